@@ -1,0 +1,67 @@
+import { readFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { looksSecret } from '../../config/mask.js';
+import { type Environment, minimalEnvironment, pickEnvironment } from '../../system/environment.js';
+import { own, parseJsonOr, valueAt } from '../../system/json.js';
+import type { Runtime } from '../tool.js';
+import type { Lookup } from './expression.js';
+
+export type Bindings = Record<string, (lookup: Lookup) => string>;
+
+export interface Resolved {
+  /** The tool's own `env`. */
+  declared: Environment;
+  /** The values in it that came from secrets. */
+  secrets: string[];
+  /** The secrets for lack of which a variable is empty. */
+  missing: string[];
+}
+
+const TOOLCHAIN = ['GITHUB_WORKSPACE', 'RUNNER_TEMP', 'GOROOT', 'GOPATH', 'GOCACHE', 'GOMODCACHE'];
+
+/** What every tool gets, whatever it declares. */
+export function baseEnvironment(): Environment {
+  return {
+    GITHUB_WORKSPACE: process.cwd(),
+    RUNNER_TEMP: tmpdir(),
+    ...minimalEnvironment(),
+    ...pickEnvironment(TOOLCHAIN),
+  };
+}
+
+function eventData(file: string | undefined): unknown {
+  try {
+    return file ? parseJsonOr(readFileSync(file, 'utf8')) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The variable that stands in for a property of a workflow run. */
+function variableFor([context = '', key = '']: string[]): string | undefined {
+  if (['secrets', 'vars', 'env'].includes(context)) return key;
+  const prefix = own({ github: 'GITHUB', runner: 'RUNNER', inputs: 'INPUT' }, context);
+  return prefix ? `${prefix}_${key.toUpperCase().replaceAll('-', '_')}` : undefined;
+}
+
+export function resolveBindings(bindings: Bindings, runtime: Runtime): Resolved {
+  const available = { ...baseEnvironment(), ...runtime.readable, ...runtime.secrets };
+  const resolved: Resolved = { declared: {}, secrets: [], missing: [] };
+  for (const [variable, fill] of Object.entries(bindings)) {
+    const unset: string[] = [];
+    const value = fill((path) => {
+      if (path[0] === 'github' && path[1] === 'event')
+        return valueAt(eventData(runtime.readable.GITHUB_EVENT_PATH), path.slice(2));
+      const name = variableFor(path) ?? '';
+      const found = (own(available, name) ?? own(available, name.toUpperCase())) as string | undefined;
+      if (found && (path[0] === 'secrets' || looksSecret(name))) resolved.secrets.push(found);
+      if (!found && path[0] === 'secrets') unset.push(name);
+      return found;
+    });
+    resolved.declared[variable] = value;
+    // A secret is missing only if having it would matter and nothing stood in for it, as in `A || B` or `A || 'x'`.
+    const standIn = fill((path) => (path[0] === 'secrets' ? '\0' : undefined)).replaceAll('\0', '');
+    if (unset[0] && value === standIn) resolved.missing.push(unset[0]);
+  }
+  return resolved;
+}

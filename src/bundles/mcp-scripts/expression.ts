@@ -1,0 +1,130 @@
+import { invalidInput } from '../../system/errors.js';
+import { quote } from '../../system/text.js';
+
+/** Gives the value of a property path such as `secrets.TOKEN`, or `undefined`. */
+export type Lookup = (path: string[]) => unknown;
+
+type Expression = (lookup: Lookup) => unknown;
+
+const TOKEN = /\s*('(?:[^']|'')*'|-?\d+(?:\.\d+)?|[A-Za-z_][\w-]*|\|\||&&|[=!<>]=|[!<>()[\].,*])/y;
+const PLACEHOLDER = /\$\{\{((?:'[^']*'|[^'}]|\}(?!\}))*)\}\}/g;
+const LONGEST_EXPRESSION = 2000;
+const LITERALS = new Map<string, unknown>([
+  ['true', true],
+  ['false', false],
+  ['null', null],
+]);
+
+export function toText(value: unknown): string {
+  return value == null ? '' : typeof value === 'object' ? JSON.stringify(value) : String(value);
+}
+
+const lower = (value: unknown): string => toText(value).toLowerCase();
+
+/** GitHub Actions compares text without regard to case, and mixed types as numbers. */
+function compare(a: unknown, b: unknown): number {
+  if (typeof a !== 'string' || typeof b !== 'string') return Number(a ?? 0) - Number(b ?? 0);
+  return lower(a) === lower(b) ? 0 : lower(a) < lower(b) ? -1 : 1;
+}
+
+// From the loosest binding to the tightest.
+const OPERATORS: Record<string, (a: unknown, b: () => unknown) => unknown>[] = [
+  { '||': (a, b) => a || b() },
+  { '&&': (a, b) => a && b() },
+  { '==': (a, b) => compare(a, b()) === 0, '!=': (a, b) => compare(a, b()) !== 0 },
+  {
+    '<': (a, b) => compare(a, b()) < 0,
+    '<=': (a, b) => compare(a, b()) <= 0,
+    '>': (a, b) => compare(a, b()) > 0,
+    '>=': (a, b) => compare(a, b()) >= 0,
+  },
+];
+
+const FUNCTIONS = new Map<string, (...args: unknown[]) => unknown>([
+  ['contains', (a, b) => (Array.isArray(a) ? a.some((item) => compare(item, b) === 0) : lower(a).includes(lower(b)))],
+  ['startswith', (a, b) => lower(a).startsWith(lower(b))],
+  ['endswith', (a, b) => lower(a).endsWith(lower(b))],
+  [
+    'format',
+    (text, ...args) =>
+      toText(text).replace(/\{\{|\}\}|\{(\d+)\}/g, (brace, i) => (i ? toText(args[i]) : (brace[0] ?? ''))),
+  ],
+  ['join', (items, separator = ',') => [items].flat().map(toText).join(toText(separator))],
+  ['tojson', (value) => JSON.stringify(value ?? null)],
+]);
+
+function parse(source: string): Expression {
+  const fail = (why: string): Error => invalidInput(`The expression ${quote(source)} ${why}.`);
+  if (source.length > LONGEST_EXPRESSION) throw fail('is too long');
+  const tokens: string[] = [];
+  for (let at = 0; source.slice(at).trim(); at = TOKEN.lastIndex) {
+    TOKEN.lastIndex = at;
+    const token = TOKEN.exec(source)?.[1];
+    if (token === undefined) throw fail('has a character that does not belong');
+    tokens.push(token);
+  }
+  const take = (token: string): boolean => tokens[0] === token && tokens.shift() !== undefined;
+  function close<T>(token: string, value: T): T {
+    if (!take(token)) throw fail(`lacks a ${token}`);
+    return value;
+  }
+
+  function call(name: string, depth: number): Expression {
+    const args: Expression[] = [];
+    while (tokens[0] !== ')' && (args.length === 0 || take(','))) args.push(binary(0, depth + 1));
+    // Others, such as hashFiles, mean nothing outside a workflow run, and are empty like any unknown value.
+    const apply = FUNCTIONS.get(name.toLowerCase());
+    return close(')', (lookup) => apply?.(...args.map((arg) => arg(lookup))));
+  }
+
+  function property(first: string, depth: number): Expression {
+    const path: Expression[] = [() => first];
+    while (tokens[0] === '.' || tokens[0] === '[') {
+      const key = take('.') ? tokens.shift() : undefined;
+      if (key !== undefined && /^[\w*]/.test(key)) path.push(() => key);
+      else if (key === undefined && take('[')) path.push(close(']', binary(0, depth + 1)));
+      else throw fail('lacks a name after a dot');
+    }
+    return (lookup) => lookup(path.map((key) => toText(key(lookup))));
+  }
+
+  function operand(depth: number): Expression {
+    if (depth > 50) throw fail('is nested too deeply');
+    const token = tokens.shift() ?? '';
+    if (token === '!') {
+      const inner = operand(depth + 1);
+      return (lookup) => !inner(lookup);
+    }
+    if (token === '(') return close(')', binary(0, depth + 1));
+    if (token.startsWith("'")) return () => token.slice(1, -1).replaceAll("''", "'");
+    if (/^[-\d]/.test(token)) return () => Number(token);
+    if (LITERALS.has(token)) return () => LITERALS.get(token);
+    if (!/^\w/.test(token)) throw fail('lacks a value');
+    return take('(') ? call(token, depth) : property(token, depth);
+  }
+
+  function binary(level: number, depth: number): Expression {
+    const operators = OPERATORS[level];
+    if (!operators) return operand(depth);
+    let result = binary(level + 1, depth);
+    while (Object.hasOwn(operators, tokens[0] ?? '')) {
+      const [apply, left, right] = [operators[tokens.shift() ?? ''], result, binary(level + 1, depth)];
+      result = (lookup) => apply?.(left(lookup), () => right(lookup));
+    }
+    return result;
+  }
+
+  const expression = binary(0, 0);
+  if (tokens.length > 0) throw fail(`has an unexpected ${tokens[0]}`);
+  return expression;
+}
+
+/** Compiles text with `${{ }}` expressions in the language of GitHub Actions. Throws for one that does not parse. */
+export function compileTemplate(text: string): (lookup: Lookup) => string {
+  const parts = text.split(PLACEHOLDER).map((part, i): Expression => {
+    if (i % 2 === 1) return parse(part);
+    if (part.includes('${{')) throw invalidInput('An expression lacks its closing }}.');
+    return () => part;
+  });
+  return (lookup) => parts.map((part) => toText(part(lookup))).join('');
+}

@@ -1,0 +1,96 @@
+import { Script } from 'node:vm';
+
+/** A body and what it needs to know to become a program. */
+export interface Body {
+  code: string;
+  /** The names of the declared inputs. */
+  inputs: string[];
+  /** Whether the only input is a bare value, which the body gets as `input`. */
+  wrapped: boolean;
+}
+
+function isBindable(name: string): boolean {
+  if (['inputs', 'require', 'process', 'console', 'module', 'exports'].includes(name)) return false;
+  try {
+    // Only compiled, never run: the engine knows its reserved words better than a list would.
+    return Boolean(new Script(`async () => { let ${name}; }`));
+  } catch {
+    return false;
+  }
+}
+
+/** Precedes the result on stdout, so that whatever the body printed before it can be told apart. */
+export const RESULT_MARK = '\u001e\u001epatchbay-result\u001e';
+
+/** Inputs are bound outside the body's function, so that the body may declare the same names. It is not indented. */
+export function javascript({ code, inputs }: Body): string {
+  const identifiers = new Map<string, string>();
+  for (const input of inputs) {
+    const identifier = input.replace(/[^\w$]/g, '_').replace(/^(?=\d)/, '_');
+    if (isBindable(identifier) && (input === identifier || !identifiers.has(identifier)))
+      identifiers.set(identifier, input);
+  }
+  const names = ['inputs', ...identifiers.keys()].join(', ');
+  const values = ['inputs', ...[...identifiers.values()].map((input) => `inputs[${JSON.stringify(input)}]`)].join(', ');
+  return `((body, inputs) => body(${values})().then(
+  (value) => {
+    const text = JSON.stringify(value);
+    process.stdout.write(text === undefined ? '' : ${JSON.stringify(RESULT_MARK)} + text, () => process.exit());
+  },
+  (error) => process.stderr.write(String(error) + '\\n', () => process.exit(1)),
+))((${names}) => async function () {
+${code}
+}, JSON.parse(require('fs').readFileSync(0, 'utf8')));
+`;
+}
+
+/** The options are on the body's first line, so that bash reports the author's line numbers. */
+export function bash({ code }: Body): string {
+  return `set -euo pipefail +H; ${code.replace(/^#!.*/, '')}\n`;
+}
+
+/** The body is compiled by itself, which keeps its line numbers and lets it start with `from __future__`. */
+export function python({ code, wrapped }: Body): string {
+  return `import json, os, sys
+inputs = json.loads(sys.stdin.buffer.read())
+${wrapped ? 'input = inputs["input"]' : ''}
+sys.stdout.reconfigure(encoding="utf-8")
+sys.stderr.reconfigure(encoding="utf-8")
+exec(compile(json.loads(${JSON.stringify(JSON.stringify(code))}), "<tool>", "exec"))
+`;
+}
+
+const GO_IMPORTS = /^(?:\s|\/\/.*\n)*import\s*(?:\([^)]*\)|(?:[\w.]+\s+)?"[^"]*")[ \t]*;?/;
+const GO_GIVEN = { 'encoding/json': 'json.Marshal', fmt: 'fmt.Sprint', io: 'io.EOF', os: 'os.Stdin' };
+
+export function go({ code, wrapped }: Body): string {
+  let body = code;
+  const specs = new Set(Object.keys(GO_GIVEN).map((path) => `"${path}"`));
+  for (let found = GO_IMPORTS.exec(body); found; found = GO_IMPORTS.exec(body)) {
+    const declaration = found[0].replace(/\/\/[^"\n]*\n/g, '\n').replace(/^\s*import/, '');
+    for (const [spec] of declaration.matchAll(/(?:[\w.]+[ \t]+)?"[^"]*"/g)) specs.add(spec);
+    body = found[0].replace(/[^\n]/g, '') + body.slice(found[0].length);
+  }
+  return `package main
+
+import (
+${[...specs].join('\n')}
+)
+
+var _ = []any{${Object.values(GO_GIVEN).join(', ')}}
+
+func main() {
+inputs := map[string]any{}
+inputData, err := io.ReadAll(os.Stdin)
+if err == nil {
+err = json.Unmarshal(inputData, &inputs)
+}
+${wrapped ? 'input := inputs["input"]; _ = input' : ''}
+_ = err
+{
+//line tool:1
+${body}
+}
+}
+`;
+}

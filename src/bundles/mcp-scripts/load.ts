@@ -1,0 +1,104 @@
+import { messageOf } from '../../system/errors.js';
+import { isObject, type JsonObject, own, sameJson } from '../../system/json.js';
+import { fileProblem, parseSource, readBundleFile, type Source, splitFrontmatter } from '../source.js';
+import type { Loaded, Tool } from '../tool.js';
+import { LANGUAGES } from './definition.js';
+import { checkParameters, fillParameters, resolveImport } from './imports.js';
+import { toTool } from './tool.js';
+
+const KEYS = ['mcp-scripts', 'safe-inputs'];
+
+interface Pending {
+  source: Source;
+  /** The files through which this one was reached. */
+  chain: string[];
+}
+
+/** `undefined` for Markdown without frontmatter. `parameters` are those of an import. */
+export function readScriptsSource(file: string, parameters: JsonObject = {}, imported = false): Source | undefined {
+  const whole = readBundleFile(file);
+  const text = /\.md$/i.test(file) ? splitFrontmatter(whole)?.frontmatter : whole;
+  if (text === undefined) return undefined;
+  const source = parseSource(file, fillParameters(text, parameters));
+  const schema = own(source.value, 'import-schema');
+  if (!isObject(schema)) return source;
+  // A shared file that is hosted by itself runs on its defaults.
+  const defaults = Object.fromEntries(
+    Object.entries(schema).map(([name, declared]) => [name, own(declared, 'default')]),
+  );
+  return parseSource(file, fillParameters(text, imported ? checkParameters(parameters, schema) : defaults));
+}
+
+/** Each tool's definition in a file, with its path. */
+export function definitionsIn({ file, value }: Source): { path: string[]; definition: JsonObject }[] {
+  const keys = KEYS.filter((key) => isObject(own(value, key)));
+  const looksLikeTool = (each: unknown): boolean =>
+    [...LANGUAGES, 'description', 'inputs'].some((key) => own(each, key) !== undefined);
+  const isWorkflow = /\.md$/i.test(file) || own(value, 'on') !== undefined;
+  const bare = keys.length === 0 && !isWorkflow && isObject(value) && Object.values(value).some(looksLikeTool);
+  return (bare ? [[]] : keys.map((key) => [key])).flatMap((base: string[]) =>
+    Object.entries((base[0] ? own(value, base[0]) : value) as JsonObject).flatMap(([name, definition]) =>
+      name !== 'mode' && isObject(definition) ? [{ path: [...base, name], definition }] : [],
+    ),
+  );
+}
+
+/** The tools of one file and of what it imports. The first definition of a name wins. */
+export function loadScriptsFile(top: string): Loaded {
+  const loaded: Loaded = { tools: [], problems: [], paths: [top] };
+  const names = new Set<string>();
+  const reached = new Map<string, JsonObject>();
+  const queue: Pending[] = [];
+
+  function follow(entry: unknown, { source, chain }: Pending): void {
+    const { file, parameters } = resolveImport(entry, source.file, top);
+    if (!file) return;
+    if (chain.includes(file)) throw new Error(`The imports form a cycle through ${file}.`);
+    if (reached.has(file) && !sameJson(reached.get(file), parameters))
+      throw new Error(`${file} is imported twice with different parameters.`);
+    if (reached.has(file)) return;
+    reached.set(file, parameters);
+    loaded.paths.push(file);
+    try {
+      const imported = readScriptsSource(file, parameters, true);
+      if (imported) queue.push({ source: imported, chain: [...chain, file] });
+    } catch (error) {
+      if ((error as { code?: string }).code === 'invalid_input') throw error;
+      loaded.problems.push(fileProblem(file, error));
+    }
+  }
+
+  try {
+    const source = readScriptsSource(top);
+    if (source && own(source.value, 'apiVersion') && own(source.value, 'execution')) {
+      loaded.problems.push(
+        source.problem(['apiVersion'], "This is a shell-as-mcp tool. Put it in a bundle's spec_yaml folder."),
+      );
+    } else if (source) {
+      queue.push({ source, chain: [top] });
+    }
+  } catch (error) {
+    loaded.problems.push(fileProblem(top, error));
+  }
+  for (const pending of queue) {
+    const { source } = pending;
+    for (const { path, definition } of definitionsIn(source)) {
+      const name = path.at(-1) as string;
+      if (names.has(name)) continue;
+      names.add(name);
+      const made = toTool(source, path, definition);
+      if (Array.isArray(made)) loaded.problems.push(...made);
+      else loaded.tools.push(made);
+    }
+    const imports = own(source.value, 'imports');
+    (Array.isArray(imports) ? imports : []).forEach((entry, index) => {
+      try {
+        follow(entry, pending);
+      } catch (error) {
+        loaded.problems.push(source.problem(['imports', index], messageOf(error)));
+      }
+    });
+  }
+  loaded.tools.sort((a: Tool, b: Tool) => (a.name < b.name ? -1 : 1));
+  return loaded;
+}

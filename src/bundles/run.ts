@@ -1,0 +1,68 @@
+import { StringDecoder } from 'node:string_decoder';
+import { within } from '../system/async.js';
+import { type Command, startProcess } from '../system/process.js';
+
+export interface RunOptions extends Command {
+  /** Written to stdin, which is then closed. */
+  input?: string;
+  timeoutMs: number;
+  /** For each stream. */
+  maxOutputBytes: number;
+  signal?: AbortSignal;
+  /** Filled while the process runs, for a caller that wants to look on. */
+  output?: Output;
+}
+
+export interface Output {
+  stdout: string;
+  stderr: string;
+}
+
+export interface RunResult extends Output {
+  /** -1 after a signal. */
+  exitCode: number;
+  /** Why we ended it, if we did. */
+  stopped?: 'timeout' | 'output' | 'cancelled';
+}
+
+// A child of the script may still be writing when the script itself exits.
+const PIPE_PATIENCE_MS = 500;
+
+/** Runs a program to its end. A timeout, a cancellation or too much output ends its whole process group. */
+export async function runProgram(options: RunOptions): Promise<RunResult> {
+  const { signal, maxOutputBytes, output = { stdout: '', stderr: '' } } = options;
+  if (signal?.aborted) return { ...output, exitCode: -1, stopped: 'cancelled' };
+  const running = await startProcess(options);
+  let stopped: RunResult['stopped'];
+  function stop(reason: RunResult['stopped']): void {
+    stopped ??= reason;
+    void running.stop();
+  }
+
+  for (const stream of ['stdout', 'stderr'] as const) {
+    const decoder = new StringDecoder('utf8');
+    let room = maxOutputBytes;
+    running.child[stream].on('data', (chunk: Buffer) => {
+      if (room > 0) output[stream] += decoder.write(chunk.subarray(0, room));
+      room -= chunk.length;
+      if (room < 0) stop('output');
+    });
+  }
+  running.child.stdin.end(options.input);
+  const timer = setTimeout(stop, Math.min(options.timeoutMs, 2 ** 31 - 1), 'timeout');
+  const cancel = (): void => stop('cancelled');
+  signal?.addEventListener('abort', cancel, { once: true });
+  if (signal?.aborted) cancel();
+
+  const exitCode = await running.exited;
+  clearTimeout(timer);
+  const closed = await within(
+    running.closed.then(() => true),
+    PIPE_PATIENCE_MS,
+  );
+  signal?.removeEventListener('abort', cancel);
+  // What let go of the pipes was meant to keep running, like a server started with nohup.
+  if (closed && !stopped) running.release();
+  else await running.stop();
+  return { ...output, exitCode, stopped };
+}

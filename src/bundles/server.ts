@@ -1,0 +1,122 @@
+import { type CallToolResult, type Tool as ListedTool, Server } from '@modelcontextprotocol/server';
+import pLimit from 'p-limit';
+import { compileValidator, type Validator } from '../schemas/validate.js';
+import { unwrapValue, withoutBooleanProperties, wrapSchema, wrapValue } from '../schemas/wrap.js';
+import { lazy } from '../system/async.js';
+import { explain } from '../system/errors.js';
+import { compact, isObject, type JsonObject } from '../system/json.js';
+import { offerNearest, quote, redact, redactJson } from '../system/text.js';
+import { PRODUCT } from '../system/version.js';
+import { callName } from './load.js';
+import { type Runtime, ShapedResult, type Tool } from './tool.js';
+
+export interface Hosted {
+  name: string;
+  tools: readonly Tool[];
+  runtime: Runtime;
+  /** Told of each call. It is given no arguments and no output, which may be private. */
+  log?(event: { tool: string; ok: boolean; ms: number }): void;
+}
+
+// One pool for the process, since what it protects is the machine.
+const MOST_AT_ONCE = 16;
+const MOST_WAITING = 256;
+const pool = pLimit(MOST_AT_ONCE);
+
+type Validators = { input: Validator; output?: Validator };
+const validators = new WeakMap<Tool, () => Promise<Validators>>();
+
+/** Compiled on the first call, so that loading many tools stays cheap. */
+export function validatorsOf(tool: Tool): Promise<Validators> {
+  const compile =
+    validators.get(tool) ??
+    lazy(async () => ({
+      input: await compileValidator(tool.inputSchema),
+      output: tool.outputSchema === undefined ? undefined : await compileValidator(tool.outputSchema),
+    }));
+  validators.set(tool, compile);
+  return compile();
+}
+
+function outputSchemaOf({ outputSchema }: Tool): JsonObject | undefined {
+  return isObject(outputSchema) && Object.keys(outputSchema).length > 0 ? outputSchema : undefined;
+}
+
+function toListed(tool: Tool, modern: boolean): ListedTool {
+  const output = outputSchemaOf(tool);
+  return compact({
+    name: tool.name,
+    description: tool.description,
+    inputSchema: withoutBooleanProperties(wrapSchema(tool.inputSchema, 'input').schema),
+    outputSchema: output && (modern ? output : withoutBooleanProperties(wrapSchema(output, 'output').schema)),
+    annotations: tool.annotations,
+  }) as ListedTool;
+}
+
+/** The value twice: as text, which is never wrapped, and structured, which before 2026-07-28 must be an object. */
+function toResult(tool: Tool, value: unknown, modern: boolean): CallToolResult {
+  const output = outputSchemaOf(tool);
+  const older = output ? wrapValue(value, wrapSchema(output, 'output')) : value;
+  const structuredContent = modern ? value : isObject(older) ? older : { output: value };
+  return { content: [{ type: 'text', text: JSON.stringify(value) }], structuredContent, isError: false };
+}
+
+/** Validates, runs and masks. Whatever goes wrong is a result that a model can read. */
+export async function callTool(
+  tool: Tool,
+  args: unknown,
+  runtime: Runtime,
+  signal: AbortSignal,
+  modern = true,
+): Promise<CallToolResult> {
+  let secrets = Object.values(runtime.secrets);
+  try {
+    secrets = [...secrets, ...(tool.secrets?.(runtime) ?? [])];
+    const validate = await validatorsOf(tool);
+    const input = unwrapValue(args ?? {}, wrapSchema(tool.inputSchema, 'input'));
+    const fault = input === undefined ? 'the argument "input" is missing' : validate.input(input);
+    if (fault) throw new Error(`Invalid arguments for ${tool.name}: ${fault}.`);
+    if (pool.pendingCount >= MOST_WAITING) throw new Error('Too many calls are waiting. Try again shortly.');
+    const run = (): unknown => tool.run(input, { ...runtime, signal });
+    // Reading or cancelling a task must not wait behind the very calls that it is about.
+    const returned = await (tool.name.startsWith('builtin__') ? run() : pool(run));
+    if (returned instanceof ShapedResult) {
+      const { text, structuredContent, isError = false } = redactJson({ ...returned.result }, secrets);
+      return compact({
+        content: text === undefined ? [] : [{ type: 'text' as const, text }],
+        structuredContent,
+        isError,
+      });
+    }
+    const value = JSON.parse(JSON.stringify(returned) ?? 'null');
+    const mismatch = validate.output?.(value);
+    if (mismatch) throw new Error(`The result of ${tool.name} does not fit its output schema: ${mismatch}.`);
+    return toResult(tool, redactJson(value, secrets), modern);
+  } catch (error) {
+    return { content: [{ type: 'text', text: redact(explain(error), secrets) }], isError: true };
+  }
+}
+
+/** An MCP server for these tools, for a client of one era. It holds no state, so one can be made per request. */
+export function createToolServer({ name, tools, runtime, log }: Hosted, era: 'legacy' | 'modern'): Server {
+  const modern = era === 'modern';
+  const server = new Server({ name, version: PRODUCT.version }, { capabilities: { tools: {} } });
+  server.setRequestHandler('tools/list', () => ({ tools: tools.map((tool) => toListed(tool, modern)) }));
+  server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
+    const tool =
+      tools.find((each) => each.name === params.name) ??
+      tools.find((each) => callName(each.name) === callName(params.name));
+    if (!tool) {
+      const text = `There is no tool ${quote(params.name)}.${offerNearest(
+        params.name,
+        tools.map((each) => each.name),
+      )}`;
+      return { content: [{ type: 'text', text }], isError: true };
+    }
+    const startedAt = performance.now();
+    const result = await callTool(tool, params.arguments, runtime, mcpReq.signal, modern);
+    log?.({ tool: tool.name, ok: !result.isError, ms: Math.round(performance.now() - startedAt) });
+    return result;
+  });
+  return server;
+}

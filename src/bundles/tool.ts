@@ -1,0 +1,98 @@
+import type { JsonSchema } from '../schemas/walk.js';
+import type { Environment } from '../system/environment.js';
+import { invalidInput } from '../system/errors.js';
+import type { JsonObject } from '../system/json.js';
+import type { Tasks } from './tasks.js';
+
+/** What a tool may use of the place where it runs. */
+export interface Runtime {
+  /** The variables of an `environment` credential. */
+  secrets: Environment;
+  /** The variables of this process that `${{ }}` expressions may read. */
+  readable: Environment;
+  /** The variables of this process that every MCP Scripts tool gets, besides the basic ones. */
+  passed: Environment;
+  /** What shell-as-mcp scripts inherit. */
+  inherited: Environment;
+  /** Where generated programs and installed dependencies are kept. */
+  cacheDir: string;
+  tasks: Tasks;
+}
+
+export interface ToolCall {
+  /** Aborts when the client cancels the call. */
+  signal: AbortSignal;
+}
+
+export interface ToolDefinition<Input = unknown> {
+  name: string;
+  description: string;
+  /** Any JSON Schema 2020-12. One that is not an object's is published wrapped, and `run` gets the bare value. */
+  inputSchema: JsonSchema;
+  outputSchema?: JsonSchema;
+  annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean };
+  /** Returns any JSON value. What it throws becomes an `isError` result. */
+  run(input: Input, call: ToolCall): unknown;
+}
+
+export interface Finding {
+  code: string;
+  message: string;
+}
+
+/** The one model of a hosted tool, whichever loader or program made it. */
+export interface Tool extends Omit<ToolDefinition, 'run'> {
+  run(input: unknown, call: ToolCall & Runtime): unknown;
+  /** The values that must be masked in what it returns. */
+  secrets?(runtime: Runtime): string[];
+  /** The secrets that it needs and does not have. */
+  missingSecrets?(runtime: Runtime): string[];
+  /** What else is missing here for it to run. Starts nothing and installs nothing. */
+  check?(runtime: Runtime): Finding[];
+  /** Installs and compiles ahead of the first call. */
+  prepare?(runtime: Runtime): Promise<unknown>;
+  /** The file that defines it. */
+  origin?: string;
+  /** Whether a call starts a background task. */
+  background?: boolean;
+}
+
+/** An MCP result that a tool has shaped itself. Any other return value is plain JSON. */
+export class ShapedResult {
+  readonly result: { text?: string; structuredContent?: JsonObject; isError?: boolean };
+
+  constructor(result: ShapedResult['result']) {
+    this.result = result;
+  }
+}
+
+/** A fault in one file of a bundle. */
+export interface Problem {
+  file: string;
+  line?: number;
+  field?: string;
+  message: string;
+}
+
+export interface Loaded {
+  tools: Tool[];
+  problems: Problem[];
+  /** Every file and folder that the result depends on. */
+  paths: string[];
+}
+
+export function showProblem({ file, line, field, message }: Problem): string {
+  return `${file}${line ? `:${line}` : ''}: ${field ? `${field}: ` : ''}${message}`;
+}
+
+/** A tool written in code, to be hosted like those in bundles. */
+export function defineTool<Input = Record<string, unknown>>(definition: ToolDefinition<Input>): ToolDefinition<Input> {
+  const { name, description, run } = definition;
+  if (typeof name !== 'string' || !/^[\w.-]{1,128}$/.test(name)) {
+    throw invalidInput("A tool's name must be 1 to 128 letters, digits, _, . or -.");
+  }
+  if (typeof description !== 'string' || typeof run !== 'function') {
+    throw invalidInput(`The tool ${name} needs a description and a run function.`);
+  }
+  return definition;
+}

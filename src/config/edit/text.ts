@@ -1,0 +1,92 @@
+import { PatchbayError } from '../../system/errors.js';
+import type { JsonObject } from '../../system/json.js';
+import type { Limits } from '../../system/limits.js';
+
+export interface Format {
+  parse(text: string, name: string, limits: Limits): unknown;
+  /** The text with only what differs between `before` and `after` rewritten. */
+  edit(text: string, before: JsonObject, after: JsonObject): string;
+}
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** Collects replacements in a text, all by their offsets in the original. */
+export class Edits {
+  readonly text: string;
+  readonly #eol: string;
+  readonly #edits: (Span & { text: string })[] = [];
+
+  constructor(text: string) {
+    this.text = text;
+    this.#eol = /\r\n|\r|\n/.exec(text)?.[0] ?? '\n';
+  }
+
+  replace(start: number, end: number, text: string): void {
+    this.#edits.push({ start, end, text: text.replaceAll('\n', this.#eol) });
+  }
+
+  insert(at: number, text: string): void {
+    this.replace(at, at, text);
+  }
+
+  lineStart(offset: number): number {
+    let start = offset;
+    while (start > 0 && !'\r\n'.includes(this.text[start - 1] as string)) start--;
+    return start;
+  }
+
+  /** The offset of the line break at or after `offset`, or the end of the text. */
+  lineEnd(offset: number): number {
+    return this.skip(/[^\r\n]*/y, offset);
+  }
+
+  /** Takes the line break before the lines with them, which leaves the one after for what is inserted there. */
+  removeLines({ start, end }: Span): void {
+    const first = this.lineStart(start);
+    this.replace(first - (this.text.startsWith('\r\n', first - 2) ? 2 : 1), this.lineEnd(end), '');
+  }
+
+  /** The offset after what a sticky pattern matches at `offset`. */
+  skip(pattern: RegExp, offset: number): number {
+    pattern.lastIndex = offset;
+    return offset + (pattern.exec(this.text)?.[0].length ?? 0);
+  }
+
+  indentAt(offset: number): string {
+    const start = this.lineStart(offset);
+    return this.text.slice(start, this.skip(/[ \t]*/y, start));
+  }
+
+  startsLine(offset: number): boolean {
+    let start = offset;
+    while (start > 0 && ' \t'.includes(this.text[start - 1] as string)) start--;
+    return start === 0 || '\r\n'.includes(this.text[start - 1] as string);
+  }
+
+  result(): string {
+    let output = '';
+    let at = 0;
+    // The sort is stable, so insertions at one offset keep the order in which they were made.
+    for (const { start, end, text } of this.#edits.toSorted((a, b) => a.start - b.start)) {
+      output += this.text.slice(at, Math.max(at, start)) + text;
+      at = Math.max(at, end);
+    }
+    return output + this.text.slice(at);
+  }
+}
+
+export function positionOf(text: string, offset: number): { line: number; column: number } {
+  const lines = text.slice(0, offset).split(/\r\n|\r|\n/);
+  return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
+}
+
+/** Gives the place and the cause, and none of the text, which may hold a secret. */
+export function syntaxError(name: string, text: string, offset: number, cause: string): PatchbayError {
+  const { line, column } = positionOf(text, offset);
+  return new PatchbayError('unreadable_file', `${name} does not parse at line ${line}, column ${column}: ${cause}.`, {
+    hint: 'Mend that line. The file was left as it is.',
+  });
+}

@@ -1,0 +1,64 @@
+import { realpathSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { ignore } from '../system/async.js';
+import { decodeText } from '../system/encoding.js';
+import { readIfPresent, updateFile } from '../system/files.js';
+import { DEFAULT_LIMITS, type Limits, overLimit } from '../system/limits.js';
+import { type Document, parseDocument } from './edit/document.js';
+import type { AgentConfig } from './schema.js';
+import { configHash } from './servers.js';
+import type { ConfigStore } from './store.js';
+
+export interface ConfigFile extends ConfigStore {
+  readonly id: string;
+  /** The file's text now, and as it would be with `next` in it. */
+  preview(next: AgentConfig): Promise<{ before: string; after: string }>;
+}
+
+/** The same for every spelling of a path, whether or not the file exists yet. */
+function canonicalPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(canonicalPath(dirname(path)), basename(path));
+  }
+}
+
+/** An agent in a JSON, JSONC or YAML file, which is edited in place. A missing file is an empty config. */
+export function configFile(path: string, options?: { limits?: Partial<Limits> }): ConfigFile {
+  const limits = { ...DEFAULT_LIMITS, ...options?.limits };
+  const file = canonicalPath(resolve(path));
+
+  async function open(bytes: Buffer = Buffer.alloc(0)): Promise<Document & { encode(text: string): Buffer }> {
+    const { text, encode } = decodeText(bytes, path);
+    return { ...(await parseDocument(text, path, limits)), encode };
+  }
+
+  async function load(): Promise<Buffer | undefined> {
+    const size = (await stat(file).catch(ignore))?.size ?? 0;
+    if (size > limits.configBytes) throw overLimit(`The size of ${path}`, 'configBytes', limits);
+    return readIfPresent(file);
+  }
+
+  return {
+    id: file,
+    async read() {
+      const bytes = await load();
+      return bytes ? (await open(bytes)).value : null;
+    },
+    async preview(next) {
+      const document = await open(await load());
+      return { before: document.text, after: document.withValue(next) };
+    },
+    compareAndSwap: (baseHash, next) =>
+      updateFile(file, async (bytes) => {
+        const document = await open(bytes);
+        if (configHash(document.value) !== baseHash) return undefined;
+        const edited = document.encode(document.withValue(next));
+        // What could not be read back must not be written.
+        if (edited.length > limits.configBytes) throw overLimit(`The size of ${path}`, 'configBytes', limits);
+        return edited;
+      }),
+  };
+}

@@ -1,0 +1,150 @@
+import jsonPatch from 'fast-json-patch';
+import { PatchbayError } from '../system/errors.js';
+import { deeperThan, fromPointer, isObject, jsonBytes, own, sameJson, valueAt } from '../system/json.js';
+import { DEFAULT_LIMITS, type Limits, overLimit } from '../system/limits.js';
+import { quote } from '../system/text.js';
+
+export type PatchOperation =
+  | { op: 'add' | 'replace' | 'test'; path: string; value: unknown }
+  | { op: 'move' | 'copy'; path: string; from: string }
+  | { op: 'remove'; path: string };
+
+const OPS = ['add', 'remove', 'replace', 'move', 'copy', 'test'];
+const POINTER = /^(\/([^~/]|~[01])*)*$/;
+const INDEX = /^(0|[1-9]\d*)$/;
+
+function refuse(code: string, path: string, message: string): PatchbayError {
+  return new PatchbayError(code, message, { path });
+}
+
+/** Checks the form of one operation. */
+export function toOperation(value: unknown): PatchOperation {
+  if (!isObject(value)) throw refuse('invalid_operation', '', 'An operation must be an object with "op" and "path".');
+  const path = typeof value.path === 'string' ? value.path : '';
+  if (!OPS.includes(value.op as string)) {
+    const given = typeof value.op === 'string' ? `${quote(value.op)} is not an op` : '"op" is missing';
+    throw refuse('unknown_op', path, `${given}. Use one of ${OPS.join(', ')}.`);
+  }
+  for (const member of value.op === 'move' || value.op === 'copy' ? ['path', 'from'] : ['path']) {
+    const pointer = value[member];
+    if (typeof pointer !== 'string' || !POINTER.test(pointer)) {
+      throw refuse('invalid_pointer', path, `"${member}" must be a JSON Pointer, such as /mcpServers/0/url.`);
+    }
+    if (fromPointer(pointer).includes('__proto__')) throw refuse('forbidden_key', path, '__proto__ is not allowed.');
+  }
+  if (['add', 'replace', 'test'].includes(value.op as string) && value.value === undefined) {
+    throw refuse('invalid_operation', path, `"${value.op}" needs a "value".`);
+  }
+  return value as PatchOperation;
+}
+
+/** The library also finds inherited names and indexes such as `01`, so every pointer is followed here first. */
+function follow(document: unknown, pointer: string, toAdd = false): unknown {
+  const keys = fromPointer(pointer);
+  return keys.reduce((parent, key, i) => {
+    const isNew = toAdd && i === keys.length - 1;
+    const where = pointer.split('/', i + 1).join('/') || 'the root';
+    if (Array.isArray(parent)) {
+      if (isNew && key === '-') return undefined;
+      if (INDEX.test(key) && Number(key) < parent.length + Number(isNew)) return parent[Number(key)];
+      const message = `${quote(key)} is not an index of ${where}, which has ${parent.length} items.`;
+      throw refuse('path_not_found', pointer, `${message}${isNew ? ' Use "-" to append.' : ''}`);
+    }
+    if (isObject(parent) && (isNew || Object.hasOwn(parent, key))) return own(parent, key);
+    const hint = isObject(parent) ? ' Use "add" to create it.' : '';
+    throw refuse('path_not_found', pointer, `There is no ${quote(key)} in ${where}.${hint}`);
+  }, document);
+}
+
+/** A copy of a document that takes operations one at a time, and holds the size limits after each. */
+export class Patching {
+  document: unknown;
+  readonly #limits: Limits;
+  #bytes: number;
+  #copiedBytes = 0;
+
+  constructor(document: unknown, limits: Limits) {
+    this.document = structuredClone(document);
+    this.#limits = limits;
+    this.#bytes = jsonBytes(document);
+  }
+
+  apply(operation: PatchOperation): void {
+    const { path } = operation;
+    if (operation.op === 'test') {
+      if (!sameJson(follow(this.document, path), operation.value)) {
+        throw refuse('test_failed', path, 'The value differs from the one tested for.');
+      }
+    } else if ('value' in operation && (operation.op === 'add' || operation.op === 'replace')) {
+      this.#put(operation.op, path, operation.value);
+    } else if (operation.op === 'move' || operation.op === 'copy') {
+      const value = follow(this.document, operation.from);
+      if (operation.op === 'move' && path.startsWith(`${operation.from}/`)) {
+        throw refuse('invalid_operation', path, 'A value cannot be moved into itself.');
+      }
+      if (operation.op === 'move') this.#remove(operation.from);
+      this.#put('add', path, value);
+    } else {
+      this.#remove(path);
+    }
+  }
+
+  #remove(path: string): void {
+    this.#bytes -= jsonBytes(follow(this.document, path));
+    this.document = jsonPatch.applyOperation(this.document, { op: 'remove', path }).newDocument;
+  }
+
+  #put(op: 'add' | 'replace', path: string, value: unknown): void {
+    const keys = fromPointer(path);
+    const present = follow(this.document, path, op === 'add');
+    const tooLarge = (what: string, limit: keyof Limits): PatchbayError =>
+      refuse('too_large', path, overLimit(what, limit, this.#limits).message);
+    if (deeperThan(value, this.#limits.configDepth - keys.length)) throw tooLarge('The nesting', 'configDepth');
+    const inserts = op === 'add' && keys.length > 0 && Array.isArray(valueAt(this.document, keys.slice(0, -1)));
+    const bytes = jsonBytes(value);
+    const growth = bytes - (inserts ? 0 : jsonBytes(present));
+    this.#bytes += growth;
+    this.#copiedBytes += bytes;
+    if (growth > 0 && this.#bytes > this.#limits.configBytes) throw tooLarge('The document', 'configBytes');
+    // Copying and removing a large value a thousand times stays small, and would take minutes.
+    if (this.#copiedBytes > 4 * this.#limits.configBytes) throw tooLarge('A quarter of the data copied', 'configBytes');
+    const operation = { op, path, value: structuredClone(value) };
+    this.document = jsonPatch.applyOperation(this.document, operation, false, true, false).newDocument;
+  }
+}
+
+/** Runs `step` for each operation, and says in an error which one failed. */
+export function eachOperation(operations: unknown, limits: Limits, step: (operation: PatchOperation) => void): void {
+  if (!Array.isArray(operations)) throw refuse('invalid_operation', '', 'A patch must be an array of operations.');
+  if (operations.length > limits.patchOperations)
+    throw overLimit('The number of operations', 'patchOperations', limits);
+  operations.forEach((operation, index) => {
+    try {
+      step(toOperation(operation));
+    } catch (error) {
+      if (!(error instanceof PatchbayError)) throw error;
+      const path = error.details.path ?? String(own(operation, 'path'));
+      throw new PatchbayError(error.code, `Operation ${index + 1}: ${error.message}`, { ...error.details, path });
+    }
+  });
+}
+
+/**
+ * Applies an RFC 6902 patch and returns the new document. Neither argument is changed. Throws a `PatchbayError` when
+ * an operation fails or the document outgrows the limits.
+ */
+export function applyPatch<T = unknown>(
+  document: unknown,
+  operations: readonly PatchOperation[],
+  options?: { limits?: Partial<Limits> },
+): T {
+  const limits = { ...DEFAULT_LIMITS, ...options?.limits };
+  const patching = new Patching(document, limits);
+  eachOperation(operations, limits, (operation) => patching.apply(operation));
+  return patching.document as T;
+}
+
+/** The patch that turns `before` into `after`. */
+export function diffPatch(before: object, after: object): PatchOperation[] {
+  return jsonPatch.compare(before, after) as PatchOperation[];
+}

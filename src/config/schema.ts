@@ -1,0 +1,162 @@
+import * as z from 'zod';
+import { isObject, type JsonObject, toPointer } from '../system/json.js';
+import { cleanText, offerNearest, quote } from '../system/text.js';
+
+/** n8n's ways to authenticate, and the type of credential that each takes. */
+export const CREDENTIAL_TYPES = {
+  bearerAuth: 'httpBearerAuth',
+  headerAuth: 'httpHeaderAuth',
+  multipleHeadersAuth: 'httpMultipleHeadersAuth',
+  mcpOAuth2Api: 'mcpOAuth2Api',
+} as const;
+
+const OAUTH_TYPE = /^(oAuth2Api|\w+OAuth2(Api)?)$/;
+const HTTP_URL = /^https?:\/\/[^\s\p{Cc}]+$/iu;
+
+/** Also true for the per-server types of n8n's registry, such as `notionMcpOAuth2Api`. */
+export function isOAuthType(type: string): boolean {
+  return OAUTH_TYPE.test(type);
+}
+
+const toolName = z.string().min(1);
+const noNul = z.string().refine((text) => !text.includes('\0'), 'It cannot hold a NUL character');
+const credential = z.string().min(1).optional();
+
+const name = z
+  .string()
+  .min(1)
+  .max(64)
+  .refine((text) => /\S/.test(text) && !/[\p{Cc}\p{Cf}]/u.test(text), 'It cannot be blank or hold control characters')
+  .describe('Unique; prefixes the tools. Prefer letters, digits, _ and -');
+
+const common = {
+  description: z.string().max(512).optional(),
+  toolFilter: z
+    .strictObject({ mode: z.enum(['allow', 'exclude']), tools: z.array(toolName).default([]) })
+    .optional()
+    .describe('Without it, every tool is visible'),
+  approval: z
+    .discriminatedUnion('mode', [
+      z.strictObject({ mode: z.literal('global') }),
+      z.strictObject({ mode: z.literal('selected'), tools: z.array(toolName).min(1) }),
+    ])
+    .optional()
+    .describe('Tools that a person must approve on each call'),
+  metadata: z
+    .looseObject({ nodeTypeName: z.string().optional() })
+    .optional()
+    .describe('Only as the search result gave it'),
+  connectionTimeoutMs: z.int().min(1).max(120_000).optional(),
+};
+
+const remoteEntry = z.strictObject({
+  name,
+  transport: z.enum(['streamableHttp', 'sse']).default('streamableHttp'),
+  url: z
+    .string()
+    .refine((url) => HTTP_URL.test(url) && URL.canParse(url), 'It must be an http(s) URL, such as https://host/mcp')
+    .refine((url) => !/\{[\w.-]+\}/.test(url), 'It still holds a {placeholder}; fill that in'),
+  authentication: z
+    .union(
+      [
+        z.enum(['none', 'bearerAuth', 'headerAuth', 'multipleHeadersAuth', 'mcpOAuth2Api']),
+        z.string().regex(OAUTH_TYPE),
+      ],
+      {
+        error: 'It must be none, bearerAuth, headerAuth, multipleHeadersAuth, mcpOAuth2Api or a type that search gave',
+      },
+    )
+    .optional()
+    .describe("Follows from the credential's type when left out"),
+  credential: credential.describe('An id from ask_credential'),
+  ...common,
+});
+
+const bundleEntry = z.strictObject({
+  name,
+  transport: z.literal('bundle'),
+  bundle: z.string().regex(/^(?!\.)[^/\\\0]+$/, 'It must be the name of a bundle, never a path'),
+  credential,
+  ...common,
+});
+
+const stdioEntry = z.strictObject({
+  name,
+  transport: z.literal('stdio'),
+  command: noNul.min(1),
+  args: z.array(noNul).optional(),
+  env: z
+    .record(z.string().regex(/^[^=\0]+$/), noNul)
+    .optional()
+    .describe('Values may hold ${VAR}. Secrets belong in a credential'),
+  cwd: noNul.min(1).optional(),
+  credential,
+  ...common,
+});
+
+export const ENTRY_SCHEMAS = { remote: remoteEntry, bundle: bundleEntry, stdio: stdioEntry };
+
+export type RemoteEntry = z.output<typeof remoteEntry>;
+export type BundleEntry = z.output<typeof bundleEntry>;
+export type StdioEntry = z.output<typeof stdioEntry>;
+export type ServerEntry = RemoteEntry | BundleEntry | StdioEntry;
+/** An entry as it may be written, with the defaults left out. */
+export type ServerInput = z.input<(typeof ENTRY_SCHEMAS)[keyof typeof ENTRY_SCHEMAS]>;
+export type AgentConfig = JsonObject;
+
+export interface Fault {
+  /** A JSON Pointer. */
+  path: string;
+  code: string;
+  message: string;
+}
+
+export function isRemote(entry: ServerEntry): entry is RemoteEntry {
+  return entry.transport === 'streamableHttp' || entry.transport === 'sse';
+}
+
+const FIELD_HINTS = new Map([
+  ['headers', 'Headers belong in a credential.'],
+  ['type', 'Use "transport".'],
+  ['command', 'A command needs "transport": "stdio".'],
+  ['bundle', 'A bundle needs "transport": "bundle".'],
+]);
+
+/** Zod's findings as faults. They name paths and keys, and never repeat a value, which may be a secret. */
+export function toFaults(issues: readonly z.core.$ZodIssue[], base = '', fields: readonly string[] = []): Fault[] {
+  return issues.flatMap((issue): Fault[] => {
+    const path = base + toPointer(issue.path);
+    if (issue.code === 'unrecognized_keys') {
+      return issue.keys.map((key) => {
+        const hint = FIELD_HINTS.get(key) ?? `Remove it.${issue.path.length === 0 ? offerNearest(key, fields) : ''}`;
+        return {
+          path: path + toPointer([key]),
+          code: 'unknown_field',
+          message: `${quote(key)} is not a field here. ${hint}`,
+        };
+      });
+    }
+    const field = issue.path.findLast((key) => typeof key === 'string');
+    const problem = /received undefined$/.test(issue.message) ? 'It is required' : issue.message;
+    const message = `${field ? `${quote(field)}: ` : ''}${cleanText(problem, 200)}.`;
+    return [{ path, code: 'invalid_value', message }];
+  });
+}
+
+/** Checks one entry of `mcpServers`. `base` is the entry's own pointer. */
+export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; faults: Fault[] } {
+  const refuse = (path: string, code: string, message: string) => ({ faults: [{ path: base + path, code, message }] });
+  if (!isObject(value)) return refuse('', 'invalid_value', 'A server must be an object with a name.');
+  const { transport = 'streamableHttp' } = value;
+  if (transport !== 'streamableHttp' && transport !== 'sse' && transport !== 'bundle' && transport !== 'stdio') {
+    return refuse('/transport', 'invalid_value', '"transport" must be streamableHttp, sse, bundle or stdio.');
+  }
+  const schema = transport === 'bundle' || transport === 'stdio' ? ENTRY_SCHEMAS[transport] : remoteEntry;
+  const { data: entry, error } = schema.safeParse(value);
+  if (!entry) return { faults: toFaults(error.issues, base, Object.keys(schema.shape)) };
+  if (isRemote(entry) && (entry.authentication ?? 'none') !== 'none' && !entry.credential) {
+    const message = `${quote(entry.authentication)} needs a credential. Get its id from ask_credential.`;
+    return refuse('/credential', 'credential_required', message);
+  }
+  return { entry, faults: [] };
+}

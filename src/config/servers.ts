@@ -1,0 +1,94 @@
+import { PatchbayError } from '../system/errors.js';
+import { canonicalJson, compact, fingerprint, type JsonObject, own, sha256 } from '../system/json.js';
+import { offerNearest, quote } from '../system/text.js';
+import { type AgentConfig, isRemote, parseEntry, type ServerEntry } from './schema.js';
+
+export const NOT_AN_ARRAY =
+  'mcpServers must be an array of servers. A map by name is the format of desktop clients; ' +
+  'convert that with `patchbay import FILE --config OTHER.json`.';
+
+/** n8n's hash: SHA-256 of the compact JSON with sorted keys. */
+export function configHash(config: AgentConfig): string {
+  return sha256(canonicalJson(config));
+}
+
+/** The raw entries, valid or not. */
+export function serversOf(config: AgentConfig): unknown[] {
+  return Array.isArray(config.mcpServers) ? config.mcpServers : [];
+}
+
+export function nameOf(entry: unknown): string | undefined {
+  const name = own(entry, 'name');
+  return typeof name === 'string' ? name : undefined;
+}
+
+export function serverNames(config: AgentConfig): string[] {
+  return serversOf(config).flatMap((entry) => nameOf(entry) ?? []);
+}
+
+export function assertServerArray(config: AgentConfig): void {
+  // YAML's `mcpServers:` with nothing after it is null, and means none.
+  if (config.mcpServers == null || Array.isArray(config.mcpServers)) return;
+  throw new PatchbayError('not_an_array', NOT_AN_ARRAY, { path: '/mcpServers' });
+}
+
+export function indexOfServer(config: AgentConfig, name: string): number {
+  assertServerArray(config);
+  const index = serversOf(config).findIndex((entry) => nameOf(entry) === name);
+  if (index >= 0) return index;
+  const message = `There is no server named ${quote(name)}.${offerNearest(name, serverNames(config))}`;
+  throw new PatchbayError('unknown_server', message);
+}
+
+/** The entry, or an `invalid_input` error that lists its faults. */
+export function requireEntry(value: unknown): ServerEntry {
+  const { entry, faults } = parseEntry(value);
+  if (entry) return entry;
+  const message = faults.map((fault) => fault.message).join(' ');
+  throw new PatchbayError('invalid_input', message, {
+    path: faults[0]?.path,
+    hint: 'Correct the entry and try again.',
+  });
+}
+
+/** The fields that decide what an entry connects to, with their defaults. */
+export function connectionOf(entry: ServerEntry): JsonObject {
+  const { transport, credential } = entry;
+  if (isRemote(entry)) return compact({ transport, url: entry.url, credential });
+  if (entry.transport === 'bundle') return compact({ transport, bundle: entry.bundle, credential });
+  return compact({
+    transport,
+    command: entry.command,
+    args: entry.args ?? [],
+    env: entry.env ?? {},
+    cwd: entry.cwd,
+    credential,
+  });
+}
+
+/**
+ * Equal for entries with the same connection. `authentication` is left out, since the credential alone decides what
+ * is sent; whether the two fit is a check of its own.
+ */
+export function connectionKey(entry: ServerEntry): string {
+  return fingerprint(connectionOf(entry));
+}
+
+export function isVisible({ toolFilter }: Pick<ServerEntry, 'toolFilter'>, tool: string): boolean {
+  return !toolFilter || toolFilter.tools.includes(tool) === (toolFilter.mode === 'allow');
+}
+
+export function needsApproval({ approval }: Pick<ServerEntry, 'approval'>, tool: string): boolean {
+  return approval !== undefined && (approval.mode === 'global' || approval.tools.includes(tool));
+}
+
+/** Every tool name in an entry's filter and approval, with where it stands. */
+export function namedTools(
+  entry: Pick<ServerEntry, 'toolFilter' | 'approval'>,
+): { field: 'toolFilter' | 'approval'; index: number; tool: string }[] {
+  const approved = entry.approval?.mode === 'selected' ? entry.approval.tools : [];
+  return [
+    ...(entry.toolFilter?.tools ?? []).map((tool, index) => ({ field: 'toolFilter' as const, index, tool })),
+    ...approved.map((tool, index) => ({ field: 'approval' as const, index, tool })),
+  ];
+}

@@ -1,0 +1,89 @@
+import {
+  Client,
+  type ClientOptions,
+  type DiscoverResult,
+  type jsonSchemaValidator,
+  SUPPORTED_PROTOCOL_VERSIONS,
+} from '@modelcontextprotocol/client';
+import { ignore, within } from '../system/async.js';
+import { PatchbayError } from '../system/errors.js';
+import { type JsonObject, own } from '../system/json.js';
+import { PRODUCT } from '../system/version.js';
+import type { Attempt } from './attempt.js';
+import { rpcErrorOf } from './diagnose.js';
+import { type Link, MODERN_VERSION } from './link.js';
+
+export interface HandshakeOptions {
+  /** How long to wait for the version probe before trying the older handshake as well. 0 sends no probe. */
+  probeMs: number;
+  capabilities?: ClientOptions['capabilities'];
+  /** Sets handlers on the client before it connects. */
+  prepare?(client: Client): void;
+}
+
+const INVALID_PARAMS = -32602;
+const UNSUPPORTED_VERSION = -32022;
+// These say nothing about the protocol, so asking differently would only fail again.
+const FINAL = ['dns', 'tls', 'too_large'];
+
+// Results are checked by our own validator, which knows the limits and both dialects.
+const NO_VALIDATION: jsonSchemaValidator = {
+  getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
+};
+
+function toDiscovery(result: JsonObject): DiscoverResult | undefined {
+  if (!Array.isArray(result.supportedVersions) || !result.supportedVersions.includes(MODERN_VERSION)) return undefined;
+  return { supportedVersions: [MODERN_VERSION], capabilities: own(result.capabilities, 'tools') ? { tools: {} } : {} };
+}
+
+/** Finds out which era the server speaks, on one connection, and returns a client that is ready. */
+export async function handshake(link: Link, attempt: Attempt, options: HandshakeOptions): Promise<Client> {
+  async function connect(how: { discover: DiscoverResult } | { versions: string[] }): Promise<Client> {
+    const supportedProtocolVersions = 'versions' in how ? how.versions : undefined;
+    const { capabilities } = options;
+    const client = new Client(PRODUCT, { capabilities, supportedProtocolVersions, jsonSchemaValidator: NO_VALIDATION });
+    options.prepare?.(client);
+    const prior = 'discover' in how ? ({ kind: 'modern', discover: how.discover } as const) : undefined;
+    await client.connect(link, { prior, timeout: Math.min(attempt.timeoutMs + 1000, 2 ** 31 - 1) });
+    return client;
+  }
+
+  /** A server should answer with a version of its own, but some refuse any that they do not know. */
+  async function initialize(versions: string[]): Promise<Client> {
+    try {
+      return await connect({ versions });
+    } catch (error) {
+      const code = rpcErrorOf(error)?.code;
+      const status = error instanceof PatchbayError ? error.details.status : undefined;
+      const refused =
+        code === INVALID_PARAMS ||
+        code === UNSUPPORTED_VERSION ||
+        code === -32600 ||
+        (code === -32000 && status !== 400);
+      if (!refused || versions.length === 1 || link.serverVersion || link.broken.aborted) throw error;
+      const client = await initialize(versions.slice(1)).catch(() => Promise.reject(error));
+      link.warn({
+        code: 'version_refused',
+        message: 'The server refuses newer protocol versions instead of naming its own.',
+      });
+      return client;
+    }
+  }
+
+  const versions = SUPPORTED_PROTOCOL_VERSIONS.filter((version) => version < MODERN_VERSION && version >= '2024-11-05');
+  if (options.probeMs === 0) return initialize(versions);
+  const probe = link.request('server/discover', {}, true).then(toDiscovery, (error) => {
+    if (link.broken.aborted || (error instanceof PatchbayError && FINAL.includes(error.code))) throw error;
+    return undefined;
+  });
+  const discover = await within(probe, options.probeMs);
+  if (discover) return connect({ discover });
+  try {
+    return await initialize(versions);
+  } catch (error) {
+    // The probe's answer may only have been slow.
+    const late = rpcErrorOf(error) && (await within(probe, options.probeMs).catch(ignore));
+    if (!late) throw error;
+    return connect({ discover: late });
+  }
+}

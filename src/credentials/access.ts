@@ -1,0 +1,79 @@
+import { isOAuthType } from '../config/schema.js';
+import type { Environment } from '../system/environment.js';
+import { isBound } from './binding.js';
+import type { Credential, CredentialContext } from './credential.js';
+import { credentialStates } from './manage.js';
+import { ENVIRONMENT, headersOf, variablesOf } from './secret.js';
+
+/** What a connection gets from a credential. */
+export interface Access {
+  credential?: Pick<Credential, 'id' | 'name' | 'type'>;
+  headers(): Promise<Record<string, string>>;
+  variables: Environment;
+  /** Every value given out so far, to be masked in whatever the server says. */
+  secrets: string[];
+  /** After a 401 to a request with these headers: whether there is now something else to try. */
+  renew(sent: Record<string, string>): Promise<boolean>;
+  mayGoTo(url: string): boolean;
+  /** Remembers whether the server took the credential, and any scope that it found lacking. */
+  report(rejected: boolean, wantedScope?: string): Promise<void>;
+}
+
+/** A header's value, and the token in it without its scheme. */
+function secretsOf(headers: Record<string, string>): string[] {
+  return Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ +/, '')]);
+}
+
+/** Access through values that the caller holds, or through nothing at all. */
+export function plainAccess(headers: Record<string, string> = {}, variables: Environment = {}): Access {
+  const anonymous = Object.keys(headers).length === 0;
+  return {
+    headers: async () => headers,
+    variables,
+    secrets: [...secretsOf(headers), ...Object.values(variables)],
+    renew: async () => false,
+    mayGoTo: () => anonymous,
+    report: async () => {},
+  };
+}
+
+async function oauthAccess(context: CredentialContext, credential: Credential): Promise<Access> {
+  const { freshCredential, accessTokenOf, isFresh } = await import('./oauth/tokens.js');
+  const access = plainAccess();
+  let current = credential;
+  const header = (): string => `Bearer ${accessTokenOf(current)}`;
+  return {
+    ...access,
+    async headers() {
+      if (!isFresh(current)) current = await freshCredential(context, current);
+      const token = accessTokenOf(current) ?? '';
+      if (!access.secrets.includes(token)) access.secrets.push(token);
+      return { authorization: header() };
+    },
+    async renew(sent) {
+      if (sent.authorization === header()) current = await freshCredential(context, current, { refused: true });
+      return sent.authorization !== header();
+    },
+  };
+}
+
+export async function accessThrough(context: CredentialContext, credential: Credential): Promise<Access> {
+  const { id, name, type } = credential;
+  const states = credentialStates(context);
+  const access = isOAuthType(type)
+    ? await oauthAccess(context, credential)
+    : type === ENVIRONMENT
+      ? plainAccess({}, variablesOf(credential))
+      : plainAccess(headersOf(credential));
+  return {
+    ...access,
+    credential: { id, name, type },
+    mayGoTo: (url) => isBound(credential, { url }),
+    async report(rejected, wantedScope) {
+      const state = (await states.get(id))?.data;
+      if (rejected) await states.put(id, { rejected, wantedScope: wantedScope ?? state?.wantedScope });
+      // Listing tools can work while a call needs more, so a wanted scope lasts until the next login.
+      else if (state?.rejected) await states.put(id, state.wantedScope ? { ...state, rejected } : null);
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import { isRemote, type ServerEntry, type StdioEntry } from '../config/schema.js';
+import { connectionOf } from '../config/servers.js';
+import { invalidInput } from '../system/errors.js';
+import { parseHttpUrl, showUrl } from '../system/fetch.js';
+import { fingerprint } from '../system/json.js';
+import { cleanText } from '../system/text.js';
+import type { Binding, CredentialInfo } from './credential.js';
+
+export function urlBinding(url: string): { url: string } {
+  if (parseHttpUrl(url)) return { url: showUrl(url) };
+  throw invalidInput("The server's URL is not an http(s) URL.", 'Give it in full, as in https://host/mcp.');
+}
+
+/** Stands for the command with its args, env and cwd. */
+export function commandKey(entry: StdioEntry): string {
+  return fingerprint(connectionOf({ ...entry, credential: undefined }));
+}
+
+export function bindingOf(entry: ServerEntry): Binding {
+  if (isRemote(entry)) return urlBinding(entry.url);
+  if (entry.transport === 'bundle') return { bundle: entry.bundle };
+  return { command: commandKey(entry), label: entry.name };
+}
+
+// Servers redirect between `/mcp` and `/mcp/`, and nobody means two publishers by them.
+function identity(binding: Binding): string {
+  if ('url' in binding) return `url ${parseHttpUrl(binding.url) && showUrl(binding.url).replace(/\/$/, '')}`;
+  return 'bundle' in binding ? `bundle ${binding.bundle}` : `command ${binding.command}`;
+}
+
+export function isBound({ bindings }: CredentialInfo, target: Binding): boolean {
+  return bindings.some((binding) => identity(binding) === identity(target));
+}
+
+export function sharesOrigin({ bindings }: CredentialInfo, target: Binding): boolean {
+  const origin = (binding: Binding): string | undefined =>
+    'url' in binding ? parseHttpUrl(binding.url)?.origin : undefined;
+  return 'url' in target && bindings.some((binding) => origin(binding) === origin(target));
+}
+
+export function showBinding(binding: Binding): string {
+  if ('url' in binding) return cleanText(binding.url, 200);
+  return 'bundle' in binding ? `the bundle ${binding.bundle}` : `the command of ${binding.label ?? 'a stdio server'}`;
+}

@@ -1,0 +1,123 @@
+import { defineTable, exclusively, randomId } from '../store/records.js';
+import { invalidInput, PatchbayError } from '../system/errors.js';
+import type { JsonObject } from '../system/json.js';
+import { cleanText, quote } from '../system/text.js';
+import { isBound, showBinding, urlBinding } from './binding.js';
+import { type Binding, type Credential, type CredentialContext, type CredentialInfo, infoOf } from './credential.js';
+import { credentialTypeOf, ENVIRONMENT, parseSecret, usesEnvironment } from './secret.js';
+
+export interface NewCredential {
+  type: string;
+  name?: string;
+  /** The server that it is for. */
+  url?: string;
+  /** For `environment`: the bundle that it is for. Without one, a person binds it on first use. */
+  bundle?: string;
+  /** As text, or in n8n's shape for the type. */
+  secret: unknown;
+}
+
+/** What using a credential has taught us. Kept apart from it, because the vault may be the host's. */
+export const credentialStates = defineTable<{ rejected: boolean; wantedScope?: string }>('credential-state');
+
+export async function requireCredential(context: CredentialContext, id: string): Promise<Credential> {
+  const credential = await context.credentials.get(id);
+  if (credential) return credential;
+  const hint = context.trust.model
+    ? 'Use the credentialId that ask_credential returns.'
+    : '`patchbay credentials list` shows the ids.';
+  throw new PatchbayError('unknown_credential', `There is no credential with the id ${quote(id)}.`, { hint });
+}
+
+function checkedSecret({ trust }: CredentialContext, type: string, input: unknown): JsonObject {
+  const secret = parseSecret(type, input);
+  if (trust.tenant && usesEnvironment(secret)) {
+    throw invalidInput('Only the operator can take a secret from an environment variable.', 'Give the value itself.');
+  }
+  return secret;
+}
+
+export async function saveNewCredential(
+  context: CredentialContext,
+  { name, type, secret }: Pick<Credential, 'type' | 'secret'> & { name?: string },
+  binding: Binding | undefined,
+): Promise<CredentialInfo> {
+  const fallback =
+    binding && 'url' in binding ? new URL(binding.url).host : binding ? `Secrets for ${showBinding(binding)}` : type;
+  const credential: Credential = {
+    id: randomId('cred_'),
+    name: cleanText(name ?? '', 128) || fallback,
+    type,
+    bindings: binding ? [binding] : [],
+    updatedAt: new Date().toISOString(),
+    secret,
+  };
+  await context.credentials.save(credential);
+  return infoOf(credential);
+}
+
+export async function addCredential(
+  context: CredentialContext,
+  input: NewCredential,
+  binding?: Binding,
+): Promise<CredentialInfo> {
+  const type = credentialTypeOf(input.type);
+  const named = type === ENVIRONMENT ? input.bundle && { bundle: input.bundle } : input.url && urlBinding(input.url);
+  const target = binding ?? (named || undefined);
+  if (!target && type !== ENVIRONMENT) {
+    throw invalidInput('A credential is bound to one server.', "Give that server's URL (--url).");
+  }
+  return saveNewCredential(
+    context,
+    { name: input.name, type, secret: checkedSecret(context, type, input.secret) },
+    target,
+  );
+}
+
+/** Every change goes through this lock, so that none can overwrite a token that was refreshed meanwhile. */
+export function changeCredential(
+  context: CredentialContext,
+  id: string,
+  change: (credential: Credential) => Credential | Promise<Credential>,
+): Promise<Credential> {
+  return exclusively(context, id, async () => {
+    const credential = await requireCredential(context, id);
+    const changed = await change(credential);
+    if (changed !== credential) await context.credentials.save(changed);
+    return changed;
+  });
+}
+
+/** Gives a credential a value that has already been checked. */
+export async function setSecret(context: CredentialContext, id: string, secret: JsonObject): Promise<CredentialInfo> {
+  const updatedAt = new Date().toISOString();
+  const changed = await changeCredential(context, id, (credential) => ({ ...credential, secret, updatedAt }));
+  await credentialStates(context).put(id, null);
+  return infoOf(changed);
+}
+
+/** Replaces the value or the name under the same id, so that no config has to change. */
+export async function replaceCredential(
+  context: CredentialContext,
+  id: string,
+  { secret, name }: { secret?: unknown; name?: string },
+): Promise<CredentialInfo> {
+  let info = infoOf(await requireCredential(context, id));
+  if (secret !== undefined) info = await setSecret(context, id, checkedSecret(context, info.type, secret));
+  const newName = cleanText(name ?? '', 128);
+  if (newName) info = infoOf(await changeCredential(context, id, (credential) => ({ ...credential, name: newName })));
+  return info;
+}
+
+export async function bindCredential(context: CredentialContext, id: string, binding: Binding): Promise<void> {
+  await changeCredential(context, id, (credential) =>
+    isBound(credential, binding) ? credential : { ...credential, bindings: [...credential.bindings, binding] },
+  );
+}
+
+export async function removeCredential(context: CredentialContext, id: string): Promise<void> {
+  // Listed and not read, so that one whose value is damaged can still be removed.
+  if (!(await context.credentials.list()).some((each) => each.id === id)) await requireCredential(context, id);
+  await exclusively(context, id, () => context.credentials.remove(id));
+  await credentialStates(context).put(id, null);
+}

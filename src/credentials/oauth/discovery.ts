@@ -1,0 +1,137 @@
+import {
+  type AuthorizationServerMetadata,
+  checkResourceAllowed,
+  discoverOAuthServerInfo,
+  extractWWWAuthenticateParams,
+  IssuerMismatchError,
+  OAuthError,
+} from '@modelcontextprotocol/client';
+import { ignore } from '../../system/async.js';
+import { messageOf, PatchbayError } from '../../system/errors.js';
+import { type Fetch, firewallFailure, type Http, isWebPage, parseHttpUrl, showUrl } from '../../system/fetch.js';
+import { hostAndPort } from '../../system/guard.js';
+import { isObject, parseJsonOr } from '../../system/json.js';
+import { cleanText, quote } from '../../system/text.js';
+
+export interface AuthorizationServer {
+  url: string;
+  metadata?: AuthorizationServerMetadata;
+  /** Exactly as advertised, since token endpoints compare it as text. */
+  resource?: string;
+  /** The token endpoint's host, when it is private and whoever logged in was allowed to reach it. */
+  privateHost?: string;
+}
+
+export interface Discovery {
+  server: AuthorizationServer;
+  /** What the server asks for. We add no scope of our own. */
+  scope?: string;
+}
+
+export function loginFailure(message: string, hint = 'Nothing was stored.'): PatchbayError {
+  return new PatchbayError('oauth_failed', message, { hint });
+}
+
+/** An SDK error in our words. Its text comes partly from a server, and may echo what we sent. */
+export function toLoginFailure(error: unknown, secrets: readonly string[] = []): PatchbayError {
+  if (error instanceof PatchbayError) return error;
+  if (error instanceof IssuerMismatchError) {
+    const got = error.received === undefined ? 'none' : quote(error.received);
+    return loginFailure(`The issuer should be ${quote(error.expected)}, but the reply names ${got}.`);
+  }
+  if (error instanceof OAuthError) {
+    const reason = cleanText(`${error.code}: ${error.message.replace(/: Invalid OAuth error.*/s, '')}`, 200, secrets);
+    return loginFailure(`The authorization server refused (${reason}).`);
+  }
+  const malformed = error instanceof Error && /ZodError|SyntaxError/.test(error.name);
+  const reason = malformed ? 'its reply is not valid, or names a URL that is not http(s)' : messageOf(error);
+  return loginFailure(`The authorization server cannot be used: ${cleanText(reason, 200, secrets)}.`);
+}
+
+/** Turns a challenge page into its own error, where the SDK would parse it as OAuth. */
+export function withoutChallengePages(fetch: Fetch): Fetch {
+  return async (url, init) => {
+    const response = await fetch(url, init);
+    if (response.status === 403 && isWebPage(response)) throw firewallFailure(response);
+    return response;
+  };
+}
+
+/** What the server says to a stranger. `tools/list` is sent because it cannot open a session. */
+async function challengeOf({ fetch }: Http, url: URL): Promise<Response> {
+  const headers = { accept: 'application/json, text/event-stream', 'content-type': 'application/json' };
+  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/list' });
+  let response = await fetch(url, { method: 'POST', headers, body });
+  if (response.status === 404 || response.status === 405) response = await fetch(url, { headers });
+  await response.body?.cancel().catch(ignore);
+  return response;
+}
+
+/** The server's published OAuth metadata, if it has any. */
+async function publishedMetadata(
+  http: Http,
+  url: URL,
+  challenge: Response,
+): ReturnType<typeof discoverOAuthServerInfo> {
+  let refusal: PatchbayError | undefined;
+  let firewall: PatchbayError | undefined;
+  const fetchFn: Fetch = async (target, init) => {
+    const absent = new Response(null, { status: 404 });
+    try {
+      const response = await http.fetch(target, init);
+      if (response.status === 403 && isWebPage(response)) firewall ??= firewallFailure(response);
+      const text = await response.text();
+      // A web app's catch-all route answers 200 with HTML, which only means that there is no metadata here.
+      return response.ok && isObject(parseJsonOr(text)) ? new Response(text) : absent;
+    } catch (error) {
+      if (error instanceof PatchbayError && error.code === 'redirect') return absent;
+      // The SDK would swallow this and go on to a guess.
+      if (error instanceof PatchbayError) refusal ??= error;
+      throw error;
+    }
+  };
+  const { resourceMetadataUrl } = extractWWWAuthenticateParams(challenge);
+  const info = await discoverOAuthServerInfo(url, { resourceMetadataUrl, fetchFn }).catch((error) => {
+    throw refusal ?? toLoginFailure(error);
+  });
+  const failure = refusal ?? (info.authorizationServerMetadata ? undefined : firewall);
+  if (failure) throw failure;
+  return info;
+}
+
+/** Whether the server that answered with this 401 offers OAuth. Nothing is registered. */
+export async function offersOAuth(http: Http, url: URL, challenge: Response): Promise<boolean> {
+  if (extractWWWAuthenticateParams(challenge).resourceMetadataUrl) return true;
+  const info = await publishedMetadata(http, url, challenge).catch(ignore);
+  return Boolean(info?.resourceMetadata ?? info?.authorizationServerMetadata);
+}
+
+export async function discover(http: Http, url: URL): Promise<Discovery> {
+  const challenge = await challengeOf(http, url);
+  const info = await publishedMetadata(http, url, challenge);
+  const { resourceMetadata, authorizationServerMetadata: metadata } = info;
+  // Servers of 2025-03-26 may publish nothing and use fixed paths, but they do send a Bearer challenge.
+  if (!resourceMetadata && !metadata && !/^bearer/i.test(challenge.headers.get('www-authenticate') ?? '')) {
+    throw loginFailure(
+      `${showUrl(url)} does not offer OAuth.`,
+      'If it wants a key, add a bearer or header credential.',
+    );
+  }
+  const resource = resourceMetadata?.resource;
+  if (resource && !checkResourceAllowed({ requestedResource: url, configuredResource: resource })) {
+    throw loginFailure(`${showUrl(url)} asks for a token that is meant for another server, ${quote(resource)}.`);
+  }
+  const endpoint = (given: string | undefined, path: string): URL => {
+    const parsed = parseHttpUrl(given ?? new URL(path, info.authorizationServerUrl).href);
+    if (!parsed) throw loginFailure(`The ${path.slice(1)} URL of the authorization server is not http(s).`);
+    return parsed;
+  };
+  const tokenUrl = endpoint(metadata?.token_endpoint, '/token');
+  // The browser opens the first and we the second, so neither may lead where the guard would not go.
+  for (const each of [endpoint(metadata?.authorization_endpoint, '/authorize'), tokenUrl]) await http.guard.check(each);
+  const privateHost = (await http.guard.isPrivate(tokenUrl).catch(ignore)) ? hostAndPort(tokenUrl) : undefined;
+  return {
+    server: { url: info.authorizationServerUrl, metadata, resource, privateHost },
+    scope: extractWWWAuthenticateParams(challenge).scope || resourceMetadata?.scopes_supported?.join(' ') || undefined,
+  };
+}

@@ -1,0 +1,161 @@
+import {
+  createPrivateKeyJwtAuth,
+  fetchToken,
+  type OAuthClientInformationMixed,
+  type OAuthClientProvider,
+  OAuthError,
+  type OAuthTokens,
+  refreshAuthorization,
+} from '@modelcontextprotocol/client';
+import { PatchbayError } from '../../system/errors.js';
+import { type Http, withHttp } from '../../system/fetch.js';
+import { compact } from '../../system/json.js';
+import { quote } from '../../system/text.js';
+import type { Credential, CredentialContext } from '../credential.js';
+import { changeCredential } from '../manage.js';
+import { readValue } from '../secret.js';
+import { type AuthorizationServer, discover, toLoginFailure, withoutChallengePages } from './discovery.js';
+
+export type OAuthClient = {
+  clientId: string;
+  clientSecret?: string | { env: string };
+  privateKey?: string | { env: string };
+  algorithm?: string;
+  authMethod?: string;
+  /** Set when we registered the client ourselves, for this redirect. */
+  registeredFor?: string;
+};
+
+export type OAuthSecret = {
+  grant?: 'authorization_code' | 'client_credentials';
+  client?: OAuthClient;
+  server?: AuthorizationServer;
+  scope?: string;
+  tokens?: { accessToken: string; refreshToken?: string; refreshAt?: number; expiresAt?: number };
+  /** Where n8n keeps its tokens. A host that hands these over refreshes them itself. */
+  oauthTokenData?: { access_token?: string };
+};
+
+export const OAUTH_TIMEOUT_MS = 20_000;
+const REVOKED = ['invalid_grant', 'invalid_client', 'unauthorized_client', 'invalid_token', 'access_denied'];
+
+export function toTokens({ access_token, refresh_token, expires_in }: OAuthTokens): OAuthSecret['tokens'] {
+  const lifetimeMs = expires_in ? expires_in * 1000 : undefined;
+  const expiresAt = lifetimeMs && Date.now() + lifetimeMs;
+  const refreshAt = lifetimeMs && Date.now() + lifetimeMs - Math.min(60_000, lifetimeMs / 5);
+  return compact({ accessToken: access_token, refreshToken: refresh_token, refreshAt, expiresAt });
+}
+
+export function clientInformation(
+  { clientId, authMethod }: OAuthClient,
+  clientSecret?: string,
+): OAuthClientInformationMixed {
+  return compact({ client_id: clientId, client_secret: clientSecret, token_endpoint_auth_method: authMethod });
+}
+
+/** A client for token requests, which may reach the private endpoint that was reached at login. */
+export function withTokenEndpoint<T>(
+  { network, limits }: CredentialContext,
+  serverUrl: string,
+  server: AuthorizationServer | undefined,
+  work: (http: Http) => Promise<T>,
+): Promise<T> {
+  const allowHosts = [...(network.allowHosts ?? []), ...(server?.privateHost ? [server.privateHost] : [])];
+  const options = { network: { ...network, allowHosts }, limits, timeoutMs: OAUTH_TIMEOUT_MS };
+  return withHttp(new URL(serverUrl), options, work);
+}
+
+export function accessTokenOf({ secret }: Credential): string | undefined {
+  const { tokens, oauthTokenData } = secret as OAuthSecret;
+  return tokens?.accessToken ?? oauthTokenData?.access_token;
+}
+
+export function isFresh(credential: Credential): boolean {
+  const refreshAt = (credential.secret as OAuthSecret).tokens?.refreshAt ?? Number.POSITIVE_INFINITY;
+  return accessTokenOf(credential) !== undefined && Date.now() < refreshAt;
+}
+
+const serverUrlOf = ({ bindings }: Credential): string => bindings.find((binding) => 'url' in binding)?.url ?? '';
+
+export function loginAgain(credential: Pick<Credential, 'id' | 'type'>, url: string): string {
+  const { id, type } = credential;
+  return `Log in again under the same id: ask_credential with credentialType "${type}" and replace "${id}", or \`patchbay credentials login ${url} --id ${id}\`.`;
+}
+
+function lostGrant(credential: Credential, why: string): PatchbayError {
+  const hint = loginAgain(credential, serverUrlOf(credential));
+  const message = `The login of ${quote(credential.name)} ${why}.`;
+  return new PatchbayError('auth_rejected', message, { hint, credentialType: credential.type });
+}
+
+/** Gets new tokens with the refresh token, or with the client's own credentials. */
+export async function renewTokens(context: CredentialContext, credential: Credential): Promise<OAuthSecret> {
+  const secret = credential.secret as OAuthSecret;
+  const { client, tokens } = secret;
+  const refreshToken = tokens?.refreshToken;
+  const machine = secret.grant === 'client_credentials';
+  if (!client || !(machine || refreshToken)) throw lostGrant(credential, 'has expired');
+  const clientSecret = client.clientSecret && readValue(client.clientSecret, credential);
+  const information = clientInformation(client, clientSecret);
+  const url = serverUrlOf(credential);
+  try {
+    return await withTokenEndpoint(context, url, secret.server, async (http) => {
+      const found = secret.server ? { server: secret.server } : await discover(http, new URL(url));
+      const { server } = found;
+      const scope = secret.scope ?? found.scope;
+      const request = {
+        metadata: server.metadata,
+        resource: server.resource,
+        fetchFn: withoutChallengePages(http.fetch),
+      };
+      if (!machine && refreshToken) {
+        const renewed = await refreshAuthorization(server.url, {
+          ...request,
+          clientInformation: information,
+          refreshToken,
+        });
+        return { ...secret, tokens: toTokens(renewed) };
+      }
+      const privateKey = client.privateKey && readValue(client.privateKey, credential);
+      const signing = { issuer: client.clientId, subject: client.clientId, alg: client.algorithm ?? 'RS256' };
+      // These four members are all that `fetchToken` reads for this grant.
+      const provider = {
+        clientMetadata: {},
+        clientInformation: () => information,
+        prepareTokenRequest: () => new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }),
+        addClientAuthentication: privateKey ? createPrivateKeyJwtAuth({ ...signing, privateKey }) : undefined,
+      } as OAuthClientProvider;
+      return { ...secret, server, scope, tokens: toTokens(await fetchToken(provider, server.url, request)) };
+    });
+  } catch (error) {
+    if (error instanceof OAuthError && REVOKED.includes(error.code)) {
+      throw lostGrant(credential, `was revoked or has expired (${error.code})`);
+    }
+    if (error instanceof PatchbayError) throw error;
+    const { message } = toLoginFailure(error, [clientSecret ?? '', refreshToken ?? '']);
+    throw new PatchbayError('server_error', message, { hint: 'The login is kept. Try again later.' });
+  }
+}
+
+/**
+ * The credential with a token other than the one in `stale`. Whoever gets the lock first refreshes, and the others
+ * find the result, so a rotating refresh token is used once. No caller's deadline can cut a refresh short.
+ */
+export async function freshCredential(
+  context: CredentialContext,
+  stale: Credential,
+  { refused = false } = {},
+): Promise<Credential> {
+  return changeCredential(context, stale.id, async (credential) => {
+    const expiresAt = (credential.secret as OAuthSecret).tokens?.expiresAt ?? Number.POSITIVE_INFINITY;
+    const usable = accessTokenOf(credential) !== undefined && Date.now() < expiresAt;
+    if (usable && accessTokenOf(credential) !== accessTokenOf(stale)) return credential;
+    try {
+      return { ...credential, secret: await renewTokens(context, credential) };
+    } catch (error) {
+      // Refreshing early is a courtesy. While the token lasts, a failure of it costs nothing.
+      if (usable && !refused) return credential;
+      throw error;
+    }
+  });
+}

@@ -1,0 +1,47 @@
+import type { AgentConfig, ServerInput } from './config/schema.js';
+import type { ConfigStore } from './config/store.js';
+import type { Agent, AgentOptions } from './connect/agent.js';
+import type { VerifyOptions } from './connect/verification.js';
+import type { VerifyResult } from './connect/verify.js';
+import { type Caller, openServices, type PatchbayOptions } from './services.js';
+import { memoryStore } from './store/memory.js';
+import { verifyMcpServer } from './tools/verify-mcp-server.js';
+
+export type VerifyServerOptions = PatchbayOptions & Omit<Caller, 'config'> & VerifyOptions;
+export type ConnectAgentOptions = PatchbayOptions & Omit<Caller, 'config'> & AgentOptions;
+
+/**
+ * Connects to one server and lists its tools, or says why that failed. It never throws. The entry is the caller's
+ * own, so a stdio command starts without consent; a private address still needs `network.allowHosts`.
+ */
+export async function verifyServer(
+  entry: Partial<ServerInput>,
+  options: VerifyServerOptions = {},
+): Promise<VerifyResult> {
+  // Only a stored credential is a reason to open the default store.
+  const services = openServices({
+    ...options,
+    store: options.store ?? (entry.credential && !options.credentials ? undefined : memoryStore()),
+  });
+  const limits = options.timeoutMs ? { verifyMs: options.timeoutMs, verifyStdioMs: options.timeoutMs } : {};
+  const context = services.contextFor(options, 'person');
+  try {
+    const tool = verifyMcpServer({ ...context, limits: { ...context.limits, ...limits } });
+    return await tool.run({ name: 'server', provider: options.provider, ...entry }, options);
+  } finally {
+    await services.close();
+  }
+}
+
+/** Connects to an agent's servers, all at once, and gives the tools that its config allows. Close it when done. */
+export async function connectAgent(
+  config: AgentConfig | ConfigStore,
+  options: ConnectAgentOptions = {},
+): Promise<Agent> {
+  const source = typeof config.read === 'function' ? (config as ConfigStore) : undefined;
+  const value = source ? ((await source.read()) ?? {}) : (config as AgentConfig);
+  const services = openServices(options);
+  const { openAgent } = await import('./connect/agent.js');
+  const agent = await openAgent(services.contextFor({ ...options, config: source }, 'person'), value, options);
+  return { ...agent, close: () => agent.close().finally(services.close) };
+}

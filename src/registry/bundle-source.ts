@@ -1,0 +1,41 @@
+import type { Bundle, BundleLibrary } from '../bundles/library.js';
+import type { Trust } from '../credentials/credential.js';
+import type { Listing, SearchSource } from './source.js';
+
+/** Turns a bundle's listing into one for a URL at which the bundle is served. */
+export type PublishBundle = (bundle: string, scope: string) => Promise<Partial<Listing>>;
+
+function toListing({ name, tools }: Bundle, missing: string[]): Listing {
+  const own = tools.filter((tool) => !/^builtin__|__healthz$/.test(tool.name));
+  const summaries = own.slice(0, 5).map(({ description }) => description.split('\n')[0]?.replace(/[^.]$/, '$&.'));
+  return {
+    name,
+    title: name,
+    description: summaries.join(' '),
+    transport: 'bundle',
+    bundle: name,
+    tools: tools.map((tool) => ({ name: tool.name, description: tool.description.split('\n')[0] })),
+    credentialType: missing.length > 0 ? 'environment' : undefined,
+    variables: missing,
+    needs: missing.length > 0 ? [`The secret ${missing.join(', ')}, in an environment credential.`] : [],
+    publisher: 'local',
+    // The operator put it there to be used.
+    weight: 1.2,
+  };
+}
+
+/** The operator's script bundles. Nothing is run or installed to list them. */
+export function bundleSource(library: BundleLibrary, user: { scope: string; trust: Trust }): SearchSource {
+  return {
+    id: 'bundle',
+    async search() {
+      return (await library.all())
+        .filter(({ tools }) => tools.length > 0)
+        .map((bundle) => {
+          const runtime = library.runtime(bundle.name, user, {});
+          const missing = bundle.tools.flatMap((tool) => tool.missingSecrets?.(runtime) ?? []);
+          return toListing(bundle, [...new Set(missing)]);
+        });
+    },
+  };
+}

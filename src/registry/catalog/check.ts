@@ -1,0 +1,40 @@
+import pLimit from 'p-limit';
+import { isOAuthType } from '../../config/schema.js';
+import { requireEntry } from '../../config/servers.js';
+import { type ConnectContext, verifyConnection } from '../../connect/verification.js';
+import { messageOf, PatchbayError } from '../../system/errors.js';
+import { toResult } from '../result.js';
+import type { Listing } from '../source.js';
+
+export interface CatalogCheck {
+  name: string;
+  url: string;
+  ok: boolean;
+  finding: string;
+}
+
+async function checkListing(context: ConnectContext, listing: Listing): Promise<CatalogCheck> {
+  const { name, url = '', transport, credentialType } = toResult(listing, '');
+  const report = (ok: boolean, finding: string): CatalogCheck => ({ name, url, ok, finding });
+  try {
+    const found = await verifyConnection(context, requireEntry({ name, url, transport }));
+    if (found.moved) return report(false, `It answers as ${found.transport} at ${found.url}.`);
+    return credentialType
+      ? report(false, 'It lists its tools without a login.')
+      : report(true, `It lists ${found.tools.length} tools.`);
+  } catch (error) {
+    if (!(error instanceof PatchbayError) || error.code !== 'auth_required') return report(false, messageOf(error));
+    const offersOAuth = isOAuthType(error.details.credentialType ?? '');
+    if (!credentialType) return report(false, 'It wants a login, and is listed as open.');
+    if (isOAuthType(credentialType) && !offersOAuth) return report(false, 'It is listed with OAuth, and offers none.');
+    return report(true, 'It wants a login, as listed.');
+  }
+}
+
+/** Contacts each hosted server, without a credential, and compares what it does with what its listing says. */
+export function checkCatalog(context: ConnectContext, listings: readonly Listing[]): Promise<CatalogCheck[]> {
+  return pLimit(8).map(
+    listings.filter(({ url }) => url && !url.includes('{')),
+    (listing) => checkListing(context, listing),
+  );
+}

@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { invalidInput, PatchbayError } from '../../system/errors.js';
+import { type HttpOptions, parseHttpUrl, retryAfterMs, showUrl, withHttp } from '../../system/fetch.js';
+import { own, parseJsonOr } from '../../system/json.js';
+import { parseRecord, type RegistryRecord } from './record.js';
+
+export const OFFICIAL_REGISTRY = 'https://registry.modelcontextprotocol.io';
+
+export interface Page {
+  records: RegistryRecord[];
+  /** How many items were not records. */
+  dropped: number;
+  nextCursor?: string;
+  /** The registry's own clock, which `updated_since` is compared with. */
+  date: number;
+}
+
+export interface PageOptions extends HttpOptions {
+  timeoutMs: number;
+  /** How long to wait before each further try. */
+  retryDelaysMs?: readonly number[];
+  onRetry?(error: PatchbayError, waitMs: number): void;
+}
+
+const PASSING = ['rate_limited', 'server_error', 'timeout', 'unreachable'];
+const LONGEST_WAIT_MS = 120_000;
+
+/** A registry's base URL, also when the path of its list was given. */
+export function registryBase(url: string): string {
+  if (!parseHttpUrl(url)) throw invalidInput("The registry's URL is not an http(s) URL.");
+  return showUrl(url).replace(/(\/v0(\.1)?(\/servers)?)?\/*$/, '');
+}
+
+function fetchPage(url: URL, options: PageOptions): Promise<Page> {
+  return withHttp(url, options, async ({ fetch }) => {
+    const response = await fetch(url, { headers: { accept: 'application/json' } });
+    const { status } = response;
+    const body = parseJsonOr(await response.text());
+    const servers = own(body, 'servers') === null ? [] : own(body, 'servers');
+    if (!response.ok || !Array.isArray(servers)) {
+      const code = status === 429 ? 'rate_limited' : status >= 500 ? 'server_error' : 'protocol';
+      const hint = code === 'protocol' ? 'Check that this is an MCP registry.' : 'Try again later.';
+      const message = `${showUrl(url)} answered HTTP ${status}${response.ok ? ' without a list of servers' : ''}.`;
+      throw new PatchbayError(code, message, { status, hint, retryAfterMs: retryAfterMs(response) });
+    }
+    const records = servers.flatMap((item) => parseRecord(item) ?? []);
+    const cursor = own(own(body, 'metadata'), 'nextCursor');
+    const date = Date.parse(response.headers.get('date') ?? '') || Date.now();
+    return {
+      records,
+      dropped: servers.length - records.length,
+      nextCursor: typeof cursor === 'string' && cursor ? cursor : undefined,
+      date,
+    };
+  });
+}
+
+export async function readPage(
+  base: string,
+  query: Record<string, string | undefined>,
+  options: PageOptions,
+): Promise<Page> {
+  const url = new URL(`${base}/v0.1/servers?limit=100`);
+  for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
+  for (const delayMs of options.retryDelaysMs ?? []) {
+    try {
+      return await fetchPage(url, options);
+    } catch (error) {
+      if (!(error instanceof PatchbayError) || !PASSING.includes(error.code)) throw error;
+      const waitMs = error.details.retryAfterMs ?? delayMs;
+      if (waitMs > LONGEST_WAIT_MS) throw error;
+      options.onRetry?.(error, waitMs);
+      await sleep(waitMs, undefined, { signal: options.signal });
+    }
+  }
+  return fetchPage(url, options);
+}

@@ -1,0 +1,144 @@
+import { type ConnectContext, seenTools } from '../connect/verification.js';
+import { defineTable } from '../store/records.js';
+import { deadline, unlessAborted } from '../system/async.js';
+import { explain, type Warning } from '../system/errors.js';
+import { fingerprint } from '../system/json.js';
+import { cleanText } from '../system/text.js';
+import type { PublishBundle } from './bundle-source.js';
+import { type Candidate, rank } from './rank.js';
+import { type SearchResult, toResult } from './result.js';
+import { type Listing, PartialListings, type SearchSource } from './source.js';
+
+export interface SearchContext extends ConnectContext {
+  sources(): Promise<readonly SearchSource[]>;
+  publishBundle?: PublishBundle;
+}
+
+export interface SearchResults {
+  results: SearchResult[];
+  warnings?: Warning[];
+}
+
+const SOURCE_TIMEOUT_MS = 5000;
+/** The node types that sources gave for a URL, for sources that cannot be asked by URL later. */
+const offers = defineTable<true>('offer');
+const OFFER_MS = 24 * 3600_000;
+
+function identityOf({ url, bundle, command, args = [] }: Listing): string {
+  if (url) return url.replace(/^[a-z]+:\/\/[^/]+/i, (origin) => origin.toLowerCase()).replace(/\/(?=\?|$)/, '');
+  return JSON.stringify([bundle, command, args.map((argument) => argument.replace(/(?<=.)@[\w.-]+$/, ''))]);
+}
+
+async function gather(context: SearchContext, query: string, warnings: Map<string, Warning>): Promise<Candidate[]> {
+  const limit = deadline(SOURCE_TIMEOUT_MS, () => new Error(`It did not answer within ${SOURCE_TIMEOUT_MS} ms.`));
+  async function ask(source: SearchSource): Promise<Candidate[]> {
+    let listings: readonly Listing[];
+    try {
+      listings = await unlessAborted(source.search(query, limit.signal), limit.signal);
+    } catch (error) {
+      warnings.set(source.id, {
+        code: 'source_failed',
+        message: cleanText(`${source.id}: ${explain(error)}`, context.limits.errorChars),
+      });
+      listings = error instanceof PartialListings ? error.listings : [];
+    }
+    return listings.map((listing) => ({ listing, source: source.id }));
+  }
+  try {
+    return (await Promise.all((await context.sources()).map(ask))).flat();
+  } finally {
+    limit.clear();
+  }
+}
+
+/** Each server once, as its most trusted source lists it, in the place of its best rank. */
+function distinct(ranked: readonly Candidate[], all: readonly Candidate[], most: number): Candidate[] {
+  const chosen = new Map<string, Candidate>();
+  for (const candidate of ranked) {
+    if (chosen.size >= most) break;
+    const identity = identityOf(candidate.listing);
+    if (!chosen.has(identity)) chosen.set(identity, candidate);
+  }
+  for (const candidate of all) {
+    const identity = identityOf(candidate.listing);
+    const other = chosen.get(identity);
+    if (other && (candidate.listing.weight ?? 1) > (other.listing.weight ?? 1)) chosen.set(identity, candidate);
+  }
+  return [...chosen.values()];
+}
+
+async function present(context: SearchContext, { listing, source }: Candidate): Promise<SearchResult> {
+  const published =
+    listing.bundle && source === 'bundle' ? await context.publishBundle?.(listing.bundle, context.scope) : undefined;
+  const tools =
+    listing.url && !listing.tools?.length
+      ? (await seenTools(context).get(fingerprint(listing.url)))?.data
+      : listing.tools;
+  const result = toResult({ ...listing, tools, ...published }, source);
+  if (result.metadata)
+    await offers(context).put(fingerprint([identityOf(result), result.metadata.nodeTypeName]), true, {
+      ttlMs: OFFER_MS,
+    });
+  return result;
+}
+
+async function finish(
+  context: SearchContext,
+  chosen: Candidate[],
+  warnings: Map<string, Warning>,
+): Promise<SearchResults> {
+  const results = await Promise.all(chosen.map((candidate) => present(context, candidate)));
+  return warnings.size > 0 ? { results, warnings: [...warnings.values()] } : { results };
+}
+
+/** One ranking over all sources. The queries take turns, so that each gets its share of `limit`. */
+export async function searchServers(
+  context: SearchContext,
+  queries: readonly string[],
+  limit: number,
+): Promise<SearchResults> {
+  const warnings = new Map<string, Warning>();
+  const pools = await Promise.all(
+    queries
+      .filter((query) => query.trim())
+      .map(async (query) => ({ query, candidates: await gather(context, query, warnings) })),
+  );
+  const rankings = pools.map(({ query, candidates }) => distinct(rank(query, candidates), candidates, limit));
+  const inTurns = Array.from({ length: limit }, (_, place) =>
+    rankings.flatMap((ranking) => ranking[place] ?? []),
+  ).flat();
+  return finish(context, distinct(inTurns, [], limit), warnings);
+}
+
+/** One page of all that can be browsed, in name order. */
+export async function browseServers(
+  context: SearchContext,
+  offset: number,
+  limit: number,
+): Promise<SearchResults & { total: number }> {
+  const warnings = new Map<string, Warning>();
+  const candidates = await gather(context, '', warnings);
+  const all = distinct(candidates, candidates, Infinity).sort((a, b) => a.listing.name.localeCompare(b.listing.name));
+  return { ...(await finish(context, all.slice(offset, offset + limit), warnings)), total: all.length };
+}
+
+/** Whether a source gives this node type for this server. */
+export async function isOffered(context: SearchContext, server: Listing, nodeTypeName: string): Promise<boolean> {
+  const identity = identityOf(server);
+  if (await offers(context).get(fingerprint([identity, nodeTypeName]))) return true;
+  return (await gather(context, '', new Map())).some(
+    ({ listing }) => listing.metadata?.nodeTypeName === nodeTypeName && identityOf(listing) === identity,
+  );
+}
+
+/** The server behind a per-server credential type such as `notionMcpOAuth2Api`. */
+export async function serverOfType(context: SearchContext, type: string): Promise<Listing | undefined> {
+  const slug = /^(\w+)McpOAuth2Api$/.exec(type)?.[1]?.toLowerCase();
+  if (!slug) return undefined;
+  // Anyone can publish under any name in a registry, so only curated listings may decide where a login goes.
+  const listings = (await gather(context, '', new Map())).map(({ listing }) => listing).filter(({ url }) => url);
+  return (
+    listings.find(({ credentialType, authentication }) => credentialType === type || authentication === type) ??
+    listings.find(({ name }) => name.replace(/[\W_]/g, '').toLowerCase() === slug)
+  );
+}

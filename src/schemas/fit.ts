@@ -1,0 +1,146 @@
+import { compact, isObject, type JsonObject, mapValues, own } from '../system/json.js';
+import { cut } from '../system/text.js';
+import {
+  ANTHROPIC_KEY,
+  checkTool,
+  GEMINI_FORMATS,
+  GEMINI_KEYWORDS,
+  type Provider,
+  STRICT_FORMATS,
+  STRICT_REJECTS,
+} from './providers.js';
+import { flattenUnions, simplify } from './simplify.js';
+import { listOf, mapSubschemas, propertiesOf, requiredOf, typesOf } from './walk.js';
+
+export interface FittedSchema {
+  schema: JsonObject;
+  /** Whether the schema obeys OpenAI's strict mode, which cannot express a free-form value. */
+  strict: boolean;
+  /** Turns arguments that follow the fitted schema into arguments for the original. */
+  restore(args: unknown): unknown;
+}
+
+const passes = (schema: JsonObject, provider: Provider): boolean =>
+  checkTool({ name: 'tool', inputSchema: schema }, provider).length === 0;
+
+const keep = (schema: JsonObject, wanted: (keyword: string) => boolean): JsonObject =>
+  compact(Object.fromEntries(Object.entries(schema).filter(([keyword]) => wanted(keyword))));
+
+/** Neither Gemini nor strict mode has `allOf` or `oneOf`. */
+function onlyAnyOf(source: JsonObject): JsonObject {
+  const parts = listOf(source.allOf).filter(isObject);
+  const { allOf: _all, oneOf, ...schema }: JsonObject = Object.assign({}, ...parts, source);
+  if (parts.some((part) => 'properties' in part)) {
+    const { properties, required } = flattenUnions(source);
+    Object.assign(schema, { properties, required });
+  }
+  if (isObject(schema.properties)) schema.type ??= 'object';
+  if ('const' in schema) schema.enum = [schema.const];
+  return compact({ ...schema, const: undefined, anyOf: schema.anyOf ?? oneOf });
+}
+
+function forGemini(source: JsonObject): JsonObject {
+  const schema = onlyAnyOf(source);
+  const types = typesOf(schema).filter((type) => type !== 'null');
+  const branches = listOf(schema.anyOf).filter((branch) => own(branch, 'type') !== 'null');
+  if (types.length < typesOf(schema).length || branches.length < listOf(schema.anyOf).length) schema.nullable = true;
+  if (types.length > 1) {
+    const { description, nullable, ...rest } = schema;
+    return compact({ description, nullable, anyOf: types.map((type) => forGemini({ ...rest, type })) });
+  }
+  schema.type = types[0];
+  schema.anyOf = branches.length > 0 ? branches : undefined;
+  if (branches.length === 1)
+    return forGemini(compact({ ...(branches[0] as JsonObject), ...compact(schema), anyOf: undefined }));
+  const values = listOf(schema.enum).filter((value) => value !== null);
+  if (values.length > 0 && values.every((value) => typeof value === 'string' && value !== '')) schema.type ??= 'string';
+  const expressible = schema.type === 'string' && values.every((value) => typeof value === 'string' && value !== '');
+  if (values.length > 0 && !expressible) {
+    schema.description = `${schema.description ?? ''} One of: ${cut(JSON.stringify(values), 400)}.`.trim();
+  }
+  schema.enum = values.length > 0 && expressible ? values : undefined;
+  if (!GEMINI_FORMATS.has(schema.format as string)) schema.format = undefined;
+  if (schema.anyOf) schema.default = undefined;
+  if (schema.type !== 'array') schema.items = undefined;
+  if (schema.type !== 'object') schema.properties = undefined;
+  const required = requiredOf(schema).filter((key) => Object.hasOwn(propertiesOf(schema), key));
+  schema.required = required.length > 0 ? required : undefined;
+  const supported = keep(schema, (keyword) => GEMINI_KEYWORDS.has(keyword));
+  return mapSubschemas(supported, (child) => forGemini(child as JsonObject));
+}
+
+function orNull(schema: JsonObject): JsonObject {
+  if (typesOf(schema).includes('null')) return schema;
+  if (schema.type === undefined) return { anyOf: [schema, { type: 'null' }] };
+  const values = Array.isArray(schema.enum) ? [...schema.enum, null] : undefined;
+  return compact({ ...schema, type: [...typesOf(schema), 'null'], enum: values });
+}
+
+function forStrictMode(source: JsonObject): JsonObject {
+  const plain = onlyAnyOf(source);
+  if (!STRICT_FORMATS.has(plain.format as string)) plain.format = undefined;
+  const supported = keep(plain, (keyword) => !STRICT_REJECTS.has(keyword) && keyword !== 'default');
+  const schema = mapSubschemas(supported, (child) => (isObject(child) ? forStrictMode(child) : child));
+  // A free-form map stays as it is, and then fails the check, because closing it would leave nothing to send.
+  if (!isObject(schema.properties) || isObject(schema.additionalProperties)) return schema;
+  const required = requiredOf(schema);
+  const properties = mapValues(schema.properties, (child, key) =>
+    required.includes(key) ? child : orNull(child as JsonObject),
+  );
+  return { ...schema, properties, required: Object.keys(properties), additionalProperties: false };
+}
+
+/** Drops each `null` that stands for an optional property. */
+function withoutNulls(value: unknown, schema: unknown): unknown {
+  if (!isObject(schema)) return value;
+  const forms = [schema, ...listOf(schema.anyOf), ...listOf(schema.oneOf)];
+  if (Array.isArray(value)) {
+    const items = forms.map((form) => own(form, 'items')).find(isObject);
+    return value.map((item) => withoutNulls(item, items));
+  }
+  if (!isObject(value)) return value;
+  const flat = flattenUnions(schema);
+  const isAbsent = (key: string): boolean => value[key] === null && !requiredOf(flat).includes(key);
+  return compact(
+    mapValues(value, (member, key) => (isAbsent(key) ? undefined : withoutNulls(member, own(flat.properties, key)))),
+  );
+}
+
+function renameKeys(record: JsonObject, names: Map<string, string>): JsonObject {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [names.get(key) ?? key, value]));
+}
+
+function forAnthropic(schema: JsonObject): FittedSchema {
+  const taken = new Set(Object.keys(propertiesOf(schema)));
+  const aliases = new Map<string, string>();
+  for (const key of [...taken].filter((name) => !ANTHROPIC_KEY.test(name))) {
+    const stem = key.replace(/[^\w.-]+/g, '_').slice(0, 56) || '_';
+    let alias = stem;
+    for (let n = 2; taken.has(alias); n++) alias = `${stem}_${n}`;
+    taken.add(alias);
+    aliases.set(key, alias);
+  }
+  const originals = new Map([...aliases].map(([key, alias]) => [alias, key]));
+  const required = requiredOf(schema).map((key) => aliases.get(key) ?? key);
+  return {
+    schema: { ...schema, properties: renameKeys(propertiesOf(schema), aliases), required },
+    strict: false,
+    restore: (args) => (isObject(args) ? renameKeys(args, originals) : args),
+  };
+}
+
+/**
+ * An object's schema in a form that the provider accepts; unchanged when it already is. Repairs only ever drop
+ * constraints, so arguments must still be validated against the original.
+ */
+export function fitSchema(original: JsonObject, provider: Provider): FittedSchema {
+  const asIs = (schema: JsonObject, strict = false): FittedSchema => ({ schema, strict, restore: (args) => args });
+  if (passes(original, provider)) return asIs(original, provider === 'openai-strict');
+  const { enum: _enum, not: _not, ...flat } = flattenUnions(simplify(original));
+  const schema = { ...flat, type: 'object' };
+  if (provider === 'anthropic') return forAnthropic(schema);
+  if (provider === 'gemini') return asIs(forGemini(schema));
+  const strict = provider === 'openai-strict' ? forStrictMode(schema) : undefined;
+  if (!strict || !passes(strict, provider)) return asIs(schema);
+  return { schema: strict, strict: true, restore: (args) => withoutNulls(args, schema) };
+}

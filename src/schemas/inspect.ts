@@ -1,0 +1,51 @@
+import { deeperThan, isObject } from '../system/json.js';
+import { type Limits, overLimit } from '../system/limits.js';
+import { quote } from '../system/text.js';
+import { resolveRef, subschemas } from './walk.js';
+
+export interface SchemaFault {
+  code: 'schema_too_large' | 'unknown_dialect' | 'remote_ref' | 'dangling_ref';
+  message: string;
+}
+
+const MOST_REFS_FOLLOWED = 200;
+
+/** 2020-12 unless `$schema` says otherwise; `undefined` for a dialect that we do not validate. */
+export function dialectOf(schema: unknown): '2020-12' | 'draft-07' | undefined {
+  const declared = isObject(schema) ? schema.$schema : undefined;
+  if (declared === undefined) return '2020-12';
+  const [, name] = /^https?:\/\/json-schema\.org\/(draft\/2020-12|draft-07)\/schema#?$/.exec(String(declared)) ?? [];
+  if (!name) return undefined;
+  return name === 'draft-07' ? 'draft-07' : '2020-12';
+}
+
+/** What keeps a tool's schema from being used for validation, at most one fault of each kind. */
+export function inspectSchema(schema: unknown, limits: Limits): SchemaFault[] {
+  const tooLarge = (what: string, limit: keyof Limits): SchemaFault[] => [
+    { code: 'schema_too_large', message: overLimit(what, limit, limits).message },
+  ];
+  // A level of schema takes two of JSON. This also bounds data under `default`, which the walk below skips.
+  if (deeperThan(schema, limits.schemaDepth * 3)) return tooLarge('Its nesting', 'schemaDepth');
+  const refs = new Map<string, unknown>();
+  let seen = 0;
+  for (const { node, depth, resource } of subschemas(schema)) {
+    if (depth > limits.schemaDepth) return tooLarge('Its nesting', 'schemaDepth');
+    if (++seen > limits.subschemas) return tooLarge('Its number of subschemas', 'subschemas');
+    if (isObject(node) && typeof node.$ref === 'string') refs.set(node.$ref, resource);
+  }
+  const faults = new Map<SchemaFault['code'], string>();
+  if (!dialectOf(schema)) {
+    const dialect = quote(isObject(schema) && schema.$schema);
+    faults.set('unknown_dialect', `It declares the dialect ${dialect}; only 2020-12 and draft-07 are validated.`);
+  }
+  let searches = 0;
+  for (const [ref, resource] of refs) {
+    // Anything but a pointer costs a walk of the whole schema.
+    if (!ref.startsWith('#/') && ++searches > MOST_REFS_FOLLOWED) continue;
+    const local = ref.startsWith('#');
+    if (resolveRef(local ? resource : schema, ref) !== undefined) continue;
+    if (local) faults.set('dangling_ref', `Its reference ${quote(ref)} points at nothing.`);
+    else faults.set('remote_ref', `It refers to another document, ${quote(ref)}, which is never fetched.`);
+  }
+  return [...faults].map(([code, message]) => ({ code, message }));
+}

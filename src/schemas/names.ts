@@ -1,0 +1,29 @@
+import { sha256 } from '../system/json.js';
+
+/** The longest tool name that every provider and client takes. */
+const LONGEST = 63;
+
+/** n8n's clean-up of the names that a model sees. */
+export function cleanName(name: string): string {
+  return name.replace(/[^A-Za-z0-9_-]+/g, '_');
+}
+
+/**
+ * `<server>_<tool>` for each pair, valid for every provider. Where names collide, all of them get a suffix from the
+ * original pair, so that no name depends on the order of the servers.
+ */
+export function portableNames(pairs: readonly (readonly [server: string, tool: string])[]): string[] {
+  const stems = pairs.map(([server, tool]) => cleanName(`${server}_${tool}`).replace(/^(?=[\d-])/, '_'));
+  const names = stems.map((stem) => stem.slice(0, LONGEST));
+  // A suffixed name can in turn meet one that a server chose to look the same.
+  for (let round = 0; ; round++) {
+    const uses = new Map<string, number>();
+    for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
+    if (uses.size === names.length) return names;
+    names.forEach((name, i) => {
+      if (uses.get(name) === 1) return;
+      const suffix = sha256(JSON.stringify(pairs[i]) + (round === 0 ? '' : `${round}:${i}`)).slice(0, 8);
+      names[i] = `${stems[i]?.slice(0, LONGEST - 9)}_${suffix}`;
+    });
+  }
+}

@@ -1,0 +1,105 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ignore } from '../system/async.js';
+import { PatchbayError } from '../system/errors.js';
+import { isObject, parseJsonOr } from '../system/json.js';
+import type { RecordQuery, RecordWrite, Store, StoredRecord } from './store.js';
+
+/** Every value is stored as `{format, data}`, so that a later release can tell what it has to migrate. */
+const FORMAT = 1;
+
+export interface Scoped {
+  store: Store;
+  scope: string;
+}
+
+export interface Entry<T> {
+  id: string;
+  data: T;
+  version: string;
+}
+
+interface WriteOptions {
+  ifVersion?: string | null;
+  ttlMs?: number;
+}
+
+/** Typed access to one kind of record in one scope. */
+export interface Table<T> {
+  get(id: string): Promise<Entry<T> | undefined>;
+  list(query?: RecordQuery): Promise<Entry<T>[]>;
+  /** Every record, read a page at a time. */
+  all(prefix?: string): AsyncGenerator<Entry<T>>;
+  /** Stores `data`, or deletes the record when it is `null`. False when `ifVersion` did not hold. */
+  put(id: string, data: T | null, options?: WriteOptions): Promise<boolean>;
+  /** The same change as a write, to be committed with others. */
+  write(id: string, data: T | null, options?: WriteOptions): RecordWrite;
+}
+
+function decode<T>(kind: string, { id, value, version }: StoredRecord): Entry<T> {
+  const parsed = parseJsonOr(value);
+  if (isObject(parsed) && parsed.format === FORMAT) return { id, version, data: parsed.data as T };
+  const newer = isObject(parsed) && Number(parsed.format) > FORMAT;
+  throw new PatchbayError('store_error', `The stored ${kind} ${id} is ${newer ? 'from a later release' : 'damaged'}.`, {
+    hint: newer ? 'Upgrade mcp-patchbay.' : 'Restore the store from a backup. Nothing was changed.',
+  });
+}
+
+/** Declares a kind of record. */
+export function defineTable<T>(kind: string): (where: Scoped) => Table<T> {
+  return ({ store, scope }) => {
+    const write: Table<T>['write'] = (id, data, { ifVersion, ttlMs } = {}) => ({
+      scope,
+      kind,
+      id,
+      ifVersion,
+      value: data === null ? null : JSON.stringify({ format: FORMAT, data }),
+      expiresAt: ttlMs === undefined ? undefined : Date.now() + Math.ceil(ttlMs),
+    });
+    const list: Table<T>['list'] = async (query) =>
+      (await store.list(scope, kind, query)).map((record) => decode<T>(kind, record));
+    return {
+      write,
+      list,
+      put: (id, data, options) => store.commit([write(id, data, options)]),
+      async get(id) {
+        // No id of ours has a NUL, and PostgreSQL cannot even look one up.
+        const record = id.includes('\0') ? undefined : await store.get({ scope, kind, id });
+        return record && decode<T>(kind, record);
+      },
+      async *all(prefix) {
+        for (let page = await list({ prefix, limit: 500 }); page.length > 0; ) {
+          yield* page;
+          page = await list({ prefix, limit: 500, after: page.at(-1)?.id });
+        }
+      },
+    };
+  };
+}
+
+export function randomId(prefix: string, bytes = 8): string {
+  return prefix + randomBytes(bytes).toString('hex');
+}
+
+const leases = defineTable<string>('lease');
+const LEASE_MS = 6000;
+
+/** Runs `work` while no other process runs work under the same name. A holder that dies blocks others for seconds. */
+export async function exclusively<T>(where: Scoped, name: string, work: () => Promise<T>): Promise<T> {
+  const table = leases(where);
+  const holder = randomId('');
+  while ((await table.get(name)) || !(await table.put(name, holder, { ifVersion: null, ttlMs: LEASE_MS }))) {
+    await sleep(20 + Math.random() * 40);
+  }
+  async function rewrite(data: string | null): Promise<void> {
+    const lease = await table.get(name);
+    if (lease?.data === holder) await table.put(name, data, { ifVersion: lease.version, ttlMs: LEASE_MS });
+  }
+  const renewal = setInterval(() => rewrite(holder).catch(ignore), LEASE_MS / 6);
+  try {
+    return await work();
+  } finally {
+    clearInterval(renewal);
+    await rewrite(null).catch(ignore);
+  }
+}

@@ -1,0 +1,46 @@
+import { PatchbayError } from '../system/errors.js';
+import type { RecordQuery } from './store.js';
+
+// What SQLite and PostgreSQL share. Parameters are written `?`.
+const LIVE = '(expires_at is null or expires_at > ?)';
+const KEY = 'kind = ? and scope = ? and id = ?';
+const AFTER_EVERY_CHARACTER = '\u{10ffff}';
+
+export const SQL = {
+  get: `select id, value, version from patchbay_records where ${KEY} and ${LIVE}`,
+  scopes: `select distinct scope from patchbay_records where kind = ? and ${LIVE}`,
+  remove: `delete from patchbay_records where ${KEY}`,
+  sweep: 'delete from patchbay_records where expires_at <= ?',
+  put: `insert into patchbay_records (kind, scope, id, value, version, expires_at) values (?, ?, ?, ?, ?, ?)
+    on conflict (kind, scope, id)
+    do update set value = excluded.value, version = excluded.version, expires_at = excluded.expires_at`,
+};
+
+export const SWEEP_EVERY_MS = 10 * 60_000;
+
+export function listStatement(scope: string, kind: string, query: RecordQuery): [string, (string | number)[]] {
+  const { prefix = '', after, limit = Number.MAX_SAFE_INTEGER, descending } = query;
+  const last = prefix + AFTER_EVERY_CHARACTER;
+  // One bound on each side lets the database seek to the page instead of scanning up to it.
+  const paging = after !== undefined && Buffer.compare(Buffer.from(after), Buffer.from(descending ? last : prefix));
+  const from = !descending && paging !== false && paging >= 0 ? after : undefined;
+  const until = descending && paging !== false && paging < 0 ? after : undefined;
+  return [
+    `select id, value, version from patchbay_records
+      where kind = ? and scope = ? and id ${from === undefined ? '>=' : '>'} ? and id < ? and ${LIVE}
+      order by id ${descending ? 'desc' : 'asc'} limit ?`,
+    [kind, scope, from ?? prefix, until ?? last, Date.now(), limit],
+  ];
+}
+
+/** The migrations that a database at `version` still needs. Version N means that the first N have run. */
+export function pendingMigrations(migrations: readonly string[], version: number, name: string): readonly string[] {
+  if (version <= migrations.length) return migrations.slice(version);
+  throw new PatchbayError(
+    'store_error',
+    `${name} has format ${version}; this release reads up to ${migrations.length}.`,
+    {
+      hint: 'Upgrade mcp-patchbay. Nothing was changed.',
+    },
+  );
+}

@@ -1,0 +1,164 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type Libsql from 'libsql';
+import { lazy } from '../system/async.js';
+import { codeOf, messageOf, PatchbayError } from '../system/errors.js';
+import { listStatement, pendingMigrations, SQL, SWEEP_EVERY_MS } from './sql.js';
+import type { RecordKey, RecordWrite, Store, StoredRecord } from './store.js';
+
+const MIGRATIONS = [
+  `create table patchbay_records (
+     kind text not null, scope text not null, id text not null,
+     value text not null, version text not null, expires_at integer,
+     primary key (kind, scope, id));
+   create index patchbay_records_expiry on patchbay_records (expires_at) where expires_at is not null`,
+];
+
+// libsql aborts the process when given a boolean.
+type Parameter = string | number | null;
+
+interface Connection {
+  rows<T>(sql: string, parameters: Parameter[]): T[];
+  run(sql: string, parameters: Parameter[]): void;
+  transaction<T>(work: () => T): T;
+  close(): void;
+}
+
+function storeFailure(path: string, cause: unknown): PatchbayError {
+  if (cause instanceof PatchbayError) return cause;
+  const damaged = /^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(cause) ?? '');
+  const hint = damaged
+    ? 'It was left as it is. Restore it from a backup, or move it aside to start afresh.'
+    : 'Check the free space and the permissions of its folder, or set PATCHBAY_HOME to another one.';
+  const message = `The store ${path} ${damaged ? 'is damaged' : 'cannot be used'}: ${messageOf(cause)}.`;
+  return new PatchbayError('store_error', message, { hint, cause });
+}
+
+function wrap(db: Libsql.Database): Connection {
+  const statements = new Map<string, Libsql.Statement>();
+  function prepared(sql: string): Libsql.Statement {
+    const statement = statements.get(sql) ?? db.prepare(sql);
+    statements.set(sql, statement);
+    return statement;
+  }
+  return {
+    rows: <T>(sql: string, parameters: Parameter[]) => prepared(sql).all(parameters) as T[],
+    run: (sql, parameters) => void prepared(sql).run(parameters),
+    transaction(work) {
+      db.exec('begin immediate');
+      try {
+        const result = work();
+        db.exec('commit');
+        return result;
+      } catch (error) {
+        if (db.inTransaction) db.exec('rollback');
+        // A statement that failed part-way repeats its error until it is prepared anew.
+        statements.clear();
+        throw error;
+      }
+    },
+    close: () => void db.close(),
+  };
+}
+
+async function connect(path: string, tries = 100): Promise<Connection> {
+  const { default: Database } = await import('libsql');
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  try {
+    // SQLite would make it readable by all. An existing file is not opened: closing it would drop our locks on it.
+    closeSync(openSync(path, 'wx', 0o600));
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  }
+  const db = new Database(path);
+  try {
+    const connection = wrap(db);
+    db.exec('pragma busy_timeout = 15000');
+    const pending = (): readonly string[] => {
+      const [row] = connection.rows<{ user_version: number }>('pragma user_version', []);
+      return pendingMigrations(MIGRATIONS, row?.user_version ?? 0, `The store ${path}`);
+    };
+    if (pending().length > 0) {
+      db.exec('pragma journal_mode = wal');
+      connection.transaction(() => db.exec([...pending(), `pragma user_version = ${MIGRATIONS.length}`].join(';')));
+    }
+    db.exec('pragma synchronous = full');
+    return connection;
+  } catch (error) {
+    db.close();
+    // Switching to WAL does not wait for other processes that are creating the same store.
+    if (!codeOf(error)?.startsWith('SQLITE_BUSY') || tries === 0) throw error;
+    await sleep(Math.random() * 50);
+    return connect(path, tries - 1);
+  }
+}
+
+function find(db: Connection, { kind, scope, id }: RecordKey): StoredRecord | undefined {
+  return db.rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()])[0];
+}
+
+function apply(db: Connection, writes: readonly RecordWrite[]): boolean {
+  if (writes.some((write) => write.ifVersion !== undefined && write.ifVersion !== (find(db, write)?.version ?? null))) {
+    return false;
+  }
+  for (const { kind, scope, id, value, expiresAt } of writes) {
+    if (value === null) db.run(SQL.remove, [kind, scope, id]);
+    else db.run(SQL.put, [kind, scope, id, value, randomUUID(), expiresAt ?? null]);
+  }
+  return true;
+}
+
+/** A store in one SQLite file, which any number of processes may share. It is opened on first use. */
+export function sqliteStore(path: string): Store {
+  let opened: Connection | undefined;
+  const opener = (): (() => Promise<Connection>) => lazy(async () => (opened = await connect(path)));
+  let open = opener();
+  let batch: { commits: (readonly RecordWrite[])[]; results: Promise<boolean[]> } | undefined;
+  let sweptAt = 0;
+
+  async function use<T>(work: (db: Connection) => T): Promise<T> {
+    try {
+      return work(await open());
+    } catch (error) {
+      throw storeFailure(path, error);
+    }
+  }
+
+  // Commits made in the same turn of the event loop share one transaction, and so one wait for the disk.
+  async function flush(commits: (readonly RecordWrite[])[]): Promise<boolean[]> {
+    await new Promise(setImmediate);
+    batch = undefined;
+    return use((db) =>
+      db.transaction(() => {
+        if (Date.now() - sweptAt > SWEEP_EVERY_MS) {
+          sweptAt = Date.now();
+          db.run(SQL.sweep, [sweptAt]);
+        }
+        return commits.map((writes) => apply(db, writes));
+      }),
+    );
+  }
+
+  return {
+    get: (key) => use((db) => find(db, key)),
+    list: (scope, kind, query = {}) => use((db) => db.rows<StoredRecord>(...listStatement(scope, kind, query))),
+    scopes: (kind) => use((db) => db.rows<{ scope: string }>(SQL.scopes, [kind, Date.now()]).map((row) => row.scope)),
+    async commit(writes) {
+      if (writes.length === 0) return true;
+      if (!batch) {
+        const commits: (readonly RecordWrite[])[] = [];
+        batch = { commits, results: flush(commits) };
+      }
+      const position = batch.commits.push(writes) - 1;
+      return (await batch.results)[position] === true;
+    },
+    async close() {
+      await Promise.allSettled([batch?.results]);
+      opened?.close();
+      opened = undefined;
+      open = opener();
+    },
+  };
+}

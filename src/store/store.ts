@@ -1,0 +1,44 @@
+export interface RecordKey {
+  scope: string;
+  kind: string;
+  id: string;
+}
+
+export interface StoredRecord {
+  id: string;
+  value: string;
+  /** Opaque, and different after every write. */
+  version: string;
+}
+
+export interface RecordWrite extends RecordKey {
+  /** `null` deletes the record. */
+  value: string | null;
+  /** The version that the record must have; `null` when it must not exist. Unconditional when left out. */
+  ifVersion?: string | null;
+  /** Milliseconds since 1970, after which the record counts as deleted. */
+  expiresAt?: number;
+}
+
+export interface RecordQuery {
+  prefix?: string;
+  /** Only ids past this one, in the order asked for. */
+  after?: string;
+  limit?: number;
+  descending?: boolean;
+}
+
+/** Text records under a three-part key. Everything that patchbay keeps goes through these five calls. */
+export interface Store {
+  get(key: RecordKey): Promise<StoredRecord | undefined>;
+  /** In the order of the ids' bytes. */
+  list(scope: string, kind: string, query?: RecordQuery): Promise<StoredRecord[]>;
+  /** Applies all the writes and returns true, or none of them when an `ifVersion` does not hold. */
+  commit(writes: readonly RecordWrite[]): Promise<boolean>;
+  /** The scopes that have a record of this kind. */
+  scopes(kind: string): Promise<string[]>;
+  close(): Promise<void>;
+}
+
+/** The scope of records that belong to no tenant. No tenant can have this name. */
+export const SYSTEM_SCOPE = '';

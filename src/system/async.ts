@@ -1,0 +1,61 @@
+/** Settles as `work` does, or rejects with the signal's reason as soon as it aborts. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    else signal.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
+/** The result of `work`, or `undefined` after `ms`. Leaves no timer behind. */
+export function within<T>(work: Promise<T>, ms: number): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+export interface Deadline {
+  signal: AbortSignal;
+  abort(reason: unknown): void;
+  remainingMs(): number;
+  /** Stops the timer and lets go of the parent signal. */
+  clear(): void;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Aborts with `reason()` after `ms`, or when `parent` does. */
+export function deadline(ms: number, reason: () => unknown, parent?: AbortSignal): Deadline {
+  const controller = new AbortController();
+  const endsAt = performance.now() + ms;
+  const timer = setTimeout(() => controller.abort(reason()), Math.min(ms, LONGEST_TIMER_MS));
+  const follow = (): void => controller.abort(parent?.reason);
+  if (parent?.aborted) follow();
+  else parent?.addEventListener('abort', follow, { once: true });
+  return {
+    signal: controller.signal,
+    abort: (why) => controller.abort(why),
+    remainingMs: () => endsAt - performance.now(),
+    clear() {
+      clearTimeout(timer);
+      parent?.removeEventListener('abort', follow);
+    },
+  };
+}
+
+/** Runs `load` on first use and keeps its result. A failure is not kept, so the next use tries again. */
+export function lazy<T>(load: () => Promise<T>): () => Promise<T> {
+  let loading: Promise<T> | undefined;
+  return () => {
+    loading ??= load().catch((error) => {
+      loading = undefined;
+      throw error;
+    });
+    return loading;
+  };
+}
+
+export function ignore(): undefined {}

@@ -1,0 +1,213 @@
+import { pipeline, type Readable } from 'node:stream';
+import { deadline, ignore, unlessAborted } from './async.js';
+import { createDialler, type Incoming, type Outgoing } from './dial.js';
+import { codeOf, invalidInput, PatchbayError } from './errors.js';
+import { createGuard, type Guard, type NetworkPolicy } from './guard.js';
+import { DEFAULT_LIMITS, type Limits, overLimit } from './limits.js';
+import { PRODUCT } from './version.js';
+
+export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+
+export interface Http {
+  /** Follows redirects within an origin, repeating the method and the body. `url` on the response is the last one. */
+  fetch: Fetch;
+  guard: Guard;
+  close(): Promise<void>;
+}
+
+export interface HttpOptions {
+  network: NetworkPolicy;
+  /** `replyBytes` bounds each response, after decompression. */
+  limits?: Limits;
+  /** Applies to requests that bring no signal of their own. */
+  signal?: AbortSignal;
+}
+
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const WITHOUT_BODY = new Set([204, 205, 304]);
+const MOST_REDIRECTS = 8;
+const TLS_CODE = /CERT|^ERR_TLS|^ERR_SSL|^EPROTO$|SELF_SIGNED|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/;
+
+export function parseHttpUrl(text: string): URL | undefined {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url?.protocol === 'http:' || url?.protocol === 'https:' ? url : undefined;
+}
+
+/** A URL without the parts that may hold a secret, for messages. */
+export function showUrl(url: URL | string): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}
+
+export function retryAfterMs(response: Response): number | undefined {
+  const value = response.headers.get('retry-after')?.trim();
+  if (!value) return undefined;
+  const ms = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+}
+
+const resent = new WeakSet<Response>();
+
+/** Whether a POST was repeated after a 301, 302 or 303, where other clients would have sent a GET. */
+export function wasResent(response: Response): boolean {
+  return resent.has(response);
+}
+
+export function isWebPage(response: Response): boolean {
+  return /html/i.test(response.headers.get('content-type') ?? '');
+}
+
+export function firewallFailure({ url, status }: Response): PatchbayError {
+  return new PatchbayError('blocked', `${showUrl(url)} is blocked by a firewall or challenge page (HTTP ${status}).`, {
+    status,
+    hint: "Credentials are not the cause. Try from another network, or ask the server's owner to admit API clients.",
+  });
+}
+
+/** Names what went wrong below HTTP, from the error's code. */
+export function networkFailure(cause: unknown, url: URL): PatchbayError {
+  if (cause instanceof PatchbayError) return cause;
+  const code = codeOf(cause) ?? 'no error code';
+  const fail = (kind: string, message: string, hint: string): PatchbayError =>
+    new PatchbayError(kind, `${message} (${code}).`, { hint, cause });
+  if (code === 'ENOTFOUND' || code.startsWith('EAI_')) {
+    return fail('dns', `The name ${url.hostname} does not resolve`, 'Check its spelling, and the network or VPN.');
+  }
+  if (TLS_CODE.test(code)) {
+    const hint = /^EPROTO$|^ERR_SSL/.test(code)
+      ? 'The server may speak plain HTTP on this port: try http://.'
+      : 'For a private certificate authority, give its PEM file as network.caFile (--ca-file). Otherwise the server needs a valid certificate for this name.';
+    return fail('tls', `TLS with ${url.host} failed`, hint);
+  }
+  if (code === 'ETIMEDOUT' || code.endsWith('_TIMEOUT')) {
+    return fail('timeout', `${url.host} did not accept the connection in time`, 'Check the address and any firewall.');
+  }
+  if (code.startsWith('HPE_')) {
+    return fail('not_mcp', `${url.host} does not speak HTTP`, 'Check the port, and whether it needs https://.');
+  }
+  if (/^Z_|^ERR__ERROR_/.test(code)) {
+    return fail('protocol', `${url.host} sent a reply that cannot be decompressed`, 'Tell whoever runs the server.');
+  }
+  return fail(
+    'unreachable',
+    `The connection to ${url.host} failed`,
+    'Check that the server runs at this host and port.',
+  );
+}
+
+async function decompressed({ headers, body }: Incoming): Promise<Readable> {
+  const encodings =
+    String(headers['content-encoding'] ?? '')
+      .toLowerCase()
+      .match(/gzip|deflate|br/g) ?? [];
+  if (encodings.length === 0) return body;
+  const zlib = await import('node:zlib');
+  return encodings.slice(0, 3).reduceRight((stream: Readable, encoding) => {
+    const finishFlush = zlib.constants.Z_SYNC_FLUSH;
+    const decoder = encoding === 'br' ? zlib.createBrotliDecompress() : zlib.createUnzip({ finishFlush });
+    return pipeline(stream, decoder, ignore);
+  }, body);
+}
+
+function boundedStream(source: Readable, url: URL, limits: Limits): ReadableStream<Uint8Array> {
+  const chunks: AsyncIterator<Buffer> = source.on('error', ignore)[Symbol.asyncIterator]();
+  let bytes = 0;
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await chunks.next().catch((error) => Promise.reject(networkFailure(error, url)));
+      if (done) return controller.close();
+      bytes += value.length;
+      if (bytes <= limits.replyBytes) return controller.enqueue(value);
+      source.destroy();
+      throw overLimit('The reply', 'replyBytes', limits);
+    },
+    cancel: () => void source.destroy(),
+  });
+}
+
+async function toResponse(reply: Incoming, url: URL, limits: Limits): Promise<Response> {
+  const headers = new Headers();
+  for (const [name, values] of Object.entries(reply.headers)) {
+    for (const value of [values ?? []].flat()) headers.append(name, value);
+  }
+  const empty = WITHOUT_BODY.has(reply.status);
+  if (empty) reply.body.resume();
+  const body = empty ? null : boundedStream(await decompressed(reply), url, limits);
+  const status = reply.status >= 200 && reply.status <= 599 ? reply.status : 502;
+  return Object.defineProperty(new Response(body, { status, headers }), 'url', { value: url.href });
+}
+
+function redirectTarget(from: URL, reply: Incoming, hops: number): URL {
+  const { status } = reply;
+  const location = String(reply.headers.location ?? '');
+  const next = location && URL.canParse(location, from.href) ? parseHttpUrl(new URL(location, from).href) : undefined;
+  if (next?.origin === from.origin && hops < MOST_REDIRECTS) return next;
+  if (!next || next.origin === from.origin) {
+    const message = `${showUrl(from)} redirects ${next ? 'in a loop' : 'to no usable address'}.`;
+    throw new PatchbayError('redirect', message, { status, hint: "Ask the server's owner for the final URL." });
+  }
+  const slash = from.pathname.endsWith('/') ? '' : ` The server may only want a trailing slash: ${showUrl(from)}/`;
+  throw new PatchbayError('redirect', `${showUrl(from)} redirects to another origin: ${showUrl(next)}`, {
+    status,
+    hint: `Nothing is sent across origins. If you trust that address, verify it directly.${slash}`,
+  });
+}
+
+/** The one way to make an HTTP request: on behalf of the server at `root`, and behind the network guard. */
+export function createHttp(root: URL, { network, limits = DEFAULT_LIMITS, signal }: HttpOptions): Http {
+  const guard = createGuard(root, network);
+  const dialler = createDialler(guard, network.caFile);
+
+  async function fetch(target: string | URL, init: RequestInit = {}): Promise<Response> {
+    let url = parseHttpUrl(String(target));
+    if (!url) throw invalidInput('Only http and https addresses can be reached.');
+    const request: Outgoing = {
+      method: init.method ?? 'GET',
+      headers: {
+        'user-agent': `${PRODUCT.name}/${PRODUCT.version}`,
+        'accept-encoding': 'gzip, br',
+        ...Object.fromEntries(new Headers(init.headers)),
+      },
+      body: init.body == null ? undefined : String(init.body),
+      signal: init.signal ?? signal,
+    };
+    let repeated = false;
+    for (let hops = 0; ; hops++) {
+      let reply: Incoming;
+      try {
+        reply = await dialler.send(url, request);
+      } catch (error) {
+        throw request.signal?.aborted ? request.signal.reason : networkFailure(error, url);
+      }
+      if (!REDIRECTS.has(reply.status)) {
+        const response = await toResponse(reply, url, limits);
+        if (repeated) resent.add(response);
+        return response;
+      }
+      repeated ||= request.method === 'POST' && reply.status < 307;
+      reply.body.on('error', ignore).destroy();
+      url = redirectTarget(url, reply, hops);
+    }
+  }
+
+  return { fetch, guard, close: dialler.close };
+}
+
+/** Runs `work` with a client that has a deadline and is closed afterwards. */
+export async function withHttp<T>(
+  root: URL,
+  options: HttpOptions & { timeoutMs: number },
+  work: (http: Http) => Promise<T>,
+): Promise<T> {
+  const hint = 'Try again later.';
+  const late = (): PatchbayError =>
+    new PatchbayError('timeout', `${root.host} did not answer within ${options.timeoutMs} ms.`, { hint });
+  const limit = deadline(options.timeoutMs, late, options.signal);
+  const http = createHttp(root, { ...options, signal: limit.signal });
+  try {
+    return await unlessAborted(work(http), limit.signal);
+  } finally {
+    limit.clear();
+    await http.close();
+  }
+}

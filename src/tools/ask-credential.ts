@@ -1,0 +1,71 @@
+import * as z from 'zod';
+import { isBound } from '../credentials/binding.js';
+import type { Binding } from '../credentials/credential.js';
+import { credentialStates, requireCredential } from '../credentials/manage.js';
+import type { CredentialQuestion } from '../credentials/questions.js';
+import { askPerson, type Outcome, takeReply, toPending, withdrawRequests } from '../credentials/requests.js';
+import { credentialTypeOf } from '../credentials/secret.js';
+import { own } from '../system/json.js';
+import type { Context } from '../write/context.js';
+import { type CredentialNeed, credentialQuestion } from './credential-question.js';
+import { defineBuilderTool, failure, publishedAs } from './define.js';
+
+/** The one credential that is bound to this very server and was not rejected when last used. */
+async function loneCredential(
+  context: Context,
+  { candidates, variables = [] }: CredentialQuestion,
+  target: Binding,
+): Promise<string | undefined> {
+  const usable: string[] = [];
+  for (const { id } of candidates.filter((candidate) => isBound(candidate, target))) {
+    const held = variables.length > 0 ? (await requireCredential(context, id)).secret.variables : undefined;
+    const complete = variables.every((name) => own(held, name) !== undefined);
+    if (complete && !(await credentialStates(context).get(id))?.data.rejected) usable.push(id);
+  }
+  return usable.length === 1 ? usable[0] : undefined;
+}
+
+async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> {
+  // A model words its purpose anew each time, and it is still the same call.
+  const call = ['credential', { ...need, purpose: undefined }];
+  const waiting = await takeReply(context, call);
+  if (waiting) return waiting;
+  const { question, target } = await credentialQuestion(context, need);
+  const credentialId = target && !need.replace ? await loneCredential(context, question, target) : undefined;
+  if (!credentialId) return askPerson(context, call, question);
+  await withdrawRequests(context, call);
+  return { credentialId };
+}
+
+export const askCredential = defineBuilderTool({
+  name: 'ask_credential',
+  description: 'Ask the person for a credential. You get its id and never the secret. Never ask for a secret in chat.',
+  input: {
+    credentialType: z.string().describe('As the search result or verify names it'),
+    url: z.string().optional().describe("The server's URL, to which the credential is bound"),
+    purpose: z.string().optional().describe('Why it is needed, for the person'),
+    credentialSlot: z.string().max(100).optional().describe('The key for it in the result'),
+    replace: z.string().optional().describe('The id of a rejected credential'),
+    server: publishedAs(
+      z.union([z.string(), z.record(z.string(), z.unknown())]),
+      z.string().describe('For "environment": the bundle or stdio server, by name'),
+    ).optional(),
+    variables: z
+      .array(z.string().refine((name) => /^[A-Za-z_]\w{0,99}$/.test(name), 'It must be the name of a variable'))
+      .max(50)
+      .optional()
+      .describe('For "environment": the variables needed'),
+  },
+  async run({ credentialType, credentialSlot, ...need }, context) {
+    const outcome = await obtain(context, { ...need, type: credentialTypeOf(credentialType) });
+    if ('pending' in outcome) return toPending(outcome.pending);
+    if (!('credentialId' in outcome)) return { skipped: true as const };
+    const { id, name } = await requireCredential(context, outcome.credentialId);
+    return {
+      credentialId: id,
+      credentialName: name,
+      credentials: { [credentialSlot ?? credentialType]: { id, name } },
+    };
+  },
+  fail: failure,
+});

@@ -1,0 +1,100 @@
+import { requireEntry } from '../config/servers.js';
+import { bindingOf, isBound, sharesOrigin, showBinding, urlBinding } from '../credentials/binding.js';
+import type { Binding, CredentialInfo } from '../credentials/credential.js';
+import { requireCredential } from '../credentials/manage.js';
+import type { CredentialQuestion } from '../credentials/questions.js';
+import { ENVIRONMENT, sameType } from '../credentials/secret.js';
+import { serverOfType } from '../registry/search.js';
+import { invalidInput } from '../system/errors.js';
+import { compact, type JsonObject, sameJson } from '../system/json.js';
+import { cleanText, quote } from '../system/text.js';
+import type { Context } from '../write/context.js';
+import { validEntries } from '../write/shape.js';
+import { toCandidate } from './candidate.js';
+import { recentServers, type Seen } from './recent.js';
+
+export interface CredentialNeed {
+  type: string;
+  url?: string;
+  purpose?: string;
+  replace?: string;
+  server?: string | JsonObject;
+  variables?: string[];
+}
+
+/** The bundle or the command that an `environment` credential is for. Unknown for a command not seen yet. */
+async function programOf(
+  context: Context,
+  server: CredentialNeed['server'],
+  recent: Seen[],
+): Promise<Binding | undefined> {
+  if (server === undefined)
+    throw invalidInput('An environment credential needs "server".', "Give the bundle's or the server's name.");
+  if (typeof server !== 'string') return bindingOf(requireEntry(toCandidate(server)));
+  const seen = recent.find(({ name, binding }) => name === server && !('url' in binding))?.binding;
+  const configured = validEntries((await context.config.read()) ?? {}).find(({ name }) => name === server);
+  const bundle = (await context.bundles.stamp(server)) === undefined ? undefined : { bundle: server };
+  const binding = seen ?? (configured && bindingOf(configured)) ?? bundle;
+  if (binding && 'url' in binding) throw invalidInput(`${quote(server)} is a remote server, and takes no variables.`);
+  return binding;
+}
+
+/** Where the credential is to go, and whether that is only our guess. */
+async function targetOf(
+  context: Context,
+  need: CredentialNeed,
+  recent: Seen[],
+): Promise<{ binding?: Binding; proposed?: true }> {
+  const given = need.url === undefined ? undefined : urlBinding(need.url);
+  if (need.replace) {
+    const old = await requireCredential(context, need.replace);
+    if (!sameType(old.type, need.type))
+      throw invalidInput(`The credential to replace is of type ${old.type}.`, 'Ask for that type.');
+    // A new value goes where the old one went, whatever the model says.
+    return { binding: given && isBound(old, given) ? given : old.bindings[0] };
+  }
+  if (need.type === ENVIRONMENT) return { binding: await programOf(context, need.server, recent) };
+  const url = given?.url ?? (await serverOfType(context, need.type))?.url;
+  if (url) return { binding: urlBinding(url) };
+  const remote = recent.filter(({ binding }) => 'url' in binding);
+  const fitting = remote.find(
+    ({ credentialType }) => credentialType === undefined || sameType(credentialType, need.type),
+  );
+  const binding = (fitting ?? remote[0])?.binding;
+  return { binding, proposed: binding && true };
+}
+
+/** What to ask the person, from what a model said and what it was looking at. */
+export async function credentialQuestion(
+  context: Context,
+  need: CredentialNeed,
+): Promise<{ question: CredentialQuestion; target?: Binding }> {
+  const recent = await recentServers(context);
+  const { binding, proposed } = await targetOf(context, need, recent);
+  const facts = recent.filter((seen) => sameJson(seen.binding, binding));
+  const serverUrl = binding && 'url' in binding ? binding.url : undefined;
+  // One for another origin is not offered: a click would send its secret there.
+  const fits = (credential: CredentialInfo): boolean =>
+    sameType(credential.type, need.type) &&
+    (!binding || !serverUrl || Boolean(proposed) || sharesOrigin(credential, binding));
+  const what = need.replace
+    ? 'A new value for a rejected credential'
+    : need.type === ENVIRONMENT
+      ? 'Secret variables'
+      : 'A credential';
+  const place = binding ? showBinding(binding) : typeof need.server === 'string' ? quote(need.server) : 'a server';
+  const question: CredentialQuestion = compact({
+    kind: 'credential',
+    message: `${what} (${need.type}) for ${place}`,
+    credentialType: need.type,
+    serverUrl,
+    proposed,
+    binding: serverUrl ? undefined : binding,
+    variables: need.variables ?? facts.find((seen) => seen.variables)?.variables,
+    headerName: facts.find((seen) => seen.headerName)?.headerName,
+    purpose: need.purpose && cleanText(need.purpose, 300),
+    replace: need.replace,
+    candidates: (await context.credentials.list()).filter(fits),
+  });
+  return { question, target: proposed ? undefined : binding };
+}

@@ -1,0 +1,97 @@
+import * as z from 'zod';
+import { toFaults } from '../config/schema.js';
+import { failureOf } from '../connect/verify.js';
+import { mapSubschemas } from '../schemas/walk.js';
+import { invalidInput } from '../system/errors.js';
+import { isObject, type JsonObject, parseJsonOr } from '../system/json.js';
+import type { Context } from '../write/context.js';
+
+export interface RunOptions {
+  signal?: AbortSignal;
+}
+
+/** A tool as a model gets it. */
+export interface BuilderTool<Result = unknown> {
+  name: string;
+  description: string;
+  /** JSON Schema that OpenAI, Anthropic and Gemini all accept. `run` also takes richer forms. */
+  inputSchema: JsonObject;
+  annotations: { readOnlyHint: boolean; destructiveHint: boolean; openWorldHint: boolean };
+  /** Never throws: a failure is a result that says what to do next. */
+  run(input?: unknown, options?: RunOptions): Promise<Result>;
+}
+
+interface Definition<Shape extends z.ZodRawShape, Result, Failed> {
+  name: string;
+  description: string;
+  input: Shape;
+  annotations?: Partial<BuilderTool['annotations']>;
+  run(input: z.output<z.ZodObject<Shape>>, context: Context, options: RunOptions): Promise<Result>;
+  /** The tool's own shape of failure. */
+  fail(error: unknown, context: Context): Failed;
+}
+
+/** Takes whatever `schema` takes, and is shown to the model as the simpler `published`. */
+export function publishedAs<T extends z.ZodType>(schema: T, published: z.ZodType): T {
+  return schema.meta({ published: toPublished(published) });
+}
+
+function toPublished(schema: z.ZodType): JsonObject {
+  function tidy(node: unknown): unknown {
+    if (!isObject(node)) return node;
+    if (node.published) return node.published;
+    const { $schema: _dialect, additionalProperties: _open, ...rest } = node;
+    return mapSubschemas(rest, tidy);
+  }
+  return tidy(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' })) as JsonObject;
+}
+
+export const failure = (error: unknown, { limits }: Context): ReturnType<typeof failureOf> => failureOf(error, limits);
+
+/** One schema gives a tool its types, its validation and what the model sees. The result binds it to an agent. */
+export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
+  definition: Definition<Shape, Result, Failed>,
+): (context: Context) => BuilderTool<Result | Failed> {
+  const { name, description, run, fail } = definition;
+  const schema = z.object(definition.input);
+  const annotations = { readOnlyHint: false, destructiveHint: false, openWorldHint: false, ...definition.annotations };
+  let published: JsonObject | undefined;
+
+  function parse(given: unknown): z.output<typeof schema> {
+    const input = typeof given === 'string' ? parseJsonOr(given.trim() || '{}') : (given ?? {});
+    if (!isObject(input)) throw invalidInput('The input must be a JSON object.');
+    // In strict mode a model cannot leave a field out, so it sends null. Some send an empty string.
+    const isAbsent = (key: string): boolean =>
+      (input[key] === null || input[key] === '') &&
+      Object.hasOwn(schema.shape, key) &&
+      z.safeParse(schema.shape[key] as z.ZodType, undefined).success;
+    const { data, error } = schema.safeParse(
+      Object.fromEntries(Object.entries(input).filter(([key]) => !isAbsent(key))),
+    );
+    if (!data)
+      throw invalidInput(
+        toFaults(error.issues)
+          .map(({ message }) => message)
+          .join(' '),
+        `Correct the input and call ${name} again.`,
+      );
+    return data;
+  }
+
+  return (context) => ({
+    name,
+    description,
+    annotations,
+    get inputSchema() {
+      published ??= toPublished(schema);
+      return published;
+    },
+    async run(input, options = {}) {
+      try {
+        return await run(parse(input), context, options);
+      } catch (error) {
+        return fail(error, context);
+      }
+    },
+  });
+}

@@ -1,0 +1,24 @@
+import * as z from 'zod';
+import { refused, patchConfig as write } from '../write/write.js';
+import { defineBuilderTool, publishedAs } from './define.js';
+
+export const patchConfig = defineBuilderTool({
+  name: 'patch_config',
+  description:
+    "Change the agent's mcpServers with a JSON Patch. It applies whole or not at all, and a new connection must work.",
+  annotations: { destructiveHint: true, openWorldHint: true },
+  input: {
+    operations: publishedAs(
+      z.union([z.string(), z.array(z.unknown())], 'It must be an array of operations, or the JSON text of one'),
+      z.string().describe('A JSON array of RFC 6902 operations'),
+    ),
+    baseConfigHash: publishedAs(
+      z.string('It is required; read_config gives it').nullable(),
+      z.string().describe('From read_config, or from the last patch'),
+    ),
+    dryRun: z.boolean().optional().describe('Check the patch and write nothing'),
+  },
+  run: ({ operations, baseConfigHash, dryRun }, context) =>
+    write(context, operations, { baseHash: baseConfigHash, dryRun }),
+  fail: (error, context) => refused(context, error),
+});

@@ -1,0 +1,33 @@
+import * as z from 'zod';
+import { urlBinding } from '../credentials/binding.js';
+import { searchServers } from '../registry/search.js';
+import { parseHttpUrl } from '../system/fetch.js';
+import { defineBuilderTool, failure, publishedAs } from './define.js';
+import { noteServers } from './recent.js';
+
+const queries = z.array(z.string()).min(1).max(20);
+const PER_QUERY = 5;
+
+export const searchMcpServers = defineBuilderTool({
+  name: 'search_mcp_servers',
+  description:
+    'Find MCP servers by product name or by what they should do. A result can go to verify_mcp_server as it is.',
+  annotations: { readOnlyHint: true },
+  input: {
+    queries: publishedAs(
+      z.union([queries, z.string().transform((query) => [query])], 'It must be a list of 1 to 20 texts'),
+      queries.describe('One short query for each server wanted'),
+    ),
+    limit: z.int().min(1).max(100).optional().describe('Results in all. Default: 5 a query'),
+  },
+  async run({ queries, limit = Math.min(queries.length * PER_QUERY, 30) }, context) {
+    const found = await searchServers(context, queries, limit);
+    const seen = found.results.flatMap(({ name, url, bundle, credentialType, headerName, variables }) => {
+      const binding = bundle ? { bundle } : url && parseHttpUrl(url) && !url.includes('{') && urlBinding(url);
+      return binding ? [{ name, binding, credentialType, headerName, variables }] : [];
+    });
+    await noteServers(context, seen);
+    return found;
+  },
+  fail: (error, context) => ({ results: [], ...failure(error, context) }),
+});

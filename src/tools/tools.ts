@@ -1,0 +1,33 @@
+import { PatchbayError } from '../system/errors.js';
+import { own } from '../system/json.js';
+import { quote } from '../system/text.js';
+import type { Context } from '../write/context.js';
+import { askCredential } from './ask-credential.js';
+import { askQuestion } from './ask-question.js';
+import type { BuilderTool } from './define.js';
+import { patchConfig } from './patch-config.js';
+import { readConfig } from './read-config.js';
+import { searchMcpServers } from './search-mcp-servers.js';
+import { verifyMcpServer } from './verify-mcp-server.js';
+
+/** The six tools for one agent, by name. */
+export function createTools(context: Context) {
+  return {
+    search_mcp_servers: searchMcpServers(context),
+    ask_credential: askCredential(context),
+    ask_question: askQuestion(context),
+    verify_mcp_server: verifyMcpServer(context),
+    read_config: readConfig(context),
+    patch_config: patchConfig(context),
+  };
+}
+
+export type BuilderTools = ReturnType<typeof createTools>;
+
+export function toolNamed(tools: BuilderTools, name: string): BuilderTool {
+  const tool = own(tools, name) as BuilderTool | undefined;
+  if (tool) return tool;
+  throw new PatchbayError('unknown_tool', `There is no tool ${quote(name)}.`, {
+    hint: `The tools are ${Object.keys(tools).join(', ')}.`,
+  });
+}

@@ -1,0 +1,71 @@
+import * as z from 'zod';
+import { maskSecrets } from '../config/mask.js';
+import { indexOfServer, requireEntry, serversOf } from '../config/servers.js';
+import { showCommand } from '../connect/permit.js';
+import { toVerified, verifyEntry } from '../connect/verify.js';
+import { bindingOf } from '../credentials/binding.js';
+import { PROVIDERS, providerOf, providerOfAgent } from '../schemas/providers.js';
+import { compact, type JsonObject } from '../system/json.js';
+import { cut } from '../system/text.js';
+import { validEntries } from '../write/shape.js';
+import { toCandidate } from './candidate.js';
+import { defineBuilderTool, failure, publishedAs } from './define.js';
+import { noteServers } from './recent.js';
+
+const assignments = z
+  .array(z.string().regex(/^[^=]+=/))
+  .transform((lines) =>
+    Object.fromEntries(lines.map((line) => [line.slice(0, line.indexOf('=')), line.slice(line.indexOf('=') + 1)])),
+  );
+
+export const verifyMcpServer = defineBuilderTool({
+  name: 'verify_mcp_server',
+  description:
+    'Connect to a server and list its tools. Give an entry or a search result, or only the name of a configured server.',
+  annotations: { openWorldHint: true },
+  input: {
+    name: z.string(),
+    url: z.string().optional(),
+    transport: z.enum(['streamableHttp', 'sse', 'bundle', 'stdio']).optional(),
+    authentication: z.string().optional(),
+    credential: z.string().optional().describe('An id from ask_credential'),
+    bundle: z.string().optional(),
+    command: z.string().optional(),
+    args: z.array(z.string()).optional(),
+    env: publishedAs(
+      z.union([z.record(z.string(), z.string()), assignments], 'It must map names to texts'),
+      z.array(z.string()).describe('NAME=value'),
+    ).optional(),
+    cwd: z.string().optional(),
+    connectionTimeoutMs: z.int().min(1).max(120_000).optional(),
+    provider: publishedAs(
+      z.string().refine(providerOf, `It must be one of ${PROVIDERS.join(', ')}`),
+      z.enum(PROVIDERS).describe("The agent's model provider, if its config names none"),
+    ).optional(),
+  },
+  async run({ provider, ...input }, context, { signal }) {
+    const byName = !input.url && !input.bundle && !input.command;
+    // A candidate can be verified even while the config does not parse.
+    const config = (await context.config.read().catch((error) => (byName ? Promise.reject(error) : null))) ?? {};
+    const { credential, connectionTimeoutMs } = input;
+    const configured = byName && (serversOf(config)[indexOfServer(config, input.name)] as JsonObject);
+    const another = credential ? { credential, authentication: undefined } : {};
+    const entry = requireEntry(
+      configured ? compact({ ...configured, ...another, ...compact({ connectionTimeoutMs }) }) : toCandidate(input),
+    );
+    if (context.trust.model) {
+      const label =
+        entry.transport === 'stdio'
+          ? { label: `${entry.name} (${cut(showCommand(maskSecrets(entry)).trim(), 300)})` }
+          : {};
+      await noteServers(context, [{ name: entry.name, binding: { ...bindingOf(entry), ...label } }]);
+    }
+    const options = {
+      signal,
+      provider: providerOf(provider) ?? providerOfAgent(config),
+      configured: validEntries(config),
+    };
+    return toVerified(entry, await verifyEntry(context, entry, options));
+  },
+  fail: failure,
+});

@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import { configHash } from '../config/servers.js';
+import type { Sealed } from '../credentials/keyring.js';
+import { defineTable, type Scoped } from '../store/records.js';
+import type { RecordWrite } from '../store/store.js';
+import { compact, sameJson, sha256 } from '../system/json.js';
+import type { Context } from './context.js';
+import { type Change, changesOf, type Delta, maskDeltas } from './delta.js';
+
+export interface Revision {
+  id: string;
+  at: string;
+  actor: string;
+  note?: string;
+  /** The migration run that made it. */
+  run?: string;
+  /** The revision that it undid. */
+  undoes?: string;
+  beforeHash: string;
+  afterHash: string;
+  changes: Change[];
+  deltas: Delta[];
+}
+
+type Stored = Omit<Revision, 'changes' | 'deltas'> & {
+  deltas: Sealed<Delta[]>;
+  /** Set from just before the config is swapped until just after, where the two cannot be one step. */
+  unconfirmed?: true;
+};
+
+const revisions = defineTable<Stored>('revision');
+/** Which agents a run wrote to. */
+const runs = defineTable<{ agent: string; revision: string }>('run');
+
+const agentPrefix = (agent: string): string => `${sha256(agent).slice(0, 20)}/`;
+let lastTick = 0;
+
+/** Sorts by time, and within one process strictly. */
+export function timeOrderedId(prefix: string): string {
+  lastTick = Math.max(lastTick + 1, Date.now() * 100);
+  return `${prefix}${lastTick.toString(36).padStart(10, '0')}${randomBytes(2).toString('hex')}`;
+}
+
+export interface RevisionWrites {
+  id: string;
+  record(): RecordWrite[];
+  /** The same, marked as not yet in effect. */
+  announce(): RecordWrite[];
+  retract(): RecordWrite[];
+}
+
+export async function revisionWrites(
+  context: Context,
+  { deltas, ...facts }: Omit<Revision, 'id' | 'at' | 'actor' | 'changes'>,
+): Promise<RevisionWrites> {
+  const { agent, actor } = context;
+  const id = timeOrderedId('rev_');
+  const key = agentPrefix(agent) + id;
+  // Sealed only when someone left a secret in the config, so that a user without secrets needs no key.
+  const sealed = sameJson(maskDeltas(deltas), deltas)
+    ? { plain: deltas }
+    : await context.keyring.seal(deltas, `revision ${id}`);
+  const stored: Stored = { id, at: new Date().toISOString(), actor, ...facts, deltas: sealed };
+  const writes = (data: Stored | null): RecordWrite[] => [
+    revisions(context).write(key, data),
+    ...(facts.run ? [runs(context).write(`${facts.run}/${key}`, data && { agent, revision: id })] : []),
+  ];
+  return {
+    id,
+    record: () => writes(stored),
+    announce: () => writes({ ...stored, unconfirmed: true }),
+    retract: () => writes(null),
+  };
+}
+
+async function toRevision(context: Context, { unconfirmed: _, ...stored }: Stored): Promise<Revision> {
+  const deltas = await context.keyring.open(stored.deltas, `revision ${stored.id}`);
+  return compact({ ...stored, changes: changesOf(deltas), deltas });
+}
+
+/** The agent's revisions, newest first. `before` is the id of the last one on the page before. */
+export async function listRevisions(
+  context: Context,
+  { limit = 50, before }: { limit?: number; before?: string } = {},
+): Promise<Revision[]> {
+  const prefix = agentPrefix(context.agent);
+  const page = await revisions(context).list({ prefix, limit, descending: true, after: before && prefix + before });
+  let nextHash = page.some(({ data }) => data.unconfirmed) ? configHash((await context.config.read()) ?? {}) : '';
+  // A writer that was killed between its two steps took effect only if the config went on from its result.
+  const real = page.filter(({ data }) => {
+    if (data.unconfirmed && data.afterHash !== nextHash) return false;
+    nextHash = data.beforeHash;
+    return true;
+  });
+  return Promise.all(real.map(({ data }) => toRevision(context, data)));
+}
+
+export async function getRevision(context: Context, id: string): Promise<Revision | undefined> {
+  const stored = await revisions(context).get(agentPrefix(context.agent) + id);
+  return stored && toRevision(context, stored.data);
+}
+
+/** The revisions of a migration run. Those of one agent come together, oldest first. */
+export async function* revisionsOfRun(where: Scoped, run: string): AsyncGenerator<{ agent: string; revision: string }> {
+  for await (const { data } of runs(where).all(`${run}/`)) yield data;
+}

@@ -1,0 +1,159 @@
+import { positionOf } from '../config/edit/text.js';
+import { eachOperation, Patching, type PatchOperation } from '../config/json-patch.js';
+import { holdsMask, maskSecrets } from '../config/mask.js';
+import type { AgentConfig } from '../config/schema.js';
+import { indexOfServer, serverNames, serversOf } from '../config/servers.js';
+import { invalidInput, messageOf, PatchbayError, type Warning } from '../system/errors.js';
+import { deeperThan, fromPointer, isObject, jsonBytes, own, sameJson, valueAt } from '../system/json.js';
+import { type Limits, overLimit } from '../system/limits.js';
+import { count, MASK } from '../system/text.js';
+import type { Context } from './context.js';
+
+const SERVERS = '/mcpServers';
+const BY_NAME = /^\/mcpServers\/name=([^/]*)(.*)$/s;
+
+/** The operations of a patch that came as an array or as the JSON text of one. */
+export function parseOperations(input: unknown, limits: Limits): unknown[] {
+  const tooLarge = (): Error => overLimit('The size of the patch', 'patchBytes', limits);
+  let operations = input;
+  if (typeof input === 'string') {
+    if (Buffer.byteLength(input) > limits.patchBytes) throw tooLarge();
+    try {
+      operations = JSON.parse(input);
+    } catch (error) {
+      // The engine's message may quote the text, so only its position is used.
+      const offset = /position (\d+)/.exec(messageOf(error))?.[1];
+      const { line, column } = positionOf(input, Number(offset ?? input.length));
+      const where = offset === undefined ? '' : ` at line ${line}, column ${column}`;
+      throw new PatchbayError('invalid_json', `The operations are not valid JSON${where}.`, {
+        hint: 'Send a JSON array of operations.',
+      });
+    }
+  }
+  if (!Array.isArray(operations))
+    throw invalidInput(
+      'The operations must be an array.',
+      'For example: [{"op": "add", "path": "/mcpServers/-", "value": {...}}].',
+    );
+  if (operations.length > limits.patchOperations)
+    throw overLimit('The number of operations', 'patchOperations', limits);
+  if (deeperThan(operations, limits.configDepth + 2))
+    throw overLimit('The nesting of the patch', 'configDepth', limits);
+  if (operations === input && jsonBytes(operations) > limits.patchBytes) throw tooLarge();
+  // A caller in this process can pass what JSON cannot hold, such as `undefined`.
+  return operations === input ? JSON.parse(JSON.stringify(operations)) : operations;
+}
+
+function resolveName(pointer: string, config: AgentConfig): string {
+  const [, name, rest] = BY_NAME.exec(pointer) ?? [];
+  return name === undefined ? pointer : `${SERVERS}/${indexOfServer(config, fromPointer(`/${name}`)[0] ?? '')}${rest}`;
+}
+
+/** The plain RFC 6902 operations that one operation with our three conveniences stands for. */
+function expand(operation: PatchOperation, config: AgentConfig, warnings: Warning[]): PatchOperation[] {
+  let { op, path } = operation;
+  const [, name, rest] = BY_NAME.exec(path) ?? [];
+  if (op === 'add' && name !== undefined && !rest) {
+    // As with an object's member, adding by name sets it whether or not it is there.
+    if (serverNames(config).includes(fromPointer(`/${name}`)[0] ?? '')) op = 'replace';
+    else path = `${SERVERS}/-`;
+  }
+  const from = op === 'move' || op === 'copy' ? { from: resolveName(String(own(operation, 'from')), config) } : {};
+  const resolved = { ...operation, op, path: resolveName(path, config), ...from } as PatchOperation;
+  const present = serversOf(config).length;
+  if (resolved.op === 'add' && path === SERVERS && Array.isArray(config.mcpServers) && sameJson(resolved.value, [])) {
+    const message = `mcpServers exists, so "add" kept it and its ${count(present, 'server')}. To clear it, use "replace".`;
+    warnings.push({ code: 'kept_array', path, message });
+    return [];
+  }
+  if (op === 'add' && path === SERVERS && present > 0) {
+    warnings.push({
+      code: 'replaced_array',
+      path,
+      message: `"add" replaced all ${count(present, 'server')}. To append, add at /mcpServers/-.`,
+    });
+  }
+  const creates = op === 'add' && config.mcpServers == null && /^\/mcpServers\/[-0]$/.test(path);
+  return creates ? [{ op: 'add', path: SERVERS, value: [] }, resolved] : [resolved];
+}
+
+function refuse(code: string, path: string, message: string): PatchbayError {
+  return new PatchbayError(code, message, { path });
+}
+
+function holdsProtoKey(value: unknown): boolean {
+  return (
+    typeof value === 'object' &&
+    value !== null &&
+    (Object.hasOwn(value, '__proto__') || Object.values(value).some(holdsProtoKey))
+  );
+}
+
+/** The codes of faults that are about what the caller may do, and not about the patch itself. */
+export const POLICY_CODES = ['path_not_writable', 'masked_value'];
+
+function checkModelOperation(operation: PatchOperation, masked: unknown, writablePaths: readonly string[]): void {
+  const { op, path } = operation;
+  const from = op === 'move' || op === 'copy' ? operation.from : undefined;
+  const isWritable = (pointer: string): boolean =>
+    writablePaths.some((each) => pointer === each || pointer.startsWith(`${each}/`));
+  for (const pointer of op === 'test' ? [] : [path, from ?? path]) {
+    if (isWritable(pointer)) continue;
+    const rule = pointer === path ? 'You may only change' : 'You may only copy or move from';
+    throw refuse('path_not_writable', pointer, `${rule} what is below ${writablePaths.join(' or ')}.`);
+  }
+  if (op !== 'copy' && op !== 'move' && holdsMask(own(operation, 'value'))) {
+    throw refuse(
+      'masked_value',
+      path,
+      `${MASK} stands for a secret and cannot be written or tested. Patch only the fields that change.`,
+    );
+  }
+  const isEntry = (pointer: string): boolean => /^\/mcpServers\/[^/]+$/.test(pointer);
+  const reorders = op === 'move' && isEntry(path) && isEntry(from ?? '');
+  const source = op === 'test' ? path : from;
+  if (source !== undefined && !reorders && holdsMask(valueAt(masked, fromPointer(source)))) {
+    throw refuse('masked_value', source, 'That value holds a secret, and cannot be copied, moved or tested.');
+  }
+}
+
+/** Whether everything that was masked in `shadow` is still masked, as it would not be after renaming its flag. */
+function staysMasked(shadow: unknown, masked: unknown): boolean {
+  if (typeof shadow === 'string')
+    return !shadow.includes(MASK) || sameJson(maskSecrets(shadow), masked) || masked === MASK;
+  return (
+    typeof shadow !== 'object' ||
+    shadow === null ||
+    Object.entries(shadow).every(([key, member]) => staysMasked(member, own(masked, key)))
+  );
+}
+
+/** What `patch_config`'s operations make of a config. */
+export function applyOperations(
+  context: Context,
+  before: AgentConfig,
+  operations: unknown[],
+  warnings: Warning[],
+): AgentConfig {
+  const { limits, trust, writablePaths } = context;
+  const real = new Patching(before, limits);
+  // A model's operations run on the masked config first, so that no outcome can depend on a secret.
+  const shadow = trust.model ? new Patching(maskSecrets(before), limits) : undefined;
+  eachOperation(operations, limits, (given) => {
+    if (holdsProtoKey(own(given, 'value'))) throw refuse('forbidden_key', given.path, '__proto__ is not allowed.');
+    for (const operation of expand(given, real.document as AgentConfig, warnings)) {
+      if (shadow) checkModelOperation(operation, shadow.document, writablePaths);
+      shadow?.apply(operation);
+      real.apply(operation);
+      if (!isObject(real.document)) throw refuse('invalid_value', '', 'A config must be an object.');
+    }
+  });
+  if (shadow && !staysMasked(shadow.document, maskSecrets(real.document))) {
+    throw refuse(
+      'masked_value',
+      SERVERS,
+      'The patch would take a secret out of what marks it as one. Remove the secret too.',
+    );
+  }
+  return real.document as AgentConfig;
+}

@@ -1,0 +1,46 @@
+import { PatchbayError } from '../system/errors.js';
+import { quote } from '../system/text.js';
+import type { Context } from './context.js';
+import { revert } from './delta.js';
+import { getRevision, listRevisions, type Revision } from './history.js';
+import { type WriteOptions, type WriteResult, writeConfig } from './write.js';
+
+/** The newest write that is no undo and has not been undone, so that undoing twice goes back two steps. */
+async function lastStanding(context: Context): Promise<Revision | undefined> {
+  const undone = new Set<string>();
+  for (
+    let page = await listRevisions(context);
+    page.length > 0;
+    page = await listRevisions(context, { before: page.at(-1)?.id })
+  ) {
+    for (const revision of page) {
+      if (undone.has(revision.id)) continue;
+      if (!revision.undoes) return revision;
+      for (const id of revision.undoes.split(' ')) undone.add(id);
+    }
+  }
+  return undefined;
+}
+
+/** Reverts these revisions, or else the last write, as one new write under the same rules. */
+export async function undo(context: Context, ids: readonly string[], options: WriteOptions = {}): Promise<WriteResult> {
+  const found = await Promise.all(
+    ids.length > 0
+      ? ids
+          .toSorted()
+          .reverse()
+          .map((id) => getRevision(context, id))
+      : [lastStanding(context)],
+  );
+  const revisions = found.filter((revision) => revision !== undefined);
+  if (revisions.length < found.length) {
+    const message =
+      ids.length > 0 ? `This agent has no revision ${ids.map(quote).join(', ')}.` : 'There is nothing to undo.';
+    throw new PatchbayError('unknown_revision', message, { hint: 'Its history lists the revisions.' });
+  }
+  const undoes = revisions.map(({ id }) => id).join(' ');
+  return writeConfig(context, (before) => revisions.reduce((config, { deltas }) => revert(config, deltas), before), {
+    ...options,
+    undoes,
+  });
+}
