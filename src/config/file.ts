@@ -11,6 +11,7 @@ import { configHash } from './servers.js';
 import type { ConfigStore } from './store.js';
 
 export interface ConfigFile extends ConfigStore {
+  /** The file's real path. */
   readonly id: string;
   /** The file's text now, and as it would be with `next` in it. */
   preview(next: AgentConfig): Promise<{ before: string; after: string }>;
@@ -61,4 +62,8 @@ export function configFile(path: string, options?: { limits?: Partial<Limits> })
         return edited;
       }),
   };
+}
+
+export function isConfigFile(config: ConfigStore): config is ConfigFile {
+  return 'preview' in config;
 }

@@ -84,7 +84,9 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
       return none;
     }
     const openedAt = Date.now();
-    const onEnd = (): void => void (shortStreams = Date.now() - openedAt < 5000 ? shortStreams + 1 : 0);
+    const onEnd = (): void => {
+      shortStreams = Date.now() - openedAt < 5000 ? shortStreams + 1 : 0;
+    };
     return readStream({ response, events, onEndpoint: ignore, onEnd });
   }
 

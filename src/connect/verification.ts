@@ -11,7 +11,10 @@ import { fingerprint } from '../system/json.js';
 import type { OpenSession } from './open.js';
 import type { TransportName } from './session.js';
 
-export type ConnectContext = AskContext & BundleContext;
+export interface ConnectContext extends AskContext, BundleContext {
+  /** Called before each verification. It throws when too many are running. */
+  admit?(): void;
+}
 
 export interface VerifiedTool {
   name: string;
@@ -86,6 +89,7 @@ export async function verifyConnection(
   entry: ServerEntry,
   options: VerifyOptions = {},
 ): Promise<Verification> {
+  context.admit?.();
   const { openSession } = await import('./open.js');
   const session = await openSession(context, entry, { ...options, verifying: true }).catch(async (error) => {
     const id = await recordId(context, entry);

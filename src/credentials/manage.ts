@@ -1,10 +1,11 @@
 import { defineTable, exclusively, randomId } from '../store/records.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
+import { own } from '../system/json.js';
 import { cleanText, quote } from '../system/text.js';
 import { isBound, showBinding, urlBinding } from './binding.js';
 import { type Binding, type Credential, type CredentialContext, type CredentialInfo, infoOf } from './credential.js';
-import { credentialTypeOf, ENVIRONMENT, parseSecret, usesEnvironment } from './secret.js';
+import { credentialTypeOf, ENVIRONMENT, parseSecret, sameType, usesEnvironment } from './secret.js';
 
 export interface NewCredential {
   type: string;
@@ -120,4 +121,22 @@ export async function removeCredential(context: CredentialContext, id: string): 
   if (!(await context.credentials.list()).some((each) => each.id === id)) await requireCredential(context, id);
   await exclusively(context, id, () => context.credentials.remove(id));
   await credentialStates(context).put(id, null);
+}
+
+/** The id of the one credential that is bound to this very server and was not rejected when last used. */
+export async function loneCredential(
+  context: CredentialContext,
+  target: Binding,
+  type?: string,
+  variables: readonly string[] = [],
+): Promise<string | undefined> {
+  const usable: string[] = [];
+  for (const credential of await context.credentials.list()) {
+    if (!isBound(credential, target) || (type && !sameType(credential.type, type))) continue;
+    const { id } = credential;
+    const held = variables.length > 0 ? (await requireCredential(context, id)).secret.variables : undefined;
+    const complete = variables.every((name) => own(held, name) !== undefined);
+    if (complete && !(await credentialStates(context).get(id))?.data.rejected) usable.push(id);
+  }
+  return usable.length === 1 ? usable[0] : undefined;
 }

@@ -5,8 +5,8 @@ import { compact, isObject, type JsonObject, mapValues, own, parseJsonOr } from 
 import { quote } from '../system/text.js';
 import type { Credential } from './credential.js';
 
-/** A value, or the environment variable to read it from when connecting. */
-type Value = string | { env: string };
+/** A value, or the environment variable to read it from when connecting, and any text to put before that. */
+export type Value = string | { env: string; prefix?: string };
 type Header = { name: string; value: Value };
 
 export const ENVIRONMENT = 'environment';
@@ -54,7 +54,8 @@ function toValue(input: unknown, what: string, clean: (text: string) => string):
   if (!VARIABLE_NAME.test(env) || isOwnVariable(env)) {
     throw invalidInput(`${what} cannot come from that variable.`, 'Name one that does not start with PATCHBAY_.');
   }
-  return { env };
+  const prefix = own(input, 'prefix');
+  return typeof prefix === 'string' && prefix ? { env, prefix } : { env };
 }
 
 function toHeader(input: unknown): Header {
@@ -77,7 +78,7 @@ function splitLines(text: string, separator: string): { name: string; value: str
     });
 }
 
-function toHeaders(input: unknown): Header[] {
+export function toHeaders(input: unknown): Header[] {
   const given = typeof input === 'string' ? splitLines(input, ':') : (own(input, 'headers') ?? input);
   const list = Array.isArray(own(given, 'values')) ? own(given, 'values') : given;
   const pairs = isObject(list) ? Object.entries(list).map(([name, value]) => ({ name, value })) : list;
@@ -89,7 +90,7 @@ function toHeaders(input: unknown): Header[] {
   return headers;
 }
 
-function toVariables(input: unknown): Record<string, Value> {
+export function toVariables(input: unknown): Record<string, Value> {
   const fromLine = ({ name, value }: { name: string; value: string }): string[] => [
     name.replace(/^\s*(export\s+)?|\s+$/g, ''),
     value.trim().replace(/^(["'])(.*)\1$/, '$2'),
@@ -156,7 +157,7 @@ export function readValue(value: unknown, { name }: Credential): string {
   if (!isObject(value)) return String(value);
   const variable = String(value.env);
   const text = pickEnvironment([variable])[variable];
-  if (text) return text;
+  if (text) return String(value.prefix ?? '') + text;
   throw new PatchbayError(
     'auth_required',
     `The credential ${quote(name)} is read from $${variable}, which is not set.`,

@@ -11,7 +11,7 @@ interface Scope {
 
 function toJsonSchema(schema: unknown): unknown {
   if (isObject(schema) && '_zod' in schema)
-    return z.toJSONSchema(schema as z.ZodType, { io: 'input', unrepresentable: 'any' });
+    return z.toJSONSchema(schema as unknown as z.ZodType, { io: 'input', unrepresentable: 'any' });
   if (!own(own(schema, '_def'), 'typeName')) return schema;
   // Loaded only for a zod 3 schema. Given one of zod 4, it would quietly describe "anything".
   const { zodToJsonSchema } = createRequire(import.meta.url)('zod-to-json-schema');

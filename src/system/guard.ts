@@ -14,6 +14,8 @@ export interface NetworkOptions {
 export interface NetworkPolicy extends NetworkOptions {
   /** True for the operator, who may name a private address. */
   allowPrivate?: boolean;
+  /** Where we serve our own bundles. A server whose URL starts with this may be private. */
+  ownPrefix?: string;
   /** Stands in for DNS. */
   resolve?: (hostname: string) => Promise<LookupAddress[]>;
 }
@@ -45,7 +47,7 @@ export function hostAndPort(url: URL): string {
   return `${url.hostname}:${url.port || (url.protocol === 'https:' ? 443 : 80)}`;
 }
 
-function isListed(url: URL, allowHosts: readonly string[] = []): boolean {
+export function isListed(url: URL, allowHosts: readonly string[] = []): boolean {
   const spellings = [url.hostname, bareHostname(url), hostAndPort(url)];
   return allowHosts.some((host) => spellings.includes(host.trim().toLowerCase()));
 }
@@ -88,6 +90,7 @@ export function createGuard(root: URL, policy: NetworkPolicy): Guard {
 
   async function addressesOf(url: URL): Promise<LookupAddress[]> {
     if (!(await isPrivate(url)) || isListed(url, policy.allowHosts)) return resolve(url);
+    if (policy.ownPrefix && root.href.startsWith(policy.ownPrefix) && url.origin === root.origin) return resolve(url);
     if (policy.allowPrivate && (url.origin === root.origin || (await rootIsPrivate()))) return resolve(url);
     const host = hostAndPort(url);
     throw new PatchbayError('blocked', `${host} is not a public address.`, {

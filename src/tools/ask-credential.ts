@@ -1,29 +1,10 @@
 import * as z from 'zod';
-import { isBound } from '../credentials/binding.js';
-import type { Binding } from '../credentials/credential.js';
-import { credentialStates, requireCredential } from '../credentials/manage.js';
-import type { CredentialQuestion } from '../credentials/questions.js';
+import { loneCredential, requireCredential } from '../credentials/manage.js';
 import { askPerson, type Outcome, takeReply, toPending, withdrawRequests } from '../credentials/requests.js';
 import { credentialTypeOf } from '../credentials/secret.js';
-import { own } from '../system/json.js';
 import type { Context } from '../write/context.js';
 import { type CredentialNeed, credentialQuestion } from './credential-question.js';
 import { defineBuilderTool, failure, publishedAs } from './define.js';
-
-/** The one credential that is bound to this very server and was not rejected when last used. */
-async function loneCredential(
-  context: Context,
-  { candidates, variables = [] }: CredentialQuestion,
-  target: Binding,
-): Promise<string | undefined> {
-  const usable: string[] = [];
-  for (const { id } of candidates.filter((candidate) => isBound(candidate, target))) {
-    const held = variables.length > 0 ? (await requireCredential(context, id)).secret.variables : undefined;
-    const complete = variables.every((name) => own(held, name) !== undefined);
-    if (complete && !(await credentialStates(context).get(id))?.data.rejected) usable.push(id);
-  }
-  return usable.length === 1 ? usable[0] : undefined;
-}
 
 async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> {
   // A model words its purpose anew each time, and it is still the same call.
@@ -31,7 +12,8 @@ async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> 
   const waiting = await takeReply(context, call);
   if (waiting) return waiting;
   const { question, target } = await credentialQuestion(context, need);
-  const credentialId = target && !need.replace ? await loneCredential(context, question, target) : undefined;
+  const credentialId =
+    target && !need.replace ? await loneCredential(context, target, need.type, question.variables) : undefined;
   if (!credentialId) return askPerson(context, call, question);
   await withdrawRequests(context, call);
   return { credentialId };

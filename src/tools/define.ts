@@ -64,11 +64,11 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
     const isAbsent = (key: string): boolean =>
       (input[key] === null || input[key] === '') &&
       Object.hasOwn(schema.shape, key) &&
-      z.safeParse(schema.shape[key] as z.ZodType, undefined).success;
+      z.safeParse(schema.shape[key] as unknown as z.ZodType, undefined).success;
     const { data, error } = schema.safeParse(
       Object.fromEntries(Object.entries(input).filter(([key]) => !isAbsent(key))),
     );
-    if (!data)
+    if (error)
       throw invalidInput(
         toFaults(error.issues)
           .map(({ message }) => message)

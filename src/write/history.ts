@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { jsonDiff } from '../config/diff.js';
 import { configHash } from '../config/servers.js';
 import type { Sealed } from '../credentials/keyring.js';
 import { defineTable, type Scoped } from '../store/records.js';
@@ -103,4 +104,12 @@ export async function getRevision(context: Context, id: string): Promise<Revisio
 /** The revisions of a migration run. Those of one agent come together, oldest first. */
 export async function* revisionsOfRun(where: Scoped, run: string): AsyncGenerator<{ agent: string; revision: string }> {
   for await (const { data } of runs(where).all(`${run}/`)) yield data;
+}
+
+/** A revision for a person: its changes as a diff, with the secrets masked. */
+export function presentRevision({ deltas, ...revision }: Revision): Omit<Revision, 'deltas'> & { diff: string } {
+  const side = (delta: Delta, value: unknown): unknown =>
+    'key' in delta && value !== undefined ? { [delta.key]: value } : value;
+  const diffs = maskDeltas(deltas).map((delta) => jsonDiff(side(delta, delta.before), side(delta, delta.after)));
+  return { ...revision, diff: diffs.join('\n') };
 }

@@ -3,7 +3,10 @@ import type { ConfigStore } from './config/store.js';
 import type { Agent, AgentOptions } from './connect/agent.js';
 import type { VerifyOptions } from './connect/verification.js';
 import type { VerifyResult } from './connect/verify.js';
-import { type Caller, openServices, type PatchbayOptions } from './services.js';
+import type { Migration } from './migrate/migration.js';
+import type { MigrationReport, RunOptions } from './migrate/run.js';
+import type { Target } from './migrate/targets.js';
+import { type Caller, DEFAULT_SCOPE, openServices, type PatchbayOptions } from './services.js';
 import { memoryStore } from './store/memory.js';
 import { verifyMcpServer } from './tools/verify-mcp-server.js';
 
@@ -44,4 +47,37 @@ export async function connectAgent(
   const { openAgent } = await import('./connect/agent.js');
   const agent = await openAgent(services.contextFor({ ...options, config: source }, 'person'), value, options);
   return { ...agent, close: () => agent.close().finally(services.close) };
+}
+
+export type MigrateOptions = PatchbayOptions & Omit<Caller, 'config'> & RunOptions;
+
+/**
+ * Applies the migrations that each agent has not had yet, as one write under the write rules. `migrations` may be the
+ * path of a file or a folder. The caller is the operator, unless a `scope` makes it a tenant.
+ */
+export async function migrate(
+  migrations: readonly Migration[] | Migration | string,
+  targets: Iterable<Target> | AsyncIterable<Target>,
+  options: MigrateOptions = {},
+): Promise<MigrationReport> {
+  const [{ loadMigrations }, { runMigrations }, { configsOf }] = await Promise.all([
+    import('./migrate/load.js'),
+    import('./migrate/run.js'),
+    import('./migrate/targets.js'),
+  ]);
+  const services = openServices(options);
+  try {
+    const role = (options.scope ?? DEFAULT_SCOPE) === DEFAULT_SCOPE ? 'operator' : 'tenant';
+    const context = services.contextFor({ actor: 'migration', ...options }, role);
+    const path = typeof migrations === 'string' ? [migrations] : [];
+    const loaded = typeof migrations === 'string' ? await loadMigrations(context, migrations) : [migrations].flat();
+    return await runMigrations(
+      context,
+      loaded,
+      configsOf(typeof targets === 'string' ? [targets] : targets, context.limits, path),
+      options,
+    );
+  } finally {
+    await services.close();
+  }
 }

@@ -1,0 +1,111 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type CallToolResult,
+  CLIENT_CAPABILITIES_META_KEY,
+  type InputRequest,
+  inputRequired,
+  inputResponse,
+  type Tool as ListedTool,
+  ProtocolError,
+  Server,
+} from '@modelcontextprotocol/server';
+import type { Builder } from '../builder.js';
+import { operatorRuntime } from '../bundles/hosting.js';
+import type { CodeBundle } from '../bundles/library.js';
+import { createToolServer } from '../bundles/server.js';
+import type { Tool } from '../bundles/tool.js';
+import type { PersonRequest } from '../credentials/questions.js';
+import { ignore } from '../system/async.js';
+import { explain } from '../system/errors.js';
+import { defaultHome } from '../system/home.js';
+import { isObject, own } from '../system/json.js';
+import { PRODUCT } from '../system/version.js';
+import { toolNamed } from '../tools/tools.js';
+import { answerFrom, formFor } from './elicitation.js';
+import { isFailure, pendingRequestId } from './toolset.js';
+
+/** What the SDK's `serveStdio` and `createMcpHandler` take. */
+export type ServerFactory = (context: { era: 'legacy' | 'modern' }) => Server;
+
+export interface BuilderServerOptions {
+  /** The page on which the person enters a secret. It goes to the client for URL elicitation, and never to the model. */
+  secretPage?(request: PersonRequest): string | Promise<string>;
+}
+
+// Clients give up on a call after about a minute. By then the model is better off with the pending result.
+const PAGE_PATIENCE_MS = 50_000;
+const INVALID_PARAMS = -32602;
+
+/** Serves a builder's six tools, and its skill as instructions and as a prompt. The person is asked by elicitation. */
+export function builderServer(builder: Builder, { secretPage }: BuilderServerOptions = {}): ServerFactory {
+  const { skill, tools } = builder;
+
+  async function elicitationFor(request: PersonRequest, modes: unknown): Promise<InputRequest | undefined> {
+    if (!isObject(modes)) return undefined;
+    // A client that names no mode has forms.
+    if (request.kind !== 'credential') return modes.form || !modes.url ? formFor(request) : undefined;
+    return modes.url && secretPage
+      ? inputRequired.elicitUrl({ message: request.message, url: await secretPage(request) })
+      : undefined;
+  }
+
+  async function takeResponse(id: string, responses: Record<string, unknown>, signal: AbortSignal): Promise<void> {
+    const response = inputResponse(responses, id);
+    const request = await builder.request(id).catch(ignore);
+    if (response.kind !== 'elicit' || response.action === 'cancel' || request?.status !== 'pending') return;
+    if (response.action === 'decline') return void (await builder.answer(id, { skipped: true }));
+    if (request.kind !== 'credential') return void (await builder.answer(id, answerFrom(request, response.content)));
+    // Accepting a URL only means that the person is on their way to the page.
+    const until = Date.now() + PAGE_PATIENCE_MS;
+    while (Date.now() < until && !signal.aborted && (await builder.request(id)).status === 'pending') await sleep(200);
+  }
+
+  return () => {
+    const server = new Server(PRODUCT, { capabilities: { tools: {}, prompts: {} }, instructions: skill.instructions });
+    server.setRequestHandler('prompts/list', () => ({
+      prompts: [{ name: skill.id, title: skill.name, description: skill.description }],
+    }));
+    server.setRequestHandler('prompts/get', ({ params }) => {
+      if (params.name !== skill.id) throw new ProtocolError(INVALID_PARAMS, `The only prompt is ${skill.id}.`);
+      return {
+        description: skill.description,
+        messages: [{ role: 'user', content: { type: 'text', text: skill.instructions } }],
+      };
+    });
+    server.setRequestHandler('tools/list', () => ({
+      tools: Object.values(tools).map(
+        ({ name, description, inputSchema, annotations }) =>
+          ({ name, description, inputSchema, annotations }) as ListedTool,
+      ),
+    }));
+    server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
+      const { inputResponses = {}, signal, envelope } = mcpReq;
+      try {
+        const tool = toolNamed(tools, params.name);
+        for (const id of Object.keys(inputResponses)) await takeResponse(id, inputResponses, signal);
+        const result = await tool.run(params.arguments, { signal });
+        const id = pendingRequestId(result);
+        if (id && !Object.hasOwn(inputResponses, id)) {
+          const capabilities = own(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities();
+          const elicitation = await elicitationFor(await builder.request(id), own(capabilities, 'elicitation'));
+          if (elicitation) return inputRequired({ inputRequests: { [id]: elicitation } });
+        }
+        return {
+          content: [{ type: 'text', text: JSON.stringify(result) }],
+          structuredContent: result,
+          isError: isFailure(result),
+        } as CallToolResult;
+      } catch (error) {
+        return { content: [{ type: 'text', text: explain(error) }], isError: true };
+      }
+    });
+    return server;
+  };
+}
+
+/** Serves tools made with `defineTool`. */
+export function toolServer({ name, tools }: CodeBundle): ServerFactory {
+  const runtime = operatorRuntime({ cacheDir: join(defaultHome(), 'cache') });
+  return ({ era }) => createToolServer({ name, tools: tools as Tool[], runtime }, era);
+}

@@ -1,0 +1,63 @@
+import { basename, join } from 'node:path';
+import { explain } from '../../system/errors.js';
+import { own } from '../../system/json.js';
+import { cleanText } from '../../system/text.js';
+import { entriesOf } from '../find.js';
+import type { Bundle } from '../library.js';
+import { runProgram } from '../run.js';
+import { callTool } from '../server.js';
+import { matchesPlatform } from '../shell-as-mcp/load.js';
+import { type Runtime, showProblem } from '../tool.js';
+
+export interface BundleCheck {
+  name: string;
+  ok: boolean;
+  detail?: string;
+}
+
+const SMOKE_TEST = /__smoke_test(?:__([a-z]+)_(\w+))?\.sh$/i;
+const SMOKE_TEST_MS = 120_000;
+
+/** Installs and compiles what the tools need, and runs the health checks and the smoke tests. No other tool is run. */
+export async function testBundle({ tools, problems, location }: Bundle, runtime: Runtime): Promise<BundleCheck[]> {
+  const checks: BundleCheck[] = problems.map((problem) => ({ name: 'load', ok: false, detail: showProblem(problem) }));
+  const secrets = tools.flatMap((tool) => tool.secrets?.(runtime) ?? []);
+  /** `work` gives what went wrong, if anything did. */
+  async function check(name: string, work: () => Promise<string | undefined>): Promise<void> {
+    const fault = await work().catch(explain);
+    checks.push(
+      fault === undefined ? { name, ok: true } : { name, ok: false, detail: cleanText(fault, 1500, secrets) },
+    );
+  }
+
+  for (const tool of tools.filter(({ origin }) => origin)) {
+    await check(`prepare ${tool.name}`, async () => {
+      await tool.prepare?.(runtime);
+      return tool.check?.(runtime).find(({ code }) => /^missing_(script|interpreter)$/.test(code))?.message;
+    });
+  }
+  for (const tool of tools.filter(({ name }) => /(^|__)healthz$/.test(name))) {
+    await check(`run ${tool.name}`, async () => {
+      const { isError, content } = await callTool(tool, {}, runtime, new AbortController().signal);
+      return isError ? String(own(content[0], 'text')) : undefined;
+    });
+  }
+  for (const file of location ? entriesOf(join(location.path, 'scripts')) : []) {
+    const [found, kernel, arch] = SMOKE_TEST.exec(file) ?? [];
+    if (!found || (kernel && arch && !matchesPlatform({ kernel, arch }))) continue;
+    await check(`run ${basename(file)}`, async () => {
+      const limits = { timeoutMs: SMOKE_TEST_MS, maxOutputBytes: 1024 * 1024 };
+      const run = await runProgram({
+        command: 'bash',
+        args: [file],
+        cwd: location?.path,
+        env: runtime.inherited,
+        ...limits,
+      });
+      return run.exitCode === 0 && !run.stopped
+        ? undefined
+        : `${run.stopped ?? `Exit code ${run.exitCode}`}: ${run.stderr || run.stdout}`;
+    });
+  }
+  return checks;
+}

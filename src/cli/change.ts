@@ -1,0 +1,52 @@
+import { previewDiff } from '../config/diff.js';
+import { maskSecrets } from '../config/mask.js';
+import { configHash } from '../config/servers.js';
+import type { Refused, WriteOptions, WriteResult } from '../write/write.js';
+import { colorDiff, errorColors, safe, showWarnings } from './output.js';
+import type { Cli } from './session.js';
+
+export interface WriteFlags {
+  dryRun?: boolean;
+  verify?: boolean;
+}
+
+export function showRefusal({ errors }: Pick<Refused, 'errors'>): string[] {
+  return errors.map(({ path, message }) => `${errorColors.red('error:')} ${safe(`${path && `${path}: `}${message}`)}`);
+}
+
+export const configName = ({ flags }: Cli): string => flags.agent ?? flags.config;
+
+/** Tries the write, shows its diff, asks a person who is there, and makes it. Prints nothing under `--json`. */
+export async function confirmAndWrite(
+  cli: Cli<WriteFlags>,
+  write: (options: WriteOptions) => Promise<WriteResult>,
+): Promise<WriteResult> {
+  const { json, dryRun, yes, verify } = cli.flags;
+  const options = { noVerify: verify === false || undefined, dryRun };
+  if (json) return write(options);
+
+  const asks = cli.interactive && !yes && !dryRun;
+  // What a person agrees to is this diff, so the config must not have moved on meanwhile.
+  const seen = asks ? { baseHash: configHash((await cli.context.config.read()) ?? {}) } : {};
+  const tried = await write({ ...options, ...seen, dryRun: true });
+  if (!tried.ok) return tried;
+  const diff = await previewDiff(cli.context.config, tried.config);
+  cli.print(undefined, () => [...(diff ? [colorDiff(diff)] : []), ...showWarnings(tried.warnings)]);
+  if (dryRun || tried.changes.length === 0) return tried;
+  if (asks && !(await (await import('./prompts.js')).confirm(`Write this to ${configName(cli)}?`))) return tried;
+  return write({ ...options, ...seen });
+}
+
+/** Prints how a write ended, and says whether the config changed. */
+export function reportWrite(cli: Cli<WriteFlags>, result: WriteResult, done: string): boolean {
+  if (!result.ok) {
+    cli.fail();
+    cli.print(result, () => []);
+    if (!cli.flags.json) cli.note([...showRefusal(result), `${configName(cli)} was not changed.`].join('\n'));
+    return false;
+  }
+  const outcome =
+    result.changes.length === 0 ? 'Nothing to change.' : result.dryRun ? 'Nothing was written.' : safe(done);
+  cli.print({ ...result, config: maskSecrets(result.config) }, () => [outcome]);
+  return result.revision !== undefined;
+}

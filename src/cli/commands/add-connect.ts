@@ -1,0 +1,85 @@
+import { CREDENTIAL_TYPES, isOAuthType, type ServerEntry } from '../../config/schema.js';
+import { permit } from '../../connect/permit.js';
+import { verifyConnection } from '../../connect/verification.js';
+import { failureOf, toVerified, type Verified, type VerifyResult } from '../../connect/verify.js';
+import { bindingOf } from '../../credentials/binding.js';
+import { requireConsent } from '../../credentials/consent.js';
+import { addCredential, loneCredential, replaceCredential } from '../../credentials/manage.js';
+import { ENVIRONMENT } from '../../credentials/secret.js';
+import { PatchbayError } from '../../system/errors.js';
+import { own } from '../../system/json.js';
+import { count } from '../../system/text.js';
+import { hintForOperator } from '../hints.js';
+import type { Cli } from '../session.js';
+import type { Candidate } from './add-candidate.js';
+
+const WAYS: Record<string, string> = {
+  mcpOAuth2Api: 'Log in with the browser (OAuth)',
+  httpBearerAuth: 'A bearer token',
+  httpHeaderAuth: 'A key in a header',
+  httpMultipleHeadersAuth: 'Several headers',
+};
+
+async function verifyOnce(cli: Cli, entry: ServerEntry): Promise<VerifyResult> {
+  const { context } = cli;
+  await requireConsent(context, await permit(context, entry, []));
+  const work = (): Promise<VerifyResult> =>
+    verifyConnection(context, entry).then(
+      (verification) => toVerified(entry, verification),
+      (error) => failureOf(error, context.limits),
+    );
+  if (!cli.interactive) return work();
+  const outcome = (result: VerifyResult): string =>
+    result.ok ? `It has ${count(result.tools.length, 'tool')}` : result.error;
+  return (await import('../prompts.js')).spin(`Connecting to ${entry.name}`, work, outcome);
+}
+
+/** Has the person log in or type a secret. `rejected` is a credential of this run whose value was wrong. */
+async function obtain(
+  cli: Cli,
+  entry: ServerEntry,
+  candidate: Candidate,
+  wanted: string,
+  rejected?: string,
+): Promise<string> {
+  const prompts = cli.interactive ? await import('../prompts.js') : undefined;
+  const ways = Object.values(CREDENTIAL_TYPES).map((value) => ({ value, label: WAYS[value] }));
+  const likely = isOAuthType(wanted) ? 'mcpOAuth2Api' : wanted;
+  const type =
+    prompts && wanted !== ENVIRONMENT ? await prompts.choose('How do you sign in there?', ways, likely) : likely;
+  const old = rejected ? await cli.context.credentials.get(rejected) : undefined;
+  const credentialId = old?.type === type ? old.id : undefined;
+  if (isOAuthType(type)) {
+    const { logIn } = await import('../login.js');
+    return (await logIn(cli, { url: String(own(entry, 'url')), name: entry.name, credentialId })).id;
+  }
+  const secret = await (await import('../ask.js')).promptSecret({ ...candidate, credentialType: type });
+  if (credentialId) return (await replaceCredential(cli.context, credentialId, { secret })).id;
+  return (await addCredential(cli.context, { type, name: entry.name, secret }, bindingOf(entry))).id;
+}
+
+/** Verifies the entry, getting a credential on the way if it needs one. Gives the entry that worked. */
+export async function connect(
+  cli: Cli<{ login?: boolean }>,
+  given: ServerEntry,
+  candidate: Candidate,
+): Promise<{ entry: ServerEntry; verified: Verified }> {
+  const entry = { ...given };
+  entry.credential ??= await loneCredential(cli.context, bindingOf(entry));
+  if (!entry.credential && candidate.credentialType === ENVIRONMENT && cli.interactive) {
+    entry.credential = await obtain(cli, entry, candidate, ENVIRONMENT);
+  }
+  for (let made: string | undefined, tries = 0; ; tries++) {
+    const result = await verifyOnce(cli, entry);
+    if (result.ok) return { entry, verified: result };
+    const { code, error, status } = result;
+    const wanted = (code === 'auth_required' && candidate.credentialType) || result.credentialType;
+    const mayLogIn = cli.flags.login && tries === 0 && isOAuthType(wanted ?? '');
+    if (!wanted || !((cli.interactive && tries < 3) || mayLogIn)) {
+      const hint = hintForOperator({ ...result, credentialType: wanted }, candidate.url);
+      throw new PatchbayError(code, error, { hint, status, credentialType: wanted });
+    }
+    made = await obtain(cli, entry, candidate, wanted, made);
+    entry.credential = made;
+  }
+}

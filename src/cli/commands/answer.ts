@@ -1,0 +1,51 @@
+import { isOAuthType } from '../../config/schema.js';
+import type { Answer, PersonRequest } from '../../credentials/questions.js';
+import { answerRequest, getRequest, pendingRequests } from '../../credentials/requests.js';
+import { PatchbayError } from '../../system/errors.js';
+import { safe, table } from '../output.js';
+import { type Cli, usageError } from '../session.js';
+
+interface Flags {
+  approve?: boolean;
+  decline?: boolean;
+  value?: string[];
+  credential?: string;
+  url?: string;
+}
+
+async function answerFor(cli: Cli<Flags>, request: PersonRequest): Promise<Answer | 'later'> {
+  const { approve, decline, value, credential, url } = cli.flags;
+  if (decline) return { skipped: true };
+  if (approve) return { approved: true };
+  if (value) return { values: value };
+  if (credential) return { credentialId: credential, url };
+  if (cli.interactive) return (await import('../ask.js')).askOnTerminal(cli, request);
+  if (request.kind !== 'credential') {
+    throw usageError(
+      safe(request.message),
+      `Answer with ${request.kind === 'consent' ? '--approve' : '--value'} or --decline.`,
+    );
+  }
+  if (!isOAuthType(request.credentialType)) return { secret: await cli.readStdin(), url };
+  await (await import('../login.js')).logIn(cli, { url, requestId: request.id });
+  return 'later';
+}
+
+export async function answer(cli: Cli<Flags>, id: string | undefined): Promise<void> {
+  if (!id) {
+    const requests = await pendingRequests(cli.context);
+    const rows = requests.map((request) => [request.id, request.kind, request.message]);
+    return cli.print({ requests }, () =>
+      rows.length > 0 ? table(['REQUEST', 'KIND', 'ASKS'], rows) : ['No request is waiting.'],
+    );
+  }
+  const request = await getRequest(cli.context, id);
+  if (request.status !== 'pending') throw new PatchbayError('already_answered', `The request ${id} has been answered.`);
+  const given = await answerFor(cli, request);
+  const { status, credentialId } = await (given === 'later'
+    ? getRequest(cli.context, id)
+    : answerRequest(cli.context, id, given));
+  cli.print({ ok: true, requestId: id, status, credentialId }, () => [
+    `The request is ${status}. The model can make its call again.`,
+  ]);
+}

@@ -1,0 +1,62 @@
+import { join, relative } from 'node:path';
+import { testBundle } from '../../bundles/authoring/check.js';
+import { lintBundle } from '../../bundles/authoring/lint.js';
+import { scaffoldBundle } from '../../bundles/authoring/scaffold.js';
+import { bundlesAt, operatorRuntime } from '../../bundles/hosting.js';
+import type { Bundle } from '../../bundles/library.js';
+import { showProblem } from '../../bundles/tool.js';
+import { count, shellWords } from '../../system/text.js';
+import { colors, safe } from '../output.js';
+import { type Cli, usageError } from '../session.js';
+
+function named(cli: Cli, paths: string[]): Promise<Bundle[]> {
+  const given = paths.length > 0 ? paths : (cli.options.bundles as string[]);
+  if (given.length === 0) throw usageError('Give the path of a bundle.');
+  return bundlesAt(given);
+}
+
+export async function create(
+  cli: Cli<{ in?: string; format?: 'shell-as-mcp' | 'mcp-scripts' }>,
+  name: string,
+): Promise<void> {
+  const folder = cli.flags.in ?? cli.flags.bundles?.[0] ?? '.';
+  const made = await scaffoldBundle(name, folder, cli.flags.format ?? 'shell-as-mcp');
+  cli.print({ ok: true, ...made }, () => [
+    ...made.files.map((file) => `Wrote ${file}`),
+    '',
+    'Next:',
+    `  patchbay bundle lint ${shellWords([made.path])}`,
+    `  patchbay bundle test ${shellWords([made.path])}`,
+    `  patchbay add ${name} --bundles ${shellWords([folder])}`,
+  ]);
+}
+
+export async function lint(cli: Cli, paths: string[]): Promise<void> {
+  const bundles = await named(cli, paths);
+  const findings = (await Promise.all(bundles.map(lintBundle))).flat();
+  const errors = findings.filter(({ severity }) => severity === 'error').length;
+  if (errors > 0) cli.fail();
+  cli.print({ ok: errors === 0, findings }, () => [
+    ...findings.map(({ severity, rule, ...problem }) => {
+      const label = (severity === 'error' ? colors.red : colors.yellow)(`${severity} ${rule}`);
+      return `${label}  ${safe(showProblem({ ...problem, file: relative('.', problem.file) || '.' }))}`;
+    }),
+    `${count(bundles.length, 'bundle')}: ${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}.`,
+  ]);
+}
+
+export async function test(cli: Cli, paths: string[]): Promise<void> {
+  const runtime = operatorRuntime({ cacheDir: join(cli.services.home, 'cache'), bundleEnv: cli.options.bundleEnv });
+  const checks = [];
+  for (const bundle of await named(cli, paths)) {
+    checks.push(...(await testBundle(bundle, runtime)).map((check) => ({ bundle: bundle.name, ...check })));
+  }
+  await runtime.tasks.close();
+  const failed = checks.filter(({ ok }) => !ok).length;
+  if (failed > 0) cli.fail();
+  const lines = checks.map(
+    ({ bundle, name, ok, detail }) =>
+      `${ok ? colors.green('ok    ') : colors.red('failed')}  ${safe(`${bundle}: ${name}${detail ? `\n        ${detail}` : ''}`)}`,
+  );
+  cli.print({ ok: failed === 0, checks }, () => [...lines, `${count(checks.length, 'check')}, ${failed} failed.`]);
+}

@@ -1,0 +1,59 @@
+import { indexOfServer, serversOf } from '../../config/servers.js';
+import { openAgent } from '../../connect/agent.js';
+import type { ApprovalRequest } from '../../connect/agent-tool.js';
+import { invalidInput, PatchbayError } from '../../system/errors.js';
+import { isObject, parseJsonOr } from '../../system/json.js';
+import { offerNearest, quote } from '../../system/text.js';
+import { hintForOperator } from '../hints.js';
+import { safe } from '../output.js';
+import type { Cli } from '../session.js';
+
+export async function call(
+  cli: Cli<{ timeoutMs?: number }>,
+  server: string,
+  name: string,
+  json: string,
+): Promise<void> {
+  const input = parseJsonOr(json === '-' ? await cli.readStdin() : json);
+  if (input === undefined)
+    throw invalidInput('The arguments are not valid JSON.', `Give an object, as in '{"text": "hi"}'.`);
+  const config = (await cli.context.config.read()) ?? {};
+  const entry = serversOf(config)[indexOfServer(config, server)];
+
+  async function approve({ tool, arguments: args }: ApprovalRequest): Promise<boolean> {
+    if (cli.flags.yes) return true;
+    if (cli.interactive)
+      return (await import('../prompts.js')).confirm(`Call ${tool} with ${JSON.stringify(args)}?`, false);
+    throw new PatchbayError('declined', `${quote(tool)} needs approval, and was not run.`, {
+      hint: 'Give --yes to approve it.',
+    });
+  }
+
+  const agent = await openAgent(cli.context, { mcpServers: [entry] }, { approve, callTimeoutMs: cli.flags.timeoutMs });
+  try {
+    const [status] = agent.servers;
+    if (status && !status.ok) throw new PatchbayError(status.code, status.error, { hint: hintForOperator(status) });
+    const tools = Object.values(agent.tools);
+    const tool = tools.find((each) => each.tool === name);
+    if (!tool) {
+      const nearest = offerNearest(
+        name,
+        tools.map((each) => each.tool),
+      );
+      throw new PatchbayError(
+        'unknown_tool',
+        `${quote(server)} has no tool ${quote(name)}, or its filter hides it.${nearest}`,
+      );
+    }
+    const result = await tool.run(isObject(input) ? input : { input });
+    if (result.isError) cli.fail();
+    const texts = result.content.map((block) =>
+      block.type === 'text' ? block.text : `[${block.type}; --json shows it]`,
+    );
+    cli.print(result, () =>
+      (texts.length > 0 ? texts : [JSON.stringify(result.structuredContent ?? null, null, 2)]).map(safe),
+    );
+  } finally {
+    await agent.close();
+  }
+}

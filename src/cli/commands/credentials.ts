@@ -1,0 +1,118 @@
+import { isOAuthType } from '../../config/schema.js';
+import { nameOf, serversOf } from '../../config/servers.js';
+import { showBinding, urlBinding } from '../../credentials/binding.js';
+import type { CredentialInfo } from '../../credentials/credential.js';
+import { addCredential, removeCredential, replaceCredential, requireCredential } from '../../credentials/manage.js';
+import { credentialTypeOf, ENVIRONMENT } from '../../credentials/secret.js';
+import { rotateVaultKey } from '../../credentials/vault.js';
+import { PatchbayError } from '../../system/errors.js';
+import { own } from '../../system/json.js';
+import { count, quote } from '../../system/text.js';
+import type { LoginFlags } from '../login.js';
+import { table } from '../output.js';
+import { type Cli, usageError } from '../session.js';
+
+interface SecretFlags {
+  header?: string;
+  fromEnv?: string[];
+  clientId?: string;
+}
+
+async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown> {
+  const { header, fromEnv, clientId } = cli.flags;
+  if (fromEnv && type === ENVIRONMENT) return { variables: Object.fromEntries(fromEnv.map((env) => [env, { env }])) };
+  if (isOAuthType(type) && !clientId && cli.interactive) {
+    throw usageError(
+      'An OAuth credential comes from logging in.',
+      'Run `patchbay credentials login URL`, or give --client-id for a machine.',
+    );
+  }
+  if (!fromEnv && cli.interactive) {
+    const typed = await (await import('../ask.js')).promptSecret({ credentialType: type, headerName: header });
+    return clientId ? { clientId, clientSecret: typed } : typed;
+  }
+  const value = fromEnv ? { env: fromEnv[0] } : await cli.readStdin();
+  if (clientId) return { clientId, clientSecret: value };
+  if (!header) return value;
+  return type === 'httpMultipleHeadersAuth' ? [{ name: header, value }] : { name: header, value };
+}
+
+function printSaved(cli: Cli, { id, name, type }: CredentialInfo): void {
+  cli.print({ id, name, type }, () => [`Stored ${quote(name)} as ${id}`]);
+}
+
+export async function add(
+  cli: Cli<SecretFlags & { type: string; name?: string; url?: string; bundle?: string }>,
+): Promise<void> {
+  const { name, url, bundle } = cli.flags;
+  const type = credentialTypeOf(cli.flags.type);
+  if (type !== ENVIRONMENT && !url)
+    throw usageError('A credential is bound to one server.', "Give that server's URL with --url.");
+  if (url) urlBinding(url); // Checked before anyone types a secret.
+  printSaved(cli, await addCredential(cli.context, { type, name, url, bundle, secret: await readSecret(cli, type) }));
+}
+
+export async function list(cli: Cli): Promise<void> {
+  const credentials = await cli.context.credentials.list();
+  const rows = credentials.map(({ id, name, type, bindings }) => [
+    id,
+    name,
+    type,
+    bindings.map(showBinding).join(', ') || '-',
+  ]);
+  cli.print({ credentials }, () =>
+    rows.length > 0 ? table(['ID', 'NAME', 'TYPE', 'BOUND TO'], rows) : ['The vault is empty.'],
+  );
+}
+
+export async function replace(cli: Cli<SecretFlags>, id: string): Promise<void> {
+  const { type } = await requireCredential(cli.context, id);
+  printSaved(cli, await replaceCredential(cli.context, id, { secret: await readSecret(cli, type) }));
+}
+
+export async function remove(cli: Cli, id: string): Promise<void> {
+  const users = serversOf((await cli.context.config.read()) ?? {}).filter((entry) => own(entry, 'credential') === id);
+  const warning = `${users.map((entry) => quote(nameOf(entry))).join(', ')} would stop working without this credential.`;
+  if (users.length > 0 && !cli.flags.yes) {
+    const agreed = cli.interactive && (await (await import('../prompts.js')).confirm(`${warning} Remove it?`, false));
+    if (!agreed)
+      throw new PatchbayError('credential_in_use', warning, { hint: 'It was kept. --yes removes it anyway.' });
+  }
+  await removeCredential(cli.context, id);
+  cli.print({ ok: true, id }, () => [`Removed ${id}`]);
+}
+
+export async function login(
+  cli: Cli<Omit<LoginFlags, 'scope'> & { id?: string; clientSecretEnv?: string; oauthScope?: string }>,
+  url: string,
+): Promise<void> {
+  const { id, name, clientId, clientSecretEnv, clientMetadataUrl, oauthScope, port, browser } = cli.flags;
+  let clientSecret = clientSecretEnv && process.env[clientSecretEnv];
+  if (clientSecretEnv && !clientSecret) throw usageError(`The variable ${clientSecretEnv} is not set.`);
+  if (clientId && !clientSecret && cli.interactive) {
+    clientSecret = await (await import('../prompts.js')).hidden('The client secret, if it has one', true);
+  }
+  const options = {
+    url,
+    credentialId: id,
+    name,
+    clientId,
+    clientSecret,
+    clientMetadataUrl,
+    scope: oauthScope,
+    port,
+    browser,
+  };
+  printSaved(cli, await (await import('../login.js')).logIn(cli, options));
+}
+
+export async function rotateKey(cli: Cli): Promise<void> {
+  const next = process.env.PATCHBAY_NEW_SECRET_KEY || undefined;
+  if (process.env.PATCHBAY_SECRET_KEY && !next) {
+    throw usageError('The key in use comes from PATCHBAY_SECRET_KEY.', 'Set PATCHBAY_NEW_SECRET_KEY to the new one.');
+  }
+  const credentials = await rotateVaultKey(cli.services.store, cli.services.keyring, next);
+  cli.print({ ok: true, credentials }, () => [
+    `Encrypted ${count(credentials, 'credential')} under the new key.${next ? ' From now on, set PATCHBAY_SECRET_KEY to it.' : ''}`,
+  ]);
+}

@@ -1,0 +1,38 @@
+import { count } from '../../system/text.js';
+import { listRevisions, presentRevision } from '../../write/history.js';
+import { undo as undoWrite } from '../../write/undo.js';
+import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
+import { colorDiff, colors, safe } from '../output.js';
+import type { Cli } from '../session.js';
+
+export async function history(cli: Cli<{ limit: number }>): Promise<void> {
+  const revisions = (await listRevisions(cli.context, { limit: cli.flags.limit })).map(presentRevision);
+  const lines = revisions.flatMap(({ id, at, actor, note, run, undoes, changes, diff }) => [
+    `${colors.yellow(id)}  ${safe([at, actor, note, run, undoes && `undoes ${undoes}`].filter(Boolean).join('  '))}`,
+    ...changes.map(({ type, name, path }) => safe(`${type} ${name ?? path}`)),
+    colorDiff(diff),
+    '',
+  ]);
+  cli.print({ revisions }, () => (lines.length > 0 ? lines.slice(0, -1) : [`${configName(cli)} has no revisions.`]));
+}
+
+async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
+  const { dryRun, verify } = cli.flags;
+  const { undoRun } = await import('../../migrate/undo-run.js');
+  const agents = await undoRun(cli.context, run, { dryRun, noVerify: verify === false });
+  const kept = agents.filter(({ ok }) => !ok);
+  if (kept.length > 0) cli.fail();
+  cli.print({ ok: kept.length === 0, agents }, () => [
+    ...kept.flatMap(({ agent, errors = [] }) => [
+      `${colors.red('refused')}  ${safe(agent)}`,
+      ...errors.map(({ message }) => `  ${safe(message)}`),
+    ]),
+    `${count(agents.length - kept.length, 'agent')} ${dryRun ? 'would be ' : ''}reverted, ${kept.length} refused.`,
+  ]);
+}
+
+export async function undo(cli: Cli<WriteFlags>, id: string | undefined): Promise<void> {
+  if (id?.startsWith('run_')) return undoWholeRun(cli, id);
+  const result = await confirmAndWrite(cli, (options) => undoWrite(cli.context, id ? [id] : [], options));
+  reportWrite(cli, result, `Reverted ${id ?? 'the last write'} in ${configName(cli)}.`);
+}

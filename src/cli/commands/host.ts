@@ -1,0 +1,74 @@
+import { join } from 'node:path';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { bundlesAt, operatorRuntime } from '../../bundles/hosting.js';
+import { mergeLoaded } from '../../bundles/load.js';
+import { createToolServer, type Hosted } from '../../bundles/server.js';
+import { showProblem } from '../../bundles/tool.js';
+import { requireCredential } from '../../credentials/manage.js';
+import { ENVIRONMENT, variablesOf } from '../../credentials/secret.js';
+import { invalidInput } from '../../system/errors.js';
+import { count } from '../../system/text.js';
+import { safe } from '../output.js';
+import { type Cli, untilStopped } from '../session.js';
+import { accessToken, describeToken } from '../token.js';
+
+interface Flags {
+  transport?: string;
+  port: number;
+  host: string;
+  hostname?: string[];
+  cors?: string[];
+  httpPath: string;
+  credential?: string;
+  maxConcurrentTasks?: number;
+}
+
+async function overHttp(cli: Cli<Flags>, hosted: Hosted): Promise<void> {
+  const [{ hostHandler }, { listen }] = await Promise.all([
+    import('../../http/bundle-host.js'),
+    import('../../http/listen.js'),
+  ]);
+  const { port, host, hostname: hostnames, cors: corsOrigins, httpPath } = cli.flags;
+  const access = await accessToken(cli.services.home);
+  const path = httpPath.replace(/^\/?/, '/');
+  const stopped = untilStopped();
+  const server = await listen(hostHandler(hosted, { path, token: access.token, hostnames, corsOrigins }), port, host);
+  cli.print({ url: server.url + path, tools: hosted.tools.length }, () => [
+    `Hosting ${count(hosted.tools.length, 'tool')} at ${server.url}${path}`,
+  ]);
+  cli.note(describeToken(access));
+  await stopped;
+  await server.close();
+}
+
+async function overStdio(hosted: Hosted): Promise<void> {
+  const server = serveStdio(({ era }) => createToolServer(hosted, era));
+  await Promise.race([untilStopped(), new Promise((ended) => process.stdin.once('close', ended).once('end', ended))]);
+  await server.close();
+}
+
+export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
+  const bundles = await bundlesAt(paths);
+  const { tools, problems } = mergeLoaded(bundles);
+  for (const problem of problems) cli.note(`warning: ${safe(showProblem(problem))}`);
+  if (tools.length === 0) throw invalidInput('No tool loads.', 'Mend the faults above.');
+  const credential = cli.flags.credential ? await requireCredential(cli.context, cli.flags.credential) : undefined;
+  if (credential && credential.type !== ENVIRONMENT)
+    throw invalidInput('Scripts take only a credential of type environment.');
+
+  const runtime = operatorRuntime({
+    cacheDir: join(cli.services.home, 'cache'),
+    secrets: credential && variablesOf(credential),
+    bundleEnv: cli.options.bundleEnv,
+    mostTasks: cli.flags.maxConcurrentTasks,
+  });
+  const name = bundles.length === 1 && bundles[0] ? bundles[0].name : 'patchbay';
+  const hosted = { name, tools, runtime };
+  if (cli.flags.transport !== 'streamable-http') await overStdio(hosted);
+  else
+    await overHttp(cli, {
+      ...hosted,
+      log: (event) => cli.note(JSON.stringify({ time: new Date().toISOString(), ...event })),
+    });
+  await runtime.tasks.close();
+}

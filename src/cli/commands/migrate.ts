@@ -1,0 +1,71 @@
+import { loadMigrations } from '../../migrate/load.js';
+import { type AgentOutcome, type MigrationReport, runMigrations } from '../../migrate/run.js';
+import { configsInStore, configsOf } from '../../migrate/targets.js';
+import { updateFile } from '../../system/files.js';
+import { count } from '../../system/text.js';
+import type { WriteFlags } from '../change.js';
+import { colorDiff, colors, safe } from '../output.js';
+import { showProgress } from '../progress.js';
+import { type Cli, usageError } from '../session.js';
+
+interface Flags extends WriteFlags {
+  store?: boolean;
+  check?: boolean;
+  moveCredentials?: boolean;
+  maxFailures?: number;
+  report?: string;
+}
+
+function showAgent({ agent, status, migrations = [], errors = [], diff }: AgentOutcome, withDiff: boolean): string[] {
+  const paint = status === 'pending' ? colors.bold : colors.red;
+  const moved = errors.some(({ code }) => code === 'credential_not_allowed');
+  return [
+    `${paint(status.replace('_', ' '))}  ${safe(`${agent}${migrations.length > 0 ? `  (${migrations.join(', ')})` : ''}`)}`,
+    ...errors.map(({ message }) => `  ${safe(message)}`),
+    ...(moved ? ['  If the same credential is meant to go there, give --move-credentials.'] : []),
+    ...(diff && withDiff ? [colorDiff(diff)] : []),
+  ];
+}
+
+function summary({ counts, run, stopped }: MigrationReport): string[] {
+  const total = Object.values(counts).reduce((sum, n) => sum + n);
+  const parts = Object.entries(counts).flatMap(([status, n]) =>
+    n > 0 ? `${n} ${status.replace('needs_', 'need a new ')}` : [],
+  );
+  return [
+    `${count(total, 'agent')}${total > 0 ? `: ${parts.join(', ')}` : ''}.`,
+    ...(stopped ? ['The run stopped at --max-failures. The other agents were not looked at.'] : []),
+    ...(counts.migrated > 0 ? [`To revert it: patchbay undo ${run}`] : []),
+  ];
+}
+
+export async function migrate(cli: Cli<Flags>, path: string, targets: string[]): Promise<void> {
+  const { store, check, dryRun, verify, moveCredentials, maxFailures, report: reportFile } = cli.flags;
+  const { context } = cli;
+  if (targets.length === 0 && !store) throw usageError('Name the agents: files, folders, globs, or --store.');
+  const migrations = await loadMigrations(context, path);
+  async function* configs() {
+    yield* configsOf(targets, context.limits, reportFile ? [path, reportFile] : [path]);
+    if (store) yield* configsInStore(context);
+  }
+
+  const progress = showProgress();
+  let done = 0;
+  // Many agents are under way at once, so nobody can be prompted for one of them.
+  const unattended = { ...context, ask: cli.flags.yes ? context.ask : undefined };
+  const report = await runMigrations(unattended, migrations, configs(), {
+    dryRun: dryRun || check,
+    noVerify: verify === false || check,
+    moveCredentials,
+    maxFailures,
+    onAgent: () => progress.update(`${count(++done, 'agent')} done`),
+  }).finally(progress.end);
+  if (!report.ok || (check && report.counts.pending > 0)) cli.fail();
+  cli.print(report, () => [
+    ...report.agents
+      .filter(({ status }) => status !== 'migrated')
+      .flatMap((agent) => showAgent(agent, Boolean(dryRun))),
+    ...summary(report),
+  ]);
+  if (reportFile) await updateFile(reportFile, () => Buffer.from(`${JSON.stringify(report, null, 2)}\n`));
+}

@@ -1,0 +1,53 @@
+import { createHandler, type Handler } from '../../http/index.js';
+import { listen } from '../../http/listen.js';
+import { type Cli, untilStopped } from '../session.js';
+import { accessToken, describeToken } from '../token.js';
+
+interface Flags {
+  port: number;
+  host: string;
+  hostname?: string[];
+  cors?: string[];
+  agents?: string;
+  publicUrl?: string;
+  maxVerifications?: number;
+}
+
+export async function serve(cli: Cli<Flags>): Promise<void> {
+  const { port, host, hostname, cors, agents, publicUrl, maxVerifications, database } = cli.flags;
+  const access = await accessToken(cli.services.home);
+  if ((database ?? process.env.PATCHBAY_DATABASE_URL) && !process.env.PATCHBAY_SECRET_KEY) {
+    cli.note('warning: replicas that share this database must also share PATCHBAY_SECRET_KEY and PATCHBAY_TOKEN.');
+  }
+  await cli.services.keyring.check(); // A wrong key or database is better told now than on the first request.
+
+  // The handler needs the port, which is known only once we listen.
+  let handler: Handler | undefined;
+  const stopped = untilStopped();
+  const server = await listen((request) => handler?.fetch(request) ?? new Response(null, { status: 503 }), port, host);
+  try {
+    handler = createHandler({
+      ...cli.options,
+      store: cli.services.store,
+      token: access.token,
+      toolsToken: process.env.PATCHBAY_TOOLS_TOKEN,
+      agentsDir: agents,
+      publicUrl: publicUrl ?? server.url,
+      hostnames: hostname,
+      corsOrigins: cors,
+      maxVerifications,
+      log: (event) => process.stderr.write(`${JSON.stringify(event)}\n`),
+    });
+    // A browser never sends the fragment, so the token reaches the console and no log.
+    const signIn = access.file && process.stdout.isTTY ? `#token=${access.token}` : '';
+    cli.print({ url: server.url }, () => [
+      `Console  ${server.url}/${signIn}`,
+      `REST     ${server.url}/v1 (see ${server.url}/openapi.json)`,
+    ]);
+    cli.note(describeToken(access));
+    await stopped;
+  } finally {
+    await server.close();
+    await handler?.close();
+  }
+}

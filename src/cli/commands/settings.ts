@@ -1,0 +1,81 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { invalidInput } from '../../system/errors.js';
+import { compact } from '../../system/json.js';
+import { DEFAULT_LIMITS } from '../../system/limits.js';
+import { offerNearest, quote } from '../../system/text.js';
+import { table } from '../output.js';
+import { type Cli, usageError } from '../session.js';
+import {
+  changeSettings,
+  LIST_SETTINGS,
+  readSettings,
+  type Settings,
+  settingsFile,
+  TEXT_SETTINGS,
+} from '../settings.js';
+
+const KEYS: string[] = [
+  ...LIST_SETTINGS,
+  ...TEXT_SETTINGS,
+  ...Object.keys(DEFAULT_LIMITS).map((name) => `limits.${name}`),
+];
+const PATHS = ['bundles', 'catalogs', 'caFile'];
+
+function print(cli: Cli, settings: Settings): void {
+  const { limits = {}, ...rest } = settings;
+  const rows = [
+    ...Object.entries(rest).flatMap(([key, value]) => [value].flat().map((each) => [key, String(each)])),
+    ...Object.entries(limits).map(([name, value]) => [`limits.${name}`, String(value)]),
+  ];
+  cli.print(settings, () =>
+    rows.length > 0
+      ? table(['SETTING', 'VALUE'], rows)
+      : [
+          `Nothing is saved in ${settingsFile(cli.services.home)}.`,
+          `The keys: ${[...LIST_SETTINGS, ...TEXT_SETTINGS].join(', ')}, limits.*`,
+        ],
+  );
+}
+
+function changed(settings: Settings, key: string, how: 'add' | 'set' | 'remove', given: string[]): Settings {
+  if (!KEYS.includes(key)) throw usageError(`There is no setting ${quote(key)}.${offerNearest(key, KEYS)}`);
+  const values = PATHS.includes(key) ? given.map((path) => resolve(path)) : given;
+  const missing = how !== 'remove' && PATHS.includes(key) && values.find((path) => !existsSync(path));
+  if (missing) throw invalidInput(`There is no ${missing}.`, 'Check the path.');
+  const list = LIST_SETTINGS.find((each) => each === key);
+  if (list) {
+    const held = how === 'set' ? [] : (settings[list] ?? []);
+    const next =
+      how === 'remove'
+        ? held.filter((each) => values.length > 0 && !values.includes(each))
+        : [...new Set([...held, ...values])];
+    return compact({ ...settings, [key]: next.length > 0 ? next : undefined });
+  }
+  if (values.length > 1) throw usageError(`${key} takes one value.`);
+  const value = how === 'remove' ? undefined : values[0];
+  if (!key.startsWith('limits.')) return compact({ ...settings, [key]: value });
+  if (value !== undefined && !/^[1-9]\d*$/.test(value)) throw usageError(`${key} takes a whole number above 0.`);
+  return {
+    ...settings,
+    limits: compact({ ...settings.limits, [key.slice('limits.'.length)]: value && Number(value) }),
+  };
+}
+
+const changing =
+  (how: 'add' | 'set' | 'remove') =>
+  async (cli: Cli, key: string, values: string[]): Promise<void> =>
+    print(cli, await changeSettings(cli.services.home, (settings) => changed(settings, key, how, values)));
+
+export const add = changing('add');
+export const set = changing('set');
+export const remove = changing('remove');
+
+/** Also saves the folders, catalogs and hosts that are given as flags. */
+export async function show(cli: Cli): Promise<void> {
+  const { bundles, catalog: catalogs, allowHost: allowHosts, bundleEnv } = cli.flags;
+  for (const [key, values] of Object.entries({ bundles, catalogs, allowHosts, bundleEnv })) {
+    if (values) await changeSettings(cli.services.home, (settings) => changed(settings, key, 'add', values));
+  }
+  print(cli, await readSettings(cli.services.home));
+}

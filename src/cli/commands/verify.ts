@@ -1,0 +1,114 @@
+import { serverNames } from '../../config/servers.js';
+import type { VerifyResult } from '../../connect/verify.js';
+import { providerOf, providerOfAgent } from '../../schemas/providers.js';
+import { count } from '../../system/text.js';
+import { verifyMcpServer } from '../../tools/verify-mcp-server.js';
+import type { ServerReport } from '../../write/drift.js';
+import { hintForOperator } from '../hints.js';
+import { colors, errorColors, safe, showWarnings, table } from '../output.js';
+import { type Cli, usageError } from '../session.js';
+
+interface Flags {
+  all?: boolean;
+  accept?: boolean;
+  fix?: boolean;
+  credential?: string;
+  transport?: string;
+  provider?: string;
+  timeoutMs?: number;
+}
+
+function show(result: VerifyResult & { ok: true }): string[] {
+  const { tools, transport, protocolVersion, warnings } = result;
+  const rows = tools.map(({ name, readOnly, destructive, description }) => [
+    name,
+    readOnly ? 'read-only' : destructive ? 'destructive' : '',
+    description,
+  ]);
+  return [
+    `${colors.green('ok')}  ${count(tools.length, 'tool')} over ${transport}, protocol ${protocolVersion}`,
+    ...(rows.length > 0 ? table(['TOOL', 'MARKED', 'DESCRIPTION'], rows) : []),
+    ...showWarnings(warnings),
+  ];
+}
+
+function details(server: ServerReport): string[] {
+  const { added = [], removed = [], changed = [], unmatched = [] } = server.drift ?? {};
+  const facts = Object.entries({
+    added,
+    removed,
+    changed: changed.map(({ name, what }) => `${name} (${what.join(' and ')})`),
+    'named in the config but not offered': unmatched,
+  }).flatMap(([label, names]) => (names.length > 0 ? [`${label}: ${names.join(', ')}`] : []));
+  const lines = server.ok
+    ? [...facts, ...server.warnings.map(({ message }) => message)]
+    : [server.error, hintForOperator(server)];
+  return lines.length === 0 ? [] : ['', colors.bold(safe(server.name)), ...lines.map((line) => `  ${safe(line)}`)];
+}
+
+async function verifyAll(cli: Cli<Flags>): Promise<void> {
+  const { accept, fix, timeoutMs } = cli.flags;
+  const { verifyAgent } = await import('../../write/drift.js');
+  const provider = providerOf(cli.flags.provider) ?? providerOfAgent((await cli.context.config.read()) ?? {});
+  const report = await verifyAgent(cli.context, { accept, timeoutMs, provider });
+  const { servers, patch } = report;
+  if (servers.some(({ ok }) => !ok)) cli.fail();
+  const rows = servers.map((server) =>
+    server.ok
+      ? [
+          server.name,
+          server.drift ? 'drifted' : 'ok',
+          String(server.tools.length),
+          `${server.transport}, ${server.protocolVersion}`,
+        ]
+      : [server.name, 'failed', '-', server.code],
+  );
+  const lines = (): string[] => [
+    ...(rows.length > 0 ? table(['SERVER', 'STATUS', 'TOOLS', 'DETAIL'], rows) : ['No servers are configured.']),
+    ...servers.flatMap(details),
+    ...(patch && !fix ? ['', 'This patch mends the config; --fix applies it:', safe(JSON.stringify(patch))] : []),
+    ...(servers.some(({ drift }) => drift) && !accept
+      ? ['', 'Once you have looked at the changes, --accept takes them as known.']
+      : []),
+  ];
+  if (!patch || !fix) return cli.print(report, lines);
+
+  const [{ confirmAndWrite, reportWrite }, { patchConfig }] = await Promise.all([
+    import('../change.js'),
+    import('../../write/write.js'),
+  ]);
+  if (!cli.flags.json) cli.print(report, lines);
+  const fixed = await confirmAndWrite(cli, (options) => patchConfig(cli.context, patch, options));
+  if (!cli.flags.json) return void reportWrite(cli, fixed, 'The config was mended.');
+  if (!fixed.ok) cli.fail();
+  cli.print({ ...report, fixed: { ...fixed, config: undefined } }, lines);
+}
+
+/** A word is a configured server, or else a bundle. */
+async function candidateOf({ context }: Cli, target: string): Promise<object> {
+  if (/^[a-z][a-z0-9+.-]*:\/\//i.test(target)) return { name: 'server', url: target };
+  if (serverNames((await context.config.read()) ?? {}).includes(target)) return { name: target };
+  if ((await context.bundles.stamp(target)) !== undefined) return { name: target, bundle: target };
+  if (/^[\w.-]+(:\d+|\.\w+\/)/.test(target))
+    throw usageError('A URL needs its scheme.', 'Start it with https:// or http://.');
+  return { name: target };
+}
+
+export async function verify(cli: Cli<Flags>, target: string | undefined): Promise<void> {
+  const { all, credential, transport, provider, timeoutMs } = cli.flags;
+  if (Boolean(all) === Boolean(target)) throw usageError('Give a URL, the name of a configured server, or --all.');
+  if (!target) return verifyAll(cli);
+  const input = {
+    ...(await candidateOf(cli, target)),
+    credential,
+    transport,
+    provider,
+    connectionTimeoutMs: timeoutMs,
+  };
+  const result = await verifyMcpServer(cli.context).run(input);
+  cli.print(result, () => (result.ok ? show(result) : []));
+  if (result.ok) return;
+  cli.fail();
+  if (!cli.flags.json)
+    cli.note(`${errorColors.red(`${result.code}:`)} ${result.error}\n${hintForOperator(result, target)}`);
+}

@@ -1,0 +1,48 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Cli, CommonFlags } from './session.js';
+
+/** Gathers a flag that may be given several times. */
+export const several = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** The same, also split at commas. */
+export const list = (value: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...value.split(',').flatMap((item) => item.trim() || []),
+];
+
+export function integer(least: number, most = Number.MAX_SAFE_INTEGER): (value: string) => number {
+  return (value) => {
+    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
+    throw new InvalidArgumentError(
+      `It must be a whole number from ${least}${most < Number.MAX_SAFE_INTEGER ? ` to ${most}` : ''}.`,
+    );
+  };
+}
+
+export function oneOf(flags: string, description: string, choices: readonly string[]): Option {
+  return new Option(flags, description).choices(choices);
+}
+
+/** The flags of every command that changes a config. */
+export function writing(command: Command): Command {
+  return command
+    .option('--dry-run', 'show the change and write nothing')
+    .option('--no-verify', 'do not connect to servers')
+    .option('-y, --yes', 'ask nothing, and consent to what needs it');
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: each command has flags and arguments of its own
+type Handler = (cli: Cli<any>, ...args: any[]) => Promise<void>;
+
+/** An action that loads its code only when it runs, so that no command pays for the others. */
+export function run<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Handler>>, name: Name) {
+  return async function (this: Command): Promise<void> {
+    const [module, { openCli }] = await Promise.all([load(), import('./session.js')]);
+    const cli = await openCli(this.optsWithGlobals<CommonFlags>());
+    try {
+      await module[name](cli, ...this.processedArgs);
+    } finally {
+      await cli.close();
+    }
+  };
+}

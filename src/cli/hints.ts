@@ -1,0 +1,15 @@
+import { isOAuthType } from '../config/schema.js';
+import type { Failure } from '../connect/verify.js';
+import { parseHttpUrl, showUrl } from '../system/fetch.js';
+import { shellWords } from '../system/text.js';
+
+/** A failure's hint. Where that speaks of a model's tools, this gives the command instead. */
+export function hintForOperator({ code, hint, credentialType }: Failure, target = ''): string {
+  if (code === 'auth_rejected') return hint.replace(/(Call )?ask_credential with .*?, or (run )?/, 'Run ');
+  if (code !== 'auth_required' || !credentialType) return hint;
+  const url = parseHttpUrl(target) ? shellWords([showUrl(target)]) : 'URL';
+  const command = isOAuthType(credentialType)
+    ? `Log in with \`patchbay credentials login ${url}\``
+    : `Store its key with \`patchbay credentials add --type ${credentialType} --url ${url}\``;
+  return `${command}, then give the id as --credential.`;
+}

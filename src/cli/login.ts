@@ -1,0 +1,76 @@
+import { createInterface } from 'node:readline';
+import type { CredentialInfo } from '../credentials/credential.js';
+import { findLogin, finishOAuth, type LoginOptions, startOAuth } from '../credentials/oauth/login.js';
+import { listen } from '../http/listen.js';
+import { messagePage } from '../http/page.js';
+import { ignore, within } from '../system/async.js';
+import { openBrowser } from '../system/browser.js';
+import { explain, PatchbayError } from '../system/errors.js';
+import type { Cli } from './session.js';
+
+export interface LoginFlags extends Omit<LoginOptions, 'redirectUri'> {
+  port?: number;
+  browser?: boolean;
+}
+
+// A pre-registered client has its redirect URL on file, so the port stays the same whenever it is free.
+const USUAL_PORT = 7411;
+const PATIENCE_MS = 10 * 60_000;
+
+async function start(cli: Cli, options: LoginOptions): Promise<string> {
+  try {
+    return (await startOAuth(cli.context, options)).authorizationUrl;
+  } catch (error) {
+    if (!cli.interactive || !(error instanceof PatchbayError) || error.code !== 'client_required') throw error;
+    const prompts = await import('./prompts.js');
+    prompts.log.warn(explain(error));
+    const clientId = await prompts.text('The client id');
+    return start(cli, {
+      ...options,
+      clientId,
+      clientSecret: await prompts.hidden('The client secret, if it has one', true),
+    });
+  }
+}
+
+/** Logs in with OAuth. The redirect comes to a loopback port, or is pasted where the browser is on another machine. */
+export async function logIn(cli: Cli, { port, browser = true, ...options }: LoginFlags): Promise<CredentialInfo> {
+  let settle: (login: Promise<CredentialInfo>) => void = ignore;
+  const done = new Promise<CredentialInfo>((resolve) => {
+    settle = resolve;
+  });
+  const finish = async (callback: string): Promise<CredentialInfo> =>
+    (await finishOAuth(cli.context, callback)).credential;
+
+  async function receive({ url }: Request): Promise<Response> {
+    try {
+      // Any page can send the browser here. One that does not know `state` must not end the wait.
+      await findLogin(cli.context.store, new URL(url).searchParams);
+      const login = finish(url);
+      settle(login);
+      await login;
+      return messagePage('You are logged in', 'Close this tab and go back to the terminal.');
+    } catch (error) {
+      return messagePage('The login failed', explain(error), 400);
+    }
+  }
+
+  const server = await listen(receive, port ?? USUAL_PORT).catch((error) =>
+    port === undefined ? listen(receive, 0) : Promise.reject(error),
+  );
+  let pasted: ReturnType<typeof createInterface> | undefined;
+  try {
+    const url = await start(cli, { ...options, redirectUri: `${server.url}/callback` });
+    const opened = browser && openBrowser(url);
+    cli.note(`${opened ? 'Log in in your browser. If it did not open, go to' : 'To log in, open'}:\n\n${url}\n`);
+    cli.note('If the browser then cannot load the page that it is sent back to, paste that address here.');
+    pasted = createInterface({ input: process.stdin }).on('line', (line) => line.trim() && settle(finish(line)));
+    const credential = await within(done, PATIENCE_MS);
+    if (credential) return credential;
+    throw new PatchbayError('timeout', 'The login was not finished in ten minutes.', { hint: 'Start it again.' });
+  } finally {
+    pasted?.close();
+    if (!process.stdin.isTTY) process.stdin.destroy();
+    await server.close();
+  }
+}

@@ -1,0 +1,150 @@
+import { userInfo } from 'node:os';
+import { resolve } from 'node:path';
+import { configFile } from '../config/file.js';
+import type { Ask } from '../credentials/questions.js';
+import { asModel, openServices, type PatchbayOptions, type Services } from '../services.js';
+import type { Store } from '../store/store.js';
+import { decodeText } from '../system/encoding.js';
+import { PatchbayError } from '../system/errors.js';
+import { defaultHome } from '../system/home.js';
+import { overLimit } from '../system/limits.js';
+import type { Context } from '../write/context.js';
+import { printJson } from './output.js';
+import { readSettings, type Settings } from './settings.js';
+
+/** The flags that every command takes, and `--yes`, which many do. */
+export interface CommonFlags {
+  config: string;
+  agent?: string;
+  scope?: string;
+  database?: string;
+  bundles?: string[];
+  bundleEnv?: string[];
+  catalog?: string[];
+  allowHost?: string[];
+  caFile?: string;
+  liveRegistry?: string | boolean;
+  healthChecks?: boolean;
+  json?: boolean;
+  yes?: boolean;
+}
+
+/** What a command works with. */
+export interface Cli<Flags = unknown> {
+  flags: CommonFlags & Flags;
+  options: PatchbayOptions;
+  services: Services;
+  /** The agent that the flags name, with the operator's trust. */
+  context: Context;
+  /** The same with a model's trust, and nobody to ask. */
+  model(): Context;
+  /** Whether a person is there to answer prompts. */
+  interactive: boolean;
+  /** Prints the command's result: the value with `--json`, and otherwise the lines. */
+  print(value: unknown, lines: () => readonly string[]): void;
+  /** Tells the person something on the way, on stderr. */
+  note(text: string): void;
+  readStdin(): Promise<string>;
+  /** Makes the command exit with 1 once it has printed its result. */
+  fail(): void;
+  close(): Promise<void>;
+}
+
+export function usageError(message: string, hint?: string): PatchbayError {
+  return new PatchbayError('usage', message, { hint });
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return 'operator'; // A container's user may have no name.
+  }
+}
+
+async function openDatabase(url: string | undefined): Promise<Store | undefined> {
+  if (!url) return undefined;
+  if (!/^postgres(ql)?:\/\//.test(url))
+    throw usageError('--database takes a postgres:// URL.', 'Without it, SQLite is used.');
+  return (await import('../store/postgres.js')).postgresStore(url);
+}
+
+function toOptions(flags: CommonFlags, settings: Settings): PatchbayOptions {
+  const both = (given: string[] = [], saved: string[] = []): string[] => [...new Set([...given, ...saved])];
+  const paths = (given: string[] = []): string[] => given.map((path) => resolve(path));
+  return {
+    bundles: both(paths(flags.bundles), settings.bundles),
+    bundleEnv: both(flags.bundleEnv, settings.bundleEnv),
+    catalogs: both(paths(flags.catalog), settings.catalogs),
+    network: { allowHosts: both(flags.allowHost, settings.allowHosts), caFile: flags.caFile ?? settings.caFile },
+    liveRegistry: flags.liveRegistry ?? settings.liveRegistry,
+    healthChecks: flags.healthChecks,
+    writablePaths: settings.writablePaths,
+    limits: settings.limits,
+  };
+}
+
+export async function openCli(flags: CommonFlags): Promise<Cli> {
+  const home = defaultHome();
+  const store = await openDatabase(flags.database ?? process.env.PATCHBAY_DATABASE_URL);
+  const options = { ...toOptions(flags, await readSettings(home)), home, store };
+  const services = openServices(options);
+  const { limits } = services;
+  const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY) && !flags.json;
+  const { scope = 'default', agent } = flags;
+  const config = agent
+    ? (await import('../config/stored.js')).storedConfig({ store: services.store, scope }, agent)
+    : configFile(flags.config, { limits });
+
+  const ask: Ask = async (request) => {
+    if (request.kind === 'consent' && flags.yes) return { approved: true };
+    return interactive ? (await import('./ask.js')).askOnTerminal(cli, request) : 'later';
+  };
+  const context = services.contextFor({ config, scope, actor: userName(), ask }, 'operator');
+  const cli: Cli = {
+    flags,
+    options,
+    services,
+    context,
+    interactive,
+    model: () => asModel(services.contextFor({ config, scope, actor: 'model' }, 'person')),
+    print(value, lines) {
+      if (flags.json) return printJson(value);
+      for (const line of lines()) process.stdout.write(`${line}\n`);
+    },
+    note: (text) => console.error(text),
+    async readStdin() {
+      const chunks: Buffer[] = [];
+      let bytes = 0;
+      for await (const chunk of process.stdin) {
+        bytes += chunk.length;
+        if (bytes > limits.configBytes) throw overLimit('The input', 'configBytes', limits);
+        chunks.push(chunk);
+      }
+      return decodeText(Buffer.concat(chunks), 'The input').text;
+    },
+    fail() {
+      process.exitCode = 1;
+    },
+    async close() {
+      await services.close();
+      await store?.close();
+    },
+  };
+  return cli;
+}
+
+/** Resolves on the first Ctrl-C or SIGTERM. A second one ends the process at once. */
+export function untilStopped(): Promise<void> {
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+  return new Promise((done) => {
+    function stop(): void {
+      // Not at once: the hook that ends child processes takes a signal without listeners for the end.
+      setImmediate(() => {
+        for (const signal of signals) process.off(signal, stop);
+      });
+      done();
+    }
+    for (const signal of signals) process.on(signal, stop);
+  });
+}

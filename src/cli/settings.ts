@@ -1,0 +1,49 @@
+import { join } from 'node:path';
+import { decodeText } from '../system/encoding.js';
+import { PatchbayError } from '../system/errors.js';
+import { readIfPresent, updateFile } from '../system/files.js';
+import { isObject, parseJsonOr } from '../system/json.js';
+import { DEFAULT_LIMITS, type Limits } from '../system/limits.js';
+
+export const LIST_SETTINGS = ['bundles', 'catalogs', 'allowHosts', 'bundleEnv', 'writablePaths'] as const;
+export const TEXT_SETTINGS = ['caFile', 'liveRegistry'] as const;
+
+export type Settings = { [key in (typeof LIST_SETTINGS)[number]]?: string[] } & {
+  [key in (typeof TEXT_SETTINGS)[number]]?: string;
+} & { limits?: Partial<Limits> };
+
+const FORMAT = 1;
+
+export const settingsFile = (home: string): string => join(home, 'settings.json');
+
+function parse(bytes: Buffer | undefined, file: string): Settings {
+  if (!bytes) return {};
+  const value = parseJsonOr(decodeText(bytes, file).text.trim() || '{}');
+  const fail = (why: string, hint = 'Mend it, or delete it to start afresh.'): Error =>
+    new PatchbayError('unreadable_file', `${file} ${why}.`, { hint });
+  if (!isObject(value)) throw fail('is not a JSON object');
+  const { format = FORMAT, ...settings } = value;
+  if (format !== FORMAT) throw fail('is from a later release', 'Upgrade mcp-patchbay.');
+  const isText = (each: unknown): boolean => typeof each === 'string';
+  const wrong = [
+    ...LIST_SETTINGS.filter((key) => key in settings && !(Array.isArray(settings[key]) && settings[key].every(isText))),
+    ...TEXT_SETTINGS.filter((key) => key in settings && !isText(settings[key])),
+    ...Object.entries(settings.limits ?? {})
+      .filter(([key, limit]) => key in DEFAULT_LIMITS && !(typeof limit === 'number' && limit > 0))
+      .map(([key]) => `limits.${key}`),
+  ];
+  if (wrong.length > 0) throw fail(`has a value of the wrong type for ${wrong.join(', ')}`);
+  return settings;
+}
+
+export async function readSettings(home: string): Promise<Settings> {
+  return parse(await readIfPresent(settingsFile(home)), settingsFile(home));
+}
+
+export async function changeSettings(home: string, change: (settings: Settings) => Settings): Promise<Settings> {
+  const file = settingsFile(home);
+  const serialise = (settings: Settings): Buffer =>
+    Buffer.from(`${JSON.stringify({ format: FORMAT, ...settings }, null, 2)}\n`);
+  await updateFile(file, (bytes) => serialise(change(parse(bytes, file))));
+  return readSettings(home);
+}

@@ -1,0 +1,77 @@
+import type { Entry } from './types.js';
+
+export class ApiError extends Error {
+  readonly status: number;
+  readonly code: string;
+  readonly requestId?: string;
+
+  constructor(
+    status: number,
+    problem: { code?: string; detail?: string; hint?: string; requestId?: string; errors?: { message: string }[] },
+  ) {
+    super(
+      problem.errors?.map(({ message }) => message).join(' ') ??
+        [problem.detail, problem.hint].filter(Boolean).join(' '),
+    );
+    this.status = status;
+    this.code = problem.code ?? 'unknown';
+    this.requestId = problem.requestId;
+  }
+}
+
+// Kept for this tab only.
+const TOKEN = 'patchbay-token';
+
+export function setToken(token: string): void {
+  sessionStorage.setItem(TOKEN, token);
+}
+
+async function send(
+  method: string,
+  path: string,
+  body?: unknown,
+  headers: Record<string, string> = {},
+): Promise<Response> {
+  const token = sessionStorage.getItem(TOKEN);
+  const response = await fetch(`v1${path}`, {
+    method,
+    headers: {
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(body !== undefined && {
+        'content-type': method === 'PATCH' ? 'application/json-patch+json' : 'application/json',
+      }),
+      ...headers,
+    },
+    body: body === undefined ? undefined : JSON.stringify(body),
+  }).catch(() =>
+    Promise.reject(new ApiError(0, { detail: 'The server cannot be reached.', hint: 'Check that it is running.' })),
+  );
+  if (response.ok) return response;
+  if (response.status === 401) dispatchEvent(new Event('unauthorized'));
+  throw new ApiError(
+    response.status,
+    await response.json().catch(() => ({ detail: `The server answered HTTP ${response.status}.` })),
+  );
+}
+
+export async function api<T>(
+  method: string,
+  path: string,
+  body?: unknown,
+  headers?: Record<string, string>,
+): Promise<T> {
+  const response = await send(method, path, body, headers);
+  return response.status === 204 ? (undefined as T) : response.json();
+}
+
+export const agentPath = (agent: string): string => `/agents/${encodeURIComponent(agent)}`;
+
+export const serverPointer = (name: string): string =>
+  `/mcpServers/name=${name.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+
+export async function readServers(agent: string): Promise<{ servers: Entry[]; etag: string }> {
+  const response = await send('GET', `${agentPath(agent)}/config`);
+  const { mcpServers } = await response.json();
+  const servers = Array.isArray(mcpServers) ? mcpServers.filter((entry) => typeof entry?.name === 'string') : [];
+  return { servers, etag: response.headers.get('etag') ?? '' };
+}

@@ -1,0 +1,126 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { api } from './api.js';
+import { CredentialForm, isOAuth, TYPE_NAMES } from './credential-form.js';
+import { Diagnosis } from './health.js';
+import { useAction, useLoad } from './hooks.js';
+import { Busy, Field, Problem } from './parts.js';
+import { OwnRequest } from './request-card.js';
+import type { Credential, Entry, Failure, Found, Verified } from './types.js';
+
+const REMOTE_TYPES = Object.keys(TYPE_NAMES).filter((type) => type !== 'environment');
+
+/** Gets a credential where one is needed, and verifies. Nothing is contacted or started before the person says so. */
+export function Connect({ found, done }: { found: Found; done(entry: Entry, verified: Verified): void }): JSX.Element {
+  const [entry, setEntry] = useState<Entry>(found);
+  const [type, setType] = useState(found.credential ? undefined : found.credentialType);
+  const [failure, setFailure] = useState<Failure>();
+  const [made, setMade] = useState<Credential>();
+  const stored = useLoad(() => api<{ credentials: Credential[] }>('GET', '/credentials'));
+  const { run, busy, error } = useAction();
+  const { name, url, bundle, command, args, transport, metadata } = entry;
+
+  async function verify(credential = entry.credential): Promise<void> {
+    const candidate = { name, transport, url, bundle, command, args, credential };
+    setEntry({ ...entry, credential });
+    setFailure(undefined);
+    const result = await api<Verified | Failure>('POST', '/verify', candidate);
+    if (result.ok)
+      return done(
+        {
+          ...candidate,
+          transport: result.transport,
+          url: result.warnings.some(({ code }) => code === 'url_changed') ? result.url : url,
+          metadata,
+        },
+        result,
+      );
+    setFailure(result);
+    if (result.credentialType && !type) setType(result.credentialType);
+  }
+
+  async function submit({ secret, credentialId }: { secret?: unknown; credentialId?: string }): Promise<void> {
+    if (credentialId) return verify(credentialId);
+    // A mistyped value is replaced, so that it leaves no useless credential behind.
+    const credential = await (made && made.type === type && made.bindings[0]?.url === url
+      ? api<Credential>('PUT', `/credentials/${made.id}`, { secret })
+      : api<Credential>('POST', '/credentials', { type, name, url, bundle, secret }));
+    setMade(credential);
+    await verify(credential.id);
+  }
+
+  const fits = ({ id, type: its, bindings }: Credential): boolean =>
+    id !== made?.id &&
+    (its === type || (isOAuth(its) && isOAuth(type ?? ''))) &&
+    bindings.some((binding) =>
+      url ? URL.parse(binding.url ?? '')?.origin === URL.parse(url)?.origin : bundle && binding.bundle === bundle,
+    );
+
+  return (
+    <section class="card stack" aria-label="Connect">
+      {found.description && <p>{found.description}</p>}
+      {found.needs?.map((need) => (
+        <p key={need} class="muted">
+          Needs: {need}
+        </p>
+      ))}
+      <div class="pair">
+        <Field label="Name" value={name} set={(value) => setEntry({ ...entry, name: value })} />
+        {url !== undefined && <Field label="URL" value={url} set={(value) => setEntry({ ...entry, url: value })} />}
+      </div>
+      {command && (
+        <label class="field">
+          <span>Verifying runs {command} on the server's computer, with these arguments, one a line</span>
+          <textarea
+            rows={4}
+            spellcheck={false}
+            value={args?.join('\n')}
+            onChange={(event) => setEntry({ ...entry, args: event.currentTarget.value.split('\n').filter(Boolean) })}
+          />
+        </label>
+      )}
+      {failure &&
+        (failure.requestId ? (
+          <OwnRequest id={failure.requestId} answered={run(verify)} />
+        ) : (
+          <Diagnosis failure={failure} />
+        ))}
+      <Problem error={error} />
+      {busy && <Busy>Connecting</Busy>}
+      {type && url !== undefined && (
+        <label class="field">
+          <span>Sign in with</span>
+          <select
+            value={isOAuth(type) ? 'mcpOAuth2Api' : type}
+            onChange={(event) => setType(event.currentTarget.value)}
+          >
+            {REMOTE_TYPES.map((each) => (
+              <option key={each} value={each}>
+                {TYPE_NAMES[each]}
+              </option>
+            ))}
+          </select>
+        </label>
+      )}
+      {type ? (
+        <CredentialForm
+          key={`${type} ${url}`}
+          need={{ ...found, credentialType: type, serverUrl: url, candidates: stored.value?.credentials.filter(fits) }}
+          login={{ name }}
+          submit={submit}
+          loggedIn={(id) => run(() => verify(id))()}
+        >
+          <button type="button" onClick={run(verify)}>
+            {entry.credential ? 'Verify again' : 'Try without'}
+          </button>
+        </CredentialForm>
+      ) : (
+        <div class="actions">
+          <button type="button" class="primary" aria-busy={busy} onClick={run(verify)}>
+            Verify
+          </button>
+        </div>
+      )}
+    </section>
+  );
+}

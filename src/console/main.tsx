@@ -1,0 +1,92 @@
+import './styles/base.css';
+import './styles/parts.css';
+import { type JSX, render } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { api, setToken } from './api.js';
+import { link, useAction, useInterval, useLoad, useRoute } from './hooks.js';
+import { AddServer } from './pages/add-server.js';
+import { Agent } from './pages/agent.js';
+import { Agents } from './pages/agents.js';
+import { Credentials } from './pages/credentials.js';
+import { EditServer } from './pages/edit-server.js';
+import { History } from './pages/history.js';
+import { Requests } from './pages/requests.js';
+import { Field, Problem } from './parts.js';
+import type { PersonRequest } from './types.js';
+
+function SignIn({ done }: { done(): void }): JSX.Element {
+  const [token, setTyped] = useState('');
+  const { run, error } = useAction();
+  const submit = run(async () => {
+    setToken(token.trim());
+    await api('GET', '/agents?limit=1');
+    done();
+  });
+  return (
+    <main class="sign-in">
+      <form class="card stack" onSubmit={submit}>
+        <img src="icon.svg" alt="" width="40" height="40" />
+        <h1>Sign in to patchbay</h1>
+        <p class="muted">
+          The token is <code>PATCHBAY_TOKEN</code>, or the one that <code>patchbay serve</code> named when it started.
+        </p>
+        <Field label="Token" value={token} set={setTyped} secret />
+        <Problem error={error && new Error('That token was not accepted.')} />
+        <button type="submit" class="primary">
+          Sign in
+        </button>
+      </form>
+    </main>
+  );
+}
+
+function Console(): JSX.Element {
+  const [section = '', id, page, server] = useRoute();
+  const pending = useLoad(() => api<{ requests: PersonRequest[] }>('GET', '/requests'), section);
+  useInterval(pending.reload, 3000);
+  const requests = pending.value?.requests;
+
+  function content(): JSX.Element {
+    if (section === 'requests') return <Requests requests={requests} first={id} changed={pending.reload} />;
+    if (section === 'credentials') return <Credentials />;
+    if (!id) return <Agents />;
+    if (page === 'add') return <AddServer key={id} agent={id} />;
+    if (page === 'history') return <History key={id} agent={id} />;
+    return server ? <EditServer key={`${id}/${server}`} agent={id} name={server} /> : <Agent key={id} agent={id} />;
+  }
+  const tab = (name: string, label: string, waiting = 0): JSX.Element => (
+    <a href={link(name)} aria-current={(section || 'agents') === name ? 'page' : undefined}>
+      {label}
+      {waiting > 0 && <span class="count">{waiting}</span>}
+    </a>
+  );
+  return (
+    <>
+      <header class="top">
+        <a class="brand" href={link('agents')}>
+          <img src="icon.svg" alt="" width="26" height="26" />
+          <span>patchbay</span>
+        </a>
+        <nav aria-label="Sections">
+          {tab('agents', 'Agents')}
+          {tab('requests', 'Requests', requests?.length)}
+          {tab('credentials', 'Credentials')}
+        </nav>
+      </header>
+      <main class="stack">{content()}</main>
+    </>
+  );
+}
+
+function App(): JSX.Element {
+  const [signedIn, setSignedIn] = useState(true);
+  useEffect(() => addEventListener('unauthorized', () => setSignedIn(false)), []);
+  return signedIn ? <Console /> : <SignIn done={() => setSignedIn(true)} />;
+}
+
+const given = /^#token=(.+)$/.exec(location.hash)?.[1];
+if (given) {
+  setToken(given);
+  history.replaceState(null, '', location.pathname);
+}
+render(<App />, document.body);

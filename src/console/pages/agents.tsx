@@ -1,0 +1,96 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { agentPath, api } from '../api.js';
+import { healthOf, STATES, toneOf } from '../health.js';
+import { go, link, useAction, useLoad } from '../hooks.js';
+import { Badge, Empty, Heading, Problem } from '../parts.js';
+
+interface Summary {
+  id: string;
+  configHash?: string;
+  servers: string[];
+  error?: string;
+}
+
+function AgentRow({ id, configHash = '', servers, error }: Summary): JSX.Element {
+  const report = useLoad(async () => (servers.length > 0 ? healthOf(id, configHash) : undefined), configHash);
+  return (
+    <li>
+      <a class="row" href={link('agents', id)}>
+        <strong>{id}</strong>
+        <span class="chips">
+          {error && <Badge tone="bad">unreadable</Badge>}
+          {!error && servers.length === 0 && <span class="muted">No servers</span>}
+          {servers.map((name) => {
+            const tone = toneOf(report.value?.servers.find((each) => each.name === name));
+            return (
+              <Badge key={name} tone={tone}>
+                {name}
+                {tone === 'warn' || tone === 'bad' ? ` · ${STATES[tone]}` : ''}
+              </Badge>
+            );
+          })}
+        </span>
+      </a>
+    </li>
+  );
+}
+
+export function Agents(): JSX.Element {
+  const [cursors, setCursors] = useState<string[]>([]);
+  const cursor = cursors.at(-1);
+  const page = useLoad(
+    () =>
+      api<{ agents: Summary[]; nextCursor?: string }>(
+        'GET',
+        `/agents?limit=20${cursor ? `&cursor=${encodeURIComponent(cursor)}` : ''}`,
+      ),
+    cursor,
+  );
+  const [name, setName] = useState('');
+  const { run, error } = useAction();
+  const create = run(async () => {
+    await api('PUT', `${agentPath(name.trim())}/config`, { mcpServers: [] }, { 'if-none-match': '*' });
+    go('agents', name.trim());
+  });
+  const { agents, nextCursor } = page.value ?? {};
+
+  return (
+    <>
+      <Heading title="Agents">
+        <form class="actions" onSubmit={create}>
+          <input
+            type="text"
+            aria-label="Name of a new agent"
+            placeholder="Name of a new agent"
+            required
+            value={name}
+            onInput={(event) => setName(event.currentTarget.value)}
+          />
+          <button type="submit" class="primary">
+            Create
+          </button>
+        </form>
+      </Heading>
+      <Problem error={error ?? page.error} />
+      {agents?.length === 0 && <Empty title="No agents yet">Create one above, then connect it to a server.</Empty>}
+      <ul class="list">
+        {agents?.map((agent) => (
+          <AgentRow key={agent.id} {...agent} />
+        ))}
+      </ul>
+      <div class="actions">
+        {cursor && (
+          <button type="button" onClick={() => setCursors(cursors.slice(0, -1))}>
+            Previous
+          </button>
+        )}
+        {nextCursor && (
+          <button type="button" onClick={() => setCursors([...cursors, nextCursor])}>
+            Next
+          </button>
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,30 @@
+import type { JSX } from 'preact';
+import { Empty, Heading } from '../parts.js';
+import { RequestCard } from '../request-card.js';
+import type { PersonRequest } from '../types.js';
+
+/** `first` is the request that a link led to. */
+export function Requests({
+  requests,
+  first,
+  changed,
+}: {
+  requests?: PersonRequest[];
+  first?: string;
+  changed(): void;
+}): JSX.Element {
+  const ordered = requests?.toSorted((a, b) => Number(b.id === first) - Number(a.id === first));
+  return (
+    <>
+      <Heading title="Requests" />
+      {ordered?.length === 0 && (
+        <Empty title="Nothing is waiting">
+          When a model needs a credential, an answer or your consent, it asks here.
+        </Empty>
+      )}
+      {ordered?.map((request) => (
+        <RequestCard key={request.id} request={request} answered={changed} />
+      ))}
+    </>
+  );
+}

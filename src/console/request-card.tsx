@@ -1,0 +1,75 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { api } from './api.js';
+import { CredentialForm } from './credential-form.js';
+import { useAction, useLoad } from './hooks.js';
+import { Badge, Field, Problem, When } from './parts.js';
+import type { Need, PersonRequest } from './types.js';
+
+export function RequestCard({ request, answered }: { request: PersonRequest; answered(): void }): JSX.Element {
+  const { id, kind, agent, message, purpose, createdAt, options = [], allowMultiple } = request;
+  const [values, setValues] = useState<string[]>([]);
+  const { run, error } = useAction();
+  const answer = (body: object): Promise<void> => api('POST', `/requests/${id}/answer`, body).then(answered);
+  const toggle = (value: string): void =>
+    setValues(
+      !allowMultiple ? [value] : values.includes(value) ? values.filter((each) => each !== value) : [...values, value],
+    );
+  const decline = (
+    <button type="button" onClick={run(() => answer({ skipped: true }))}>
+      Decline
+    </button>
+  );
+
+  return (
+    <article class="card stack">
+      <div class="meta">
+        <Badge tone="warn">{kind}</Badge>
+        <span>{agent}</span>
+        <When at={createdAt} />
+      </div>
+      <p class="asked">{message}</p>
+      {purpose && (
+        <p class="muted">
+          The model says: <q>{purpose}</q>
+        </p>
+      )}
+      {kind === 'credential' ? (
+        <CredentialForm need={request as Need} login={{ requestId: id }} submit={answer} loggedIn={answered}>
+          {decline}
+        </CredentialForm>
+      ) : (
+        <form class="stack" onSubmit={run(() => answer(kind === 'consent' ? { approved: true } : { values }))}>
+          {kind === 'question' && options.length === 0 && (
+            <Field label="Your answer" value={values[0] ?? ''} set={(value) => setValues([value])} />
+          )}
+          {options.map(({ label, value, description }) => (
+            <label key={value} class="choice">
+              {allowMultiple ? (
+                <input type="checkbox" onChange={() => toggle(value)} />
+              ) : (
+                <input type="radio" name={id} required onChange={() => toggle(value)} />
+              )}
+              <span>
+                {label} <span class="muted">{description}</span>
+              </span>
+            </label>
+          ))}
+          <div class="actions">
+            <button type="submit" class="primary">
+              {kind === 'consent' ? 'Agree' : 'Answer'}
+            </button>
+            {decline}
+          </div>
+        </form>
+      )}
+      <Problem error={error} />
+    </article>
+  );
+}
+
+/** A consent that the person's own action turned out to need. */
+export function OwnRequest({ id, answered }: { id: string; answered(): void }): JSX.Element | null {
+  const { value } = useLoad(() => api<PersonRequest>('GET', `/requests/${id}`), id);
+  return value ? <RequestCard request={value} answered={answered} /> : null;
+}

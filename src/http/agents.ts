@@ -1,0 +1,90 @@
+import { existsSync } from 'node:fs';
+import { readdir, unlink } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
+import { configFile } from '../config/file.js';
+import { configHash } from '../config/servers.js';
+import type { ConfigStore } from '../config/store.js';
+import { type Snapshot, type StoredOptions, storedAgents, storedConfig, toJsonText } from '../config/stored.js';
+import type { Store } from '../store/store.js';
+import { invalidInput } from '../system/errors.js';
+import { updateFile } from '../system/files.js';
+import { sha256 } from '../system/json.js';
+import type { Limits } from '../system/limits.js';
+
+/** Where the REST API keeps agents. */
+export interface Agents {
+  open(scope: string, id: string, options?: StoredOptions): ConfigStore;
+  snapshot(scope: string, id: string): Promise<Snapshot | undefined>;
+  /** Ids in order, past `after`. */
+  list(scope: string, after: string | undefined, limit: number): Promise<string[]>;
+  /** The id in the API of the config that has this id. */
+  idOf(configId: string): string;
+}
+
+// No separator and no leading dot, so an id can never name a file outside the folder.
+const ID = /^[\p{L}\p{N}_][\p{L}\p{N}_.@ -]{0,99}$/u;
+const ENDINGS = ['.json', '.jsonc', '.yaml', '.yml'];
+
+export function checkAgentId(id: string): string {
+  if (ID.test(id) && !/^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(id)) return id;
+  throw invalidInput(
+    "That cannot be an agent's id.",
+    'Use up to 100 letters, digits, spaces, _, -, . and @, starting with a letter or digit.',
+  );
+}
+
+export function agentsInStore(store: Store): Agents {
+  return {
+    open: (scope, id, options) => storedConfig({ store, scope }, id, options),
+    snapshot: async (scope, id) => (await storedAgents({ store, scope }).get(id))?.data,
+    list: async (scope, after, limit) => (await store.list(scope, 'agent', { after, limit })).map(({ id }) => id),
+    idOf: (configId) => configId,
+  };
+}
+
+/** One file for each agent. The default scope has the folder itself, and each tenant a hidden folder in it. */
+export function agentsInFolder(path: string, limits: Limits): Agents {
+  const root = resolve(path);
+  const folderOf = (scope: string): string =>
+    scope === 'default' ? root : join(root, '.scopes', sha256(scope).slice(0, 32));
+  const idOf = (file: string): string => basename(file).replace(/\.(jsonc?|ya?ml)$/, '');
+  function fileOf(scope: string, id: string): ReturnType<typeof configFile> {
+    const files = ENDINGS.map((ending) => join(folderOf(scope), id + ending));
+    return configFile(files.find(existsSync) ?? (files[0] as string), { limits });
+  }
+
+  return {
+    idOf,
+    open(scope, id, { remove } = {}) {
+      const file = fileOf(scope, id);
+      async function unlinkIf(baseHash: string): Promise<boolean> {
+        let same = false;
+        // Under the file's lock, so that no write can slip in between.
+        await updateFile(file.id, async () => {
+          same = configHash((await file.read()) ?? {}) === baseHash;
+          if (same) await unlink(file.id);
+          return undefined;
+        });
+        return same;
+      }
+      return remove ? { ...file, compareAndSwap: unlinkIf } : file;
+    },
+    async snapshot(scope, id) {
+      const file = fileOf(scope, id);
+      const config = await file.read();
+      if (!config) return undefined;
+      // The file's own text keeps integers beyond 2^53, where it is plain JSON.
+      const { before } = await file.preview(config);
+      const exact = file.id.endsWith('.json') && !/\/[/*]|,\s*[}\]]/.test(before.replace(/"(\\.|[^"\\])*"/g, '""'));
+      return { text: toJsonText(config, exact ? before : undefined), hash: configHash(config) };
+    },
+    async list(scope, after, limit) {
+      const names = await readdir(folderOf(scope)).catch((): string[] => []);
+      const ids = names.filter((name) => ENDINGS.some((ending) => name.endsWith(ending))).map(idOf);
+      return [...new Set(ids)]
+        .filter((id) => ID.test(id) && (after === undefined || id > after))
+        .sort()
+        .slice(0, limit);
+    },
+  };
+}

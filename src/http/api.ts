@@ -1,0 +1,101 @@
+import type { Handler, Context as HonoContext } from 'hono';
+import { findLogin, finishOAuth } from '../credentials/oauth/login.js';
+import type { Services } from '../services.js';
+import { explain, PatchbayError } from '../system/errors.js';
+import { own } from '../system/json.js';
+import type { Agents } from './agents.js';
+import type { Callers } from './callers.js';
+import { messagePage } from './page.js';
+import { json } from './problem.js';
+import { checked, parseBody, type Route, readBody } from './route.js';
+import { agentRoutes } from './routes/agents.js';
+import { catalogRoutes } from './routes/catalog.js';
+import { configRoutes } from './routes/config.js';
+import { credentialRoutes } from './routes/credentials.js';
+
+export const ROUTES = [...catalogRoutes, ...configRoutes, ...agentRoutes, ...credentialRoutes];
+
+export interface Api {
+  services: Services;
+  callers: Callers;
+  agents: Agents;
+  baseUrl(c: HonoContext): string;
+  returnOrigins: readonly string[];
+  /** How many more requests may verify right now. */
+  free: { verifications: number };
+}
+
+async function bodyOf(
+  { body, method, mediaType }: Route,
+  c: HonoContext,
+  { limits }: Services,
+): Promise<{ text: string; body: unknown }> {
+  if (!body) return { text: '', body: undefined };
+  if (mediaType && !c.req.header('content-type')?.toLowerCase().startsWith(mediaType)) {
+    throw new PatchbayError('unsupported_media_type', `The body must be ${mediaType}.`, {
+      hint: 'Set Content-Type to that.',
+    });
+  }
+  const text = await readBody(c.req.raw, limits, method === 'patch' ? 'patchBytes' : 'configBytes');
+  return { text, body: mediaType ? undefined : checked(body, parseBody(text, limits), 'body') };
+}
+
+/** Authenticates, checks the input against the route's schemas, and runs it. */
+export function handlerOf(route: Route, { services, callers, agents, baseUrl, returnOrigins, free }: Api): Handler {
+  return async (c) => {
+    const caller = await callers.identify(c.req.raw, c.req.header('authorization'));
+    c.set('scope', caller.scope);
+    if (caller.toolsOnly && !route.forModels)
+      throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
+
+    // A request takes one place when it first verifies, however many servers it goes on to.
+    let place: 'held' | PatchbayError | undefined;
+    function admit(): void {
+      if (!place && free.verifications > 0) free.verifications--;
+      else if (!place)
+        place = new PatchbayError('busy', 'Too many verifications are running.', { hint: 'Try again shortly.' });
+      place ??= 'held';
+      if (place !== 'held') throw place;
+    }
+
+    try {
+      const result = await route.handle({
+        ...(await bodyOf(route, c, services)),
+        params: c.req.param(),
+        query: route.query && checked(route.query, c.req.query(), 'query'),
+        header: (name) => c.req.header(name),
+        context: (config) => Object.assign(callers.contextOf(caller, config), { admit }),
+        scope: caller.scope,
+        agents,
+        returnOrigins,
+        get baseUrl() {
+          return baseUrl(c);
+        },
+      });
+      if (place instanceof PatchbayError) throw place;
+      if (result instanceof Response) return result;
+      // A tool turns every failure into a result, but an outage is ours, and the caller should retry.
+      const failure = own(own(result, 'errors'), 0) ?? result;
+      if (own(failure, 'code') === 'store_error')
+        throw new PatchbayError('store_error', String(own(failure, 'error') ?? own(failure, 'message')));
+      return json(result);
+    } finally {
+      if (place === 'held') free.verifications++;
+    }
+  };
+}
+
+/** The browser comes here without a token. `state` says whose login it is. */
+export async function oauthCallback({ services, callers }: Api, url: string): Promise<Response> {
+  try {
+    const { data } = await findLogin(services.store, new URL(url).searchParams);
+    const { returnTo, requestId } = await finishOAuth(callers.contextOf(data), url);
+    if (!returnTo) return messagePage('You are logged in', 'You can close this tab.');
+    const target = new URL(returnTo);
+    target.searchParams.set('requestId', requestId);
+    return new Response(null, { status: 303, headers: { location: target.href } });
+  } catch (error) {
+    if (!(error instanceof PatchbayError) || error.code === 'store_error') throw error;
+    return messagePage('The login failed', explain(error), 400);
+  }
+}

@@ -1,0 +1,82 @@
+import type { Hosted } from '../bundles/server.js';
+import { addCredential, loneCredential } from '../credentials/manage.js';
+import { ENVIRONMENT, variablesOf } from '../credentials/secret.js';
+import type { Listing } from '../registry/source.js';
+import { defineTable, exclusively, randomId } from '../store/records.js';
+import { type Store, SYSTEM_SCOPE } from '../store/store.js';
+import { sha256 } from '../system/json.js';
+import type { Context } from '../write/context.js';
+import { unauthorized } from './gate.js';
+
+interface Grant {
+  scope: string;
+  tenant: boolean;
+  bundle: string;
+  /** The credential that holds the token. Deleting it ends the grant. */
+  credential: string;
+}
+
+/** By the hash of a token, since a request brings nothing else. */
+const grants = defineTable<Grant>('bundle-token');
+/** The credential that search offers for a bundle's URL. */
+const offered = defineTable<string>('bundle-credential');
+
+export const bundleUrl = (publicUrl: string, bundle: string): string =>
+  `${publicUrl}/bundles/${encodeURIComponent(bundle)}/mcp`;
+
+/** Makes a token that opens this one bundle for this scope, and stores it as a credential. */
+export async function issueBundleToken(
+  context: Context,
+  bundle: string,
+  url: string,
+): Promise<{ token: string; credential: string }> {
+  const token = randomId('pbb_', 32);
+  const { id: credential } = await addCredential(context, {
+    type: 'httpBearerAuth',
+    name: `Bundle ${bundle}`,
+    url,
+    secret: token,
+  });
+  const grant = { scope: context.scope, tenant: context.trust.tenant, bundle, credential };
+  await grants({ store: context.store, scope: SYSTEM_SCOPE }).put(sha256(token), grant);
+  return { token, credential };
+}
+
+/** A bundle's listing as an ordinary remote server, with a credential that is ready. */
+export async function publishBundle(context: Context, bundle: string, url: string): Promise<Partial<Listing>> {
+  const id = sha256(url);
+  const existing = async (): Promise<string | undefined> => {
+    const held = (await offered(context).get(id))?.data;
+    return held && (await context.credentials.get(held))?.id;
+  };
+  async function issue(): Promise<string> {
+    const { credential } = await issueBundleToken(context, bundle, url);
+    await offered(context).put(id, credential);
+    return credential;
+  }
+  const credential = (await existing()) ?? (await exclusively(context, id, async () => (await existing()) ?? issue()));
+  return { transport: 'streamableHttp', url, bundle: undefined, credentialType: 'httpBearerAuth', credential };
+}
+
+/** The context of whoever was given this token, if it opens this bundle. */
+export async function holderOf(
+  store: Store,
+  token: string,
+  bundle: string,
+  contextOf: (grant: Grant) => Context,
+): Promise<Context> {
+  const grant = (await grants({ store, scope: SYSTEM_SCOPE }).get(sha256(token)))?.data;
+  if (grant?.bundle !== bundle) throw unauthorized();
+  const context = contextOf(grant);
+  if ((await context.credentials.get(grant.credential))?.secret.token !== token) throw unauthorized();
+  return context;
+}
+
+/** The bundle with the scope's own tasks and secrets: those of its environment credential for that bundle. */
+export async function hostedFor(context: Context, bundle: string): Promise<Hosted> {
+  const { name, tools } = await context.bundles.get(bundle);
+  const id = await loneCredential(context, { bundle }, ENVIRONMENT);
+  const credential = id ? await context.credentials.get(id) : undefined;
+  const secrets = credential ? variablesOf(credential) : {};
+  return { name, tools, runtime: context.bundles.runtime(name, context, secrets) };
+}

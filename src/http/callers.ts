@@ -1,0 +1,58 @@
+import type { ConfigStore } from '../config/store.js';
+import type { CredentialStore } from '../credentials/credential.js';
+import { DEFAULT_SCOPE, type Services } from '../services.js';
+import type { Context } from '../write/context.js';
+import { bundleUrl, publishBundle } from './bundle-mount.js';
+import { tokenMatcher, tokenOf, unauthorized } from './gate.js';
+
+export interface Identity {
+  scope: string;
+  /** Who is editing, for the history. */
+  actor?: string;
+  /** Limits the caller to the `tools/` routes and the skill, as befits a model. */
+  toolsOnly?: boolean;
+}
+
+export interface CallerOptions {
+  /** The operator's token. */
+  token?: string;
+  /** A token for a model, in the default scope, which opens only the `tools/` routes and the skill. */
+  toolsToken?: string;
+  /** Tells whose request this is, as a scope or more. That caller has a tenant's trust. Nothing gives a 401. */
+  authenticate?(request: Request): Promise<Identity | string | null | undefined> | Identity | string | null | undefined;
+  /** The host's own vault for a scope. Default: the encrypted one in the store. */
+  credentials?(scope: string): CredentialStore;
+}
+
+export type Caller = Identity & { tenant: boolean };
+
+export function createCallers(services: Services, options: CallerOptions, publicUrl: string | undefined) {
+  const [isOperator, isModel] = [tokenMatcher(options.token), tokenMatcher(options.toolsToken)];
+
+  async function identify(request: Request, authorization: string | undefined): Promise<Caller> {
+    const token = tokenOf(authorization);
+    if (isOperator(token)) return { scope: DEFAULT_SCOPE, tenant: false };
+    if (isModel(token)) return { scope: DEFAULT_SCOPE, tenant: false, toolsOnly: true };
+    const given = await options.authenticate?.(request);
+    const identity = typeof given === 'string' ? { scope: given } : given;
+    // A hook that forgets the scope must not land its caller in the default one.
+    if (!identity?.scope) throw unauthorized();
+    return { ...identity, tenant: true };
+  }
+
+  function contextOf({ scope, actor, tenant }: Caller, config?: ConfigStore): Context {
+    const context = services.contextFor(
+      { scope, actor, config, credentials: options.credentials?.(scope) },
+      tenant ? 'tenant' : 'operator',
+    );
+    // The Host header is the caller's to choose, so without a public URL we do not know where our bundles are.
+    if (!publicUrl) return context;
+    context.network.ownPrefix = `${publicUrl}/bundles/`;
+    context.publishBundle = (bundle) => publishBundle(context, bundle, bundleUrl(publicUrl, bundle));
+    return context;
+  }
+
+  return { identify, contextOf };
+}
+
+export type Callers = ReturnType<typeof createCallers>;

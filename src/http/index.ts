@@ -1,0 +1,113 @@
+import { Hono, type Context as HonoContext } from 'hono';
+import { maskSecrets } from '../config/mask.js';
+import { openServices, type PatchbayOptions } from '../services.js';
+import { SYSTEM_SCOPE } from '../store/store.js';
+import { lazy } from '../system/async.js';
+import { invalidInput, messageOf, PatchbayError } from '../system/errors.js';
+import { showUrl } from '../system/fetch.js';
+import { agentsInFolder, agentsInStore } from './agents.js';
+import { type Api, handlerOf, oauthCallback, ROUTES } from './api.js';
+import { holderOf, hostedFor } from './bundle-mount.js';
+import { type CallerOptions, createCallers } from './callers.js';
+import { CONSOLE_FILES, consoleFile } from './console-files.js';
+import { type GateOptions, gate, tokenOf, trustedOrigins } from './gate.js';
+import { json, problemOf } from './problem.js';
+
+export type { Identity } from './callers.js';
+
+export interface HandlerOptions extends PatchbayOptions, CallerOptions, GateOptions {
+  /** The path below which the handler is mounted, such as `/patchbay`. `publicUrl` includes it. */
+  basePath?: string;
+  /** Keeps agents as files in this folder, and not in the store. */
+  agentsDir?: string;
+  /** How many requests may verify at once. Default: 32. */
+  maxVerifications?: number;
+  /** Called once for each request. An event holds no query, header or body. */
+  log?(event: Record<string, unknown>): void;
+}
+
+export interface Handler {
+  fetch(request: Request): Promise<Response>;
+  close(): Promise<void>;
+}
+
+/** The REST API, the console and the bundles, as a fetch handler for any server. */
+export function createHandler(options: HandlerOptions): Handler {
+  const { log, agentsDir, authenticate, maxVerifications = 32 } = options;
+  if (!options.token && !options.toolsToken && !authenticate)
+    throw invalidInput('createHandler needs a token or authenticate.');
+  const returnOrigins = trustedOrigins(options);
+  const basePath = (options.basePath ?? '').replace(/\/$/, '');
+  const publicUrl = options.publicUrl && showUrl(options.publicUrl).replace(/\/$/, '');
+  const services = openServices({
+    requestUrl: publicUrl ? (id) => `${publicUrl}/#/requests/${id}` : undefined,
+    ...options,
+  });
+  const api: Api = {
+    services,
+    returnOrigins,
+    callers: createCallers(services, options, publicUrl),
+    agents: agentsDir ? agentsInFolder(agentsDir, services.limits) : agentsInStore(services.store),
+    baseUrl: (c) => publicUrl ?? new URL(c.req.url).origin + basePath,
+    free: { verifications: maxVerifications },
+  };
+  const document = lazy(async () =>
+    (await import('./openapi.js')).openApiDocument(ROUTES, publicUrl ? new URL(publicUrl).pathname : basePath),
+  );
+
+  async function bundleEndpoint(c: HonoContext): Promise<Response> {
+    const [name = '', authorization] = [c.req.param('name'), c.req.header('authorization')];
+    const token = tokenOf(authorization);
+    const caller = token.startsWith('pbb_') ? undefined : await api.callers.identify(c.req.raw, authorization);
+    if (caller?.toolsOnly) throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
+    const context = caller
+      ? api.callers.contextOf(caller)
+      : await holderOf(services.store, token, name, api.callers.contextOf);
+    const { mcpEndpoint } = await import('./bundle-host.js');
+    const hosted = await hostedFor(context, name).catch((error) =>
+      Promise.reject(error?.code === 'not_found' ? new PatchbayError('no_route', error.message) : error),
+    );
+    return mcpEndpoint(hosted)(c.req.raw);
+  }
+
+  const app = new Hono<{ Variables: { scope: string } }>().basePath(basePath);
+  app.get('/health', () => json({ status: 'ok' }));
+  app.get('/ready', () => services.store.list(SYSTEM_SCOPE, 'keyring').then(() => json({ status: 'ready' })));
+  if (log) {
+    app.use(async (c, next) => {
+      const startedAt = performance.now();
+      await next();
+      const { method, path } = c.req;
+      const { status } = c.res;
+      const ms = Math.round(performance.now() - startedAt);
+      const error = status >= 500 && c.error ? maskSecrets(messageOf(c.error)) : undefined;
+      log({
+        time: new Date().toISOString(),
+        level: status >= 500 ? 'error' : 'info',
+        method,
+        path,
+        status,
+        ms,
+        scope: c.get('scope'),
+        error,
+      });
+    });
+  }
+  // A host that authenticates by itself also knows its own names.
+  app.use(gate({ ...options, hostnames: options.hostnames ?? (authenticate && !publicUrl ? ['*'] : []) }));
+  for (const route of ROUTES)
+    app.on(route.method, `/v1${route.path.replace(/\{(\w+)\}/g, ':$1')}`, handlerOf(route, api));
+  app.get('/v1/oauth/callback', (c) => oauthCallback(api, c.req.url));
+  app.all('/bundles/:name/mcp', bundleEndpoint);
+  app.get('/openapi.json', async () => json(await document()));
+  // The console's links are relative, so its own address has to end in a slash.
+  if (basePath) app.get('/', (c) => c.redirect(`${basePath}/`));
+  for (const [path, file] of Object.entries(CONSOLE_FILES)) app.get(`/${path}`, () => consoleFile(file));
+  app.notFound((c) =>
+    c.req.path === `${basePath}/`
+      ? consoleFile(CONSOLE_FILES[''])
+      : problemOf(new PatchbayError('no_route', 'There is no such route.', { hint: 'See /openapi.json.' })),
+  );
+  app.onError(problemOf);
+  return { fetch: async (request) => app.fetch(request), close: services.close };
+}

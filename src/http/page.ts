@@ -1,0 +1,25 @@
+import { createHash } from 'node:crypto';
+import { html, raw } from 'hono/html';
+
+const STYLE = `:root{color-scheme:light dark;font:16px/1.5 system-ui,sans-serif}
+body{max-width:32rem;margin:12vh auto;padding:0 1.25rem;overflow-wrap:anywhere}h1{font-size:1.35rem}
+label{display:block;margin:1rem 0}input,textarea,select{display:block;box-sizing:border-box;width:100%;padding:.5rem;font:inherit}
+button{padding:.5rem 1rem;margin-right:.5rem;font:inherit}[role=alert]{color:#d33}`;
+
+const POLICY = `default-src 'none'; style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'; frame-ancestors 'none'`;
+
+/** A small page without scripts. `body` comes from `html`, which escapes whatever is put into it. */
+export function page(title: string, body: ReturnType<typeof html>, status = 200): Response {
+  const text = html`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>${title}</title><style>${raw(STYLE)}</style><h1>${title}</h1>${body}</html>`;
+  const headers = {
+    'content-type': 'text/html; charset=utf-8',
+    'content-security-policy': POLICY,
+    'referrer-policy': 'same-origin',
+    'cache-control': 'no-store',
+  };
+  return new Response(String(text), { status, headers });
+}
+
+export function messagePage(title: string, message: string, status = 200): Response {
+  return page(title, html`<p>${message}</p>`, status);
+}

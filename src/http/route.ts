@@ -1,0 +1,74 @@
+import type { z } from 'zod';
+import { toFaults } from '../config/schema.js';
+import type { ConfigStore } from '../config/store.js';
+import { invalidInput, PatchbayError } from '../system/errors.js';
+import { deeperThan, parseJsonOr } from '../system/json.js';
+import { type Limits, overLimit } from '../system/limits.js';
+import type { Context } from '../write/context.js';
+import type { Agents } from './agents.js';
+
+/** One authenticated request. */
+export interface Call<Query = unknown, Body = unknown> {
+  params: Record<string, string>;
+  query: Query;
+  body: Body;
+  /** The body as it was sent. */
+  text: string;
+  header(name: string): string | undefined;
+  /** The caller's context, for this agent or for none. */
+  context(config?: ConfigStore): Context;
+  scope: string;
+  agents: Agents;
+  /** Where this server is reached, without a final slash. */
+  baseUrl: string;
+  /** Where a login may send the browser afterwards. */
+  returnOrigins: readonly string[];
+}
+
+/** A route, from which come both its handling and its part of the OpenAPI document. */
+export interface Route<Query = unknown, Body = unknown> {
+  method: 'get' | 'post' | 'put' | 'patch' | 'delete';
+  /** Below `/v1`, with `{name}` for a parameter. */
+  path: string;
+  summary: string;
+  query?: z.ZodType<Query>;
+  headers?: z.ZodObject;
+  body?: z.ZodType<Body>;
+  mediaType?: string;
+  /** The schema of each successful status; `null` for no content. */
+  responses: Record<number, z.ZodType | null>;
+  /** Whether a token that is limited to the tools may call it. */
+  forModels?: boolean;
+  /** Gives a response, or the value of a 200. */
+  handle(call: Call<Query, Body>): unknown;
+}
+
+export const route = <Query, Body>(definition: Route<Query, Body>): Route => definition as Route;
+
+export function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const faults = toFaults(error.issues.slice(0, 5)).map(({ message }) => message);
+  throw invalidInput(`The ${what} is not valid. ${faults.join(' ')}`, 'See /openapi.json.');
+}
+
+export async function readBody(request: Request, limits: Limits, limit: 'configBytes' | 'patchBytes'): Promise<string> {
+  const declared = request.headers.get('content-length');
+  if (Number(declared) > limits[limit]) throw overLimit('The body', limit, limits);
+  if (declared !== null && !request.headers.has('transfer-encoding')) return request.text();
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of request.body ?? []) {
+    bytes += chunk.length;
+    if (bytes > limits[limit]) throw overLimit('The body', limit, limits);
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+export function parseBody(text: string, limits: Limits): unknown {
+  const value = parseJsonOr(text);
+  if (value === undefined && text.trim()) throw new PatchbayError('invalid_json', 'The body is not valid JSON.');
+  if (deeperThan(value, limits.configDepth + 3)) throw overLimit('The nesting of the body', 'configDepth', limits);
+  return value;
+}

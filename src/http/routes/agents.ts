@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import { serverNames } from '../../config/servers.js';
+import { providerOfAgent } from '../../schemas/providers.js';
+import { asModel } from '../../services.js';
+import { explain, PatchbayError } from '../../system/errors.js';
+import { createTools, toolNamed } from '../../tools/tools.js';
+import { verifyAgent } from '../../write/drift.js';
+import { listRevisions, presentRevision } from '../../write/history.js';
+import { undo } from '../../write/undo.js';
+import { type Call, route } from '../route.js';
+import * as shapes from '../shapes.js';
+import { agentContext, answerWrite, existingAgent, ifMatch, writeOptions, writeQuery } from './config.js';
+
+const paging = z.object({
+  limit: z.coerce.number().int().min(1).max(500).default(50),
+  cursor: z
+    .string()
+    .regex(/^[^\0]*$/)
+    .optional(),
+});
+
+async function summaryOf({ agents, scope }: Call, id: string): Promise<object> {
+  try {
+    const snapshot = await agents.snapshot(scope, id);
+    return { id, configHash: snapshot?.hash, servers: serverNames(JSON.parse(snapshot?.text ?? '{}')) };
+  } catch (error) {
+    // One file that does not parse must not hide the others.
+    if (!(error instanceof PatchbayError) || error.code === 'store_error') throw error;
+    return { id, servers: [], error: explain(error) };
+  }
+}
+
+export const agentRoutes = [
+  route({
+    method: 'get',
+    path: '/agents',
+    summary: 'List the agents',
+    query: paging,
+    responses: {
+      200: z.object({
+        agents: z.array(
+          z.object({
+            id: z.string(),
+            configHash: z.string().optional(),
+            servers: z.array(z.string()),
+            error: z.string().optional(),
+          }),
+        ),
+        nextCursor: z.string().optional(),
+      }),
+    },
+    async handle(call) {
+      const { limit, cursor } = call.query;
+      const ids = await call.agents.list(call.scope, cursor, limit + 1);
+      const agents = await Promise.all(ids.slice(0, limit).map((id) => summaryOf(call, id)));
+      return { agents, nextCursor: ids.length > limit ? ids[limit - 1] : undefined };
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/agents/{id}/revisions',
+    summary: "An agent's writes, newest first",
+    query: paging,
+    responses: { 200: z.object({ revisions: z.array(shapes.revision), nextCursor: z.string().optional() }) },
+    async handle(call) {
+      const { limit, cursor } = call.query;
+      const revisions = await listRevisions(agentContext(call), { limit, before: cursor });
+      if (revisions.length === 0) await existingAgent(call);
+      return {
+        revisions: revisions.map(presentRevision),
+        nextCursor: revisions.length === limit ? revisions.at(-1)?.id : undefined,
+      };
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/agents/{id}/undo',
+    summary: 'Revert a revision, or the last write',
+    query: writeQuery,
+    headers: ifMatch,
+    body: z.object({ revision: z.string().optional() }).optional(),
+    responses: { 200: shapes.written },
+    async handle(call) {
+      const context = agentContext(call);
+      return answerWrite(
+        context,
+        await undo(context, call.body?.revision ? [call.body.revision] : [], writeOptions(call, false)),
+      );
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/agents/{id}/verify',
+    summary: 'Verify every server of an agent, and report drift. `accept` takes the present tools as known',
+    body: z.object({ accept: z.boolean().optional() }).optional(),
+    responses: { 200: shapes.agentReport },
+    async handle(call) {
+      const context = await existingAgent(call);
+      return verifyAgent(context, { ...call.body, provider: providerOfAgent((await context.config.read()) ?? {}) });
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/agents/{id}/tools/{name}',
+    summary: "Run one of the six tools with a model's trust. A failure is a 200 too",
+    forModels: true,
+    body: shapes.anyObject.optional(),
+    responses: { 200: shapes.anyObject },
+    handle(call) {
+      const context = agentContext(call);
+      const actor = ['operator', 'tenant'].includes(context.actor) ? 'model' : `model for ${context.actor}`;
+      return toolNamed(createTools({ ...asModel(context), actor }), call.params.name ?? '').run(call.body);
+    },
+  }),
+];

@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import { previewDiff } from '../../config/diff.js';
+import type { AgentConfig } from '../../config/schema.js';
+import { configHash } from '../../config/servers.js';
+import type { StoredOptions } from '../../config/stored.js';
+import { PatchbayError } from '../../system/errors.js';
+import { isObject } from '../../system/json.js';
+import { quote } from '../../system/text.js';
+import type { Context } from '../../write/context.js';
+import { patchConfig, type WriteOptions, type WriteResult, writeConfig } from '../../write/write.js';
+import { checkAgentId } from '../agents.js';
+import { json, refusalOf } from '../problem.js';
+import { type Call, route } from '../route.js';
+import * as shapes from '../shapes.js';
+
+const flag = z.stringbool().optional();
+export const writeQuery = z.object({ dryRun: flag, noVerify: flag.describe('For the operator only') });
+export const ifMatch = z.object({ 'If-Match': z.string().optional().describe("The config's ETag") });
+// Taken as it is: a parsed copy would drop a key such as `__proto__`.
+const config = z.unknown().refine(isObject, 'A config must be a JSON object').meta({ type: 'object' });
+
+const idOf = ({ params }: Call): string => checkAgentId(params.id ?? '');
+
+function unknownAgent(id: string): PatchbayError {
+  return new PatchbayError('unknown_agent', `There is no agent ${quote(id)}.`, {
+    hint: 'PUT with If-None-Match: * creates one.',
+  });
+}
+
+export function agentContext(call: Call, options?: StoredOptions): Context {
+  return call.context(call.agents.open(call.scope, idOf(call), options));
+}
+
+export async function existingAgent(call: Call, options?: StoredOptions): Promise<Context> {
+  if (!(await call.agents.snapshot(call.scope, idOf(call)))) throw unknownAgent(idOf(call));
+  return agentContext(call, options);
+}
+
+export function writeOptions({ query, header }: Call<z.output<typeof writeQuery>>, required: boolean): WriteOptions {
+  const tag = header('if-match')?.trim();
+  if (!tag && required) {
+    throw new PatchbayError('precondition_required', 'This write needs If-Match.', {
+      hint: 'Send the ETag that GET gave.',
+    });
+  }
+  // A proxy that compresses the reply marks its ETag as weak.
+  return { ...query, baseHash: !tag || tag === '*' ? undefined : tag.replace(/^(W\/)?"|"$/g, '') };
+}
+
+export async function answerWrite(context: Context, result: WriteResult, status = 200): Promise<Response> {
+  if (!result.ok) return refusalOf(result);
+  if (result.dryRun) return json({ ...result, diff: await previewDiff(context.config, result.config) });
+  return json(result, status, { etag: `"${result.configHash}"` });
+}
+
+const path = '/agents/{id}/config';
+
+export const configRoutes = [
+  route({
+    method: 'get',
+    path,
+    summary: "Read an agent's config. The ETag is its hash",
+    responses: { 200: shapes.anyObject, 304: null },
+    async handle(call) {
+      const snapshot = await call.agents.snapshot(call.scope, idOf(call));
+      if (!snapshot) throw unknownAgent(idOf(call));
+      const headers = { etag: `"${snapshot.hash}"`, 'content-type': 'application/json', 'cache-control': 'no-store' };
+      const unchanged = call.header('if-none-match')?.includes(headers.etag);
+      return new Response(unchanged ? null : snapshot.text, { status: unchanged ? 304 : 200, headers });
+    },
+  }),
+  route({
+    method: 'put',
+    path,
+    summary: 'Create an agent (If-None-Match: *), or replace its config (If-Match), under the write rules',
+    query: writeQuery,
+    headers: ifMatch.extend({ 'If-None-Match': z.literal('*').optional() }),
+    body: config,
+    responses: { 200: shapes.written, 201: shapes.written },
+    async handle(call) {
+      const creating = call.header('if-none-match')?.trim() === '*';
+      const options = writeOptions(call, !creating);
+      const context = creating
+        ? agentContext(call, { source: call.text })
+        : await existingAgent(call, { source: call.text });
+      if (creating && (await context.config.read())) {
+        throw new PatchbayError('stale_hash', `The agent ${quote(idOf(call))} exists already.`, {
+          hint: 'Replace it with If-Match.',
+        });
+      }
+      const creation = creating && { baseHash: configHash({}), always: true };
+      const result = await writeConfig(context, () => structuredClone(call.body as AgentConfig), {
+        ...options,
+        ...creation,
+      });
+      return answerWrite(context, result, creating ? 201 : 200);
+    },
+  }),
+  route({
+    method: 'patch',
+    path,
+    summary: 'Apply a JSON Patch, whole or not at all. It needs If-Match',
+    query: writeQuery,
+    headers: ifMatch,
+    mediaType: 'application/json-patch+json',
+    // The write rules check it, and say more than a schema could.
+    body: z.unknown().meta({ type: 'array', items: { $ref: '#/components/schemas/PatchOperation' } }),
+    responses: { 200: shapes.written },
+    async handle(call) {
+      const options = writeOptions(call, true);
+      const context = await existingAgent(call);
+      return answerWrite(context, await patchConfig(context, call.text, options));
+    },
+  }),
+  route({
+    method: 'delete',
+    path,
+    summary: 'Delete an agent. Its history stays, so undo brings it back',
+    headers: ifMatch,
+    responses: { 204: null },
+    async handle(call) {
+      const options = { ...writeOptions({ ...call, query: {} }, false), always: true, note: 'delete' };
+      const result = await writeConfig(await existingAgent(call, { remove: true }), () => ({}), options);
+      return result.ok ? new Response(null, { status: 204 }) : refusalOf(result);
+    },
+  }),
+];

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { addCredential, removeCredential, replaceCredential } from '../../credentials/manage.js';
+import { startOAuth } from '../../credentials/oauth/login.js';
+import type { Answer, PersonRequest } from '../../credentials/questions.js';
+import { answerRequest, getRequest, pendingRequests } from '../../credentials/requests.js';
+import { invalidInput } from '../../system/errors.js';
+import { parseHttpUrl } from '../../system/fetch.js';
+import { json } from '../problem.js';
+import { type Call, route } from '../route.js';
+import * as shapes from '../shapes.js';
+
+const text = z.string().optional();
+const secret = z
+  .union([z.string(), shapes.anyObject, z.array(z.unknown())])
+  .describe("As text, or in n8n's shape for the type");
+
+const present = ({ agents }: Call, request: PersonRequest): PersonRequest => ({
+  ...request,
+  agent: agents.idOf(request.agent),
+});
+
+export const credentialRoutes = [
+  route({
+    method: 'get',
+    path: '/credentials',
+    summary: 'List the credentials, without their values',
+    responses: { 200: z.object({ credentials: z.array(shapes.credential) }) },
+    handle: async ({ context }) => ({ credentials: await context().credentials.list() }),
+  }),
+  route({
+    method: 'post',
+    path: '/credentials',
+    summary: 'Store a credential, bound to a URL or a bundle',
+    body: z.object({ type: z.string(), name: text, url: text, bundle: text, secret }),
+    responses: { 201: shapes.credential },
+    handle: async ({ context, body }) => json(await addCredential(context(), body), 201),
+  }),
+  route({
+    method: 'put',
+    path: '/credentials/{id}',
+    summary: "Replace a credential's value or name, under the same id",
+    body: z.object({ name: text, secret: secret.optional() }),
+    responses: { 200: shapes.credential },
+    handle: ({ context, params, body }) => replaceCredential(context(), params.id ?? '', body),
+  }),
+  route({
+    method: 'delete',
+    path: '/credentials/{id}',
+    summary: 'Delete a credential',
+    responses: { 204: null },
+    handle: ({ context, params }) =>
+      removeCredential(context(), params.id ?? '').then(() => new Response(null, { status: 204 })),
+  }),
+  route({
+    method: 'get',
+    path: '/requests',
+    summary: 'The requests that wait for a person',
+    responses: { 200: z.object({ requests: z.array(shapes.request) }) },
+    handle: async (call) => ({
+      requests: (await pendingRequests(call.context())).map((request) => present(call, request)),
+    }),
+  }),
+  route({
+    method: 'get',
+    path: '/requests/{id}',
+    summary: 'One request, also after it was answered',
+    responses: { 200: shapes.request },
+    handle: async (call) => present(call, await getRequest(call.context(), call.params.id ?? '')),
+  }),
+  route({
+    method: 'post',
+    path: '/requests/{id}/answer',
+    summary: 'Answer a request: with a secret or a credentialId, with values, with approved, or with skipped',
+    body: z.object({
+      secret: secret.optional(),
+      credentialId: text,
+      name: text,
+      url: text,
+      values: z.array(z.string()).optional(),
+      approved: z.boolean().optional(),
+      skipped: z.boolean().optional(),
+    }),
+    responses: { 200: shapes.request },
+    handle: async (call) =>
+      present(call, await answerRequest(call.context(), call.params.id ?? '', call.body as Answer)),
+  }),
+  route({
+    method: 'post',
+    path: '/oauth/start',
+    summary: 'Start a login. Send the person to authorizationUrl, and poll the request',
+    body: z.object({
+      url: text,
+      requestId: text,
+      credentialId: text,
+      name: text,
+      scope: text,
+      clientId: text,
+      clientSecret: text,
+      clientMetadataUrl: text,
+      returnTo: text,
+    }),
+    responses: { 200: z.object({ authorizationUrl: z.string(), requestId: z.string() }) },
+    handle({ context, body, baseUrl, returnOrigins }) {
+      if (body.returnTo !== undefined && !returnOrigins.includes(parseHttpUrl(body.returnTo)?.origin ?? '')) {
+        throw invalidInput('returnTo is not on an allowed origin.', 'The operator can allow one with --cors.');
+      }
+      return startOAuth(context(), { ...body, redirectUri: `${baseUrl}/v1/oauth/callback` });
+    },
+  }),
+];

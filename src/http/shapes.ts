@@ -1,0 +1,162 @@
+// The shapes of the API's replies, for the OpenAPI document. A test checks real replies against them.
+import { z } from 'zod';
+
+const texts = z.array(z.string());
+const text = z.string().optional();
+
+export const anyObject = z.record(z.string(), z.unknown());
+export const warning = z
+  .object({ code: z.string(), message: z.string(), tool: text, path: text })
+  .meta({ id: 'Warning' });
+const fault = z.object({ path: z.string(), code: z.string(), message: z.string() });
+
+export const problem = z
+  .object({
+    title: z.string(),
+    status: z.int(),
+    code: z.string(),
+    detail: z.string(),
+    hint: text,
+    requestId: text,
+    stage: z.enum(['parse', 'stale', 'patch', 'schema', 'policy', 'verify']).optional(),
+    errors: z.array(fault).optional(),
+  })
+  .meta({ id: 'Problem' });
+
+export const operation = z
+  .object({
+    op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']),
+    path: z.string(),
+    from: text,
+    value: z.unknown().optional(),
+  })
+  .meta({ id: 'PatchOperation' });
+
+export const searchResult = z
+  .object({
+    name: z.string(),
+    title: z.string(),
+    description: z.string(),
+    transport: z.string(),
+    url: text,
+    bundle: text,
+    command: text,
+    args: texts.optional(),
+    authentication: z.string(),
+    credentialType: text,
+    alsoAccepts: text,
+    credential: text,
+    headerName: text,
+    variables: texts.optional(),
+    needs: texts.optional(),
+    tools: z.array(z.object({ name: z.string(), description: text })),
+    metadata: z.object({ nodeTypeName: z.string() }).optional(),
+    source: z.string(),
+    publisher: text,
+  })
+  .meta({ id: 'SearchResult' });
+
+const verified = z.object({
+  ok: z.literal(true),
+  tools: z.array(
+    z.object({
+      name: z.string(),
+      description: z.string(),
+      readOnly: z.boolean().optional(),
+      destructive: z.boolean().optional(),
+    }),
+  ),
+  transport: z.string(),
+  url: text,
+  protocolVersion: z.string(),
+  suggested: z.object({
+    toolFilter: z.object({ mode: z.literal('allow'), tools: texts }),
+    approval: z.object({ mode: z.literal('selected'), tools: texts }).optional(),
+  }),
+  warnings: z.array(warning),
+});
+const failed = z.object({
+  ok: z.literal(false),
+  error: z.string(),
+  code: z.string(),
+  hint: z.string(),
+  status: z.int().optional(),
+  requestId: text,
+  credentialType: text,
+});
+export const verifyResult = z.union([verified, failed]).meta({ id: 'VerifyResult' });
+
+const drift = z.object({
+  added: texts,
+  removed: texts,
+  changed: z.array(z.object({ name: z.string(), what: texts })),
+  unmatched: texts,
+});
+export const agentReport = z.object({
+  servers: z.array(
+    z.union([verified.extend({ name: z.string(), drift: drift.optional() }), failed.extend({ name: z.string() })]),
+  ),
+  patch: z.array(operation).optional(),
+});
+
+const change = z.object({
+  type: z.enum(['added', 'removed', 'changed']),
+  name: text,
+  path: z.string(),
+  fields: texts.optional(),
+});
+export const written = z
+  .object({
+    ok: z.literal(true),
+    config: anyObject,
+    configHash: z.string(),
+    changes: z.array(change),
+    warnings: z.array(warning),
+    revision: text,
+    dryRun: z.literal(true).optional(),
+    diff: text.describe('With dryRun: the hunks of a unified diff'),
+  })
+  .meta({ id: 'Written' });
+
+export const revision = z
+  .object({
+    id: z.string(),
+    at: z.string(),
+    actor: z.string(),
+    note: text,
+    run: text,
+    undoes: text,
+    beforeHash: z.string(),
+    afterHash: z.string(),
+    changes: z.array(change),
+    diff: z.string(),
+  })
+  .meta({ id: 'Revision' });
+
+export const credential = z
+  .object({
+    id: z.string(),
+    name: z.string(),
+    type: z.string(),
+    bindings: z.array(z.object({ url: text, bundle: text, command: text, label: text })),
+    updatedAt: text,
+  })
+  .meta({ id: 'Credential' });
+
+export const request = z
+  .looseObject({
+    id: z.string(),
+    agent: z.string(),
+    kind: z.enum(['credential', 'question', 'consent']),
+    status: z.enum(['pending', 'answered', 'declined']),
+    message: z.string(),
+    createdAt: z.string(),
+    expiresAt: z.string(),
+    url: text,
+    credentialId: text,
+    credentialType: text,
+    serverUrl: text,
+    candidates: z.array(credential).optional(),
+    options: z.array(z.object({ label: z.string(), value: z.string(), description: text })).optional(),
+  })
+  .meta({ id: 'Request' });

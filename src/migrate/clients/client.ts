@@ -1,0 +1,73 @@
+import type { JsonObject } from '../../system/json.js';
+
+/** Which tools an agent sees and which need approval. An item may hold `*`. */
+export interface ToolRules {
+  /** Absent for all. */
+  allow?: string[];
+  deny?: string[];
+  ask?: string[];
+  /** Exceptions to `ask`. */
+  trusted?: string[];
+}
+
+/** A server between two formats. In every text, a variable is written `${NAME}`. */
+export interface Portable extends ToolRules {
+  name: string;
+  url?: string;
+  /** Absent where the client detects it. */
+  transport?: 'streamableHttp' | 'sse';
+  headers?: Record<string, string>;
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  connectionTimeoutMs?: number;
+  /** n8n's reference to a secret that is not in the file. */
+  credential?: { authentication: string; id?: string; name?: string };
+  /** Why it cannot be carried over. */
+  skip?: string;
+  notes?: string[];
+}
+
+/** Told what a client cannot express about one server. */
+export interface Losses {
+  note(message: string): void;
+  /** The agent could then do more than it can now. */
+  widens(what: 'filter' | 'approval'): void;
+  skip(message: string): void;
+}
+
+/** The folders of this computer in which clients keep their files. */
+export interface Places {
+  home: string;
+  project: string;
+  /** Application Support, AppData or .config. */
+  appData: string;
+  /** `XDG_CONFIG_HOME` or .config, on every system. */
+  xdg: string;
+  platform: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export interface Reading {
+  /** The parsed files of `Client.beside` that exist. */
+  beside: JsonObject[];
+  places: Places;
+}
+
+export interface Client {
+  id: string;
+  /** Its usual files. */
+  files(places: Places): string[];
+  /** Matches a path, with forward slashes, that only this client uses. */
+  path?: RegExp;
+  /** Whether the document has something that only this client writes. */
+  recognises?(document: JsonObject): boolean;
+  /** Files with tool rules or switches, relative to the folder of the main one. */
+  beside?: string[];
+  /** The key of its map of servers. */
+  container: string;
+  read(document: JsonObject, reading: Reading): Portable[];
+  /** Puts the server into the document, keeping whatever else is there. */
+  write(document: JsonObject, server: Portable, losses: Losses): void;
+}

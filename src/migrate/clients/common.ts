@@ -1,0 +1,133 @@
+// What most clients' formats share.
+import { compact, isObject, type JsonObject, mapValues, own } from '../../system/json.js';
+import type { Losses, Portable } from './client.js';
+
+/** Translates the variables in one text. */
+export type Variables = (text: string) => string;
+
+export const REFERENCE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+export const asIs: Variables = (text) => text;
+export const fromEnvColon: Variables = (text) => text.replace(/\$\{env:([A-Za-z_]\w*)\}/g, '${$1}');
+export const toEnvColon: Variables = (text) => text.replace(REFERENCE, '${env:$1}');
+
+export const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
+export const namesOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
+export const mapOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+export const filled = <T extends object>(value: T | undefined): T | undefined =>
+  value && Object.keys(value).length > 0 ? value : undefined;
+
+export function textsOf(value: unknown, variables: Variables = asIs): Record<string, string> | undefined {
+  const set = Object.entries(mapOf(value)).filter(([, each]) => each !== null);
+  return filled(Object.fromEntries(set.map(([name, each]) => [name, variables(String(each))])));
+}
+
+/** Each entry of a map of servers, as `read` makes it. */
+export function readEach(
+  servers: unknown,
+  read: (entry: JsonObject, name: string) => Omit<Portable, 'name'>,
+): Portable[] {
+  return Object.entries(mapOf(servers)).map(([name, entry]) =>
+    isObject(entry) ? compact({ name, ...read(entry, name) }) : { name, skip: 'It is not an object.' },
+  );
+}
+
+const TYPES: Record<string, Portable['transport']> = {
+  http: 'streamableHttp',
+  streamablehttp: 'streamableHttp',
+  sse: 'sse',
+};
+const LEFT_BEHIND = {
+  envFile: 'Its envFile was not read. Put those variables in an environment credential.',
+  headersHelper: 'Its headersHelper is a command, and was left out.',
+  oauth: 'Its OAuth settings were left out. `patchbay credentials login` takes a client id.',
+  auth: 'Its OAuth settings were left out. `patchbay credentials login` takes a client id.',
+  timeout: 'Its timeout is for calls, which an entry does not hold. connectAgent takes callTimeoutMs.',
+  tool_timeout_sec: 'Its timeout is for calls, which an entry does not hold. connectAgent takes callTimeoutMs.',
+};
+
+/** The fields that nearly all clients spell alike. */
+export function readCommon(entry: JsonObject, variables: Variables = asIs): Omit<Portable, 'name'> {
+  const text = (value: unknown): string | undefined => textOf(value) && variables(value as string);
+  const type = textOf(entry.type)?.toLowerCase().replace(/[-_]/g, '');
+  const notes = Object.entries(LEFT_BEHIND).flatMap(([key, note]) => (entry[key] ? [note] : []));
+  const off = entry.disabled === true || entry.enabled === false ? 'It is disabled.' : undefined;
+  const [command, url] = [text(entry.command), text(entry.url)];
+  if (command && !(url && type && type !== 'stdio')) {
+    const args = namesOf(entry.args)?.map(variables);
+    const skip = off ?? (entry.args != null && !args ? 'Its args are not a list.' : undefined);
+    return compact({
+      command,
+      args: filled(args),
+      env: textsOf(entry.env, variables),
+      cwd: text(entry.cwd),
+      notes,
+      skip,
+    });
+  }
+  const skip =
+    off ??
+    (!url
+      ? 'It has neither a command nor a URL.'
+      : type === 'ws'
+        ? 'WebSocket is not a transport that we speak.'
+        : undefined);
+  return compact({
+    url,
+    transport: own(TYPES, type ?? '') as Portable['transport'],
+    headers: textsOf(entry.headers, variables),
+    notes,
+    skip,
+  });
+}
+
+export function commonFields(
+  { url, headers, command, args, env, cwd }: Portable,
+  variables: Variables = asIs,
+): JsonObject {
+  const map = (texts: Record<string, string> | undefined): JsonObject | undefined =>
+    filled(texts && mapValues(texts, variables));
+  return compact(
+    url ? { url, headers: map(headers) } : { command, args: args?.map(variables) ?? [], env: map(env), cwd },
+  );
+}
+
+/** The object at this path, which is created where it is missing. */
+export function objectAt(document: JsonObject, ...path: string[]): JsonObject {
+  return path.reduce((parent, key) => {
+    if (!isObject(own(parent, key)))
+      Object.defineProperty(parent, key, { value: {}, enumerable: true, writable: true, configurable: true });
+    return parent[key] as JsonObject;
+  }, document);
+}
+
+const CONNECTION = ['type', 'url', 'headers', 'command', 'args', 'env', 'cwd'];
+
+/** Sets a server's fields. Those of its old connection and `alsoOurs` go; any other stays. */
+export function putServer(
+  document: JsonObject,
+  container: string,
+  name: string,
+  fields: JsonObject,
+  alsoOurs: string[] = [],
+): JsonObject {
+  const entry = objectAt(document, container, name);
+  for (const key of [...CONNECTION, ...alsoOurs]) if (fields[key] === undefined) delete entry[key];
+  return Object.assign(entry, compact(fields));
+}
+
+/** For a client whose file holds no tool rules. */
+export function loseRules({ allow, deny, ask }: Portable, losses: Losses): void {
+  if (allow || deny?.length) losses.widens('filter');
+  if (ask?.length) losses.widens('approval');
+}
+
+/** For a client that expands no variables: a value that holds one is left out. */
+export function withoutReferences(server: Portable, losses: Losses): Portable {
+  const entries = Object.entries(server.env ?? {});
+  const lost = entries.filter(([, value]) => value.search(REFERENCE) >= 0).map(([name]) => name);
+  if (lost.length > 0) losses.note(`This client expands no variables, so give it ${lost.join(', ')} in env yourself.`);
+  return { ...server, env: Object.fromEntries(entries.filter(([name]) => !lost.includes(name))) };
+}
+
+export const anyServer = (servers: unknown, ...keys: string[]): boolean =>
+  Object.values(mapOf(servers)).some((entry) => keys.some((key) => own(entry, key) !== undefined));

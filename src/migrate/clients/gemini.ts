@@ -1,0 +1,44 @@
+import { join } from 'node:path';
+import { own } from '../../system/json.js';
+import type { Client } from './client.js';
+import { anyServer, commonFields, filled, namesOf, putServer, readCommon, readEach } from './common.js';
+
+const variables = (text: string): string => text.replace(/\$([A-Za-z_]\w*)/g, '${$1}');
+
+export const gemini: Client = {
+  id: 'gemini',
+  container: 'mcpServers',
+  path: /\/(\.gemini|gemini-cli|GeminiCli)\//,
+  files: ({ home, project }) => [project, home].map((folder) => join(folder, '.gemini', 'settings.json')),
+  recognises: (document) => anyServer(document.mcpServers, 'httpUrl', 'includeTools', 'excludeTools', 'trust'),
+  beside: ['mcp-server-enablement.json'],
+  read: (document, { beside }) =>
+    readEach(document.mcpServers, (entry, name) => {
+      const disabled =
+        namesOf(own(document.mcp, 'excluded'))?.includes(name) ||
+        namesOf(own(document.mcp, 'allowed'))?.includes(name) === false ||
+        beside.some((switches) => own(own(switches, name), 'enabled') === false);
+      return {
+        ...readCommon(
+          {
+            ...entry,
+            ...(entry.httpUrl ? { url: entry.httpUrl, type: 'http' } : {}),
+            disabled: entry.disabled || disabled,
+          },
+          variables,
+        ),
+        allow: namesOf(entry.includeTools)?.map((tool) => tool.replace(/\(.*\)$/, '')),
+        deny: filled(namesOf(entry.excludeTools)),
+        ask: entry.trust === false ? ['*'] : undefined,
+      };
+    }),
+  write(document, server, losses) {
+    const { name, url, transport, allow, deny, ask } = server;
+    if (ask && !ask.includes('*')) losses.note('This client asks for all tools or for none, so it will ask for all.');
+    if (Object.values(server.env ?? {}).some((value) => /\$[A-Za-z_]/.test(value)))
+      losses.note('This client takes $word in a value for a variable.');
+    const type = url && (transport === 'sse' ? 'sse' : 'http');
+    const rules = { includeTools: allow, excludeTools: filled(deny), trust: ask && false };
+    putServer(document, 'mcpServers', name, { type, ...commonFields(server), ...rules }, ['httpUrl']);
+  },
+};

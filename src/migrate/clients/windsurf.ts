@@ -1,0 +1,39 @@
+import { join } from 'node:path';
+import type { Client } from './client.js';
+import {
+  anyServer,
+  commonFields,
+  filled,
+  fromEnvColon,
+  loseRules,
+  namesOf,
+  putServer,
+  readCommon,
+  readEach,
+  toEnvColon,
+} from './common.js';
+
+export const windsurf: Client = {
+  id: 'windsurf',
+  container: 'mcpServers',
+  path: /\/mcp_config\.json$/,
+  files: ({ home }) => [
+    join(home, '.codeium', 'windsurf', 'mcp_config.json'),
+    join(home, '.codeium', 'mcp_config.json'),
+  ],
+  recognises: (document) => anyServer(document.mcpServers, 'serverUrl', 'disabledTools'),
+  read: (document) =>
+    readEach(document.mcpServers, (entry) => ({
+      ...readCommon({ ...entry, url: entry.serverUrl ?? entry.url, type: entry.transport ?? entry.type }, fromEnvColon),
+      deny: filled(namesOf(entry.disabledTools)),
+    })),
+  write(document, { deny, cwd, ...server }, losses) {
+    loseRules(server, losses);
+    if (cwd) losses.note('This client has no cwd.');
+    if (server.transport === 'sse') losses.note('This client detects the transport, so "sse" is not written.');
+    const { url: serverUrl, ...fields } = commonFields(server, toEnvColon);
+    putServer(document, 'mcpServers', server.name, { serverUrl, ...fields, disabledTools: filled(deny) }, [
+      'serverUrl',
+    ]);
+  },
+};

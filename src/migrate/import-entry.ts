@@ -1,0 +1,137 @@
+// From a portable server to an entry, and the secret that goes with it.
+import { looksSecret, secretsIn } from '../config/mask.js';
+import type { ServerEntry } from '../config/schema.js';
+import { requireEntry } from '../config/servers.js';
+import { ENVIRONMENT, type Value } from '../credentials/secret.js';
+import { toServerName } from '../registry/source.js';
+import { invalidInput } from '../system/errors.js';
+import { compact } from '../system/json.js';
+import { quote } from '../system/text.js';
+import type { Portable, ToolRules } from './clients/client.js';
+import { filled, REFERENCE } from './clients/common.js';
+
+export interface Converted {
+  entry: ServerEntry;
+  /** To be stored in the vault. */
+  secret?: { type: string; value: unknown };
+  notes: string[];
+}
+
+const LONGEST_TIMEOUT_MS = 120_000;
+const hasReference = (text: string): boolean => text.search(REFERENCE) >= 0;
+
+function headerValue(name: string, text: string): Value {
+  if (!hasReference(text)) return text;
+  const [, prefix, env] = /^([^$]*)\$\{(\w+)(?::-[^}]*)?\}$/.exec(text.trim()) ?? [];
+  if (env) return compact({ env, prefix: prefix || undefined });
+  throw invalidInput(
+    `Its header ${name} is built from variables in a way that a credential cannot hold.`,
+    'Put the whole value in one variable.',
+  );
+}
+
+function headerSecret(headers: Record<string, string>): Converted['secret'] {
+  const list = Object.entries(headers).map(([name, value]) => ({ name, value: headerValue(name, value) }));
+  const [first] = list;
+  if (!first || list.length > 1) return first && { type: 'httpMultipleHeadersAuth', value: list };
+  const token = /^authorization$/i.test(first.name)
+    ? /^Bearer +(.+)$/i.exec(headers[first.name] ?? '')?.[1]
+    : undefined;
+  return token
+    ? { type: 'httpBearerAuth', value: { token: headerValue(first.name, token) } }
+    : { type: 'httpHeaderAuth', value: first };
+}
+
+/** Throws, with the reason, for a server that an entry cannot express. */
+export function convert(server: Portable): Converted {
+  const { url, transport, command, args, cwd, headers = {} } = server;
+  const notes = [...(server.notes ?? [])];
+  const name = toServerName(server.name);
+  if (name !== server.name) notes.push(`It is named ${quote(name)} here, since its name prefixes its tools.`);
+  if (JSON.stringify([headers, server.env, args, url]).includes('${file:')) {
+    throw invalidInput('It reads a value from a file.', 'Put that value in a variable, or in a credential.');
+  }
+  if (url && hasReference(url.replace(/\$\{\w+:-[^}]*\}/g, '')))
+    throw invalidInput('Its URL holds a variable.', 'Add it with the whole URL.');
+  if (url && hasReference(url)) notes.push('Its URL holds a variable, for which the default was taken.');
+  if ([command, cwd, ...(args ?? [])].some((word) => word && hasReference(word))) {
+    notes.push('Variables are filled in only in env, so those in its command stay as they are written.');
+  }
+
+  const variables = Object.entries(server.env ?? {});
+  const isSecret = ([key, value]: [string, string]): boolean =>
+    value !== '' && !hasReference(value) && (looksSecret(key) || secretsIn(value).length > 0);
+  const secrets = filled(Object.fromEntries(variables.filter(isSecret)));
+  const env = filled(Object.fromEntries(variables.filter((variable) => !isSecret(variable))));
+  const connection = url
+    ? { transport, url: url.replace(REFERENCE, '$2') }
+    : { transport: 'stdio', command, args, env, cwd };
+  const connectionTimeoutMs =
+    server.connectionTimeoutMs && Math.min(Math.ceil(server.connectionTimeoutMs), LONGEST_TIMEOUT_MS);
+  return {
+    entry: requireEntry(compact({ name, ...connection, connectionTimeoutMs: connectionTimeoutMs || undefined })),
+    secret: url ? headerSecret(headers) : secrets && { type: ENVIRONMENT, value: { variables: secrets } },
+    notes,
+  };
+}
+
+function matches(pattern: string, tool: string): boolean {
+  const parts = pattern.split('*');
+  let at = 0;
+  return parts.every((part, i) => {
+    const found = i === parts.length - 1 && i > 0 ? tool.length - part.length : tool.indexOf(part, at);
+    const fits =
+      found >= at && tool.startsWith(part, found) && (i > 0 || found === 0) && (parts.length > 1 || part === tool);
+    at = found + part.length;
+    return fits;
+  });
+}
+
+/** A client's tool rules as a filter and an approval. Without the server's `tools`, no pattern can be spelled out. */
+export function toRestrictions(
+  { allow, deny = [], ask = [], trusted = [] }: ToolRules,
+  tools: readonly string[] | undefined,
+): Pick<ServerEntry, 'toolFilter' | 'approval'> & { notes: string[]; widened?: string } {
+  const isPattern = (name: string): boolean => name.includes('*');
+  const among = (patterns: string[], tool: string): boolean => patterns.some((pattern) => matches(pattern, tool));
+  const spelled = (patterns: string[]): string[] => [
+    ...new Set(tools?.filter((tool) => among(patterns, tool)) ?? patterns.filter((each) => !isPattern(each))),
+  ];
+  const unknown = [...(allow ?? []), ...deny, ...ask].filter(
+    (name) => tools && !isPattern(name) && !tools.includes(name),
+  );
+  const notes = unknown.length > 0 ? [`It has no tool ${unknown.map(quote).join(', ')}, so that was left out.`] : [];
+
+  const listed = deny.includes('*')
+    ? []
+    : allow?.includes('*')
+      ? undefined
+      : allow && spelled(allow).filter((tool) => !among(deny, tool));
+  const hidden = spelled(deny);
+  const toolFilter = listed
+    ? { mode: 'allow' as const, tools: listed }
+    : hidden.length > 0
+      ? { mode: 'exclude' as const, tools: hidden }
+      : undefined;
+  if (!tools && allow?.some((name) => name !== '*' && isPattern(name)))
+    notes.push('A pattern of allowed tools needs verification, and was left out.');
+
+  const known = listed ?? tools;
+  const asksAll = ask.includes('*') || (!known && ask.some(isPattern));
+  const guarded = (known?.filter((tool) => among(ask, tool)) ?? ask).filter(
+    (tool) => !among(trusted, tool) && !among(deny, tool),
+  );
+  const global = asksAll && !trusted.includes('*') && (trusted.length === 0 || !known);
+  if (global && (trusted.length > 0 || !ask.includes('*')))
+    notes.push('Without verification its tools are not known, so all of them need approval.');
+  const approval = global
+    ? { mode: 'global' as const }
+    : guarded.length > 0
+      ? { mode: 'selected' as const, tools: [...new Set(guarded)] }
+      : undefined;
+  const widened =
+    !tools && !listed && deny.some(isPattern)
+      ? 'Its filter has a pattern, which takes verification to spell out.'
+      : undefined;
+  return { toolFilter, approval, notes, widened };
+}

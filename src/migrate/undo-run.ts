@@ -1,0 +1,49 @@
+import { isAbsolute } from 'node:path';
+import { configFile } from '../config/file.js';
+import type { Fault } from '../config/schema.js';
+import { storedConfig } from '../config/stored.js';
+import { exclusively } from '../store/records.js';
+import { PatchbayError } from '../system/errors.js';
+import { quote } from '../system/text.js';
+import type { Context } from '../write/context.js';
+import { revisionsOfRun } from '../write/history.js';
+import { undo } from '../write/undo.js';
+import { refused, type WriteOptions } from '../write/write.js';
+import { openLedgers } from './ledger.js';
+import { labelOf } from './run.js';
+
+export interface UndoneAgent {
+  agent: string;
+  ok: boolean;
+  errors?: Fault[];
+}
+
+/** Reverts a run's write to each agent that has not been edited there since. Its migrations are then pending again. */
+export function undoRun(base: Context, run: string, options: WriteOptions): Promise<UndoneAgent[]> {
+  const ledgers = openLedgers(base);
+  async function undoOne(agent: string, revision: string): Promise<UndoneAgent> {
+    const config = isAbsolute(agent) ? configFile(agent, base) : storedConfig(base, agent);
+    const context = { ...base, config, agent };
+    try {
+      const ledger = await ledgers.of(config);
+      // An undo that was cut off can be run again.
+      if (!ledger.entries.some((entry) => entry.run === run)) return { agent: labelOf(config), ok: true };
+      const result = await undo(context, [revision], { ...options, note: `undo ${run}` });
+      if (!result.ok) return { agent: labelOf(config), ok: false, errors: result.errors };
+      if (!options.dryRun) await ledger.add({ state: 'undone', run });
+      await ledgers.flush();
+      return { agent: labelOf(config), ok: true };
+    } catch (error) {
+      return { agent: labelOf(config), ok: false, errors: refused(context, error).errors };
+    }
+  }
+
+  return exclusively(base, 'migrate', async () => {
+    const agents: UndoneAgent[] = [];
+    for await (const { agent, revision } of revisionsOfRun(base, run)) agents.push(await undoOne(agent, revision));
+    if (agents.length > 0) return agents;
+    throw new PatchbayError('unknown_revision', `The run ${quote(run)} wrote nothing that this store knows of.`, {
+      hint: 'A run can be undone only with the PATCHBAY_HOME or database that it was made with.',
+    });
+  });
+}

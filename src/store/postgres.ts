@@ -1,0 +1,143 @@
+import { randomUUID } from 'node:crypto';
+import type pg from 'pg';
+import { ignore, lazy } from '../system/async.js';
+import { codeOf, messageOf, PatchbayError } from '../system/errors.js';
+import { sha256 } from '../system/json.js';
+import { listStatement, pendingMigrations, SQL, SWEEP_EVERY_MS } from './sql.js';
+import type { RecordWrite, Store, StoredRecord } from './store.js';
+
+// A commit is one call of a function, and so one round trip. In `conditions`, NULL is none and '' is "must not exist".
+const MIGRATIONS = [
+  `create table patchbay_records (
+     kind text collate "C" not null, scope text collate "C" not null, id text collate "C" not null,
+     value text not null, version text not null, expires_at bigint, primary key (kind, scope, id));
+   create index patchbay_records_expiry on patchbay_records (expires_at) where expires_at is not null;
+   create function patchbay_commit(kinds text[], scopes text[], ids text[], vals text[], expiries bigint[],
+     conditions text[], new_version text, now_ms bigint) returns boolean language plpgsql as $$
+   begin
+     for i in 1 .. cardinality(ids) loop
+       if conditions[i] = '' then
+         insert into patchbay_records as r values (kinds[i], scopes[i], ids[i], '', new_version, null)
+           on conflict (kind, scope, id) do update set version = new_version where r.expires_at <= now_ms;
+       elsif conditions[i] is not null then
+         perform from patchbay_records where kind = kinds[i] and scope = scopes[i] and id = ids[i]
+           and version = conditions[i] and (expires_at is null or expires_at > now_ms) for update;
+       end if;
+       if conditions[i] is not null and not found then raise sqlstate 'PB001'; end if;
+     end loop;
+     for i in 1 .. cardinality(ids) loop
+       if vals[i] is null then
+         delete from patchbay_records where kind = kinds[i] and scope = scopes[i] and id = ids[i];
+       else
+         insert into patchbay_records values (kinds[i], scopes[i], ids[i], vals[i], new_version, expiries[i])
+           on conflict (kind, scope, id) do update
+           set value = excluded.value, version = excluded.version, expires_at = excluded.expires_at;
+       end if;
+     end loop;
+     return true;
+   exception when sqlstate 'PB001' then return false;
+   end $$`,
+];
+
+const COMMIT = 'select patchbay_commit(?, ?, ?, ?, ?, ?, ?, ?) as done';
+const MIGRATION_LOCK = 7_061_746_368;
+const DEADLOCK = '40P01';
+const PATIENCE_MS = 10_000;
+
+async function migrate(pool: pg.Pool): Promise<void> {
+  const client = await pool.connect();
+  try {
+    // Replicas that start together take turns here, and the later ones find nothing left to do.
+    await client.query(`begin; select pg_advisory_xact_lock(${MIGRATION_LOCK});
+      create table if not exists patchbay_schema (version integer primary key)`);
+    const { rows } = await client.query('select coalesce(max(version), 0) as version from patchbay_schema');
+    let version = Number(rows[0].version);
+    for (const migration of pendingMigrations(MIGRATIONS, version, 'The database')) {
+      await client.query(`${migration}; insert into patchbay_schema values (${++version})`);
+    }
+    await client.query('commit');
+  } finally {
+    client.release(true); // Closing the connection also rolls back what failed.
+  }
+}
+
+async function connect(connectionString: string): Promise<pg.Pool> {
+  const { default: driver } = await import('pg').catch((cause) => {
+    throw new PatchbayError('store_error', 'PostgreSQL needs the pg package.', {
+      hint: 'Run `npm install pg`.',
+      cause,
+    });
+  });
+  const pool = new driver.Pool({
+    connectionString,
+    connectionTimeoutMillis: PATIENCE_MS,
+    query_timeout: 3 * PATIENCE_MS,
+  });
+  // A connection that the database ends is replaced on the next query.
+  pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+  try {
+    await migrate(pool);
+    return pool;
+  } catch (error) {
+    await pool.end();
+    throw error;
+  }
+}
+
+const statements = new Map<string, { name: string; text: string }>();
+
+function prepared(sql: string): { name: string; text: string } {
+  let position = 0;
+  const statement = statements.get(sql) ?? {
+    name: `patchbay_${sha256(sql).slice(0, 16)}`,
+    text: sql.replaceAll('?', () => `$${++position}`),
+  };
+  statements.set(sql, statement);
+  return statement;
+}
+
+/** A store in PostgreSQL, which any number of replicas may share. It connects on first use, and again after an outage. */
+export function postgresStore(connectionString: string): Store {
+  let opened: pg.Pool | undefined;
+  const opener = (): (() => Promise<pg.Pool>) => lazy(async () => (opened = await connect(connectionString)));
+  let open = opener();
+  let sweptAt = 0;
+
+  async function rows<T>(sql: string, values: unknown[], tries = 5): Promise<T[]> {
+    try {
+      return (await (await open()).query({ ...prepared(sql), values })).rows;
+    } catch (cause) {
+      if (cause instanceof PatchbayError) throw cause;
+      if (codeOf(cause) === DEADLOCK && tries > 0) return rows(sql, values, tries - 1);
+      throw new PatchbayError('store_error', `The database cannot be used: ${messageOf(cause) || codeOf(cause)}.`, {
+        hint: 'Check that PostgreSQL runs and that its URL is right, then try again.',
+        cause,
+      });
+    }
+  }
+
+  return {
+    get: async ({ kind, scope, id }) => (await rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()]))[0],
+    list: (scope, kind, query = {}) => rows<StoredRecord>(...listStatement(scope, kind, query)),
+    scopes: async (kind) => (await rows<{ scope: string }>(SQL.scopes, [kind, Date.now()])).map(({ scope }) => scope),
+    async commit(writes) {
+      if (writes.length === 0) return true;
+      if (Date.now() - sweptAt > SWEEP_EVERY_MS) {
+        sweptAt = Date.now();
+        await rows(SQL.sweep, [sweptAt]);
+      }
+      const column = (field: keyof RecordWrite): unknown[] => writes.map((write) => write[field] ?? null);
+      const columns = (['kind', 'scope', 'id', 'value', 'expiresAt'] as const).map(column);
+      const conditions = writes.map(({ ifVersion }) => (ifVersion === null ? '' : (ifVersion ?? null)));
+      return (
+        (await rows<{ done: boolean }>(COMMIT, [...columns, conditions, randomUUID(), Date.now()]))[0]?.done === true
+      );
+    },
+    async close() {
+      const pool = opened;
+      opened = undefined;
+      open = opener();
+      await pool?.end();
+    },
+  };
+}
