@@ -24,7 +24,7 @@ const toOption = ({ value, label = value, hint }: Choice): Choice => ({
 export const { intro, outro, log } = clack;
 
 export function confirm(message: string, initialValue = true): Promise<boolean> {
-  return answered(clack.confirm({ message: safe(message), initialValue }));
+  return answered<boolean>(clack.confirm({ message: safe(message), initialValue }));
 }
 
 export function text(message: string, initialValue?: string, optional = false): Promise<string> {
@@ -40,12 +40,16 @@ export function hidden(message: string, optional = false): Promise<string> {
 }
 
 export function choose(message: string, choices: readonly Choice[], initialValue?: string): Promise<string> {
-  return answered(clack.select({ message: safe(message), options: choices.map(toOption), initialValue, maxItems: 12 }));
+  return answered<string>(
+    clack.select({ message: safe(message), options: choices.map(toOption), initialValue, maxItems: 12 }),
+  );
 }
 
 export function tick(message: string, choices: readonly Choice[], initialValues: string[] = []): Promise<string[]> {
   const options = choices.map(toOption);
-  return answered(clack.multiselect({ message: safe(message), options, initialValues, required: false, maxItems: 15 }));
+  return answered<string[]>(
+    clack.multiselect({ message: safe(message), options, initialValues, required: false, maxItems: 15 }),
+  );
 }
 
 /** Shows a spinner while `work` runs, and then what `outcome` says of its result. */

@@ -86,11 +86,7 @@ export function Field(props: {
   return (
     <label class="field">
       <span>{label}</span>
-      {secret ? (
-        <input type="password" {...shared} onInput={onInput} />
-      ) : (
-        <input type="text" {...shared} onInput={onInput} />
-      )}
+      <input {...(secret ? { type: 'password' } : { type: 'text' })} {...shared} onInput={onInput} />
     </label>
   );
 }

@@ -45,11 +45,10 @@ export function RequestCard({ request, answered }: { request: PersonRequest; ans
           )}
           {options.map(({ label, value, description }) => (
             <label key={value} class="choice">
-              {allowMultiple ? (
-                <input type="checkbox" onChange={() => toggle(value)} />
-              ) : (
-                <input type="radio" name={id} required onChange={() => toggle(value)} />
-              )}
+              <input
+                {...(allowMultiple ? { type: 'checkbox' } : { type: 'radio', name: id, required: true })}
+                onChange={() => toggle(value)}
+              />
               <span>
                 {label} <span class="muted">{description}</span>
               </span>

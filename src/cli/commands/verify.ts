@@ -4,11 +4,12 @@ import { providerOf, providerOfAgent } from '../../schemas/providers.js';
 import { count } from '../../system/text.js';
 import { verifyMcpServer } from '../../tools/verify-mcp-server.js';
 import type { ServerReport } from '../../write/drift.js';
+import type { WriteFlags } from '../change.js';
 import { hintForOperator } from '../hints.js';
 import { colors, errorColors, safe, showWarnings, table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
 
-interface Flags {
+interface Flags extends WriteFlags {
   all?: boolean;
   accept?: boolean;
   fix?: boolean;
