@@ -3,6 +3,7 @@ import type { Config } from 'jest';
 
 export default {
   testEnvironment: '<rootDir>/test/support/environment.mjs',
+  reporters: ['default', '<rootDir>/test/support/reporter.mjs'],
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
   extensionsToTreatAsEsm: ['.ts'],

@@ -2,16 +2,13 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { diffLines } from 'diff';
-import { builtInCatalog, configFile, connectAgent, createBuilder } from 'mcp-patchbay';
+import { configFile, connectAgent, createBuilder } from 'mcp-patchbay';
 import colors from 'picocolors';
 import { openWorkspace } from './support/workspace.mjs';
 
 const { file, server, options } = await openWorkspace();
-const shared = {
-  ...options,
-  sources: [server.catalog, builtInCatalog],
-  bundles: [fileURLToPath(new URL('bundles', import.meta.url))],
-};
+// The options replace the built-in catalog with a local one, so no search result leads off this computer.
+const shared = { ...options, bundles: [fileURLToPath(new URL('bundles', import.meta.url))] };
 const builder = createBuilder({
   ...shared,
   config: configFile(file),
