@@ -68,7 +68,7 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
     if (closed) throw new PatchbayError('unreachable', 'The connection was closed.');
   }
 
-  async function direct(url: URL, { body, ...options }: Outgoing): Promise<Incoming> {
+  async function direct(url: URL, { body, signal, ...options }: Outgoing): Promise<Incoming> {
     // Node dials a literal address without a look-up, so that case is checked here.
     if (isIP(bareHostname(url))) await guard.addressesOf(url);
     const lookup: LookupFunction = (_hostname, _options, done) => {
@@ -79,11 +79,17 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
     };
     const { request, agent } = await (url.protocol === 'https:' ? secure() : plain());
     assertOpen();
+    signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
       const settings = { ...options, agent, lookup, autoSelectFamily: true, maxHeaderSize: 64 * 1024 };
-      request(url, settings, (reply) => resolve({ status: reply.statusCode ?? 0, headers: reply.headers, body: reply }))
-        .on('error', reject)
-        .end(body);
+      const outgoing = request(url, settings, (reply) =>
+        resolve({ status: reply.statusCode ?? 0, headers: reply.headers, body: reply }),
+      );
+      // Node's own `signal` option can raise its error on a socket that has gone back to the pool, where nobody listens.
+      const abort = (): void => void outgoing.destroy();
+      signal?.addEventListener('abort', abort, { once: true });
+      outgoing.on('error', reject).on('close', () => signal?.removeEventListener('abort', abort));
+      outgoing.end(body);
     });
   }
 

@@ -75,18 +75,22 @@ function edit(text: string, before: JsonObject, after: JsonObject): string {
   const lines = statements.map(({ text: line, path, header }) => {
     if (!path || !changed(path)) return line;
     const value = valueAt(after, path);
-    if (value === undefined) return '';
+    if (value === undefined || (header && !isObject(value))) return '';
     return header
       ? line
       : line.replace(/^(\s*(?:"(?:\\.|[^"])*"|'[^']*'|[^="'])+=\s*).*/s, (_, lead) => lead + inline(value) + eol);
   });
 
+  const assigned = new Set(statements.flatMap(({ path, header }) => (header ? [] : JSON.stringify(path))));
+  const isAssigned = (path: string[]): boolean => assigned.has(JSON.stringify(path));
   const appended: string[] = [];
   function addMissing(table: string[]): void {
     const wanted = valueAt(after, table);
-    if (!isObject(wanted) || !changed(table) || statements.some(({ path, header }) => !header && sameJson(path, table)))
-      return;
-    const fresh = Object.keys(wanted).filter((key) => own(valueAt(before, table), key) === undefined);
+    if (!isObject(wanted) || !changed(table) || isAssigned(table)) return;
+    const staysTable = (key: string): boolean => isObject(wanted[key]) && isObject(own(valueAt(before, table), key));
+    const fresh = Object.keys(wanted).filter(
+      (key) => changed([...table, key]) && !isAssigned([...table, key]) && !staysTable(key),
+    );
     // The first two levels become tables with headers, as people write them.
     const isTable = (key: string): boolean => isObject(wanted[key]) && table.length < 2;
     const added = fresh
@@ -94,7 +98,8 @@ function edit(text: string, before: JsonObject, after: JsonObject): string {
       .map((key) => `${showKey(key)} = ${inline(wanted[key])}${eol}`)
       .join('');
     const at = statements.findIndex(({ path, header }) => header && sameJson(path, table));
-    if (added && at < 0) appended.push(`[${table.map(showKey).join('.')}]${eol}${added}`);
+    const isEmpty = table.length > 0 && Object.keys(wanted).length === 0;
+    if ((added || isEmpty) && at < 0) appended.push(`[${table.map(showKey).join('.')}]${eol}${added}`);
     else if (added) {
       const next = statements.findIndex(({ header }, i) => header && i > at);
       const last = statements.findLastIndex(({ path }, i) => i >= at && (next < 0 || i < next) && isBelow(path, table));
