@@ -29,7 +29,7 @@ test('references are rewritten, and data that looks like one is not', () => {
 test('a value is valid under the original exactly when its wrapping is valid under the result', async () => {
   const type = fc.constantFrom('string', 'number', 'boolean', 'array', 'null', ['array', 'number'], ['object', 'null'], 'object');
   const { value } = fc.letrec((tie) => ({
-    value: fc.oneof({ maxDepth: 3 }, fc.constantFrom(0, 2, '', 'ab', true, null), fc.array(tie('value'), { maxLength: 2 }), fc.record({ a: tie('value') })),
+    value: fc.oneof({ maxDepth: 3 }, fc.constantFrom(0, 2, '', 'ab', true, null), fc.array(tie('value'), { maxLength: 2 }), tie('value').map((a) => ({ a }))),
   }));
   const leaf = fc.oneof(fc.boolean(), fc.record({ type }), fc.record({ const: value }), fc.constant({ minimum: 1 }));
   const inner = fc.oneof(leaf, fc.constantFrom('#', '#/$defs/a', '#/not').map(($ref) => ({ $ref })));

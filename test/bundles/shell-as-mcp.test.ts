@@ -1,0 +1,89 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { bundlesAt } from '../../src/bundles/hosting.js';
+import { shellTool } from '../support/bundles.js';
+import { tempDir } from '../support/cleanup.js';
+import { hosting } from '../support/clients.js';
+import { needs } from '../support/needs.js';
+import { isAlive, pidIn, until } from '../support/processes.js';
+import { MARKER } from '../support/servers.js';
+
+async function host(files, options) {
+  const hosted = await hosting(files, { path: 'kit', ...options });
+  const run = async (name, args) => (await hosted.call(name, { ...args, __mcp_response_mode: 'structuredContent' })).structuredContent;
+  return { ...hosted, run };
+}
+
+needs('bash').describe('a shell-as-mcp tool', () => {
+  test('returns the seven fields in either response mode', async () => {
+    const { call, run } = await host(shellTool('kit__say', 'printf "%s\\033\\n" "$TOOL_WORD"; exit "$TOOL_CODE"', { inputs: { word: 'string', code: 'integer' } }), { sdk: 1 });
+    expect(await run('kit__say', { word: 'ha', code: 3 })).toEqual({
+      status: 'error',
+      exit_code: 3,
+      stdout: 'ha\\x1b',
+      stderr: '',
+      command: expect.stringMatching(/^bash .*kit__say\.sh$/),
+      execution_time_ms: expect.any(Number),
+      spec_tool: 'kit__say',
+    });
+    const { content, isError } = await call('kit__say', { word: 'ha', code: 0 });
+    expect([isError, content[0].text]).toEqual([false, expect.stringMatching(/^status: success\nexit_code: 0\n.*\nstdout:\nha\\x1b\nstderr: \(empty\)$/s)]);
+  });
+
+  test('inherits the environment less our own, and applies the three maps in order', async () => {
+    const env = { fromRuntime: { A: ['UNSET', 'SOURCE'], TOOL_B: 'SOURCE' }, static: { C: 'c-{{b}}' } };
+    const files = shellTool('kit__env', 'echo "$A $TOOL_B $C $SOURCE ${PATCHBAY_HOME:-none} $MY_TOKEN"', { inputs: { b: 'string' }, env });
+    const { run } = await host(files, { env: { SOURCE: 's', MY_TOKEN: MARKER } });
+    expect((await run('kit__env')).stdout).toBe('s s c- s none [REDACTED]');
+    expect((await run('kit__env', { b: 'given' })).stdout).toBe('s given c-given s none [REDACTED]');
+  });
+
+  test.each(['direct', 'shell'])('never runs an argument as code in %s mode', async (mode) => {
+    const command = { executable: 'printf', args: ['%s', '{{word}}'] };
+    const { cli, run } = await host(shellTool('kit__echo', '', { inputs: { word: 'string' }, command, shell: { mode, args: ['-c'] } }));
+    const word = `'; touch ran; '$(touch ran) \`touch ran\` {{word}} $& *`;
+    expect((await run('kit__echo', { word })).stdout).toBe(word);
+    expect(existsSync(join(cli.dir, 'ran'))).toBe(false);
+  });
+
+  test('fails on its timeout and its cap, whatever it exits with', async () => {
+    const { run } = await host({
+      ...shellTool('kit__slow', 'trap "exit 0" TERM; sleep 300 & wait', { timeoutMs: 300 }),
+      ...shellTool('kit__loud', 'yes', { maxOutputBytes: 100 }),
+    });
+    expect(await run('kit__slow')).toMatchObject({ status: 'error', stderr: expect.stringContaining('Process timed out after 300ms') });
+    expect(await run('kit__loud')).toMatchObject({ status: 'error', stderr: expect.stringContaining('maxOutputBytes (100)') });
+  });
+
+  test('runs as a task when it is async, which stays cancelled', async () => {
+    const { cli, value, tools } = await host({
+      ...shellTool('kit__quick', 'echo done', { taskMode: 'async' }),
+      ...shellTool('kit__long', 'sleep 300 & echo $! > pid; wait', { taskMode: 'async' }),
+    });
+    expect(await tools()).toHaveLength(6);
+    const quick = await value('kit__quick');
+    await until(async () => (await value('builtin__bg_task_get', quick)).status === 'completed');
+    expect(await value('builtin__bg_task_get', quick)).toMatchObject({ stdout: 'done', exitCode: 0 });
+
+    const long = await value('kit__long');
+    const pid = await pidIn(join(cli.dir, 'pid'));
+    expect(await value('builtin__bg_task_cancel', long)).toMatchObject({ success: true });
+    expect(await value('builtin__bg_task_cancel', long)).toMatchObject({ success: false });
+    expect([isAlive(pid), (await value('builtin__bg_task_get', long)).status]).toEqual([false, 'cancelled']);
+    expect(await value('builtin__bg_task_cleanup')).toEqual({ cleaned: 2, remaining: 0 });
+
+    for (let i = 0; i < 130; i++) await value('kit__quick');
+    expect((await value('builtin__bg_task_list', { status: 'completed' })).total).toBeLessThanOrEqual(116);
+  });
+});
+
+test('a field that would let an argument choose the code is refused at load, by name', async () => {
+  const files = {
+    ...shellTool('kit__good', ''),
+    ...shellTool('kit__path', '', { env: { fromParams: { PATH: 'a' } } }),
+    ...shellTool('kit__sh', '', { command: { executable: 'sh', args: ['-c', 'echo {{a}}'] } }),
+  };
+  const [{ tools, problems }] = await bundlesAt([tempDir(files)]);
+  expect(tools).toHaveLength(1);
+  expect(problems.map(({ field }) => field)).toEqual(['execution.env.fromParams.PATH', 'execution.command.args.1']);
+});
