@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createBuilder } from '../../src/index.js';
+import { workbench } from '../support/builder.js';
+import { closing } from '../support/cleanup.js';
+import { MARKER, mcpServer } from '../support/servers.js';
+
+const url = 'https://crm.example/mcp';
+const need = { credentialType: 'httpBearerAuth', url };
+
+test('a request survives a restart, is answered once, and is delivered once', async () => {
+  const bench = workbench({}, { store: undefined });
+  const question = { question: 'Which?', options: ['a', 'b'] };
+  const { requestId } = await bench.tools.ask_question.run(question);
+  expect(await bench.tools.ask_question.run(question)).toMatchObject({ pending: true, requestId });
+  await bench.builder.close();
+
+  const builder = closing(createBuilder(bench.options));
+  await expect(builder.answer(requestId, { values: ['a', 'b'] })).rejects.toThrow('one answer');
+  const answers = await Promise.allSettled([1, 2, 3].map(() => builder.answer(requestId, { values: ['b'] })));
+  expect(answers.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
+  expect(await builder.tools.ask_question.run(question)).toEqual({ values: ['b'] });
+  expect(await builder.tools.ask_question.run(question)).toMatchObject({ pending: true });
+});
+
+test('a request expires, and belongs to its scope', async () => {
+  const bench = workbench({}, { requestTtlMs: 300 });
+  const { requestId } = await bench.askCredential(need);
+  const stranger = createBuilder({ ...bench.options, scope: 'other' });
+  await expect(stranger.answer(requestId, { secret: 'x' })).rejects.toMatchObject({ code: 'unknown_request' });
+  await sleep(320);
+  await expect(bench.builder.answer(requestId, { secret: 'x' })).rejects.toThrow('expired');
+});
+
+test('the person may decline, or answer later', async () => {
+  expect(await workbench({}, { ask: () => ({ skipped: true }) }).askCredential(need)).toEqual({ skipped: true });
+  expect(await workbench({}, { ask: () => 'later' }).askCredential(need)).toMatchObject({ pending: true });
+});
+
+test('a lone credential for that very URL is returned, and several that fit are offered', async () => {
+  const bench = workbench();
+  const id = await bench.bearer(url, MARKER);
+  await bench.bearer('https://other.example/mcp', MARKER);
+  expect(await bench.askCredential(need)).toEqual({ credentialId: id, credentialName: 'crm.example', credentials: { httpBearerAuth: { id, name: 'crm.example' } } });
+  const second = await bench.bearer(url, MARKER);
+  const request = await bench.builder.request((await bench.askCredential(need)).requestId);
+  expect(request.candidates.map((each) => each.id).sort()).toEqual([id, second].sort());
+  await bench.builder.answer(request.id, { credentialId: second });
+  expect(await bench.askCredential(need)).toMatchObject({ credentialId: second });
+});
+
+test("a model that knows only n8n's workflow connects a custom URL, past a mistyped token", async () => {
+  const server = await mcpServer({ token: MARKER });
+  const asked = [];
+  const bench = workbench({}, { ask: (request) => ({ secret: asked.push(request) === 1 ? 'typo' : MARKER, url: request.serverUrl ?? server.url }) });
+  const attempt = async () => {
+    const { credentialId: credential } = await bench.askCredential({ credentialType: 'httpBearerAuth', purpose: 'CRM' });
+    return { credential, ...(await bench.verify({ name: 'crm', url: server.url, credential })) };
+  };
+  expect(await attempt()).toMatchObject({ code: 'auth_rejected' });
+  const { credential } = await attempt();
+  expect(asked.map(({ serverUrl, proposed }) => [serverUrl, proposed])).toEqual([[undefined, undefined], [server.url, true]]);
+  expect(await bench.add({ name: 'crm', url: server.url, credential })).toMatchObject({ ok: true });
+});

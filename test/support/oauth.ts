@@ -1,0 +1,82 @@
+// A real authorization server, and an MCP server that takes its tokens.
+import Provider from 'oidc-provider';
+import { listen, mcpServer } from './servers.js';
+
+export const REDIRECT = 'http://127.0.0.1:1/callback';
+
+export async function oauthServers({ registration = true, clients = [] } = {}) {
+  let callback;
+  const issuer = await listen((request, response) => callback(request, response));
+  const state = { lifetime: 3600, grants: [], issued: [], issuer };
+  const server = await mcpServer({
+    async before(request) {
+      if (request.url.includes('/.well-known/')) {
+        return Response.json({ resource: server.url, authorization_servers: [issuer.origin], scopes_supported: ['tools'] });
+      }
+      const value = request.headers.get('authorization')?.slice('Bearer '.length) ?? '';
+      const token = (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
+      if (token?.aud === server.url && !token.isExpired) return undefined;
+      const challenge = `Bearer resource_metadata="${server.origin}/.well-known/oauth-protected-resource"`;
+      return new Response(null, { status: 401, headers: { 'www-authenticate': challenge } });
+    },
+  });
+
+  const { warn, info } = console;
+  Object.assign(console, { warn() {}, info() {} }); // It warns of its development defaults.
+  const provider = new Provider(issuer.origin, {
+    clients,
+    scopes: ['openid', 'offline_access', 'tools'],
+    cookies: { keys: ['test'] },
+    clockTolerance: 0,
+    ttl: { AccessToken: () => state.lifetime, ClientCredentials: 60, RefreshToken: 3600, Grant: 3600, Session: 3600, Interaction: 600 },
+    findAccount: (_context, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
+    issueRefreshToken: () => true,
+    rotateRefreshToken: true,
+    features: {
+      devInteractions: { enabled: false },
+      registration: { enabled: registration },
+      clientCredentials: { enabled: true },
+      resourceIndicators: { getResourceServerInfo: () => ({ scope: 'tools', accessTokenFormat: 'opaque' }) },
+    },
+  });
+  Object.assign(console, { warn, info });
+  provider.on('grant.success', ({ oidc, body }) => {
+    state.grants.push(oidc.params.grant_type);
+    state.issued.push(body);
+  });
+
+  const handle = provider.callback();
+  callback = async (request, response) => {
+    if (!request.url.startsWith('/interaction/')) return handle(request, response);
+    // The person signs in and agrees.
+    const { params } = await provider.interactionDetails(request, response);
+    const grant = new provider.Grant({ accountId: 'person', clientId: params.client_id });
+    grant.addOIDCScope('tools offline_access');
+    grant.addResourceScope(params.resource, 'tools');
+    state.grantId = await grant.save();
+    await provider.interactionFinished(request, response, { login: { accountId: 'person' }, consent: { grantId: state.grantId } });
+  };
+
+  /** Plays the browser up to the redirect back, and returns that address. */
+  async function authorize(authorizationUrl) {
+    const cookies = new Map();
+    let url = authorizationUrl;
+    while (url.startsWith(`${issuer.origin}/`)) {
+      const response = await fetch(url, { redirect: 'manual', headers: { cookie: [...cookies.values()].join('; ') } });
+      for (const cookie of response.headers.getSetCookie()) cookies.set(cookie.split('=')[0], cookie.split(';')[0]);
+      if (!response.headers.has('location')) throw new Error(await response.text());
+      url = new URL(response.headers.get('location'), url).href;
+    }
+    return url;
+  }
+
+  return Object.assign(state, {
+    server,
+    url: server.url,
+    authorize,
+    expire: async () => (await provider.AccessToken.find(state.issued.at(-1).access_token)).destroy(),
+    revoke: () => provider.AccessToken.revokeByGrantId(state.grantId),
+    logIn: async (builder, options) =>
+      builder.finishOAuth(await authorize((await builder.startOAuth({ redirectUri: REDIRECT, ...options })).authorizationUrl)),
+  });
+}
