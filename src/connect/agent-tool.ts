@@ -1,7 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/schema.js';
 import { needsApproval } from '../config/servers.js';
-import { fitSchema } from '../schemas/fit.js';
+import { fitSchema, withoutNulls } from '../schemas/fit.js';
 import type { Provider } from '../schemas/providers.js';
 import { compileValidator, type Validator } from '../schemas/validate.js';
 import { unwrapValue, wrapSchema } from '../schemas/wrap.js';
@@ -78,8 +78,11 @@ export function toAgentTool(
   const guarded = needsApproval(entry, tool.name);
 
   async function call(given: unknown, signal: AbortSignal | undefined): Promise<AgentToolResult> {
-    const args = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
-    const fault = args === undefined ? 'the argument "input" is missing' : (await input())?.(args);
+    const validate = await input();
+    const sent = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
+    // Models write null for an optional argument that they mean to leave out.
+    const args = validate?.(sent) ? withoutNulls(sent, tool.inputSchema) : sent;
+    const fault = args === undefined ? 'the argument "input" is missing' : validate?.(args);
     if (fault) throw new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
     // The callback gets a copy, so that what is sent is what was validated.
     if (

@@ -31,6 +31,20 @@ const NO_VALIDATION: jsonSchemaValidator = {
   getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
 };
 
+/** A refusal of the version that still lists ours, as during a rolling upgrade, is worth one more try. */
+function offersModern(error: unknown): boolean {
+  const rpc = rpcErrorOf(error);
+  return rpc?.code === UNSUPPORTED_VERSION && [own(rpc.data, 'supported')].flat().includes(MODERN_VERSION);
+}
+
+/** A server of the new era only refuses every `initialize`, so what stopped the probe is the real cause. */
+function explainsRefusal(probeFailure: unknown, refusal: unknown): boolean {
+  const codes = ['auth_required', 'auth_rejected', 'rate_limited', 'server_error'];
+  if (!(probeFailure instanceof PatchbayError) || !codes.includes(probeFailure.code)) return false;
+  const badRequest = refusal instanceof PatchbayError && refusal.details.status === 400;
+  return offersModern(refusal) || (badRequest && probeFailure.code.startsWith('auth_'));
+}
+
 function toDiscovery(result: JsonObject): DiscoverResult | undefined {
   if (!Array.isArray(result.supportedVersions) || !result.supportedVersions.includes(MODERN_VERSION)) return undefined;
   return { supportedVersions: [MODERN_VERSION], capabilities: own(result.capabilities, 'tools') ? { tools: {} } : {} };
@@ -72,7 +86,11 @@ export async function handshake(link: Link, attempt: Attempt, options: Handshake
 
   const versions = SUPPORTED_PROTOCOL_VERSIONS.filter((version) => version < MODERN_VERSION && version >= '2024-11-05');
   if (options.probeMs === 0) return initialize(versions);
-  const probe = link.request('server/discover', {}, true).then(toDiscovery, (error) => {
+  const ask = (): Promise<JsonObject> => link.request('server/discover', {}, true);
+  let probeFailure: unknown;
+  const asked = ask().catch((error) => (offersModern(error) ? ask() : Promise.reject(error)));
+  const probe = asked.then(toDiscovery, (error) => {
+    probeFailure = error;
     if (link.broken.aborted || (error instanceof PatchbayError && FINAL.includes(error.code))) throw error;
     return undefined;
   });
@@ -83,7 +101,7 @@ export async function handshake(link: Link, attempt: Attempt, options: Handshake
   } catch (error) {
     // The probe's answer may only have been slow.
     const late = rpcErrorOf(error) && (await within(probe, options.probeMs).catch(ignore));
-    if (!late) throw error;
+    if (!late) throw explainsRefusal(probeFailure, error) ? probeFailure : error;
     return connect({ discover: late });
   }
 }

@@ -91,7 +91,7 @@ function forStrictMode(source: JsonObject): JsonObject {
 }
 
 /** Drops each `null` that stands for an optional property. */
-function withoutNulls(value: unknown, schema: unknown): unknown {
+export function withoutNulls(value: unknown, schema: unknown): unknown {
   if (!isObject(schema)) return value;
   const forms = [schema, ...listOf(schema.anyOf), ...listOf(schema.oneOf)];
   if (Array.isArray(value)) {

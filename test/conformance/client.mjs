@@ -48,6 +48,8 @@ async function use(credential) {
       name: tool,
       arguments: Object.fromEntries(required.map((key) => [key, sample(properties[key])])),
     }));
+  const echo = calls.find(({ name }) => name === 'json_schema_echo');
+  if (echo) echo.arguments = { schema: tools.find(({ tool }) => tool !== echo.name).inputSchema };
   const results = [...agent.servers];
   for (const call of calls) results.push(await tools.find(({ tool }) => tool === call.name).run(call.arguments));
   await agent.close();

@@ -48,6 +48,11 @@ test.each([401, 500])('a %i is not hidden by a fallback to SSE', async (status) 
   expect(server.requests.filter(({ method, url }) => method === 'GET' && url === '/mcp')).toEqual([]);
 });
 
+test.each([[401, 'auth_required'], [503, 'server_error']])('a %i on the probe is the cause, for a server of the new era only', async (status, code) => {
+  const before = (request) => (request.headers.has('mcp-method') ? new Response(null, { status }) : undefined);
+  expect(await verify((await mcpServer({ legacy: 'reject', before })).url)).toMatchObject({ code });
+});
+
 test('a redirect to another origin is shown and not followed', async () => {
   const other = await rawServer();
   const { url } = await rawServer(always(301, '', { location: other.url }));

@@ -1,0 +1,31 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  ci:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
+      # The data sets are not part of this repository. See CONTRIBUTING.md.
+      - uses: actions/checkout@v4
+        if: vars.CORPUS_REPOSITORY != ''
+        with:
+          repository: ${{ vars.CORPUS_REPOSITORY }}
+          path: .cache/corpus
+      - run: .ci/run
+        env:
+          PATCHBAY_CORPUS: ${{ github.workspace }}/.cache/corpus
