@@ -34,7 +34,11 @@ function checkSize(folder) {
 for (const node of nodes) {
   for (const source of [tarball, `git+${pathToFileURL(root).href.replace(/\/$/, '')}`]) {
     const cwd = mkdtempSync(join(scratch, 'user-'));
-    const env = { ...process.env, PATH: dirname(node) + delimiter + process.env.PATH, PATCHBAY_HOME: join(cwd, 'home') };
+    const env = {
+      ...process.env,
+      PATH: dirname(node) + delimiter + process.env.PATH,
+      PATCHBAY_HOME: join(cwd, 'home'),
+    };
     const run = (command, ...args) => execFileSync(command, args, { cwd, env, stdio: ['ignore', 2, 2] });
     const install = (...what) => run('npm', 'install', '--no-audit', '--no-fund', '--loglevel=error', ...what);
     writeFileSync(join(cwd, 'package.json'), '{"private": true, "type": "module"}');
@@ -45,7 +49,9 @@ for (const node of nodes) {
     cpSync(join(root, 'examples/bundles/text.yaml'), join(cwd, 'text.yaml'));
     run(node, '--require', join(root, 'test/support/loopback.cjs'), 'use.mjs');
 
-    install(...['ai', '@langchain/core', 'pg', '@types/node'].map((name) => `${name}@${manifest.devDependencies[name]}`));
+    install(
+      ...['ai', '@langchain/core', 'pg', '@types/node'].map((name) => `${name}@${manifest.devDependencies[name]}`),
+    );
     run(tool('tsc'), '--project', '.');
     run(node, 'consumer.js');
     const version = execFileSync(node, ['--version'], { encoding: 'utf8' }).trim();

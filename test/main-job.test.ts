@@ -54,7 +54,10 @@ test('a model with a shell goes through the five steps, and the secret shows now
   expect(await call('ask_credential', { ...need, replace: credential })).toMatchObject({ credentialId: credential });
   const { suggested } = await call('verify_mcp_server', { ...found, credential });
   const { configHash: baseConfigHash } = await call('read_config', {});
-  await call('patch_config', { operations: [append({ name: 'ledger', url, credential, ...suggested })], baseConfigHash });
+  await call('patch_config', {
+    operations: [append({ name: 'ledger', url, credential, ...suggested })],
+    baseConfigHash,
+  });
 
   expect(cli.servers()).toEqual([
     {

@@ -24,7 +24,7 @@ mcp-scripts:
   current-time:
     description: Tell the date and time in a time zone.
     inputs:
-      zone: { type: string, default: UTC, description: 'A name such as Europe/Lisbon.' }
+      zone: { type: string, default: UTC, description: "A name such as Europe/Lisbon." }
     run: |
       if [[ ! "$INPUT_ZONE" =~ ^[A-Za-z0-9_+/-]+$ || ! -f "/usr/share/zoneinfo/$INPUT_ZONE" ]] && [[ "$INPUT_ZONE" != UTC ]]; then
         echo "There is no such time zone." >&2

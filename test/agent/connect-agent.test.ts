@@ -23,7 +23,14 @@ test('gives exactly the allowed tools, and a dead server costs no other', async 
     stdioServer(),
   ]);
   expect(Object.keys(agent.tools)).toEqual(['a_read', 'b_write', 'local_read']);
-  expect(agent.servers.map(({ code }) => code)).toEqual([undefined, 'unreachable', undefined, undefined, 'invalid_input', undefined]);
+  expect(agent.servers.map(({ code }) => code)).toEqual([
+    undefined,
+    'unreachable',
+    undefined,
+    undefined,
+    'invalid_input',
+    undefined,
+  ]);
   const pid = textOf(await agent.tools.local_read.run());
   await agent.close();
   expect(isAlive(pid)).toBe(false);
@@ -38,7 +45,10 @@ test('a tool that needs approval runs only when the callback agrees', async () =
   const server = await mcpServer();
   const entry = { name: 'a', url: server.url, approval: { mode: 'selected', tools: ['write'] } };
   for (const approve of [undefined, () => false, () => 'yes']) {
-    expect(await (await connect([entry], { approve })).tools.a_write.run()).toMatchObject({ isError: true, code: 'declined' });
+    expect(await (await connect([entry], { approve })).tools.a_write.run()).toMatchObject({
+      isError: true,
+      code: 'declined',
+    });
   }
   expect(server.calls).toEqual([]);
   const asked = [];
@@ -56,13 +66,19 @@ test('cleaned names that would collide are told apart, and mapped back', async (
 });
 
 test('a schema that is not an object is wrapped for the model, and the server gets the bare value', async () => {
-  const shout = await only(await rawServer({ list: () => ({ tools: [tool('shout', { inputSchema: { type: 'string' } })] }) }));
+  const shout = await only(
+    await rawServer({ list: () => ({ tools: [tool('shout', { inputSchema: { type: 'string' } })] }) }),
+  );
   expect(shout.inputSchema).toMatchObject({ required: ['input'] });
   expect(textOf(await shout.run({ input: 'hi' }))).toBe('"hi"');
 });
 
 test('a schema is repaired for the provider, and arguments are checked against the original', async () => {
-  const inputSchema = { type: 'object', properties: { $top: { type: 'integer' }, b: { type: 'string' } }, anyOf: [{ required: ['$top'] }, { required: ['b'] }] };
+  const inputSchema = {
+    type: 'object',
+    properties: { $top: { type: 'integer' }, b: { type: 'string' } },
+    anyOf: [{ required: ['$top'] }, { required: ['b'] }],
+  };
   const server = await mcpServer({ tools: [tool('find', { inputSchema })] });
   const find = await only(server, { provider: 'anthropic' });
   expect([find.inputSchema.anyOf, Object.keys(find.inputSchema.properties)]).toEqual([undefined, ['_top', 'b']]);
@@ -73,7 +89,9 @@ test('a schema is repaired for the provider, and arguments are checked against t
 
 test('any JSON is taken as structured output, and checked', async () => {
   const call = ({ arguments: { text } }) => ({ content: [], structuredContent: JSON.parse(text) });
-  const list = await only(await mcpServer({ tools: [tool('list', { outputSchema: { type: 'array', items: { type: 'number' } } })], call }));
+  const list = await only(
+    await mcpServer({ tools: [tool('list', { outputSchema: { type: 'array', items: { type: 'number' } } })], call }),
+  );
   expect(await list.run({ text: '[1]' })).toMatchObject({ structuredContent: [1] });
   expect(await list.run({ text: '["a"]' })).toMatchObject({ code: 'invalid_output' });
 });
@@ -87,7 +105,10 @@ test("a server's question goes to ask, and is declined when there is no valid an
         : inputRequired({ inputRequests: { q: inputRequired.elicit({ message: 'Size?', requestedSchema }) } }),
   });
   const answered = async (ask) => (await (await only(server, { ask })).run()).structuredContent;
-  expect(await answered(({ message }) => ({ content: { size: message.length } }))).toMatchObject({ action: 'accept', content: { size: 5 } });
+  expect(await answered(({ message }) => ({ content: { size: message.length } }))).toMatchObject({
+    action: 'accept',
+    content: { size: 5 },
+  });
   expect(await answered(() => ({ content: { size: 'big' } }))).toMatchObject({ action: 'decline' });
   expect(await answered()).toMatchObject({ action: 'decline' });
 });
@@ -103,7 +124,8 @@ test('a lost session is renewed, and a call that may have run is never repeated'
   const server = await rawServer({
     session: () => String(++session),
     odd: ({ request, response, method }) =>
-      method === 'tools/call' && (drop ? response.destroy() : request.headers['mcp-session-id'] === '1' && response.writeHead(404).end()),
+      method === 'tools/call' &&
+      (drop ? response.destroy() : request.headers['mcp-session-id'] === '1' && response.writeHead(404).end()),
   });
   const read = await only(server);
   expect([textOf(await read.run()), session]).toEqual(['{}', 2]);
@@ -125,7 +147,10 @@ test('a token is refreshed during a run, and an echoed secret is masked', async 
   const echo = await mcpServer({ token: MARKER, call: () => ({ content: [{ type: 'text', text: MARKER }] }) });
   const bench = workbench();
   const { id } = (await oauth.logIn(bench.builder, { url: oauth.url })).credential;
-  const entries = [{ name: 'a', url: oauth.url, credential: id }, { name: 'b', url: echo.url, credential: await bench.bearer(echo.url, MARKER) }];
+  const entries = [
+    { name: 'a', url: oauth.url, credential: id },
+    { name: 'b', url: echo.url, credential: await bench.bearer(echo.url, MARKER) },
+  ];
   const { tools } = await connect(entries, bench.options);
   await oauth.expire();
   expect((await Promise.all([1, 2, 3].map(() => tools.a_read.run()))).map(textOf)).toEqual(Array(3).fill('did read'));

@@ -21,17 +21,44 @@ const plainLoop = (adapt, toCall, textOf) => async (toolset, script) => {
 
 /** In strict mode a model must give every field, so it gives null for those that it means to leave out. */
 function strictCall({ id, name, args }, definitions) {
-  const nulls = definitions.find((each) => each.function.name === name).function.parameters.required.map((key) => [key, null]);
+  const nulls = definitions
+    .find((each) => each.function.name === name)
+    .function.parameters.required.map((key) => [key, null]);
   return { id, function: { name, arguments: JSON.stringify({ ...Object.fromEntries(nulls), ...args }) } };
 }
 
 const LOOPS = {
-  'the AI SDK': async (toolset, script) => (await generateText({ model: aiSdkModel(script), tools: aiSdkTools(toolset), prompt: 'Go.', stopWhen: stepCountIs(30) })).text,
+  'the AI SDK': async (toolset, script) =>
+    (
+      await generateText({
+        model: aiSdkModel(script),
+        tools: aiSdkTools(toolset),
+        prompt: 'Go.',
+        stopWhen: stepCountIs(30),
+      })
+    ).text,
   LangChain: async (toolset, script) =>
-    (await createAgent({ model: langChainModel(script), tools: langChainTools(toolset) }).invoke({ messages: 'Go.' }, { recursionLimit: 60 })).messages.at(-1).text,
-  'OpenAI, strict': plainLoop((toolset) => openAiTools(toolset, { strict: true }), strictCall, ({ content }) => content),
-  Anthropic: plainLoop(anthropicTools, ({ args, ...call }) => ({ ...call, input: args }), ({ content }) => content),
-  Gemini: plainLoop(geminiTools, (call) => call, ({ functionResponse: { response } }) => response.output ?? response.error),
+    (
+      await createAgent({ model: langChainModel(script), tools: langChainTools(toolset) }).invoke(
+        { messages: 'Go.' },
+        { recursionLimit: 60 },
+      )
+    ).messages.at(-1).text,
+  'OpenAI, strict': plainLoop(
+    (toolset) => openAiTools(toolset, { strict: true }),
+    strictCall,
+    ({ content }) => content,
+  ),
+  Anthropic: plainLoop(
+    anthropicTools,
+    ({ args, ...call }) => ({ ...call, input: args }),
+    ({ content }) => content,
+  ),
+  Gemini: plainLoop(
+    geminiTools,
+    (call) => call,
+    ({ functionResponse: { response } }) => response.output ?? response.error,
+  ),
 };
 
 function* once(name, input) {
@@ -41,18 +68,24 @@ function* once(name, input) {
 describe.each(Object.entries(LOOPS))('%s', (_, loop) => {
   async function crm(ask) {
     const server = await mcpServer({ token: MARKER });
-    const sources = [{ id: 'team', search: async () => [{ name: 'crm', url: server.url, credentialType: 'httpBearerAuth' }] }];
+    const sources = [
+      { id: 'team', search: async () => [{ name: 'crm', url: server.url, credentialType: 'httpBearerAuth' }] },
+    ];
     return { server, ...workbench({}, { sources, ask }) };
   }
 
   test('suspends for the person, writes the config, and then calls a tool with approval', async () => {
     const { builder, options, server } = await crm();
-    const { requestId } = JSON.parse(await loop(builder, once('ask_credential', { credentialType: 'httpBearerAuth', url: server.url })));
+    const { requestId } = JSON.parse(
+      await loop(builder, once('ask_credential', { credentialType: 'httpBearerAuth', url: server.url })),
+    );
     await builder.answer(requestId, { secret: MARKER });
     expect(await loop(builder, connectScript('crm'))).toBe('crm is connected.');
 
     const approved = [];
-    const agent = closing(await connectAgent(options.config, { ...options, approve: ({ tool }) => approved.push(tool) > 0 }));
+    const agent = closing(
+      await connectAgent(options.config, { ...options, approve: ({ tool }) => approved.push(tool) > 0 }),
+    );
     expect(await loop(agent, once('crm_write', { text: 'x' }))).toBe('"did write"');
     expect([approved, server.calls]).toEqual([['write'], [{ name: 'write', arguments: { text: 'x' } }]]);
   });
@@ -66,7 +99,10 @@ describe.each(Object.entries(LOOPS))('%s', (_, loop) => {
   test('corrects a custom URL and a stale hash, then updates and removes the server', async () => {
     const [{ url }, dead] = [await mcpServer(), await deadUrl()];
     const bench = workbench({}, { ask: () => ({ values: [url] }) });
-    const patch = (operation, baseConfigHash) => ['patch_config', { operations: JSON.stringify([operation]), baseConfigHash }];
+    const patch = (operation, baseConfigHash) => [
+      'patch_config',
+      { operations: JSON.stringify([operation]), baseConfigHash },
+    ];
     const seen = [];
     function* script() {
       seen.push((yield ['verify_mcp_server', { name: 'own', url: dead }]).code);
@@ -75,7 +111,11 @@ describe.each(Object.entries(LOOPS))('%s', (_, loop) => {
       const add = append({ name: 'own', url: corrected, ...suggested });
       seen.push((yield patch(add, 'stale')).stage);
       let result = yield ['read_config', {}];
-      for (const operation of [add, { op: 'remove', path: '/mcpServers/name=own/toolFilter/tools/2' }, { op: 'remove', path: '/mcpServers/name=own' }]) {
+      for (const operation of [
+        add,
+        { op: 'remove', path: '/mcpServers/name=own/toolFilter/tools/2' },
+        { op: 'remove', path: '/mcpServers/name=own' },
+      ]) {
         result = yield patch(operation, result.configHash);
         seen.push(result.changes[0].type);
       }

@@ -12,7 +12,8 @@ const tools = Object.values(builder.tools);
 
 test('the skill names every tool and every input that one requires', () => {
   for (const { name, inputSchema } of tools) {
-    for (const word of [name, ...(inputSchema.required ?? [])]) expect(builder.skill.instructions).toContain(`\`${word}\``);
+    for (const word of [name, ...(inputSchema.required ?? [])])
+      expect(builder.skill.instructions).toContain(`\`${word}\``);
   }
 });
 
@@ -22,20 +23,31 @@ test('the skill and the six definitions stay under 12,000 characters', () => {
 });
 
 test("our schemas pass every provider's checks, and OpenAI's strict mode", () => {
-  for (const provider of ['openai', 'anthropic', 'gemini']) expect(tools.flatMap((tool) => checkTool(tool, provider))).toEqual([]);
+  for (const provider of ['openai', 'anthropic', 'gemini'])
+    expect(tools.flatMap((tool) => checkTool(tool, provider))).toEqual([]);
   for (const { function: each } of openAiTools(builder, { strict: true }).definitions) {
-    expect([each.strict, checkTool({ name: each.name, inputSchema: each.parameters }, 'openai-strict')]).toEqual([true, []]);
+    expect([each.strict, checkTool({ name: each.name, inputSchema: each.parameters }, 'openai-strict')]).toEqual([
+      true,
+      [],
+    ]);
   }
 });
 
 test('no input makes a tool throw', async () => {
   for (const tool of tools.filter(({ name }) => name !== 'read_config')) {
-    for (const input of [null, 7, '{', [], { name: {}, queries: {}, operations: {} }]) expect(await tool.run(input)).toMatchObject({ ok: false });
+    for (const input of [null, 7, '{', [], { name: {}, queries: {}, operations: {} }])
+      expect(await tool.run(input)).toMatchObject({ ok: false });
   }
 });
 
-test.each([['3', z3], ['4', z]])("a host's zod %s schema becomes compact text", (_, zod) => {
-  const schema = zod.object({ name: zod.string().max(9).describe('Shown'), steps: zod.array(zod.object({ mode: zod.enum(['a', 'b']).default('a') })).optional() });
+test.each([
+  ['3', z3],
+  ['4', z],
+])("a host's zod %s schema becomes compact text", (_, zod) => {
+  const schema = zod.object({
+    name: zod.string().max(9).describe('Shown'),
+    steps: zod.array(zod.object({ mode: zod.enum(['a', 'b']).default('a') })).optional(),
+  });
   expect(jsonSchemaToCompactText(schema).split('\n')).toEqual([
     '  name: string [max 9 chars] (required) — Shown',
     '  steps?: array of <object>',
@@ -47,7 +59,10 @@ test('skill --install writes valid folders from the same source', async () => {
   const cli = project();
   for (const name of ['agent-builder-mcp', 'bundle-authoring']) {
     await cli.run(`skill --name ${name} --install skills`);
-    expect(YAML.parse(cli.read(`skills/${name}/SKILL.md`).split('---')[1])).toMatchObject({ name, description: expect.stringContaining('Use when') });
+    expect(YAML.parse(cli.read(`skills/${name}/SKILL.md`).split('---')[1])).toMatchObject({
+      name,
+      description: expect.stringContaining('Use when'),
+    });
   }
   expect(cli.read('skills/agent-builder-mcp/SKILL.md')).toContain(builder.skill.instructions);
 });

@@ -4,7 +4,7 @@ import { bundlesAt } from '../../src/bundles/hosting.js';
 import { scripts } from '../support/bundles.js';
 import { tempDir } from '../support/cleanup.js';
 import { hosting } from '../support/clients.js';
-import { corpus, needs } from '../support/needs.js';
+import { needs } from '../support/needs.js';
 import { isAlive, pidIn, until } from '../support/processes.js';
 import { MARKER } from '../support/servers.js';
 
@@ -14,9 +14,21 @@ const namesOf = ({ tools }) => tools.map(({ name }) => name);
 
 const inputs = { 'the-word': { required: true }, times: { type: 'number', default: 2 } };
 const LANGUAGES = {
-  script: [[], 'console.log("noise"); return { said: the_word.repeat(times) };', 'await new Promise(() => setInterval(() => {}, 99));'],
-  run: [['bash'], 'node -p "JSON.stringify({ said: process.env.INPUT_THE_WORD.repeat(process.env.INPUT_TIMES) })"', 'sleep 300'],
-  py: [['python3'], 'print(json.dumps({"said": inputs["the-word"] * inputs["times"]}))', 'import time; time.sleep(300)'],
+  script: [
+    [],
+    'console.log("noise"); return { said: the_word.repeat(times) };',
+    'await new Promise(() => setInterval(() => {}, 99));',
+  ],
+  run: [
+    ['bash'],
+    'node -p "JSON.stringify({ said: process.env.INPUT_THE_WORD.repeat(process.env.INPUT_TIMES) })"',
+    'sleep 300',
+  ],
+  py: [
+    ['python3'],
+    'print(json.dumps({"said": inputs["the-word"] * inputs["times"]}))',
+    'import time; time.sleep(300)',
+  ],
   go: [
     ['go'],
     'import "strings"\njson.NewEncoder(os.Stdout).Encode(map[string]any{"said": strings.Repeat(inputs["the-word"].(string), int(inputs["times"].(float64)))})',
@@ -25,21 +37,38 @@ const LANGUAGES = {
 };
 
 for (const [language, [programs, code, forever]] of Object.entries(LANGUAGES)) {
-  needs(...programs).test(`clients of SDK 1 and 2 list and call a ${language} tool, and its timeout holds`, async () => {
-    const word = 'é "$(exit 9)"; `x`\n';
-    for (const sdk of [1, 2]) {
-      const { call, tools, value } = await host({ 'say-it': { inputs, [language]: code }, wait: { timeout: 1, [language]: forever } }, { sdk });
-      expect((await tools())[0]).toMatchObject({ name: 'say-it', inputSchema: { required: ['the-word'] } });
-      const said = { said: word + word };
-      expect(await call('say_it', { 'the-word': word })).toMatchObject({ structuredContent: said, content: [{ text: JSON.stringify(said) }] });
-      if (sdk === 2) expect(await value('wait')).toEqual({ error: expect.stringContaining('timed out after 1 s') });
-    }
-  }, 180_000);
+  needs(...programs).test(
+    `clients of SDK 1 and 2 list and call a ${language} tool, and its timeout holds`,
+    async () => {
+      const word = 'é "$(exit 9)"; `x`\n';
+      for (const sdk of [1, 2]) {
+        const { call, tools, value } = await host(
+          { 'say-it': { inputs, [language]: code }, wait: { timeout: 1, [language]: forever } },
+          { sdk },
+        );
+        expect((await tools())[0]).toMatchObject({ name: 'say-it', inputSchema: { required: ['the-word'] } });
+        const said = { said: word + word };
+        expect(await call('say_it', { 'the-word': word })).toMatchObject({
+          structuredContent: said,
+          content: [{ text: JSON.stringify(said) }],
+        });
+        if (sdk === 2) expect(await value('wait')).toEqual({ error: expect.stringContaining('timed out after 1 s') });
+      }
+    },
+    180_000,
+  );
 }
 
 test('a bad argument or a failed script is a result that a model can read', async () => {
   const { value } = await host({
-    pick: { inputs: { size: { enum: ['s', 'm'], required: true }, tags: { type: 'array', items: { type: 'number' } }, note: {} }, script: 'throw new Error("out of " + size)' },
+    pick: {
+      inputs: {
+        size: { enum: ['s', 'm'], required: true },
+        tags: { type: 'array', items: { type: 'number' } },
+        note: {},
+      },
+      script: 'throw new Error("out of " + size)',
+    },
   });
   expect((await value('pick')).error).toContain("required property 'size'");
   expect((await value('pick', { size: 'xl' })).error).toContain('["s","m"]');
@@ -50,20 +79,40 @@ test('a bad argument or a failed script is a result that a model can read', asyn
 });
 
 test('only declared variables reach a tool, and secrets are masked', async () => {
-  const env = { KEY: '${{ secrets.UNSET || secrets.SET }}', MODE: "${{ vars.UNSET || 'plain' }}", OURS: '${{ env.PATCHBAY_TOKEN }}' };
-  const script = 'const { KEY, MODE, OURS, OTHER, SET } = process.env; return { KEY, length: KEY.length, MODE, OURS, OTHER, SET }';
-  const { value } = await host({ show: { env, script }, fail: { env, script: 'throw process.env.KEY' } }, { env: { SET: MARKER, OTHER: 'x', PATCHBAY_TOKEN: 'x' } });
+  const env = {
+    KEY: '${{ secrets.UNSET || secrets.SET }}',
+    MODE: "${{ vars.UNSET || 'plain' }}",
+    OURS: '${{ env.PATCHBAY_TOKEN }}',
+  };
+  const script =
+    'const { KEY, MODE, OURS, OTHER, SET } = process.env; return { KEY, length: KEY.length, MODE, OURS, OTHER, SET }';
+  const { value } = await host(
+    { show: { env, script }, fail: { env, script: 'throw process.env.KEY' } },
+    { env: { SET: MARKER, OTHER: 'x', PATCHBAY_TOKEN: 'x' } },
+  );
   expect(await value('show')).toEqual({ KEY: '[REDACTED]', length: MARKER.length, MODE: 'plain', OURS: '' });
   expect((await value('fail')).error).toMatch(/\[REDACTED\]$/);
 });
 
 test('a schema that is not an object is wrapped as each era needs it, and checked both ways', async () => {
-  const tools = { split: { 'input-schema': { type: 'string' }, 'output-schema': { type: 'array', minItems: 2 }, script: 'return input.split(",")' } };
+  const tools = {
+    split: {
+      'input-schema': { type: 'string' },
+      'output-schema': { type: 'array', minItems: 2 },
+      script: 'return input.split(",")',
+    },
+  };
   const [older, modern] = [await host(tools, { sdk: 1 }), await host(tools)];
-  expect((await older.tools())[0]).toMatchObject({ inputSchema: { required: ['input'] }, outputSchema: { required: ['output'] } });
+  expect((await older.tools())[0]).toMatchObject({
+    inputSchema: { required: ['input'] },
+    outputSchema: { required: ['output'] },
+  });
   expect((await modern.tools())[0].outputSchema).toEqual({ type: 'array', minItems: 2 });
   const content = [{ text: '["a","b"]' }];
-  expect(await older.call('split', { input: 'a,b' })).toMatchObject({ content, structuredContent: { output: ['a', 'b'] } });
+  expect(await older.call('split', { input: 'a,b' })).toMatchObject({
+    content,
+    structuredContent: { output: ['a', 'b'] },
+  });
   expect(await modern.call('split', { input: 'a,b' })).toMatchObject({ content, structuredContent: ['a', 'b'] });
   expect((await modern.value('split', { input: 1 })).error).toContain('must be string');
   expect((await modern.value('split', { input: 'a' })).error).toContain('output schema');
@@ -84,7 +133,9 @@ needs('bash').describe('a run tool', () => {
   });
 
   test.each(['a timeout', 'a cancellation', 'the end of the host'])('leaves no child after %s', async (how) => {
-    const { cli, client, call } = await host({ wait: { timeout: how === 'a timeout' ? 1 : 300, run: 'trap "" TERM; sleep 300 & echo $! > pid; wait' } });
+    const { cli, client, call } = await host({
+      wait: { timeout: how === 'a timeout' ? 1 : 300, run: 'trap "" TERM; sleep 300 & echo $! > pid; wait' },
+    });
     const controller = new AbortController();
     const calling = call('wait', {}, { signal: controller.signal }).catch(() => {});
     const pid = await pidIn(join(cli.dir, 'pid'));
@@ -107,14 +158,28 @@ describe('loading', () => {
 
   test('takes a bare map, JSON, and both keys of a workflow, and nothing from its body', async () => {
     expect(namesOf(await load({ 'a.json': { x: one('x') } }, 'a.json'))).toEqual(['x']);
-    const text = workflow({ on: 'push', steps: [{ run: 'x' }], 'safe-inputs': { mode: 'http', old: one('o') }, 'mcp-scripts': { fresh: one('f') } }, scripts({ body: one('b') }));
-    expect(await load({ 'a.md': `\ufeff${text.replaceAll('\n', '\r\n')}` }, 'a.md')).toMatchObject({ tools: [{ name: 'fresh' }, { name: 'old' }], problems: [] });
+    const text = workflow(
+      {
+        on: 'push',
+        steps: [{ run: 'x' }],
+        'safe-inputs': { mode: 'http', old: one('o') },
+        'mcp-scripts': { fresh: one('f') },
+      },
+      scripts({ body: one('b') }),
+    );
+    expect(await load({ 'a.md': `\ufeff${text.replaceAll('\n', '\r\n')}` }, 'a.md')).toMatchObject({
+      tools: [{ name: 'fresh' }, { name: 'old' }],
+      problems: [],
+    });
   });
 
   test('follows local imports with their parameters, where the first definition wins', async () => {
     const { tools, problems } = await load(
       {
-        '.github/workflows/main.md': workflow({ imports: [{ uses: 'shared/a.md', with: { who: 'us' } }, 'missing.md?'], 'mcp-scripts': { x: one('main') } }),
+        '.github/workflows/main.md': workflow({
+          imports: [{ uses: 'shared/a.md', with: { who: 'us' } }, 'missing.md?'],
+          'mcp-scripts': { x: one('main') },
+        }),
         '.github/workflows/shared/a.md': workflow({
           'import-schema': { who: { type: 'string', required: true } },
           imports: ['shared/b.md#Tools'],
@@ -129,7 +194,8 @@ describe('loading', () => {
   });
 
   test('reports a bad tool or file with its line and field, and loads the rest', async () => {
-    const text = 'good:\n  description: x\n  script: "1"\nbad:\n  description: x\n  scrpit: x\ntwins:\n  description: x\n  run: x\n  inputs: { a-b: {}, a_b: {} }\n';
+    const text =
+      'good:\n  description: x\n  script: "1"\nbad:\n  description: x\n  scrpit: x\ntwins:\n  description: x\n  run: x\n  inputs: { a-b: {}, a_b: {} }\n';
     const bundle = await load({ 'dir/kit/a.yaml': text, 'dir/kit/b.yaml': 'a: 1\nb: [' }, 'dir');
     expect(namesOf(bundle)).toEqual(['good']);
     expect(bundle.problems).toMatchObject([

@@ -31,12 +31,35 @@ test.each([
 });
 
 test('fuzzed expressions give text or one of our errors', () => {
-  const inner = soup('secrets', '.', 'A', '||', '&&', '(', ')', '[', ']', "'", '!', '==', ' ', '1', ',', 'format', 'constructor', '}}', '${{');
+  const inner = soup(
+    'secrets',
+    '.',
+    'A',
+    '||',
+    '&&',
+    '(',
+    ')',
+    '[',
+    ']',
+    "'",
+    '!',
+    '==',
+    ' ',
+    '1',
+    ',',
+    'format',
+    'constructor',
+    '}}',
+    '${{',
+  );
   givesTextOrOurError((text) => compileTemplate(`\${{${text}}}`)(lookup), inner);
 });
 
 test('fuzzed TSDoc gives text or one of our errors', () => {
-  givesTextOrOurError((text) => parseTsDoc(`/**${text}*/`), soup('/**', '*/', ' * ', '*', '\n', '\r\n', '@param', 'x', ' '));
+  givesTextOrOurError(
+    (text) => parseTsDoc(`/**${text}*/`),
+    soup('/**', '*/', ' * ', '*', '\n', '\r\n', '@param', 'x', ' '),
+  );
 });
 
 test('a value put into a template is never read as one', () => {
@@ -48,7 +71,20 @@ test('a value put into a template is never read as one', () => {
 });
 
 test("any arguments of the bridge give a remote server or a reason, and never the bridge's command", () => {
-  const word = fc.constantFrom('--header', 'A: b', 'A:${X}', '__proto__:x', 'bad', '--transport', 'sse-only', '--ignore-tool', '--', '', '3334', 'https://a.example/mcp');
+  const word = fc.constantFrom(
+    '--header',
+    'A: b',
+    'A:${X}',
+    '__proto__:x',
+    'bad',
+    '--transport',
+    'sse-only',
+    '--ignore-tool',
+    '--',
+    '',
+    '3334',
+    'https://a.example/mcp',
+  );
   const property = fc.property(fc.array(word), (words) => {
     const server = fromBridge({ name: 'a', command: 'npx', args: ['-y', 'mcp-remote@latest', ...words] });
     expect([server.command, typeof (server.url ?? server.skip)]).toEqual([undefined, 'string']);

@@ -10,13 +10,19 @@ import { MARKER } from '../support/servers.js';
 
 async function host(files, options) {
   const hosted = await hosting(files, { path: 'kit', ...options });
-  const run = async (name, args) => (await hosted.call(name, { ...args, __mcp_response_mode: 'structuredContent' })).structuredContent;
+  const run = async (name, args) =>
+    (await hosted.call(name, { ...args, __mcp_response_mode: 'structuredContent' })).structuredContent;
   return { ...hosted, run };
 }
 
 needs('bash').describe('a shell-as-mcp tool', () => {
   test('returns the seven fields in either response mode', async () => {
-    const { call, run } = await host(shellTool('kit__say', 'printf "%s\\033\\n" "$TOOL_WORD"; exit "$TOOL_CODE"', { inputs: { word: 'string', code: 'integer' } }), { sdk: 1 });
+    const { call, run } = await host(
+      shellTool('kit__say', 'printf "%s\\033\\n" "$TOOL_WORD"; exit "$TOOL_CODE"', {
+        inputs: { word: 'string', code: 'integer' },
+      }),
+      { sdk: 1 },
+    );
     expect(await run('kit__say', { word: 'ha', code: 3 })).toEqual({
       status: 'error',
       exit_code: 3,
@@ -27,12 +33,18 @@ needs('bash').describe('a shell-as-mcp tool', () => {
       spec_tool: 'kit__say',
     });
     const { content, isError } = await call('kit__say', { word: 'ha', code: 0 });
-    expect([isError, content[0].text]).toEqual([false, expect.stringMatching(/^status: success\nexit_code: 0\n.*\nstdout:\nha\\x1b\nstderr: \(empty\)$/s)]);
+    expect([isError, content[0].text]).toEqual([
+      false,
+      expect.stringMatching(/^status: success\nexit_code: 0\n.*\nstdout:\nha\\x1b\nstderr: \(empty\)$/s),
+    ]);
   });
 
   test('inherits the environment less our own, and applies the three maps in order', async () => {
     const env = { fromRuntime: { A: ['UNSET', 'SOURCE'], TOOL_B: 'SOURCE' }, static: { C: 'c-{{b}}' } };
-    const files = shellTool('kit__env', 'echo "$A $TOOL_B $C $SOURCE ${PATCHBAY_HOME:-none} $MY_TOKEN"', { inputs: { b: 'string' }, env });
+    const files = shellTool('kit__env', 'echo "$A $TOOL_B $C $SOURCE ${PATCHBAY_HOME:-none} $MY_TOKEN"', {
+      inputs: { b: 'string' },
+      env,
+    });
     const { run } = await host(files, { env: { SOURCE: 's', MY_TOKEN: MARKER } });
     expect((await run('kit__env')).stdout).toBe('s s c- s none [REDACTED]');
     expect((await run('kit__env', { b: 'given' })).stdout).toBe('s given c-given s none [REDACTED]');
@@ -40,7 +52,9 @@ needs('bash').describe('a shell-as-mcp tool', () => {
 
   test.each(['direct', 'shell'])('never runs an argument as code in %s mode', async (mode) => {
     const command = { executable: 'printf', args: ['%s', '{{word}}'] };
-    const { cli, run } = await host(shellTool('kit__echo', '', { inputs: { word: 'string' }, command, shell: { mode, args: ['-c'] } }));
+    const { cli, run } = await host(
+      shellTool('kit__echo', '', { inputs: { word: 'string' }, command, shell: { mode, args: ['-c'] } }),
+    );
     const word = `'; touch ran; '$(touch ran) \`touch ran\` {{word}} $& *`;
     expect((await run('kit__echo', { word })).stdout).toBe(word);
     expect(existsSync(join(cli.dir, 'ran'))).toBe(false);
@@ -51,8 +65,14 @@ needs('bash').describe('a shell-as-mcp tool', () => {
       ...shellTool('kit__slow', 'trap "exit 0" TERM; sleep 300 & wait', { timeoutMs: 300 }),
       ...shellTool('kit__loud', 'yes', { maxOutputBytes: 100 }),
     });
-    expect(await run('kit__slow')).toMatchObject({ status: 'error', stderr: expect.stringContaining('Process timed out after 300ms') });
-    expect(await run('kit__loud')).toMatchObject({ status: 'error', stderr: expect.stringContaining('maxOutputBytes (100)') });
+    expect(await run('kit__slow')).toMatchObject({
+      status: 'error',
+      stderr: expect.stringContaining('Process timed out after 300ms'),
+    });
+    expect(await run('kit__loud')).toMatchObject({
+      status: 'error',
+      stderr: expect.stringContaining('maxOutputBytes (100)'),
+    });
   });
 
   test('runs as a task when it is async, which stays cancelled', async () => {

@@ -113,7 +113,10 @@ describe('fuzzed', () => {
 
   test('any table of TOML servers can be edited into any other', () => {
     const field = fc.oneof(text, fc.nat(9), fc.array(text, { maxLength: 2 }), fc.dictionary(key, text, { maxKeys: 2 }));
-    const servers = fc.dictionary(key, fc.dictionary(key, field, { minKeys: 1, maxKeys: 3 }), { minKeys: 1, maxKeys: 2 });
+    const servers = fc.dictionary(key, fc.dictionary(key, field, { minKeys: 1, maxKeys: 3 }), {
+      minKeys: 1,
+      maxKeys: 2,
+    });
     const open = (source) => documentOf(tomlFormat, source, 'a.toml', DEFAULT_LIMITS);
     const property = fc.property(servers, servers, (before, after) => {
       const next = { model: 'm', mcp_servers: after };

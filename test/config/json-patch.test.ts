@@ -46,7 +46,10 @@ test('tests an object that has a key named hasOwnProperty', () => {
 
 test('any path gives a result or one of our errors, and pollutes no prototype', () => {
   const key = fc.constantFrom('a', 'b', '0', '1', '-', '', '~', '~0', '~1', '00', '__proto__', 'constructor', 'length');
-  const path = fc.oneof(fc.array(key, { maxLength: 4 }).map((keys) => keys.map((each) => `/${each}`).join('')), fc.string());
+  const path = fc.oneof(
+    fc.array(key, { maxLength: 4 }).map((keys) => keys.map((each) => `/${each}`).join('')),
+    fc.string(),
+  );
   const op = fc.constantFrom('add', 'remove', 'replace', 'move', 'copy', 'test');
   const patch = fc.array(fc.record({ op, path, from: path, value: fc.jsonValue({ maxDepth: 2 }) }), { maxLength: 4 });
   const property = fc.property(patch, (operations) => {
@@ -62,5 +65,7 @@ test('any path gives a result or one of our errors, and pollutes no prototype', 
 
 test("the hash is n8n's: SHA-256 of the JSON with sorted keys", () => {
   // printf '{"a":[{"x":1,"y":2}],"b":null}' | sha256sum
-  expect(configHash({ b: null, a: [{ y: 2, x: 1 }] })).toBe('536ee82b5dc539f417f76fe9893d175ccbcbeb39a546eed5c8ef9d9070da89c3');
+  expect(configHash({ b: null, a: [{ y: 2, x: 1 }] })).toBe(
+    '536ee82b5dc539f417f76fe9893d175ccbcbeb39a546eed5c8ef9d9070da89c3',
+  );
 });

@@ -32,7 +32,9 @@ async function logIn(credentialId) {
     url,
     credentialId,
     redirectUri: 'http://localhost:3000/callback',
-    clientMetadataUrl: 'https://conformance-test.local/client-metadata.json',
+    // Another scenario would try to fetch this document, which is not on loopback.
+    clientMetadataUrl:
+      scenario === 'auth/basic-cimd' ? 'https://conformance-test.local/client-metadata.json' : undefined,
   });
   const response = await fetch(authorizationUrl, { redirect: 'manual' });
   return (await builder.finishOAuth(response.headers.get('location'))).credential.id;

@@ -17,7 +17,14 @@ needs('peers').describe('the official conformance suite', () => {
   test.each([...SCENARIOS.split(/\s+/), ...AUTH.split(/\s+/).map((name) => `auth/${name}`)])('%s', async (scenario) => {
     const peers = process.env.PATCHBAY_TEST_PEERS;
     const suite = join(peers, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
-    const args = [suite, 'client', '--command', `${process.execPath} test/conformance/client.mjs`, '--scenario', scenario];
+    const args = [
+      suite,
+      'client',
+      '--command',
+      `${process.execPath} test/conformance/client.mjs`,
+      '--scenario',
+      scenario,
+    ];
     const { code, stdout, stderr } = await start(join(peers, 'node/bin/node'), args, { cwd: root }).done;
     expect(stdout + stderr).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/);
     expect(code).toBe(0);

@@ -11,8 +11,16 @@ const JSON_TYPE = { 'content-type': 'application/json' };
 test.each([
   ['auth_required', always(401, 'not found, timeout'), { status: 401, credentialType: 'httpBearerAuth' }],
   ['auth_required', always(403, '{}'), { status: 403 }],
-  ['auth_required', always(401, '', { 'www-authenticate': 'Bearer resource_metadata="http://127.0.0.1/x"' }), { credentialType: 'mcpOAuth2Api' }],
-  ['blocked', always(403, '<html>Just a moment</html>', HTML), { error: expect.stringMatching(/^[^<]*firewall[^<]*$/) }],
+  [
+    'auth_required',
+    always(401, '', { 'www-authenticate': 'Bearer resource_metadata="http://127.0.0.1/x"' }),
+    { credentialType: 'mcpOAuth2Api' },
+  ],
+  [
+    'blocked',
+    always(403, '<html>Just a moment</html>', HTML),
+    { error: expect.stringMatching(/^[^<]*firewall[^<]*$/) },
+  ],
   ['not_found', always(404, 'unauthorized'), { status: 404 }],
   ['not_mcp', always(200, '<!doctype html>', HTML), { error: expect.stringContaining('a web page') }],
   ['not_mcp', always(200, '{"hello":1}', JSON_TYPE), {}],
@@ -37,7 +45,10 @@ test.each([
 test('faults before any reply', async () => {
   expect(await verify(await deadUrl())).toMatchObject({ code: 'unreachable' });
   expect(await verify('https://nowhere.invalid/mcp')).toMatchObject({ code: 'dns' });
-  expect(await verify((await rawServer()).url.replace('http', 'https'))).toMatchObject({ code: 'tls', hint: expect.stringContaining('http://') });
+  expect(await verify((await rawServer()).url.replace('http', 'https'))).toMatchObject({
+    code: 'tls',
+    hint: expect.stringContaining('http://'),
+  });
   expect(await verify('ftp://a.invalid')).toMatchObject({ code: 'invalid_input' });
   expect(await verify({ url: 'https://a.invalid', credential: 'x' })).toMatchObject({ code: 'unknown_credential' });
 });
@@ -48,7 +59,10 @@ test.each([401, 500])('a %i is not hidden by a fallback to SSE', async (status) 
   expect(server.requests.filter(({ method, url }) => method === 'GET' && url === '/mcp')).toEqual([]);
 });
 
-test.each([[401, 'auth_required'], [503, 'server_error']])('a %i on the probe is the cause, for a server of the new era only', async (status, code) => {
+test.each([
+  [401, 'auth_required'],
+  [503, 'server_error'],
+])('a %i on the probe is the cause, for a server of the new era only', async (status, code) => {
   const before = (request) => (request.headers.has('mcp-method') ? new Response(null, { status }) : undefined);
   expect(await verify((await mcpServer({ legacy: 'reject', before })).url)).toMatchObject({ code });
 });
@@ -56,15 +70,26 @@ test.each([[401, 'auth_required'], [503, 'server_error']])('a %i on the probe is
 test('a redirect to another origin is shown and not followed', async () => {
   const other = await rawServer();
   const { url } = await rawServer(always(301, '', { location: other.url }));
-  expect(await verify(url)).toMatchObject({ code: 'redirect', error: expect.stringContaining(other.url), hint: expect.stringContaining(`${url}/`) });
+  expect(await verify(url)).toMatchObject({
+    code: 'redirect',
+    error: expect.stringContaining(other.url),
+    hint: expect.stringContaining(`${url}/`),
+  });
   expect(other.requests).toHaveLength(0);
 });
 
 test('an SSE endpoint that lost its prefix is named, and one on another origin refused', async () => {
-  const { origin } = await sseServer({ odd: ({ request, response }) => !request.url.startsWith('/p/') && response.writeHead(404).end() });
-  expect(await verify({ url: `${origin}/p/sse`, transport: 'sse' })).toMatchObject({ code: 'not_found', hint: expect.stringContaining('(/p)') });
+  const { origin } = await sseServer({
+    odd: ({ request, response }) => !request.url.startsWith('/p/') && response.writeHead(404).end(),
+  });
+  expect(await verify({ url: `${origin}/p/sse`, transport: 'sse' })).toMatchObject({
+    code: 'not_found',
+    hint: expect.stringContaining('(/p)'),
+  });
   const other = await rawServer();
-  expect(await verify({ url: (await sseServer({ endpoint: other.url })).url, transport: 'sse' })).toMatchObject({ code: 'protocol' });
+  expect(await verify({ url: (await sseServer({ endpoint: other.url })).url, transport: 'sse' })).toMatchObject({
+    code: 'protocol',
+  });
   expect(other.requests).toHaveLength(0);
 });
 
@@ -80,9 +105,15 @@ test("a server's text is cut, stripped, and cleared of the secret in any encodin
 
 describe('limits', () => {
   const many = (length) => ({ list: () => ({ tools: Array.from({ length }, (_, i) => tool(`t${i}`)) }) });
-  const sized = (mib, send) => ({ send, list: () => ({ tools: [tool('a', { description: 'x'.repeat(mib * 2 ** 20) })] }) });
-  const paged = (last) => ({ list: (cursor = '1') => ({ tools: [], nextCursor: Number(cursor) < last ? String(Number(cursor) + 1) : undefined }) });
-  const gzip = (response, answer) => response.writeHead(200, { ...JSON_TYPE, 'content-encoding': 'gzip' }).end(gzipSync(JSON.stringify(answer)));
+  const sized = (mib, send) => ({
+    send,
+    list: () => ({ tools: [tool('a', { description: 'x'.repeat(mib * 2 ** 20) })] }),
+  });
+  const paged = (last) => ({
+    list: (cursor = '1') => ({ tools: [], nextCursor: Number(cursor) < last ? String(Number(cursor) + 1) : undefined }),
+  });
+  const gzip = (response, answer) =>
+    response.writeHead(200, { ...JSON_TYPE, 'content-encoding': 'gzip' }).end(gzipSync(JSON.stringify(answer)));
 
   test.each([
     ['tools', many(5000), many(50_000)],
@@ -95,37 +126,62 @@ describe('limits', () => {
   });
 
   test('a schema past the limits costs a warning, and not its tool', async () => {
-    const nested = (depth) => (depth === 1 ? { type: 'object' } : { type: 'object', properties: { a: nested(depth - 1) } });
+    const nested = (depth) =>
+      depth === 1 ? { type: 'object' } : { type: 'object', properties: { a: nested(depth - 1) } };
     const wide = (length) => ({ type: 'object', anyOf: Array.from({ length }, () => ({})) });
     const schemas = { deep: nested(64), deeper: nested(1000), wide: wide(9999), wider: wide(100_000) };
     const tools = Object.entries(schemas).map(([name, inputSchema]) => tool(name, { inputSchema }));
     const result = await verify((await rawServer({ list: () => ({ tools }) })).url);
     expect(result.tools).toHaveLength(4);
-    expect(result.warnings).toMatchObject(['deeper', 'wider'].map((name) => ({ code: 'schema_too_large', tool: name })));
+    expect(result.warnings).toMatchObject(
+      ['deeper', 'wider'].map((name) => ({ code: 'schema_too_large', tool: name })),
+    );
   });
 });
 
 test("warns of each tool that the agent's provider would reject", async () => {
-  const tools = [tool('fine'), tool('catalog.get'), tool('list', { inputSchema: { type: 'object', properties: { a: { type: 'array' } } } })];
+  const tools = [
+    tool('fine'),
+    tool('catalog.get'),
+    tool('list', { inputSchema: { type: 'object', properties: { a: { type: 'array' } } } }),
+  ];
   const { url } = await mcpServer({ tools });
-  const rejected = async (config, provider) => (await workbench(config).verify({ name: 'a', url, provider })).warnings.map((each) => each.tool);
+  const rejected = async (config, provider) =>
+    (await workbench(config).verify({ name: 'a', url, provider })).warnings.map((each) => each.tool);
   expect(await rejected({ model: 'openai/gpt-5' })).toEqual(['catalog.get', 'list']);
   expect(await rejected({}, 'anthropic')).toEqual(['catalog.get']);
   expect(await rejected({})).toEqual([]);
 });
 
 describe('the guard, as a pure function', () => {
-  const PRIVATE = '0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.169.254 172.16.0.1 192.168.1.1 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 ::a00:1 64:ff9b::a00:1 2002:a00:1:: fc00::1 fe80::1 ff02::1';
-  const ADDRESSES = { 'public.example': ['8.8.8.8'], 'mixed.example': ['8.8.8.8', '10.0.0.1'], 'inner.example': ['10.0.0.1'] };
+  const PRIVATE =
+    '0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.169.254 172.16.0.1 192.168.1.1 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 ::a00:1 64:ff9b::a00:1 2002:a00:1:: fc00::1 fe80::1 ff02::1';
+  const ADDRESSES = {
+    'public.example': ['8.8.8.8'],
+    'mixed.example': ['8.8.8.8', '10.0.0.1'],
+    'inner.example': ['10.0.0.1'],
+  };
   const resolve = async (name) => ADDRESSES[name].map((address) => ({ address, family: 4 }));
-  const check = (root, target, policy) => createGuard(new URL(root), { resolve, ...policy }).addressesOf(new URL(target)).then(() => 'ok', ({ code }) => code);
+  const check = (root, target, policy) =>
+    createGuard(new URL(root), { resolve, ...policy })
+      .addressesOf(new URL(target))
+      .then(
+        () => 'ok',
+        ({ code }) => code,
+      );
 
   test('tells public addresses from all others', () => {
     expect(PRIVATE.split(' ').filter(isPublicAddress)).toEqual([]);
     expect(['8.8.8.8', '2606:4700::1', '64:ff9b::808:808'].map(isPublicAddress)).toEqual([true, true, true]);
   });
 
-  test.each(['http://2130706433', 'http://0x7f.1', 'http://[::ffff:7f00:1]', 'http://a.localhost.invalid@127.1', 'http://mixed.example'])('blocks %s', async (url) => {
+  test.each([
+    'http://2130706433',
+    'http://0x7f.1',
+    'http://[::ffff:7f00:1]',
+    'http://a.localhost.invalid@127.1',
+    'http://mixed.example',
+  ])('blocks %s', async (url) => {
     expect(await check(url, url)).toBe('blocked');
   });
 

@@ -13,9 +13,12 @@ import { project, until } from '../support/processes.js';
 import { listen, MARKER, mcpServer, TOOLS, tool } from '../support/servers.js';
 
 const ALL = ['read', 'write', 'erase'];
-const as = (type, print) => (response, answer) => response.writeHead(200, type && { 'content-type': type }).end(print(JSON.stringify(answer)));
+const as = (type, print) => (response, answer) =>
+  response.writeHead(200, type && { 'content-type': type }).end(print(JSON.stringify(answer)));
 const packed = (encoding, pack) => (response, answer) =>
-  response.writeHead(200, { 'content-type': 'application/json', 'content-encoding': encoding }).end(pack(JSON.stringify(answer)));
+  response
+    .writeHead(200, { 'content-type': 'application/json', 'content-encoding': encoding })
+    .end(pack(JSON.stringify(answer)));
 const status = (code) => (response) => response.writeHead(code).end();
 const STREAM = { 'content-type': 'text/event-stream' };
 
@@ -34,7 +37,11 @@ const AWKWARD = {
   'answers the probe with 404': [{ odd: on('server/discover', status(404)) }],
   'answers the probe with 202': [{ odd: on('server/discover', status(202)) }],
   'answers the probe with a page': [{ odd: on('server/discover', (response) => response.end('<html>')) }],
-  'answers the probe with an empty result': [{ odd: on('server/discover', (response, { message: { id } }) => json(response, { jsonrpc: '2.0', id, result: {} })) }],
+  'answers the probe with an empty result': [
+    {
+      odd: on('server/discover', (response, { message: { id } }) => json(response, { jsonrpc: '2.0', id, result: {} })),
+    },
+  ],
   'never answers the probe': [{ odd: on('server/discover', () => {}) }],
   'drops the connection on the probe': [{ odd: on('server/discover', (response) => response.destroy()) }],
   'keeps sessions': [{ session: () => 's1' }],
@@ -51,36 +58,62 @@ const AWKWARD = {
   'labels events as JSON': [{ send: as('application/json', (text) => `data: ${text}\n\n`) }, 'wrong_content_type'],
   'sends a byte-order mark': [{ send: as('application/json', (text) => `\ufeff${text}`) }],
   'sends a batch of one': [{ send: as('application/json', (text) => `[${text}]`) }],
-  'sends comments, pings and CRLF': [{ send: as('text/event-stream', (text) => `: hi\r\n\r\nevent: ping\r\ndata: x\r\n\r\ndata: ${text}\r\n\r\n`) }],
+  'sends comments, pings and CRLF': [
+    { send: as('text/event-stream', (text) => `: hi\r\n\r\nevent: ping\r\ndata: x\r\n\r\ndata: ${text}\r\n\r\n`) },
+  ],
   'leaves its last event open': [{ send: as('text/event-stream', (text) => `data: ${text}`) }],
-  'keeps the reply stream open': [{ send: (response, answer) => response.writeHead(200, STREAM).write(`data: ${JSON.stringify(answer)}\n\n`) }],
-  'answers with the id as text': [{ send: (response, answer) => json(response, { ...answer, id: String(answer.id) }) }, 'loose_json_rpc'],
-  'leaves out jsonrpc': [{ send: (response, answer) => json(response, { ...answer, jsonrpc: undefined }) }, 'loose_json_rpc'],
+  'keeps the reply stream open': [
+    { send: (response, answer) => response.writeHead(200, STREAM).write(`data: ${JSON.stringify(answer)}\n\n`) },
+  ],
+  'answers with the id as text': [
+    { send: (response, answer) => json(response, { ...answer, id: String(answer.id) }) },
+    'loose_json_rpc',
+  ],
+  'leaves out jsonrpc': [
+    { send: (response, answer) => json(response, { ...answer, jsonrpc: undefined }) },
+    'loose_json_rpc',
+  ],
   'adds error: null': [{ send: (response, answer) => json(response, { error: null, ...answer }) }, 'loose_json_rpc'],
   'uses gzip': [{ send: packed('gzip', gzipSync) }],
   'uses deflate': [{ send: packed('deflate', deflateSync) }],
   'uses brotli': [{ send: packed('br', brotliCompressSync) }],
-  'is busy once': [{ odd: once(on('tools/list', (response) => response.writeHead(503, { 'retry-after': '0' }).end())) }, 'retried'],
-  'limits the rate once': [{ odd: once(on('initialize', (response) => response.writeHead(429, { 'retry-after': '1' }).end())) }, 'retried'],
+  'is busy once': [
+    { odd: once(on('tools/list', (response) => response.writeHead(503, { 'retry-after': '0' }).end())) },
+    'retried',
+  ],
+  'limits the rate once': [
+    { odd: once(on('initialize', (response) => response.writeHead(429, { 'retry-after': '1' }).end())) },
+    'retried',
+  ],
   'names an unknown version': [{ version: '2025-01-01' }, 'unknown_version'],
   'gives no server info': [{ hello: { serverInfo: undefined } }, 'incomplete_handshake'],
   'declares no tools': [{ hello: { capabilities: {} } }, 'undeclared_tools'],
   'ends with a null cursor': [{ list: () => ({ tools: TOOLS, nextCursor: null }) }],
-  'has an empty cursor': [{ list: (cursor) => (cursor === '' ? { tools: TOOLS.slice(1) } : { tools: TOOLS.slice(0, 1), nextCursor: '' }) }],
-  'has 200 pages': [{ list: (cursor = '0') => (cursor === '200' ? { tools: TOOLS } : { tools: [], nextCursor: String(Number(cursor) + 1) }) }],
+  'has an empty cursor': [
+    { list: (cursor) => (cursor === '' ? { tools: TOOLS.slice(1) } : { tools: TOOLS.slice(0, 1), nextCursor: '' }) },
+  ],
+  'has 200 pages': [
+    {
+      list: (cursor = '0') =>
+        cursor === '200' ? { tools: TOOLS } : { tools: [], nextCursor: String(Number(cursor) + 1) },
+    },
+  ],
   'repeats its cursor': [{ list: () => ({ tools: TOOLS, nextCursor: 'same' }) }, 'duplicate_tool', 'cursor_loop'],
   'refuses newer versions': [
     {
       version: '2024-11-05',
       odd: ({ response, message: { id, params } }) =>
-        params?.protocolVersion > '2024-11-05' && json(response, { jsonrpc: '2.0', id, error: { code: -32602, message: 'No' } }),
+        params?.protocolVersion > '2024-11-05' &&
+        json(response, { jsonrpc: '2.0', id, error: { code: -32602, message: 'No' } }),
     },
     'version_refused',
   ],
   'needs its cookie back': [
     {
       odd: ({ request, response, method }) =>
-        method === 'tools/list' ? request.headers.cookie !== 'node=1' && response.writeHead(400).end() : void response.setHeader('set-cookie', 'node=1; Path=/'),
+        method === 'tools/list'
+          ? request.headers.cookie !== 'node=1' && response.writeHead(400).end()
+          : void response.setHeader('set-cookie', 'node=1; Path=/'),
     },
   ],
 };
@@ -146,7 +179,9 @@ describe('when something else than what was given works', () => {
     const bench = workbench();
     const entry = { name: 'a', url: (await make()).url, transport: given };
     expect(await bench.verify(entry)).toMatchObject({ transport: works, warnings: [{ code: 'transport_changed' }] });
-    expect(await bench.add(entry)).toMatchObject(refusal('verify', 'wrong_transport', { message: expect.stringContaining(`"${works}"`) }));
+    expect(await bench.add(entry)).toMatchObject(
+      refusal('verify', 'wrong_transport', { message: expect.stringContaining(`"${works}"`) }),
+    );
     expect(await bench.add({ ...entry, transport: works })).toMatchObject({ ok: true });
   });
 
@@ -154,15 +189,22 @@ describe('when something else than what was given works', () => {
     const server = await rawServer({
       session: () => 's1',
       odd: ({ request, response }) =>
-        request.url === '/mcp' ? response.writeHead(location, { location: '/mcp/' }).end() : request.headers.authorization !== `Bearer ${MARKER}` && response.writeHead(401).end(),
+        request.url === '/mcp'
+          ? response.writeHead(location, { location: '/mcp/' }).end()
+          : request.headers.authorization !== `Bearer ${MARKER}` && response.writeHead(401).end(),
     });
     const bench = workbench();
     const credential = await bench.bearer(server.url, MARKER);
-    expect(await bench.verify({ name: 'a', url: server.url, credential })).toMatchObject({ url: `${server.url}/`, warnings: [{ code: 'url_changed' }] });
+    expect(await bench.verify({ name: 'a', url: server.url, credential })).toMatchObject({
+      url: `${server.url}/`,
+      warnings: [{ code: 'url_changed' }],
+    });
   });
 
   test('a bare origin finds /mcp', async () => {
-    const { origin, url } = await rawServer({ odd: ({ request, response }) => request.url !== '/mcp' && response.end('<html>') });
+    const { origin, url } = await rawServer({
+      odd: ({ request, response }) => request.url !== '/mcp' && response.end('<html>'),
+    });
     expect(await verify(origin)).toMatchObject({ url, warnings: [{ code: 'url_changed' }] });
   });
 });
@@ -170,8 +212,14 @@ describe('when something else than what was given works', () => {
 test('headers go on every request of SSE, the opening GET too', async () => {
   const server = await sseServer();
   const bench = workbench();
-  const { id } = await bench.builder.credentials.add({ type: 'httpMultipleHeadersAuth', url: server.url, secret: 'X-A: 1\nX-B: 2' });
-  expect(await bench.verify({ name: 'a', url: server.url, transport: 'sse', credential: id })).toMatchObject({ ok: true });
+  const { id } = await bench.builder.credentials.add({
+    type: 'httpMultipleHeadersAuth',
+    url: server.url,
+    secret: 'X-A: 1\nX-B: 2',
+  });
+  expect(await bench.verify({ name: 'a', url: server.url, transport: 'sse', credential: id })).toMatchObject({
+    ok: true,
+  });
   for (const { headers } of server.requests) expect(headers).toMatchObject({ 'x-a': '1', 'x-b': '2' });
 });
 
@@ -182,10 +230,16 @@ test('localhost reaches a server on IPv4 only', async () => {
 test('every session is ended and every socket closed, also when the listing fails', async () => {
   let sessions = 0;
   let listings = 0;
-  const server = await rawServer({ session: () => `s${++sessions}`, odd: (exchange) => exchange.method === 'tools/list' && ++listings % 2 === 0 && always(500).odd(exchange) });
+  const server = await rawServer({
+    session: () => `s${++sessions}`,
+    odd: (exchange) => exchange.method === 'tools/list' && ++listings % 2 === 0 && always(500).odd(exchange),
+  });
   const results = await Promise.all(Array.from({ length: 40 }, () => verify(server.url)));
   expect(results.filter(({ ok }) => ok)).toHaveLength(20);
-  expect(new Set(server.requests.filter(({ method }) => method === 'DELETE').map(({ headers }) => headers['mcp-session-id'])).size).toBe(40);
+  expect(
+    new Set(server.requests.filter(({ method }) => method === 'DELETE').map(({ headers }) => headers['mcp-session-id']))
+      .size,
+  ).toBe(40);
   await until(() => server.sockets.size === 0);
 });
 
@@ -193,12 +247,19 @@ async function proxyTo(port) {
   const proxy = await listen((request, response) => {
     const { method, headers } = request;
     const path = new URL(request.url).pathname;
-    request.pipe(httpRequest({ host: '127.0.0.1', port, path, method, headers }, (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers))).on('error', () => {}));
+    request.pipe(
+      httpRequest({ host: '127.0.0.1', port, path, method, headers }, (reply) =>
+        reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
+      ).on('error', () => {}),
+    );
   });
   proxy.server.on('connect', (request, socket) => {
     proxy.requests.push(request);
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    socket.on('error', () => {}).pipe(connect(port, '127.0.0.1').on('error', () => {})).pipe(socket);
+    socket
+      .on('error', () => {})
+      .pipe(connect(port, '127.0.0.1').on('error', () => {}))
+      .pipe(socket);
   });
   return proxy;
 }
@@ -222,11 +283,16 @@ test('a proxy is no way round the guard', async () => {
 
 needs('openssl').test('a private CA is named as the cause, and works with its file, also through a proxy', async () => {
   const [key, caFile] = ['key.pem', 'ca.pem'].map((name) => join(tempDir(), name));
-  const options = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:behind.invalid';
+  const options =
+    'req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:behind.invalid';
   execFileSync('openssl', [...options.split(' '), '-keyout', key, '-out', caFile], { stdio: 'ignore' });
   const { port } = await rawServer({ server: createTlsServer({ key: readFileSync(key), cert: readFileSync(caFile) }) });
   const url = `https://127.0.0.1:${port}/mcp`;
-  expect(await verify(url)).toMatchObject({ code: 'tls', error: expect.stringContaining('SELF_SIGNED'), hint: expect.stringContaining('--ca-file') });
+  expect(await verify(url)).toMatchObject({
+    code: 'tls',
+    error: expect.stringContaining('SELF_SIGNED'),
+    hint: expect.stringContaining('--ca-file'),
+  });
   expect(names(await project().json(['verify', url, '--ca-file', caFile]))).toEqual(ALL);
   const proxied = project({}, { HTTPS_PROXY: (await proxyTo(port)).origin });
   expect(names(await proxied.json(['verify', 'https://behind.invalid/mcp', '--ca-file', caFile]))).toEqual(ALL);

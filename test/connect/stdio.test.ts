@@ -14,8 +14,13 @@ const stubborn = (file) =>
   `require('child_process').spawn(process.execPath, ['-e', ${JSON.stringify(`process.on('SIGTERM', () => {}); require('fs').writeFileSync(${JSON.stringify(file)}, '' + process.pid); setInterval(() => {}, 1000)`)}], { stdio: 'inherit' }); while (!fs.existsSync(${JSON.stringify(file)}));`;
 
 test('reaches real servers of both eras', async () => {
-  expect(await verify(command(EVERYTHING, 'stdio'), asOperator)).toMatchObject({ protocolVersion: '2025-11-25', warnings: [] });
-  expect(await verify(command(BIN, 'host', join(root, 'examples/bundles/text.yaml')), asOperator)).toMatchObject({ protocolVersion: '2026-07-28' });
+  expect(await verify(command(EVERYTHING, 'stdio'), asOperator)).toMatchObject({
+    protocolVersion: '2025-11-25',
+    warnings: [],
+  });
+  expect(await verify(command(BIN, 'host', join(root, 'examples/bundles/text.yaml')), asOperator)).toMatchObject({
+    protocolVersion: '2026-07-28',
+  });
 });
 
 test.each([
@@ -33,7 +38,10 @@ test.each([
 
 test('gets a minimal environment, with references resolved and never ours', async () => {
   setEnv({ UNRELATED: '1', SOURCE: MARKER, PATCHBAY_TOKEN: MARKER });
-  const entry = stdioServer({ description: 'JSON.stringify([process.env.UNRELATED, process.env.PATCHBAY_TOKEN, process.env.A, !!process.env.PATH])' });
+  const entry = stdioServer({
+    description:
+      'JSON.stringify([process.env.UNRELATED, process.env.PATCHBAY_TOKEN, process.env.A, !!process.env.PATH])',
+  });
   const { tools } = await verify({ ...entry, env: { A: '${SOURCE}' } }, asOperator);
   expect(JSON.parse(tools[0].description)).toEqual([null, null, '[REDACTED]', true]);
   for (const A of ['${PATCHBAY_TOKEN}', '${NOT_SET}']) {
@@ -43,8 +51,14 @@ test('gets a minimal environment, with references resolved and never ours', asyn
 
 test('a failure names the exit code and the tail of stderr, or the missing program', async () => {
   const crash = command('-e', 'console.error("x".repeat(9000), "API_KEY is missing"); process.exit(3)');
-  expect(await verify(crash, asOperator)).toMatchObject({ code: 'spawn_failed', error: expect.stringMatching(/code 3.*API_KEY is missing$/) });
-  expect(await verify({ ...crash, command: 'no-such-program' }, asOperator)).toMatchObject({ code: 'spawn_failed', hint: expect.stringContaining('Install') });
+  expect(await verify(crash, asOperator)).toMatchObject({
+    code: 'spawn_failed',
+    error: expect.stringMatching(/code 3.*API_KEY is missing$/),
+  });
+  expect(await verify({ ...crash, command: 'no-such-program' }, asOperator)).toMatchObject({
+    code: 'spawn_failed',
+    hint: expect.stringContaining('Install'),
+  });
 });
 
 test.each([
@@ -52,7 +66,10 @@ test.each([
   ['a timeout', 'return', 'timeout'],
 ])('the whole process group is gone after %s', async (_, each, code) => {
   const file = join(tempDir(), 'pid');
-  const result = await verify(stdioServer({ before: stubborn(file), each }), { ...asOperator, timeoutMs: code ? 3000 : 20_000 });
+  const result = await verify(stdioServer({ before: stubborn(file), each }), {
+    ...asOperator,
+    timeoutMs: code ? 3000 : 20_000,
+  });
   expect(result.code).toBe(code);
   const pid = await pidIn(file);
   await until(() => !isAlive(pid), 1000);
@@ -60,7 +77,9 @@ test.each([
 
 test.each(['SIGINT', 'SIGTERM', 'SIGHUP'])('the whole process group is gone after %s', async (signal) => {
   const file = join(tempDir(), 'pid');
-  const running = project({ 'agent.json': { mcpServers: [stdioServer({ before: stubborn(file), each: 'return' })] } }).begin('verify local');
+  const running = project({
+    'agent.json': { mcpServers: [stdioServer({ before: stubborn(file), each: 'return' })] },
+  }).begin('verify local');
   const pid = await pidIn(file);
   running.child.kill(signal);
   await running.done;

@@ -15,7 +15,9 @@ test('add logs in and writes the config, and ten processes then share one refres
   const [authorizationUrl] = await adding.printed(/http:\S+state=\S+(?=\n)/);
   expect(await (await fetch(await oauth.authorize(authorizationUrl))).text()).toContain('You are logged in');
   const outputs = [await adding.done];
-  expect(cli.servers()).toMatchObject([{ authentication: 'mcpOAuth2Api', toolFilter: { tools: ['read', 'write', 'erase'] } }]);
+  expect(cli.servers()).toMatchObject([
+    { authentication: 'mcpOAuth2Api', toolFilter: { tools: ['read', 'write', 'erase'] } },
+  ]);
 
   await sleep(4000);
   oauth.lifetime = 3600;
@@ -25,14 +27,18 @@ test('add logs in and writes the config, and ten processes then share one refres
   expect(oauth.grants).toEqual(['refresh_token']);
 
   const seen = JSON.stringify([outputs, cli.read(), readdirSync(cli.home).map((name) => cli.read(`.home/${name}`))]);
-  for (const tokens of oauth.issued) for (const token of [tokens.access_token, tokens.refresh_token]) expect(seen).not.toContain(token);
+  for (const tokens of oauth.issued)
+    for (const token of [tokens.access_token, tokens.refresh_token]) expect(seen).not.toContain(token);
 });
 
 needs('sh').test('login opens the browser, and takes a pasted redirect', async () => {
   const oauth = await oauthServers();
   const cli = project({ browser: '#!/bin/sh\nprintf %s "$1" > part && mv part opened\n' });
   chmodSync(join(cli.dir, 'browser'), 0o755);
-  const login = cli.begin(['credentials', 'login', oauth.url, '--json'], { input: null, env: { BROWSER: join(cli.dir, 'browser') } });
+  const login = cli.begin(['credentials', 'login', oauth.url, '--json'], {
+    input: null,
+    env: { BROWSER: join(cli.dir, 'browser') },
+  });
   await until(() => existsSync(join(cli.dir, 'opened')));
   login.child.stdin.write(`${await oauth.authorize(readFileSync(join(cli.dir, 'opened'), 'utf8'))}\n`);
   const { id } = JSON.parse((await login.done).stdout);
@@ -56,19 +62,30 @@ test('a 401 causes one refresh, and a revoked grant leads to a login under the s
   expect(await verify()).toMatchObject({ ok: true });
 });
 
-test.each(['crmMcpOAuth2Api', 'mcpOAuth2Api'])("a model that knows only n8n's workflow connects %s from search", async (credentialType) => {
-  const oauth = await oauthServers();
-  const bench = workbench({}, { sources: [{ id: 'team', search: async () => [{ name: 'crm', url: oauth.url, credentialType }] }] });
-  const [{ name, url }] = (await bench.search('crm')).results;
-  await oauth.logIn(bench.builder, { requestId: (await bench.askCredential({ credentialType })).requestId });
-  const { credentialId: credential } = await bench.askCredential({ credentialType });
-  expect(await bench.verify({ name, url, credential })).toMatchObject({ ok: true });
-  await bench.add({ name, url, credential });
-  expect(await bench.servers()).toEqual([{ name, url, credential, authentication: credentialType }]);
-});
+test.each(['crmMcpOAuth2Api', 'mcpOAuth2Api'])(
+  "a model that knows only n8n's workflow connects %s from search",
+  async (credentialType) => {
+    const oauth = await oauthServers();
+    const bench = workbench(
+      {},
+      { sources: [{ id: 'team', search: async () => [{ name: 'crm', url: oauth.url, credentialType }] }] },
+    );
+    const [{ name, url }] = (await bench.search('crm')).results;
+    await oauth.logIn(bench.builder, { requestId: (await bench.askCredential({ credentialType })).requestId });
+    const { credentialId: credential } = await bench.askCredential({ credentialType });
+    expect(await bench.verify({ name, url, credential })).toMatchObject({ ok: true });
+    await bench.add({ name, url, credential });
+    expect(await bench.servers()).toEqual([{ name, url, credential, authentication: credentialType }]);
+  },
+);
 
 test('a provider that registers no clients asks for one, and takes it, for a person or a machine', async () => {
-  const client = { client_id: 'app', client_secret: MARKER, redirect_uris: [REDIRECT], grant_types: ['authorization_code', 'refresh_token', 'client_credentials'] };
+  const client = {
+    client_id: 'app',
+    client_secret: MARKER,
+    redirect_uris: [REDIRECT],
+    grant_types: ['authorization_code', 'refresh_token', 'client_credentials'],
+  };
   const oauth = await oauthServers({ registration: false, clients: [client] });
   const bench = workbench();
   const { url } = oauth;
@@ -76,7 +93,8 @@ test('a provider that registers no clients asks for one, and takes it, for a per
   const secret = { clientId: 'app', clientSecret: MARKER };
   const { credential: person } = await oauth.logIn(bench.builder, { url, ...secret });
   const machine = await bench.builder.credentials.add({ type: 'mcpOAuth2Api', url, secret });
-  for (const { id } of [person, machine]) expect(await bench.verify({ name: 'a', url, credential: id })).toMatchObject({ ok: true });
+  for (const { id } of [person, machine])
+    expect(await bench.verify({ name: 'a', url, credential: id })).toMatchObject({ ok: true });
   expect(oauth.grants).toEqual(['authorization_code', 'client_credentials']);
 });
 
@@ -84,7 +102,9 @@ test('a forged state, a wrong issuer and a replayed callback store nothing', asy
   const oauth = await oauthServers();
   const { builder } = workbench();
   const callback = async (change = {}) => {
-    const url = new URL(await oauth.authorize((await builder.startOAuth({ url: oauth.url, redirectUri: REDIRECT })).authorizationUrl));
+    const url = new URL(
+      await oauth.authorize((await builder.startOAuth({ url: oauth.url, redirectUri: REDIRECT })).authorizationUrl),
+    );
     for (const [name, value] of Object.entries(change)) url.searchParams.set(name, value);
     return url;
   };
@@ -99,18 +119,40 @@ test('a forged state, a wrong issuer and a replayed callback store nothing', asy
 
 describe('discovery', () => {
   /** A server that is its own issuer, at a path. Any other GET gets a web page, as from a catch-all route. */
-  async function publishing({ resource, metadata, register = Response.json({ client_id: 'c', redirect_uris: [REDIRECT] }), page = 200 }) {
+  async function publishing({
+    resource,
+    metadata,
+    register = Response.json({ client_id: 'c', redirect_uris: [REDIRECT] }),
+    page = 200,
+  }) {
     const server = await listenFetch((request) => {
       const { origin, pathname } = new URL(request.url);
       const issuer = `${origin}/auth/v1`;
-      const endpoints = { authorization_endpoint: `${issuer}/go`, token_endpoint: `${issuer}/token`, registration_endpoint: `${issuer}/new` };
+      const endpoints = {
+        authorization_endpoint: `${issuer}/go`,
+        token_endpoint: `${issuer}/token`,
+        registration_endpoint: `${issuer}/new`,
+      };
       const routes = {
-        '/.well-known/oauth-protected-resource': Response.json({ resource: origin, authorization_servers: [issuer], ...resource }),
-        '/.well-known/oauth-authorization-server/auth/v1': Response.json({ issuer, response_types_supported: ['code'], code_challenge_methods_supported: ['S256'], ...endpoints, ...metadata }),
+        '/.well-known/oauth-protected-resource': Response.json({
+          resource: origin,
+          authorization_servers: [issuer],
+          ...resource,
+        }),
+        '/.well-known/oauth-authorization-server/auth/v1': Response.json({
+          issuer,
+          response_types_supported: ['code'],
+          code_challenge_methods_supported: ['S256'],
+          ...endpoints,
+          ...metadata,
+        }),
         '/auth/v1/new': register,
       };
       if (pathname === '/mcp') return new Response(null, { status: 401 });
-      return (page === 200 && routes[pathname]) || new Response('<html>', { status: page, headers: { 'content-type': 'text/html' } });
+      return (
+        (page === 200 && routes[pathname]) ||
+        new Response('<html>', { status: page, headers: { 'content-type': 'text/html' } })
+      );
     });
     const { builder } = workbench({}, { network: { allowHosts: [server.host] } });
     return { ...server, builder, start: () => builder.startOAuth({ url: server.url, redirectUri: REDIRECT }) };

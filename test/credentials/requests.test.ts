@@ -40,7 +40,11 @@ test('a lone credential for that very URL is returned, and several that fit are 
   const bench = workbench();
   const id = await bench.bearer(url, MARKER);
   await bench.bearer('https://other.example/mcp', MARKER);
-  expect(await bench.askCredential(need)).toEqual({ credentialId: id, credentialName: 'crm.example', credentials: { httpBearerAuth: { id, name: 'crm.example' } } });
+  expect(await bench.askCredential(need)).toEqual({
+    credentialId: id,
+    credentialName: 'crm.example',
+    credentials: { httpBearerAuth: { id, name: 'crm.example' } },
+  });
   const second = await bench.bearer(url, MARKER);
   const request = await bench.builder.request((await bench.askCredential(need)).requestId);
   expect(request.candidates.map((each) => each.id).sort()).toEqual([id, second].sort());
@@ -51,13 +55,24 @@ test('a lone credential for that very URL is returned, and several that fit are 
 test("a model that knows only n8n's workflow connects a custom URL, past a mistyped token", async () => {
   const server = await mcpServer({ token: MARKER });
   const asked = [];
-  const bench = workbench({}, { ask: (request) => ({ secret: asked.push(request) === 1 ? 'typo' : MARKER, url: request.serverUrl ?? server.url }) });
+  const bench = workbench(
+    {},
+    {
+      ask: (request) => ({ secret: asked.push(request) === 1 ? 'typo' : MARKER, url: request.serverUrl ?? server.url }),
+    },
+  );
   const attempt = async () => {
-    const { credentialId: credential } = await bench.askCredential({ credentialType: 'httpBearerAuth', purpose: 'CRM' });
+    const { credentialId: credential } = await bench.askCredential({
+      credentialType: 'httpBearerAuth',
+      purpose: 'CRM',
+    });
     return { credential, ...(await bench.verify({ name: 'crm', url: server.url, credential })) };
   };
   expect(await attempt()).toMatchObject({ code: 'auth_rejected' });
   const { credential } = await attempt();
-  expect(asked.map(({ serverUrl, proposed }) => [serverUrl, proposed])).toEqual([[undefined, undefined], [server.url, true]]);
+  expect(asked.map(({ serverUrl, proposed }) => [serverUrl, proposed])).toEqual([
+    [undefined, undefined],
+    [server.url, true],
+  ]);
   expect(await bench.add({ name: 'crm', url: server.url, credential })).toMatchObject({ ok: true });
 });

@@ -10,7 +10,11 @@ beforeAll(async () => {
 });
 
 const store = async (cli, input = MARKER, ...flags) =>
-  (await cli.json(['credentials', 'add', '--type', 'httpBearerAuth', '--name', 'n', '--url', server.url, ...flags], { input })).id;
+  (
+    await cli.json(['credentials', 'add', '--type', 'httpBearerAuth', '--name', 'n', '--url', server.url, ...flags], {
+      input,
+    })
+  ).id;
 const verified = (cli, id, env) => cli.json(['verify', server.url, '--credential', id], { env });
 
 test.each([
@@ -18,7 +22,17 @@ test.each([
   ['httpBearerAuth', { token: MARKER }],
   ['httpHeaderAuth', `Authorization: Bearer Bearer ${MARKER}\n`],
   ['httpHeaderAuth', { name: 'Authorization', value: `Bearer ${MARKER}` }],
-  ['httpMultipleHeadersAuth', { headers: { values: [{ name: 'X-Team', value: 'a' }, { name: 'Authorization', value: `Bearer ${MARKER}` }] } }],
+  [
+    'httpMultipleHeadersAuth',
+    {
+      headers: {
+        values: [
+          { name: 'X-Team', value: 'a' },
+          { name: 'Authorization', value: `Bearer ${MARKER}` },
+        ],
+      },
+    },
+  ],
 ])('%s takes %j', async (type, secret) => {
   const bench = workbench();
   const { id } = await bench.builder.credentials.add({ type, url: server.url, secret });
@@ -54,7 +68,10 @@ test('the generated key is private, and a wrong or lost key resets nothing', asy
 
 test('a damaged store is an error, and is left as it is', async () => {
   const cli = project({ '.home/patchbay.db': 'not a database '.repeat(500) });
-  expect(await cli.json('credentials list')).toMatchObject({ code: 'store_error', error: expect.stringContaining('damaged') });
+  expect(await cli.json('credentials list')).toMatchObject({
+    code: 'store_error',
+    error: expect.stringContaining('damaged'),
+  });
   expect(cli.read('.home/patchbay.db')).toBe('not a database '.repeat(500));
 });
 
@@ -86,14 +103,22 @@ test('a value can be replaced by a reference to a variable, which a tenant canno
   await cli.run(`credentials replace ${id} --from-env CI_TOKEN`);
   expect(await verified(cli, id)).toMatchObject({ code: 'auth_required', error: expect.stringContaining('$CI_TOKEN') });
   expect(await verified(cli, id, { CI_TOKEN: MARKER })).toMatchObject({ ok: true });
-  await expect(workbench({}, { scope: 'tenant' }).bearer(server.url, { token: { env: 'HOME' } })).rejects.toThrow('Only the operator');
+  await expect(workbench({}, { scope: 'tenant' }).bearer(server.url, { token: { env: 'HOME' } })).rejects.toThrow(
+    'Only the operator',
+  );
 });
 
 test('removing a credential that the config uses warns first', async () => {
   const cli = project();
   const id = await store(cli);
-  writeFileSync(join(cli.dir, 'agent.json'), JSON.stringify({ mcpServers: [{ name: 'crm', url: server.url, credential: id }] }));
-  expect(await cli.json(`credentials remove ${id}`)).toMatchObject({ code: 'credential_in_use', error: expect.stringContaining('"crm"') });
+  writeFileSync(
+    join(cli.dir, 'agent.json'),
+    JSON.stringify({ mcpServers: [{ name: 'crm', url: server.url, credential: id }] }),
+  );
+  expect(await cli.json(`credentials remove ${id}`)).toMatchObject({
+    code: 'credential_in_use',
+    error: expect.stringContaining('"crm"'),
+  });
   await cli.run(`credentials remove ${id} --yes`);
   expect(await cli.json('credentials list')).toEqual({ credentials: [] });
 });

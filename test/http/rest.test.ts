@@ -28,14 +28,21 @@ describe.each([
     const { status, etag } = await api.create('a', { name: 'a' });
     expect([status, (await api.create('a')).status]).toEqual([201, 412]);
     expect((await api.send('PATCH', path, add)).status).toBe(428);
-    expect((await api.send('PATCH', path, add, { 'if-match': etag, 'content-type': 'application/json' })).status).toBe(415);
+    expect((await api.send('PATCH', path, add, { 'if-match': etag, 'content-type': 'application/json' })).status).toBe(
+      415,
+    );
     expect((await api.patch('a', add, '?dryRun=true')).body.diff).toMatch(/^\+.*"name": "s"/m);
     expect((await api.send('GET', path, undefined, { 'if-none-match': etag })).status).toBe(304);
 
     const written = await api.patch('a', add);
     expect(await api.read('a')).toMatchObject({ etag: `"${written.body.configHash}"`, body: written.body.config });
     expect((await api.send('PATCH', path, add, { 'if-match': etag })).status).toBe(412);
-    const refused = await api.send('PUT', path, { mcpServers: [{ name: 's', url: await deadUrl() }] }, { 'if-match': written.etag });
+    const refused = await api.send(
+      'PUT',
+      path,
+      { mcpServers: [{ name: 's', url: await deadUrl() }] },
+      { 'if-match': written.etag },
+    );
     expect(refused).toMatchObject({ status: 422, body: { code: 'unreachable', stage: 'verify' } });
     expect(refused.headers.get('content-type')).toBe('application/problem+json');
 
@@ -54,8 +61,14 @@ describe.each([
     const { id } = (await north.post('/credentials', { type: 'httpBearerAuth', url: server.url, secret: MARKER })).body;
     const { requestId } = (await north.post('/agents/a/tools/ask_question', { question: 'q', options: [] })).body;
     for (const other of [south, api]) {
-      for (const list of ['agents', 'credentials', 'requests']) expect((await other.get(`/${list}`)).body).toEqual({ [list]: [] });
-      const tries = [other.read('a'), other.get('/agents/a/revisions'), other.send('DELETE', `/credentials/${id}`), other.post(`/requests/${requestId}/answer`, { skipped: true })];
+      for (const list of ['agents', 'credentials', 'requests'])
+        expect((await other.get(`/${list}`)).body).toEqual({ [list]: [] });
+      const tries = [
+        other.read('a'),
+        other.get('/agents/a/revisions'),
+        other.send('DELETE', `/credentials/${id}`),
+        other.post(`/requests/${requestId}/answer`, { skipped: true }),
+      ];
       expect((await Promise.all(tries)).map(({ status }) => status)).toEqual([404, 404, 404, 404]);
     }
     await south.create('a', { mcpServers: [{ name: 's', url: server.url }] });
@@ -76,7 +89,8 @@ test('a tenant gets no command, no private address and no skipped verification',
 test("an agent's id never leaves the folder", async () => {
   const outer = tempDir({ 'agents/.keep': '' });
   const api = inProcess({ agentsDir: join(outer, 'agents') });
-  for (const id of ['../x', '..\\x', '/etc/x', 'a/../../x', '.hidden', 'a\0', 'con']) expect((await api.create(id)).status).toBe(400);
+  for (const id of ['../x', '..\\x', '/etc/x', 'a/../../x', '.hidden', 'a\0', 'con'])
+    expect((await api.create(id)).status).toBe(400);
   expect(readdirSync(outer, { recursive: true })).toEqual(['agents', 'agents/.keep']);
 });
 
@@ -96,7 +110,9 @@ test('every route needs the token, and the tools token opens only what a model n
     if ((await call('for-models')).status !== 403) open.push(path);
   }
   expect(open).toEqual(['/skill', '/agents/{id}/tools/{name}']);
-  expect((await api.as('for-models').post('/agents/a/tools/verify_mcp_server', { name: 's', url })).body.code).toBe('blocked');
+  expect((await api.as('for-models').post('/agents/a/tools/verify_mcp_server', { name: 's', url })).body.code).toBe(
+    'blocked',
+  );
 });
 
 test('Host and Origin are checked, and CORS is off until origins are named', async () => {
@@ -105,7 +121,10 @@ test('Host and Origin are checked, and CORS is off until origins are named', asy
   expect((await restClient(closed.handler.fetch, 'http://rebound.example').get('/agents')).status).toBe(403);
   expect((await closed.send('GET', '/agents', undefined, { origin })).status).toBe(403);
   const { headers } = await inProcess({ corsOrigins: [origin] }).send('GET', '/agents', undefined, { origin });
-  expect([headers.get('access-control-allow-origin'), headers.get('access-control-expose-headers')]).toEqual([origin, 'ETag,Retry-After']);
+  expect([headers.get('access-control-allow-origin'), headers.get('access-control-expose-headers')]).toEqual([
+    origin,
+    'ETag,Retry-After',
+  ]);
 });
 
 test('bodies and concurrent verifications are bounded', async () => {
@@ -138,7 +157,9 @@ test('a login starts over REST, ends at the open callback, and returns only to a
   const oauth = await oauthServers();
   const api = inProcess({ corsOrigins: ['https://app.example'] });
   expect((await api.post('/oauth/start', { url: oauth.url, returnTo: 'https://evil.example' })).status).toBe(400);
-  const { authorizationUrl, requestId } = (await api.post('/oauth/start', { url: oauth.url, returnTo: 'https://app.example/done' })).body;
+  const { authorizationUrl, requestId } = (
+    await api.post('/oauth/start', { url: oauth.url, returnTo: 'https://app.example/done' })
+  ).body;
   const back = await api.handler.fetch(new Request(await oauth.authorize(authorizationUrl)));
   expect(back.headers.get('location')).toBe(`https://app.example/done?requestId=${requestId}`);
   const { credentialId: credential } = (await api.get(`/requests/${requestId}`)).body;
@@ -151,21 +172,44 @@ test('real replies fit the published shapes, and neither they nor the log hold a
   const api = inProcess({ log: (event) => log.push(event) });
   async function call(method, path, body, headers) {
     const reply = await api.send(method, path, body, headers);
-    const route = ROUTES.find((each) => each.method === method.toLowerCase() && new RegExp(`^${each.path.replace(/\{\w+\}/g, '[^/]+')}(\\?|$)`).test(path));
+    const route = ROUTES.find(
+      (each) =>
+        each.method === method.toLowerCase() &&
+        new RegExp(`^${each.path.replace(/\{\w+\}/g, '[^/]+')}(\\?|$)`).test(path),
+    );
     // Parsing drops unknown fields, so this also finds one that is not described.
     expect(route.responses[reply.status].parse(reply.body)).toEqual(reply.body);
     log.push(reply.body);
     return reply.body;
   }
-  const { id: credential } = await call('POST', '/credentials', { type: 'httpBearerAuth', url: server.url, secret: `${MARKER}-typo` });
+  const { id: credential } = await call('POST', '/credentials', {
+    type: 'httpBearerAuth',
+    url: server.url,
+    secret: `${MARKER}-typo`,
+  });
   const entry = { name: 's', url: server.url, credential };
   expect(await call('POST', '/verify', entry)).toMatchObject({ code: 'auth_rejected' });
   await call('PUT', `/credentials/${credential}`, { secret: MARKER });
-  await call('PUT', '/agents/a/config', { mcpServers: [{ ...entry, ...(await call('POST', '/verify', entry)).suggested }] }, { 'if-none-match': '*' });
+  await call(
+    'PUT',
+    '/agents/a/config',
+    { mcpServers: [{ ...entry, ...(await call('POST', '/verify', entry)).suggested }] },
+    { 'if-none-match': '*' },
+  );
   server.tools = server.tools.slice(1);
   expect((await call('POST', '/agents/a/verify')).servers[0].drift.removed).toEqual(['read']);
   const { requestId } = await call('POST', '/agents/a/tools/ask_credential', { credentialType: 'httpBearerAuth', url });
-  for (const path of ['/servers?q=github', '/servers?limit=100', '/skill', '/schema', '/agents', '/agents/a/revisions', '/credentials', '/requests']) await call('GET', path);
+  for (const path of [
+    '/servers?q=github',
+    '/servers?limit=100',
+    '/skill',
+    '/schema',
+    '/agents',
+    '/agents/a/revisions',
+    '/credentials',
+    '/requests',
+  ])
+    await call('GET', path);
   await call('POST', `/requests/${requestId}/answer`, { secret: MARKER });
   expect(log).toContainEqual(expect.objectContaining({ method: 'POST', path: '/v1/verify', status: 200 }));
   expect(JSON.stringify(log)).not.toContain(MARKER);

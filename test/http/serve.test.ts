@@ -16,7 +16,8 @@ const KEY = { PATCHBAY_SECRET_KEY: 'a'.repeat(64) };
 test('with no set-up it makes a token, and a stop lets a running request finish', async () => {
   const cli = project();
   const { running, url, as } = await serving(cli, [], { PATCHBAY_TOKEN: '' });
-  for (const path of ['/health', '/ready', '/openapi.json', '/', '/app.js']) expect((await fetch(url + path)).status).toBe(200);
+  for (const path of ['/health', '/ready', '/openapi.json', '/', '/app.js'])
+    expect((await fetch(url + path)).status).toBe(200);
   const token = cli.read('.home/token').trim();
   const slow = await mcpServer({ before: () => sleep(200) });
   const verifying = as(token).post('/verify', { url: slow.url });
@@ -27,11 +28,20 @@ test('with no set-up it makes a token, and a stop lets a running request finish'
 });
 
 test('search offers a bundle as a URL entry, with a credential that opens only that bundle', async () => {
-  const cli = project({ 'tools/greeter.yaml': scripts({ greet: { script: 'return "hello"' } }), 'tools/other.yaml': scripts({ x: { script: '1' } }) });
+  const cli = project({
+    'tools/greeter.yaml': scripts({ greet: { script: 'return "hello"' } }),
+    'tools/other.yaml': scripts({ x: { script: '1' } }),
+  });
   const api = await serving(cli, ['--bundles', 'tools']);
   const [found] = (await api.post('/agents/a/tools/search_mcp_servers', { queries: ['greeter'] })).body.results;
-  expect(found).toMatchObject({ url: `${api.url}/bundles/greeter/mcp`, transport: 'streamableHttp', authentication: 'bearerAuth' });
-  expect((await api.post('/agents/a/tools/verify_mcp_server', found)).body).toMatchObject({ tools: [{ name: 'greet' }] });
+  expect(found).toMatchObject({
+    url: `${api.url}/bundles/greeter/mcp`,
+    transport: 'streamableHttp',
+    authentication: 'bearerAuth',
+  });
+  expect((await api.post('/agents/a/tools/verify_mcp_server', found)).body).toMatchObject({
+    tools: [{ name: 'greet' }],
+  });
 
   const { token, credential } = (await api.post('/bundles/greeter/tokens')).body;
   const client = await overHttp(newClient(1), found.url, `Bearer ${token}`);
@@ -44,10 +54,15 @@ test('search offers a bundle as a URL entry, with a credential that opens only t
 
 needs('bash').test('a scope sees only its own background tasks', async () => {
   const bundles = [project(shellTool('kit__job', 'echo hi', { taskMode: 'async' })).dir];
-  const { origin } = await listenFetch(inProcess({ bundles, authenticate: (request) => request.headers.get('authorization') }).handler.fetch);
-  const [north, south] = await Promise.all(['north', 'south'].map((scope) => overHttp(newClient(2), `${origin}/bundles/kit/mcp`, scope)));
+  const { origin } = await listenFetch(
+    inProcess({ bundles, authenticate: (request) => request.headers.get('authorization') }).handler.fetch,
+  );
+  const [north, south] = await Promise.all(
+    ['north', 'south'].map((scope) => overHttp(newClient(2), `${origin}/bundles/kit/mcp`, scope)),
+  );
   await north.callTool({ name: 'kit__job' });
-  const total = async (client) => JSON.parse((await client.callTool({ name: 'builtin__bg_task_list' })).content[0].text).total;
+  const total = async (client) =>
+    JSON.parse((await client.callTool({ name: 'builtin__bg_task_list' })).content[0].text).total;
   expect([await total(north), await total(south)]).toEqual([1, 0]);
 });
 
@@ -83,14 +98,26 @@ needs('postgres').describe('on PostgreSQL', () => {
       if (away) return socket.destroy();
       const upstream = connect(Number(database.port), '127.0.0.1');
       sockets.push(socket, upstream);
-      socket.on('error', () => {}).pipe(upstream.on('error', () => {})).pipe(socket);
+      socket
+        .on('error', () => {})
+        .pipe(upstream.on('error', () => {}))
+        .pipe(socket);
     });
     await once(closing(relay).listen(0, '127.0.0.1'), 'listening');
-    const api = await serving(project(), ['--database', Object.assign(new URL(database), { port: relay.address().port }).href], KEY);
+    const api = await serving(
+      project(),
+      ['--database', Object.assign(new URL(database), { port: relay.address().port }).href],
+      KEY,
+    );
     const { etag } = await api.create('a');
     away = true;
     for (const socket of sockets) socket.destroy();
-    const replies = [await api.read('a'), await api.send('PATCH', '/agents/a/config', [], { 'if-match': etag }), await api.post('/agents/a/tools/read_config'), await fetch(`${api.url}/ready`)];
+    const replies = [
+      await api.read('a'),
+      await api.send('PATCH', '/agents/a/config', [], { 'if-match': etag }),
+      await api.post('/agents/a/tools/read_config'),
+      await fetch(`${api.url}/ready`),
+    ];
     expect(replies.map(({ status }) => status)).toEqual([503, 503, 503, 503]);
     away = false;
     expect((await api.read('a')).status).toBe(200);

@@ -25,7 +25,9 @@ export const servers = [
   builderServer(builder),
   toolServer({
     name: 'math',
-    tools: [defineTool<number>({ name: 'double', description: '', inputSchema: { type: 'number' }, run: (n) => n * 2 })],
+    tools: [
+      defineTool<number>({ name: 'double', description: '', inputSchema: { type: 'number' }, run: (n) => n * 2 }),
+    ],
   }),
 ];
 await builder.close();

@@ -12,7 +12,11 @@ test.each([
   ['openai', { type: 'object' }, ''],
   ['openai-strict', object({ a: { type: 'string' } }), ''],
   ['gemini', object({ a: { type: 'array', items: { type: ['string', 'number'] } } }), '/properties/a/items'],
-  ['gemini', object({ a: { $ref: '#/$defs/a' } }, { $defs: { a: object({ next: { $ref: '#/$defs/a' } }) } }), '/properties/a'],
+  [
+    'gemini',
+    object({ a: { $ref: '#/$defs/a' } }, { $defs: { a: object({ next: { $ref: '#/$defs/a' } }) } }),
+    '/properties/a',
+  ],
   ['gemini', object({ a: true }), '/properties/a'],
 ])('%s rejects %j, and takes its repair', (provider, inputSchema, pointer) => {
   expect(checkTool({ name: 'a', inputSchema }, provider)).toContainEqual(expect.objectContaining({ pointer }));
@@ -22,12 +26,24 @@ test.each([
 test('arguments are mapped back from a repaired schema', () => {
   const renamed = fitSchema(object({ $top: { type: 'integer' } }), 'anthropic');
   expect(renamed.restore({ [Object.keys(renamed.schema.properties)[0]]: 1 })).toEqual({ $top: 1 });
-  const strict = fitSchema(object({ a: { type: 'string' }, b: { type: ['string', 'null'] } }, { required: ['b'] }), 'openai-strict');
+  const strict = fitSchema(
+    object({ a: { type: 'string' }, b: { type: ['string', 'null'] } }, { required: ['b'] }),
+    'openai-strict',
+  );
   expect(strict.restore({ a: null, b: null })).toEqual({ b: null });
 });
 
 test('prefixed names are valid for every provider and never collide', () => {
-  const pairs = [['a', 'b_c'], ['a_b', 'c'], ['a', 'b.c'], ['1 st', 'Test Tool'], ['s', 'x'.repeat(99)], ['s', `${'x'.repeat(99)}y`], ['s', '日'], ['s', '本']];
+  const pairs = [
+    ['a', 'b_c'],
+    ['a_b', 'c'],
+    ['a', 'b.c'],
+    ['1 st', 'Test Tool'],
+    ['s', 'x'.repeat(99)],
+    ['s', `${'x'.repeat(99)}y`],
+    ['s', '日'],
+    ['s', '本'],
+  ];
   const made = portableNames(pairs);
   expect(new Set(made).size).toBe(pairs.length);
   for (const name of made) expect(name).toMatch(/^[A-Za-z_][\w-]{0,63}$/);
@@ -43,7 +59,9 @@ needs('corpus').test('each of 527 real schemas passes every provider after its r
       // What strict mode cannot express goes out with strict switched off.
       const rules = provider === 'openai-strict' && !strict ? 'openai' : provider;
       expect(checkTool({ name: 'a', inputSchema: schema }, rules)).toEqual([]);
-      expect(Object.keys(schema.properties ?? {}).length).toBeGreaterThanOrEqual(Object.keys(inputSchema.properties ?? {}).length);
+      expect(Object.keys(schema.properties ?? {}).length).toBeGreaterThanOrEqual(
+        Object.keys(inputSchema.properties ?? {}).length,
+      );
     }
   }
 });

@@ -57,7 +57,10 @@ for (const [name, make] of Object.entries(STORES)) {
     });
 
     test('treats what has expired as absent', async () => {
-      await store.commit([put('old', '1', { expiresAt: Date.now() - 1 }), put('new', '1', { expiresAt: Date.now() + 60_000 })]);
+      await store.commit([
+        put('old', '1', { expiresAt: Date.now() - 1 }),
+        put('new', '1', { expiresAt: Date.now() + 60_000 }),
+      ]);
       expect([await store.get(key('old')), await ids()]).toEqual([undefined, ['new']]);
       expect(await store.commit([put('old', '2', { ifVersion: null })])).toBe(true);
     });

@@ -5,9 +5,17 @@ import { listen, TOOLS } from './servers.js';
 export const json = (response, body, status = 200, headers = {}) =>
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 
-export function answerOf({ id, method, params }, { version = '2025-06-18', hello, list = () => ({ tools: TOOLS }) } = {}) {
+export function answerOf(
+  { id, method, params },
+  { version = '2025-06-18', hello, list = () => ({ tools: TOOLS }) } = {},
+) {
   const result = {
-    initialize: () => ({ protocolVersion: version, capabilities: { tools: {} }, serverInfo: { name: 's', version: '1' }, ...hello }),
+    initialize: () => ({
+      protocolVersion: version,
+      capabilities: { tools: {} },
+      serverInfo: { name: 's', version: '1' },
+      ...hello,
+    }),
     'tools/list': () => list(params?.cursor),
     'tools/call': () => ({ content: [{ type: 'text', text: JSON.stringify(params.arguments) }] }),
   }[method]?.();
@@ -57,5 +65,8 @@ export async function sseServer({ odd, endpoint = '/messages', eol = '\n', ...be
   return { ...listening, url: `${listening.origin}/sse` };
 }
 
-export const on = (wanted, act) => (exchange) => exchange.method === wanted && (act(exchange.response, exchange) ?? true);
-export const always = (status, body = '', headers = {}) => ({ odd: ({ response }) => response.writeHead(status, headers).end(body) });
+export const on = (wanted, act) => (exchange) =>
+  exchange.method === wanted && (act(exchange.response, exchange) ?? true);
+export const always = (status, body = '', headers = {}) => ({
+  odd: ({ response }) => response.writeHead(status, headers).end(body),
+});

@@ -20,7 +20,8 @@ export function workbench(config = { name: 'agent' }, { fileName = 'agent.json',
   const builder = closing(createBuilder(options));
   const { tools } = builder;
   const read = () => tools.read_config.run();
-  const patch = async (...operations) => tools.patch_config.run({ operations, baseConfigHash: (await read()).configHash });
+  const patch = async (...operations) =>
+    tools.patch_config.run({ operations, baseConfigHash: (await read()).configHash });
   return {
     home,
     file,

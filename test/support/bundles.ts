@@ -2,7 +2,11 @@ import YAML from 'yaml';
 
 /** An MCP Scripts file, with a description for each tool. */
 export const scripts = (tools) =>
-  YAML.stringify({ 'mcp-scripts': Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, { description: `Does ${name}.`, ...tool }])) });
+  YAML.stringify({
+    'mcp-scripts': Object.fromEntries(
+      Object.entries(tools).map(([name, tool]) => [name, { description: `Does ${name}.`, ...tool }]),
+    ),
+  });
 
 /** The two files of a shell-as-mcp tool in the bundle `kit`. Each input is mapped to TOOL_<NAME>. */
 export function shellTool(name, body, { inputs = {}, required = [], env, ...execution } = {}) {

@@ -10,14 +10,20 @@ import { BIN, project } from './processes.js';
 const info = { name: 'test', version: '1' };
 
 export function newClient(sdk, capabilities) {
-  return closing(sdk === 1 ? new OldClient(info, { capabilities }) : new Client(info, { capabilities, versionNegotiation: { mode: 'auto' } }));
+  return closing(
+    sdk === 1
+      ? new OldClient(info, { capabilities })
+      : new Client(info, { capabilities, versionNegotiation: { mode: 'auto' } }),
+  );
 }
 
 /** Connects a client to a command of the built CLI. */
 export async function overStdio(client, cli, args) {
   const Transport = client instanceof OldClient ? OldStdio : StdioClientTransport;
   const env = { ...process.env, ...cli.env };
-  await client.connect(new Transport({ command: process.execPath, args: [BIN, ...args], cwd: cli.dir, env, stderr: 'ignore' }));
+  await client.connect(
+    new Transport({ command: process.execPath, args: [BIN, ...args], cwd: cli.dir, env, stderr: 'ignore' }),
+  );
   return client;
 }
 

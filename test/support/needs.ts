@@ -6,7 +6,9 @@ import { findProgram } from '../../src/system/process.js';
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 const corpusFolder = process.env.PATCHBAY_CORPUS ?? join(root, '../shared/data');
 
-export const chromium = ['chromium', 'chromium-browser', 'google-chrome'].map((name) => findProgram(name)).find(Boolean);
+export const chromium = ['chromium', 'chromium-browser', 'google-chrome']
+  .map((name) => findProgram(name))
+  .find(Boolean);
 
 const NEEDS = {
   corpus: [existsSync(join(corpusFolder, 'tool-schemas.jsonl')), 'the public data sets are not at PATCHBAY_CORPUS'],

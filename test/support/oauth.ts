@@ -11,7 +11,11 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
   const server = await mcpServer({
     async before(request) {
       if (request.url.includes('/.well-known/')) {
-        return Response.json({ resource: server.url, authorization_servers: [issuer.origin], scopes_supported: ['tools'] });
+        return Response.json({
+          resource: server.url,
+          authorization_servers: [issuer.origin],
+          scopes_supported: ['tools'],
+        });
       }
       const value = request.headers.get('authorization')?.slice('Bearer '.length) ?? '';
       const token = (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
@@ -28,7 +32,14 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
     scopes: ['openid', 'offline_access', 'tools'],
     cookies: { keys: ['test'] },
     clockTolerance: 0,
-    ttl: { AccessToken: () => state.lifetime, ClientCredentials: 60, RefreshToken: 3600, Grant: 3600, Session: 3600, Interaction: 600 },
+    ttl: {
+      AccessToken: () => state.lifetime,
+      ClientCredentials: 60,
+      RefreshToken: 3600,
+      Grant: 3600,
+      Session: 3600,
+      Interaction: 600,
+    },
     findAccount: (_context, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
     issueRefreshToken: () => true,
     rotateRefreshToken: true,
@@ -54,7 +65,10 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
     grant.addOIDCScope('tools offline_access');
     grant.addResourceScope(params.resource, 'tools');
     state.grantId = await grant.save();
-    await provider.interactionFinished(request, response, { login: { accountId: 'person' }, consent: { grantId: state.grantId } });
+    await provider.interactionFinished(request, response, {
+      login: { accountId: 'person' },
+      consent: { grantId: state.grantId },
+    });
   };
 
   /** Plays the browser up to the redirect back, and returns that address. */
@@ -77,6 +91,8 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
     expire: async () => (await provider.AccessToken.find(state.issued.at(-1).access_token)).destroy(),
     revoke: () => provider.AccessToken.revokeByGrantId(state.grantId),
     logIn: async (builder, options) =>
-      builder.finishOAuth(await authorize((await builder.startOAuth({ redirectUri: REDIRECT, ...options })).authorizationUrl)),
+      builder.finishOAuth(
+        await authorize((await builder.startOAuth({ redirectUri: REDIRECT, ...options })).authorizationUrl),
+      ),
   });
 }

@@ -53,7 +53,8 @@ export function project(files = {}, variables = {}) {
   const home = join(dir, '.home');
   const env = { PATCHBAY_HOME: home, ...variables };
   const words = (args) => (typeof args === 'string' ? args.split(' ') : args);
-  const begin = (args, options = {}) => node([BIN, ...words(args)], { cwd: dir, ...options, env: { ...env, ...options.env } });
+  const begin = (args, options = {}) =>
+    node([BIN, ...words(args)], { cwd: dir, ...options, env: { ...env, ...options.env } });
   const read = (name = 'agent.json') => readFileSync(join(dir, name), 'utf8');
 
   async function run(args, options) {

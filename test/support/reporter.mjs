@@ -2,7 +2,10 @@
 export default class {
   #error;
 
-  onRunComplete(_contexts, { numPassedTests, numFailedTests, numRuntimeErrorTestSuites, numPendingTests, testResults }) {
+  onRunComplete(
+    _contexts,
+    { numPassedTests, numFailedTests, numRuntimeErrorTestSuites, numPendingTests, testResults },
+  ) {
     const skipped = testResults.flatMap((file) => file.testResults).filter(({ status }) => status === 'pending');
     const reasons = new Set(skipped.flatMap(({ fullName }) => /\[skipped: (.*?)\]/.exec(fullName)?.[1] ?? []));
     for (const reason of reasons) console.log(`Skipped: ${reason}`);

@@ -8,9 +8,17 @@ export function restClient(fetch, base, token = TOKEN) {
   async function send(method, path, body, headers) {
     const type = method === 'PATCH' ? 'application/json-patch+json' : 'application/json';
     const init = { method, headers: { authorization: `Bearer ${token}`, 'content-type': type, ...headers } };
-    const response = await fetch(new Request(`${base}/v1${path}`, { ...init, body: typeof body === 'string' ? body : JSON.stringify(body) }));
+    const response = await fetch(
+      new Request(`${base}/v1${path}`, { ...init, body: typeof body === 'string' ? body : JSON.stringify(body) }),
+    );
     const text = await response.text();
-    return { status: response.status, headers: response.headers, etag: response.headers.get('etag'), text, body: text && JSON.parse(text) };
+    return {
+      status: response.status,
+      headers: response.headers,
+      etag: response.headers.get('etag'),
+      text,
+      body: text && JSON.parse(text),
+    };
   }
   const config = (id) => `/agents/${encodeURIComponent(id)}/config`;
   const get = (path) => send('GET', path);
@@ -20,7 +28,8 @@ export function restClient(fetch, base, token = TOKEN) {
     post: (path, body) => send('POST', path, body),
     read: (id) => get(config(id)),
     create: (id, body = {}) => send('PUT', config(id), body, { 'if-none-match': '*' }),
-    patch: async (id, operations, query = '') => send('PATCH', config(id) + query, operations, { 'if-match': (await get(config(id))).etag }),
+    patch: async (id, operations, query = '') =>
+      send('PATCH', config(id) + query, operations, { 'if-match': (await get(config(id))).etag }),
     as: (other) => restClient(fetch, base, other),
   };
 }

@@ -14,7 +14,12 @@ test('twenty processes that write one file at once lose nothing', async () => {
   const wanted = Array.from({ length: 20 }, (_, i) => `s${i}`);
   const results = await Promise.all(wanted.map((name) => cli.json('patch - --no-verify', patchFor(name))));
   expect(results.filter(({ ok }) => !ok)).toEqual([]);
-  expect(cli.servers().map(({ name }) => name).sort()).toEqual(wanted.sort());
+  expect(
+    cli
+      .servers()
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual(wanted.sort());
   expect((await cli.json('history --limit 50')).revisions).toHaveLength(20);
 });
 
@@ -48,7 +53,16 @@ needs('bash').test('a disk that takes no more gives a plain error and keeps the 
   const cli = project({ 'agent.json': { padding: 'x'.repeat(600_000) } });
   const before = cli.read();
   // A limit on the size of files makes a write fail midway, as a full disk does.
-  const args = ['-c', 'trap "" XFSZ; ulimit -f 300; exec "$@"', '-', process.execPath, BIN, 'patch', '-', '--no-verify'];
+  const args = [
+    '-c',
+    'trap "" XFSZ; ulimit -f 300; exec "$@"',
+    '-',
+    process.execPath,
+    BIN,
+    'patch',
+    '-',
+    '--no-verify',
+  ];
   const { code, stderr } = await start('bash', args, { cwd: cli.dir, env: cli.env, ...patchFor('a') }).done;
   expect([code, stderr]).toEqual([1, expect.stringMatching(/Cannot write .*agent\.json \(EFBIG\)/)]);
   expect(cli.read()).toBe(before);

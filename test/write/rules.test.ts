@@ -21,13 +21,23 @@ test('bad input is refused with its path, and the file stays byte for byte', asy
   const doubling = Array.from({ length: 40 }, () => ({ op: 'copy', from: '/mcpServers', path: '/mcpServers/-' }));
   const cases = [
     [[append({ name: 'b', url, credential: 'made-up' })], 'policy', 'unknown_credential', '/mcpServers/1/credential'],
-    [[append({ name: 'b', url, toolFilter: allow('raed') })], 'verify', 'unknown_tool', '/mcpServers/1/toolFilter/tools/0'],
+    [
+      [append({ name: 'b', url, toolFilter: allow('raed') })],
+      'verify',
+      'unknown_tool',
+      '/mcpServers/1/toolFilter/tools/0',
+    ],
     [[append({ name: 'a b', url })], 'schema', 'duplicate_name', '/mcpServers/1/name'],
     [[append({ name: 'a_b', url })], 'schema', 'duplicate_name', '/mcpServers/1/name'],
     [[append({ name: 'b', url: dead })], 'verify', 'unreachable', '/mcpServers/1'],
     [[append({ name: 'b', url: 'file:///etc/passwd' })], 'schema', 'invalid_value', '/mcpServers/1/url'],
     [[append({ name: 'b', url, headers: {} })], 'schema', 'unknown_field', '/mcpServers/1/headers'],
-    [[append({ name: 'b', url, authentication: 'bearerAuth' })], 'schema', 'credential_required', '/mcpServers/1/credential'],
+    [
+      [append({ name: 'b', url, authentication: 'bearerAuth' })],
+      'schema',
+      'credential_required',
+      '/mcpServers/1/credential',
+    ],
     [[append({ name: 'b', transport: 'bundle', bundle: '../x' })], 'schema', 'invalid_value', '/mcpServers/1/bundle'],
     [[{ op: 'merge', path: '/mcpServers' }], 'patch', 'unknown_op', '/mcpServers'],
     [[{ op: 'add', path: '/mcpServers/0/__proto__', value: {} }], 'patch', 'forbidden_key', '/mcpServers/0/__proto__'],
@@ -45,16 +55,22 @@ test('bad input is refused with its path, and the file stays byte for byte', asy
 
 test('a stale hash and operations that are no JSON are refused', async () => {
   const { tools, read } = workbench();
-  expect(await tools.patch_config.run({ operations: '[]', baseConfigHash: 'old' })).toMatchObject(refusal('stale', 'stale_hash'));
+  expect(await tools.patch_config.run({ operations: '[]', baseConfigHash: 'old' })).toMatchObject(
+    refusal('stale', 'stale_hash'),
+  );
   const baseConfigHash = (await read()).configHash;
-  expect(await tools.patch_config.run({ operations: '[{', baseConfigHash })).toMatchObject(refusal('parse', 'invalid_json'));
+  expect(await tools.patch_config.run({ operations: '[{', baseConfigHash })).toMatchObject(
+    refusal('parse', 'invalid_json'),
+  );
   expect(await tools.patch_config.run({ operations: '[]' })).toMatchObject({ ok: false, stage: 'parse' });
 });
 
 test('a file that does not parse names its line, and a map points to import', async () => {
   const broken = workbench('{\n  "a": }');
   expect((await broken.read()).errors[0].message).toMatch(/line 2, column 8/);
-  expect(await broken.tools.patch_config.run({ operations: [], baseConfigHash: null })).toMatchObject({ stage: 'parse' });
+  expect(await broken.tools.patch_config.run({ operations: [], baseConfigHash: null })).toMatchObject({
+    stage: 'parse',
+  });
   const desktop = workbench({ mcpServers: { a: { command: 'x' } } });
   expect((await desktop.add({ name: 'b', url })).errors[0].message).toContain('patchbay import');
 });
@@ -95,8 +111,12 @@ test('a recent verification counts, but only for exactly that connection', async
 
 test('all named tools must exist when the connection changes, and only new ones otherwise', async () => {
   const bench = workbench({ mcpServers: [{ name: 'a', url, approval: { mode: 'selected', tools: ['gone'] } }] });
-  expect(await bench.patch({ op: 'add', path: '/mcpServers/0/approval/tools/-', value: 'write' })).toMatchObject({ ok: true });
-  expect(await bench.patch({ op: 'replace', path: '/mcpServers/0/url', value: `${url}2` })).toMatchObject(refusal('verify', 'unknown_tool'));
+  expect(await bench.patch({ op: 'add', path: '/mcpServers/0/approval/tools/-', value: 'write' })).toMatchObject({
+    ok: true,
+  });
+  expect(await bench.patch({ op: 'replace', path: '/mcpServers/0/url', value: `${url}2` })).toMatchObject(
+    refusal('verify', 'unknown_tool'),
+  );
 });
 
 test('faults in untouched entries are warnings, so a broken config can be mended', async () => {
@@ -109,7 +129,9 @@ describe('a credential', () => {
   test('gives the entry its authentication, and must fit one that is given', async () => {
     const bench = workbench();
     const credential = await bench.bearer(url, MARKER);
-    expect(await bench.add({ name: 'a', url, credential, authentication: 'headerAuth' })).toMatchObject(refusal('policy', 'credential_not_allowed'));
+    expect(await bench.add({ name: 'a', url, credential, authentication: 'headerAuth' })).toMatchObject(
+      refusal('policy', 'credential_not_allowed'),
+    );
     await bench.add({ name: 'a', url, credential });
     expect(await bench.servers()).toEqual([{ name: 'a', url, credential, authentication: 'bearerAuth' }]);
   });
@@ -118,8 +140,12 @@ describe('a credential', () => {
     const [home, other] = [await mcpServer(), await mcpServer()];
     const bench = workbench();
     const credential = await bench.bearer(home.url, MARKER);
-    expect(await bench.verify({ name: 'a', url: other.url, credential })).toMatchObject({ code: 'credential_not_allowed' });
-    expect(await bench.add({ name: 'a', url: other.url, credential })).toMatchObject(refusal('policy', 'credential_not_allowed'));
+    expect(await bench.verify({ name: 'a', url: other.url, credential })).toMatchObject({
+      code: 'credential_not_allowed',
+    });
+    expect(await bench.add({ name: 'a', url: other.url, credential })).toMatchObject(
+      refusal('policy', 'credential_not_allowed'),
+    );
     const entry = { name: 'a', url: `${home.origin}/other`, credential };
     const { requestId } = await bench.add(entry);
     expect([...home.requests, ...other.requests]).toHaveLength(0);
@@ -131,15 +157,21 @@ describe('a credential', () => {
 test('nodeTypeName is accepted only as a source gave it for that server', async () => {
   const metadata = { nodeTypeName: '@team/crm' };
   const bench = workbench({}, { sources: [{ id: 'team', search: async () => [{ name: 'crm', url, metadata }] }] });
-  expect(await bench.add({ name: 'a', url, metadata: { nodeTypeName: 'invented' } })).toMatchObject(refusal('policy', 'unknown_node_type'));
-  expect(await bench.add({ name: 'a', url: `${url}2`, metadata })).toMatchObject(refusal('policy', 'unknown_node_type'));
+  expect(await bench.add({ name: 'a', url, metadata: { nodeTypeName: 'invented' } })).toMatchObject(
+    refusal('policy', 'unknown_node_type'),
+  );
+  expect(await bench.add({ name: 'a', url: `${url}2`, metadata })).toMatchObject(
+    refusal('policy', 'unknown_node_type'),
+  );
   expect(await bench.add({ name: 'a', url, metadata })).toMatchObject({ ok: true });
 });
 
 test("the host's agent schema holds too", async () => {
   const bench = workbench({}, { agentSchema: z.object({ mcpServers: z.array(z.unknown()).max(1).optional() }) });
   expect(await bench.add({ name: 'a', url })).toMatchObject({ ok: true });
-  expect(await bench.add({ name: 'b', url })).toMatchObject(refusal('schema', 'invalid_value', { path: '/mcpServers' }));
+  expect(await bench.add({ name: 'b', url })).toMatchObject(
+    refusal('schema', 'invalid_value', { path: '/mcpServers' }),
+  );
 });
 
 test('after any patch the config is unchanged or obeys every rule', async () => {
@@ -160,13 +192,18 @@ test('after any patch the config is unchanged or obeys every rule', async () => 
     fc.tuple(name, connection).map(([each, rest]) => ({ name: each, ...rest })),
   );
   const at = fc.constantFrom('0', '1', '-', 'name=a', 'name=b').map((key) => `/mcpServers/${key}`);
-  const path = fc.oneof(at, fc.constantFrom('', '/instructions', '/mcpServers', '/mcpServers/0/url', '/mcpServers/0/name'));
+  const path = fc.oneof(
+    at,
+    fc.constantFrom('', '/instructions', '/mcpServers', '/mcpServers/0/url', '/mcpServers/0/name'),
+  );
   const op = fc.constantFrom('add', 'remove', 'replace', 'move', 'copy', 'test');
   const operation = fc.oneof(
     entry.map(append),
     fc.record({ op: fc.constant('remove'), path: at }),
     fc.record({ op, path, from: path, value: fc.oneof(entry, fc.jsonValue({ maxDepth: 2 })) }),
-    ...Object.entries(fields).map(([key, value]) => fc.record({ op: fc.constant('add'), path: at.map((each) => `${each}/${key}`), value })),
+    ...Object.entries(fields).map(([key, value]) =>
+      fc.record({ op: fc.constant('add'), path: at.map((each) => `${each}/${key}`), value }),
+    ),
   );
 
   let written = 0;
@@ -183,7 +220,10 @@ test('after any patch the config is unchanged or obeys every rule', async () => 
     expect(rest).toEqual({ instructions: 'kept' });
     expect(new Set(mcpServers.map((each) => each.name.replace(' ', '_'))).size).toBe(mcpServers.length);
     for (const each of mcpServers) {
-      expect([[url, undefined], [guarded.url, credential]]).toContainEqual([each.url, each.credential]);
+      expect([
+        [url, undefined],
+        [guarded.url, credential],
+      ]).toContainEqual([each.url, each.credential]);
       expect([...(each.toolFilter?.tools ?? []), ...(each.approval?.tools ?? [])]).not.toContain('invented');
       expect(each.metadata).toBeUndefined();
       expect(each.name).not.toBe('');

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { append, refusal, workbench } from '../support/builder.js';
 import { tempDir } from '../support/cleanup.js';
-import { stdioServer } from '../support/stdio.js';
 import { MARKER, mcpServer } from '../support/servers.js';
+import { stdioServer } from '../support/stdio.js';
 
 let url;
 beforeAll(async () => {
@@ -58,8 +58,12 @@ describe('loosening', () => {
 
   test('is not needed to tighten, and a refusal stands', async () => {
     const bench = workbench({ mcpServers: [entry()] }, { ask: () => ({ approved: false }) });
-    expect(await bench.patch({ op: 'replace', path: '/mcpServers/0/approval', value: { mode: 'global' } })).toMatchObject({ ok: true });
-    expect((await bench.patch({ op: 'remove', path: '/mcpServers/0/approval' })).errors[0].message).toContain('declined');
+    expect(
+      await bench.patch({ op: 'replace', path: '/mcpServers/0/approval', value: { mode: 'global' } }),
+    ).toMatchObject({ ok: true });
+    expect((await bench.patch({ op: 'remove', path: '/mcpServers/0/approval' })).errors[0].message).toContain(
+      'declined',
+    );
   });
 });
 
@@ -85,7 +89,10 @@ test('a tenant cannot consent to a command', async () => {
 test('a model reaches no private address unless it is listed', async () => {
   const server = await mcpServer();
   const bench = workbench({}, { network: {} });
-  expect(await bench.verify({ name: 'a', url: server.url })).toMatchObject({ code: 'blocked', hint: expect.stringContaining('network.allowHosts') });
+  expect(await bench.verify({ name: 'a', url: server.url })).toMatchObject({
+    code: 'blocked',
+    hint: expect.stringContaining('network.allowHosts'),
+  });
   expect(await bench.add({ name: 'a', url: server.url })).toMatchObject(refusal('verify', 'blocked'));
   expect(server.requests).toHaveLength(0);
 });
@@ -96,7 +103,13 @@ describe('a secret that was left in the config', () => {
     mcpServers: [
       { name: 'query', url: `${url}?api_key=${MARKER}&page=1` },
       { name: 'user', url: url.replace('//', `//me:${MARKER}@`) },
-      { name: 'local', transport: 'stdio', command: 'x', args: ['--token', MARKER, `--password=${MARKER}`], env: { A: MARKER, B: '${B}' } },
+      {
+        name: 'local',
+        transport: 'stdio',
+        command: 'x',
+        args: ['--token', MARKER, `--password=${MARKER}`],
+        env: { A: MARKER, B: '${B}' },
+      },
     ],
   });
 

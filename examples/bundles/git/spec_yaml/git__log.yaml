@@ -9,7 +9,7 @@ tool:
      */
   input:
     properties:
-      revision: { type: string, description: 'A branch, tag or commit.' }
+      revision: { type: string, description: "A branch, tag or commit." }
       count: { type: integer, description: How many. }
     required: []
   output:
