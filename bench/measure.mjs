@@ -7,7 +7,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const at = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
-export const BIN = at('dist/bin/patchbay.js');
+export const BIN = at('dist/bin/patchbay.cjs');
 
 const scratch = mkdtempSync(join(tmpdir(), 'patchbay-bench-'));
 const children = new Set();
@@ -71,7 +71,7 @@ export async function serve(args, env, pattern = /http:\/\/[^\s"]+/, stream = 's
     child[stream].on('data', (chunk) => pattern.test(chunk) && resolve(pattern.exec(chunk)[0]));
     child.on('exit', () => reject(new Error(`${args[0]} did not start.`)));
   });
-  return { child, url };
+  return { child, url: url.replace(/\/$/, '') };
 }
 
 /** Runs a Node program, and gives its output and its peak resident memory in MiB. */

@@ -18,7 +18,11 @@ const databases = [];
 const dispatcher = new Agent();
 const config = {
   name: 'agent',
-  mcpServers: ['a', 'b', 'c'].map((name) => ({ name, url: `https://${name}.example/mcp`, toolFilter: { mode: 'allow', tools: ['read', 'write'] } })),
+  mcpServers: ['a', 'b', 'c'].map((name) => ({
+    name,
+    url: `https://${name}.example/mcp`,
+    toolFilter: { mode: 'allow', tools: ['read', 'write'] },
+  })),
 };
 
 async function databaseWith(agents) {
@@ -36,11 +40,23 @@ async function databaseWith(agents) {
   return url;
 }
 
-const replica = (database) => serve([BIN, 'serve', '--port', '0', '--database', database], { PATCHBAY_TOKEN: 't', PATCHBAY_SECRET_KEY: '0'.repeat(64) });
+const replica = (database) =>
+  serve([BIN, 'serve', '--port', '0', '--database', database], {
+    PATCHBAY_TOKEN: 't',
+    PATCHBAY_SECRET_KEY: '0'.repeat(64),
+  });
 
 async function send({ url }, path, operation, etag) {
-  const headers = { authorization: 'Bearer t', ...(operation && { 'content-type': 'application/json-patch+json', 'if-match': etag }) };
-  const options = { dispatcher, headers, method: operation ? 'PATCH' : 'GET', body: operation && JSON.stringify([operation]) };
+  const headers = {
+    authorization: 'Bearer t',
+    ...(operation && { 'content-type': 'application/json-patch+json', 'if-match': etag }),
+  };
+  const options = {
+    dispatcher,
+    headers,
+    method: operation ? 'PATCH' : 'GET',
+    body: operation && JSON.stringify([operation]),
+  };
   const reply = await request(`${url}/v1/agents/${path}`, options);
   return { status: reply.statusCode, etag: reply.headers.etag, text: await reply.body.text() };
 }
@@ -51,7 +67,12 @@ const etags = new Map();
 async function patch(server, agent) {
   const id = `${server.url} ${agent}`;
   const operation = { op: 'add', path: '/mcpServers/name=b/description', value: `edit ${edits++}` };
-  const { status, etag } = await send(server, `a${agent}/config`, operation, etags.get(id) ?? `"${configHash(config)}"`);
+  const { status, etag } = await send(
+    server,
+    `a${agent}/config`,
+    operation,
+    etags.get(id) ?? `"${configHash(config)}"`,
+  );
   assert.equal(status, 200);
   etags.set(id, etag);
 }
@@ -69,7 +90,10 @@ async function throughput(work) {
 
 const database = await databaseWith(1000);
 const [ours, bare] = [await replica(database), await serve([at('bench/fixtures/bare-hono.mjs'), database])];
-for (const [what, work, atLeast] of [['Reading', read, 0.5], ['Patching', patch, 0.333]]) {
+for (const [what, work, atLeast] of [
+  ['Reading', read, 0.5],
+  ['Patching', patch, 0.333],
+]) {
   const rates = [[], []];
   for (let round = 0; round < 7; round++) {
     rates[0].push(await throughput((i) => work(ours, i)));
@@ -80,10 +104,16 @@ for (const [what, work, atLeast] of [['Reading', read, 0.5], ['Patching', patch,
 }
 
 const [large, small] = [await replica(await databaseWith(100_000)), await replica(await databaseWith(1000))];
-for (const [what, work] of [['Reading', read], ['Patching', patch]]) {
+for (const [what, work] of [
+  ['Reading', read],
+  ['Patching', patch],
+]) {
   const anyOf = (agents) => Math.floor(Math.random() * agents);
   const [a, b] = await race(1500, [() => work(large, anyOf(100_000)), () => work(small, anyOf(1000))]);
-  report(`${what} at 100,000 agents, latency over 1,000`, a / b, { atMost: 1.5, detail: `${shown(a)} ms, ${shown(b)} ms` });
+  report(`${what} at 100,000 agents, latency over 1,000`, a / b, {
+    atMost: 1.5,
+    detail: `${shown(a)} ms, ${shown(b)} ms`,
+  });
 }
 
 const replicas = [ours, await replica(database)];
@@ -100,18 +130,29 @@ async function contend(_, client) {
   }
 }
 await Promise.all(Array.from({ length: 50 }, contend));
-const [final, history] = await Promise.all(['config', 'revisions?limit=500'].map((path) => send(replicas[1], `a999/${path}`)));
+const [final, history] = await Promise.all(
+  ['config', 'revisions?limit=500'].map((path) => send(replicas[1], `a999/${path}`)),
+);
 const lost = accepted.filter((key) => !final.text.includes(`"${key}"`) || !history.text.includes(`"/${key}"`));
-report('Writes lost by 50 clients on two replicas, one killed midway', lost.length, { atMost: 0, unit: '', detail: `of ${accepted.length} accepted` });
+report('Writes lost by 50 clients on two replicas, one killed midway', lost.length, {
+  atMost: 0,
+  unit: '',
+  detail: `of ${accepted.length} accepted`,
+});
 
 const allow = (yes) => admin.query(`alter database ${databases[0]} allow_connections ${yes}`);
 await allow(false);
 await admin.query('select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = $1', [databases[0]]);
-const statuses = () => Promise.all(Array.from({ length: 20 }, async () => (await send(replicas[1], 'a999/config')).status));
+const statuses = () =>
+  Promise.all(Array.from({ length: 20 }, async () => (await send(replicas[1], 'a999/config')).status));
 const away = await statuses();
 await allow(true);
 const wrong = [...away.filter((status) => status !== 503), ...(await statuses()).filter((status) => status !== 200)];
-report('Replies other than 503 while the database is away, and 200 after', wrong.length, { atMost: 0, unit: '', detail: 'of 40' });
+report('Replies other than 503 while the database is away, and 200 after', wrong.length, {
+  atMost: 0,
+  unit: '',
+  detail: 'of 40',
+});
 
 for (const name of databases) await admin.query(`drop database ${name} with (force)`);
 process.exit();

@@ -29,10 +29,18 @@ for (const size of usable.length > 0 ? [25_000, 250_000] : []) {
   const times = [];
   for (const query of queries) times.push(await timed(() => search(query)));
   const detail = `median ${shown(median(times))} ms`;
-  report(`${label}: a new query in a warm process, p95`, percentile(times, 0.95), { atMost: target(10), unit: ' ms', detail });
+  report(`${label}: a new query in a warm process, p95`, percentile(times, 0.95), {
+    atMost: target(10),
+    unit: ' ms',
+    detail,
+  });
   await builder.close();
 
-  const command = (PATCHBAY_HOME) => () => run(process.execPath, [BIN, 'search', 'take card payments'], { env: { PATCHBAY_HOME } });
+  const command = (PATCHBAY_HOME) => () =>
+    run(process.execPath, [BIN, 'search', 'take card payments'], { env: { PATCHBAY_HOME } });
   const [large, small] = await race(11, [command(home), command(folder())]);
-  report(`${label}: \`patchbay search\`, over the catalog alone`, large / small, { atMost: target(2), detail: `${shown(large)} ms, ${shown(small)} ms` });
+  report(`${label}: \`patchbay search\`, over the catalog alone`, large / small, {
+    atMost: target(2),
+    detail: `${shown(large)} ms, ${shown(small)} ms`,
+  });
 }

@@ -12,30 +12,54 @@ rmSync('dist', { recursive: true, force: true });
 const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin', 'tsc');
 execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json', '--noCheck'], { stdio: ['ignore', 2, 2] });
 
-// Loading some hundred modules takes longer than most commands run, so the command is bundled, in lazy chunks.
+// What stays outside the bundle is required and not imported, which spares the command the ES module loader.
+const requireOutside = {
+  name: 'require-outside',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^(node:.*|libsql|pg|undici)$/ }, ({ path, kind }) =>
+      kind === 'dynamic-import' ? { path, namespace: 'outside' } : { path, external: true },
+    );
+    plugin.onLoad({ filter: /./, namespace: 'outside' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
+// Half of zod is its messages in other languages, which the command never selects.
+const englishZod = {
+  name: 'english-zod',
+  setup(plugin) {
+    plugin.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    }));
+  },
+};
+
+// Loading some hundred modules takes longer than most commands run, so the command is one file.
+// A part behind `import()` is still evaluated only when it is first used.
 const command = await build({
-  entryPoints: { main: 'src/cli/main.ts' },
-  outdir: 'dist/bin',
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/bin/main.cjs',
   bundle: true,
-  splitting: true,
-  format: 'esm',
+  format: 'cjs',
   platform: 'node',
   target: 'node20',
   minify: true,
   metafile: true,
   mainFields: ['module', 'main'],
-  external: ['libsql', 'pg', 'undici'],
-  banner: { js: "import{createRequire as __r}from'node:module';const require=__r(import.meta.url);" },
+  plugins: [requireOutside, englishZod],
+  define: { 'import.meta.url': '__url' },
+  banner: { js: "'use strict';const __url=require('node:url').pathToFileURL(__filename).href;" },
   logLevel: 'warning',
 });
 writeFileSync(
-  'dist/bin/patchbay.js',
+  'dist/bin/patchbay.cjs',
   `#!/usr/bin/env node
-process.getBuiltinModule('node:module').enableCompileCache?.();
-await import('./main.js');
+require('node:module').enableCompileCache?.();
+require('./main.cjs');
 `,
 );
-chmodSync('dist/bin/patchbay.js', 0o755);
+chmodSync('dist/bin/patchbay.cjs', 0o755);
 
 const page = await build({
   entryPoints: { app: 'src/console/main.tsx' },

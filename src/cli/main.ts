@@ -28,8 +28,8 @@ function report(error: unknown): number {
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 process.on('uncaughtException', (error) => process.exit(report(error)));
 
-try {
-  await createProgram().parseAsync(process.argv);
-} catch (error) {
-  process.exitCode = report(error);
-}
+createProgram()
+  .parseAsync(process.argv)
+  .catch((error) => {
+    process.exitCode = report(error);
+  });

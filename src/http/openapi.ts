@@ -1,5 +1,5 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
-import { z } from 'zod';
+import * as z from 'zod';
 import { PRODUCT } from '../system/version.js';
 import type { Route } from './route.js';
 import * as shapes from './shapes.js';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { toFaults } from '../config/schema.js';
 import type { ConfigStore } from '../config/store.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';

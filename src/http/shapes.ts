@@ -1,5 +1,5 @@
 // The shapes of the API's replies, for the OpenAPI document. A test checks real replies against them.
-import { z } from 'zod';
+import * as z from 'zod';
 
 const texts = z.array(z.string());
 const text = z.string().optional();

@@ -1,7 +1,7 @@
 import type { Listing } from './source.js';
 import { synonymsOf } from './synonyms.js';
 import { FIELD, type Terms, termsOf } from './terms.js';
-import { keyWords, ORDINARY, slipQuality, stem, VAGUE, wordsOf } from './words.js';
+import { FILLER, ORDINARY, slipQuality, stem, VAGUE, wordsOf } from './words.js';
 
 export interface Candidate {
   listing: Listing;
@@ -76,6 +76,18 @@ class Pool {
     }
     return joined;
   }
+
+  /** Filler that completes a keyword is no filler: "to do" and "on call" become one word. */
+  keepPhrases(words: string[]): string[] {
+    const kept: string[] = [];
+    for (const word of words) {
+      const last = kept.at(-1) ?? '';
+      const isKeyword = ({ keywords }: Terms): boolean => keywords.some(({ joined }) => joined === last + word);
+      if (FILLER.has(last) && last.length > 1 && this.curated.some(isKeyword)) kept[kept.length - 1] += word;
+      else kept.push(word);
+    }
+    return kept.filter((word) => !FILLER.has(word));
+  }
 }
 
 function matchOf({ forms }: Concept, weights: Map<string, number>): { strength: number; quality: number } {
@@ -135,7 +147,7 @@ function score(terms: Terms, concepts: Concept[], whole: Map<string, number>): n
 export function rank(query: string, candidates: readonly Candidate[]): Candidate[] {
   const text = query.slice(0, 200);
   const pool = new Pool(candidates);
-  const key = keyWords(text).slice(0, 12);
+  const key = pool.keepPhrases(wordsOf(text)).slice(0, 12);
   const words = [...new Set(pool.join(key))];
   const concepts = words.map((word) =>
     pool.concept(
@@ -150,8 +162,10 @@ export function rank(query: string, candidates: readonly Candidate[]): Candidate
   const withoutSuffix = wordsOf(text)
     .filter((word) => word !== 'mcp' && word !== 'server')
     .join('');
-  for (const spelling of [joined, withoutSuffix, key.filter((word) => !VAGUE.has(word) && word !== 'com').join('')]) {
-    const trimmed = spelling !== joined && spelling !== withoutSuffix;
+  const withoutDomain = wordsOf(text.replace(/(?<=\w)\.(com|io|ai|dev|app|so|co|org|net)\b/gi, '')).join('');
+  const spellings = [joined, withoutSuffix, withoutDomain];
+  for (const spelling of [key.filter((word) => !VAGUE.has(word) && word !== 'com').join(''), ...spellings]) {
+    const trimmed = !spellings.includes(spelling);
     if (spelling && !(trimmed && ORDINARY.has(spelling))) whole.set(spelling, trimmed ? 0.55 : 1);
   }
 

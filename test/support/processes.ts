@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cleanUp, tempDir } from './cleanup.js';
 import { root } from './needs.js';
 
-export const BIN = join(root, 'dist/bin/patchbay.js');
+export const BIN = join(root, 'dist/bin/patchbay.cjs');
 
 export async function until(condition, ms = 20_000) {
   for (const end = Date.now() + ms; Date.now() < end; await sleep(15)) {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { serverNames } from '../../config/servers.js';
 import { providerOfAgent } from '../../schemas/providers.js';
 import { asModel } from '../../services.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ENTRY_SCHEMAS } from '../../config/schema.js';
 import { browseServers, searchServers } from '../../registry/search.js';
 import { builderSkill } from '../../skills/builder-skill.js';

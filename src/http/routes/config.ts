@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { previewDiff } from '../../config/diff.js';
 import type { AgentConfig } from '../../config/schema.js';
 import { configHash } from '../../config/servers.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { addCredential, removeCredential, replaceCredential } from '../../credentials/manage.js';
 import { startOAuth } from '../../credentials/oauth/login.js';
 import type { Answer, PersonRequest } from '../../credentials/questions.js';
