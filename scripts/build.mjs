@@ -1,5 +1,7 @@
 // Builds the library with tsc, and bundles the command and the console with esbuild.
+
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -35,30 +37,35 @@ const englishZod = {
   },
 };
 
-// Loading some hundred modules takes longer than most commands run, so the command is one file.
-// A part behind `import()` is still evaluated only when it is first used.
-const command = await build({
-  entryPoints: ['src/cli/main.ts'],
-  outfile: 'dist/bin/main.cjs',
+const forNode = {
   bundle: true,
   format: 'cjs',
   platform: 'node',
   target: 'node20',
+  define: { 'import.meta.url': '__url' },
+  banner: { js: "'use strict';const __url=require('node:url').pathToFileURL(__filename).href;" },
+  logLevel: 'warning',
+};
+
+// Loading some hundred modules takes longer than most commands run, so the command is one file.
+// A part behind `import()` is still evaluated only when it is first used.
+const command = await build({
+  ...forNode,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/bin/main.cjs',
   minify: true,
   metafile: true,
   mainFields: ['module', 'main'],
   plugins: [requireOutside, englishZod],
-  define: { 'import.meta.url': '__url' },
-  banner: { js: "'use strict';const __url=require('node:url').pathToFileURL(__filename).href;" },
-  logLevel: 'warning',
 });
-writeFileSync(
-  'dist/bin/patchbay.cjs',
-  `#!/usr/bin/env node
-require('node:module').enableCompileCache?.();
-require('./main.cjs');
-`,
-);
+const hash = createHash('sha256').update(readFileSync('dist/bin/main.cjs')).digest('hex');
+await build({
+  ...forNode,
+  entryPoints: ['src/cli/launch.ts'],
+  outfile: 'dist/bin/patchbay.cjs',
+  define: { ...forNode.define, BUNDLE_HASH: JSON.stringify(hash) },
+  banner: { js: `#!/usr/bin/env node\n${forNode.banner.js}` },
+});
 chmodSync('dist/bin/patchbay.cjs', 0o755);
 
 const page = await build({

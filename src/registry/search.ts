@@ -29,6 +29,14 @@ function identityOf({ url, bundle, command, args = [] }: Listing): string {
   return JSON.stringify([bundle, command, args.map((argument) => argument.replace(/(?<=.)@[\w.-]+$/, ''))]);
 }
 
+// Every query compares the whole catalog, whose listings live as long as the process.
+const identities = new WeakMap<Listing, string>();
+function knownIdentity(listing: Listing): string {
+  const identity = identities.get(listing) ?? identityOf(listing);
+  identities.set(listing, identity);
+  return identity;
+}
+
 async function gather(context: SearchContext, query: string, warnings: Map<string, Warning>): Promise<Candidate[]> {
   const limit = deadline(SOURCE_TIMEOUT_MS, () => new Error(`It did not answer within ${SOURCE_TIMEOUT_MS} ms.`));
   async function ask(source: SearchSource): Promise<Candidate[]> {
@@ -56,11 +64,11 @@ function distinct(ranked: readonly Candidate[], all: readonly Candidate[], most:
   const chosen = new Map<string, Candidate>();
   for (const candidate of ranked) {
     if (chosen.size >= most) break;
-    const identity = identityOf(candidate.listing);
+    const identity = knownIdentity(candidate.listing);
     if (!chosen.has(identity)) chosen.set(identity, candidate);
   }
   for (const candidate of all) {
-    const identity = identityOf(candidate.listing);
+    const identity = knownIdentity(candidate.listing);
     const other = chosen.get(identity);
     if (other && (candidate.listing.weight ?? 1) > (other.listing.weight ?? 1)) chosen.set(identity, candidate);
   }
