@@ -77,13 +77,13 @@ class Pool {
     return joined;
   }
 
-  /** Filler that completes a keyword is no filler: "to do" and "on call" become one word. */
+  /** A preposition that starts a keyword is no filler: "to do" and "on call" become one word. */
   keepPhrases(words: string[]): string[] {
     const kept: string[] = [];
     for (const word of words) {
       const last = kept.at(-1) ?? '';
       const isKeyword = ({ keywords }: Terms): boolean => keywords.some(({ joined }) => joined === last + word);
-      if (FILLER.has(last) && last.length > 1 && this.curated.some(isKeyword)) kept[kept.length - 1] += word;
+      if (/^(to|on|in)$/.test(last) && this.curated.some(isKeyword)) kept[kept.length - 1] += word;
       else kept.push(word);
     }
     return kept.filter((word) => !FILLER.has(word));

@@ -12,7 +12,7 @@ export function liveRegistry(url: string, options: HttpOptions): SearchSource {
   return {
     id: `registry-live:${new URL(base).host}`,
     async search(query, signal) {
-      const words = keyWords(query).filter((word) => word.length >= 3 && !VAGUE.has(word));
+      const words = keyWords(query.slice(0, 200)).filter((word) => word.length >= 3 && !VAGUE.has(word));
       const searches = words
         .sort((a, b) => b.length - a.length)
         .slice(0, 2)

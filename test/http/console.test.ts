@@ -1,0 +1,137 @@
+// The console in a real browser. With PATCHBAY_TEST_SCREENSHOTS=DIR, each step is also saved as a picture.
+import { join } from 'node:path';
+import { chromium as playwright } from 'playwright-core';
+import { append } from '../support/builder.js';
+import { closing } from '../support/cleanup.js';
+import { chromium, needs } from '../support/needs.js';
+import { oauthServers } from '../support/oauth.js';
+import { project } from '../support/processes.js';
+import { serving, TOKEN } from '../support/rest.js';
+import { deadUrl, MARKER, mcpServer, tool } from '../support/servers.js';
+import { stdioServer } from '../support/stdio.js';
+
+const readOnly = { annotations: { readOnlyHint: true } };
+const TOOLS = [
+  tool('search_contacts', { description: 'Find contacts by name, company or email address.', ...readOnly }),
+  tool('get_deal', { description: 'Read a deal with its stage, value and history.', ...readOnly }),
+  tool('create_note', { description: 'Attach a note to a contact or a deal.' }),
+  tool('update_deal', { description: 'Move a deal to another stage, or change its value.' }),
+  tool('delete_contact', { description: 'Delete a contact and all of its notes.', annotations: { destructiveHint: true } }),
+];
+
+needs('chromium').describe('the console', () => {
+  let browser;
+  beforeAll(async () => {
+    const args = ['--disable-background-networking', '--disable-component-update', '--disable-quic', '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+    browser = closing(await playwright.launch({ executablePath: chromium, args }));
+  });
+
+  async function open(catalog = [], look = {}) {
+    const api = await serving(project({ 'team.json': catalog }), ['--catalog', 'team.json', '--allow-host', '127.0.0.1']);
+    const context = closing(await browser.newContext({ viewport: { width: 1100, height: 760 }, ...look }));
+    const page = await context.newPage();
+    page.setDefaultTimeout(15_000);
+    const faults = [];
+    page.on('pageerror', (error) => faults.push(error.message));
+    page.on('console', (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
+    page.on('request', (request) => !request.url().startsWith(api.url) && faults.push(request.url()));
+    const folder = process.env.PATCHBAY_TEST_SCREENSHOTS;
+    return {
+      api,
+      page,
+      faults,
+      press: (name) => page.getByRole('button', { name, exact: true }).or(page.getByRole('link', { name, exact: true })).first().click(),
+      async see(text, picture) {
+        await page.getByText(text).first().waitFor();
+        expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
+        if (folder && picture) await page.screenshot({ path: join(folder, `${picture}-${look.colorScheme ?? 'light'}.png`), animations: 'disabled' });
+      },
+      signIn: (route = '') => page.goto(`${api.url}/#token=${TOKEN}`).then(() => route && page.goto(`${api.url}/#/${route}`)),
+    };
+  }
+
+  test.each([
+    ['light and wide', {}],
+    ['dark and narrow', { colorScheme: 'dark', viewport: { width: 380, height: 760 } }],
+  ])('goes from search to a saved server, and undoes it, %s', async (_, look) => {
+    const { url } = await mcpServer({ token: MARKER, tools: TOOLS });
+    const { api, page, press, see, faults } = await open([{ name: 'crm', title: 'Team CRM', description: 'Contacts and deals.', url, credentialType: 'httpBearerAuth' }], look);
+    const enter = (label, text) => page.getByLabel(label, { exact: true }).fill(text).then(() => page.keyboard.press('Enter'));
+    await page.goto(api.url);
+    await see('Sign in to patchbay', 'sign-in');
+    await enter('Token', TOKEN);
+    await enter('Name of a new agent', 'sales-assistant');
+    await press('Add a server');
+    await page.getByLabel('Search').fill('crm');
+    await see('Team CRM', 'search');
+    await page.getByRole('button', { name: /Team CRM/ }).click();
+    await enter('Token', 'typo');
+    await see('auth_rejected', 'diagnosis');
+    await enter('Token', MARKER);
+
+    await see('Verified: 5 tools');
+    await page.getByLabel('Filter tools').fill('delete');
+    await page.getByRole('group', { name: 'Allow' }).getByText('None').click();
+    await page.getByLabel('Filter tools').fill('');
+    await page.getByLabel('Require approval for create_note').press('Space');
+    await see('4 of 5 tools allowed, 1 with approval', 'tools');
+    await press('Review the change');
+    await see('"bearerAuth"', 'review');
+    await press('Save');
+    await see('healthy', 'agent');
+    expect((await api.read('sales-assistant')).body.mcpServers).toMatchObject([
+      { url, toolFilter: { tools: ['search_contacts', 'get_deal', 'create_note', 'update_deal'] }, approval: { tools: ['update_deal'] } },
+    ]);
+    expect((await api.get('/credentials')).body.credentials).toHaveLength(1);
+
+    await press('History');
+    await press('Undo');
+    await see('an undo', 'history');
+    expect([(await api.read('sales-assistant')).body.mcpServers, faults]).toEqual([[], []]);
+  });
+
+  test("shows health and drift, keeps a server's text as text, and never overwrites a conflict", async () => {
+    const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
+    const server = await mcpServer({ tools: [tool('a'), tool('b')] });
+    const { api, page, press, see, signIn, faults } = await open();
+    await api.create('support', { mcpServers: [{ name: 'desk', url: server.url, toolFilter: { mode: 'allow', tools: ['a', 'b'] } }] });
+    await api.patch('support', [append({ name: 'archive', url: await deadUrl() })], '?noVerify=true');
+    server.tools = [tool('a', { description: markup }), tool('c')];
+    await signIn();
+    await see('desk · drifted');
+    await see('archive · failing', 'agents');
+    await page.getByRole('link', { name: /support/ }).click();
+    await see('Mend the config', 'drift');
+    await press('Tools');
+    await see(markup);
+    await press('Review the change');
+    await see('"tools"');
+    await api.patch('support', [{ op: 'add', path: '/theirs', value: 1 }]);
+    await press('Save');
+    await see('Someone else changed', 'conflict');
+    await press('Review mine on top of theirs');
+    await press('Save');
+    await see('1 tool of 2');
+    expect([(await api.read('support')).body.theirs, faults]).toEqual([1, []]);
+  });
+
+  test("answers a model's requests: a question, a consent and an OAuth login", async () => {
+    const oauth = await oauthServers();
+    const { api, page, press, see, signIn } = await open();
+    const calls = Object.entries({
+      ask_question: { question: 'Which region holds your data?', options: ['Europe', 'America'] },
+      verify_mcp_server: stdioServer(),
+      ask_credential: { credentialType: 'mcpOAuth2Api', url: oauth.url, purpose: 'To read the deals' },
+    });
+    const ask = () => Promise.all(calls.map(async ([name, input]) => (await api.post(`/agents/a/tools/${name}`, input)).body));
+    await ask();
+    await signIn('requests');
+    await see('Which region', 'requests');
+    await page.getByLabel('Europe').check();
+    for (const button of ['Answer', 'Agree', 'Log in']) await press(button);
+    await see('Nothing is waiting');
+    expect(await ask()).toMatchObject([{ values: ['Europe'] }, { ok: true }, { credentialId: expect.any(String) }]);
+    await press('Credentials');
+    await see('goes to', 'credentials');
+  });
+});
