@@ -20,6 +20,12 @@ export interface Touched {
 
 const N8N_SERVERS = 20;
 
+/** The spaces that indenting would add. A small, deep value can take a hundred times its size in a file or a diff. */
+function indentation(value: unknown, depth = 0): number {
+  if (typeof value !== 'object' || value === null) return 2 * depth;
+  return Object.values(value).reduce((sum: number, member) => sum + indentation(member, depth + 1), 4 * depth);
+}
+
 export function validEntries(config: AgentConfig): ServerEntry[] {
   return serversOf(config).flatMap((value) => parseEntry(value).entry ?? []);
 }
@@ -94,6 +100,9 @@ export function checkShape(context: Context, before: AgentConfig, after: AgentCo
   const { limits } = context;
   if (deeperThan(after, limits.configDepth)) throw overLimit('The nesting of the config', 'configDepth', limits);
   if (jsonBytes(after) > limits.configBytes) throw overLimit('The size of the config', 'configBytes', limits);
+  if (indentation(after) > limits.configBytes && indentation(after) - indentation(before) > limits.configBytes) {
+    throw overLimit('The size of the config, once indented,', 'configBytes', limits);
+  }
   assertServerArray(after);
   const [old, servers] = [serversOf(before), serversOf(after)];
   if (servers.length > Math.max(limits.servers, old.length))

@@ -81,7 +81,6 @@ needs('tmux').test('on a terminal, add is a wizard that hides the secret', async
     await until(() => screen().includes(prompt));
     for (const key of keys) tmux('send-keys', key);
   }
-  console.log(screen());
   expect(screen()).not.toContain(MARKER);
   expect(cli.servers()).toMatchObject([{ toolFilter: { tools: ['read', 'write'] }, approval: { tools: ['write'] } }]);
 });

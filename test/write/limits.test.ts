@@ -11,7 +11,8 @@ const doubling = (length) => [...set([0]), ...Array(length).fill({ op: 'copy', f
 
 test.each([
   ['configBytes', [{ a: 'x'.repeat(8 * MIB - 100) }, set(1)], [{ a: 'x'.repeat(80 * MIB) }, set(1)]],
-  ['configBytes', [{}, doubling(20)], [{}, doubling(60)]],
+  ['configBytes', [{}, doubling(15)], [{}, doubling(60)]],
+['configBytes', [{}, doubling(15)], [{}, doubling(20)]],
   ['configDepth', [nested(64), set(1)], [nested(100_000), set(1)]],
   ['servers', [{}, [{ op: 'add', path: '/mcpServers', value: servers(1000) }]], [{}, [{ op: 'add', path: '/mcpServers', value: servers(10_000) }]]],
   ['patchBytes', [{}, set('x'.repeat(MIB - 100))], [{}, set('x'.repeat(7 * MIB))]],
