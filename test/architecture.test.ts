@@ -4,12 +4,20 @@ import { PRODUCT } from '../src/system/version.js';
 import { root } from './support/needs.js';
 
 // A folder imports only from those after it. `.` stands for the files directly in src/.
-const LAYERS = 'cli http console adapters . skills tools migrate write registry connect bundles credentials config schemas store system'.split(' ');
+const LAYERS =
+  'cli http console adapters . skills tools migrate write registry connect bundles credentials config schemas store system'.split(
+    ' ',
+  );
 const src = join(root, 'src');
 const layerOf = (path) => (path.includes(sep) ? path.split(sep)[0] : '.');
 const imports = readdirSync(src, { recursive: true })
   .filter((file) => /\.tsx?$/.test(file))
-  .flatMap((file) => [...readFileSync(join(src, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)].map(([, target]) => ({ file, target })));
+  .flatMap((file) =>
+    [...readFileSync(join(src, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)].map(([, target]) => ({
+      file,
+      target,
+    })),
+  );
 
 test('imports go one way', () => {
   const upward = imports.filter(({ file, target }) => {

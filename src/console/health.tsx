@@ -34,6 +34,7 @@ export function Diagnosis({ failure: { code, error, hint } }: { failure: Failure
     <Notice tone={code === 'auth_required' ? 'warn' : 'bad'} title={error}>
       <span>
         {!forModels && `${hint} `}
+        {code === 'auth_rejected' && 'It is wrong, has expired or lacks rights. '}
         <code>{code}</code>
       </span>
     </Notice>

@@ -28,7 +28,18 @@ export function RequestCard({ request, answered }: { request: PersonRequest; ans
         <span>{agent}</span>
         <When at={createdAt} />
       </div>
-      <p class="asked">{message}</p>
+      {/* In a consent, a command stands on an indented line of its own. */}
+      {message.split(/\n(?= {2})|(?<=^ {2}.*)\n/m).map((part) =>
+        part.startsWith('  ') ? (
+          <code key={part} class="command">
+            {part.trim()}
+          </code>
+        ) : (
+          <p key={part} class="asked">
+            {part}
+          </p>
+        ),
+      )}
       {purpose && (
         <p class="muted">
           The model says: <q>{purpose}</q>

@@ -65,7 +65,8 @@ export function Review({ agent, operations, saved, cancel, ...given }: ReviewPro
           {message}
         </Notice>
       ))}
-      <div class="actions">
+      <div class="actions footer start">
+        {' '}
         <button
           type="button"
           class="primary"

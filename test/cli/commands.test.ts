@@ -27,7 +27,11 @@ test.each([
   const cli = project();
   const [plain, json] = await Promise.all([cli.run(args), cli.run(`${args} --json`)]);
   expect(plain).toMatchObject({ code, stderr: expect.stringContaining('error:') });
-  expect([json.code, JSON.parse(json.stdout).ok, existsSync(join(cli.dir, 'agent.json'))]).toEqual([code, false, false]);
+  expect([json.code, JSON.parse(json.stdout).ok, existsSync(join(cli.dir, 'agent.json'))]).toEqual([
+    code,
+    false,
+    false,
+  ]);
 });
 
 test('add, list and remove do what their flags say, and show the diff', async () => {
@@ -49,7 +53,10 @@ test('the operator may reach a private address and skip verification, and `tool`
   expect(await cli.json(['verify', url])).toMatchObject({ ok: true });
   expect(await cli.tool('verify_mcp_server', { name: 'a', url })).toMatchObject({ code: 'blocked' });
   const input = JSON.stringify([append({ name: 'a', url: await deadUrl() })]);
-  expect([(await cli.json('patch -', { input })).ok, (await cli.json('patch - --no-verify', { input })).ok]).toEqual([false, true]);
+  expect([(await cli.json('patch -', { input })).ok, (await cli.json('patch - --no-verify', { input })).ok]).toEqual([
+    false,
+    true,
+  ]);
 });
 
 test('a damaged start-up cache costs nothing but time', async () => {
@@ -65,8 +72,21 @@ test('a damaged start-up cache costs nothing but time', async () => {
 needs('tmux').test('on a terminal, add is a wizard that hides the secret', async () => {
   const { url } = await mcpServer({ token: MARKER });
   const cli = project({ 'team.json': [{ name: 'wombat', url, credentialType: 'httpBearerAuth' }] });
-  const tmux = (...args) => execFileSync('tmux', ['-u', '-S', join(cli.dir, 'tmux'), ...args], { cwd: cli.dir, env: { ...process.env, ...cli.env }, encoding: 'utf8' });
-  tmux('new-session', '-d', '-x', '110', '-y', '90', `'${process.execPath}' '${BIN}' add wombat --catalog team.json; sleep 60`);
+  const tmux = (...args) =>
+    execFileSync('tmux', ['-u', '-S', join(cli.dir, 'tmux'), ...args], {
+      cwd: cli.dir,
+      env: { ...process.env, ...cli.env },
+      encoding: 'utf8',
+    });
+  tmux(
+    'new-session',
+    '-d',
+    '-x',
+    '110',
+    '-y',
+    '90',
+    `'${process.execPath}' '${BIN}' add wombat --catalog team.json; sleep 60`,
+  );
   cleanUp.push(() => tmux('kill-server'));
   const screen = () => tmux('capture-pane', '-p');
   for (const [prompt, ...keys] of [

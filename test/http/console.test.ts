@@ -16,18 +16,32 @@ const TOOLS = [
   tool('get_deal', { description: 'Read a deal with its stage, value and history.', ...readOnly }),
   tool('create_note', { description: 'Attach a note to a contact or a deal.' }),
   tool('update_deal', { description: 'Move a deal to another stage, or change its value.' }),
-  tool('delete_contact', { description: 'Delete a contact and all of its notes.', annotations: { destructiveHint: true } }),
+  tool('delete_contact', {
+    description: 'Delete a contact and all of its notes.',
+    annotations: { destructiveHint: true },
+  }),
 ];
 
 needs('chromium').describe('the console', () => {
   let browser;
   beforeAll(async () => {
-    const args = ['--disable-background-networking', '--disable-component-update', '--disable-quic', '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+    const args = [
+      '--disable-background-networking',
+      '--disable-component-update',
+      '--disable-quic',
+      '--no-proxy-server',
+      '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+    ];
     browser = closing(await playwright.launch({ executablePath: chromium, args }));
   });
 
   async function open(catalog = [], look = {}) {
-    const api = await serving(project({ 'team.json': catalog }), ['--catalog', 'team.json', '--allow-host', '127.0.0.1']);
+    const api = await serving(project({ 'team.json': catalog }), [
+      '--catalog',
+      'team.json',
+      '--allow-host',
+      '127.0.0.1',
+    ]);
     const context = closing(await browser.newContext({ viewport: { width: 1100, height: 760 }, ...look }));
     const page = await context.newPage();
     page.setDefaultTimeout(15_000);
@@ -40,13 +54,23 @@ needs('chromium').describe('the console', () => {
       api,
       page,
       faults,
-      press: (name) => page.getByRole('button', { name, exact: true }).or(page.getByRole('link', { name, exact: true })).first().click(),
+      press: (name) =>
+        page
+          .getByRole('button', { name, exact: true })
+          .or(page.getByRole('link', { name, exact: true }))
+          .first()
+          .click(),
       async see(text, picture) {
         await page.getByText(text).first().waitFor();
         expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
-        if (folder && picture) await page.screenshot({ path: join(folder, `${picture}-${look.colorScheme ?? 'light'}.png`), animations: 'disabled' });
+        if (folder && picture)
+          await page.screenshot({
+            path: join(folder, `${picture}-${look.colorScheme ?? 'light'}.png`),
+            animations: 'disabled',
+          });
       },
-      signIn: (route = '') => page.goto(`${api.url}/#token=${TOKEN}`).then(() => route && page.goto(`${api.url}/#/${route}`)),
+      signIn: (route = '') =>
+        page.goto(`${api.url}/#token=${TOKEN}`).then(() => route && page.goto(`${api.url}/#/${route}`)),
     };
   }
 
@@ -55,8 +79,15 @@ needs('chromium').describe('the console', () => {
     ['dark and narrow', { colorScheme: 'dark', viewport: { width: 380, height: 760 } }],
   ])('goes from search to a saved server, and undoes it, %s', async (_, look) => {
     const { url } = await mcpServer({ token: MARKER, tools: TOOLS });
-    const { api, page, press, see, faults } = await open([{ name: 'crm', title: 'Team CRM', description: 'Contacts and deals.', url, credentialType: 'httpBearerAuth' }], look);
-    const enter = (label, text) => page.getByLabel(label, { exact: true }).fill(text).then(() => page.keyboard.press('Enter'));
+    const { api, page, press, see, faults } = await open(
+      [{ name: 'crm', title: 'Team CRM', description: 'Contacts and deals.', url, credentialType: 'httpBearerAuth' }],
+      look,
+    );
+    const enter = (label, text) =>
+      page
+        .getByLabel(label, { exact: true })
+        .fill(text)
+        .then(() => page.keyboard.press('Enter'));
     await page.goto(api.url);
     await see('Sign in to patchbay', 'sign-in');
     await enter('Token', TOKEN);
@@ -80,7 +111,11 @@ needs('chromium').describe('the console', () => {
     await press('Save');
     await see('healthy', 'agent');
     expect((await api.read('sales-assistant')).body.mcpServers).toMatchObject([
-      { url, toolFilter: { tools: ['search_contacts', 'get_deal', 'create_note', 'update_deal'] }, approval: { tools: ['update_deal'] } },
+      {
+        url,
+        toolFilter: { tools: ['search_contacts', 'get_deal', 'create_note', 'update_deal'] },
+        approval: { tools: ['update_deal'] },
+      },
     ]);
     expect((await api.get('/credentials')).body.credentials).toHaveLength(1);
 
@@ -94,7 +129,9 @@ needs('chromium').describe('the console', () => {
     const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
     const server = await mcpServer({ tools: [tool('a'), tool('b')] });
     const { api, page, press, see, signIn, faults } = await open();
-    await api.create('support', { mcpServers: [{ name: 'desk', url: server.url, toolFilter: { mode: 'allow', tools: ['a', 'b'] } }] });
+    await api.create('support', {
+      mcpServers: [{ name: 'desk', url: server.url, toolFilter: { mode: 'allow', tools: ['a', 'b'] } }],
+    });
     await api.patch('support', [append({ name: 'archive', url: await deadUrl() })], '?noVerify=true');
     server.tools = [tool('a', { description: markup }), tool('c')];
     await signIn();
@@ -123,7 +160,8 @@ needs('chromium').describe('the console', () => {
       verify_mcp_server: stdioServer(),
       ask_credential: { credentialType: 'mcpOAuth2Api', url: oauth.url, purpose: 'To read the deals' },
     });
-    const ask = () => Promise.all(calls.map(async ([name, input]) => (await api.post(`/agents/a/tools/${name}`, input)).body));
+    const ask = () =>
+      Promise.all(calls.map(async ([name, input]) => (await api.post(`/agents/a/tools/${name}`, input)).body));
     await ask();
     await signIn('requests');
     await see('Which region', 'requests');

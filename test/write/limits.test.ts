@@ -12,14 +12,21 @@ const doubling = (length) => [...set([0]), ...Array(length).fill({ op: 'copy', f
 test.each([
   ['configBytes', [{ a: 'x'.repeat(8 * MIB - 100) }, set(1)], [{ a: 'x'.repeat(80 * MIB) }, set(1)]],
   ['configBytes', [{}, doubling(15)], [{}, doubling(60)]],
-['configBytes', [{}, doubling(15)], [{}, doubling(20)]],
+  ['configBytes', [{}, doubling(15)], [{}, doubling(20)]],
   ['configDepth', [nested(64), set(1)], [nested(100_000), set(1)]],
-  ['servers', [{}, [{ op: 'add', path: '/mcpServers', value: servers(1000) }]], [{}, [{ op: 'add', path: '/mcpServers', value: servers(10_000) }]]],
+  [
+    'servers',
+    [{}, [{ op: 'add', path: '/mcpServers', value: servers(1000) }]],
+    [{}, [{ op: 'add', path: '/mcpServers', value: servers(10_000) }]],
+  ],
   ['patchBytes', [{}, set('x'.repeat(MIB - 100))], [{}, set('x'.repeat(7 * MIB))]],
   ['patchOperations', [{}, repeated(1000)], [{}, repeated(20_000)]],
 ])('limits.%s holds just under, and refuses far over, in 512 MiB of heap (%#)', async (name, under, over) => {
   async function patch([config, operations]) {
-    const cli = project({ 'agent.json': config }, { NODE_OPTIONS: `${process.env.NODE_OPTIONS} --max-old-space-size=512` });
+    const cli = project(
+      { 'agent.json': config },
+      { NODE_OPTIONS: `${process.env.NODE_OPTIONS} --max-old-space-size=512` },
+    );
     const { errors, error } = await cli.json('patch - --no-verify', { input: JSON.stringify(operations) });
     return errors?.[0].message ?? error;
   }
@@ -35,6 +42,8 @@ test('the operator can raise a limit', async () => {
 
 test("two hundred servers are verified and written in one patch, with a warning of n8n's limit", async () => {
   const server = await mcpServer();
-  const result = await workbench({}, { fileName: 'a.yaml' }).patch(...servers(200).map(({ name }) => append({ name, url: `${server.url}/${name}` })));
+  const result = await workbench({}, { fileName: 'a.yaml' }).patch(
+    ...servers(200).map(({ name }) => append({ name, url: `${server.url}/${name}` })),
+  );
   expect([codes(result.warnings), server.listings]).toEqual([['many_servers'], 200]);
 });
