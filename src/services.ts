@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { type BundleOptions, createBundleLibrary } from './bundles/library.js';
 import type { ConfigStore } from './config/store.js';
@@ -84,6 +85,8 @@ export function openServices(options: PatchbayOptions): Services {
   const keyring = createKeyring(store, key ? { key } : { file: join(home, 'secret.key') });
   const limits = { ...DEFAULT_LIMITS, ...compact(options.limits ?? {}) };
   const bundles = createBundleLibrary(options, home);
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
 
   async function sourcesFor(user: { scope: string; trust: Trust }): Promise<SearchSource[]> {
     const { allSources } = await import('./registry/sources.js');
@@ -110,6 +113,7 @@ export function openServices(options: PatchbayOptions): Services {
         config,
         ask,
         publishBundle,
+        signal: closing.signal,
         agent: config.id ?? 'default',
         actor: actor ?? role,
         keyring: ring,
@@ -127,6 +131,7 @@ export function openServices(options: PatchbayOptions): Services {
       };
     },
     async close() {
+      closing.abort();
       await bundles.close();
       if (!options.store) await store.close();
     },

@@ -26,7 +26,7 @@ export interface RunResult extends Output {
 }
 
 // A child of the script may still be writing when the script itself exits.
-const PIPE_PATIENCE_MS = 500;
+const PIPE_PATIENCE_MS = 2000;
 
 /** Runs a program to its end. A timeout, a cancellation or too much output ends its whole process group. */
 export async function runProgram(options: RunOptions): Promise<RunResult> {
@@ -64,5 +64,6 @@ export async function runProgram(options: RunOptions): Promise<RunResult> {
   // What let go of the pipes was meant to keep running, like a server started with nohup.
   if (closed && !stopped) running.release();
   else await running.stop();
+  if (!closed && !stopped) output.stderr += '\nA background process still held the output, and was stopped.\n';
   return { ...output, exitCode, stopped };
 }

@@ -4,11 +4,11 @@ import { compileValidator, type Validator } from '../schemas/validate.js';
 import { unwrapValue, withoutBooleanProperties, wrapSchema, wrapValue } from '../schemas/wrap.js';
 import { lazy } from '../system/async.js';
 import { explain } from '../system/errors.js';
-import { compact, isObject, type JsonObject } from '../system/json.js';
+import { compact, isObject, type JsonObject, parseJsonOr } from '../system/json.js';
 import { offerNearest, quote, redact, redactJson } from '../system/text.js';
 import { PRODUCT } from '../system/version.js';
 import { callName } from './load.js';
-import { type Runtime, ShapedResult, type Tool } from './tool.js';
+import { ExactJson, type Runtime, ShapedResult, type Tool } from './tool.js';
 
 export interface Hosted {
   name: string;
@@ -54,11 +54,11 @@ function toListed(tool: Tool, modern: boolean): ListedTool {
 }
 
 /** The value twice: as text, which is never wrapped, and structured, which before 2026-07-28 must be an object. */
-function toResult(tool: Tool, value: unknown, modern: boolean): CallToolResult {
+function toResult(tool: Tool, value: unknown, modern: boolean, text = JSON.stringify(value)): CallToolResult {
   const output = outputSchemaOf(tool);
   const older = output ? wrapValue(value, wrapSchema(output, 'output')) : value;
   const structuredContent = modern ? value : isObject(older) ? older : { output: value };
-  return { content: [{ type: 'text', text: JSON.stringify(value) }], structuredContent, isError: false };
+  return { content: [{ type: 'text', text }], structuredContent, isError: false };
 }
 
 /** Validates, runs and masks. Whatever goes wrong is a result that a model can read. */
@@ -88,10 +88,11 @@ export async function callTool(
         isError,
       });
     }
-    const value = JSON.parse(JSON.stringify(returned) ?? 'null');
+    const exact = returned instanceof ExactJson ? redact(returned.text, secrets) : undefined;
+    const value = parseJsonOr(exact ?? JSON.stringify(returned) ?? 'null', exact);
     const mismatch = validate.output?.(value);
     if (mismatch) throw new Error(`The result of ${tool.name} does not fit its output schema: ${mismatch}.`);
-    return toResult(tool, redactJson(value, secrets), modern);
+    return toResult(tool, redactJson(value, secrets), modern, exact);
   } catch (error) {
     return { content: [{ type: 'text', text: redact(explain(error), secrets) }], isError: true };
   }

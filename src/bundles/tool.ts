@@ -66,6 +66,14 @@ export class ShapedResult {
   }
 }
 
+/** JSON that a script printed and that parsing would round. The text block carries it as it is. */
+export class ExactJson {
+  readonly text: string;
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
 /** A fault in one file of a bundle. */
 export interface Problem {
   file: string;

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
+import { jsonFormat } from '../config/edit/json.js';
 import { decodeText } from '../system/encoding.js';
 import { PatchbayError } from '../system/errors.js';
 import { readIfPresent, updateFile } from '../system/files.js';
-import { isObject, parseJsonOr } from '../system/json.js';
+import { isObject } from '../system/json.js';
 import { DEFAULT_LIMITS, type Limits } from '../system/limits.js';
 
 export const LIST_SETTINGS = ['bundles', 'catalogs', 'allowHosts', 'bundleEnv', 'writablePaths'] as const;
@@ -18,12 +19,12 @@ export const settingsFile = (home: string): string => join(home, 'settings.json'
 
 function parse(bytes: Buffer | undefined, file: string): Settings {
   if (!bytes) return {};
-  const value = parseJsonOr(decodeText(bytes, file).text.trim() || '{}');
+  const value = jsonFormat.parse(decodeText(bytes, file).text, file, DEFAULT_LIMITS) ?? {};
   const fail = (why: string, hint = 'Mend it, or delete it to start afresh.'): Error =>
     new PatchbayError('unreadable_file', `${file} ${why}.`, { hint });
   if (!isObject(value)) throw fail('is not a JSON object');
   const { format = FORMAT, ...settings } = value;
-  if (format !== FORMAT) throw fail('is from a later release', 'Upgrade mcp-patchbay.');
+  if (Number(format) > FORMAT) throw fail('is from a later release', 'Upgrade mcp-patchbay.');
   const isText = (each: unknown): boolean => typeof each === 'string';
   const wrong = [
     ...LIST_SETTINGS.filter((key) => key in settings && !(Array.isArray(settings[key]) && settings[key].every(isText))),

@@ -1,3 +1,4 @@
+import { unescape as unescapeQuery } from 'node:querystring';
 import { isObject, mapValues } from '../system/json.js';
 import { MASK } from '../system/text.js';
 
@@ -5,7 +6,8 @@ const SECRET_WORD =
   /secret|passw(or)?d|passphrase|token|apikey|authorization|cookie|signature|(^|_)(key|keys|pass|pwd|auth|sig|jwt|pat|dsn|bearer|credentials)(_|$)|connection_string/;
 // These say where a secret is or how many tokens there are, and are none themselves.
 const HARMLESS_ENDING = /_(url|uri|endpoint|file|path|type|name|id|env|var|limit)$|(max|num)_\w*tokens$/;
-const REFERENCES_ONLY = /^((Bearer|Basic|Token) )?(\$\{[A-Za-z_]\w*\})*$/;
+const REFERENCES_ONLY = /^((Bearer|Basic|Token) )?(\$?\{[A-Za-z_]\w*\})*$/;
+const JSON_MEMBER = /("([\w.-]{1,64})"\s*:\s*")([^"]+)/g;
 const USERINFO = /(?<=[a-z0-9]:\/\/)[^\s/?#]+(?=@)/gi;
 const PARAMETER = /(?<=^|[\s?&#;"'])(-{0,2}[\w.%-]{1,64})=([^\s&#;"']+)/g;
 const NAMED_ARGUMENT = /^((?:--[\w-]+=)?([\w.-]+)\s*[:=]\s*)(?!\/\/)(.+)$/s;
@@ -24,16 +26,22 @@ export function looksSecret(name: string): boolean {
 function mask(root: unknown, found: Set<string>): unknown {
   function hide(text: string, distinctive = true): string {
     if (REFERENCES_ONLY.test(text)) return text;
-    if (distinctive) found.add(text).add(text.replace(/^(Bearer|Basic|Token) /i, ''));
+    if (distinctive)
+      found
+        .add(text)
+        .add(unescapeQuery(text))
+        .add(text.replace(/^(Bearer|Basic|Token) /i, ''));
     return MASK;
   }
 
   function maskText(text: string): string {
     return text
       .replace(USERINFO, (userinfo) => {
-        found.add(userinfo.slice(userinfo.indexOf(':') + 1));
+        const password = userinfo.slice(userinfo.indexOf(':') + 1);
+        found.add(password).add(unescapeQuery(password));
         return hide(userinfo);
       })
+      .replace(JSON_MEMBER, (whole, lead, name, value) => (looksSecret(name) ? lead + hide(value) : whole))
       .replace(PARAMETER, (whole, name, value) => (looksSecret(name) ? `${name}=${hide(value)}` : whole));
   }
 

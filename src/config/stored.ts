@@ -1,5 +1,6 @@
 import { defineTable, type Scoped } from '../store/records.js';
 import type { RecordWrite, Store } from '../store/store.js';
+import { longIntegers } from '../system/json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
 import { documentOf } from './edit/document.js';
 import { jsonFormat } from './edit/json.js';
@@ -29,11 +30,10 @@ export interface StoredOptions {
 }
 
 export const storedAgents = defineTable<Snapshot>('agent');
-const LONG_NUMBER = /\d{16}/;
 
 /** JSON for `next` in which a long number of `source` that did not change keeps all its digits. */
 export function toJsonText(next: AgentConfig, source = ''): string {
-  if (!LONG_NUMBER.test(source)) return JSON.stringify(next);
+  if (longIntegers(source).length === 0) return JSON.stringify(next);
   return documentOf(jsonFormat, source, 'The config', { ...DEFAULT_LIMITS, configDepth: 1000 }).withValue(next);
 }
 

@@ -111,7 +111,7 @@ export function toAgentTool(
     name,
     description: cut(redact(stripInvisible(tool.description), connection.secrets()), LONGEST_DESCRIPTION),
     inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, connection.secrets()),
-    outputSchema: tool.outputSchema,
+    outputSchema: redactJson(tool.outputSchema, connection.secrets()),
     server: entry.name,
     tool: tool.name,
     needsApproval: guarded,

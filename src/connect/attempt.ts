@@ -72,7 +72,11 @@ export function toMessage(value: unknown, requestId?: unknown): JsonObject | und
     } else if (typeof error === 'string') {
       message = { jsonrpc: '2.0', id: answers, error: { code: -32603, message: error } };
     } else if (isObject(result)) {
-      message = { jsonrpc: '2.0', id: answers, result: result._meta === null ? { ...result, _meta: {} } : result };
+      message = {
+        jsonrpc: '2.0',
+        id: answers,
+        result: result._meta !== undefined && !isObject(result._meta) ? { ...result, _meta: {} } : result,
+      };
     } else if (result !== undefined) {
       message = { jsonrpc: '2.0', id: answers, result: Array.isArray(result) ? { tools: result } : {} };
     } else {

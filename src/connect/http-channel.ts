@@ -24,7 +24,7 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
   const http = createHttp(root, { network: attempt.network, limits: { ...attempt.limits, replyBytes: Infinity } });
   const send = createSender(root, http, attempt, events);
   let location = url;
-  let sessionId: string | null = null;
+  const sessionIds = new Set<string>();
   let version: string | null = null;
   let shortStreams = 0;
   let announced = false;
@@ -50,7 +50,9 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
     const requestId = method === undefined ? undefined : own(message, 'id');
     const repeatable = method !== 'tools/call';
     const response = await (kind === 'sse' ? send(target, init, repeatable) : sendToEndpoint(init, repeatable));
-    if (method === 'initialize' && response.ok) sessionId = response.headers.get('mcp-session-id');
+    const sessionId = response.headers.get('mcp-session-id');
+    // Some servers open a session for the probe too.
+    if (sessionId && (method === 'initialize' || method === 'server/discover')) sessionIds.add(sessionId);
     if (requestId === undefined || (kind === 'sse' && response.ok)) {
       void startOf(response);
       const message = `The server refuses a notification with HTTP ${response.status}. Stricter clients will fail.`;
@@ -143,7 +145,7 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
     },
     async close() {
       await transport.close();
-      if (sessionId) {
+      for (const sessionId of sessionIds) {
         const headers = { 'mcp-session-id': sessionId, ...(version && { 'mcp-protocol-version': version }) };
         await within(send(location, { method: 'DELETE', headers }, true).then(startOf), GOODBYE_MS).catch(ignore);
       }

@@ -26,8 +26,10 @@ export function createSender(root: URL, http: Http, attempt: Attempt, events: Ch
 
   async function once(url: string | URL, init: RequestInit, credential: Record<string, string>): Promise<Response> {
     const headers = new Headers(init.headers);
-    if (cookies.size > 0) headers.set('cookie', [...cookies.values()].join('; '));
     for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential })) headers.set(name, value);
+    const given = headers.get('cookie')?.split(/; */) ?? [];
+    const jar = new Map([...given.map((pair): [string, string] => [pair.split('=')[0] ?? '', pair]), ...cookies]);
+    if (cookies.size > 0) headers.set('cookie', [...jar.values()].join('; '));
     const target = Object.assign(new URL(url), { username: '', password: '', hash: '' });
     const response = await http.fetch(target, { ...init, headers });
     for (const cookie of response.headers.getSetCookie().slice(0, 20)) {

@@ -3,6 +3,7 @@ import type { RemoteEntry } from '../config/schema.js';
 import { plainAccess } from '../credentials/access.js';
 import { PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
+import { redact } from '../system/text.js';
 import type { Attempt } from './attempt.js';
 import { type HttpTransport, openHttpChannel, SPEAKS_SSE } from './http-channel.js';
 import { type ClientSetup, type Progress, type Session, type Try, tryRoute, withFallback } from './session.js';
@@ -60,12 +61,13 @@ async function tryNeighbours(
     const access = attempt.access.mayGoTo(url) ? attempt.access : plainAccess();
     try {
       const session = await tryUrl(url, 'streamableHttp', { ...attempt, access }, setup)(attempt.deadline.signal);
-      return { ...session, moved: true };
+      if (access === attempt.access) return { ...session, moved: true };
+      await session.link.end(); // It worked without the credential, which says nothing of how it works with it.
     } catch (error) {
       if (!isAuth(error as PatchbayError)) continue;
-      const hint = `${showUrl(url)} answers and wants authentication. Verify that URL instead.`;
-      throw new PatchbayError(failure.code, failure.message, { ...failure.details, hint });
     }
+    const hint = `An MCP server answers at ${showUrl(url)}. Verify that URL instead.`;
+    throw new PatchbayError(failure.code, failure.message, { ...failure.details, hint });
   }
   throw failure;
 }
@@ -87,6 +89,9 @@ export async function connectRemote(
     if (!guess || !(atRoot || error.code === 'not_found') || attempt.deadline.signal.aborted) throw error;
     return tryNeighbours(entry, error, attempt, setup);
   });
+  // A redirect may put the secret into the URL. Such an address is neither shown nor written.
+  const unseen = attempt.access.secrets.filter((secret) => !entry.url.includes(secret));
+  if (redact(session.url ?? '', unseen) !== session.url) Object.assign(session, { url: entry.url, moved: false });
   if (session.transport !== entry.transport) {
     const message = `The server does not work with transport "${entry.transport}" but with "${session.transport}". Write that one.`;
     session.warnings.push({ code: 'transport_changed', message });

@@ -1,4 +1,6 @@
+import { isAbsolute } from 'node:path';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
+import { looksSecret } from '../config/mask.js';
 import type { StdioEntry } from '../config/schema.js';
 import { within } from '../system/async.js';
 import { type Environment, isOwnVariable, minimalEnvironment, pickEnvironment } from '../system/environment.js';
@@ -14,16 +16,19 @@ const EXIT_PATIENCE_MS = 300;
 
 /** The entry's variables with `${VAR}` filled in. What is filled in counts as a secret. */
 function environmentOf({ env = {} }: StdioEntry, { access }: Attempt): Environment {
-  const resolve = (_reference: string, name: string, fallback?: string): string => {
-    const value = (own(access.variables, name) as string | undefined) ?? pickEnvironment([name])[name];
-    if (value && value.length >= 8) access.secrets.push(value);
-    if (value !== undefined || fallback !== undefined) return value || (fallback ?? '');
-    const hint = isOwnVariable(name)
-      ? 'PATCHBAY_* variables are never passed on.'
-      : `Set ${name}, or put the value in an environment credential.`;
-    throw new PatchbayError('invalid_input', `The entry refers to \${${name}}, which is not available.`, { hint });
-  };
-  const resolved = mapValues(env, (value) => value.replace(/\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g, resolve));
+  const resolver =
+    (key: string) =>
+    (_reference: string, name: string, fallback?: string): string => {
+      const value = (own(access.variables, name) as string | undefined) ?? pickEnvironment([name])[name];
+      const distinctive = value !== undefined && value.length >= 16 && !isAbsolute(value);
+      if (value && (distinctive || looksSecret(key) || looksSecret(name))) access.secrets.push(value);
+      if (value !== undefined || fallback !== undefined) return value || (fallback ?? '');
+      const hint = isOwnVariable(name)
+        ? 'PATCHBAY_* variables are never passed on.'
+        : `Set ${name}, or put the value in an environment credential.`;
+      throw new PatchbayError('invalid_input', `The entry refers to \${${name}}, which is not available.`, { hint });
+    };
+  const resolved = mapValues(env, (value, key) => value.replace(/\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g, resolver(key)));
   return { ...minimalEnvironment(), ...resolved, ...access.variables };
 }
 

@@ -87,7 +87,8 @@ export async function listTools(link: Link, attempt: Attempt, listing: Listing):
   const { limits } = attempt;
   const tools = new Map<string, ServerTool>();
   const cursors = new Set<unknown>();
-  const longSecrets = (): string[] => attempt.access.secrets.filter((secret) => secret.length >= 8);
+  const longSecrets = (): string[] =>
+    attempt.access.secrets.filter((secret) => secret.length >= 8 && !/^[a-z]{1,15}$/.test(secret));
   let listed = 0;
 
   function add(raw: unknown): void {
@@ -120,12 +121,14 @@ export async function listTools(link: Link, attempt: Attempt, listing: Listing):
 
   async function readPage(cursor: unknown): Promise<JsonObject> {
     try {
-      return await link.request('tools/list', cursor === undefined ? {} : { cursor }, listing.modern);
+      const page = await link.request('tools/list', cursor === undefined ? {} : { cursor }, listing.modern);
+      return cursor === undefined ? page : { tools: [], ...page };
     } catch (error) {
       if (cursor === undefined && !listing.declaresTools && rpcErrorOf(error)?.code === METHOD_NOT_FOUND)
         return { tools: [] };
       // Clients that read one page get tools out of such a server, so we do too.
-      if (cursor === undefined || !rpcErrorOf(error)) throw error;
+      const refused = ['protocol', 'not_mcp', 'not_found', 'server_error'].includes(toFailure(error, attempt).code);
+      if (cursor === undefined || !refused || link.broken.aborted) throw error;
       link.warn({
         code: 'incomplete_list',
         message: `Page ${cursors.size + 1} of the tools failed, so some may be missing. ${toFailure(error, attempt).message}`,

@@ -6,6 +6,7 @@ import { checkTool, type Provider } from '../schemas/providers.js';
 import { wrapSchema } from '../schemas/wrap.js';
 import { defineTable } from '../store/records.js';
 import type { Warning } from '../system/errors.js';
+import { cancelled } from '../system/errors.js';
 import { createGuard } from '../system/guard.js';
 import { fingerprint } from '../system/json.js';
 import type { OpenSession } from './open.js';
@@ -14,6 +15,8 @@ import type { TransportName } from './session.js';
 export interface ConnectContext extends AskContext, BundleContext {
   /** Called before each verification. It throws when too many are running. */
   admit?(): void;
+  /** Aborts when the call is cancelled, or its builder is closed. */
+  signal?: AbortSignal;
 }
 
 export interface VerifiedTool {
@@ -50,12 +53,13 @@ const RECENT_MS = 15 * 60_000;
 const SEEN_MS = 30 * 24 * 3600_000;
 const MOST_SEEN = 50;
 
-/** Changes when the connection does, or the value of its credential. */
-async function recordId(context: ConnectContext, entry: ServerEntry): Promise<string> {
+/** What a verification depends on beside the entry: the value of its credential, and the files of its bundle. */
+async function stateOf(context: ConnectContext, entry: ServerEntry): Promise<unknown[]> {
   const credential = entry.credential ? await context.credentials.get(entry.credential) : undefined;
-  const bundle = entry.transport === 'bundle' ? await context.bundles.stamp(entry.bundle) : undefined;
-  return fingerprint([connectionKey(entry), credential?.updatedAt, bundle]);
+  return [credential?.updatedAt, entry.transport === 'bundle' ? await context.bundles.stamp(entry.bundle) : undefined];
 }
+
+const recordId = (entry: ServerEntry, state: unknown[]): string => fingerprint([connectionKey(entry), ...state]);
 
 function providerWarnings({ tools, attempt }: OpenSession, server: string, provider: Provider): Warning[] {
   const warnings = tools.flatMap((tool): Warning[] => {
@@ -91,9 +95,13 @@ export async function verifyConnection(
 ): Promise<Verification> {
   context.admit?.();
   const { openSession } = await import('./open.js');
-  const session = await openSession(context, entry, { ...options, verifying: true }).catch(async (error) => {
-    const id = await recordId(context, entry);
-    if (await recent(context).get(id)) await recent(context).put(id, null);
+  // Read first, so that a value replaced meanwhile does not inherit this success.
+  const state = await stateOf(context, entry);
+  const givenId = recordId(entry, state);
+  const signal = options.signal ?? context.signal;
+  const session = await openSession(context, entry, { ...options, signal, verifying: true }).catch(async (error) => {
+    if (signal?.aborted) throw cancelled();
+    if (await recent(context).get(givenId)) await recent(context).put(givenId, null);
     throw error;
   });
   await session.link.end();
@@ -109,7 +117,7 @@ export async function verifyConnection(
   );
   const worked = (isRemote(entry) ? { ...entry, transport, url } : entry) as ServerEntry;
   const warnings = session.warnings.filter(({ code }) => !code.endsWith('_changed'));
-  const [workedId, givenId] = [await recordId(context, worked), await recordId(context, entry)];
+  const workedId = recordId(worked, state);
   const record = { tools, transport, protocolVersion, warnings };
   const writes = [recent(context).write(workedId, record, { ttlMs: RECENT_MS })];
   if (givenId !== workedId) writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
@@ -127,7 +135,7 @@ export async function recentVerification(
   context: ConnectContext,
   entry: ServerEntry,
 ): Promise<Verification | undefined> {
-  const found = (await recent(context).get(await recordId(context, entry)))?.data;
+  const found = (await recent(context).get(recordId(entry, await stateOf(context, entry))))?.data;
   if (!found || !isRemote(entry)) return found;
   // Whoever verified it may have been allowed to reach more than this caller is.
   await createGuard(new URL(entry.url), context.network).check(new URL(entry.url));

@@ -18,10 +18,10 @@ export function Connect({ found, done }: { found: Found; done(entry: Entry, veri
   const [made, setMade] = useState<Credential>();
   const stored = useLoad(() => api<{ credentials: Credential[] }>('GET', '/credentials'));
   const { run, busy, error } = useAction();
-  const { name, url, bundle, command, args, transport, metadata } = entry;
+  const { name, url, bundle, command, args, env, transport, metadata } = entry;
 
   async function verify(credential = entry.credential): Promise<void> {
-    const candidate = { name, transport, url, bundle, command, args, credential };
+    const candidate = { name, transport, url, bundle, command, args, env, credential };
     setEntry({ ...entry, credential });
     setFailure(undefined);
     const result = await api<Verified | Failure>('POST', '/verify', candidate);
@@ -70,7 +70,10 @@ export function Connect({ found, done }: { found: Found; done(entry: Entry, veri
       </div>
       {command && (
         <label class="field">
-          <span>Verifying runs {command} on the server's computer, with these arguments, one a line</span>
+          <span>
+            Verifying runs {[...Object.entries(env ?? {}).map((pair) => pair.join('=')), command].join(' ')} on the
+            server's computer, with these arguments, one a line
+          </span>
           <textarea
             rows={4}
             spellcheck={false}

@@ -11,6 +11,7 @@ export interface Entry extends Restrictions {
   bundle?: string;
   command?: string;
   args?: string[];
+  env?: Record<string, string>;
   credential?: string;
   metadata?: { nodeTypeName?: string };
 }

@@ -21,7 +21,8 @@ export interface Access {
 
 /** A header's value, and the token in it without its scheme. */
 function secretsOf(headers: Record<string, string>): string[] {
-  return Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ +/, '')]);
+  const cookies = (value: string): string[] => [...value.matchAll(/=([^;]{8,})/g)].map(([, each = '']) => each);
+  return Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ +/, ''), ...cookies(value)]);
 }
 
 /** Access through values that the caller holds, or through nothing at all. */
@@ -30,7 +31,10 @@ export function plainAccess(headers: Record<string, string> = {}, variables: Env
   return {
     headers: async () => headers,
     variables,
-    secrets: [...secretsOf(headers), ...Object.values(variables)],
+    // A switch kept beside a secret is none, and masking it would spoil every result.
+    secrets: [...secretsOf(headers), ...Object.values(variables)].filter(
+      (value) => !/^(true|false|null|none)$/i.test(value),
+    ),
     renew: async () => false,
     mayGoTo: () => anonymous,
     report: async () => {},

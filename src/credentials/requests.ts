@@ -1,6 +1,6 @@
 import { maskSecrets } from '../config/mask.js';
 import { defineTable, type Entry, exclusively, randomId } from '../store/records.js';
-import { PatchbayError } from '../system/errors.js';
+import { codeOf, PatchbayError } from '../system/errors.js';
 import { compact, fingerprint, sameJson } from '../system/json.js';
 import { quote } from '../system/text.js';
 import { acceptAnswer } from './answers.js';
@@ -123,9 +123,14 @@ export async function openRequest(context: AskContext, call: unknown, question: 
 export async function askPerson(context: AskContext, call: unknown, question: Question): Promise<Outcome> {
   const waiting = await takeReply(context, call);
   if (waiting) return waiting;
-  const request = await openRequest(context, call, question);
+  const request = await exclusively(context, idPrefix(context, call), () => openRequest(context, call, question));
   const answer = (await context.ask?.(request)) ?? 'later';
-  if (answer !== 'later') await answerRequest(context, request.id, answer);
+  if (answer !== 'later') {
+    // It may have been answered elsewhere meanwhile, and the first answer stands.
+    await answerRequest(context, request.id, answer).catch(
+      (error) => codeOf(error) === 'already_answered' || Promise.reject(error),
+    );
+  }
   // While the host was asking, the answer may also have come another way, such as an OAuth callback.
   return (await takeReply(context, call)) ?? { pending: request };
 }
@@ -144,4 +149,9 @@ export interface Pending {
 
 export function toPending(request: PersonRequest): Pending {
   return compact({ pending: true, requestId: request.id, url: request.url, hint: pendingHint(request) });
+}
+
+/** Whether this call has a request whose answer has not been delivered yet. */
+export async function isOpen(context: AskContext, call: unknown): Promise<boolean> {
+  return (await undelivered(context, call)).length > 0;
 }

@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
-import { readdir, unlink } from 'node:fs/promises';
-import { basename, join, resolve } from 'node:path';
+import { readdir, unlink, writeFile } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import { configFile } from '../config/file.js';
+import type { AgentConfig } from '../config/schema.js';
 import { configHash } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
 import { type Snapshot, type StoredOptions, storedAgents, storedConfig, toJsonText } from '../config/stored.js';
 import type { Store } from '../store/store.js';
-import { invalidInput } from '../system/errors.js';
+import { invalidInput, PatchbayError } from '../system/errors.js';
 import { updateFile } from '../system/files.js';
-import { sha256 } from '../system/json.js';
+import { longIntegers, sha256 } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
 
 /** Where the REST API keeps agents. */
@@ -48,26 +49,45 @@ export function agentsInFolder(path: string, limits: Limits): Agents {
   const folderOf = (scope: string): string =>
     scope === 'default' ? root : join(root, '.scopes', sha256(scope).slice(0, 32));
   const idOf = (file: string): string => basename(file).replace(/\.(jsonc?|ya?ml)$/, '');
+  // History is kept by path, so undoing a deletion must know which ending the file had.
+  const markerOf = (file: string): string => join(dirname(file), `.${basename(file)}.deleted`);
   function fileOf(scope: string, id: string): ReturnType<typeof configFile> {
     const files = ENDINGS.map((ending) => join(folderOf(scope), id + ending));
-    return configFile(files.find(existsSync) ?? (files[0] as string), { limits });
+    const known = files.find(existsSync) ?? files.find((file) => existsSync(markerOf(file)));
+    return configFile(known ?? (files[0] as string), { limits });
   }
 
   return {
     idOf,
-    open(scope, id, { remove } = {}) {
+    open(scope, id, { remove, source = '' } = {}) {
       const file = fileOf(scope, id);
       async function unlinkIf(baseHash: string): Promise<boolean> {
         let same = false;
         // Under the file's lock, so that no write can slip in between.
         await updateFile(file.id, async () => {
           same = configHash((await file.read()) ?? {}) === baseHash;
+          if (same && !file.id.endsWith('.json')) await writeFile(markerOf(file.id), '');
           if (same) await unlink(file.id);
           return undefined;
         });
         return same;
       }
-      return remove ? { ...file, compareAndSwap: unlinkIf } : file;
+      async function keepingIntegers(baseHash: string, next: AgentConfig): Promise<boolean> {
+        const text = toJsonText(next, source); // JSON is YAML too.
+        if (
+          baseHash === configHash({}) &&
+          (await updateFile(file.id, (held) => (held ? undefined : Buffer.from(text))))
+        )
+          return true;
+        const { after } = await file.preview(next);
+        if (longIntegers(source).every((integer) => after.includes(integer)))
+          return file.compareAndSwap(baseHash, next);
+        throw new PatchbayError('cannot_edit', 'A new integer beyond 2^53 would be rounded in this file.', {
+          hint: 'Send it as text, or edit the file.',
+        });
+      }
+      if (remove) return { ...file, compareAndSwap: unlinkIf };
+      return longIntegers(source).length > 0 ? { ...file, compareAndSwap: keepingIntegers } : file;
     },
     async snapshot(scope, id) {
       const file = fileOf(scope, id);

@@ -42,6 +42,7 @@ export const searchResult = z
     bundle: text,
     command: text,
     args: texts.optional(),
+    env: z.record(z.string(), z.string()).optional(),
     authentication: z.string(),
     credentialType: text,
     alsoAccepts: text,

@@ -64,6 +64,7 @@ export async function migrateAgent(
     assertServerArray(before);
     original = before;
     migrations = [];
+    if (/^run_/.test(String(before.run)) && before.counts) return before; // The report of an earlier run.
     let config = before;
     for (const migration of pending) {
       const next = await runUp(migration, config).catch((cause) => {

@@ -100,7 +100,7 @@ export async function serversIn(
   limits: Limits,
 ): Promise<Portable[]> {
   const places = placesHere();
-  const others = (client.beside ?? []).map((name) => join(dirname(file), name)).filter(existsSync);
+  const others = [...new Set(client.beside?.(dirname(resolve(file)), places))].filter(existsSync);
   const beside = await Promise.all(others.map((other) => readClientFile(other, client, limits)));
   const entries = Object.values(document);
   const isEntry = (each: unknown): boolean =>
@@ -130,7 +130,7 @@ export async function detectClients(file: string, document: JsonObject, limits: 
   const candidates = byContent.length > 0 ? byContent : spelling;
   const meanings = await Promise.all(
     candidates.map(async (client) =>
-      (await serversIn(file, document, { ...client, beside: [] }, limits)).map((server) => ({
+      (await serversIn(file, document, { ...client, beside: undefined }, limits)).map((server) => ({
         ...server,
         transport: server.transport ?? 'streamableHttp',
       })),

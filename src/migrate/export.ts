@@ -1,15 +1,21 @@
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import { textDiff } from '../config/diff.js';
 import { secretsIn } from '../config/mask.js';
+import type { ServerEntry } from '../config/schema.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
 import { decodeText } from '../system/encoding.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { readIfPresent, updateFile } from '../system/files.js';
-import { isObject, type JsonObject, own } from '../system/json.js';
+import { isObject, type JsonObject, own, valueAt } from '../system/json.js';
 import type { Context } from '../write/context.js';
-import { parseClientText } from './client-files.js';
+import { loosening } from '../write/loosening.js';
+import { parseClientText, placesHere } from './client-files.js';
+import { fromBridge } from './clients/bridge.js';
 import type { Client, Losses } from './clients/client.js';
+import { objectAt } from './clients/common.js';
 import { toPortable } from './export-server.js';
+import { toRestrictions } from './import-entry.js';
 
 export interface ExportedServer {
   name: string;
@@ -17,6 +23,8 @@ export interface ExportedServer {
   reason?: string;
   /** What the client cannot express, and so lets the agent do more. */
   lost: ('filter' | 'approval')[];
+  /** Set when the client's file had a narrower filter for it. */
+  widensFile?: true;
   notes: string[];
 }
 
@@ -31,6 +39,19 @@ export interface Exported {
   written: boolean;
 }
 
+/** The filter that the client's file gives a server now. */
+function filterIn(client: Client, document: JsonObject, name: string): Pick<ServerEntry, 'toolFilter'> {
+  const server = client.read(document, { beside: [], places: placesHere() }).find((each) => each.name === name);
+  return { toolFilter: server && toRestrictions(fromBridge(server), undefined).toolFilter };
+}
+
+function keepVariables(names: string[], old: unknown, entry: unknown): void {
+  for (const name of names) {
+    const value = valueAt(old, ['env', name]);
+    if (value !== undefined && isObject(entry)) objectAt(entry, 'env')[name] = value;
+  }
+}
+
 /** Puts the agent's servers into a client's document. */
 export async function exportServers(context: Context, client: Client, document: JsonObject): Promise<ExportedServer[]> {
   const config = (await context.config.read()) ?? {};
@@ -38,7 +59,9 @@ export async function exportServers(context: Context, client: Client, document: 
   const reports: ExportedServer[] = [];
   for (const [index, raw] of serversOf(config).entries()) {
     const report: ExportedServer = { name: nameOf(raw) ?? `#${index}`, status: 'exported', lost: [], notes: [] };
+    const left: string[] = [];
     const losses: Losses = {
+      leaves: (variable) => left.push(variable),
       note: (message) => report.notes.push(message),
       widens: (what) => report.lost.push(what),
       skip: (reason) => Object.assign(report, { status: 'skipped', reason, notes: [] }),
@@ -48,7 +71,24 @@ export async function exportServers(context: Context, client: Client, document: 
       const server = await toPortable(context, requireEntry(raw), losses, client.id !== 'n8n-workflow');
       if (server.connectionTimeoutMs && !['codex', 'opencode'].includes(client.id))
         losses.note('This client has no connection timeout.');
+      if (
+        Object.values(server.env ?? {}).some((value) => /\$\{\w+:-[^}]/.test(value)) &&
+        !['claude-code', 'gemini'].includes(client.id)
+      ) {
+        losses.note('This client has no defaults for variables, so set every one that env refers to.');
+      }
+      const entry = (): unknown => valueAt(document, [client.container, server.name]);
+      const [old, filter] = [structuredClone(entry()), filterIn(client, document, server.name)];
       client.write(document, server, losses);
+      keepVariables(left, old, entry());
+      if (
+        report.status === 'exported' &&
+        !report.lost.includes('filter') &&
+        loosening(filter, filterIn(client, document, server.name))
+      ) {
+        report.widensFile = true;
+        losses.note("The client's file now hides tools of it that this would show.");
+      }
     } catch (error) {
       if (!(error instanceof PatchbayError) || ['store_error', 'wrong_key'].includes(error.code)) throw error;
       losses.skip(explain(error));
@@ -69,6 +109,9 @@ export async function exportTo(
   { allowLossy, dryRun }: { allowLossy?: boolean; dryRun?: boolean },
 ): Promise<Exported> {
   const name = file ?? 'The export';
+  if (client.id === 'vscode' && basename(name) === 'settings.json') {
+    throw invalidInput('VS Code keeps its servers in mcp.json.', 'Give that file, beside settings.json, as --out.');
+  }
   const original = file ? await readIfPresent(file) : undefined;
   const { text, encode } = decodeText(original ?? Buffer.alloc(0), name);
   const document = await parseClientText(text, name, client, context.limits);
@@ -82,7 +125,7 @@ export async function exportTo(
   const next = structuredClone(document.value);
   const servers = await exportServers(context, client, next);
   const edited = document.withValue(next);
-  const ok = Boolean(allowLossy) || servers.every(({ lost }) => lost.length === 0);
+  const ok = Boolean(allowLossy) || servers.every(({ lost, widensFile }) => lost.length === 0 && !widensFile);
   const result = { ok, servers, diff: textDiff(text, edited, secretsIn(document.value)), written: false };
   if (!file) return ok ? { ...result, text: edited } : result;
   if (!ok || dryRun || edited === text) return result;

@@ -1,14 +1,15 @@
 // From a portable server to an entry, and the secret that goes with it.
+
 import { looksSecret, secretsIn } from '../config/mask.js';
 import type { ServerEntry } from '../config/schema.js';
 import { requireEntry } from '../config/servers.js';
 import { ENVIRONMENT, type Value } from '../credentials/secret.js';
-import { toServerName } from '../registry/source.js';
 import { invalidInput } from '../system/errors.js';
 import { compact } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { Portable, ToolRules } from './clients/client.js';
 import { filled, REFERENCE } from './clients/common.js';
+import { isPattern, matches } from './clients/glob.js';
 
 export interface Converted {
   entry: ServerEntry;
@@ -30,6 +31,20 @@ function headerValue(name: string, text: string): Value {
   );
 }
 
+/** A secret beside a reference can go neither into the vault nor into the config. */
+function withoutInlineSecret(name: string, value: string, notes: string[]): string {
+  if (!looksSecret(name) || !hasReference(value) || value.includes('://')) return value;
+  if (value.replace(REFERENCE, '').replace(/^\w+ $/, '')) {
+    throw invalidInput(
+      `Its ${name} mixes text with a variable.`,
+      'Make it one or the other. In some clients, a $ starts a variable.',
+    );
+  }
+  const bare = value.replace(REFERENCE, (whole, variable, fallback) => (fallback ? `\${${variable}}` : whole));
+  if (bare !== value) notes.push(`The default of ${name} may be a secret, and was left out.`);
+  return bare;
+}
+
 function headerSecret(headers: Record<string, string>): Converted['secret'] {
   const list = Object.entries(headers).map(([name, value]) => ({ name, value: headerValue(name, value) }));
   const [first] = list;
@@ -43,10 +58,9 @@ function headerSecret(headers: Record<string, string>): Converted['secret'] {
 }
 
 /** Throws, with the reason, for a server that an entry cannot express. */
-export function convert(server: Portable): Converted {
+export function convert(server: Portable, name: string): Converted {
   const { url, transport, command, args, cwd, headers = {} } = server;
   const notes = [...(server.notes ?? [])];
-  const name = toServerName(server.name);
   if (name !== server.name) notes.push(`It is named ${quote(name)} here, since its name prefixes its tools.`);
   if (JSON.stringify([headers, server.env, args, url]).includes('${file:')) {
     throw invalidInput('It reads a value from a file.', 'Put that value in a variable, or in a credential.');
@@ -58,7 +72,10 @@ export function convert(server: Portable): Converted {
     notes.push('Variables are filled in only in env, so those in its command stay as they are written.');
   }
 
-  const variables = Object.entries(server.env ?? {});
+  const variables = Object.entries(server.env ?? {}).map(([key, value]): [string, string] => [
+    key,
+    withoutInlineSecret(key, value, notes),
+  ]);
   const isSecret = ([key, value]: [string, string]): boolean =>
     value !== '' && !hasReference(value) && (looksSecret(key) || secretsIn(value).length > 0);
   const secrets = filled(Object.fromEntries(variables.filter(isSecret)));
@@ -75,24 +92,11 @@ export function convert(server: Portable): Converted {
   };
 }
 
-function matches(pattern: string, tool: string): boolean {
-  const parts = pattern.split('*');
-  let at = 0;
-  return parts.every((part, i) => {
-    const found = i === parts.length - 1 && i > 0 ? tool.length - part.length : tool.indexOf(part, at);
-    const fits =
-      found >= at && tool.startsWith(part, found) && (i > 0 || found === 0) && (parts.length > 1 || part === tool);
-    at = found + part.length;
-    return fits;
-  });
-}
-
 /** A client's tool rules as a filter and an approval. Without the server's `tools`, no pattern can be spelled out. */
 export function toRestrictions(
   { allow, deny = [], ask = [], trusted = [] }: ToolRules,
   tools: readonly string[] | undefined,
 ): Pick<ServerEntry, 'toolFilter' | 'approval'> & { notes: string[]; widened?: string } {
-  const isPattern = (name: string): boolean => name.includes('*');
   const among = (patterns: string[], tool: string): boolean => patterns.some((pattern) => matches(pattern, tool));
   const spelled = (patterns: string[]): string[] => [
     ...new Set(tools?.filter((tool) => among(patterns, tool)) ?? patterns.filter((each) => !isPattern(each))),

@@ -8,6 +8,7 @@ import { requireConsent } from '../credentials/consent.js';
 import type { Credential, CredentialStore } from '../credentials/credential.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
 import { credentialTypeOf } from '../credentials/secret.js';
+import { toServerName } from '../registry/source.js';
 import { cleanName } from '../schemas/names.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
@@ -92,6 +93,7 @@ export async function planImport(
   const held = new Map<string, Credential>();
   const context = { ...base, credentials: staged(base.credentials, held) };
   const taken = new Set(serverNames(config).map(cleanName));
+  const names = new Set<string>();
   const oneAtATime = pLimit(1);
 
   async function prepare(server: Portable): Promise<{ report: ImportedServer; entry?: ServerEntry }> {
@@ -100,11 +102,13 @@ export async function planImport(
     });
     if (server.skip) return skipped(server.skip);
     try {
-      const converted = convert(server);
-      const { name } = converted.entry;
-      if (taken.has(cleanName(name)) || taken.has(cleanName(server.name)))
+      // Names that differ in the file may be one name once they are cleaned.
+      let name = toServerName(server.name);
+      for (let n = 2; names.has(name); n++) name = `${toServerName(server.name).slice(0, 60)}_${n}`;
+      names.add(name);
+      const converted = convert(server, name);
+      if (taken.has(name) || serverNames(config).includes(server.name))
         return skipped('The config has a server of this name, which was kept.');
-      taken.add(cleanName(name));
       const entry = compact({ ...converted.entry, credential: await credentialFor(context, server, converted) });
       // The file may be anyone's, so its commands need consent as a model's do.
       if (!noVerify && entry.transport === 'stdio')

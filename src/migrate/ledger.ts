@@ -40,7 +40,7 @@ function withEntry(entries: readonly LedgerEntry[], entry: LedgerEntry): LedgerE
 /** One line for each entry, for all the agents of a folder. Lines are only ever appended, so git can merge them. */
 async function openFolderLedger(file: string) {
   const bytes = await readIfPresent(file);
-  const lines = bytes ? decodeText(bytes, file).text.split(/\r?\n/) : [];
+  const lines = bytes ? decodeText(bytes, file).text.split(/\r\n?|\n/) : [];
   const last = lines.at(-1) ?? '';
   // A kill can cut the last line short. Its write had not begun.
   const torn = last.trim() !== '' && parseJsonOr(last) === undefined;

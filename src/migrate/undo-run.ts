@@ -6,7 +6,7 @@ import { exclusively } from '../store/records.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import type { Context } from '../write/context.js';
-import { revisionsOfRun } from '../write/history.js';
+import { listRevisions, revisionsOfRun } from '../write/history.js';
 import { undo } from '../write/undo.js';
 import { refused, type WriteOptions } from '../write/write.js';
 import { openLedgers } from './ledger.js';
@@ -15,6 +15,8 @@ import { labelOf } from './run.js';
 export interface UndoneAgent {
   agent: string;
   ok: boolean;
+  /** Set when an earlier undo had reverted it. */
+  already?: true;
   errors?: Fault[];
 }
 
@@ -27,9 +29,13 @@ export function undoRun(base: Context, run: string, options: WriteOptions): Prom
     try {
       const ledger = await ledgers.of(config);
       // An undo that was cut off can be run again.
-      if (!ledger.entries.some((entry) => entry.run === run)) return { agent: labelOf(config), ok: true };
-      const result = await undo(context, [revision], { ...options, note: `undo ${run}` });
-      if (!result.ok) return { agent: labelOf(config), ok: false, errors: result.errors };
+      if (!ledger.entries.some((entry) => entry.run === run))
+        return { agent: labelOf(config), ok: true, already: true };
+      // Its write may have been undone by itself, which leaves only the ledger to change.
+      const [latest] = await listRevisions(context, { limit: 1 });
+      const result =
+        latest?.undoes === revision ? undefined : await undo(context, [revision], { ...options, note: `undo ${run}` });
+      if (result && !result.ok) return { agent: labelOf(config), ok: false, errors: result.errors };
       if (!options.dryRun) await ledger.add({ state: 'undone', run });
       await ledgers.flush();
       return { agent: labelOf(config), ok: true };

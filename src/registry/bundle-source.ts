@@ -1,6 +1,7 @@
 import type { Bundle, BundleLibrary } from '../bundles/library.js';
 import type { Trust } from '../credentials/credential.js';
 import type { Listing, SearchSource } from './source.js';
+import { PartialListings } from './source.js';
 
 /** Turns a bundle's listing into one for a URL at which the bundle is served. */
 export type PublishBundle = (bundle: string, scope: string) => Promise<Partial<Listing>>;
@@ -29,13 +30,20 @@ export function bundleSource(library: BundleLibrary, user: { scope: string; trus
   return {
     id: 'bundle',
     async search() {
-      return (await library.all())
+      const bundles = await library.all();
+      const listings = bundles
         .filter(({ tools }) => tools.length > 0)
         .map((bundle) => {
           const runtime = library.runtime(bundle.name, user, {});
           const missing = bundle.tools.flatMap((tool) => tool.missingSecrets?.(runtime) ?? []);
           return toListing(bundle, [...new Set(missing)]);
         });
+      const faulty = bundles.filter(({ problems }) => problems.length > 0).map(({ name }) => name);
+      if (faulty.length === 0) return listings;
+      throw new PartialListings(
+        `Not every tool of ${faulty.join(', ')} loads. \`patchbay bundle lint\` says why.`,
+        listings,
+      );
     },
   };
 }

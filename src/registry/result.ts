@@ -1,7 +1,7 @@
 import { maskSecrets } from '../config/mask.js';
 import { CREDENTIAL_TYPES } from '../config/schema.js';
 import { authenticationOf, ENVIRONMENT } from '../credentials/secret.js';
-import { compact, own } from '../system/json.js';
+import { compact, mapValues, own } from '../system/json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
 import { cleanText, stripInvisible } from '../system/text.js';
 import { type Listing, toServerName } from './source.js';
@@ -39,6 +39,7 @@ export function toResult(listing: Listing, source: string): SearchResult {
     bundle: listing.bundle,
     command: listing.command,
     args: listing.args?.map(stripInvisible),
+    env: listing.env && mapValues(listing.env, stripInvisible),
     authentication: credentialType && credentialType !== ENVIRONMENT ? authenticationOf(credentialType) : 'none',
     credentialType,
     alsoAccepts: listing.alsoAccepts,

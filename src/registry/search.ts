@@ -82,7 +82,9 @@ async function present(context: SearchContext, { listing, source }: Candidate): 
     listing.url && !listing.tools?.length
       ? (await seenTools(context).get(fingerprint(listing.url)))?.data
       : listing.tools;
-  const result = toResult({ ...listing, tools, ...published }, source);
+  const secrets = `First ask_credential with credentialType "environment" and server "${listing.bundle}". The host uses that one; it does not go into the entry.`;
+  const needs = published && listing.variables?.length ? [...(listing.needs ?? []), secrets] : listing.needs;
+  const result = toResult({ ...listing, tools, needs, ...published }, source);
   if (result.metadata)
     await offers(context).put(fingerprint([identityOf(result), result.metadata.nodeTypeName]), true, {
       ttlMs: OFFER_MS,

@@ -8,7 +8,7 @@ const WORKFLOW = `Connect the agent to MCP servers by editing the \`mcpServers\`
 
 1. \`search_mcp_servers\` with \`queries\`: a product's name or a task. If several results fit, let the person choose. \`needs\` lists what they must still provide.
 2. If the result has a \`credentialType\` and no \`credential\`, call \`ask_credential\` with that \`credentialType\` and the result's \`url\`. For \`environment\`, give \`server\` (the result's name) and \`variables\` instead of \`url\`.
-3. \`verify_mcp_server\` with the result's \`name\`, \`transport\` and \`url\` (or \`bundle\`, or \`command\` and \`args\`), and the credentialId as \`credential\`.
+3. \`verify_mcp_server\` with the result's \`name\`, \`transport\` and \`url\` (or \`bundle\`, or \`command\`, \`args\` and \`env\`), and the credentialId as \`credential\`.
 4. \`read_config\`.
 5. \`patch_config\` with \`operations\`, and the configHash as \`baseConfigHash\`. Write the \`url\` and \`transport\` that verify returned.
 

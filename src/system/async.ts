@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events';
+
 /** Settles as `work` does, or rejects with the signal's reason as soon as it aborts. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
@@ -59,3 +61,17 @@ export function lazy<T>(load: () => Promise<T>): () => Promise<T> {
 }
 
 export function ignore(): undefined {}
+
+/** Aborts when any of the signals does. `AbortSignal.any` would stay tied to one that lives long. */
+export function eitherSignal(...signals: (AbortSignal | undefined)[]): { signal: AbortSignal; clear(): void } {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  const abort = (): void => controller.abort();
+  for (const each of signals) each?.aborted ? abort() : each?.addEventListener('abort', abort);
+  return {
+    signal: controller.signal,
+    clear() {
+      for (const each of signals) each?.removeEventListener('abort', abort);
+    },
+  };
+}

@@ -54,3 +54,7 @@ export function codeOf(error: unknown): string | undefined {
 export function invalidInput(message: string, hint?: string): PatchbayError {
   return new PatchbayError('invalid_input', message, { hint });
 }
+
+export function cancelled(): PatchbayError {
+  return new PatchbayError('cancelled', 'The call was cancelled.', { hint: 'Nothing was written.' });
+}

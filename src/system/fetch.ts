@@ -95,6 +95,13 @@ export function networkFailure(cause: unknown, url: URL): PatchbayError {
   );
 }
 
+async function firstByte(body: Readable): Promise<number | undefined> {
+  await new Promise((resolve) => body.once('readable', resolve).once('close', resolve).once('error', resolve));
+  const start: Buffer | null = body.read();
+  if (start) body.unshift(start);
+  return start?.[0];
+}
+
 async function decompressed({ headers, body }: Incoming): Promise<Readable> {
   const encodings =
     String(headers['content-encoding'] ?? '')
@@ -102,9 +109,14 @@ async function decompressed({ headers, body }: Incoming): Promise<Readable> {
       .match(/gzip|deflate|br/g) ?? [];
   if (encodings.length === 0) return body;
   const zlib = await import('node:zlib');
+  // Some servers leave out the zlib header that `deflate` should have. Its first byte ends in 8.
+  const raw = encodings.join() === 'deflate' && ((await firstByte(body)) ?? 8) % 16 !== 8;
   return encodings.slice(0, 3).reduceRight((stream: Readable, encoding) => {
     const finishFlush = zlib.constants.Z_SYNC_FLUSH;
-    const decoder = encoding === 'br' ? zlib.createBrotliDecompress() : zlib.createUnzip({ finishFlush });
+    const decoder =
+      encoding === 'br'
+        ? zlib.createBrotliDecompress()
+        : zlib[raw ? 'createInflateRaw' : 'createUnzip']({ finishFlush });
     return pipeline(stream, decoder, ignore);
   }, body);
 }

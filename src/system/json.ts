@@ -87,3 +87,10 @@ export function fromPointer(pointer: string): string[] {
 export function valueAt(root: unknown, path: readonly (string | number)[]): unknown {
   return path.reduce(own, root);
 }
+
+/** The integers of a JSON text that a number cannot hold exactly, as they are written. */
+export function longIntegers(text: string): string[] {
+  if (!/\d{16}/.test(text)) return [];
+  const tokens = text.match(/"[^"\\]*(?:\\.[^"\\]*)*"|[\d.eE+-]+/g) ?? [];
+  return tokens.filter((token) => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)));
+}

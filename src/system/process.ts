@@ -62,7 +62,9 @@ function untrack(pid: number): void {
 function cannotStart({ command, cwd }: Command, cause: unknown): PatchbayError {
   const noFolder = cwd !== undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory();
   const hints: Record<string, string> = {
-    ENOENT: 'Install it, or give its full path.',
+    ENOENT: /\s/.test(command)
+      ? 'Give only the program as the command, and the rest in args.'
+      : 'Install it, or give its full path.',
     EACCES: 'Make it executable, or name its interpreter.',
     E2BIG: 'Its arguments or variables are too long.',
     ERR_INVALID_ARG_VALUE: 'Arguments and variables cannot hold a NUL character.',

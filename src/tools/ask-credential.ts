@@ -1,17 +1,37 @@
 import * as z from 'zod';
 import { loneCredential, requireCredential } from '../credentials/manage.js';
-import { askPerson, type Outcome, takeReply, toPending, withdrawRequests } from '../credentials/requests.js';
+import type { Reply } from '../credentials/questions.js';
+import { askPerson, isOpen, type Outcome, takeReply, toPending, withdrawRequests } from '../credentials/requests.js';
 import { credentialTypeOf } from '../credentials/secret.js';
 import type { Context } from '../write/context.js';
 import { type CredentialNeed, credentialQuestion } from './credential-question.js';
 import { defineBuilderTool, failure, publishedAs } from './define.js';
+import { recentServers } from './recent.js';
+
+/** A model words its purpose anew each time, and it is still the same call. For another proposed server it is not. */
+const callOf = (need: CredentialNeed, proposedUrl?: string): unknown => [
+  'credential',
+  { ...need, purpose: undefined },
+  proposedUrl,
+];
+
+/** The answer to this call from when another server, or none, was the latest. */
+async function earlierReply(context: Context, need: CredentialNeed): Promise<Reply | undefined> {
+  const urls = need.url
+    ? []
+    : (await recentServers(context)).flatMap(({ binding }) => ('url' in binding ? binding.url : []));
+  for (const url of new Set([undefined, ...urls])) {
+    const reply = await takeReply(context, callOf(need, url));
+    if (reply) return reply;
+  }
+  return undefined;
+}
 
 async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> {
-  // A model words its purpose anew each time, and it is still the same call.
-  const call = ['credential', { ...need, purpose: undefined }];
-  const waiting = await takeReply(context, call);
-  if (waiting) return waiting;
   const { question, target } = await credentialQuestion(context, need);
+  const call = callOf(need, question.proposed ? question.serverUrl : undefined);
+  const waiting = (await isOpen(context, call)) ? await takeReply(context, call) : await earlierReply(context, need);
+  if (waiting) return waiting;
   const credentialId =
     target && !need.replace ? await loneCredential(context, target, need.type, question.variables) : undefined;
   if (!credentialId) return askPerson(context, call, question);

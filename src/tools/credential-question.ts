@@ -83,14 +83,15 @@ export async function credentialQuestion(
       ? 'Secret variables'
       : 'A credential';
   const place = binding ? showBinding(binding) : typeof need.server === 'string' ? quote(need.server) : 'a server';
+  const variables = need.variables ?? facts.find((seen) => seen.variables)?.variables;
   const question: CredentialQuestion = compact({
     kind: 'credential',
-    message: `${what} (${need.type}) for ${place}`,
+    message: `${what} (${variables?.join(', ') || need.type}) for ${place}`,
     credentialType: need.type,
     serverUrl,
     proposed,
     binding: serverUrl ? undefined : binding,
-    variables: need.variables ?? facts.find((seen) => seen.variables)?.variables,
+    variables,
     headerName: facts.find((seen) => seen.headerName)?.headerName,
     purpose: need.purpose && cleanText(need.purpose, 300),
     replace: need.replace,

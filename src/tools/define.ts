@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { toFaults } from '../config/schema.js';
 import { failureOf } from '../connect/verify.js';
 import { mapSubschemas } from '../schemas/walk.js';
+import { eitherSignal } from '../system/async.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, parseJsonOr } from '../system/json.js';
 import type { Context } from '../write/context.js';
@@ -26,7 +27,9 @@ interface Definition<Shape extends z.ZodRawShape, Result, Failed> {
   description: string;
   input: Shape;
   annotations?: Partial<BuilderTool['annotations']>;
-  run(input: z.output<z.ZodObject<Shape>>, context: Context, options: RunOptions): Promise<Result>;
+  /** Sees the input before the schema does, which drops unknown fields. */
+  mend?(input: JsonObject): JsonObject;
+  run(input: z.output<z.ZodObject<Shape>>, context: Context): Promise<Result>;
   /** The tool's own shape of failure. */
   fail(error: unknown, context: Context): Failed;
 }
@@ -58,8 +61,9 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
   let published: JsonObject | undefined;
 
   function parse(given: unknown): z.output<typeof schema> {
-    const input = typeof given === 'string' ? parseJsonOr(given.trim() || '{}') : (given ?? {});
-    if (!isObject(input)) throw invalidInput('The input must be a JSON object.');
+    const sent = typeof given === 'string' ? parseJsonOr(given.trim() || '{}') : (given ?? {});
+    if (!isObject(sent)) throw invalidInput('The input must be a JSON object.');
+    const input = definition.mend?.(sent) ?? sent;
     // In strict mode a model cannot leave a field out, so it sends null. Some send an empty string.
     const isAbsent = (key: string): boolean =>
       (input[key] === null || input[key] === '') &&
@@ -87,10 +91,13 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
       return published;
     },
     async run(input, options = {}) {
+      const { signal, clear } = eitherSignal(context.signal, options.signal);
       try {
-        return await run(parse(input), context, options);
+        return await run(parse(input), { ...context, signal });
       } catch (error) {
         return fail(error, context);
+      } finally {
+        clear();
       }
     },
   });

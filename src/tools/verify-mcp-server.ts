@@ -5,7 +5,8 @@ import { showCommand } from '../connect/permit.js';
 import { toVerified, verifyEntry } from '../connect/verify.js';
 import { bindingOf } from '../credentials/binding.js';
 import { PROVIDERS, providerOf, providerOfAgent } from '../schemas/providers.js';
-import { compact, type JsonObject } from '../system/json.js';
+import { invalidInput } from '../system/errors.js';
+import { compact, isObject, type JsonObject } from '../system/json.js';
 import { cut } from '../system/text.js';
 import { validEntries } from '../write/shape.js';
 import { toCandidate } from './candidate.js';
@@ -43,7 +44,16 @@ export const verifyMcpServer = defineBuilderTool({
       z.enum(PROVIDERS).describe("The agent's model provider, if its config names none"),
     ).optional(),
   },
-  async run({ provider, ...input }, context, { signal }) {
+  mend({ credentialId, headers, ...input }) {
+    if (isObject(headers) && Object.keys(headers).length > 0) {
+      throw invalidInput(
+        '"headers" is not a field here.',
+        'Headers belong in a credential. Give its id as "credential".',
+      );
+    }
+    return { ...input, credential: input.credential ?? credentialId }; // As ask_credential names it.
+  },
+  async run({ provider, ...input }, context) {
     const byName = !input.url && !input.bundle && !input.command;
     // A candidate can be verified even while the config does not parse.
     const config = (await context.config.read().catch((error) => (byName ? Promise.reject(error) : null))) ?? {};
@@ -60,11 +70,7 @@ export const verifyMcpServer = defineBuilderTool({
           : {};
       await noteServers(context, [{ name: entry.name, binding: { ...bindingOf(entry), ...label } }]);
     }
-    const options = {
-      signal,
-      provider: providerOf(provider) ?? providerOfAgent(config),
-      configured: validEntries(config),
-    };
+    const options = { provider: providerOf(provider) ?? providerOfAgent(config), configured: validEntries(config) };
     return toVerified(entry, await verifyEntry(context, entry, options));
   },
   fail: failure,

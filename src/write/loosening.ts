@@ -1,13 +1,12 @@
-import { unescape as unescapeQuery } from 'node:querystring';
-import { isRemote, type ServerEntry } from '../config/schema.js';
+import { ENTRY_SCHEMAS, type ServerEntry } from '../config/schema.js';
 import { isVisible, namedTools, needsApproval } from '../config/servers.js';
-import { commandKey } from '../credentials/binding.js';
 import type { Consent } from '../credentials/consent.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
-import { fingerprint } from '../system/json.js';
+import { fingerprint, own } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { Context } from './context.js';
+import { identitiesOf } from './identity.js';
 import type { Touched } from './shape.js';
 
 type Restriction = Pick<ServerEntry, 'toolFilter' | 'approval'>;
@@ -17,17 +16,13 @@ const former = defineTable<Restriction>('former-restriction');
 /** Stands for every tool that neither restriction names. No real tool has this name. */
 const ANY_OTHER = '';
 
-/** A server is often reached at both `/mcp` and `/sse`, under any query, and by other spellings of one path. */
-function placeOf(entry: ServerEntry): string {
-  if (!isRemote(entry)) return entry.transport === 'bundle' ? entry.bundle : commandKey(entry);
-  const { host, pathname } = new URL(entry.url);
-  const path = unescapeQuery(pathname).toLowerCase().replace(/\/+/g, '/');
-  return host.replace(/\.(?=:|$)/, '') + path.replace(/(\/(mcp|sse))?\/?$/, '');
-}
-
-/** What makes an entry the same server as another: where it connects, its name, or its credential. */
-function identitiesOf(entry: ServerEntry): string[] {
-  return [`at ${placeOf(entry)}`, `named ${entry.name}`, ...(entry.credential ? [`with ${entry.credential}`] : [])];
+/** An entry's filter and approval, each as far as it can be read, whatever else is wrong with the entry. */
+function restrictionOf(entry: unknown): Restriction {
+  const { toolFilter, approval } = ENTRY_SCHEMAS.remote.shape;
+  return {
+    toolFilter: toolFilter.safeParse(own(entry, 'toolFilter')).data,
+    approval: approval.safeParse(own(entry, 'approval')).data,
+  };
 }
 
 /** What `after` permits that `before` did not, in words; `undefined` if nothing. */
@@ -37,9 +32,13 @@ export function loosening(before: Restriction, after: Restriction): string | und
   const list = (tools: string[]): string =>
     tools.map((tool) => (tool === ANY_OTHER ? 'all other tools' : quote(tool))).join(', ');
   const shown = visible.filter((tool) => !isVisible(before, tool));
-  const unguarded = visible.filter((tool) => needsApproval(before, tool) && !needsApproval(after, tool));
+  // A hidden tool may have lost its approval unnoticed, so the person is told when a shown one has none.
+  const unguarded = visible.filter(
+    (tool) => (needsApproval(before, tool) || shown.includes(tool)) && !needsApproval(after, tool),
+  );
+  const guarded = shown.filter((tool) => !unguarded.includes(tool));
   const parts = [
-    shown.length > 0 && `use ${list(shown)}`,
+    guarded.length > 0 && `use ${list(guarded)}`,
     unguarded.length > 0 && `call ${list(unguarded)} without approval`,
   ];
   return parts.filter(Boolean).join(', and ') || undefined;
@@ -51,14 +50,15 @@ const recordId = ({ agent }: Context, identity: string): string => fingerprint([
 export async function looseningConsents(
   context: Context,
   touched: readonly Touched[],
-  before: readonly ServerEntry[],
+  before: readonly unknown[],
 ): Promise<Consent[]> {
+  const configured = before.map((entry) => ({ ...restrictionOf(entry), identities: identitiesOf(entry) }));
   const consents: Consent[] = [];
-  for (const { entry, previous, path } of touched) {
-    const earlier: Restriction[] = previous ? [previous] : [];
-    const held = previous ? identitiesOf(previous) : [];
+  for (const { entry, was, path } of touched) {
+    const earlier = [restrictionOf(was)];
+    const held = identitiesOf(was);
     for (const identity of identitiesOf(entry).filter((each) => !held.includes(each))) {
-      const twins: Restriction[] = before.filter((other) => identitiesOf(other).includes(identity));
+      const twins = configured.filter(({ identities }) => identities.includes(identity));
       const removed = (await former(context).get(recordId(context, identity)))?.data;
       // Where a server is configured twice, the more permissive entry says what the agent may already do.
       if (twins.every((twin) => loosening(twin, entry))) earlier.push(...twins, ...(removed ? [removed] : []));
@@ -81,28 +81,22 @@ export async function looseningConsents(
 /** Remembers the restrictions of what a model's write takes away. These writes must not come after the config's. */
 export function rememberRestrictions(
   context: Context,
-  before: readonly ServerEntry[],
-  after: readonly ServerEntry[],
+  before: readonly unknown[],
+  after: readonly unknown[],
 ): RecordWrite[] {
   const remaining = new Set(after.flatMap(identitiesOf));
-  return before
-    .filter(({ toolFilter, approval }) => toolFilter ?? approval)
-    .flatMap((entry) =>
-      identitiesOf(entry)
-        .filter((identity) => !remaining.has(identity))
-        .map((identity) =>
-          former(context).write(recordId(context, identity), {
-            toolFilter: entry.toolFilter,
-            approval: entry.approval,
-          }),
-        ),
-    );
+  return before.flatMap((entry) => {
+    const restriction = restrictionOf(entry);
+    const gone = identitiesOf(entry).filter((identity) => !remaining.has(identity));
+    if (!restriction.toolFilter && !restriction.approval) return [];
+    return gone.map((identity) => former(context).write(recordId(context, identity), restriction));
+  });
 }
 
 /** An entry that is back in the config speaks for itself. */
 export function forgetRestrictions(context: Context, touched: readonly Touched[]): RecordWrite[] {
-  return touched.flatMap(({ entry, previous }) => {
-    const held = previous ? identitiesOf(previous) : [];
+  return touched.flatMap(({ entry, was }) => {
+    const held = identitiesOf(was);
     return identitiesOf(entry)
       .filter((identity) => !held.includes(identity))
       .map((identity) => former(context).write(recordId(context, identity), null));

@@ -60,6 +60,14 @@ function expand(operation: PatchOperation, config: AgentConfig, warnings: Warnin
   }
   const from = op === 'move' || op === 'copy' ? { from: resolveName(String(own(operation, 'from')), config) } : {};
   const resolved = { ...operation, op, path: resolveName(path, config), ...from } as PatchOperation;
+  const [, key] = /^\/mcpServers\/(?!-$)([^/]*[^\d/][^/]*)$/.exec(resolved.path) ?? [];
+  if (key !== undefined) {
+    throw refuse(
+      'path_not_found',
+      path,
+      `mcpServers is an array. Append at ${SERVERS}/-, or address a server as ${SERVERS}/name=NAME.`,
+    );
+  }
   const present = serversOf(config).length;
   if (resolved.op === 'add' && path === SERVERS && Array.isArray(config.mcpServers) && sameJson(resolved.value, [])) {
     const message = `mcpServers exists, so "add" kept it and its ${count(present, 'server')}. To clear it, use "replace".`;

@@ -1,6 +1,6 @@
 import { secretsIn } from '../config/mask.js';
 import { type AgentConfig, type Fault, isRemote, type ServerEntry } from '../config/schema.js';
-import { connectionKey } from '../config/servers.js';
+import { connectionKey, serversOf } from '../config/servers.js';
 import { bindingConsent, commandConsents, withAuthentication } from '../connect/permit.js';
 import { bindingOf, isBound, sharesOrigin } from '../credentials/binding.js';
 import type { Consent } from '../credentials/consent.js';
@@ -125,6 +125,6 @@ export async function checkPolicy(
     }
   }
   if (errors.length > 0) throw new Refusal('policy', errors);
-  if (context.trust.model) permissions.consents.push(...(await looseningConsents(context, touched, configured)));
+  if (context.trust.model) permissions.consents.push(...(await looseningConsents(context, touched, serversOf(before))));
   return permissions;
 }

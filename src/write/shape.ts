@@ -7,6 +7,7 @@ import { canonicalJson, deeperThan, type JsonObject, jsonBytes, sameJson, toPoin
 import { overLimit } from '../system/limits.js';
 import { cleanText, quote } from '../system/text.js';
 import { type Context, Refusal } from './context.js';
+import { identitiesOf } from './identity.js';
 
 /** A valid entry that a write adds or changes. */
 export interface Touched {
@@ -16,6 +17,8 @@ export interface Touched {
   raw: JsonObject;
   /** What it was before, under this name or, if it was renamed, at this place. */
   previous?: ServerEntry;
+  /** That entry as it was written, valid or not. */
+  was?: unknown;
 }
 
 const N8N_SERVERS = 20;
@@ -72,27 +75,26 @@ function duplicateFaults(servers: unknown[], untouched: boolean[]): [index: numb
 }
 
 /** What the host's own schema says, as errors where the write is to blame and otherwise as warnings. */
-function checkAgentSchema(
+export function checkAgentSchema(
   { agentSchema }: Context,
   before: AgentConfig,
   after: AgentConfig,
-  untouched: boolean[],
-  report: (fault: Fault, old: boolean) => void,
+  warnings: Warning[],
 ): void {
   const issues = agentSchema?.safeParse(after).error?.issues ?? [];
   if (issues.length === 0) return;
   const keyOf = ({ path, message }: (typeof issues)[number]): string => toPointer(path) + message;
   const known = new Set(agentSchema?.safeParse(before).error?.issues.map(keyOf));
+  const untouched = untouchedIn(serversOf(before), serversOf(after));
   const secrets = secretsIn(after);
+  const errors: Fault[] = [];
   for (const issue of issues) {
     const [field, index] = issue.path;
-    const old =
-      field === 'mcpServers' && typeof index === 'number' ? untouched[index] === true : known.has(keyOf(issue));
-    report(
-      { path: toPointer(issue.path), code: 'invalid_value', message: cleanText(issue.message, 200, secrets) },
-      old,
-    );
+    const old = field === 'mcpServers' && typeof index === 'number' ? untouched[index] : known.has(keyOf(issue));
+    const message = cleanText(issue.message, 200, secrets);
+    (old ? warnings : errors).push({ path: toPointer(issue.path), code: 'invalid_value', message });
   }
+  if (errors.length > 0) throw new Refusal('schema', errors);
 }
 
 /** Rules 2 and 7: what the write touches must fit the schema, and faults elsewhere are warnings. */
@@ -131,12 +133,12 @@ export function checkShape(context: Context, before: AgentConfig, after: AgentCo
     const { entry, faults } = parseEntry(raw, path);
     for (const fault of faults) report(fault, untouched[index] === true);
     if (!entry || untouched[index]) return [];
-    const was =
-      old.find((each) => nameOf(each) === entry.name) ?? (names.has(nameOf(old[index])) ? undefined : old[index]);
-    return [{ path, entry, raw: raw as JsonObject, previous: parseEntry(was).entry }];
+    const renamed = (other: unknown): boolean =>
+      !names.has(nameOf(other)) && identitiesOf(other).some((each) => identitiesOf(entry).includes(each));
+    const was = old.find((each) => nameOf(each) === entry.name) ?? (renamed(old[index]) ? old[index] : undefined);
+    return [{ path, entry, raw: raw as JsonObject, was, previous: parseEntry(was).entry }];
   });
   for (const [index, fault] of duplicateFaults(servers, untouched)) report(fault, untouched[index] === true);
-  if (errors.length === 0) checkAgentSchema(context, before, after, untouched, report);
   if (errors.length > 0) throw new Refusal('schema', errors);
   return touched;
 }

@@ -1,3 +1,5 @@
+import type { AgentConfig } from '../config/schema.js';
+import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import type { Context } from './context.js';
@@ -39,8 +41,12 @@ export async function undo(context: Context, ids: readonly string[], options: Wr
     throw new PatchbayError('unknown_revision', message, { hint: 'Its history lists the revisions.' });
   }
   const undoes = revisions.map(({ id }) => id).join(' ');
-  return writeConfig(context, (before) => revisions.reduce((config, { deltas }) => revert(config, deltas), before), {
-    ...options,
-    undoes,
-  });
+  function edit(before: AgentConfig, warnings: Warning[]): AgentConfig {
+    for (const { run } of revisions.filter((revision) => revision.run)) {
+      const message = `This write was part of the migration run ${run}, which still counts as applied here and will not be repeated.`;
+      warnings.push({ code: 'still_recorded', message });
+    }
+    return revisions.reduce((config, { deltas }) => revert(config, deltas), before);
+  }
+  return writeConfig(context, edit, { ...options, undoes, always: revisions.some(({ note }) => note === 'delete') });
 }

@@ -1,12 +1,12 @@
 import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig, Fault } from '../config/schema.js';
-import { assertServerArray, configHash } from '../config/servers.js';
+import { assertServerArray, configHash, serversOf } from '../config/servers.js';
 import { isStoredConfig } from '../config/stored.js';
 import { requireConsent, spendConsents } from '../credentials/consent.js';
 import { bindCredential } from '../credentials/manage.js';
 import type { RecordWrite } from '../store/store.js';
 import { ignore } from '../system/async.js';
-import { messageOf, PatchbayError, type Warning } from '../system/errors.js';
+import { cancelled, messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import { compact, isObject } from '../system/json.js';
 import { cleanText } from '../system/text.js';
 import { baselineWrite } from './baseline.js';
@@ -16,7 +16,7 @@ import { type Revision, type RevisionWrites, revisionWrites } from './history.js
 import { forgetRestrictions, rememberRestrictions } from './loosening.js';
 import { applyOperations, POLICY_CODES, parseOperations } from './operations.js';
 import { checkPolicy, type Waivers } from './policy.js';
-import { checkShape, validEntries } from './shape.js';
+import { checkAgentSchema, checkShape } from './shape.js';
 import { checkWorks, type Verifier, verifyUnlessRecent } from './works.js';
 
 export interface WriteOptions extends Waivers, Pick<Revision, 'note' | 'run' | 'undoes'> {
@@ -103,6 +103,7 @@ async function attempt(context: Context, edit: Edit, options: WriteOptions): Pro
     { ...options, restoring: Boolean(options.undoes) },
     warnings,
   );
+  checkAgentSchema(context, before, after, warnings); // Only now has an omitted authentication been filled in.
   await atStage('policy', () => requireConsent(context, consents));
   const verified = options.noVerify
     ? []
@@ -115,10 +116,11 @@ async function attempt(context: Context, edit: Edit, options: WriteOptions): Pro
   if (deltas.length === 0 && !options.always) return written;
 
   return atStage('patch', async () => {
+    if (context.signal?.aborted) throw cancelled();
     for (const { credential, binding } of bindings) await bindCredential(context, credential, binding);
     const { note, run, undoes } = options;
     const revision = await revisionWrites(context, { note, run, undoes, beforeHash, afterHash, deltas });
-    const first = context.trust.model ? rememberRestrictions(context, validEntries(before), validEntries(after)) : [];
+    const first = context.trust.model ? rememberRestrictions(context, serversOf(before), serversOf(after)) : [];
     const baselines = [...verified].map(([entry, verification]) => baselineWrite(context, entry, verification));
     const last = [...baselines, ...spendConsents(context, consents), ...forgetRestrictions(context, touched)];
     await options.beforeSwap?.({ beforeHash, afterHash });

@@ -205,3 +205,17 @@ describe('loading', () => {
     ]);
   });
 });
+
+needs('bash').test('long integers, late output and work that was not awaited are not lost', async () => {
+  const { cli, call, value } = await host({
+    id: { run: 'echo \'{"id":1234567890123456789}\'' },
+    late: { inputs: { repo: { default: null } }, run: 'exec > >(sleep 0.7; cat); echo "${INPUT_REPO:-own}"' },
+    loose: {
+      inputs: { module: {} },
+      script: 'setTimeout(() => { require("fs").writeFileSync("f", module); console.log("late") }, 50); return 1',
+    },
+  });
+  expect((await call('id')).content[0].text).toBe('{"id":1234567890123456789}');
+  expect(await value('late')).toMatchObject({ stdout: 'own\n' });
+  expect([await value('loose', { module: 'hello' }), cli.read('f')]).toEqual([1, 'hello']);
+});

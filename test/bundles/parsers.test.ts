@@ -25,6 +25,7 @@ test.each([
   ["Bearer ${{secrets['A']}}!", 'Bearer a!'],
   ["${{ github.event.n > 2 && 'it''s }}' || 'no' }}", "it's }}"],
   ["${{ format('{0}-{1}', secrets.A, !secrets.B) }}", 'a-true'],
+  ['${{ fromJSON(vars.N || \'{"a": [5]}\').a[0] }}', '5'],
   ['${{ needs.x.outputs.y }}', ''],
 ])('%s gives %j', (template, value) => {
   expect(compileTemplate(template)(lookup)).toBe(value);

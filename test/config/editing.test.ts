@@ -137,3 +137,10 @@ describe('fuzzed', () => {
     await fc.assert(property, fuzz(2000));
   });
 });
+
+test.each([
+  ['```yaml\na: 1\n```', /Markdown fence/],
+  ['a:\u00a01\nb: 2', /no-break space/],
+])('what came along with the pasted %j is named', async (text, hint) => {
+  await expect(parseDocument(text, 'a.yaml')).rejects.toMatchObject({ details: { hint: expect.stringMatching(hint) } });
+});

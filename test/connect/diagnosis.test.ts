@@ -204,3 +204,26 @@ describe('the guard, as a pure function', () => {
     expect(await guard.addressesOf(url)).toEqual([{ address: '8.8.8.8', family: 4 }]);
   });
 });
+
+test('a secret stays hidden in a redirect, as a part of a cookie, decoded, and inside JSON', async () => {
+  const moving = await rawServer({
+    odd: ({ request, response }) =>
+      request.url === '/mcp' && response.writeHead(302, { location: `/s/${MARKER}` }).end(),
+  });
+  const { url } = await rawServer(always(401, `${MARKER} ${MARKER}+x`));
+  const bench = workbench({ headers: JSON.stringify({ Authorization: `Bearer ${MARKER}` }) });
+  const cookie = await bench.builder.credentials.add({
+    type: 'httpHeaderAuth',
+    url,
+    secret: `Cookie: a=1; sid=${MARKER}`,
+  });
+  const moved = { name: 'a', url: moving.url, credential: await bench.bearer(moving.url, MARKER) };
+  const results = [
+    await bench.verify(moved),
+    await bench.add(moved),
+    await bench.verify({ name: 'b', url, credential: cookie.id }),
+  ];
+  expect(results).toMatchObject([{ url: moving.url }, { ok: true }, { code: 'auth_rejected' }]);
+  expect(JSON.stringify(results)).not.toContain(MARKER);
+  expect((await bench.verify({ name: 'c', url: `${url}?key=${MARKER}%2Bx` })).error).toMatch(/\[REDACTED\]$/);
+});

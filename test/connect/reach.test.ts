@@ -4,7 +4,7 @@ import { request as httpRequest } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { always, json, on, rawServer, sseServer } from '../support/awkward.js';
 import { codes, names, refusal, verify, workbench } from '../support/builder.js';
 import { setEnv, tempDir } from '../support/cleanup.js';
@@ -76,6 +76,15 @@ const AWKWARD = {
   'adds error: null': [{ send: (response, answer) => json(response, { error: null, ...answer }) }, 'loose_json_rpc'],
   'uses gzip': [{ send: packed('gzip', gzipSync) }],
   'uses deflate': [{ send: packed('deflate', deflateSync) }],
+  'uses deflate without its header': [{ send: packed('deflate', deflateRawSync) }],
+  'has a list as _meta': [{ hello: { _meta: [] } }, 'loose_json_rpc'],
+  'refuses the cursor that it gave': [
+    {
+      list: () => ({ tools: TOOLS, nextCursor: '' }),
+      odd: ({ response, message }) => message.params?.cursor === '' && status(400)(response),
+    },
+    'incomplete_list',
+  ],
   'uses brotli': [{ send: packed('br', brotliCompressSync) }],
   'is busy once': [
     { odd: once(on('tools/list', (response) => response.writeHead(503, { 'retry-after': '0' }).end())) },
@@ -296,4 +305,34 @@ needs('openssl').test('a private CA is named as the cause, and works with its fi
   expect(names(await project().json(['verify', url, '--ca-file', caFile]))).toEqual(ALL);
   const proxied = project({}, { HTTPS_PROXY: (await proxyTo(port)).origin });
   expect(names(await proxied.json(['verify', 'https://behind.invalid/mcp', '--ca-file', caFile]))).toEqual(ALL);
+});
+
+test("a cookie credential goes beside the server's own, and a session of the probe is ended too", async () => {
+  let sessions = 0;
+  const server = await rawServer({
+    odd: ({ response }) =>
+      void response.setHeader('set-cookie', 'node=1').setHeader('mcp-session-id', `s${++sessions}`),
+  });
+  const bench = workbench();
+  const { id } = await bench.builder.credentials.add({
+    type: 'httpHeaderAuth',
+    url: server.url,
+    secret: `Cookie: sid=${MARKER}`,
+  });
+  await bench.verify({ name: 'a', url: server.url, credential: id });
+  const ended = server.requests
+    .filter(({ method }) => method === 'DELETE')
+    .map(({ headers }) => [headers['mcp-session-id'], headers.cookie]);
+  expect(ended).toEqual(['s1', 's2'].map((session) => [session, `sid=${MARKER}; node=1`]));
+});
+
+test('a nearby URL that a credential may not go to is named, and not taken as verified', async () => {
+  const { origin, url } = await rawServer({
+    odd: ({ request, response }) => request.url !== '/mcp' && response.writeHead(404).end(),
+  });
+  const bench = workbench();
+  expect(await bench.verify({ name: 'a', url: origin, credential: await bench.bearer(origin, MARKER) })).toMatchObject({
+    ok: false,
+    hint: expect.stringContaining(url),
+  });
 });

@@ -85,3 +85,9 @@ test.each(['SIGINT', 'SIGTERM', 'SIGHUP'])('the whole process group is gone afte
   await running.done;
   await until(() => !isAlive(pid), 2000);
 });
+
+test('an ordinary value that a reference gives is no secret', async () => {
+  setEnv({ DB_USER: 'postgres' });
+  const entry = { ...stdioServer({ description: 'process.env.PGUSER' }), env: { PGUSER: '${DB_USER}' } };
+  expect((await verify(entry, asOperator)).tools[0].description).toBe('postgres');
+});

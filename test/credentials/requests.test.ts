@@ -76,3 +76,24 @@ test("a model that knows only n8n's workflow connects a custom URL, past a misty
   ]);
   expect(await bench.add({ name: 'crm', url: server.url, credential })).toMatchObject({ ok: true });
 });
+
+test('without a URL, each server gets a request of its own, and its own answer', async () => {
+  const bench = workbench();
+  const ask = () => bench.askCredential({ credentialType: 'httpBearerAuth' });
+  const requests = [];
+  for (const server of [await mcpServer({ token: MARKER }), await mcpServer({ token: MARKER })]) {
+    await bench.verify({ name: 'a', url: server.url });
+    requests.push(await bench.builder.request((await ask()).requestId));
+    expect(requests.at(-1).serverUrl).toBe(server.url);
+  }
+  const first = await bench.builder.answer(requests[0].id, { secret: MARKER });
+  expect(await ask()).toMatchObject({ requestId: requests[1].id });
+  const second = await bench.builder.answer(requests[1].id, { secret: MARKER });
+  expect([(await ask()).credentialId, (await ask()).credentialId]).toEqual([second.credentialId, first.credentialId]);
+});
+
+test('calls that overlap share one request', async () => {
+  const bench = workbench();
+  await Promise.all([1, 2, 3].map(() => bench.askCredential(need)));
+  expect(await bench.builder.requests()).toHaveLength(1);
+});

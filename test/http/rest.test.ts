@@ -48,6 +48,8 @@ describe.each([
 
     expect((await api.post('/agents/a/undo')).body.config.mcpServers ?? []).toEqual([]);
     expect((await api.get('/agents/a/revisions')).body.revisions).toHaveLength(3);
+    expect((await api.send('DELETE', `${path}?dryRun=true`)).body.dryRun).toBe(true);
+    expect((await api.send('DELETE', `${path}?dryrun=true`)).status).toBe(400);
     expect((await api.send('DELETE', path)).status).toBe(204);
     expect((await api.get('/agents')).body.agents).toEqual([]);
     expect((await api.post('/agents/a/undo')).body.config).toMatchObject({ name: 'a' });
@@ -213,4 +215,15 @@ test('real replies fit the published shapes, and neither they nor the log hold a
   await call('POST', `/requests/${requestId}/answer`, { secret: MARKER });
   expect(log).toContainEqual(expect.objectContaining({ method: 'POST', path: '/v1/verify', status: 200 }));
   expect(JSON.stringify(log)).not.toContain(MARKER);
+});
+
+test('in a folder, a deleted YAML agent comes back, and no integer is rounded silently', async () => {
+  const api = inProcess({ agentsDir: tempDir({ 'y.yaml': 'name: y\n' }) });
+  await api.send('DELETE', '/agents/y/config');
+  expect((await api.post('/agents/y/undo')).body.config).toEqual({ name: 'y' });
+  const { etag } = await api.create('a', '{"id": 12345678901234567891}');
+  expect((await api.read('a')).text).toContain('12345678901234567891');
+  expect(
+    (await api.send('PUT', '/agents/a/config', '{"id": 12345678901234567892}', { 'if-match': etag })).body.code,
+  ).toBe('cannot_edit');
 });

@@ -21,7 +21,14 @@ async function opensWhole(store) {
   expect(Object.fromEntries(all.map(({ name, secret }) => [name, secret]))).toMatchObject({
     bearer: { token: 'test-token' },
     header: { name: 'X-Key', value: { env: 'CRM_KEY' } },
-    headers: { headers: { values: [{ name: 'A', value: '1' }, { name: 'B', value: '2' }] } },
+    headers: {
+      headers: {
+        values: [
+          { name: 'A', value: '1' },
+          { name: 'B', value: '2' },
+        ],
+      },
+    },
     variables: { variables: { KEY: 'test-value' } },
     oauth: { client: { clientId: 'app' }, tokens: { accessToken: 'test-access', refreshToken: 'test-refresh' } },
   });
@@ -53,7 +60,10 @@ needs('postgres').test('the PostgreSQL dump of format 1 opens whole', async () =
 });
 
 test('the settings and the ledger of format 1 still count', async () => {
-  const cli = project({ '.home/settings.json': readFileSync(join(V1, 'settings.json')), '001.mjs': 'export default (c) => { c.n++ }' });
+  const cli = project({
+    '.home/settings.json': readFileSync(join(V1, 'settings.json')),
+    '001.mjs': 'export default (c) => { c.n++ }',
+  });
   cpSync(join(V1, 'agents'), join(cli.dir, 'agents'), { recursive: true });
   expect(await cli.json('settings')).toEqual({ allowHosts: ['intranet.example'], limits: { servers: 2000 } });
   expect((await cli.json('migrate 001.mjs agents')).counts).toMatchObject({ unchanged: 1 });

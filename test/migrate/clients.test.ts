@@ -171,3 +171,61 @@ test('export edits in place after a backup, writes references, and needs a flag 
   });
   expect([cli.read('broken.json'), readdirSync(cli.dir).includes('broken.json.bak')]).toEqual(['{"a"', false]);
 });
+
+test.each([
+  [{ tools: { 'cr*': false } }, { toolFilter: { mode: 'allow', tools: [] } }],
+  [{ tools: { '*': true, 'crm_*': false, crm_read: true } }, { toolFilter: { mode: 'allow', tools: ['read'] } }],
+  [{ agent: { build: { tools: { crm_erase: false } } } }, { toolFilter: { mode: 'exclude', tools: ['erase'] } }],
+  [{ permission: { '*_era??': 'deny' } }, { toolFilter: { mode: 'exclude', tools: ['erase'] } }],
+  [{ permission: { '*': 'deny', 'cr?_*': 'ask' } }, { approval: { mode: 'global' } }],
+])("OpenCode's %j is carried over", async (rules, expected) => {
+  const server = await mcpServer();
+  const cli = project({ 'opencode.json': { mcp: { crm: { type: 'remote', url: server.url } }, ...rules } });
+  await cli.run('import opencode.json');
+  expect(cli.servers()).toEqual([{ name: 'crm', transport: 'streamableHttp', url: server.url, ...expected }]);
+});
+
+test("import takes rules from the user's settings, tells names apart, and leaves no secret in the config", async () => {
+  const env = { HEADERS: JSON.stringify({ Authorization: `Bearer ${MARKER}` }), API_KEY: `\${OTHER:-${MARKER}}` };
+  const cli = project({
+    'work/.mcp.json': {
+      mcpServers: {
+        crm: { type: 'http', url },
+        日本: { command: 'a', env },
+        中文: { command: 'b' },
+        mixed: { command: 'c', env: { PASSWORD: `${MARKER}\${X}` } },
+      },
+    },
+    'me/settings.json': { permissions: { deny: ['mcp__crm__erase'] } },
+  });
+  await cli.run('import work/.mcp.json --no-verify', { env: { CLAUDE_CONFIG_DIR: join(cli.dir, 'me') } });
+  expect(cli.servers()).toMatchObject([
+    { toolFilter: { tools: ['erase'] } },
+    { name: 'server', env: { API_KEY: '${OTHER}' } },
+    { name: 'server_2' },
+  ]);
+  expect(cli.read()).not.toContain(MARKER);
+});
+
+test("export keeps what the user gave or forbade in the client's file", async () => {
+  const local = { name: 'local', transport: 'stdio', command: 'a', env: { TOKEN: '${TOKEN}' } };
+  const cli = project({
+    'agent.json': {
+      mcpServers: [{ name: 'crm', url, approval: { mode: 'selected', tools: ['erase', 'write'] } }, local],
+    },
+    'opencode.json': { permission: { crm_erase: 'deny', 'crm_w*': 'allow' } },
+    'open.json': { mcpServers: [{ name: 'crm', url }, local] },
+    'desktop.json': {
+      mcpServers: {
+        crm: { command: 'npx', args: ['mcp-remote', url, '--ignore-tool', 'erase'] },
+        local: { command: 'a', env: { TOKEN: MARKER } },
+      },
+    },
+  });
+  await cli.run('export --to opencode --out opencode.json');
+  expect(JSON.parse(cli.read('opencode.json')).permission).toEqual({ crm_erase: 'deny', crm_write: 'ask' });
+  const command = 'export --config open.json --to claude-desktop --out desktop.json';
+  expect(await cli.run(command)).toMatchObject({ code: 1, stdout: expect.stringContaining('now hides tools') });
+  expect((await cli.run(`${command} --allow-lossy`)).stdout).not.toContain(MARKER);
+  expect(cli.servers('desktop.json').local.env).toEqual({ TOKEN: MARKER });
+});

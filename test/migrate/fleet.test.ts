@@ -184,3 +184,12 @@ test('undo goes back write by write, and refuses to overwrite a later edit', asy
   await cli.run(`undo ${first.revision}`);
   expect(cli.servers()).toMatchObject([{ name: 'b' }]);
 });
+
+test("undoing one write of a run warns that it stays recorded, and a run's report is no agent", async () => {
+  const cli = project({ ...fleet(1, () => ({ n: 0 })), ...COUNTING });
+  const { run } = await cli.json('migrate m agents --report agents/report.json');
+  expect((await cli.json('undo --config agents/a0.json')).warnings).toMatchObject([{ code: 'still_recorded' }]);
+  expect((await cli.run(`undo ${run}`)).stdout).toContain('1 agent reverted');
+  expect((await cli.json('migrate m agents')).counts).toMatchObject({ migrated: 1, unchanged: 1 });
+  expect((await cli.run(`undo ${run}`)).stdout).toContain('0 agents reverted, 1 undone earlier');
+});

@@ -179,3 +179,42 @@ test('registry check compares a catalog with its servers', async () => {
   const { code, stdout } = await project({ 'team.json': catalog }).run('registry check --catalog team.json --json');
   expect([code, JSON.parse(stdout).servers.map(({ ok }) => ok)]).toEqual([1, [true, true, false, false]]);
 });
+
+test("a record's fixed settings, switches and placeholders reach the result", () => {
+  const result = (server) => toResult(parseRecord({ server: { name: 'com.a/b', ...server } }).listing, '');
+  const packageArguments = [{ type: 'named', name: '--read-only', format: 'boolean', isRequired: true }];
+  const image = {
+    registryType: 'oci',
+    identifier: 'b',
+    packageArguments,
+    environmentVariables: [{ name: 'SAFE', value: 'true' }],
+  };
+  expect(result({ packages: [image] })).toMatchObject({
+    env: { SAFE: 'true' },
+    args: ['run', '-i', '--rm', '-e', 'SAFE', 'b', '--read-only'],
+  });
+  const remote = {
+    type: 'sse',
+    url: 'https://a.example?api_key={key}',
+    headers: [{ name: 'X-Readonly', value: 'true' }],
+  };
+  expect(result({ remotes: [remote] })).toMatchObject({
+    url: remote.url,
+    needs: expect.arrayContaining(['The header X-Readonly: true.']),
+  });
+});
+
+test('a catalog may leave a field empty, and a bundle that does not load is reported', async () => {
+  const dir = tempDir({
+    'team.yaml': '- { name: wombat, description: null, command: x, variables: [KEY] }',
+    'tools/kit.yaml': 'a: [',
+  });
+  const { results, warnings } = await workbench(
+    {},
+    { catalogs: [join(dir, 'team.yaml')], bundles: [join(dir, 'tools')] },
+  ).search('wombat');
+  expect(results).toMatchObject([
+    { credentialType: 'environment', needs: [expect.stringContaining('KEY'), expect.stringContaining('Consent')] },
+  ]);
+  expect(warnings).toMatchObject([{ message: expect.stringContaining('kit') }]);
+});

@@ -51,7 +51,7 @@ export const node = (args, options) => start(process.execPath, args, options);
 export function project(files = {}, variables = {}) {
   const dir = tempDir(files);
   const home = join(dir, '.home');
-  const env = { PATCHBAY_HOME: home, ...variables };
+  const env = { PATCHBAY_HOME: home, CLAUDE_CONFIG_DIR: dir, ...variables };
   const words = (args) => (typeof args === 'string' ? args.split(' ') : args);
   const begin = (args, options = {}) =>
     node([BIN, ...words(args)], { cwd: dir, ...options, env: { ...env, ...options.env } });

@@ -232,3 +232,39 @@ test('after any patch the config is unchanged or obeys every rule', async () => 
   await fc.assert(property, fuzz(1200));
   expect(written).toBeGreaterThan(20);
 });
+
+test("the host's schema sees the authentication that is filled in", async () => {
+  const agentSchema = z.object({
+    mcpServers: z.array(z.object({ authentication: z.literal('bearerAuth') })).optional(),
+  });
+  const bench = workbench({}, { agentSchema });
+  const { id } = await bench.builder.credentials.add({ type: 'httpHeaderAuth', url, secret: 'A: b' });
+  expect(await bench.add({ name: 'a', url, credential: id })).toMatchObject(refusal('schema', 'invalid_value'));
+  expect(await bench.add({ name: 'a', url, credential: await bench.bearer(url, MARKER) })).toMatchObject({ ok: true });
+});
+
+test('a value that is replaced during a verification does not inherit its success', async () => {
+  const bench = workbench();
+  const replace = () => bench.builder.credentials.replace(credential, { secret: 'wrong' });
+  const own = await mcpServer({ token: MARKER, before: async () => void (own.listings === 0 && (await replace())) });
+  const credential = await bench.bearer(own.url, MARKER);
+  expect(await bench.verify({ name: 'a', url: own.url, credentialId: credential })).toMatchObject({ ok: true });
+  expect(await bench.add({ name: 'a', url: own.url, credential })).toMatchObject(refusal('verify', 'auth_rejected'));
+});
+
+test.each(['cancelled', 'closed'])('a patch that is %s during its verification writes nothing', async (how) => {
+  const bench = workbench();
+  const controller = new AbortController();
+  const own = await mcpServer({ before: () => void (how === 'closed' ? bench.builder.close() : controller.abort()) });
+  const input = { operations: [append({ name: 'a', url: own.url })], baseConfigHash: (await bench.read()).configHash };
+  expect(await bench.tools.patch_config.run(input, { signal: controller.signal })).toMatchObject(
+    refusal('verify', 'cancelled'),
+  );
+  expect(await bench.servers()).toBeUndefined();
+});
+
+test('a server addressed as in a map is answered with the right paths', async () => {
+  expect((await workbench().patch({ op: 'add', path: '/mcpServers/crm', value: { url } })).errors[0].message).toContain(
+    '/mcpServers/-',
+  );
+});

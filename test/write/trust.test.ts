@@ -138,3 +138,40 @@ describe('a secret that was left in the config', () => {
     expect(await workbench(config()).patch(operation)).toMatchObject(refusal('policy', 'masked_value'));
   });
 });
+
+describe('a restriction holds', () => {
+  const global = { approval: { mode: 'global' } };
+
+  test('on an entry that is faulty, whether it is mended or added again', async () => {
+    const bench = workbench({ mcpServers: [{ name: 'a', url, authentication: 'bearerAuth', ...global }] });
+    expect(await bench.patch({ op: 'replace', path: '/mcpServers/0', value: { name: 'a', url } })).toMatchObject(
+      refusal('policy', 'consent_required'),
+    );
+    await bench.patch({ op: 'remove', path: '/mcpServers/0' });
+    expect(await bench.add({ name: 'b', url })).toMatchObject(refusal('policy', 'consent_required'));
+  });
+
+  test('beside an open server at the same path', async () => {
+    const bench = workbench({
+      mcpServers: [
+        { name: 'prod', url: `${url}?p=prod`, ...global },
+        { name: 'dev', url: `${url}?p=dev` },
+      ],
+    });
+    expect(await bench.add({ name: 'x', url: `${url}?x=1&p=prod` })).toMatchObject(
+      refusal('policy', 'consent_required'),
+    );
+    expect(await bench.patch({ op: 'replace', path: '/mcpServers/1/url', value: `${url}?p=prod` })).toMatchObject(
+      refusal('policy', 'consent_required'),
+    );
+  });
+
+  test('for its own server only, and the person is told of a tool that has no approval', async () => {
+    const bench = workbench({ mcpServers: [{ name: 'a', url, toolFilter: { mode: 'exclude', tools: ['erase'] } }] });
+    const { requestId } = await bench.patch({ op: 'remove', path: '/mcpServers/0/toolFilter' });
+    expect((await bench.builder.request(requestId)).message).toContain('"erase" without approval');
+    expect(
+      await bench.patch({ op: 'replace', path: '/mcpServers/0', value: { name: 'b', url: (await mcpServer()).url } }),
+    ).toMatchObject({ ok: true });
+  });
+});

@@ -19,7 +19,10 @@ const input = z.strictObject({
   type: inputType.default('string'),
   description: z.string().default(''),
   required: z.boolean().default(false),
-  default: z.unknown().optional(),
+  default: z
+    .unknown()
+    .transform((value) => value ?? undefined)
+    .optional(),
   items: z.looseObject({ type: inputType }).optional(),
   enum: z.array(scalar).min(1).optional(),
 });

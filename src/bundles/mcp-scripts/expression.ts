@@ -1,4 +1,5 @@
 import { invalidInput } from '../../system/errors.js';
+import { parseJsonOr, valueAt } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 
 /** Gives the value of a property path such as `secrets.TOKEN`, or `undefined`. */
@@ -50,6 +51,7 @@ const FUNCTIONS = new Map<string, (...args: unknown[]) => unknown>([
       toText(text).replace(/\{\{|\}\}|\{(\d+)\}/g, (brace, i) => (i ? toText(args[i]) : (brace[0] ?? ''))),
   ],
   ['join', (items, separator = ',') => [items].flat().map(toText).join(toText(separator))],
+  ['fromjson', (text) => parseJsonOr(toText(text))],
   ['tojson', (value) => JSON.stringify(value ?? null)],
 ]);
 
@@ -77,15 +79,15 @@ function parse(source: string): Expression {
     return close(')', (lookup) => apply?.(...args.map((arg) => arg(lookup))));
   }
 
-  function property(first: string, depth: number): Expression {
-    const path: Expression[] = [() => first];
+  function pathAfter(depth: number): (lookup: Lookup) => string[] {
+    const path: Expression[] = [];
     while (tokens[0] === '.' || tokens[0] === '[') {
       const key = take('.') ? tokens.shift() : undefined;
       if (key !== undefined && /^[\w*]/.test(key)) path.push(() => key);
       else if (key === undefined && take('[')) path.push(close(']', binary(0, depth + 1)));
       else throw fail('lacks a name after a dot');
     }
-    return (lookup) => lookup(path.map((key) => toText(key(lookup))));
+    return (lookup) => path.map((key) => toText(key(lookup)));
   }
 
   function operand(depth: number): Expression {
@@ -100,7 +102,9 @@ function parse(source: string): Expression {
     if (/^[-\d]/.test(token)) return () => Number(token);
     if (LITERALS.has(token)) return () => LITERALS.get(token);
     if (!/^\w/.test(token)) throw fail('lacks a value');
-    return take('(') ? call(token, depth) : property(token, depth);
+    const called = take('(') ? call(token, depth) : undefined;
+    const path = pathAfter(depth);
+    return (lookup) => (called ? valueAt(called(lookup), path(lookup)) : lookup([token, ...path(lookup)]));
   }
 
   function binary(level: number, depth: number): Expression {

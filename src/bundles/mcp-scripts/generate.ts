@@ -10,7 +10,7 @@ export interface Body {
 }
 
 function isBindable(name: string): boolean {
-  if (['inputs', 'require', 'process', 'console', 'module', 'exports'].includes(name)) return false;
+  if (['inputs', 'require', 'process', 'console'].includes(name)) return false;
   try {
     // Only compiled, never run: the engine knows its reserved words better than a list would.
     return Boolean(new Script(`async () => { let ${name}; }`));
@@ -21,6 +21,9 @@ function isBindable(name: string): boolean {
 
 /** Precedes the result on stdout, so that whatever the body printed before it can be told apart. */
 export const RESULT_MARK = '\u001e\u001epatchbay-result\u001e';
+
+/** How long work that a script did not await, such as a write to a file, may go on after it has returned. */
+const LINGER_MS = 2000;
 
 /** Inputs are bound outside the body's function, so that the body may declare the same names. It is not indented. */
 export function javascript({ code, inputs }: Body): string {
@@ -35,7 +38,8 @@ export function javascript({ code, inputs }: Body): string {
   return `((body, inputs) => body(${values})().then(
   (value) => {
     const text = JSON.stringify(value);
-    process.stdout.write(text === undefined ? '' : ${JSON.stringify(RESULT_MARK)} + text, () => process.exit());
+    process.stdout.write(text === undefined ? '' : ${JSON.stringify(RESULT_MARK)} + text + '\\n');
+    setTimeout(() => process.stdout.write('', () => process.exit()), ${LINGER_MS}).unref();
   },
   (error) => process.stderr.write(String(error) + '\\n', () => process.exit(1)),
 ))((${names}) => async function () {

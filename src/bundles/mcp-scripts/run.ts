@@ -3,8 +3,9 @@ import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { unlessAborted } from '../../system/async.js';
 import type { Environment } from '../../system/environment.js';
-import { type JsonObject, parseJsonOr } from '../../system/json.js';
+import { type JsonObject, longIntegers, parseJsonOr } from '../../system/json.js';
 import { type RunResult, runProgram } from '../run.js';
+import { ExactJson } from '../tool.js';
 import { baseEnvironment } from './environment.js';
 import { RESULT_MARK } from './generate.js';
 import { type Program, prepareProgram } from './program.js';
@@ -52,6 +53,11 @@ export function parseOutputs(text: string): Record<string, string> {
   return Object.fromEntries(outputs);
 }
 
+function printedJson(text: string): unknown {
+  const value = parseJsonOr(text);
+  return value !== undefined && longIntegers(text).length > 0 ? new ExactJson(text.trim()) : value;
+}
+
 function assertSuccess({ exitCode, stopped, stdout, stderr }: RunResult, timeoutMs: number): void {
   if (exitCode === 0 && !stopped) return;
   if (stopped === 'output') throw new Error('The script was stopped: it printed more than the limit of 10 MiB.');
@@ -80,7 +86,7 @@ export async function runScript(program: Program, values: JsonObject, call: Call
     assertSuccess(result, call.timeoutMs);
     const { stdout, stderr } = result;
     const mark = program.language === 'script' ? stdout.lastIndexOf(RESULT_MARK) : -1;
-    const value = parseJsonOr(mark < 0 ? stdout : stdout.slice(mark + RESULT_MARK.length));
+    const value = printedJson(mark < 0 ? stdout : (stdout.slice(mark + RESULT_MARK.length).split('\n')[0] ?? ''));
     return value === undefined ? { stdout, stderr } : value;
   }
 
@@ -94,7 +100,7 @@ export async function runScript(program: Program, values: JsonObject, call: Call
     const size = statSync(GITHUB_OUTPUT, { throwIfNoEntry: false })?.size ?? 0;
     assertSuccess(size > MAX_OUTPUT_BYTES ? { ...result, stopped: 'output' } : result, call.timeoutMs);
     const { stdout, stderr } = result;
-    const value = size > 0 ? undefined : parseJsonOr(stdout);
+    const value = size > 0 ? undefined : printedJson(stdout);
     return value === undefined
       ? { stdout, stderr, outputs: size > 0 ? parseOutputs(readFileSync(GITHUB_OUTPUT, 'utf8')) : {} }
       : value;

@@ -15,7 +15,7 @@ import { PLACEHOLDER, parseTsDoc, type Spec, specSchema } from './spec.js';
 const MODE = '__mcp_response_mode';
 /** Whoever sets one of these decides what code runs. */
 const STEERS_EXECUTION =
-  /^(PATH|IFS|ENV|BASH_ENV|SHELLOPTS|BASHOPTS|PS4|PROMPT_COMMAND|NODE_OPTIONS|PYTHON(PATH|STARTUP|HOME)|PERL5(OPT|LIB)|RUBYOPT|(LD|DYLD|BASH_FUNC)_.*)$/i;
+  /^(PATH|IFS|BASH_ENV|SHELLOPTS|BASHOPTS|PS4|PROMPT_COMMAND|NODE_OPTIONS|PYTHON(PATH|STARTUP|HOME)|PERL5(OPT|LIB)|RUBYOPT|(LD|DYLD|BASH_FUNC)_.*)$/i;
 const SHELL = /^((ba|z|da|k)?sh|pwsh|powershell|cmd)(\.exe)?$/i;
 const hasPlaceholder = (text: string): boolean => text.search(PLACEHOLDER) >= 0;
 
@@ -114,7 +114,12 @@ function toTool(spec: Spec, description: string, bundle: string, origin: string)
   // Scripts inherit everything, so whatever looks like a secret there is masked in what they print.
   const secrets = (runtime: Runtime): string[] =>
     Object.entries(environmentOf(spec.execution, bundle, new Map(), runtime))
-      .filter(([variable, value]) => value.length >= 6 && !value.startsWith('/') && looksSecret(variable))
+      .filter(
+        ([variable, value]) =>
+          value.length >= (variable in spec.execution.env.static ? 16 : 6) &&
+          !value.startsWith('/') &&
+          looksSecret(variable),
+      )
       .map(([, value]) => value);
   return {
     name,

@@ -32,7 +32,7 @@ type Restrictions = Pick<ServerEntry, 'toolFilter' | 'approval'>;
 
 function toEntry(
   { flags }: Cli<Flags>,
-  { name, url, transport, bundle, command, args, metadata }: Candidate,
+  { name, url, transport, bundle, command, args, env, metadata }: Candidate,
 ): ServerEntry {
   const variables = flags.env?.map((text) => /^([^=]+)=(.*)$/s.exec(text)?.slice(1));
   if (variables?.includes(undefined)) throw usageError('--env takes NAME=value.');
@@ -44,7 +44,7 @@ function toEntry(
       bundle,
       command,
       args,
-      env: variables && Object.fromEntries(variables as string[][]),
+      env: variables ? { ...env, ...Object.fromEntries(variables as string[][]) } : env,
       credential: flags.credential,
       description: flags.description,
       metadata,

@@ -2,6 +2,7 @@ import { isOAuthType } from '../../config/schema.js';
 import type { Answer, PersonRequest } from '../../credentials/questions.js';
 import { answerRequest, getRequest, pendingRequests } from '../../credentials/requests.js';
 import { PatchbayError } from '../../system/errors.js';
+import { quote } from '../../system/text.js';
 import { safe, table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
 
@@ -13,19 +14,26 @@ interface Flags {
   url?: string;
 }
 
+function howToAnswer(request: PersonRequest): Error {
+  const options = request.kind === 'question' ? request.options.map(({ value }) => quote(value)).join(', ') : '';
+  const way =
+    request.kind === 'credential'
+      ? 'the secret on stdin, --credential ID'
+      : request.kind === 'consent'
+        ? '--approve'
+        : `--value${options && ` (${options})`}`;
+  return usageError(`${safe(request.message)}\nAnswer with ${way} or --decline.`);
+}
+
 async function answerFor(cli: Cli<Flags>, request: PersonRequest): Promise<Answer | 'later'> {
   const { approve, decline, value, credential, url } = cli.flags;
   if (decline) return { skipped: true };
-  if (approve) return { approved: true };
-  if (value) return { values: value };
-  if (credential) return { credentialId: credential, url };
+  if (approve && request.kind === 'consent') return { approved: true };
+  if (value && request.kind === 'question') return { values: value };
+  if (credential && request.kind === 'credential') return { credentialId: credential, url };
+  if (approve || value || credential) throw howToAnswer(request);
   if (cli.interactive) return (await import('../ask.js')).askOnTerminal(cli, request);
-  if (request.kind !== 'credential') {
-    throw usageError(
-      safe(request.message),
-      `Answer with ${request.kind === 'consent' ? '--approve' : '--value'} or --decline.`,
-    );
-  }
+  if (request.kind !== 'credential') throw howToAnswer(request);
   if (!isOAuthType(request.credentialType)) return { secret: await cli.readStdin(), url };
   await (await import('../login.js')).logIn(cli, { url, requestId: request.id });
   return 'later';

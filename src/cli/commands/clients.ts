@@ -104,12 +104,12 @@ export async function exportTo(
   const report = servers.flatMap((server) =>
     showServer({
       ...server,
-      status: ok ? server.status : server.lost.length > 0 ? 'failed' : 'ready',
+      status: ok ? server.status : server.lost.length > 0 || server.widensFile ? 'failed' : 'ready',
       notes: [...server.lost.map((what) => `${to} cannot hold its ${what}.`), ...server.notes],
     }),
   );
   const outcome = !ok
-    ? 'Nothing was written: the agent could do more there than it can here. --allow-lossy accepts that.'
+    ? 'Nothing was written: it would let the agent do more. --allow-lossy accepts that.'
     : written
       ? `Wrote ${out}.${backup ? ` The old file is in ${backup}.` : ''}`
       : diff

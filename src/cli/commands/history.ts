@@ -21,13 +21,14 @@ async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
   const { undoRun } = await import('../../migrate/undo-run.js');
   const agents = await undoRun(cli.context, run, { dryRun, noVerify: verify === false });
   const kept = agents.filter(({ ok }) => !ok);
+  const already = agents.filter((agent) => agent.already).length;
   if (kept.length > 0) cli.fail();
   cli.print({ ok: kept.length === 0, agents }, () => [
     ...kept.flatMap(({ agent, errors = [] }) => [
       `${colors.red('refused')}  ${safe(agent)}`,
       ...errors.map(({ message }) => `  ${safe(message)}`),
     ]),
-    `${count(agents.length - kept.length, 'agent')} ${dryRun ? 'would be ' : ''}reverted, ${kept.length} refused.`,
+    `${count(agents.length - kept.length - already, 'agent')} ${dryRun ? 'would be ' : ''}reverted, ${already > 0 ? `${already} undone earlier, ` : ''}${kept.length} refused.`,
   ]);
 }
 

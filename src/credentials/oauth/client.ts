@@ -3,7 +3,7 @@ import { PatchbayError } from '../../system/errors.js';
 import type { Http } from '../../system/fetch.js';
 import { compact, own, parseJsonOr } from '../../system/json.js';
 import { cleanText } from '../../system/text.js';
-import { type Discovery, withoutChallengePages } from './discovery.js';
+import { type Discovery, loginFailure, withoutChallengePages } from './discovery.js';
 import type { OAuthClient, OAuthSecret } from './tokens.js';
 
 export interface ClientOptions {
@@ -17,7 +17,7 @@ export interface ClientOptions {
 
 function clientRequired(why: string, redirectUri: string): PatchbayError {
   return new PatchbayError('client_required', `The provider ${why}, so it needs a pre-registered OAuth client.`, {
-    hint: `Create an OAuth app there with the redirect URL ${redirectUri}, and give its client id and secret (--client-id).`,
+    hint: `Create an OAuth app there with the redirect URL ${redirectUri}, and log in with its client id and secret (\`patchbay credentials login URL --client-id ID\`).`,
   });
 }
 
@@ -60,6 +60,11 @@ export async function chooseClient(
     });
   } catch (error) {
     if (!(error instanceof RegistrationRejectedError) || error.status >= 500 || error.status === 429) throw error;
+    if (!metadata)
+      throw loginFailure(
+        'The server does not seem to offer OAuth.',
+        'If it wants a key, add a bearer or header credential.',
+      );
     const reason = cleanText(String(own(parseJsonOr(error.body), 'error') ?? `HTTP ${error.status}`), 80);
     throw clientRequired(`refused to register a client (${reason})`, redirectUri);
   }

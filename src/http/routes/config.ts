@@ -4,7 +4,7 @@ import type { AgentConfig } from '../../config/schema.js';
 import { configHash } from '../../config/servers.js';
 import type { StoredOptions } from '../../config/stored.js';
 import { PatchbayError } from '../../system/errors.js';
-import { isObject } from '../../system/json.js';
+import { isObject, longIntegers } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 import type { Context } from '../../write/context.js';
 import { patchConfig, type WriteOptions, type WriteResult, writeConfig } from '../../write/write.js';
@@ -14,7 +14,8 @@ import { type Call, route } from '../route.js';
 import * as shapes from '../shapes.js';
 
 const flag = z.stringbool().optional();
-export const writeQuery = z.object({ dryRun: flag, noVerify: flag.describe('For the operator only') });
+// Strict, since a mistyped dryRun must not write.
+export const writeQuery = z.strictObject({ dryRun: flag, noVerify: flag.describe('For the operator only') });
 export const ifMatch = z.object({ 'If-Match': z.string().optional().describe("The config's ETag") });
 // Taken as it is: a parsed copy would drop a key such as `__proto__`.
 const config = z.unknown().refine(isObject, 'A config must be a JSON object').meta({ type: 'object' });
@@ -88,7 +89,10 @@ export const configRoutes = [
           hint: 'Replace it with If-Match.',
         });
       }
-      const creation = creating && { baseHash: configHash({}), always: true };
+      // Two integers beyond 2^53 may parse to one number, so such a body is written even if it seems unchanged.
+      const creation = creating
+        ? { baseHash: configHash({}), always: true }
+        : { always: longIntegers(call.text).length > 0 };
       const result = await writeConfig(context, () => structuredClone(call.body as AgentConfig), {
         ...options,
         ...creation,
@@ -116,12 +120,14 @@ export const configRoutes = [
     method: 'delete',
     path,
     summary: 'Delete an agent. Its history stays, so undo brings it back',
+    query: writeQuery,
     headers: ifMatch,
-    responses: { 204: null },
+    responses: { 200: shapes.written, 204: null },
     async handle(call) {
-      const options = { ...writeOptions({ ...call, query: {} }, false), always: true, note: 'delete' };
-      const result = await writeConfig(await existingAgent(call, { remove: true }), () => ({}), options);
-      return result.ok ? new Response(null, { status: 204 }) : refusalOf(result);
+      const options = { ...writeOptions(call, false), always: true, note: 'delete' };
+      const context = await existingAgent(call, { remove: true });
+      const result = await writeConfig(context, () => ({}), options);
+      return result.ok && !result.dryRun ? new Response(null, { status: 204 }) : answerWrite(context, result);
     },
   }),
 ];

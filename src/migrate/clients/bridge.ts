@@ -56,6 +56,7 @@ export function toBridge(
     losses.note(
       `Give it ${variable} in env yourself: the whole ${name} header, as in "${value.replace(REFERENCE, '...')}".`,
     );
+    losses.leaves(variable);
     return ['--header', `${name}:\${${variable}}`];
   });
   const { protocol, hostname } = new URL(url);

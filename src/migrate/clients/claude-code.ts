@@ -31,11 +31,17 @@ export const claudeCode: Client = {
   files: ({ home, project, env }) => [join(project, '.mcp.json'), join(env.CLAUDE_CONFIG_DIR ?? home, '.claude.json')],
   recognises: (document) =>
     isObject(document.projects) || anyServer(document.mcpServers, 'headersHelper', 'alwaysLoad'),
-  beside: ['.claude/settings.json', '.claude/settings.local.json'],
+  beside: (folder, { home, project, env }) => [
+    ...['settings.json', 'settings.local.json'].map((name) =>
+      join(folder === home ? project : folder, '.claude', name),
+    ),
+    join(env.CLAUDE_CONFIG_DIR ?? join(home, '.claude'), 'settings.json'),
+    join(env.CLAUDE_CONFIG_DIR ?? home, '.claude.json'),
+  ],
   read(document, { beside, places }) {
     const local = mapOf(own(document.projects, places.project));
-    const off = [local, ...beside].flatMap((each) =>
-      [each.disabledMcpServers, each.disabledMcpjsonServers].flatMap((list) => namesOf(list) ?? []),
+    const off = [local, ...beside, ...beside.map(({ projects }) => mapOf(own(projects, places.project)))].flatMap(
+      (each) => [each.disabledMcpServers, each.disabledMcpjsonServers].flatMap((list) => namesOf(list) ?? []),
     );
     const servers = { ...mapOf(document.mcpServers), ...mapOf(local.mcpServers) };
     const elsewhere = Object.entries(mapOf(document.projects)).filter(([path]) => path !== places.project);
@@ -55,6 +61,8 @@ export const claudeCode: Client = {
   write(document, { cwd, ...server }, losses) {
     loseRules(server, losses);
     if (cwd) losses.note('This client has no cwd.');
+    if (['workspace', 'claude-in-chrome', 'computer-use'].includes(server.name))
+      return losses.skip('This client reserves that name. Rename the server.');
     const type = !server.url ? 'stdio' : server.transport === 'sse' ? 'sse' : 'http';
     putServer(document, 'mcpServers', server.name.replace(/[^\w-]+/g, '_'), { type, ...commonFields(server) });
   },

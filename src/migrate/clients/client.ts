@@ -35,6 +35,8 @@ export interface Losses {
   /** The agent could then do more than it can now. */
   widens(what: 'filter' | 'approval'): void;
   skip(message: string): void;
+  /** A variable that the user must give the server in the client's own file. A value that is there stays. */
+  leaves(variable: string): void;
 }
 
 /** The folders of this computer in which clients keep their files. */
@@ -63,8 +65,8 @@ export interface Client {
   path?: RegExp;
   /** Whether the document has something that only this client writes. */
   recognises?(document: JsonObject): boolean;
-  /** Files with tool rules or switches, relative to the folder of the main one. */
-  beside?: string[];
+  /** Files with tool rules or switches, given the folder of the main one. */
+  beside?(folder: string, places: Places): string[];
   /** The key of its map of servers. */
   container: string;
   read(document: JsonObject, reading: Reading): Portable[];

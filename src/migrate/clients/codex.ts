@@ -79,7 +79,13 @@ export const codex: Client = {
       disabled_tools: filled(deny),
       default_tools_approval_mode: ask.includes('*') ? 'prompt' : undefined,
     };
-    const ours = ['env_vars', 'bearer_token_env_var', 'http_headers', 'env_http_headers'];
+    const ours = [
+      'env_vars',
+      'bearer_token_env_var',
+      'http_headers',
+      'env_http_headers',
+      ...(server.url ? [] : ['oauth', 'oauth_resource', 'scopes']),
+    ];
     const entry = putServer(document, 'mcp_servers', server.name.replace(/[^\w-]+/g, '_'), fields, ours);
     // A tool's own mode beats the default, so one that was let through before has to ask too.
     for (const tool of ask.includes('*') ? Object.keys(mapOf(entry.tools)) : ask)

@@ -125,6 +125,7 @@ export function loseRules({ allow, deny, ask }: Portable, losses: Losses): void 
 export function withoutReferences(server: Portable, losses: Losses): Portable {
   const entries = Object.entries(server.env ?? {});
   const lost = entries.filter(([, value]) => value.search(REFERENCE) >= 0).map(([name]) => name);
+  lost.forEach(losses.leaves);
   if (lost.length > 0) losses.note(`This client expands no variables, so give it ${lost.join(', ')} in env yourself.`);
   return { ...server, env: Object.fromEntries(entries.filter(([name]) => !lost.includes(name))) };
 }

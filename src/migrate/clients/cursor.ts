@@ -18,7 +18,7 @@ export const cursor: Client = {
   path: /\/\.cursor\//,
   files: ({ home, project }) => [project, home].map((folder) => join(folder, '.cursor', 'mcp.json')),
   recognises: (document) => anyServer(document.mcpServers, 'envFile', 'auth'),
-  beside: ['permissions.json'],
+  beside: (folder, { home }) => [folder, join(home, '.cursor')].map((each) => join(each, 'permissions.json')),
   read(document, { beside }) {
     const allowlist = beside.map(({ mcpAllowlist }) => namesOf(mcpAllowlist)).find(Boolean);
     return readEach(document.mcpServers, (entry, name) => ({

@@ -11,7 +11,7 @@ export const gemini: Client = {
   path: /\/(\.gemini|gemini-cli|GeminiCli)\//,
   files: ({ home, project }) => [project, home].map((folder) => join(folder, '.gemini', 'settings.json')),
   recognises: (document) => anyServer(document.mcpServers, 'httpUrl', 'includeTools', 'excludeTools', 'trust'),
-  beside: ['mcp-server-enablement.json'],
+  beside: (folder, { home }) => [folder, join(home, '.gemini')].map((each) => join(each, 'mcp-server-enablement.json')),
   read: (document, { beside }) =>
     readEach(document.mcpServers, (entry, name) => {
       const disabled =

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { own } from '../../system/json.js';
-import type { Client, ToolRules } from './client.js';
+import { type JsonObject, own, valueAt } from '../../system/json.js';
+import type { Client, Portable, ToolRules } from './client.js';
 import {
   commonFields,
   filled,
@@ -12,32 +12,73 @@ import {
   readCommon,
   readEach,
 } from './common.js';
+import { after, isPattern, matches } from './glob.js';
 
 const fromOpenCode = (text: string): string => text.replace(/\$?\{(env:|(?=file:))([^}]+)\}/g, '${$2}');
 const toOpenCode = (text: string): string => text.replace(REFERENCE, '{env:$1}');
 
-/** The patterns of a top-level map that apply to this server's tools and have one of these values. */
-function patterns(rules: unknown, server: string, servers: string[], ...values: unknown[]): string[] {
+type Rule = { key: string; pattern: string; value: unknown };
+
+/** The rules of a map that can apply to this server's tools, in order, as patterns of the tools' own names. */
+function rulesIn(rules: unknown, server: string, { mcp }: JsonObject): Rule[] {
   // `a_b_x` is a tool of the server `a_b`, if there is one, and not of `a`.
-  const longer = servers.filter((other) => other.startsWith(`${server}_`));
+  const longer = Object.keys(mapOf(mcp)).filter((other) => other.startsWith(`${server}_`));
   return Object.entries(typeof rules === 'string' ? { '*': rules } : mapOf(rules))
-    .filter(([key, value]) => values.includes(value) && !longer.some((other) => key.startsWith(`${other}_`)))
-    .flatMap(([key]) =>
-      key === '*' || key === `${server}*` ? '*' : key.startsWith(`${server}_`) ? key.slice(server.length + 1) : [],
-    );
+    .filter(([key]) => !longer.some((other) => key.startsWith(`${other}_`)))
+    .flatMap(([key, value]) => after(key, `${server}_`).flatMap((pattern) => (pattern ? { key, pattern, value } : [])));
 }
 
-function rulesOf({ tools, permission, mcp }: Record<string, unknown>, server: string): ToolRules {
-  const named = (rules: unknown, ...values: unknown[]): string[] =>
-    patterns(rules, server, Object.keys(mapOf(mcp)), ...values);
-  const off = named(tools, false);
-  const onlyListed = off.includes('*') && !named(tools, true).includes('*');
+const having = (rules: Rule[], ...values: unknown[]): string[] =>
+  rules.flatMap(({ pattern, value }) => (values.includes(value) ? pattern : []));
+
+/** The last rule for all tools, and the exceptions after it. The last match wins. */
+function split(rules: Rule[]): { all: unknown; later: Rule[] } {
+  const last = rules.findLastIndex(({ pattern }) => pattern === '*');
+  return { all: rules[last]?.value, later: rules.slice(last + 1) };
+}
+
+/** The order of overlapping rules is not documented, so a restriction of single tools counts wherever it stands. */
+function rulesOf(document: JsonObject, server: string): ToolRules {
+  const [tools, permissions] = ['tools', 'permission'].map((key) =>
+    [document[key], valueAt(document, ['agent', 'build', key])].flatMap((rules) => rulesIn(rules, server, document)),
+  ) as [Rule[], Rule[]];
+  const [shown, permitted] = [split(tools), split(permissions)];
+  const single = (patterns: string[]): string[] => patterns.filter((pattern) => pattern !== '*');
+  const switchedOn = shown.all === false ? having(shown.later, true) : undefined;
+  const allowed = permitted.all === 'deny' ? having(permitted.later, 'allow', 'ask') : undefined;
+  const inBoth = switchedOn?.filter((tool) => allowed?.some((pattern) => matches(pattern, tool)) ?? true);
+  const ask = single(having(permissions, 'ask'));
   return {
-    allow: onlyListed ? named(tools, true) : undefined,
-    deny: filled([...off.filter((tool) => tool !== '*'), ...named(permission, 'deny')]),
-    ask: filled(named(permission, 'ask')),
-    trusted: filled(named(permission, 'allow').filter((tool) => tool !== '*')),
+    allow: inBoth ?? allowed,
+    deny: filled(single([...having(tools, false), ...having(permissions, 'deny')])),
+    ask: permitted.all === 'ask' ? ['*'] : filled(ask),
+    trusted: filled(
+      having(permitted.later, 'allow').filter(
+        (tool) => !isPattern(tool) && !ask.some((pattern) => matches(pattern, tool)),
+      ),
+    ),
   };
+}
+
+function writeRules(document: JsonObject, { name, allow, deny = [], ask = [] }: Portable): void {
+  /** A rule of this server's own that lets one of these tools through must not outlive the restriction. */
+  function revoke(field: string, permissive: unknown, tools: string[]): void {
+    for (const { key, pattern, value } of rulesIn(document[field], name, document)) {
+      const overlaps = tools.some((tool) => tool === '*' || matches(pattern, tool));
+      if (value === permissive && overlaps && key.startsWith(`${name}_`)) delete mapOf(document[field])[key];
+    }
+  }
+  revoke('tools', true, allow ? ['*'] : deny);
+  if (allow) objectAt(document, 'tools')[`${name}_*`] = false;
+  for (const tool of allow ?? deny) objectAt(document, 'tools')[`${name}_${tool}`] = Boolean(allow);
+
+  if (ask.length > 0 && typeof document.permission === 'string') document.permission = { '*': document.permission };
+  revoke('permission', 'allow', ask);
+  const denied = having(rulesIn(document.permission, name, document), 'deny').filter((pattern) => pattern !== '*');
+  for (const tool of ask.filter((each) => !denied.some((pattern) => matches(pattern, each)))) {
+    const permission = objectAt(document, 'permission');
+    if (permission[`${name}_${tool}`] !== 'deny') permission[`${name}_${tool}`] = 'ask';
+  }
 }
 
 export const opencode: Client = {
@@ -61,21 +102,13 @@ export const opencode: Client = {
       };
     }),
   write(document, server, losses) {
-    const { name, allow, deny = [], ask = [], connectionTimeoutMs: timeout } = server;
+    const { name, connectionTimeoutMs: timeout } = server;
     if (server.transport === 'sse') losses.note('This client detects the transport, so "sse" is not written.');
     const { command, args, env: environment, ...rest } = commonFields(server, toOpenCode);
     const fields = server.url
       ? { type: 'remote', ...rest }
       : { type: 'local', command: [command, ...(args as string[])], environment, ...rest };
     putServer(document, 'mcp', name, { ...fields, timeout }, ['environment']);
-    if (allow) {
-      // What an earlier export let through must not outlive the filter.
-      for (const tool of patterns(document.tools, name, Object.keys(mapOf(document.mcp)), true))
-        delete mapOf(document.tools)[`${name}_${tool}`];
-      objectAt(document, 'tools')[`${name}_*`] = false;
-    }
-    for (const tool of allow ?? deny) objectAt(document, 'tools')[`${name}_${tool}`] = Boolean(allow);
-    if (ask.length > 0 && typeof document.permission === 'string') document.permission = { '*': document.permission };
-    for (const tool of ask) objectAt(document, 'permission')[`${name}_${tool}`] = 'ask';
+    writeRules(document, server);
   },
 };

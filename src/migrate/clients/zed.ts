@@ -52,7 +52,8 @@ export const zed: Client = {
     if (ask.includes('*')) losses.widens('approval');
     putServer(document, 'context_servers', name, commonFields(server));
     const permit = (tool: string, mode: string): void => {
-      objectAt(document, 'agent', 'tool_permissions', 'tools', `mcp:${name}:${tool}`).default = mode;
+      const rule = objectAt(document, 'agent', 'tool_permissions', 'tools', `mcp:${name}:${tool}`);
+      if (rule.default !== 'deny') rule.default = mode;
     };
     for (const tool of ask.filter((each) => each !== '*')) permit(tool, 'confirm');
     for (const tool of deny) permit(tool, 'deny');

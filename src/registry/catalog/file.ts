@@ -7,7 +7,8 @@ import { credentialTypeOf } from '../../credentials/secret.js';
 import { ignore } from '../../system/async.js';
 import { readText } from '../../system/encoding.js';
 import { invalidInput } from '../../system/errors.js';
-import { own } from '../../system/json.js';
+import { compact, isObject, mapValues, own } from '../../system/json.js';
+import { packageNeeds } from '../launch.js';
 import { type Listing, PartialListings, type SearchSource } from '../source.js';
 
 const text = z.string().optional();
@@ -33,6 +34,7 @@ const listingSchema = z
     bundle: text,
     command: text,
     args: texts,
+    env: z.record(z.string(), z.string()).optional(),
     authentication: text.refine(isType, 'It is not a way to authenticate'),
     credentialType: text.refine(isType, 'It is not a credential type'),
     headerName: text,
@@ -48,13 +50,24 @@ const listingSchema = z
   })
   .refine((listing) => listing.url ?? listing.command ?? listing.bundle, 'It needs a url, a command or a bundle');
 
+/** What follows from a command and its variables, where the file does not say it. */
+function implied({ command, args = [], variables = [] }: Listing): Partial<Listing> {
+  return command
+    ? { credentialType: variables.length > 0 ? 'environment' : undefined, needs: packageNeeds(args, variables, []) }
+    : {};
+}
+
 async function readCatalog(path: string): Promise<Listing[]> {
   const value = await parseValue(await readText(path), path);
   const items = Array.isArray(value) ? value : (own(value, 'servers') ?? own(value, 'mcpServers'));
   if (!Array.isArray(items)) throw invalidInput(`${path} must hold a list of servers, bare or under "servers".`);
-  const parsed = items.map((item) => listingSchema.safeParse(item));
+  // In YAML, a field that was left empty is null.
+  const filled = (item: unknown): unknown => (isObject(item) ? mapValues(item, (field) => field ?? undefined) : item);
+  const parsed = items.map((item) => listingSchema.safeParse(filled(item)));
   // The team's own word on a server outranks ours.
-  const listings = parsed.flatMap(({ data }) => (data ? [{ publisher: basename(path), ...data, weight: 1.2 }] : []));
+  const listings = parsed.flatMap(({ data }) =>
+    data ? [{ publisher: basename(path), ...implied(data), ...compact(data), weight: 1.2 }] : [],
+  );
   const faults = parsed.flatMap(({ error }, i) =>
     error ? `Entry ${i + 1} was left out. ${toFaults(error.issues)[0]?.message}` : [],
   );

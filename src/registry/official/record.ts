@@ -14,7 +14,7 @@ const listOf = <T extends z.ZodType>(item: T) =>
 
 const variable = z.object({ default: text, value: text, isSecret: flag, isRequired: flag });
 const variables = z.record(z.string(), variable).catch({});
-const input = variable.extend({ name: text, type: text, valueHint: text, variables });
+const input = variable.extend({ name: text, type: text, valueHint: text, format: text, variables });
 const recordSchema = z.object({
   name: z
     .string()
@@ -79,9 +79,13 @@ function fill(
   });
 }
 
+const isFixed = ({ value, isSecret }: Input): boolean => Boolean(value) && !isSecret && !/[{<$]/.test(value ?? '');
+
 function toArguments(inputs: Input[]): string[] {
   return inputs.flatMap(({ type, name, value, valueHint, isRequired, variables: known, ...rest }) => {
     const given = value ?? (isRequired ? rest.default : undefined);
+    const isSwitch = type === 'named' && (rest.format === 'boolean' || /^(--rm|-i|-y)$/.test(name ?? ''));
+    if (isSwitch && name && given === undefined) return isRequired ? [name] : [];
     const label = (valueHint ?? name ?? 'value').replace(/^-+/, '').replace(/[^\w .-]/g, '');
     const filled =
       given === undefined ? (isRequired ? `<${label}>` : undefined) : fill(given, known, (each) => `<${each}>`);
@@ -98,22 +102,28 @@ function remoteOf({ remotes }: Server): Partial<Listing> | undefined {
   const named = remote.headers.filter(
     ({ name }) => name && /^[\w-]+$/.test(name) && !/^(accept|content-type)$/i.test(name),
   );
+  const fixed = named.filter(isFixed).map(({ name, value }) => `The header ${name}: ${value}.`);
   const headers = named.filter(
-    ({ name, isRequired, isSecret }) => isRequired || isSecret || /^authorization$/i.test(name ?? ''),
+    (header) => header.isRequired || header.isSecret || isFixed(header) || /^authorization$/i.test(header.name ?? ''),
   );
   const [first] = headers;
   if (!first?.name) return { ...base, needs: [LOGIN_UNKNOWN] };
-  if (headers.length > 1) {
+  if (headers.length > 1 || fixed.length > 0) {
     return {
       ...base,
       credentialType: 'httpMultipleHeadersAuth',
-      needs: [`The headers ${headers.map(({ name }) => name).join(', ')}.`],
+      needs: [`The headers ${headers.map(({ name }) => name).join(', ')}.`, ...fixed],
     };
   }
   const bearer = /^authorization$/i.test(first.name) && /^(bearer |\{|$)/i.test(first.value ?? '');
   return bearer
     ? { ...base, credentialType: 'httpBearerAuth' }
-    : { ...base, credentialType: 'httpHeaderAuth', headerName: first.name };
+    : {
+        ...base,
+        credentialType: 'httpHeaderAuth',
+        headerName: first.name,
+        needs: /^\w+ \{/.test(first.value ?? '') ? [`Its value, in the form ${first.value}.`] : [],
+      };
 }
 
 function packageOf({ packages }: Server): Partial<Listing> | undefined {
@@ -121,7 +131,8 @@ function packageOf({ packages }: Server): Partial<Listing> | undefined {
     const named = environmentVariables.filter(({ name }) => /^[A-Za-z_]\w*$/.test(name ?? ''));
     const names = (wanted: (input: Input) => unknown): string[] => named.filter(wanted).map(({ name }) => name ?? '');
     const secrets = names(({ isSecret }) => isSecret);
-    const settings = names(({ isSecret, isRequired }) => isRequired && !isSecret);
+    const settings = names((each) => each.isRequired && !each.isSecret && !isFixed(each));
+    const fixed = named.filter(isFixed).map(({ name, value }) => [name, value]);
     const pinned =
       version && /^[\w.+-]+$/.test(version) && version !== 'latest' && (registry !== 'oci' || !/[:@]/.test(identifier));
     const launch = launchOf({
@@ -129,13 +140,14 @@ function packageOf({ packages }: Server): Partial<Listing> | undefined {
       identifier: pinned ? `${identifier}${registry === 'oci' ? ':' : '@'}${version}` : identifier,
       runtimeArgs: toArguments(each.runtimeArguments),
       args: toArguments(each.packageArguments),
-      variables: [...settings, ...secrets],
+      variables: [...names(isFixed), ...settings, ...secrets],
     });
     const credentialType = secrets.length > 0 ? 'environment' : undefined;
     if (launch)
       return {
         transport: 'stdio',
         ...launch,
+        env: fixed.length > 0 ? Object.fromEntries(fixed) : undefined,
         credentialType,
         variables: secrets,
         needs: packageNeeds(launch.args, secrets, settings),
