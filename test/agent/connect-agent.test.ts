@@ -157,3 +157,14 @@ test('a token is refreshed during a run, and an echoed secret is masked', async 
   expect(oauth.grants).toEqual(['authorization_code', 'refresh_token']);
   expect(textOf(await tools.b_read.run())).toBe('[REDACTED]');
 });
+
+test('progress keeps a long call from timing out', async () => {
+  async function call({ _meta: { progressToken } }, { mcpReq }) {
+    for (let progress = 1; progress <= 20; progress++) {
+      await mcpReq.notify({ method: 'notifications/progress', params: { progressToken, progress } });
+      await new Promise((resolve) => setTimeout(resolve, 100));
+    }
+    return { content: [{ type: 'text', text: 'done' }] };
+  }
+  expect(textOf(await (await only(await mcpServer({ call }), { callTimeoutMs: 1500 })).run())).toBe('done');
+});
