@@ -7,7 +7,8 @@ import { at, folder, report, shown, skip } from './measure.mjs';
 import { corpus, readQueries, realRecords, syncedHome } from './registry.mjs';
 
 const SETS = Object.entries({
-  'held-out': at('bench/queries/held-out.tsv'),
+  independent: at('bench/queries/independent.tsv'),
+ 'held-out': at('bench/queries/held-out.tsv'),
   development: at('bench/queries/development.tsv'),
   sample: corpus('search-queries.tsv'),
 }).filter(([, path]) => existsSync(path));

@@ -10,7 +10,7 @@ export interface WriteFlags {
   verify?: boolean;
 }
 
-export function showRefusal({ errors }: Pick<Refused, 'errors'>): string[] {
+function showRefusal({ errors }: Pick<Refused, 'errors'>): string[] {
   return errors.map(({ path, message }) => `${errorColors.red('error:')} ${safe(`${path && `${path}: `}${message}`)}`);
 }
 

@@ -18,7 +18,7 @@ function refuse(code: string, path: string, message: string): PatchbayError {
 }
 
 /** Checks the form of one operation. */
-export function toOperation(value: unknown): PatchOperation {
+function toOperation(value: unknown): PatchOperation {
   if (!isObject(value)) throw refuse('invalid_operation', '', 'An operation must be an object with "op" and "path".');
   const path = typeof value.path === 'string' ? value.path : '';
   if (!OPS.includes(value.op as string)) {

@@ -68,7 +68,7 @@ export function startConsent(entry: StdioEntry): Consent {
   };
 }
 
-export function assertMayStart({ trust }: CredentialContext, entry: ServerEntry): void {
+function assertMayStart({ trust }: CredentialContext, entry: ServerEntry): void {
   if (entry.transport !== 'stdio' || !trust.tenant) return;
   const details = { hint: 'Use a remote server or a bundle.', path: '/transport' };
   throw new PatchbayError('blocked', 'A tenant cannot use stdio servers.', details);

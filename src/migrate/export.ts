@@ -53,7 +53,7 @@ function keepVariables(names: string[], old: unknown, entry: unknown): void {
 }
 
 /** Puts the agent's servers into a client's document. */
-export async function exportServers(context: Context, client: Client, document: JsonObject): Promise<ExportedServer[]> {
+async function exportServers(context: Context, client: Client, document: JsonObject): Promise<ExportedServer[]> {
   const config = (await context.config.read()) ?? {};
   assertServerArray(config);
   const reports: ExportedServer[] = [];

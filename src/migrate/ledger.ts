@@ -26,7 +26,7 @@ export interface Ledger {
   add(entry: LedgerEntry): Promise<void>;
 }
 
-export const LEDGER_FILE = 'patchbay-ledger.jsonl';
+const LEDGER_FILE = 'patchbay-ledger.jsonl';
 const FORMAT = 1;
 
 const stored = defineTable<LedgerEntry[]>('migration-ledger');

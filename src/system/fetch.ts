@@ -65,7 +65,7 @@ export function firewallFailure({ url, status }: Response): PatchbayError {
 }
 
 /** Names what went wrong below HTTP, from the error's code. */
-export function networkFailure(cause: unknown, url: URL): PatchbayError {
+function networkFailure(cause: unknown, url: URL): PatchbayError {
   if (cause instanceof PatchbayError) return cause;
   const code = codeOf(cause) ?? 'no error code';
   const fail = (kind: string, message: string, hint: string): PatchbayError =>

@@ -39,7 +39,7 @@ function inputVariables(values: JsonObject, declared: string[]): Environment {
 }
 
 /** `name=value` lines, and the `name<<END` form of GitHub Actions. */
-export function parseOutputs(text: string): Record<string, string> {
+function parseOutputs(text: string): Record<string, string> {
   const outputs = new Map<string, string>();
   const lines = text.split(/\r?\n/);
   for (let i = 0; i < lines.length; i++) {

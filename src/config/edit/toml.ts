@@ -75,7 +75,7 @@ function edit(text: string, before: JsonObject, after: JsonObject): string {
   const lines = statements.map(({ text: line, path, header }) => {
     if (!path || !changed(path)) return line;
     const value = valueAt(after, path);
-    if (value === undefined || (header && !isObject(value))) return '';
+    if (value === undefined || !isObject(header ? value : valueAt(after, path.slice(0, -1)))) return '';
     return header
       ? line
       : line.replace(/^(\s*(?:"(?:\\.|[^"])*"|'[^']*'|[^="'])+=\s*).*/s, (_, lead) => lead + inline(value) + eol);

@@ -89,7 +89,7 @@ function lostGrant(credential: Credential, why: string): PatchbayError {
 }
 
 /** Gets new tokens with the refresh token, or with the client's own credentials. */
-export async function renewTokens(context: CredentialContext, credential: Credential): Promise<OAuthSecret> {
+async function renewTokens(context: CredentialContext, credential: Credential): Promise<OAuthSecret> {
   const secret = credential.secret as OAuthSecret;
   const { client, tokens } = secret;
   const refreshToken = tokens?.refreshToken;

@@ -64,7 +64,7 @@ function localListings(): Listing[] {
 
 let listings: Listing[] | undefined;
 
-export function catalogListings(): readonly Listing[] {
+function catalogListings(): readonly Listing[] {
   listings ??= [...remoteListings(), ...localListings()];
   return listings;
 }
