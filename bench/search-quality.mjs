@@ -8,7 +8,7 @@ import { corpus, readQueries, realRecords, syncedHome } from './registry.mjs';
 
 const SETS = Object.entries({
   independent: at('bench/queries/independent.tsv'),
- 'held-out': at('bench/queries/held-out.tsv'),
+  'held-out': at('bench/queries/held-out.tsv'),
   development: at('bench/queries/development.tsv'),
   sample: corpus('search-queries.tsv'),
 }).filter(([, path]) => existsSync(path));

@@ -108,8 +108,13 @@ function score(terms: Terms, concepts: Concept[], whole: Map<string, number>): n
   for (const concept of concepts) {
     const ordinary = several && ORDINARY.has(concept.word);
     const inName = matchOf(concept, terms.weights);
+    // An ordinary word names a product only weakly, unless it also says what that product does.
+    const described = ordinary ? matchOf(concept, terms.described).strength : 0;
     const match = ordinary
-      ? { ...inName, strength: Math.max(matchOf(concept, terms.described).strength, inName.strength * 0.6) }
+      ? {
+          ...inName,
+          strength: described >= FIELD.description * 0.9 ? inName.strength : Math.max(described, inName.strength * 0.6),
+        }
       : inName;
     relevance += (match.strength * concept.importance) / total;
     coverage += (match.quality * concept.importance) / total;
@@ -125,7 +130,8 @@ function score(terms: Terms, concepts: Concept[], whole: Map<string, number>): n
   const asName = Math.max(0, ...terms.names.map((name) => whole.get(name) ?? 0));
   const asKeyword = Math.max(0, ...terms.keywords.map(({ joined }) => whole.get(joined) ?? 0));
   const exact = Math.max(asName * (FIELD.name + NAME_BONUS), asKeyword * (FIELD.keyword + KEYWORD_BONUS));
-  if (coverage < LEAST_COVERAGE && named === 0) return exact;
+  // A sentence has many words that no listing needs, so less of it must match.
+  if (coverage < Math.min(LEAST_COVERAGE, 1 / concepts.length) && named === 0) return exact;
 
   // A keyword that the query holds whole says more than its words would one by one.
   let phrases = 0;

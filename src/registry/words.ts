@@ -14,7 +14,8 @@ export const FILLER = set(`
 export const VAGUE = set(`
   access add agent app application check create data edit fetch find get give help keep latest list look make manage new
   online open platform pull put query read remote run search see send service set show start take tell track turn update
-  view work write api account client`);
+  view work write api account client
+  now right just really currently quickly automatically things stuff someone anyone`);
 
 /** Product names that are also ordinary words, and so may not mean the product when a query has more in it. */
 export const ORDINARY = set(`

@@ -16,7 +16,9 @@ needs('bash').describe('no script is left', () => {
     ['serve --bundles tools', 'bundles/kit/mcp', 'SIGHUP'],
   ])('of a background task of `%s` %s after %s', async (command, path, signal) => {
     const files = Object.entries(shellTool('kit__job', STUBBORN, { taskMode: 'async' }));
-    const cli = project(Object.fromEntries(files.map(([name, text]) => [`tools/${name}`, text])), { PATCHBAY_TOKEN: TOKEN });
+    const cli = project(Object.fromEntries(files.map(([name, text]) => [`tools/${name}`, text])), {
+      PATCHBAY_TOKEN: TOKEN,
+    });
     const running = cli.begin(`${command} --port 0`);
     const [url] = await running.printed(/http:\S+/);
     await (await overHttp(newClient(2), url + path, TOKEN)).callTool({ name: 'kit__job' });
@@ -27,7 +29,10 @@ needs('bash').describe('no script is left', () => {
   });
 
   test('of a running call after Ctrl-C', async () => {
-    const cli = project({ 'kit.yaml': scripts({ wait: { run: STUBBORN } }), 'agent.json': { mcpServers: [{ name: 'kit', transport: 'bundle', bundle: 'kit' }] } });
+    const cli = project({
+      'kit.yaml': scripts({ wait: { run: STUBBORN } }),
+      'agent.json': { mcpServers: [{ name: 'kit', transport: 'bundle', bundle: 'kit' }] },
+    });
     const running = cli.begin('call kit wait --bundles kit.yaml');
     const pid = await pidIn(join(cli.dir, 'pid'));
     running.child.kill('SIGINT');
@@ -36,27 +41,30 @@ needs('bash').describe('no script is left', () => {
   });
 });
 
-test.each([[[]], [['--agents', 'agents']]])('serve %j, killed at any point, has every write that it accepted', async (args) => {
-  const cli = project();
-  const accepted = [];
-  for (let round = 0; round < 4; round++) {
-    const api = await serving(cli, args);
-    await api.create('a');
-    async function client(name) {
-      for (let n = 0; ; n++) {
-        const key = `${name}-${round}-${n}`;
-        if ((await api.patch('a', [{ op: 'add', path: `/${key}`, value: 1 }])).status === 200) accepted.push(key);
+test.each([[[]], [['--agents', 'agents']]])(
+  'serve %j, killed at any point, has every write that it accepted',
+  async (args) => {
+    const cli = project();
+    const accepted = [];
+    for (let round = 0; round < 4; round++) {
+      const api = await serving(cli, args);
+      await api.create('a');
+      async function client(name) {
+        for (let n = 0; ; n++) {
+          const key = `${name}-${round}-${n}`;
+          if ((await api.patch('a', [{ op: 'add', path: `/${key}`, value: 1 }])).status === 200) accepted.push(key);
+        }
       }
+      const clients = Promise.allSettled(['x', 'y', 'z'].map(client));
+      const before = accepted.length;
+      await until(() => accepted.length > before);
+      await sleep(round * 11);
+      api.running.child.kill('SIGKILL');
+      await clients;
     }
-    const clients = Promise.allSettled(['x', 'y', 'z'].map(client));
-    const before = accepted.length;
-    await until(() => accepted.length > before);
-    await sleep(round * 11);
-    api.running.child.kill('SIGKILL');
-    await clients;
-  }
-  const api = await serving(cli, args);
-  const { revisions } = (await api.get('/agents/a/revisions?limit=500')).body;
-  expect(Object.keys((await api.read('a')).body)).toEqual(expect.arrayContaining(accepted));
-  expect(revisions.map(({ changes }) => changes[0]?.path.slice(1))).toEqual(expect.arrayContaining(accepted));
-});
+    const api = await serving(cli, args);
+    const { revisions } = (await api.get('/agents/a/revisions?limit=500')).body;
+    expect(Object.keys((await api.read('a')).body)).toEqual(expect.arrayContaining(accepted));
+    expect(revisions.map(({ changes }) => changes[0]?.path.slice(1))).toEqual(expect.arrayContaining(accepted));
+  },
+);
