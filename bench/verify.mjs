@@ -72,7 +72,10 @@ async function after(verifications) {
   for (let i = 0; i < verifications; i++) assert((await verifyServer({ url }, options)).ok);
   await sleep(100);
   globalThis.gc();
-  return { handles: process.getActiveResourcesInfo().length, mib: process.memoryUsage().heapUsed / 2 ** 20 };
+  return {
+    handles: process.getActiveResourcesInfo().filter((kind) => /TCP|Timeout|Process/.test(kind)).length,
+    mib: process.memoryUsage().heapUsed / 2 ** 20,
+  };
 }
 const [warm, done] = [await after(200), await after(1000)];
 report('Sockets, timers and children left by 1,000 verifications', done.handles - warm.handles, {

@@ -40,11 +40,16 @@ class Pool {
     const knows = ({ weights }: Terms): boolean => weights.has(typed) || weights.has(stem(typed));
     if (this.curated.some(knows)) return slips;
     const inUse = this.all.filter(({ described }) => described.has(typed)).length >= 3;
-    for (const { weights } of this.all) {
-      for (const [term, weight] of weights) {
+    const [first, second] = [typed.charCodeAt(0), typed.charCodeAt(1)];
+    for (const { weights, starts, vocabulary } of this.all) {
+      for (let i = 0; i < vocabulary.length; i++) {
         // Every slip that counts keeps one of the first two letters, which spares most comparisons.
-        const near = term[0] === typed[0] || term[1] === typed[1] || term[0] === typed[1] || term[1] === typed[0];
-        if (!near || slips.has(term) || (weight < FIELD.keyword && typed.length < 7)) continue;
+        const a = starts[2 * i];
+        const b = starts[2 * i + 1];
+        if (a !== first && b !== second && a !== second && b !== first) continue;
+        const term = vocabulary[i] as string;
+        const weight = weights.get(term) ?? 0;
+        if (slips.has(term) || (weight < FIELD.keyword && typed.length < 7)) continue;
         const quality = slipQuality(typed, term);
         if (quality > 0 && (weight === FIELD.name || !term.startsWith(typed) || quality > 0.7 || typed.length > 5))
           slips.set(term, inUse ? quality / 3 : quality);

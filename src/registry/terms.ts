@@ -11,6 +11,9 @@ export interface Terms {
   described: Map<string, number>;
   /** The name and the title, each run together. */
   names: string[];
+  /** The keys of `weights`, and the first two character codes of each. */
+  vocabulary: string[];
+  starts: number[];
   /** Each keyword, as stems and run together. */
   keywords: { stems: string[]; joined: string }[];
 }
@@ -47,10 +50,15 @@ export function analyse({
     Boolean,
   );
   add([...labels.flatMap(keyWords), ...names], FIELD.name);
+  const vocabulary = [...weights.keys()];
+  const starts: number[] = [];
+  for (const term of vocabulary) starts.push(term.charCodeAt(0), term.charCodeAt(1) || 0);
   return {
     weights,
     described,
     names,
+    vocabulary,
+    starts,
     keywords: phrases.map(({ words, joined }) => ({ stems: words.map(stem), joined })),
   };
 }
