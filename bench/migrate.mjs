@@ -1,6 +1,7 @@
 // `patchbay migrate` moves a URL in every file, with verification, history and the ledger on.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { migrate } from 'mcp-patchbay';
 import { at, BIN, folder, median, report, serve, shown, timed, withPeakMemory } from './measure.mjs';
 
 const { url } = await serve([at('bench/fixtures/plain-server.mjs')]);
@@ -16,8 +17,10 @@ const agent = (i) => [
   `${JSON.stringify({ name: `Agent ${i}`, model: 'm', mcpServers }, null, 2)}\n`,
 ];
 
+const fleet = (length) => folder(Object.fromEntries(Array.from({ length }, (_, i) => agent(i))));
+
 async function measure(length, argsFor, check = () => {}) {
-  const args = argsFor(folder(Object.fromEntries(Array.from({ length }, (_, i) => agent(i)))));
+  const args = argsFor(fleet(length));
   let result;
   const ms = await timed(async () => {
     result = await withPeakMemory(args, { env: { PATCHBAY_HOME: folder() } });
@@ -52,11 +55,14 @@ report('Peak memory at 10,000, over 1,000', large.mib / small.mib, {
   detail: `${shown(large.mib)} MiB, ${shown(small.mib)} MiB`,
 });
 
-// Peak memory also counts garbage that V8 has not collected yet. A capped heap shows what a run really holds.
-const capped = await measure(
-  10_000,
-  (dir) => ['--max-old-space-size=48', BIN, 'migrate', migration, dir],
-  (text) => assert(text.includes('10000 migrated'), text),
-);
-report('Peak memory at 10,000, with the heap capped at 48 MiB', capped.mib, { unit: ' MiB', detail: seconds(capped) });
+// Peak memory also counts garbage that V8 has not collected yet, so what a run really holds is measured apart.
+const held = [];
+let done = 0;
+function onAgent() {
+  if (++done !== 1000 && done !== 9000) return;
+  globalThis.gc();
+  held.push(process.memoryUsage().heapUsed);
+}
+await migrate(migration, [fleet(10_000)], { onAgent });
+report('Heap held for each further agent', (held[1] - held[0]) / 8000, { unit: ' bytes' });
 process.exit();
