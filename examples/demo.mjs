@@ -3,9 +3,10 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { diffLines } from 'diff';
 import { configFile, connectAgent, createBuilder } from 'mcp-patchbay';
-import colors from 'picocolors';
+import picocolors from 'picocolors';
 import { openWorkspace } from './support/workspace.mjs';
 
+const colors = picocolors.createColors(Boolean(process.stdout.isTTY) && !process.env.NO_COLOR);
 const { file, server, options } = await openWorkspace();
 // The options replace the built-in catalog with a local one, so no search result leads off this computer.
 const shared = { ...options, bundles: [fileURLToPath(new URL('bundles', import.meta.url))] };
