@@ -31,7 +31,7 @@ test('add logs in and writes the config, and ten processes then share one refres
     for (const token of [tokens.access_token, tokens.refresh_token]) expect(seen).not.toContain(token);
 });
 
-needs('sh').test('login opens the browser, and takes a pasted redirect', async () => {
+needs('sh', 'mv').test('login opens the browser, and takes a pasted redirect', async () => {
   const oauth = await oauthServers();
   const cli = project({ browser: '#!/bin/sh\nprintf %s "$1" > part && mv part opened\n' });
   chmodSync(join(cli.dir, 'browser'), 0o755);
