@@ -37,7 +37,8 @@ class Pool {
   /** The terms that `typed` may be a slip for. A word that is in real use is taken as meant. */
   slips(typed: string): Map<string, number> {
     const slips = new Map<string, number>();
-    const knows = ({ weights }: Terms): boolean => weights.has(typed) || weights.has(stem(typed));
+    const root = stem(typed);
+    const knows = ({ weights }: Terms): boolean => weights.has(typed) || weights.has(root);
     if (this.curated.some(knows)) return slips;
     const inUse = this.all.filter(({ described }) => described.has(typed)).length >= 3;
     const [first, second] = [typed.charCodeAt(0), typed.charCodeAt(1)];
@@ -63,8 +64,9 @@ class Pool {
     for (const [term, quality] of [...forms]) if (!forms.has(stem(term))) forms.set(stem(term), quality * 0.9);
     for (const synonym of synonymsOf(stem(word))) forms.set(synonym, SYNONYM);
     forms.set(stem(word), 0.95).set(word, 1);
-    const uses = (among: Terms[]): number => among.filter(({ weights }) => weights.has(stem(word))).length;
-    const matched = this.all.some(({ weights }) => [...forms.keys()].some((form) => weights.has(form)));
+    const [root, terms] = [stem(word), [...forms.keys()]];
+    const uses = (among: Terms[]): number => among.filter(({ weights }) => weights.has(root)).length;
+    const matched = this.all.some(({ weights }) => terms.some((term) => weights.has(term)));
     // Rare words decide. One that nothing matches counts too, so that half a match of nonsense stays below the bar.
     const rarity = matched ? Math.log(1 + 260 / (uses(this.curated) + 4)) : 3;
     return { word, forms, importance: VAGUE.has(word) && !alone ? 0.6 : rarity };
@@ -180,11 +182,14 @@ export function rank(query: string, candidates: readonly Candidate[]): Candidate
     if (spelling && !(trimmed && ORDINARY.has(spelling))) whole.set(spelling, trimmed ? 0.55 : 1);
   }
 
+  // Most listings share no term with the query, and need no score.
+  const wanted = [...new Set([...whole.keys(), ...concepts.flatMap(({ forms }) => [...forms.keys()])])];
   const scored = candidates
-    .map((candidate, i) => ({
-      candidate,
-      score: score(pool.all[i] as Terms, concepts, whole) * (candidate.listing.weight ?? 1),
-    }))
+    .flatMap((candidate, i) => {
+      const terms = pool.all[i] as Terms;
+      if (!wanted.some((term) => terms.weights.has(term))) return [];
+      return { candidate, score: score(terms, concepts, whole) * (candidate.listing.weight ?? 1) };
+    })
     .filter((each) => each.score > 0.05)
     .sort((a, b) => b.score - a.score);
   return scored.filter((each) => each.score >= (scored[0]?.score ?? 0) / 5).map(({ candidate }) => candidate);

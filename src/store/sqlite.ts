@@ -22,7 +22,8 @@ type Parameter = string | number | null;
 interface Connection {
   rows<T>(sql: string, parameters: Parameter[]): T[];
   run(sql: string, parameters: Parameter[]): void;
-  transaction<T>(work: () => T): T;
+  /** One that is not `durable` survives the end of the process, but perhaps not a power cut. */
+  transaction<T>(work: () => T, durable?: boolean): T;
   close(): void;
 }
 
@@ -38,6 +39,7 @@ function storeFailure(path: string, cause: unknown): PatchbayError {
 
 function wrap(db: Libsql.Database): Connection {
   const statements = new Map<string, Libsql.Statement>();
+  let syncing: boolean | undefined;
   function prepared(sql: string): Libsql.Statement {
     const statement = statements.get(sql) ?? db.prepare(sql);
     statements.set(sql, statement);
@@ -46,7 +48,9 @@ function wrap(db: Libsql.Database): Connection {
   return {
     rows: <T>(sql: string, parameters: Parameter[]) => prepared(sql).all(parameters) as T[],
     run: (sql, parameters) => void prepared(sql).run(parameters),
-    transaction(work) {
+    transaction(work, durable = true) {
+      if (syncing !== durable) db.exec(`pragma synchronous = ${durable ? 'full' : 'normal'}`);
+      syncing = durable;
       db.exec('begin immediate');
       try {
         const result = work();
@@ -84,7 +88,6 @@ async function connect(path: string, tries = 100): Promise<Connection> {
       db.exec('pragma journal_mode = wal');
       connection.transaction(() => db.exec([...pending(), `pragma user_version = ${MIGRATIONS.length}`].join(';')));
     }
-    db.exec('pragma synchronous = full');
     return connection;
   } catch (error) {
     db.close();
@@ -130,6 +133,10 @@ export function sqliteStore(path: string): Store {
   async function flush(commits: (readonly RecordWrite[])[]): Promise<boolean[]> {
     await new Promise(setImmediate);
     batch = undefined;
+    // What expires anyway and depends on nothing, such as the latest search, is not worth waiting for the disk.
+    const durable = commits
+      .flat()
+      .some(({ expiresAt, ifVersion }) => expiresAt === undefined || ifVersion !== undefined);
     return use((db) =>
       db.transaction(() => {
         if (Date.now() - sweptAt > SWEEP_EVERY_MS) {
@@ -137,7 +144,7 @@ export function sqliteStore(path: string): Store {
           db.run(SQL.sweep, [sweptAt]);
         }
         return commits.map((writes) => apply(db, writes));
-      }),
+      }, durable),
     );
   }
 
