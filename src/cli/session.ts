@@ -148,3 +148,8 @@ export function untilStopped(): Promise<void> {
     for (const signal of signals) process.on(signal, stop);
   });
 }
+
+/** For a server on stdio, whose client ends it by closing its input. */
+export function untilInputEnds(): Promise<unknown> {
+  return Promise.race([untilStopped(), new Promise((ended) => process.stdin.once('close', ended).once('end', ended))]);
+}

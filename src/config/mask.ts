@@ -12,7 +12,7 @@ const USERINFO = /(?<=[a-z0-9]:\/\/)[^\s/?#]+(?=@)/gi;
 const PARAMETER = /(?<=^|[\s?&#;"'])(-{0,2}[\w.%-]{1,64})=([^\s&#;"']+)/g;
 const NAMED_ARGUMENT = /^((?:--[\w-]+=)?([\w.-]+)\s*[:=]\s*)(?!\/\/)(.+)$/s;
 /** An `env` value with an ordinary name is often an ordinary word, which must not be masked in every text. */
-const DISTINCTIVE_LENGTH = 16;
+export const DISTINCTIVE_LENGTH = 16;
 
 export function looksSecret(name: string): boolean {
   const words = name

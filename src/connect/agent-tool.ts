@@ -80,9 +80,10 @@ export function toAgentTool(
   async function call(given: unknown, signal: AbortSignal | undefined): Promise<AgentToolResult> {
     const validate = await input();
     const sent = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
+    const fits = !validate?.(sent);
     // Models write null for an optional argument that they mean to leave out.
-    const args = validate?.(sent) ? withoutNulls(sent, tool.inputSchema) : sent;
-    const fault = args === undefined ? 'the argument "input" is missing' : validate?.(args);
+    const args = fits ? sent : withoutNulls(sent, tool.inputSchema);
+    const fault = args === undefined ? 'the argument "input" is missing' : !fits && validate?.(args);
     if (fault) throw new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
     // The callback gets a copy, so that what is sent is what was validated.
     if (

@@ -1,9 +1,15 @@
 import { isAbsolute } from 'node:path';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
-import { looksSecret } from '../config/mask.js';
+import { DISTINCTIVE_LENGTH, looksSecret } from '../config/mask.js';
 import type { StdioEntry } from '../config/schema.js';
 import { within } from '../system/async.js';
-import { type Environment, isOwnVariable, minimalEnvironment, pickEnvironment } from '../system/environment.js';
+import {
+  type Environment,
+  isOwnVariable,
+  minimalEnvironment,
+  pickEnvironment,
+  REFERENCE,
+} from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
 import { mapValues, own, parseJsonOr } from '../system/json.js';
 import { startProcess } from '../system/process.js';
@@ -20,7 +26,7 @@ function environmentOf({ env = {} }: StdioEntry, { access }: Attempt): Environme
     (key: string) =>
     (_reference: string, name: string, fallback?: string): string => {
       const value = (own(access.variables, name) as string | undefined) ?? pickEnvironment([name])[name];
-      const distinctive = value !== undefined && value.length >= 16 && !isAbsolute(value);
+      const distinctive = value !== undefined && value.length >= DISTINCTIVE_LENGTH && !isAbsolute(value);
       if (value && (distinctive || looksSecret(key) || looksSecret(name))) access.secrets.push(value);
       if (value !== undefined || fallback !== undefined) return value || (fallback ?? '');
       const hint = isOwnVariable(name)
@@ -28,7 +34,7 @@ function environmentOf({ env = {} }: StdioEntry, { access }: Attempt): Environme
         : `Set ${name}, or put the value in an environment credential.`;
       throw new PatchbayError('invalid_input', `The entry refers to \${${name}}, which is not available.`, { hint });
     };
-  const resolved = mapValues(env, (value, key) => value.replace(/\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g, resolver(key)));
+  const resolved = mapValues(env, (value, key) => value.replace(REFERENCE, resolver(key)));
   return { ...minimalEnvironment(), ...resolved, ...access.variables };
 }
 

@@ -66,7 +66,6 @@ export function Review({ agent, operations, saved, cancel, ...given }: ReviewPro
         </Notice>
       ))}
       <div class="actions footer start">
-        {' '}
         <button
           type="button"
           class="primary"

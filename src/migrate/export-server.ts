@@ -1,15 +1,17 @@
 // From an entry to a portable server, with a variable in the place of each secret.
+
 import { looksSecret, secretsIn } from '../config/mask.js';
 import { isOAuthType, isRemote, type RemoteEntry, type ServerEntry } from '../config/schema.js';
 import type { Credential } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { authenticationOf, toHeaders, toVariables, type Value } from '../credentials/secret.js';
+import { REFERENCE } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues } from '../system/json.js';
 import type { Context } from '../write/context.js';
 import { variableName } from './clients/bridge.js';
 import type { Losses, Portable } from './clients/client.js';
-import { filled, REFERENCE } from './clients/common.js';
+import { filled } from './clients/common.js';
 
 type Refer = (value: Value, variable: string) => string;
 

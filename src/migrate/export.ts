@@ -69,11 +69,11 @@ async function exportServers(context: Context, client: Client, document: JsonObj
     reports.push(report);
     try {
       const server = await toPortable(context, requireEntry(raw), losses, client.id !== 'n8n-workflow');
-      if (server.connectionTimeoutMs && !['codex', 'opencode'].includes(client.id))
+      if (server.connectionTimeoutMs && !client.holds?.connectionTimeout)
         losses.note('This client has no connection timeout.');
       if (
         Object.values(server.env ?? {}).some((value) => /\$\{\w+:-[^}]/.test(value)) &&
-        !['claude-code', 'gemini'].includes(client.id)
+        !client.holds?.variableDefaults
       ) {
         losses.note('This client has no defaults for variables, so set every one that env refers to.');
       }

@@ -4,11 +4,12 @@ import { looksSecret, secretsIn } from '../config/mask.js';
 import type { ServerEntry } from '../config/schema.js';
 import { requireEntry } from '../config/servers.js';
 import { ENVIRONMENT, type Value } from '../credentials/secret.js';
+import { hasReference, REFERENCE } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { Portable, ToolRules } from './clients/client.js';
-import { filled, REFERENCE } from './clients/common.js';
+import { filled } from './clients/common.js';
 import { isPattern, matches } from './clients/glob.js';
 
 export interface Converted {
@@ -19,7 +20,6 @@ export interface Converted {
 }
 
 const LONGEST_TIMEOUT_MS = 120_000;
-const hasReference = (text: string): boolean => text.search(REFERENCE) >= 0;
 
 function headerValue(name: string, text: string): Value {
   if (!hasReference(text)) return text;

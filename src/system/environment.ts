@@ -28,3 +28,8 @@ export function minimalEnvironment(): Environment {
 export function inheritedEnvironment(): Environment {
   return pickEnvironment(Object.keys(process.env));
 }
+
+/** `${NAME}` or `${NAME:-default}`, as an entry's `env` may hold it. */
+export const REFERENCE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+export const hasReference = (text: string): boolean => text.search(REFERENCE) >= 0;

@@ -88,3 +88,8 @@ export function offerNearest(name: string, candidates: readonly string[]): strin
 export function shellWords(words: readonly string[]): string {
   return words.map((word) => (/^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(' ');
 }
+
+/** A name without its case, spacing and punctuation, for comparing. */
+export function squeezed(name: string): string {
+  return name.toLowerCase().replace(/[^a-z0-9]/g, '');
+}

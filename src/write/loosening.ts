@@ -86,8 +86,9 @@ export function rememberRestrictions(
 ): RecordWrite[] {
   const remaining = new Set(after.flatMap(identitiesOf));
   return before.flatMap((entry) => {
-    const restriction = restrictionOf(entry);
     const gone = identitiesOf(entry).filter((identity) => !remaining.has(identity));
+    if (gone.length === 0) return [];
+    const restriction = restrictionOf(entry);
     if (!restriction.toolFilter && !restriction.approval) return [];
     return gone.map((identity) => former(context).write(recordId(context, identity), restriction));
   });

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { looksSecret } from '../../config/mask.js';
+import { DISTINCTIVE_LENGTH, looksSecret } from '../../config/mask.js';
 import { messageOf } from '../../system/errors.js';
 import { compact, type JsonObject, mapValues, own } from '../../system/json.js';
 import { findProgram } from '../../system/process.js';
@@ -116,7 +116,7 @@ function toTool(spec: Spec, description: string, bundle: string, origin: string)
     Object.entries(environmentOf(spec.execution, bundle, new Map(), runtime))
       .filter(
         ([variable, value]) =>
-          value.length >= (variable in spec.execution.env.static ? 16 : 6) &&
+          value.length >= (variable in spec.execution.env.static ? DISTINCTIVE_LENGTH : 6) &&
           !value.startsWith('/') &&
           looksSecret(variable),
       )

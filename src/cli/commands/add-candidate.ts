@@ -3,7 +3,7 @@ import { searchServers } from '../../registry/search.js';
 import { toServerName } from '../../registry/source.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
-import { cleanText, quote } from '../../system/text.js';
+import { cleanText, quote, squeezed } from '../../system/text.js';
 import { showWarnings } from '../output.js';
 import { type Cli, usageError } from '../session.js';
 
@@ -34,7 +34,6 @@ async function pick(cli: Cli, query: string): Promise<SearchResult> {
     }));
     return results[Number(await (await import('../prompts.js')).choose('Which server?', choices))] ?? first;
   }
-  const squeezed = (text: string): string => text.toLowerCase().replace(/[\W_]/g, '');
   if (cli.flags.yes || results.length === 1 || squeezed(first.name) === squeezed(query)) return first;
   throw invalidInput(
     `${quote(query)} fits several servers: ${results.map(({ name }) => name).join(', ')}.`,

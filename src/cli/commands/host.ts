@@ -9,7 +9,7 @@ import { ENVIRONMENT, variablesOf } from '../../credentials/secret.js';
 import { invalidInput } from '../../system/errors.js';
 import { count } from '../../system/text.js';
 import { safe } from '../output.js';
-import { type Cli, untilStopped } from '../session.js';
+import { type Cli, untilInputEnds, untilStopped } from '../session.js';
 import { accessToken, describeToken } from '../token.js';
 
 interface Flags {
@@ -43,7 +43,7 @@ async function overHttp(cli: Cli<Flags>, hosted: Hosted): Promise<void> {
 
 async function overStdio(hosted: Hosted): Promise<void> {
   const server = serveStdio(({ era }) => createToolServer(hosted, era));
-  await Promise.race([untilStopped(), new Promise((ended) => process.stdin.once('close', ended).once('end', ended))]);
+  await untilInputEnds();
   await server.close();
 }
 

@@ -2,14 +2,14 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { builderServer } from '../../adapters/mcp.js';
 import { builderFor } from '../../builder.js';
 import { secretPages } from '../../http/secret-page.js';
-import { type Cli, untilStopped } from '../session.js';
+import { type Cli, untilInputEnds } from '../session.js';
 
 export async function mcp(cli: Cli): Promise<void> {
   const { config, scope } = cli.context;
   const builder = builderFor(cli.services.contextFor({ config, scope }, 'person'), async () => {});
   const pages = secretPages(builder);
   const server = serveStdio(builderServer(builder, { secretPage: pages.urlFor }));
-  await Promise.race([untilStopped(), new Promise((ended) => process.stdin.once('close', ended).once('end', ended))]);
+  await untilInputEnds();
   await server.close();
   await pages.close();
 }

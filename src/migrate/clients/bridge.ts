@@ -1,7 +1,8 @@
 // The mcp-remote bridge: a stdio entry that stands for a remote server.
+import { REFERENCE } from '../../system/environment.js';
 import { compact, own } from '../../system/json.js';
 import type { Losses, Portable } from './client.js';
-import { filled, REFERENCE } from './common.js';
+import { filled } from './common.js';
 
 const LAUNCHER = /(^|[\\/])(npx|bunx|pnpm|pnpx|yarn|cmd)(\.cmd|\.exe)?$/i;
 const BRIDGE = /(^|[\\/])mcp-remote(@[\w.^~-]+|\.cmd)?$/;

@@ -26,6 +26,7 @@ function ruled(settings: JsonObject[], kind: string, server: string): string[] |
 
 export const claudeCode: Client = {
   id: 'claude-code',
+  holds: { variableDefaults: true },
   container: 'mcpServers',
   path: /\/(\.mcp|\.claude|managed-mcp)\.json$/,
   files: ({ home, project, env }) => [join(project, '.mcp.json'), join(env.CLAUDE_CONFIG_DIR ?? home, '.claude.json')],

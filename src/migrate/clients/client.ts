@@ -67,6 +67,8 @@ export interface Client {
   recognises?(document: JsonObject): boolean;
   /** Files with tool rules or switches, given the folder of the main one. */
   beside?(folder: string, places: Places): string[];
+  /** What only some clients can express. An export reports the loss of it to the others. */
+  holds?: { connectionTimeout?: true; variableDefaults?: true };
   /** The key of its map of servers. */
   container: string;
   read(document: JsonObject, reading: Reading): Portable[];

@@ -63,6 +63,7 @@ function stdioFields(server: Portable, losses: Losses): JsonObject {
 
 export const codex: Client = {
   id: 'codex',
+  holds: { connectionTimeout: true },
   container: 'mcp_servers',
   path: /\.toml$/,
   files: ({ home, project, env }) =>

@@ -1,11 +1,11 @@
 // What most clients' formats share.
+import { hasReference, REFERENCE } from '../../system/environment.js';
 import { compact, isObject, type JsonObject, mapValues, own } from '../../system/json.js';
 import type { Losses, Portable } from './client.js';
 
 /** Translates the variables in one text. */
 export type Variables = (text: string) => string;
 
-export const REFERENCE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 export const asIs: Variables = (text) => text;
 export const fromEnvColon: Variables = (text) => text.replace(/\$\{env:([A-Za-z_]\w*)\}/g, '${$1}');
 export const toEnvColon: Variables = (text) => text.replace(REFERENCE, '${env:$1}');
@@ -124,7 +124,7 @@ export function loseRules({ allow, deny, ask }: Portable, losses: Losses): void 
 /** For a client that expands no variables: a value that holds one is left out. */
 export function withoutReferences(server: Portable, losses: Losses): Portable {
   const entries = Object.entries(server.env ?? {});
-  const lost = entries.filter(([, value]) => value.search(REFERENCE) >= 0).map(([name]) => name);
+  const lost = entries.filter(([, value]) => hasReference(value)).map(([name]) => name);
   lost.forEach(losses.leaves);
   if (lost.length > 0) losses.note(`This client expands no variables, so give it ${lost.join(', ')} in env yourself.`);
   return { ...server, env: Object.fromEntries(entries.filter(([name]) => !lost.includes(name))) };

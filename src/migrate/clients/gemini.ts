@@ -7,6 +7,7 @@ const variables = (text: string): string => text.replace(/\$([A-Za-z_]\w*)/g, '$
 
 export const gemini: Client = {
   id: 'gemini',
+  holds: { variableDefaults: true },
   container: 'mcpServers',
   path: /\/(\.gemini|gemini-cli|GeminiCli)\//,
   files: ({ home, project }) => [project, home].map((folder) => join(folder, '.gemini', 'settings.json')),

@@ -1,17 +1,8 @@
 import { join } from 'node:path';
+import { REFERENCE } from '../../system/environment.js';
 import { type JsonObject, own, valueAt } from '../../system/json.js';
 import type { Client, Portable, ToolRules } from './client.js';
-import {
-  commonFields,
-  filled,
-  mapOf,
-  namesOf,
-  objectAt,
-  putServer,
-  REFERENCE,
-  readCommon,
-  readEach,
-} from './common.js';
+import { commonFields, filled, mapOf, namesOf, objectAt, putServer, readCommon, readEach } from './common.js';
 import { after, isPattern, matches } from './glob.js';
 
 const fromOpenCode = (text: string): string => text.replace(/\$?\{(env:|(?=file:))([^}]+)\}/g, '${$2}');
@@ -83,6 +74,7 @@ function writeRules(document: JsonObject, { name, allow, deny = [], ask = [] }: 
 
 export const opencode: Client = {
   id: 'opencode',
+  holds: { connectionTimeout: true },
   container: 'mcp',
   path: /\/opencode\.jsonc?$/,
   files: ({ xdg, project }) =>

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { own } from '../../system/json.js';
+import { squeezed } from '../../system/text.js';
 import { launchOf, packageNeeds } from '../launch.js';
 import { type Listing, LOGIN_UNKNOWN, toServerName } from '../source.js';
 
@@ -168,7 +169,6 @@ function toListing(server: Server, deprecated: boolean): Listing | undefined {
       .filter((part) => part && !GENERIC.test(part))
       .join('-') || owner;
   // A namespace proves who published a server, and not that they make the product that it is named after.
-  const squeezed = (each: string): string => each.toLowerCase().replace(/[^a-z0-9]/g, '');
   const ownProduct = squeezed(name).startsWith(squeezed(owner));
   const weight = (ownProduct ? 0.62 : 0.52) + (shared ? 0 : 0.02) + (connection.url ? 0.005 : 0);
   return {
