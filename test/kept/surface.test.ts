@@ -1,55 +1,28 @@
 // The public surface. It may grow (`npm test -- surface -u`), but nothing in it may change or go.
 import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { createProgram } from '../../src/cli/program.js';
 import { workbench } from '../support/builder.js';
 import { root } from '../support/needs.js';
+import { node } from '../support/processes.js';
 import { inProcess } from '../support/rest.js';
 
-/** Adds the declarations of these names in a .d.ts file, and of all that they mention. No names means all exports. */
-function collect(file, found, names) {
-  // A `Context` is internal: no caller can give or get one.
-  const text = readFileSync(file, 'utf8')
-    .replaceAll('(context: Context)', '()')
-    .replace(/^ *\/\*\*[\s\S]*?\*\/\n/gm, '');
-  const statements = text.trim().split(/\n(?=[a-z])/);
-  const follow = (path, name) =>
-    path.startsWith('.') && collect(join(dirname(file), path.replace(/js$/, 'd.ts')), found, [name]);
-  for (const statement of statements) {
-    const wanted = (name) => names?.includes(name) ?? statement.startsWith('export');
-    const [, list, from] = /^\w+ (?:type )?\{(.*)\}(?: from '(.*)')?;$/.exec(statement) ?? [];
-    for (const [original, alias = original] of list?.split(',').map((item) =>
-      item
-        .trim()
-        .replace(/^type /, '')
-        .split(' as '),
-    ) ?? []) {
-      if (alias && wanted(alias) && from) follow(from, original);
-      else if (alias && !names && wanted(alias)) collect(file, found, [alias]);
-    }
-    const name = /^(?:export )?(?:declare )?(?:function|const|class|interface|type) (\w+)/.exec(statement)?.[1];
-    const declaration = statement.replace(/^(export )?(declare )?|import\(.*?\)\./g, '');
-    if (!name || !wanted(name) || found.has(declaration)) continue;
-    found.add(declaration);
-    for (const [, path, imported] of statement.matchAll(/import\(["'](.*?)["']\)\.(\w+)/g)) follow(path, imported);
-    collect(file, found, statement.match(/(?<=typeof )\w+|\b[A-Z]\w*/g) ?? []);
-  }
-}
-
 test('exports, with their types', async () => {
-  const found = new Set();
+  const { exports } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
   const names = {};
-  for (const [subpath, { types }] of Object.entries(
-    JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).exports,
-  )) {
+  for (const [subpath, { types }] of Object.entries(exports)) {
     if (!types) continue;
-    collect(join(root, types), found);
-    names[subpath] = Object.keys(await import(join(root, types.replace('dist', 'src').replace('.d.ts', '.ts'))))
+    const source = join(root, types.replace('dist', 'src').replace('.d.ts', '.ts'));
+    names[subpath] = Object.keys(await import(source))
       .sort()
       .join(' ');
   }
   expect(names).toMatchSnapshot();
-  expect([...found].sort().join('\n')).toMatchSnapshot();
+
+  const { stdout } = await node([join(root, 'test/kept/api-report.mjs')]).done;
+  const { report } = JSON.parse(stdout);
+  const declarations = report.split('\n').filter((line) => line && !/^\s*(\/\/|```|>|##)/.test(line));
+  expect(declarations.join('\n')).toMatchSnapshot();
 });
 
 test('commands and flags', () => {
