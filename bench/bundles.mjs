@@ -14,7 +14,11 @@ const TOOLS = {
   py: 'print(json.dumps(inputs["word"]))',
   go: GO,
 };
-const definition = (language) => ({ description: 'x', inputs: { word: {} }, [language]: TOOLS[language] });
+const definition = (language) => ({
+  description: 'x',
+  inputs: { word: {} },
+  [language]: TOOLS[language],
+});
 const cwd = folder({
   'kit.json': JSON.stringify(
     Object.fromEntries(Object.keys(TOOLS).map((language) => [language, definition(language)])),
@@ -25,7 +29,9 @@ const cwd = folder({
   'a.go': `package main\nimport ("encoding/json"; "fmt"; "os")\nfunc main() { var inputs map[string]any; json.NewDecoder(os.Stdin).Decode(&inputs); ${GO} }`,
 });
 // A version manager's shim, or a variable that loads certificates, would slow the bare side and flatter ours.
-const python = findProgram('python3') && (await run('python3', ['-c', 'import sys; print(sys.executable, end="")']));
+const python =
+  findProgram('python3') &&
+  (await run('python3', ['-c', 'import sys; print(sys.executable, end="")']));
 delete process.env.NODE_EXTRA_CA_CERTS;
 const BARE = {
   run: ['bash', 'a.sh'],
@@ -34,9 +40,16 @@ const BARE = {
   go: ['go', 'run', 'a.go'],
 };
 
-const client = new Client({ name: 'bench', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+const client = new Client(
+  { name: 'bench', version: '1' },
+  { versionNegotiation: { mode: 'auto' } },
+);
 await client.connect(
-  new StdioClientTransport({ command: process.execPath, args: [BIN, 'host', join(cwd, 'kit.json')], env: process.env }),
+  new StdioClientTransport({
+    command: process.execPath,
+    args: [BIN, 'host', join(cwd, 'kit.json')],
+    env: process.env,
+  }),
 );
 for (const [name, [command, ...args]] of Object.entries(BARE)) {
   if (!command || !findProgram(command)) {
@@ -44,16 +57,26 @@ for (const [name, [command, ...args]] of Object.entries(BARE)) {
     continue;
   }
   const [ours, bare] = await race(name === 'run' ? 301 : 61, [
-    async () => assert.equal((await client.callTool({ name, arguments: { word: 'hi' } })).structuredContent, 'hi'),
     async () =>
       assert.equal(
-        (await run(command, args, { cwd, input: '{"word":"hi"}', env: { INPUT_WORD: 'hi' } })).trim(),
+        (await client.callTool({ name, arguments: { word: 'hi' } })).structuredContent,
+        'hi',
+      ),
+    async () =>
+      assert.equal(
+        (
+          await run(command, args, { cwd, input: '{"word":"hi"}', env: { INPUT_WORD: 'hi' } })
+        ).trim(),
         '"hi"',
       ),
   ]);
   const detail = `${shown(ours)} ms, ${shown(bare)} ms`;
   if (name === 'go') report('`go`, speed over `go run`', bare / ours, { atLeast: 5, detail });
-  else report(`\`${name}\`, time over a bare spawn`, ours / bare, { atMost: name === 'run' ? 2.5 : 1.3, detail });
+  else
+    report(`\`${name}\`, time over a bare spawn`, ours / bare, {
+      atMost: name === 'run' ? 2.5 : 1.3,
+      detail,
+    });
 }
 await client.close();
 
@@ -62,10 +85,15 @@ async function loading(length) {
   for (let round = 0; round < 5; round++) {
     const dir = folder(
       Object.fromEntries(
-        Array.from({ length }, (_, i) => [`kit/t${i}.yaml`, `t${i}:\n  description: x\n  run: echo\n`]),
+        Array.from({ length }, (_, i) => [
+          `kit/t${i}.yaml`,
+          `t${i}:\n  description: x\n  run: echo\n`,
+        ]),
       ),
     );
-    times.push(await timed(async () => assert.equal((await bundlesAt([dir]))[0].tools.length, length)));
+    times.push(
+      await timed(async () => assert.equal((await bundlesAt([dir]))[0].tools.length, length)),
+    );
   }
   return median(times);
 }

@@ -26,7 +26,8 @@ export function folder(files = {}) {
   return dir;
 }
 
-export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)];
+export const percentile = (values, share) =>
+  values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)];
 export const median = (values) => percentile(values, 0.5);
 
 export async function timed(work) {
@@ -58,13 +59,17 @@ export async function run(command, args, { input, env, cwd, mayFail } = {}) {
   }
   child.stdin.on('error', () => {}).end(input);
   const [code] = await once(child, 'close');
-  if (code !== 0 && !mayFail) throw new Error(`${command} failed: ${output.stderr}${output.stdout.slice(0, 2000)}`);
+  if (code !== 0 && !mayFail)
+    throw new Error(`${command} failed: ${output.stderr}${output.stdout.slice(0, 2000)}`);
   return output.stdout;
 }
 
 /** Starts a Node program that prints its URL, and ends it when the benchmark ends. */
 export async function serve(args, env, pattern = /http:\/\/[^\s"]+/, stream = 'stdout') {
-  const stdio = ['ignore', ...['stdout', 'stderr'].map((each) => (each === stream ? 'pipe' : 'ignore'))];
+  const stdio = [
+    'ignore',
+    ...['stdout', 'stderr'].map((each) => (each === stream ? 'pipe' : 'ignore')),
+  ];
   const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio });
   children.add(child);
   const url = await new Promise((resolve, reject) => {
@@ -76,8 +81,11 @@ export async function serve(args, env, pattern = /http:\/\/[^\s"]+/, stream = 's
 
 /** Runs a Node program, and gives its output and its peak resident memory in MiB. */
 export async function withPeakMemory(args, options) {
-  const hook = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
-  const lines = (await run(process.execPath, ['--import', hook, ...args], options)).trim().split('\n');
+  const hook =
+    'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
+  const lines = (await run(process.execPath, ['--import', hook, ...args], options))
+    .trim()
+    .split('\n');
   return { mib: Number(lines.pop()) / 1024, stdout: lines.join('\n') };
 }
 
@@ -85,10 +93,17 @@ export const shown = (value) => String(Number(value.toPrecision(3)));
 
 /** Prints one row. A target is `{atLeast}` or `{atMost}`. */
 export function report(what, value, { atLeast, atMost, unit = '×', detail = '' } = {}) {
-  const target = atLeast !== undefined ? `≥ ${atLeast}${unit}` : atMost !== undefined ? `≤ ${atMost}${unit}` : '';
+  const target =
+    atLeast !== undefined
+      ? `≥ ${atLeast}${unit}`
+      : atMost !== undefined
+        ? `≤ ${atMost}${unit}`
+        : '';
   const met = value >= (atLeast ?? value) && value <= (atMost ?? value);
   if (!met) process.exitCode = 1;
-  console.log(`| ${what} | ${shown(value)}${unit} | ${target}${met ? '' : ', missed'} | ${detail} |`);
+  console.log(
+    `| ${what} | ${shown(value)}${unit} | ${target}${met ? '' : ', missed'} | ${detail} |`,
+  );
 }
 
 export const skip = (what, why) => console.log(`| ${what} | not run | | ${why} |`);

@@ -2,7 +2,17 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { migrate } from 'mcp-patchbay';
-import { at, BIN, folder, median, report, serve, shown, timed, withPeakMemory } from './measure.mjs';
+import {
+  at,
+  BIN,
+  folder,
+  median,
+  report,
+  serve,
+  shown,
+  timed,
+  withPeakMemory,
+} from './measure.mjs';
 
 const { url } = await serve([at('bench/fixtures/plain-server.mjs')]);
 const patch = JSON.stringify([{ op: 'replace', path: '/mcpServers/1/url', value: url }]);
@@ -48,8 +58,14 @@ const [large, bare, small] = [0, 1, 2].map((i) => ({
   mib: median(rounds.map((each) => each[i].mib)),
 }));
 const seconds = (...runs) => runs.map(({ ms }) => `${shown(ms / 1000)} s`).join(', ');
-report('10,000 files, time over a bare script', large.ms / bare.ms, { atMost: 4, detail: seconds(large, bare) });
-report('Time per file at 10,000, over 1,000', large.ms / small.ms / 10, { atMost: 1.5, detail: seconds(large, small) });
+report('10,000 files, time over a bare script', large.ms / bare.ms, {
+  atMost: 4,
+  detail: seconds(large, bare),
+});
+report('Time per file at 10,000, over 1,000', large.ms / small.ms / 10, {
+  atMost: 1.5,
+  detail: seconds(large, small),
+});
 report('Peak memory at 10,000, over 1,000', large.mib / small.mib, {
   atMost: 1.5,
   detail: `${shown(large.mib)} MiB, ${shown(small.mib)} MiB`,

@@ -14,20 +14,38 @@ export const realRecords = (existsSync(file) ? readFileSync(file, 'utf8').trim()
 
 export function readQueries(path) {
   const rows = readFileSync(path, 'utf8').trim().split('\n').slice(1);
-  return rows.map((row) => row.split('\t')).map(([query, names, kind]) => ({ query, names: names.split(','), kind }));
+  return rows
+    .map((row) => row.split('\t'))
+    .map(([query, names, kind]) => ({ query, names: names.split(','), kind }));
 }
 
 /** A home into which `patchbay registry sync` has copied `total` records from a loopback registry. */
 export async function syncedHome(total, recordAt) {
   const server = createServer((request, response) => {
     const from = Number(new URL(request.url, 'http://localhost').searchParams.get('cursor'));
-    const servers = Array.from({ length: Math.min(100, total - from) }, (_, i) => recordAt(from + i));
-    response.end(JSON.stringify({ servers, metadata: { nextCursor: from + 100 < total ? String(from + 100) : '' } }));
+    const servers = Array.from({ length: Math.min(100, total - from) }, (_, i) =>
+      recordAt(from + i),
+    );
+    response.end(
+      JSON.stringify({
+        servers,
+        metadata: { nextCursor: from + 100 < total ? String(from + 100) : '' },
+      }),
+    );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const home = folder();
-  const args = [BIN, 'registry', 'sync', '--json', '--url', `http://127.0.0.1:${server.address().port}`];
-  const { servers } = JSON.parse(await run(process.execPath, args, { env: { PATCHBAY_HOME: home } }));
+  const args = [
+    BIN,
+    'registry',
+    'sync',
+    '--json',
+    '--url',
+    `http://127.0.0.1:${server.address().port}`,
+  ];
+  const { servers } = JSON.parse(
+    await run(process.execPath, args, { env: { PATCHBAY_HOME: home } }),
+  );
   server.close();
   return { home, servers };
 }

@@ -29,12 +29,16 @@ async function databaseWith(agents) {
   const name = `patchbay_bench_${process.pid}_${databases.length}`;
   await admin.query(`create database ${name}`);
   databases.push(name);
-  const url = Object.assign(new URL(process.env.PATCHBAY_TEST_POSTGRES), { pathname: `/${name}` }).href;
+  const url = Object.assign(new URL(process.env.PATCHBAY_TEST_POSTGRES), {
+    pathname: `/${name}`,
+  }).href;
   const store = postgresStore(url);
   const table = storedAgents({ store, scope: 'default' });
   const snapshot = { text: JSON.stringify(config), hash: configHash(config) };
   for (let from = 0; from < agents; from += 1000) {
-    await store.commit(Array.from({ length: 1000 }, (_, i) => table.write(`a${from + i}`, snapshot)));
+    await store.commit(
+      Array.from({ length: 1000 }, (_, i) => table.write(`a${from + i}`, snapshot)),
+    );
   }
   await store.close();
   return url;
@@ -62,7 +66,8 @@ async function send({ url }, path, operation, etag) {
 }
 
 let edits = 0;
-const read = async (server, agent) => assert.equal((await send(server, `a${agent}/config`)).status, 200);
+const read = async (server, agent) =>
+  assert.equal((await send(server, `a${agent}/config`)).status, 200);
 const etags = new Map();
 async function patch(server, agent) {
   const id = `${server.url} ${agent}`;
@@ -89,7 +94,10 @@ async function throughput(work) {
 }
 
 const database = await databaseWith(1000);
-const [ours, bare] = [await replica(database), await serve([at('bench/fixtures/bare-hono.mjs'), database])];
+const [ours, bare] = [
+  await replica(database),
+  await serve([at('bench/fixtures/bare-hono.mjs'), database]),
+];
 for (const [what, work, atLeast] of [
   ['Reading', read, 0.5],
   ['Patching', patch, 0.333],
@@ -100,16 +108,25 @@ for (const [what, work, atLeast] of [
     rates[1].push(await throughput((i) => work(bare, 100 + i)));
   }
   const [a, b] = rates.map((each) => median(each.slice(2)));
-  report(`${what} a config, throughput over bare Hono`, a / b, { atLeast, detail: `${shown(a)}/s, ${shown(b)}/s` });
+  report(`${what} a config, throughput over bare Hono`, a / b, {
+    atLeast,
+    detail: `${shown(a)}/s, ${shown(b)}/s`,
+  });
 }
 
-const [large, small] = [await replica(await databaseWith(100_000)), await replica(await databaseWith(1000))];
+const [large, small] = [
+  await replica(await databaseWith(100_000)),
+  await replica(await databaseWith(1000)),
+];
 for (const [what, work] of [
   ['Reading', read],
   ['Patching', patch],
 ]) {
   const anyOf = (agents) => Math.floor(Math.random() * agents);
-  const [a, b] = await race(1500, [() => work(large, anyOf(100_000)), () => work(small, anyOf(1000))]);
+  const [a, b] = await race(1500, [
+    () => work(large, anyOf(100_000)),
+    () => work(small, anyOf(1000)),
+  ]);
   report(`${what} at 100,000 agents, latency over 1,000`, a / b, {
     atMost: 1.5,
     detail: `${shown(a)} ms, ${shown(b)} ms`,
@@ -122,7 +139,9 @@ async function contend(_, client) {
   for (let turn = client, wins = 0; wins < 4; turn++) {
     const [server, key] = [replicas[turn % 2], `k${client}-${turn}`];
     const { status } = await send(server, 'a999/config')
-      .then(({ etag }) => send(server, 'a999/config', { op: 'add', path: `/${key}`, value: 1 }, etag))
+      .then(({ etag }) =>
+        send(server, 'a999/config', { op: 'add', path: `/${key}`, value: 1 }, etag),
+      )
       .catch(() => ({}));
     if (status !== 200) continue;
     wins++;
@@ -133,7 +152,9 @@ await Promise.all(Array.from({ length: 50 }, contend));
 const [final, history] = await Promise.all(
   ['config', 'revisions?limit=500'].map((path) => send(replicas[1], `a999/${path}`)),
 );
-const lost = accepted.filter((key) => !final.text.includes(`"${key}"`) || !history.text.includes(`"/${key}"`));
+const lost = accepted.filter(
+  (key) => !final.text.includes(`"${key}"`) || !history.text.includes(`"/${key}"`),
+);
 report('Writes lost by 50 clients on two replicas, one killed midway', lost.length, {
   atMost: 0,
   unit: '',
@@ -142,12 +163,20 @@ report('Writes lost by 50 clients on two replicas, one killed midway', lost.leng
 
 const allow = (yes) => admin.query(`alter database ${databases[0]} allow_connections ${yes}`);
 await allow(false);
-await admin.query('select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = $1', [databases[0]]);
+await admin.query(
+  'select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = $1',
+  [databases[0]],
+);
 const statuses = () =>
-  Promise.all(Array.from({ length: 20 }, async () => (await send(replicas[1], 'a999/config')).status));
+  Promise.all(
+    Array.from({ length: 20 }, async () => (await send(replicas[1], 'a999/config')).status),
+  );
 const away = await statuses();
 await allow(true);
-const wrong = [...away.filter((status) => status !== 503), ...(await statuses()).filter((status) => status !== 200)];
+const wrong = [
+  ...away.filter((status) => status !== 503),
+  ...(await statuses()).filter((status) => status !== 200),
+];
 report('Replies other than 503 while the database is away, and 200 after', wrong.length, {
   atMost: 0,
   unit: '',

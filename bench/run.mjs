@@ -12,9 +12,16 @@ if (!names.every((name) => ALL.includes(name))) {
 }
 
 ensureBuilt();
-console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
+);
 for (const name of names) {
   console.log(`\n## ${name}\n\n| Measure | Result | Target | Detail |\n| --- | --- | --- | --- |`);
-  const args = ['--expose-gc', '--require', join(root, 'test/support/loopback.cjs'), join(root, `bench/${name}.mjs`)];
+  const args = [
+    '--expose-gc',
+    '--require',
+    join(root, 'test/support/loopback.cjs'),
+    join(root, `bench/${name}.mjs`),
+  ];
   if (spawnSync(process.execPath, args, { stdio: 'inherit' }).status !== 0) process.exitCode = 1;
 }

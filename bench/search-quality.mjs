@@ -18,7 +18,9 @@ async function score(queries, search, showMisses) {
   const hits = [0, 0];
   for (const { query, names, kind } of queries) {
     // A registry's look-alike of the same name is no hit: it must be the catalog's server.
-    const wanted = catalog.filter(({ name }) => names.includes(name)).map(({ url, args }) => url ?? String(args));
+    const wanted = catalog
+      .filter(({ name }) => names.includes(name))
+      .map(({ url, args }) => url ?? String(args));
     const found = (await search(query)).slice(0, 3);
     const place =
       kind === 'none'
@@ -29,14 +31,17 @@ async function score(queries, search, showMisses) {
     hits[0] += place === 0;
     hits[1] += place >= 0;
     if (showMisses && place !== 0)
-      console.error(`${query}: ${found.map(({ name, source }) => `${name} (${source})`).join(', ')}`);
+      console.error(
+        `${query}: ${found.map(({ name, source }) => `${name} (${source})`).join(', ')}`,
+      );
   }
   return hits.map((n) => (100 * n) / queries.length);
 }
 
 async function compare(label, home, listings) {
   const builder = createBuilder({ home, config: configFile('unused.json') });
-  const ours = async (query) => (await builder.tools.search_mcp_servers.run({ queries: [query] })).results;
+  const ours = async (query) =>
+    (await builder.tools.search_mcp_servers.run({ queries: [query] })).results;
   const texts = listings.map(({ name, title, description, keywords = [] }, id) => ({
     id,
     name,
@@ -49,7 +54,9 @@ async function compare(label, home, listings) {
   const mini = (query) => index.search(query).map(({ id }) => listings[id]);
   const substring = (query) =>
     texts
-      .filter(({ id, ...text }) => Object.values(text).join(' ').toLowerCase().includes(query.toLowerCase()))
+      .filter(({ id, ...text }) =>
+        Object.values(text).join(' ').toLowerCase().includes(query.toLowerCase()),
+      )
       .map(({ id }) => listings[id]);
 
   for (const [set, path] of SETS) {

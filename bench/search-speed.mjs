@@ -1,7 +1,19 @@
 import assert from 'node:assert/strict';
 import { configFile, createBuilder } from 'mcp-patchbay';
 import { parseRecord } from '../dist/registry/official/record.js';
-import { at, BIN, folder, median, percentile, race, report, run, shown, skip, timed } from './measure.mjs';
+import {
+  at,
+  BIN,
+  folder,
+  median,
+  percentile,
+  race,
+  report,
+  run,
+  shown,
+  skip,
+  timed,
+} from './measure.mjs';
 import { readQueries, realRecords, syncedHome } from './registry.mjs';
 
 const usable = realRecords.filter((record) => parseRecord(record)?.listing);
@@ -13,7 +25,10 @@ function recordAt(i) {
   const word = ((i * 2_654_435_761) % 36 ** 6).toString(36);
   const name = `io.github.${word}/${server.name.split('/')[1]}-${i}`;
   const remotes = [{ type: 'streamable-http', url: `https://${word}.example/mcp` }];
-  return { _meta, server: { name, version: '1', title: server.title, description: server.description, remotes } };
+  return {
+    _meta,
+    server: { name, version: '1', title: server.title, description: server.description, remotes },
+  };
 }
 
 if (usable.length === 0) skip('Speed', 'PATCHBAY_CORPUS has no registry records');

@@ -6,7 +6,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStore, verifyServer } from 'mcp-patchbay';
 import { openServices } from '../dist/services.js';
 import { verifyAgent } from '../dist/write/drift.js';
-import { at, BIN, folder, race, report, run, serve, shown, skip, withPeakMemory } from './measure.mjs';
+import {
+  at,
+  BIN,
+  folder,
+  race,
+  report,
+  run,
+  serve,
+  shown,
+  skip,
+  withPeakMemory,
+} from './measure.mjs';
 
 async function everything() {
   const probe = createServer().listen(0, '127.0.0.1');
@@ -36,17 +47,30 @@ if (peers) {
   env.NODE_OPTIONS = `--require ${JSON.stringify(at('test/support/loopback.cjs'))}`;
   env.NODE_EXTRA_CA_CERTS = undefined; // Where it is set, every Node start spends time on it.
   const listing = (program, args) => async () =>
-    assert.match(await run(join(peers, 'node/bin/node'), [program, ...args.split(' ')], { cwd, env }), /get-sum/);
+    assert.match(
+      await run(join(peers, 'node/bin/node'), [program, ...args.split(' ')], { cwd, env }),
+      /get-sum/,
+    );
   const [ours, inspector, mcporter] = await race(21, [
     listing(BIN, `verify ${url} --json`),
-    listing(join(peers, 'node_modules/.bin/mcp-inspector'), `--cli ${url} --transport http --method tools/list`),
-    listing(join(peers, 'node_modules/.bin/mcporter'), `list --http-url ${url} --allow-http --json`),
+    listing(
+      join(peers, 'node_modules/.bin/mcp-inspector'),
+      `--cli ${url} --transport http --method tools/list`,
+    ),
+    listing(
+      join(peers, 'node_modules/.bin/mcporter'),
+      `list --http-url ${url} --allow-http --json`,
+    ),
   ]);
   const detail = `${shown(ours)} ms, Inspector ${shown(inspector)} ms, mcporter ${shown(mcporter)} ms`;
-  report('`patchbay verify URL`, speed over the faster peer', Math.min(inspector, mcporter) / ours, {
-    atLeast: 1.5,
-    detail,
-  });
+  report(
+    '`patchbay verify URL`, speed over the faster peer',
+    Math.min(inspector, mcporter) / ours,
+    {
+      atLeast: 1.5,
+      detail,
+    },
+  );
 } else {
   skip('`patchbay verify URL` beside its peers', 'PATCHBAY_TEST_PEERS is not set');
 }
@@ -73,7 +97,8 @@ async function after(verifications) {
   await sleep(100);
   globalThis.gc();
   return {
-    handles: process.getActiveResourcesInfo().filter((kind) => /TCP|Timeout|Process/.test(kind)).length,
+    handles: process.getActiveResourcesInfo().filter((kind) => /TCP|Timeout|Process/.test(kind))
+      .length,
     mib: process.memoryUsage().heapUsed / 2 ** 20,
   };
 }
@@ -87,7 +112,9 @@ report('Heap after them, over the heap before', done.mib / warm.mib, {
   detail: `${shown(done.mib)} MiB, ${shown(warm.mib)} MiB`,
 });
 
-const { mib, stdout } = await withPeakMemory([BIN, 'verify', `${url}/huge`, '--json'], { mayFail: true });
+const { mib, stdout } = await withPeakMemory([BIN, 'verify', `${url}/huge`, '--json'], {
+  mayFail: true,
+});
 assert.equal(JSON.parse(stdout).code, 'too_large');
 report('Peak memory while refusing a 256 MiB reply', mib, { atMost: 200, unit: ' MiB' });
 process.exit();

@@ -29,7 +29,10 @@ for (;;) {
   messages.push({ role: 'user', content: 'I have answered.' });
 }
 
-const agent = await connectAgent(configFile(file), { ...options, approve: ({ tool }) => tool === 'add_note' });
+const agent = await connectAgent(configFile(file), {
+  ...options,
+  approve: ({ tool }) => tool === 'add_note',
+});
 const { text } = await generateText({
   model: aiSdkModel(noteScript()),
   tools: aiSdkTools(agent),

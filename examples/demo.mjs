@@ -19,7 +19,8 @@ const builder = createBuilder({
     return { secret: server.token, name: 'Notes token' };
   },
 });
-const { search_mcp_servers, ask_credential, verify_mcp_server, read_config, patch_config } = builder.tools;
+const { search_mcp_servers, ask_credential, verify_mcp_server, read_config, patch_config } =
+  builder.tools;
 
 /** @param {string} title */
 const step = (title) => console.log(`\n${colors.bold(title)}`);
@@ -41,11 +42,15 @@ function must(result) {
  */
 async function add(value, baseConfigHash) {
   const before = readFileSync(file, 'utf8');
-  const result = await patch_config.run({ operations: [{ op: 'add', path: '/mcpServers/-', value }], baseConfigHash });
+  const result = await patch_config.run({
+    operations: [{ op: 'add', path: '/mcpServers/-', value }],
+    baseConfigHash,
+  });
   if (!result.ok) say(`${colors.yellow('Refused:')} ${result.errors[0]?.message}`);
   for (const { added, removed, value: text } of diffLines(before, readFileSync(file, 'utf8'))) {
     if (!added && !removed) continue;
-    for (const line of text.trimEnd().split('\n')) say(added ? colors.green(`+ ${line}`) : colors.red(`- ${line}`));
+    for (const line of text.trimEnd().split('\n'))
+      say(added ? colors.green(`+ ${line}`) : colors.red(`- ${line}`));
   }
   return result;
 }
@@ -54,7 +59,8 @@ console.log('A model is told: "Connect the agent to our meeting notes." These ar
 
 step('1. search_mcp_servers');
 const { results } = await search_mcp_servers.run({ queries: ['meeting notes'], limit: 3 });
-for (const { name, description, source } of results) say(`${name}: ${description} ${colors.dim(`(${source})`)}`);
+for (const { name, description, source } of results)
+  say(`${name}: ${description} ${colors.dim(`(${source})`)}`);
 const { name, url, credentialType } = results[0];
 
 step('2. ask_credential');
@@ -64,21 +70,31 @@ say(`The model gets ${credential}, and never the token.`);
 
 step('3. verify_mcp_server');
 const verified = must(await verify_mcp_server.run({ name, url, credential }));
-say(`It speaks protocol ${verified.protocolVersion} and has ${verified.tools.map((tool) => tool.name).join(', ')}.`);
+say(
+  `It speaks protocol ${verified.protocolVersion} and has ${verified.tools.map((tool) => tool.name).join(', ')}.`,
+);
 
 step('4. read_config');
 const { configHash } = must(await read_config.run());
 say(`Its hash is ${configHash.slice(0, 12)}…`);
 
 step('5. patch_config, first with a tool name that the model made up');
-await add({ name, url, credential, toolFilter: { mode: 'allow', tools: ['create_note'] } }, configHash);
+await add(
+  { name, url, credential, toolFilter: { mode: 'allow', tools: ['create_note'] } },
+  configHash,
+);
 step('   and then with the names that verify gave');
 const written = must(await add({ name, url, credential, ...verified.suggested }, configHash));
 
 step('A folder of scripts is found, verified and written in the same way');
 const [bundle] = (await search_mcp_servers.run({ queries: ['count words'] })).results;
 const { suggested } = must(await verify_mcp_server.run(bundle));
-const entry = { name: bundle.name, transport: 'bundle', bundle: bundle.bundle, toolFilter: suggested.toolFilter };
+const entry = {
+  name: bundle.name,
+  transport: 'bundle',
+  bundle: bundle.bundle,
+  toolFilter: suggested.toolFilter,
+};
 must(await add(entry, written.configHash));
 
 step('The finished agent calls its tools');
@@ -97,4 +113,6 @@ for (const tool of ['notes_add_note', 'text_count-words']) {
 
 await Promise.all([agent.close(), builder.close()]);
 server.close();
-console.log(`\nNext, search the catalog:\n\n   ${colors.cyan('npm start -- search issue tracker')}\n`);
+console.log(
+  `\nNext, search the catalog:\n\n   ${colors.cyan('npm start -- search issue tracker')}\n`,
+);

@@ -15,7 +15,9 @@ const stopForPerson = createMiddleware({
     canJumpTo: ['end'],
     hook({ messages }) {
       const last = messages.at(-1);
-      return ToolMessage.isInstance(last) && pendingRequestId(last.artifact) ? { jumpTo: 'end' } : undefined;
+      return ToolMessage.isInstance(last) && pendingRequestId(last.artifact)
+        ? { jumpTo: 'end' }
+        : undefined;
     },
   },
 });
@@ -30,13 +32,20 @@ let { messages } = await building.invoke({ messages: 'Connect the agent to our m
 for (const request of await builder.requests()) {
   console.log(`Waiting for: ${request.message}`);
   await builder.answer(request.id, { secret: server.token });
-  ({ messages } = await building.invoke({ messages: [...messages, new HumanMessage('I have answered.')] }));
+  ({ messages } = await building.invoke({
+    messages: [...messages, new HumanMessage('I have answered.')],
+  }));
 }
 console.log(messages.at(-1)?.text);
 
-const agent = await connectAgent(configFile(file), { ...options, approve: ({ tool }) => tool === 'add_note' });
+const agent = await connectAgent(configFile(file), {
+  ...options,
+  approve: ({ tool }) => tool === 'add_note',
+});
 const running = createAgent({ model: langChainModel(noteScript()), tools: langChainTools(agent) });
-console.log((await running.invoke({ messages: 'Note that we ship on Friday.' })).messages.at(-1)?.text);
+console.log(
+  (await running.invoke({ messages: 'Note that we ship on Friday.' })).messages.at(-1)?.text,
+);
 
 await Promise.all([agent.close(), builder.close()]);
 server.close();

@@ -51,7 +51,8 @@ function builderFor(tenant) {
   });
 }
 
-for (const tenant of ['north', 'south']) agents.set(tenant, { name: tenant, model: 'openai/gpt-5', mcpServers: [] });
+for (const tenant of ['north', 'south'])
+  agents.set(tenant, { name: tenant, model: 'openai/gpt-5', mcpServers: [] });
 
 // Register `builder.skill` and each tool's name, description, inputSchema and run in place of the host's own.
 const north = builderFor('north');
@@ -63,6 +64,10 @@ while (!turn.done) turn = script.next(await tools[turn.value[0]].run(turn.value[
 console.log(`north: ${turn.value}`);
 
 const [{ id }] = await north.credentials.list();
-const borrowed = await builderFor('south').tools.verify_mcp_server.run({ name: 'n', url: server.url, credential: id });
+const borrowed = await builderFor('south').tools.verify_mcp_server.run({
+  name: 'n',
+  url: server.url,
+  credential: id,
+});
 console.log(`south, with the credential of north: ${borrowed.ok ? 'ok' : borrowed.code}`);
 server.close();

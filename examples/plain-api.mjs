@@ -6,7 +6,11 @@ import { connectScript, noteScript } from './support/script.mjs';
 import { nextTurn } from './support/scripted-models.mjs';
 import { openWorkspace } from './support/workspace.mjs';
 
-const { OPENAI_API_KEY, OPENAI_MODEL = 'gpt-5', OPENAI_BASE_URL = 'https://api.openai.com/v1' } = process.env;
+const {
+  OPENAI_API_KEY,
+  OPENAI_MODEL = 'gpt-5',
+  OPENAI_BASE_URL = 'https://api.openai.com/v1',
+} = process.env;
 const MOST_TURNS = 20;
 
 /**
@@ -22,14 +26,17 @@ async function liveModel(messages, tools) {
     headers: { authorization: `Bearer ${OPENAI_API_KEY}`, 'content-type': 'application/json' },
     body: JSON.stringify({ model: OPENAI_MODEL, messages, tools }),
   });
-  if (!response.ok) throw new Error(`The model answered HTTP ${response.status}: ${await response.text()}`);
+  if (!response.ok)
+    throw new Error(`The model answered HTTP ${response.status}: ${await response.text()}`);
   return JSON.parse(await response.text()).choices[0].message;
 }
 
 /** @type {(script: import('./support/script.mjs').Script) => Model} */
 const scripted = (script) => async (messages) => {
   const { text, call } = nextTurn(script, messages.at(-1)?.content);
-  const calls = call && [{ id: call.id, function: { name: call.name, arguments: JSON.stringify(call.args) } }];
+  const calls = call && [
+    { id: call.id, function: { name: call.name, arguments: JSON.stringify(call.args) } },
+  ];
   return { role: 'assistant', content: text, tool_calls: calls };
 };
 
@@ -62,7 +69,10 @@ await loop(OPENAI_API_KEY ? liveModel : scripted(connectScript('meeting notes'))
   { role: 'user', content: 'Connect the agent to our meeting notes, with all of their tools.' },
 ]);
 
-const agent = await connectAgent(configFile(file), { ...options, approve: ({ tool }) => tool === 'add_note' });
+const agent = await connectAgent(configFile(file), {
+  ...options,
+  approve: ({ tool }) => tool === 'add_note',
+});
 await loop(OPENAI_API_KEY ? liveModel : scripted(noteScript()), agent, [
   { role: 'user', content: 'Note that we ship on Friday.' },
 ]);

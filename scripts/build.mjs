@@ -11,8 +11,14 @@ import { build } from 'esbuild';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 
-const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin', 'tsc');
-execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json', '--noCheck'], { stdio: ['ignore', 2, 2] });
+const tsc = join(
+  dirname(createRequire(import.meta.url).resolve('typescript/package.json')),
+  'bin',
+  'tsc',
+);
+execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json', '--noCheck'], {
+  stdio: ['ignore', 2, 2],
+});
 
 // What stays outside the bundle is required and not imported, which spares the command the ES module loader.
 const requireOutside = {
@@ -78,7 +84,8 @@ const page = await build({
   metafile: true,
   logLevel: 'warning',
 });
-for (const file of ['index.html', 'icon.svg']) copyFileSync(`src/console/${file}`, `dist/console/${file}`);
+for (const file of ['index.html', 'icon.svg'])
+  copyFileSync(`src/console/${file}`, `dist/console/${file}`);
 
 const bundled = Object.keys({ ...command.metafile.inputs, ...page.metafile.inputs }).flatMap(
   (input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? [],

@@ -1,7 +1,15 @@
 // Installs the package as a user would, from its tarball and from git, and uses it with each Node given.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -16,18 +24,30 @@ const scratch = mkdtempSync(join(tmpdir(), 'patchbay-package-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
 const tool = (name) => join(root, 'node_modules/.bin', name);
-execFileSync('npm', ['pack', '--silent', '--pack-destination', scratch], { cwd: root, stdio: ['ignore', 'ignore', 2] });
+execFileSync('npm', ['pack', '--silent', '--pack-destination', scratch], {
+  cwd: root,
+  stdio: ['ignore', 'ignore', 2],
+});
 const tarball = join(scratch, readdirSync(scratch)[0]);
 execFileSync(tool('publint'), ['--strict', tarball], { stdio: 'inherit' });
-execFileSync(tool('attw'), [tarball, '--profile', 'esm-only', '--format', 'ascii'], { stdio: 'inherit' });
+execFileSync(tool('attw'), [tarball, '--profile', 'esm-only', '--format', 'ascii'], {
+  stdio: 'inherit',
+});
 
 function checkSize(folder) {
-  const packages = Object.entries(JSON.parse(readFileSync(join(folder, 'node_modules/.package-lock.json'))).packages);
+  const packages = Object.entries(
+    JSON.parse(readFileSync(join(folder, 'node_modules/.package-lock.json'))).packages,
+  );
   const files = readdirSync(join(folder, 'node_modules'), { recursive: true, withFileTypes: true });
-  const bytes = files.reduce((sum, file) => sum + statSync(join(file.parentPath, file.name)).blocks * 512, 0);
+  const bytes = files.reduce(
+    (sum, file) => sum + statSync(join(file.parentPath, file.name)).blocks * 512,
+    0,
+  );
   const size = `${(bytes / 2 ** 20).toFixed(1)} MiB in ${packages.length} packages`;
   assert(bytes < MOST_MIB * 2 ** 20 && packages.length < MOST_PACKAGES, size);
-  const compiling = packages.filter(([, { hasInstallScript }]) => hasInstallScript).map(([name]) => name);
+  const compiling = packages
+    .filter(([, { hasInstallScript }]) => hasInstallScript)
+    .map(([name]) => name);
   assert.deepEqual(compiling, []);
   return size;
 }
@@ -40,8 +60,10 @@ for (const node of nodes) {
       PATH: dirname(node) + delimiter + process.env.PATH,
       PATCHBAY_HOME: join(cwd, 'home'),
     };
-    const run = (command, ...args) => execFileSync(command, args, { cwd, env, stdio: ['ignore', 2, 2] });
-    const install = (...what) => run('npm', 'install', '--no-audit', '--no-fund', '--loglevel=error', ...what);
+    const run = (command, ...args) =>
+      execFileSync(command, args, { cwd, env, stdio: ['ignore', 2, 2] });
+    const install = (...what) =>
+      run('npm', 'install', '--no-audit', '--no-fund', '--loglevel=error', ...what);
     writeFileSync(join(cwd, 'package.json'), '{"private": true, "type": "module"}');
     install(source);
     const size = checkSize(cwd);
@@ -51,11 +73,15 @@ for (const node of nodes) {
     run(node, '--require', join(root, 'test/support/loopback.cjs'), 'use.mjs');
 
     install(
-      ...['ai', '@langchain/core', 'pg', '@types/node'].map((name) => `${name}@${manifest.devDependencies[name]}`),
+      ...['ai', '@langchain/core', 'pg', '@types/node'].map(
+        (name) => `${name}@${manifest.devDependencies[name]}`,
+      ),
     );
     run(tool('tsc'), '--project', '.');
     run(node, 'consumer.js');
     const version = execFileSync(node, ['--version'], { encoding: 'utf8' }).trim();
-    console.log(`Installed from ${source === tarball ? 'the tarball' : 'git'} on Node ${version}: ${size}`);
+    console.log(
+      `Installed from ${source === tarball ? 'the tarball' : 'git'} on Node ${version}: ${size}`,
+    );
   }
 }

@@ -21,7 +21,9 @@ export function ensureBuilt() {
     console.error('Installing dependencies...');
     run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);
   }
-  const sources = readdirSync(join(root, 'src'), { recursive: true }).map((file) => join('src', file));
+  const sources = readdirSync(join(root, 'src'), { recursive: true }).map((file) =>
+    join('src', file),
+  );
   const builtAt = changedAt('dist/.stamp');
   if ([...sources, 'package.json', 'scripts/build.mjs'].some((file) => changedAt(file) > builtAt)) {
     console.error('Building...');

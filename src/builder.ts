@@ -1,6 +1,11 @@
 import type { ConfigStore } from './config/store.js';
 import type { CredentialInfo } from './credentials/credential.js';
-import { addCredential, type NewCredential, removeCredential, replaceCredential } from './credentials/manage.js';
+import {
+  addCredential,
+  type NewCredential,
+  removeCredential,
+  replaceCredential,
+} from './credentials/manage.js';
 import type { FinishedLogin, LoginOptions, StartedLogin } from './credentials/oauth/login.js';
 import type { Answer, PersonRequest } from './credentials/questions.js';
 import { answerRequest, getRequest, pendingRequests } from './credentials/requests.js';
@@ -47,8 +52,12 @@ export function builderFor(person: Context, close: () => Promise<void>): Builder
       skill ??= builderSkill(person.agentSchema);
       return skill;
     },
-    tools: createTools({ ...asModel(person), actor: person.actor === 'person' ? 'model' : person.actor }),
-    requests: async () => (await pendingRequests(person)).filter(({ agent }) => agent === person.agent),
+    tools: createTools({
+      ...asModel(person),
+      actor: person.actor === 'person' ? 'model' : person.actor,
+    }),
+    requests: async () =>
+      (await pendingRequests(person)).filter(({ agent }) => agent === person.agent),
     request: (requestId) => getRequest(person, requestId),
     answer: (requestId, answer) => answerRequest(person, requestId, answer),
     credentials: {
@@ -66,7 +75,10 @@ export function builderFor(person: Context, close: () => Promise<void>): Builder
 /** The skill and the six tools for one agent. */
 export function createBuilder(options: BuilderOptions): Builder {
   if (typeof options?.config?.compareAndSwap !== 'function') {
-    throw invalidInput('createBuilder needs a config.', "For a file, give config: configFile('agent.json').");
+    throw invalidInput(
+      'createBuilder needs a config.',
+      "For a file, give config: configFile('agent.json').",
+    );
   }
   const services = openServices(options);
   return builderFor(services.contextFor(options, 'person'), services.close);

@@ -26,7 +26,9 @@ export async function verifyServer(
     ...options,
     store: options.store ?? (entry.credential && !options.credentials ? undefined : memoryStore()),
   });
-  const limits = options.timeoutMs ? { verifyMs: options.timeoutMs, verifyStdioMs: options.timeoutMs } : {};
+  const limits = options.timeoutMs
+    ? { verifyMs: options.timeoutMs, verifyStdioMs: options.timeoutMs }
+    : {};
   const context = services.contextFor(options, 'person');
   try {
     const tool = verifyMcpServer({ ...context, limits: { ...context.limits, ...limits } });
@@ -45,7 +47,11 @@ export async function connectAgent(
   const value = source ? ((await source.read()) ?? {}) : (config as AgentConfig);
   const services = openServices(options);
   const { openAgent } = await import('./connect/agent.js');
-  const agent = await openAgent(services.contextFor({ ...options, config: source }, 'person'), value, options);
+  const agent = await openAgent(
+    services.contextFor({ ...options, config: source }, 'person'),
+    value,
+    options,
+  );
   return { ...agent, close: () => agent.close().finally(services.close) };
 }
 
@@ -70,7 +76,10 @@ export async function migrate(
     const role = (options.scope ?? DEFAULT_SCOPE) === DEFAULT_SCOPE ? 'operator' : 'tenant';
     const context = services.contextFor({ actor: 'migration', ...options }, role);
     const path = typeof migrations === 'string' ? [migrations] : [];
-    const loaded = typeof migrations === 'string' ? await loadMigrations(context, migrations) : [migrations].flat();
+    const loaded =
+      typeof migrations === 'string'
+        ? await loadMigrations(context, migrations)
+        : [migrations].flat();
     return await runMigrations(
       context,
       loaded,

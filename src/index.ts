@@ -1,6 +1,12 @@
 export { type Builder, type BuilderOptions, createBuilder } from './builder.js';
 export { defineTool, type ToolDefinition } from './bundles/tool.js';
-export { type ConnectAgentOptions, connectAgent, type MigrateOptions, migrate, verifyServer } from './client.js';
+export {
+  type ConnectAgentOptions,
+  connectAgent,
+  type MigrateOptions,
+  migrate,
+  verifyServer,
+} from './client.js';
 export { configFile } from './config/file.js';
 export { applyPatch, type PatchOperation } from './config/json-patch.js';
 export type { AgentConfig, ServerInput } from './config/schema.js';
@@ -9,9 +15,20 @@ export type { ConfigStore } from './config/store.js';
 export type { Agent } from './connect/agent.js';
 export type { AgentTool, AgentToolResult, ApprovalRequest } from './connect/agent-tool.js';
 export type { VerifyResult } from './connect/verify.js';
-export type { Binding, Credential, CredentialInfo, CredentialStore } from './credentials/credential.js';
+export type {
+  Binding,
+  Credential,
+  CredentialInfo,
+  CredentialStore,
+} from './credentials/credential.js';
 export type { Answer, Ask, PersonRequest } from './credentials/questions.js';
-export { moveUrl, renameServer, renameTool, replaceCredential, requireApproval } from './migrate/helpers.js';
+export {
+  moveUrl,
+  renameServer,
+  renameTool,
+  replaceCredential,
+  requireApproval,
+} from './migrate/helpers.js';
 export { defineMigration, type Migration } from './migrate/migration.js';
 export type { AgentOutcome, MigrationReport } from './migrate/run.js';
 export { builtInCatalog } from './registry/catalog/built-in.js';

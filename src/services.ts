@@ -61,7 +61,10 @@ export interface Services {
   home: string;
   limits: Limits;
   /** Cheap enough to call per request. Only an `operator` reaches private addresses without `allowHosts`. */
-  contextFor(caller: Caller & { publishBundle?: PublishBundle }, role: 'operator' | 'tenant' | 'person'): Context;
+  contextFor(
+    caller: Caller & { publishBundle?: PublishBundle },
+    role: 'operator' | 'tenant' | 'person',
+  ): Context;
   close(): Promise<void>;
 }
 
@@ -74,7 +77,11 @@ const NO_AGENT: ConfigStore = {
 
 /** The same agent and scope, with a model's trust. */
 export function asModel(context: Context): Context {
-  return { ...context, trust: { ...context.trust, model: true }, network: { ...context.network, allowPrivate: false } };
+  return {
+    ...context,
+    trust: { ...context.trust, model: true },
+    network: { ...context.network, allowPrivate: false },
+  };
 }
 
 /** Wires the core together. Nothing is opened, read or loaded until it is used. */
@@ -90,7 +97,10 @@ export function openServices(options: PatchbayOptions): Services {
 
   async function sourcesFor(user: { scope: string; trust: Trust }): Promise<SearchSource[]> {
     const { allSources } = await import('./registry/sources.js');
-    return allSources({ ...options, store, limits, library: options.bundles?.length ? bundles : undefined }, user);
+    return allSources(
+      { ...options, store, limits, library: options.bundles?.length ? bundles : undefined },
+      user,
+    );
   }
 
   return {
@@ -98,10 +108,16 @@ export function openServices(options: PatchbayOptions): Services {
     keyring,
     home,
     limits,
-    contextFor({ config = NO_AGENT, scope = DEFAULT_SCOPE, actor, credentials, ask, publishBundle }, role) {
+    contextFor(
+      { config = NO_AGENT, scope = DEFAULT_SCOPE, actor, credentials, ask, publishBundle },
+      role,
+    ) {
       if (typeof scope !== 'string' || !/^[^\0]{1,200}$/.test(scope))
         throw invalidInput('A scope must be a text of 1 to 200 characters.');
-      const trust = { model: false, tenant: role === 'tenant' || (role === 'person' && scope !== DEFAULT_SCOPE) };
+      const trust = {
+        model: false,
+        tenant: role === 'tenant' || (role === 'person' && scope !== DEFAULT_SCOPE),
+      };
       // A host with its own vault and store must not get a key file on its disk.
       const ring = credentials && options.store && !key ? NO_KEYRING : keyring;
       return {

@@ -13,10 +13,12 @@ const layerOf = (path) => (path.includes(sep) ? path.split(sep)[0] : '.');
 const imports = readdirSync(src, { recursive: true })
   .filter((file) => /\.tsx?$/.test(file))
   .flatMap((file) =>
-    [...readFileSync(join(src, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)].map(([, target]) => ({
-      file,
-      target,
-    })),
+    [...readFileSync(join(src, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)].map(
+      ([, target]) => ({
+        file,
+        target,
+      }),
+    ),
   );
 
 test('imports go one way', () => {
@@ -29,7 +31,9 @@ test('imports go one way', () => {
 });
 
 test('only system/ starts a process or dials', () => {
-  const users = imports.filter(({ target }) => /^(node:(child_process|https|dns.*)|cross-spawn|undici)$/.test(target));
+  const users = imports.filter(({ target }) =>
+    /^(node:(child_process|https|dns.*)|cross-spawn|undici)$/.test(target),
+  );
   expect(new Set(users.map(({ file }) => layerOf(file)))).toEqual(new Set(['system']));
 });
 

@@ -1,4 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createProgram } from '../src/cli/program.js';
 import { needs, root } from './support/needs.js';
@@ -12,7 +19,11 @@ const filesIn = (folder, ending) =>
   );
 const PAGES = ['README.md', 'CONTRIBUTING.md', 'SECURITY.md', ...filesIn('docs', '.md')];
 const blocksOf = (text) =>
-  [...text.matchAll(/^```(\w+) ?(.*)\n([\s\S]*?)^```/gm)].map(([, language, mark, code]) => ({ language, mark, code }));
+  [...text.matchAll(/^```(\w+) ?(.*)\n([\s\S]*?)^```/gm)].map(([, language, mark, code]) => ({
+    language,
+    mark,
+    code,
+  }));
 
 // What the README leaves to its reader.
 const READER = `import { aiSdkModel } from '${join(root, 'examples/support/scripted-models.mjs')}';
@@ -34,7 +45,9 @@ needs('bash').describe('the samples', () => {
       }
       const PATH = `${join(cli.dir, 'node_modules/.bin')}:${process.env.PATH}`;
       const options = { cwd: cli.dir, env: { ...cli.env, PATH, HOME: cli.dir, CRM_TOKEN: MARKER } };
-      for (const { language, mark, code } of blocksOf(read(page).replaceAll('https://crm.example', origin))) {
+      for (const { language, mark, code } of blocksOf(
+        read(page).replaceAll('https://crm.example', origin),
+      )) {
         if (mark.startsWith('file=')) {
           const file = join(cli.dir, mark.slice('file='.length));
           mkdirSync(dirname(file), { recursive: true });
@@ -43,9 +56,14 @@ needs('bash').describe('the samples', () => {
           const running =
             language === 'sh'
               ? start('bash', ['-euo', 'pipefail', '-c', code], options)
-              : node(['--input-type=module', '-e', (page === 'README.md' ? READER : '') + code], options);
+              : node(
+                  ['--input-type=module', '-e', (page === 'README.md' ? READER : '') + code],
+                  options,
+                );
           const { code: exitCode, stdout, stderr } = await running.done;
-          expect(exitCode === 0 && !/isError: true|ok: false/.test(stdout) ? '' : code + stdout + stderr).toBe('');
+          expect(
+            exitCode === 0 && !/isError: true|ok: false/.test(stdout) ? '' : code + stdout + stderr,
+          ).toBe('');
         }
       }
     },
@@ -78,6 +96,10 @@ test.each(PAGES)('the commands, flags and links of %s exist', (page) => {
 
 test('troubleshooting lists the codes that the source gives', () => {
   const source = filesIn('src', '.ts').map(read).join('');
-  const codes = [...source.matchAll(/(?:PatchbayError\(|refuse\(|\bcode: )\s*'([a-z_]+)'/g)].map(([, code]) => code);
-  expect(codes.filter((code) => !read('docs/troubleshooting.md').includes(`\`${code}\``))).toEqual([]);
+  const codes = [...source.matchAll(/(?:PatchbayError\(|refuse\(|\bcode: )\s*'([a-z_]+)'/g)].map(
+    ([, code]) => code,
+  );
+  expect(codes.filter((code) => !read('docs/troubleshooting.md').includes(`\`${code}\``))).toEqual(
+    [],
+  );
 });

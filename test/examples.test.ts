@@ -8,7 +8,8 @@ import { listenFetch } from './support/servers.js';
 const run = (file, env) => node([join(root, 'examples', file)], { env }).done;
 const CONNECTED = /notes is connected\.\n[\s\S]*The server said: {"saved":1}/;
 const EXPECTED = {
-  'demo.mjs': /Refused: .*create_note[\s\S]*\+ +"name": "notes"[\s\S]*"words":3[\s\S]*npm start -- search/,
+  'demo.mjs':
+    /Refused: .*create_note[\s\S]*\+ +"name": "notes"[\s\S]*"words":3[\s\S]*npm start -- search/,
   'ai-sdk.mjs': new RegExp(`Waiting for: A credential.*\n${CONNECTED.source}`),
   'langchain.mjs': new RegExp(`Waiting for: A credential.*\n${CONNECTED.source}`),
   'plain-api.mjs': CONNECTED,
@@ -20,13 +21,21 @@ test.each(readdirSync(join(root, 'examples')).filter((file) => file.endsWith('.m
   async (file) => {
     const folder = tempDir();
     const result = await run(file, { PATCHBAY_HOME: join(folder, 'home'), TMPDIR: folder });
-    expect(result).toMatchObject({ code: 0, stderr: '', stdout: expect.stringMatching(EXPECTED[file]) });
+    expect(result).toMatchObject({
+      code: 0,
+      stderr: '',
+      stdout: expect.stringMatching(EXPECTED[file]),
+    });
     expect(readdirSync(folder)).toEqual([]);
   },
 );
 
 test('the examples compile in strict mode', async () => {
-  const tsc = node([join(root, 'node_modules/typescript/bin/tsc'), '--project', join(root, 'examples')]);
+  const tsc = node([
+    join(root, 'node_modules/typescript/bin/tsc'),
+    '--project',
+    join(root, 'examples'),
+  ]);
   expect(await tsc.done).toMatchObject({ code: 0, stdout: '' });
 });
 
@@ -36,7 +45,12 @@ test('with a key, plain-api.mjs sends the skill and the tools to the model endpo
     bodies.push({ key: request.headers.get('authorization'), ...(await request.json()) });
     return Response.json({ choices: [{ message: { role: 'assistant', content: 'Hello.' } }] });
   });
-  expect(await run('plain-api.mjs', { OPENAI_API_KEY: 'k', OPENAI_BASE_URL: origin })).toMatchObject({ code: 0 });
-  expect(bodies[0]).toMatchObject({ key: 'Bearer k', messages: [{ role: 'system' }, { role: 'user' }] });
+  expect(
+    await run('plain-api.mjs', { OPENAI_API_KEY: 'k', OPENAI_BASE_URL: origin }),
+  ).toMatchObject({ code: 0 });
+  expect(bodies[0]).toMatchObject({
+    key: 'Bearer k',
+    messages: [{ role: 'system' }, { role: 'user' }],
+  });
   expect(bodies[0].tools).toHaveLength(6);
 });

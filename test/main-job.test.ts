@@ -29,7 +29,9 @@ describe.each(['streamableHttp', 'sse'])('server-everything over %s', (transport
     const cli = project();
     expect(await cli.run(['add', url, '--name', 'everything'])).toMatchObject({ code: 0 });
     expect(cli.servers()).toMatchObject([entry()]);
-    expect((await cli.run(['call', 'everything', 'echo', '{"message":"hi"}'])).stdout).toBe('Echo: hi\n');
+    expect((await cli.run(['call', 'everything', 'echo', '{"message":"hi"}'])).stdout).toBe(
+      'Echo: hi\n',
+    );
   });
 });
 
@@ -41,17 +43,25 @@ test('a model with a shell goes through the five steps, and the secret shows now
   const seen = [];
   const see = (result) => seen[seen.push(result) - 1];
   const call = async (name, input) => see(await cli.tool(name, input));
-  const answer = async ({ requestId }, input) => see(await cli.run(['answer', requestId], { input }));
+  const answer = async ({ requestId }, input) =>
+    see(await cli.run(['answer', requestId], { input }));
 
   const [found] = (await call('search_mcp_servers', { queries: ['ledger'] })).results;
   expect(found.url).toBe(url);
   const need = { credentialType: found.credentialType, url };
   await answer(await call('ask_credential', need), `${MARKER}-typo\n`);
   const { credentialId: credential } = await call('ask_credential', need);
-  expect(await call('verify_mcp_server', { ...found, credential })).toMatchObject({ code: 'auth_rejected' });
+  expect(await call('verify_mcp_server', { ...found, credential })).toMatchObject({
+    code: 'auth_rejected',
+  });
 
-  await answer(await call('ask_credential', { ...need, replace: credential }), `Bearer ${MARKER}\n`);
-  expect(await call('ask_credential', { ...need, replace: credential })).toMatchObject({ credentialId: credential });
+  await answer(
+    await call('ask_credential', { ...need, replace: credential }),
+    `Bearer ${MARKER}\n`,
+  );
+  expect(await call('ask_credential', { ...need, replace: credential })).toMatchObject({
+    credentialId: credential,
+  });
   const { suggested } = await call('verify_mcp_server', { ...found, credential });
   const { configHash: baseConfigHash } = await call('read_config', {});
   await call('patch_config', {
@@ -69,7 +79,13 @@ test('a model with a shell goes through the five steps, and the secret shows now
       approval: { mode: 'selected', tools: ['write', 'erase'] },
     },
   ]);
-  for (const command of ['list', 'history', 'credentials list', 'verify --all', 'export --to codex']) {
+  for (const command of [
+    'list',
+    'history',
+    'credentials list',
+    'verify --all',
+    'export --to codex',
+  ]) {
     expect(see(await cli.run(command))).toMatchObject({ code: 0 });
   }
   const stored = readdirSync(cli.home).map((name) => readFileSync(join(cli.home, name), 'latin1'));

@@ -9,7 +9,9 @@ test('each platform has its data folder', () => {
 
 test('a browser is opened without a shell, which would read the & of a URL', () => {
   const url = 'https://a.example/?a=1&b=2';
-  const commands = ['darwin', 'win32', 'linux'].map((platform) => browserCommand(url, { DISPLAY: ':0' }, platform));
+  const commands = ['darwin', 'win32', 'linux'].map((platform) =>
+    browserCommand(url, { DISPLAY: ':0' }, platform),
+  );
   expect(commands.map((words) => [words[0], words.at(-1)])).toEqual([
     ['open', url],
     ['rundll32', url],

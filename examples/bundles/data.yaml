@@ -3,7 +3,8 @@ mcp-scripts:
   statistics:
     description: Give the mean, median and standard deviation of numbers.
     inputs:
-      numbers: { type: array, items: { type: number }, required: true, description: At least one number. }
+      numbers:
+        { type: array, items: { type: number }, required: true, description: At least one number. }
     py: |
       import statistics
       numbers = inputs["numbers"]

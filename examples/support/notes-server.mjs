@@ -43,8 +43,21 @@ export async function startNotesServer() {
   const catalog = {
     id: 'team',
     search: async () => [
-      { name: 'notes', description: "The team's meeting notes.", url, credentialType: 'httpBearerAuth', weight: 1.2 },
+      {
+        name: 'notes',
+        description: "The team's meeting notes.",
+        url,
+        credentialType: 'httpBearerAuth',
+        weight: 1.2,
+      },
     ],
   };
-  return { url, host, token, notes, catalog, close: () => void server.close().closeAllConnections() };
+  return {
+    url,
+    host,
+    token,
+    notes,
+    catalog,
+    close: () => void server.close().closeAllConnections(),
+  };
 }

@@ -19,7 +19,13 @@ export function* connectScript(query) {
   if (!verified.ok) return `${name} does not work: ${verified.error}`;
 
   const { configHash } = yield ['read_config', {}];
-  const value = { name, url, transport: verified.transport, credential: asked.credentialId, ...verified.suggested };
+  const value = {
+    name,
+    url,
+    transport: verified.transport,
+    credential: asked.credentialId,
+    ...verified.suggested,
+  };
   const operations = JSON.stringify([{ op: 'add', path: '/mcpServers/-', value }]);
   const written = yield ['patch_config', { operations, baseConfigHash: configHash }];
   return written.ok ? `${name} is connected.` : written.errors[0].message;

@@ -20,7 +20,9 @@ export function nextTurn(script, resultText) {
     // A server's answer may be plain text.
   }
   const { done, value } = script.next(result);
-  return done ? { text: value } : { call: { id: crypto.randomUUID(), name: value[0], args: value[1] } };
+  return done
+    ? { text: value }
+    : { call: { id: crypto.randomUUID(), name: value[0], args: value[1] } };
 }
 
 /** @param {Script} script */
@@ -28,11 +30,19 @@ export function aiSdkModel(script) {
   return new MockLanguageModelV3({
     async doGenerate({ prompt }) {
       const part = prompt.findLast((message) => message.role === 'tool')?.content.at(-1);
-      const { text, call } = nextTurn(script, part && 'output' in part && 'value' in part.output && part.output.value);
+      const { text, call } = nextTurn(
+        script,
+        part && 'output' in part && 'value' in part.output && part.output.value,
+      );
       return {
         content: [
           call
-            ? { type: 'tool-call', toolCallId: call.id, toolName: call.name, input: JSON.stringify(call.args) }
+            ? {
+                type: 'tool-call',
+                toolCallId: call.id,
+                toolName: call.name,
+                input: JSON.stringify(call.args),
+              }
             : { type: 'text', text },
         ],
         finishReason: { unified: call ? 'tool-calls' : 'stop', raw: undefined },
@@ -51,7 +61,10 @@ export function langChainModel(script) {
   const model = fakeModel();
   for (let turn = 0; turn < MOST_TURNS; turn++) {
     model.respond((messages) => {
-      const { text = '', call } = nextTurn(script, messages.findLast(({ type }) => type === 'tool')?.content);
+      const { text = '', call } = nextTurn(
+        script,
+        messages.findLast(({ type }) => type === 'tool')?.content,
+      );
       return new AIMessage({ content: text, tool_calls: call ? [call] : [] });
     });
   }

@@ -11,5 +11,9 @@ export async function openWorkspace() {
   copyFileSync(new URL('../agent.jsonc', import.meta.url), file);
   const server = await startNotesServer();
   // A model reaches only public addresses, unless the operator lists a host.
-  return { file, server, options: { home, sources: [server.catalog], network: { allowHosts: [server.host] } } };
+  return {
+    file,
+    server,
+    options: { home, sources: [server.catalog], network: { allowHosts: [server.host] } },
+  };
 }

@@ -15,7 +15,9 @@ export function formFor(request: PersonRequest): InputRequest | undefined {
   if (choices.length === 0) return form('answer', { type: 'string', title: 'Answer' });
   return form(
     'answer',
-    request.allowMultiple ? { type: 'array', items: { anyOf: choices } } : { type: 'string', oneOf: choices },
+    request.allowMultiple
+      ? { type: 'array', items: { anyOf: choices } }
+      : { type: 'string', oneOf: choices },
   );
 }
 

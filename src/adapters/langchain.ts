@@ -12,9 +12,15 @@ export function langChainTools({ tools }: Toolset): StructuredToolInterface[] {
       return [resultText(result), result];
     };
     const options = { name, description, responseFormat: 'content_and_artifact' } as const;
-    const made = tool((input, config) => run(input, config.signal), { ...options, schema: inputSchema });
+    const made = tool((input, config) => run(input, config.signal), {
+      ...options,
+      schema: inputSchema,
+    });
     // LangChain throws for arguments that miss the published schema. Our tools take more, and explain what they refuse.
-    const lenient = tool((input, config) => run(input, config.signal), { ...options, schema: { type: 'object' } });
+    const lenient = tool((input, config) => run(input, config.signal), {
+      ...options,
+      schema: { type: 'object' },
+    });
     return Object.assign(made, { call: lenient.call.bind(lenient) }) as StructuredToolInterface;
   });
 }

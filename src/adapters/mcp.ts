@@ -38,36 +38,58 @@ const PAGE_PATIENCE_MS = 50_000;
 const INVALID_PARAMS = -32602;
 
 /** Serves a builder's six tools, and its skill as instructions and as a prompt. The person is asked by elicitation. */
-export function builderServer(builder: Builder, { secretPage }: BuilderServerOptions = {}): ServerFactory {
+export function builderServer(
+  builder: Builder,
+  { secretPage }: BuilderServerOptions = {},
+): ServerFactory {
   const { skill, tools } = builder;
 
-  async function elicitationFor(request: PersonRequest, modes: unknown): Promise<InputRequest | undefined> {
+  async function elicitationFor(
+    request: PersonRequest,
+    modes: unknown,
+  ): Promise<InputRequest | undefined> {
     if (!isObject(modes)) return undefined;
     // A client that names no mode has forms.
-    if (request.kind !== 'credential') return modes.form || !modes.url ? formFor(request) : undefined;
+    if (request.kind !== 'credential')
+      return modes.form || !modes.url ? formFor(request) : undefined;
     return modes.url && secretPage
       ? inputRequired.elicitUrl({ message: request.message, url: await secretPage(request) })
       : undefined;
   }
 
-  async function takeResponse(id: string, responses: Record<string, unknown>, signal: AbortSignal): Promise<void> {
+  async function takeResponse(
+    id: string,
+    responses: Record<string, unknown>,
+    signal: AbortSignal,
+  ): Promise<void> {
     const response = inputResponse(responses, id);
     const request = await builder.request(id).catch(ignore);
-    if (response.kind !== 'elicit' || response.action === 'cancel' || request?.status !== 'pending') return;
+    if (response.kind !== 'elicit' || response.action === 'cancel' || request?.status !== 'pending')
+      return;
     if (response.action === 'decline') return void (await builder.answer(id, { skipped: true }));
-    if (request.kind !== 'credential') return void (await builder.answer(id, answerFrom(request, response.content)));
+    if (request.kind !== 'credential')
+      return void (await builder.answer(id, answerFrom(request, response.content)));
     // Accepting a URL only means that the person is on their way to the page.
     const until = Date.now() + PAGE_PATIENCE_MS;
-    while (Date.now() < until && !signal.aborted && (await builder.request(id)).status === 'pending') await sleep(200);
+    while (
+      Date.now() < until &&
+      !signal.aborted &&
+      (await builder.request(id)).status === 'pending'
+    )
+      await sleep(200);
   }
 
   return () => {
-    const server = new Server(PRODUCT, { capabilities: { tools: {}, prompts: {} }, instructions: skill.instructions });
+    const server = new Server(PRODUCT, {
+      capabilities: { tools: {}, prompts: {} },
+      instructions: skill.instructions,
+    });
     server.setRequestHandler('prompts/list', () => ({
       prompts: [{ name: skill.id, title: skill.name, description: skill.description }],
     }));
     server.setRequestHandler('prompts/get', ({ params }) => {
-      if (params.name !== skill.id) throw new ProtocolError(INVALID_PARAMS, `The only prompt is ${skill.id}.`);
+      if (params.name !== skill.id)
+        throw new ProtocolError(INVALID_PARAMS, `The only prompt is ${skill.id}.`);
       return {
         description: skill.description,
         messages: [{ role: 'user', content: { type: 'text', text: skill.instructions } }],
@@ -83,12 +105,17 @@ export function builderServer(builder: Builder, { secretPage }: BuilderServerOpt
       const { inputResponses = {}, signal, envelope } = mcpReq;
       try {
         const tool = toolNamed(tools, params.name);
-        for (const id of Object.keys(inputResponses)) await takeResponse(id, inputResponses, signal);
+        for (const id of Object.keys(inputResponses))
+          await takeResponse(id, inputResponses, signal);
         const result = await tool.run(params.arguments, { signal });
         const id = pendingRequestId(result);
         if (id && !Object.hasOwn(inputResponses, id)) {
-          const capabilities = own(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities();
-          const elicitation = await elicitationFor(await builder.request(id), own(capabilities, 'elicitation'));
+          const capabilities =
+            own(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities();
+          const elicitation = await elicitationFor(
+            await builder.request(id),
+            own(capabilities, 'elicitation'),
+          );
           if (elicitation) return inputRequired({ inputRequests: { [id]: elicitation } });
         }
         return {

@@ -26,19 +26,34 @@ interface Described {
 }
 
 function prepare({ tools }: Toolset, provider: Provider) {
-  const fitted = Object.values(tools).map((tool) => ({ ...fitSchema(tool.inputSchema, provider), tool }));
+  const fitted = Object.values(tools).map((tool) => ({
+    ...fitSchema(tool.inputSchema, provider),
+    tool,
+  }));
   const refuse = (code: string, error: string): JsonObject => ({ ok: false, code, error });
 
-  async function run(name: string, input: unknown, signal: AbortSignal | undefined): Promise<unknown> {
+  async function run(
+    name: string,
+    input: unknown,
+    signal: AbortSignal | undefined,
+  ): Promise<unknown> {
     const found = fitted.find(({ tool }) => tool.name === name);
     if (!found)
-      return refuse('unknown_tool', `There is no tool ${quote(name)}.${offerNearest(name, Object.keys(tools))}`);
+      return refuse(
+        'unknown_tool',
+        `There is no tool ${quote(name)}.${offerNearest(name, Object.keys(tools))}`,
+      );
     if (input === undefined) return refuse('invalid_input', 'The arguments are not valid JSON.');
     return found.tool.run(found.restore(input), { signal });
   }
 
   return {
-    described: fitted.map(({ tool: { name, description }, schema, strict }) => ({ name, description, schema, strict })),
+    described: fitted.map(({ tool: { name, description }, schema, strict }) => ({
+      name,
+      description,
+      schema,
+      strict,
+    })),
     async dispatch<Reply>(
       name: string,
       input: unknown,

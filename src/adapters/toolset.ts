@@ -30,7 +30,10 @@ export function resultText(result: unknown): string {
   if (!Array.isArray(content)) return JSON.stringify(result);
   if (content.length === 0) return JSON.stringify(own(result, 'structuredContent') ?? null);
   // Base64 would fill the context and tell a model nothing.
-  const withoutBytes = (key: string, value: unknown): unknown => (key === 'data' || key === 'blob' ? undefined : value);
-  const text = content.map((block) => own(block, 'text') ?? JSON.stringify(block, withoutBytes)).join('\n');
+  const withoutBytes = (key: string, value: unknown): unknown =>
+    key === 'data' || key === 'blob' ? undefined : value;
+  const text = content
+    .map((block) => own(block, 'text') ?? JSON.stringify(block, withoutBytes))
+    .join('\n');
   return isFailure(result) ? `Error: ${text}` : text;
 }

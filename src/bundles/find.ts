@@ -25,7 +25,9 @@ export function isFolder(path: string): boolean {
 export function entriesOf(folder: string): string[] {
   if (!isFolder(folder)) return [];
   try {
-    const names = readdirSync(folder).filter((name) => !name.startsWith('.') && name !== 'node_modules');
+    const names = readdirSync(folder).filter(
+      (name) => !name.startsWith('.') && name !== 'node_modules',
+    );
     return names.sort().map((name) => join(folder, name));
   } catch (error) {
     throw fileFailure('read', folder, error);
@@ -48,14 +50,18 @@ function locate(path: string): BundleLocation {
 export function findBundles(given: string): BundleLocation[] {
   const path = resolve(given);
   if (!statSync(path, { throwIfNoEntry: false })) {
-    throw new PatchbayError('not_found', `There is no bundle file or folder ${given}.`, { hint: 'Check the path.' });
+    throw new PatchbayError('not_found', `There is no bundle file or folder ${given}.`, {
+      hint: 'Check the path.',
+    });
   }
   if (!isFolder(path) || isShellBundle(path)) return [locate(path)];
   const definitions = join(path, 'shell_as_mcp_defs');
   const workflows = join(path, '.github', 'workflows');
   const inRepository = [
     ...entriesOf(definitions).filter(isShellBundle),
-    ...[workflows, join(workflows, 'shared')].flatMap(entriesOf).filter((file) => /\.md$/i.test(file)),
+    ...[workflows, join(workflows, 'shared')]
+      .flatMap(entriesOf)
+      .filter((file) => /\.md$/i.test(file)),
   ];
   if (inRepository.length > 0) return inRepository.map(locate);
   return entriesOf(path)

@@ -2,7 +2,12 @@ import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Trust } from '../credentials/credential.js';
-import { type Environment, inheritedEnvironment, minimalEnvironment, pickEnvironment } from '../system/environment.js';
+import {
+  type Environment,
+  inheritedEnvironment,
+  minimalEnvironment,
+  pickEnvironment,
+} from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
 import { offerNearest, quote } from '../system/text.js';
 import { type BundleLocation, findBundles } from './find.js';
@@ -85,7 +90,9 @@ export function createBundleLibrary(
   }
 
   const load = async (each: BundleLocation | CodeBundle): Promise<Bundle> =>
-    'tools' in each ? { name: each.name, tools: [...each.tools] as Tool[], problems: [], paths: [] } : loadBundle(each);
+    'tools' in each
+      ? { name: each.name, tools: [...each.tools] as Tool[], problems: [], paths: [] }
+      : loadBundle(each);
   // A README or an ordinary workflow in a bundle folder is no bundle.
   const all = async (): Promise<Bundle[]> =>
     (await Promise.all([...known().values()].map(load))).filter(
@@ -100,13 +107,22 @@ export function createBundleLibrary(
       const bundle = each && (await load(each));
       if (bundle && bundle.tools.length + bundle.problems.length > 0) return bundle;
       const names = (await all()).map((other) => other.name);
-      throw new PatchbayError('not_found', `There is no bundle named ${quote(name)}.${offerNearest(name, names)}`, {
-        hint: 'Use a name that search gives. The operator names the bundle folders (--bundles DIR).',
-      });
+      throw new PatchbayError(
+        'not_found',
+        `There is no bundle named ${quote(name)}.${offerNearest(name, names)}`,
+        {
+          hint: 'Use a name that search gives. The operator names the bundle folders (--bundles DIR).',
+        },
+      );
     },
     async stamp(name) {
       const each = known().get(name);
-      return each && ('tools' in each ? each.tools.map((tool) => tool.name).join() : stampOf((await load(each)).paths));
+      return (
+        each &&
+        ('tools' in each
+          ? each.tools.map((tool) => tool.name).join()
+          : stampOf((await load(each)).paths))
+      );
     },
     runtime(bundle, { scope, trust }, secrets) {
       const key = JSON.stringify([scope, bundle]);
@@ -114,7 +130,14 @@ export function createBundleLibrary(
       tasks.set(key, own);
       const passed = trust.tenant ? {} : pickEnvironment(bundleEnv);
       const inherited = trust.tenant ? minimalEnvironment() : inheritedEnvironment();
-      return { secrets, readable: passed, passed, inherited, cacheDir: join(home, 'cache'), tasks: own };
+      return {
+        secrets,
+        readable: passed,
+        passed,
+        inherited,
+        cacheDir: join(home, 'cache'),
+        tasks: own,
+      };
     },
     async close() {
       await Promise.all([...tasks.values()].map((each) => each.close()));

@@ -36,13 +36,16 @@ export function mergeLoaded(parts: readonly Loaded[]): Loaded {
 }
 
 export function specFiles(bundle: string): string[] {
-  return entriesOf(join(bundle, 'spec_yaml')).filter((file) => /\.ya?ml$/i.test(file) && !isFolder(file));
+  return entriesOf(join(bundle, 'spec_yaml')).filter(
+    (file) => /\.ya?ml$/i.test(file) && !isFolder(file),
+  );
 }
 
 function loadPath(path: string): Loaded[] {
   if (!isFolder(path)) return [loadScriptsFile(path)];
   const folder = { tools: [], problems: [], paths: [path, join(path, 'spec_yaml')] };
-  if (isShellBundle(path)) return [folder, ...specFiles(path).map((file) => loadShellTool(file, path))];
+  if (isShellBundle(path))
+    return [folder, ...specFiles(path).map((file) => loadShellTool(file, path))];
   return [folder, ...entriesOf(path).filter(isToolFile).map(loadScriptsFile)];
 }
 

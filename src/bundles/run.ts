@@ -64,6 +64,7 @@ export async function runProgram(options: RunOptions): Promise<RunResult> {
   // What let go of the pipes was meant to keep running, like a server started with nohup.
   if (closed && !stopped) running.release();
   else await running.stop();
-  if (!closed && !stopped) output.stderr += '\nA background process still held the output, and was stopped.\n';
+  if (!closed && !stopped)
+    output.stderr += '\nA background process still held the output, and was stopped.\n';
   return { ...output, exitCode, stopped };
 }

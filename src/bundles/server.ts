@@ -32,7 +32,8 @@ export function validatorsOf(tool: Tool): Promise<Validators> {
     validators.get(tool) ??
     lazy(async () => ({
       input: await compileValidator(tool.inputSchema),
-      output: tool.outputSchema === undefined ? undefined : await compileValidator(tool.outputSchema),
+      output:
+        tool.outputSchema === undefined ? undefined : await compileValidator(tool.outputSchema),
     }));
   validators.set(tool, compile);
   return compile();
@@ -48,13 +49,19 @@ function toListed(tool: Tool, modern: boolean): ListedTool {
     name: tool.name,
     description: tool.description,
     inputSchema: withoutBooleanProperties(wrapSchema(tool.inputSchema, 'input').schema),
-    outputSchema: output && (modern ? output : withoutBooleanProperties(wrapSchema(output, 'output').schema)),
+    outputSchema:
+      output && (modern ? output : withoutBooleanProperties(wrapSchema(output, 'output').schema)),
     annotations: tool.annotations,
   }) as ListedTool;
 }
 
 /** The value twice: as text, which is never wrapped, and structured, which before 2026-07-28 must be an object. */
-function toResult(tool: Tool, value: unknown, modern: boolean, text = JSON.stringify(value)): CallToolResult {
+function toResult(
+  tool: Tool,
+  value: unknown,
+  modern: boolean,
+  text = JSON.stringify(value),
+): CallToolResult {
   const output = outputSchemaOf(tool);
   const older = output ? wrapValue(value, wrapSchema(output, 'output')) : value;
   const structuredContent = modern ? value : isObject(older) ? older : { output: value };
@@ -76,12 +83,17 @@ export async function callTool(
     const input = unwrapValue(args ?? {}, wrapSchema(tool.inputSchema, 'input'));
     const fault = input === undefined ? 'the argument "input" is missing' : validate.input(input);
     if (fault) throw new Error(`Invalid arguments for ${tool.name}: ${fault}.`);
-    if (pool.pendingCount >= MOST_WAITING) throw new Error('Too many calls are waiting. Try again shortly.');
+    if (pool.pendingCount >= MOST_WAITING)
+      throw new Error('Too many calls are waiting. Try again shortly.');
     const run = (): unknown => tool.run(input, { ...runtime, signal });
     // Reading or cancelling a task must not wait behind the very calls that it is about.
     const returned = await (tool.name.startsWith('builtin__') ? run() : pool(run));
     if (returned instanceof ShapedResult) {
-      const { text, structuredContent, isError = false } = redactJson({ ...returned.result }, secrets);
+      const {
+        text,
+        structuredContent,
+        isError = false,
+      } = redactJson({ ...returned.result }, secrets);
       return compact({
         content: text === undefined ? [] : [{ type: 'text' as const, text }],
         structuredContent,
@@ -91,7 +103,8 @@ export async function callTool(
     const exact = returned instanceof ExactJson ? redact(returned.text, secrets) : undefined;
     const value = parseJsonOr(exact ?? JSON.stringify(returned) ?? 'null', exact);
     const mismatch = validate.output?.(value);
-    if (mismatch) throw new Error(`The result of ${tool.name} does not fit its output schema: ${mismatch}.`);
+    if (mismatch)
+      throw new Error(`The result of ${tool.name} does not fit its output schema: ${mismatch}.`);
     return toResult(tool, redactJson(value, secrets), modern, exact);
   } catch (error) {
     return { content: [{ type: 'text', text: redact(explain(error), secrets) }], isError: true };
@@ -99,10 +112,15 @@ export async function callTool(
 }
 
 /** An MCP server for these tools, for a client of one era. It holds no state, so one can be made per request. */
-export function createToolServer({ name, tools, runtime, log }: Hosted, era: 'legacy' | 'modern'): Server {
+export function createToolServer(
+  { name, tools, runtime, log }: Hosted,
+  era: 'legacy' | 'modern',
+): Server {
   const modern = era === 'modern';
   const server = new Server({ name, version: PRODUCT.version }, { capabilities: { tools: {} } });
-  server.setRequestHandler('tools/list', () => ({ tools: tools.map((tool) => toListed(tool, modern)) }));
+  server.setRequestHandler('tools/list', () => ({
+    tools: tools.map((tool) => toListed(tool, modern)),
+  }));
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
     const tool =
       tools.find((each) => each.name === params.name) ??

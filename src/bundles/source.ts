@@ -22,7 +22,8 @@ export interface Source {
 
 export function readBundleFile(file: string): string {
   try {
-    if (statSync(file).size > DEFAULT_LIMITS.configBytes) throw overLimit('The file', 'configBytes', DEFAULT_LIMITS);
+    if (statSync(file).size > DEFAULT_LIMITS.configBytes)
+      throw overLimit('The file', 'configBytes', DEFAULT_LIMITS);
     return decodeText(readFileSync(file), 'The file').text.replace(/\r\n?/g, '\n');
   } catch (error) {
     throw fileFailure('read', file, error);
@@ -34,7 +35,8 @@ export function splitFrontmatter(text: string): { frontmatter: string; body: str
   const opening = /^\s*---[ \t]*\n/.exec(text)?.[0];
   if (opening === undefined) return undefined;
   const closing = /^---[ \t]*$/m.exec(text.slice(opening.length));
-  if (!closing) throw new PatchbayError('unreadable_file', 'The frontmatter has no closing --- line.');
+  if (!closing)
+    throw new PatchbayError('unreadable_file', 'The frontmatter has no closing --- line.');
   const end = opening.length + closing.index;
   return { frontmatter: text.slice(0, end), body: text.slice(end + closing[0].length) };
 }
@@ -45,7 +47,10 @@ export function parseSource(file: string, text: string): Source {
   let positions: { document: ReturnType<typeof parseDocument>; lines: LineCounter } | undefined;
   function lineOf(path: Path): number {
     const lines = positions?.lines ?? new LineCounter();
-    positions ??= { lines, document: parseDocument(text, { lineCounter: lines, logLevel: 'silent' }) };
+    positions ??= {
+      lines,
+      document: parseDocument(text, { lineCounter: lines, logLevel: 'silent' }),
+    };
     const parent = positions.document.getIn(path.slice(0, -1), true) as
       | { items?: { key?: { value?: unknown } }[] }
       | undefined;
@@ -58,7 +63,12 @@ export function parseSource(file: string, text: string): Source {
   return {
     file,
     value: format.parse(text, 'It', DEFAULT_LIMITS),
-    problem: (path, message) => ({ file, line: lineOf(path), field: path.join('.') || undefined, message }),
+    problem: (path, message) => ({
+      file,
+      line: lineOf(path),
+      field: path.join('.') || undefined,
+      message,
+    }),
   };
 }
 

@@ -19,14 +19,20 @@ export interface Task extends Output {
 
 export interface TaskWork {
   /** Fills `output` as it goes. */
-  run(output: Output, signal: AbortSignal): Promise<Output & { exitCode: number; ok: boolean; errorMessage?: string }>;
+  run(
+    output: Output,
+    signal: AbortSignal,
+  ): Promise<Output & { exitCode: number; ok: boolean; errorMessage?: string }>;
   /** Makes the output of a running task fit to show. */
   present(text: string): string;
 }
 
 /** The background tasks of one scope in one bundle. They live in memory. */
 export class Tasks {
-  readonly #tasks = new Map<string, { task: Task; work: TaskWork; controller: AbortController; done: Promise<void> }>();
+  readonly #tasks = new Map<
+    string,
+    { task: Task; work: TaskWork; controller: AbortController; done: Promise<void> }
+  >();
   readonly #mostRunning: number;
 
   constructor(mostRunning = MOST_RUNNING) {
@@ -54,8 +60,12 @@ export class Tasks {
     const controller = new AbortController();
     const done = work.run(task, controller.signal).then(({ ok, ...result }) => {
       const ending =
-        task.status === 'cancelled' ? { errorMessage: task.errorMessage } : { status: ok ? 'completed' : 'failed' };
-      Object.assign(task, result, ending, { completedAt: task.completedAt ?? new Date().toISOString() });
+        task.status === 'cancelled'
+          ? { errorMessage: task.errorMessage }
+          : { status: ok ? 'completed' : 'failed' };
+      Object.assign(task, result, ending, {
+        completedAt: task.completedAt ?? new Date().toISOString(),
+      });
     });
     this.#tasks.set(task.taskId, { task, work, controller, done });
     return task;
@@ -67,7 +77,10 @@ export class Tasks {
 
   get(taskId: string): Task | undefined {
     const { task, work } = this.#tasks.get(taskId) ?? {};
-    return task && work && { ...task, stdout: work.present(task.stdout), stderr: work.present(task.stderr) };
+    return (
+      task &&
+      work && { ...task, stdout: work.present(task.stdout), stderr: work.present(task.stderr) }
+    );
   }
 
   async cancel(taskId: string): Promise<boolean> {
@@ -108,7 +121,10 @@ export const TASK_TOOLS: Tool[] = [
   {
     name: 'builtin__bg_task_list',
     description: 'List background tasks, oldest first, without their output.',
-    inputSchema: { type: 'object', properties: { status: { type: 'string', enum: [...STATUSES] } } },
+    inputSchema: {
+      type: 'object',
+      properties: { status: { type: 'string', enum: [...STATUSES] } },
+    },
     annotations: { readOnlyHint: true },
     run(input, { tasks }) {
       const status = own(input, 'status');
@@ -127,7 +143,9 @@ export const TASK_TOOLS: Tool[] = [
     run(input, { tasks }) {
       const taskId = String(own(input, 'taskId'));
       const task = tasks.get(taskId);
-      return task ? indentedJson(task) : indentedJson({ error: 'There is no such task.', taskId }, true);
+      return task
+        ? indentedJson(task)
+        : indentedJson({ error: 'There is no such task.', taskId }, true);
     },
   },
   {

@@ -94,7 +94,9 @@ export function showProblem({ file, line, field, message }: Problem): string {
 }
 
 /** A tool written in code, to be hosted like those in bundles. */
-export function defineTool<Input = Record<string, unknown>>(definition: ToolDefinition<Input>): ToolDefinition<Input> {
+export function defineTool<Input = Record<string, unknown>>(
+  definition: ToolDefinition<Input>,
+): ToolDefinition<Input> {
   const { name, description, run } = definition;
   if (typeof name !== 'string' || !/^[\w.-]{1,128}$/.test(name)) {
     throw invalidInput("A tool's name must be 1 to 128 letters, digits, _, . or -.");

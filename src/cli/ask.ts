@@ -1,6 +1,11 @@
 import { isOAuthType } from '../config/schema.js';
 import { showBinding } from '../credentials/binding.js';
-import type { Answer, CredentialQuestion, ElicitationQuestion, PersonRequest } from '../credentials/questions.js';
+import type {
+  Answer,
+  CredentialQuestion,
+  ElicitationQuestion,
+  PersonRequest,
+} from '../credentials/questions.js';
 import { ENVIRONMENT } from '../credentials/secret.js';
 import { listOf, propertiesOf, requiredOf } from '../schemas/walk.js';
 import { type JsonObject, own, parseJsonOr } from '../system/json.js';
@@ -9,12 +14,19 @@ import { safe } from './output.js';
 import * as prompts from './prompts.js';
 import type { Cli } from './session.js';
 
-async function namedSecrets(what: string, names: readonly string[]): Promise<Record<string, string>> {
+async function namedSecrets(
+  what: string,
+  names: readonly string[],
+): Promise<Record<string, string>> {
   const values: Record<string, string> = {};
   for (const name of names) values[name] = await prompts.hidden(name);
   while (names.length === 0) {
     const some = Object.keys(values).length > 0;
-    const name = await prompts.text(`The ${what}'s name${some ? ' (leave it empty to finish)' : ''}`, undefined, some);
+    const name = await prompts.text(
+      `The ${what}'s name${some ? ' (leave it empty to finish)' : ''}`,
+      undefined,
+      some,
+    );
     if (!name) break;
     values[name] = await prompts.hidden(`The value of ${name}`);
   }
@@ -27,15 +39,20 @@ export async function promptSecret({
   headerName,
   variables = [],
 }: Pick<CredentialQuestion, 'credentialType' | 'headerName' | 'variables'>): Promise<unknown> {
-  if (credentialType === ENVIRONMENT) return { variables: await namedSecrets('variable', variables) };
-  if (credentialType === 'httpMultipleHeadersAuth') return { headers: await namedSecrets('header', []) };
+  if (credentialType === ENVIRONMENT)
+    return { variables: await namedSecrets('variable', variables) };
+  if (credentialType === 'httpMultipleHeadersAuth')
+    return { headers: await namedSecrets('header', []) };
   if (credentialType !== 'httpHeaderAuth')
     return prompts.hidden(isOAuthType(credentialType) ? 'The client secret' : 'The token');
   const name = headerName ?? (await prompts.text("The header's name", 'X-Api-Key'));
   return { name, value: await prompts.hidden(`The value of ${name}`) };
 }
 
-async function askCredential(cli: Cli, request: PersonRequest & CredentialQuestion): Promise<Answer | 'later'> {
+async function askCredential(
+  cli: Cli,
+  request: PersonRequest & CredentialQuestion,
+): Promise<Answer | 'later'> {
   const oauth = isOAuthType(request.credentialType);
   if (request.purpose) prompts.log.info(`The model says: ${safe(request.purpose)}`);
   const stored = request.candidates.filter(({ id }) => id !== request.replace);
@@ -50,23 +67,32 @@ async function askCredential(cli: Cli, request: PersonRequest & CredentialQuesti
   ]);
   if (choice === 'skip') return { skipped: true };
   const unsure = request.credentialType !== ENVIRONMENT && (request.proposed || !request.serverUrl);
-  const url = unsure ? await prompts.text('The server that it will be sent to', request.serverUrl) : request.serverUrl;
+  const url = unsure
+    ? await prompts.text('The server that it will be sent to', request.serverUrl)
+    : request.serverUrl;
   if (choice !== 'new') return { credentialId: choice, url };
   if (!oauth) return { secret: await promptSecret(request), url };
   await logIn(cli, { url, requestId: request.id });
   return 'later'; // Finishing the login has answered it.
 }
 
-async function fillForm({ message, server, schema, pageUrl }: ElicitationQuestion): Promise<Answer> {
+async function fillForm({
+  message,
+  server,
+  schema,
+  pageUrl,
+}: ElicitationQuestion): Promise<Answer> {
   prompts.log.info(safe(`${server} asks: ${message}`));
-  if (!schema) return { approved: await prompts.confirm(`Have you done that at ${pageUrl}?`, false) };
+  if (!schema)
+    return { approved: await prompts.confirm(`Have you done that at ${pageUrl}?`, false) };
   if (!(await prompts.confirm('Answer it?'))) return { skipped: true };
   const content: JsonObject = {};
   for (const [key, field] of Object.entries(propertiesOf(schema))) {
     const label = String(own(field, 'title') ?? own(field, 'description') ?? key);
     const type = own(field, 'type');
     const choices = listOf(own(field, 'enum')).map((value) => ({ value: String(value) }));
-    if (type === 'boolean') content[key] = await prompts.confirm(label, own(field, 'default') === true);
+    if (type === 'boolean')
+      content[key] = await prompts.confirm(label, own(field, 'default') === true);
     else if (choices.length > 0) content[key] = await prompts.choose(label, choices);
     else {
       const typed = await prompts.text(label, undefined, !requiredOf(schema).includes(key));
@@ -80,9 +106,14 @@ async function fillForm({ message, server, schema, pageUrl }: ElicitationQuestio
 export async function askOnTerminal(cli: Cli, request: PersonRequest): Promise<Answer | 'later'> {
   if (request.kind === 'credential') return askCredential(cli, request);
   if (request.kind === 'elicitation') return fillForm(request);
-  if (request.kind === 'consent') return { approved: await prompts.confirm(request.message, false) };
+  if (request.kind === 'consent')
+    return { approved: await prompts.confirm(request.message, false) };
   if (request.options.length === 0) return { values: [await prompts.text(request.message)] };
-  const choices = request.options.map(({ value, label, description }) => ({ value, label, hint: description }));
+  const choices = request.options.map(({ value, label, description }) => ({
+    value,
+    label,
+    hint: description,
+  }));
   const values = request.allowMultiple
     ? await prompts.tick(request.message, choices)
     : [await prompts.choose(request.message, choices)];

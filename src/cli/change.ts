@@ -11,7 +11,10 @@ export interface WriteFlags {
 }
 
 function showRefusal({ errors }: Pick<Refused, 'errors'>): string[] {
-  return errors.map(({ path, message }) => `${errorColors.red('error:')} ${safe(`${path && `${path}: `}${message}`)}`);
+  return errors.map(
+    ({ path, message }) =>
+      `${errorColors.red('error:')} ${safe(`${path && `${path}: `}${message}`)}`,
+  );
 }
 
 export const configName = ({ flags }: Cli): string => flags.agent ?? flags.config;
@@ -33,7 +36,8 @@ export async function confirmAndWrite(
   const diff = await previewDiff(cli.context.config, tried.config);
   cli.print(undefined, () => [...(diff ? [colorDiff(diff)] : []), ...showWarnings(tried.warnings)]);
   if (dryRun || tried.changes.length === 0) return tried;
-  if (asks && !(await (await import('./prompts.js')).confirm(`Write this to ${configName(cli)}?`))) return tried;
+  if (asks && !(await (await import('./prompts.js')).confirm(`Write this to ${configName(cli)}?`)))
+    return tried;
   return write({ ...options, ...seen });
 }
 
@@ -42,11 +46,16 @@ export function reportWrite(cli: Cli<WriteFlags>, result: WriteResult, done: str
   if (!result.ok) {
     cli.fail();
     cli.print(result, () => []);
-    if (!cli.flags.json) cli.note([...showRefusal(result), `${configName(cli)} was not changed.`].join('\n'));
+    if (!cli.flags.json)
+      cli.note([...showRefusal(result), `${configName(cli)} was not changed.`].join('\n'));
     return false;
   }
   const outcome =
-    result.changes.length === 0 ? 'Nothing to change.' : result.dryRun ? 'Nothing was written.' : safe(done);
+    result.changes.length === 0
+      ? 'Nothing to change.'
+      : result.dryRun
+        ? 'Nothing was written.'
+        : safe(done);
   cli.print({ ...result, config: maskSecrets(result.config) }, () => [outcome]);
   return result.revision !== undefined;
 }

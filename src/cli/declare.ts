@@ -12,7 +12,8 @@ export const list = (value: string, earlier: string[] = []): string[] => [
 
 export function integer(least: number, most = Number.MAX_SAFE_INTEGER): (value: string) => number {
   return (value) => {
-    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
+    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most)
+      return Number(value);
     throw new InvalidArgumentError(
       `It must be a whole number from ${least}${most < Number.MAX_SAFE_INTEGER ? ` to ${most}` : ''}.`,
     );
@@ -35,7 +36,10 @@ export function writing(command: Command): Command {
 type Handler = (cli: Cli<any>, ...args: any[]) => Promise<void>;
 
 /** An action that loads its code only when it runs, so that no command pays for the others. */
-export function run<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Handler>>, name: Name) {
+export function run<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, Handler>>,
+  name: Name,
+) {
   return async function (this: Command): Promise<void> {
     const [module, { openCli }] = await Promise.all([load(), import('./session.js')]);
     const cli = await openCli(this.optsWithGlobals<CommonFlags>());

@@ -1,6 +1,11 @@
 import { createInterface } from 'node:readline';
 import type { CredentialInfo } from '../credentials/credential.js';
-import { findLogin, finishOAuth, type LoginOptions, startOAuth } from '../credentials/oauth/login.js';
+import {
+  findLogin,
+  finishOAuth,
+  type LoginOptions,
+  startOAuth,
+} from '../credentials/oauth/login.js';
 import { listen } from '../http/listen.js';
 import { messagePage } from '../http/page.js';
 import { ignore, within } from '../system/async.js';
@@ -21,7 +26,8 @@ async function start(cli: Cli, options: LoginOptions): Promise<string> {
   try {
     return (await startOAuth(cli.context, options)).authorizationUrl;
   } catch (error) {
-    if (!cli.interactive || !(error instanceof PatchbayError) || error.code !== 'client_required') throw error;
+    if (!cli.interactive || !(error instanceof PatchbayError) || error.code !== 'client_required')
+      throw error;
     const prompts = await import('./prompts.js');
     prompts.log.warn(explain(error));
     const clientId = await prompts.text('The client id');
@@ -34,7 +40,10 @@ async function start(cli: Cli, options: LoginOptions): Promise<string> {
 }
 
 /** Logs in with OAuth. The redirect comes to a loopback port, or is pasted where the browser is on another machine. */
-export async function logIn(cli: Cli, { port, browser = true, ...options }: LoginFlags): Promise<CredentialInfo> {
+export async function logIn(
+  cli: Cli,
+  { port, browser = true, ...options }: LoginFlags,
+): Promise<CredentialInfo> {
   let settle: (login: Promise<CredentialInfo>) => void = ignore;
   const done = new Promise<CredentialInfo>((resolve) => {
     settle = resolve;
@@ -62,12 +71,21 @@ export async function logIn(cli: Cli, { port, browser = true, ...options }: Logi
   try {
     const url = await start(cli, { ...options, redirectUri: `${server.url}/callback` });
     const opened = browser && openBrowser(url);
-    cli.note(`${opened ? 'Log in in your browser. If it did not open, go to' : 'To log in, open'}:\n\n${url}\n`);
-    cli.note('If the browser then cannot load the page that it is sent back to, paste that address here.');
-    pasted = createInterface({ input: process.stdin }).on('line', (line) => line.trim() && settle(finish(line)));
+    cli.note(
+      `${opened ? 'Log in in your browser. If it did not open, go to' : 'To log in, open'}:\n\n${url}\n`,
+    );
+    cli.note(
+      'If the browser then cannot load the page that it is sent back to, paste that address here.',
+    );
+    pasted = createInterface({ input: process.stdin }).on(
+      'line',
+      (line) => line.trim() && settle(finish(line)),
+    );
     const credential = await within(done, PATIENCE_MS);
     if (credential) return credential;
-    throw new PatchbayError('timeout', 'The login was not finished in ten minutes.', { hint: 'Start it again.' });
+    throw new PatchbayError('timeout', 'The login was not finished in ten minutes.', {
+      hint: 'Start it again.',
+    });
   } finally {
     pasted?.close();
     if (!process.stdin.isTTY) process.stdin.destroy();

@@ -4,7 +4,9 @@ import { errorColors, printJson, safe } from './output.js';
 import { createProgram } from './program.js';
 
 const args = process.argv.slice(2);
-const wantsJson = args.slice(0, args.includes('--') ? args.indexOf('--') : undefined).includes('--json');
+const wantsJson = args
+  .slice(0, args.includes('--') ? args.indexOf('--') : undefined)
+  .includes('--json');
 
 /** Prints a failure for a person or a script, and gives the exit code. */
 function report(error: unknown): number {
@@ -12,12 +14,15 @@ function report(error: unknown): number {
     if (error.exitCode === 0) return 0;
     // Commander has printed it already.
     const hint = 'See `patchbay --help`.';
-    if (wantsJson) printJson({ ok: false, error: error.message.replace(/^error: /, ''), code: 'usage', hint });
+    if (wantsJson)
+      printJson({ ok: false, error: error.message.replace(/^error: /, ''), code: 'usage', hint });
     return 2;
   }
   const hint = 'Set PATCHBAY_DEBUG=1 to see where this happened.';
   const known =
-    error instanceof PatchbayError ? error : new PatchbayError('internal_error', messageOf(error), { hint });
+    error instanceof PatchbayError
+      ? error
+      : new PatchbayError('internal_error', messageOf(error), { hint });
   if (process.env.PATCHBAY_DEBUG) console.error(error);
   if (wantsJson) printJson({ ok: false, error: known.message, code: known.code, ...known.details });
   else console.error(`${errorColors.red('error:')} ${safe(explain(known))}`);

@@ -24,7 +24,9 @@ export function showWarnings(warnings: readonly Pick<Warning, 'message'>[] = [])
 /** Aligned columns under a heading. On a terminal the last one is cut to the line. */
 export function table(heading: readonly string[], rows: readonly (readonly string[])[]): string[] {
   const cells = [heading, ...rows].map((row) => row.map((cell) => safe(cell).replace(/\s+/g, ' ')));
-  const widths = heading.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const widths = heading.map((_, column) =>
+    cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
   const lines = cells.map((row) =>
     row
       .map((cell, column) => cell.padEnd(widths[column] ?? 0))
@@ -32,12 +34,18 @@ export function table(heading: readonly string[], rows: readonly (readonly strin
       .trimEnd(),
   );
   const fixed = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
-  const room = process.stdout.columns ? Math.max(process.stdout.columns, fixed + 30) : Number.POSITIVE_INFINITY;
+  const room = process.stdout.columns
+    ? Math.max(process.stdout.columns, fixed + 30)
+    : Number.POSITIVE_INFINITY;
   return lines.map((line, i) => (i === 0 ? colors.dim(line) : cut(line, room)));
 }
 
 export function colorDiff(diff: string): string {
-  const paints: Record<string, (text: string) => string> = { '+': colors.green, '-': colors.red, '@': colors.dim };
+  const paints: Record<string, (text: string) => string> = {
+    '+': colors.green,
+    '-': colors.red,
+    '@': colors.dim,
+  };
   return safe(diff)
     .split('\n')
     .map((line) => paints[line[0] ?? '']?.(line) ?? line)

@@ -2,9 +2,10 @@ import { Command } from 'commander';
 import { PRODUCT } from '../system/version.js';
 import { integer, list, oneOf, run, several, writing } from './declare.js';
 
-const CLIENTS = 'claude-desktop claude-code cursor vscode windsurf gemini codex opencode zed cline n8n-workflow'.split(
-  ' ',
-);
+const CLIENTS =
+  'claude-desktop claude-code cursor vscode windsurf gemini codex opencode zed cline n8n-workflow'.split(
+    ' ',
+  );
 const PORT = integer(0, 65_535);
 const TIMEOUT = integer(1, 120_000);
 
@@ -16,17 +17,26 @@ function declareServers(program: Command): void {
     .argument('[query-or-url...]')
     .option('--name <name>', "the server's name in the config")
     .option('--description <text>')
-    .addOption(oneOf('--transport <transport>', 'default: whichever works', ['streamableHttp', 'sse']))
+    .addOption(
+      oneOf('--transport <transport>', 'default: whichever works', ['streamableHttp', 'sse']),
+    )
     .option('--stdio', 'the arguments are a command, as in: add --name x --stdio -- node server.js')
     .option('--env <NAME=value>', 'a variable for a stdio server', several)
     .option('--credential <id>')
     .option('--login', 'log in with OAuth if the server wants it, also without a terminal')
     .option('--tools <names>', 'allow only these (default: those that it has now)', list)
     .option('--exclude <names>', 'allow all but these', list)
-    .option('--approval <names>', 'all, none, or tool names (default: those not marked read-only)', list)
+    .option(
+      '--approval <names>',
+      'all, none, or tool names (default: those not marked read-only)',
+      list,
+    )
     .option('--timeout-ms <n>', 'how long the server may take to connect', TIMEOUT)
     .action(run(() => import('./commands/add.js'), 'add'));
-  writing(program.command('remove')).description('remove a server').argument('<name>').action(run(edit, 'remove'));
+  writing(program.command('remove'))
+    .description('remove a server')
+    .argument('<name>')
+    .action(run(edit, 'remove'));
   program.command('list').description('list the configured servers').action(run(edit, 'list'));
   writing(program.command('patch'))
     .description('apply a JSON Patch from a file, or - for stdin')
@@ -48,7 +58,10 @@ function declareServers(program: Command): void {
     .option('--fix', 'with --all: apply the patch that mends the config')
     .option('--credential <id>')
     .addOption(oneOf('--transport <transport>', 'the one to try first', ['streamableHttp', 'sse']))
-    .option('--provider <name>', 'warn of tools that openai, openai-strict, anthropic or gemini would reject')
+    .option(
+      '--provider <name>',
+      'warn of tools that openai, openai-strict, anthropic or gemini would reject',
+    )
     .option('--timeout-ms <n>', 'for the whole verification', TIMEOUT)
     .option('-y, --yes', 'ask nothing, and consent to what needs it')
     .action(run(() => import('./commands/verify.js'), 'verify'));
@@ -68,7 +81,11 @@ function declareCredentials(program: Command): void {
   const secretSources = (command: Command): Command =>
     command
       .option('--header <name>', "the header's name, so that only its value is read")
-      .option('--from-env <variable>', 'store a reference to this variable instead of a value', several)
+      .option(
+        '--from-env <variable>',
+        'store a reference to this variable instead of a value',
+        several,
+      )
       .option('--client-id <id>', 'for the client-credentials grant; the secret is read');
   program.commandsGroup('Credentials and requests:');
   const credentials = program.command('credentials').description('manage the vault');
@@ -82,7 +99,10 @@ function declareCredentials(program: Command): void {
     .option('--url <url>', 'the server that it is for')
     .option('--bundle <name>', 'the bundle that an environment credential is for')
     .action(run(load, 'add'));
-  credentials.command('list').description('list them, without their values').action(run(load, 'list'));
+  credentials
+    .command('list')
+    .description('list them, without their values')
+    .action(run(load, 'list'));
   secretSources(credentials.command('replace'))
     .description('give one a new value under the same id')
     .argument('<id>')
@@ -112,7 +132,9 @@ function declareCredentials(program: Command): void {
     .action(run(load, 'rotateKey'));
   program
     .command('answer')
-    .description("answer a model's request, or list those that wait; a secret is read from a prompt or stdin")
+    .description(
+      "answer a model's request, or list those that wait; a secret is read from a prompt or stdin",
+    )
     .argument('[request]')
     .option('--approve', 'give the consent')
     .option('--decline')
@@ -257,7 +279,9 @@ function declareUpkeep(program: Command): void {
     .action(run(registry, 'sync'));
   sources
     .command('check')
-    .description('contact every hosted server of the --catalog files, or of the built-in catalog, and compare')
+    .description(
+      'contact every hosted server of the --catalog files, or of the built-in catalog, and compare',
+    )
     .option('--built-in', 'check the built-in catalog')
     .action(run(registry, 'check'));
 }

@@ -10,7 +10,9 @@ export function showProgress(): { update(text: string): void; end(): void } {
     update(text) {
       if (Date.now() - shownAt < (stderr.isTTY ? 100 : 2000)) return;
       shownAt = Date.now();
-      stderr.write(stderr.isTTY ? clear + cut(safe(text), (stderr.columns || 80) - 1) : `${safe(text)}\n`);
+      stderr.write(
+        stderr.isTTY ? clear + cut(safe(text), (stderr.columns || 80) - 1) : `${safe(text)}\n`,
+      );
     },
     end() {
       if (stderr.isTTY) stderr.write(clear);

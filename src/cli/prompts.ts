@@ -11,7 +11,8 @@ export interface Choice {
 
 async function answered<T>(prompt: Promise<T | symbol>): Promise<T> {
   const answer = await prompt;
-  if (clack.isCancel(answer)) throw new PatchbayError('cancelled', 'Cancelled. The config was not changed.');
+  if (clack.isCancel(answer))
+    throw new PatchbayError('cancelled', 'Cancelled. The config was not changed.');
   return answer as T;
 }
 
@@ -28,32 +29,59 @@ export function confirm(message: string, initialValue = true): Promise<boolean> 
 }
 
 export function text(message: string, initialValue?: string, optional = false): Promise<string> {
-  const validate = (value = ''): string | undefined => (optional || value.trim() ? undefined : 'It cannot be empty.');
-  return answered<string>(clack.text({ message: safe(message), initialValue, validate })).then((value = '') =>
-    value.trim(),
+  const validate = (value = ''): string | undefined =>
+    optional || value.trim() ? undefined : 'It cannot be empty.';
+  return answered<string>(clack.text({ message: safe(message), initialValue, validate })).then(
+    (value = '') => value.trim(),
   );
 }
 
 export function hidden(message: string, optional = false): Promise<string> {
-  const validate = (value = ''): string | undefined => (optional || value ? undefined : 'It cannot be empty.');
-  return answered<string>(clack.password({ message: safe(message), validate })).then((value = '') => value);
-}
-
-export function choose(message: string, choices: readonly Choice[], initialValue?: string): Promise<string> {
-  return answered<string>(
-    clack.select({ message: safe(message), options: choices.map(toOption), initialValue, maxItems: 12 }),
+  const validate = (value = ''): string | undefined =>
+    optional || value ? undefined : 'It cannot be empty.';
+  return answered<string>(clack.password({ message: safe(message), validate })).then(
+    (value = '') => value,
   );
 }
 
-export function tick(message: string, choices: readonly Choice[], initialValues: string[] = []): Promise<string[]> {
+export function choose(
+  message: string,
+  choices: readonly Choice[],
+  initialValue?: string,
+): Promise<string> {
+  return answered<string>(
+    clack.select({
+      message: safe(message),
+      options: choices.map(toOption),
+      initialValue,
+      maxItems: 12,
+    }),
+  );
+}
+
+export function tick(
+  message: string,
+  choices: readonly Choice[],
+  initialValues: string[] = [],
+): Promise<string[]> {
   const options = choices.map(toOption);
   return answered<string[]>(
-    clack.multiselect({ message: safe(message), options, initialValues, required: false, maxItems: 15 }),
+    clack.multiselect({
+      message: safe(message),
+      options,
+      initialValues,
+      required: false,
+      maxItems: 15,
+    }),
   );
 }
 
 /** Shows a spinner while `work` runs, and then what `outcome` says of its result. */
-export async function spin<T>(message: string, work: () => Promise<T>, outcome: (result: T) => string): Promise<T> {
+export async function spin<T>(
+  message: string,
+  work: () => Promise<T>,
+  outcome: (result: T) => string,
+): Promise<T> {
   const spinner = clack.spinner();
   spinner.start(safe(message));
   try {

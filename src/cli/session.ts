@@ -70,13 +70,18 @@ async function openDatabase(url: string | undefined): Promise<Store | undefined>
 }
 
 function toOptions(flags: CommonFlags, settings: Settings): PatchbayOptions {
-  const both = (given: string[] = [], saved: string[] = []): string[] => [...new Set([...given, ...saved])];
+  const both = (given: string[] = [], saved: string[] = []): string[] => [
+    ...new Set([...given, ...saved]),
+  ];
   const paths = (given: string[] = []): string[] => given.map((path) => resolve(path));
   return {
     bundles: both(paths(flags.bundles), settings.bundles),
     bundleEnv: both(flags.bundleEnv, settings.bundleEnv),
     catalogs: both(paths(flags.catalog), settings.catalogs),
-    network: { allowHosts: both(flags.allowHost, settings.allowHosts), caFile: flags.caFile ?? settings.caFile },
+    network: {
+      allowHosts: both(flags.allowHost, settings.allowHosts),
+      caFile: flags.caFile ?? settings.caFile,
+    },
     liveRegistry: flags.liveRegistry ?? settings.liveRegistry,
     healthChecks: flags.healthChecks,
     writablePaths: settings.writablePaths,
@@ -151,5 +156,8 @@ export function untilStopped(): Promise<void> {
 
 /** For a server on stdio, whose client ends it by closing its input. */
 export function untilInputEnds(): Promise<unknown> {
-  return Promise.race([untilStopped(), new Promise((ended) => process.stdin.once('close', ended).once('end', ended))]);
+  return Promise.race([
+    untilStopped(),
+    new Promise((ended) => process.stdin.once('close', ended).once('end', ended)),
+  ]);
 }

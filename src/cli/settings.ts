@@ -6,7 +6,13 @@ import { readIfPresent, updateFile } from '../system/files.js';
 import { isObject } from '../system/json.js';
 import { DEFAULT_LIMITS, type Limits } from '../system/limits.js';
 
-export const LIST_SETTINGS = ['bundles', 'catalogs', 'allowHosts', 'bundleEnv', 'writablePaths'] as const;
+export const LIST_SETTINGS = [
+  'bundles',
+  'catalogs',
+  'allowHosts',
+  'bundleEnv',
+  'writablePaths',
+] as const;
 export const TEXT_SETTINGS = ['caFile', 'liveRegistry'] as const;
 
 export type Settings = { [key in (typeof LIST_SETTINGS)[number]]?: string[] } & {
@@ -27,7 +33,9 @@ function parse(bytes: Buffer | undefined, file: string): Settings {
   if (Number(format) > FORMAT) throw fail('is from a later release', 'Upgrade mcp-patchbay.');
   const isText = (each: unknown): boolean => typeof each === 'string';
   const wrong = [
-    ...LIST_SETTINGS.filter((key) => key in settings && !(Array.isArray(settings[key]) && settings[key].every(isText))),
+    ...LIST_SETTINGS.filter(
+      (key) => key in settings && !(Array.isArray(settings[key]) && settings[key].every(isText)),
+    ),
     ...TEXT_SETTINGS.filter((key) => key in settings && !isText(settings[key])),
     ...Object.entries(settings.limits ?? {})
       .filter(([key, limit]) => key in DEFAULT_LIMITS && !(typeof limit === 'number' && limit > 0))
@@ -41,7 +49,10 @@ export async function readSettings(home: string): Promise<Settings> {
   return parse(await readIfPresent(settingsFile(home)), settingsFile(home));
 }
 
-export async function changeSettings(home: string, change: (settings: Settings) => Settings): Promise<Settings> {
+export async function changeSettings(
+  home: string,
+  change: (settings: Settings) => Settings,
+): Promise<Settings> {
   const file = settingsFile(home);
   const serialise = (settings: Settings): Buffer =>
     Buffer.from(`${JSON.stringify({ format: FORMAT, ...settings }, null, 2)}\n`);

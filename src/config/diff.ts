@@ -8,7 +8,10 @@ import type { ConfigStore } from './store.js';
 /** The hunks of a unified diff, with the secrets masked. Empty when the texts are the same. */
 export function textDiff(before: string, after: string, secrets: readonly string[] = []): string {
   const lines = (text: string): string => text.replace(/\r\n?/g, '\n');
-  const patch = structuredPatch('', '', lines(before), lines(after), '', '', { context: 3, maxEditLength: 5000 });
+  const patch = structuredPatch('', '', lines(before), lines(after), '', '', {
+    context: 3,
+    maxEditLength: 5000,
+  });
   if (!patch) return '@@ too many changed lines to show @@';
   const hunks = patch.hunks.flatMap((hunk) => [
     `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
@@ -18,7 +21,8 @@ export function textDiff(before: string, after: string, secrets: readonly string
 }
 
 export function jsonDiff(before: unknown, after: unknown): string {
-  const text = (value: unknown): string => (value === undefined ? '' : `${JSON.stringify(value, null, 2)}\n`);
+  const text = (value: unknown): string =>
+    value === undefined ? '' : `${JSON.stringify(value, null, 2)}\n`;
   return textDiff(text(before), text(after), [...secretsIn(before), ...secretsIn(after)]);
 }
 

@@ -31,7 +31,9 @@ export function configFile(path: string, options?: { limits?: Partial<Limits> })
   const limits = { ...DEFAULT_LIMITS, ...options?.limits };
   const file = canonicalPath(resolve(path));
 
-  async function open(bytes: Buffer = Buffer.alloc(0)): Promise<Document & { encode(text: string): Buffer }> {
+  async function open(
+    bytes: Buffer = Buffer.alloc(0),
+  ): Promise<Document & { encode(text: string): Buffer }> {
     const { text, encode } = decodeText(bytes, path);
     return { ...(await parseDocument(text, path, limits)), encode };
   }
@@ -58,7 +60,8 @@ export function configFile(path: string, options?: { limits?: Partial<Limits> })
         if (configHash(document.value) !== baseHash) return undefined;
         const edited = document.encode(document.withValue(next));
         // What could not be read back must not be written.
-        if (edited.length > limits.configBytes) throw overLimit(`The size of ${path}`, 'configBytes', limits);
+        if (edited.length > limits.configBytes)
+          throw overLimit(`The size of ${path}`, 'configBytes', limits);
         return edited;
       }),
   };

@@ -1,6 +1,14 @@
 import jsonPatch from 'fast-json-patch';
 import { PatchbayError } from '../system/errors.js';
-import { deeperThan, fromPointer, isObject, jsonBytes, own, sameJson, valueAt } from '../system/json.js';
+import {
+  deeperThan,
+  fromPointer,
+  isObject,
+  jsonBytes,
+  own,
+  sameJson,
+  valueAt,
+} from '../system/json.js';
 import { DEFAULT_LIMITS, type Limits, overLimit } from '../system/limits.js';
 import { quote } from '../system/text.js';
 
@@ -19,18 +27,25 @@ function refuse(code: string, path: string, message: string): PatchbayError {
 
 /** Checks the form of one operation. */
 function toOperation(value: unknown): PatchOperation {
-  if (!isObject(value)) throw refuse('invalid_operation', '', 'An operation must be an object with "op" and "path".');
+  if (!isObject(value))
+    throw refuse('invalid_operation', '', 'An operation must be an object with "op" and "path".');
   const path = typeof value.path === 'string' ? value.path : '';
   if (!OPS.includes(value.op as string)) {
-    const given = typeof value.op === 'string' ? `${quote(value.op)} is not an op` : '"op" is missing';
+    const given =
+      typeof value.op === 'string' ? `${quote(value.op)} is not an op` : '"op" is missing';
     throw refuse('unknown_op', path, `${given}. Use one of ${OPS.join(', ')}.`);
   }
   for (const member of value.op === 'move' || value.op === 'copy' ? ['path', 'from'] : ['path']) {
     const pointer = value[member];
     if (typeof pointer !== 'string' || !POINTER.test(pointer)) {
-      throw refuse('invalid_pointer', path, `"${member}" must be a JSON Pointer, such as /mcpServers/0/url.`);
+      throw refuse(
+        'invalid_pointer',
+        path,
+        `"${member}" must be a JSON Pointer, such as /mcpServers/0/url.`,
+      );
     }
-    if (fromPointer(pointer).includes('__proto__')) throw refuse('forbidden_key', path, '__proto__ is not allowed.');
+    if (fromPointer(pointer).includes('__proto__'))
+      throw refuse('forbidden_key', path, '__proto__ is not allowed.');
   }
   if (['add', 'replace', 'test'].includes(value.op as string) && value.value === undefined) {
     throw refuse('invalid_operation', path, `"${value.op}" needs a "value".`);
@@ -46,7 +61,8 @@ function follow(document: unknown, pointer: string, toAdd = false): unknown {
     const where = pointer.split('/', i + 1).join('/') || 'the root';
     if (Array.isArray(parent)) {
       if (isNew && key === '-') return undefined;
-      if (INDEX.test(key) && Number(key) < parent.length + Number(isNew)) return parent[Number(key)];
+      if (INDEX.test(key) && Number(key) < parent.length + Number(isNew))
+        return parent[Number(key)];
       const message = `${quote(key)} is not an index of ${where}, which has ${parent.length} items.`;
       throw refuse('path_not_found', pointer, `${message}${isNew ? ' Use "-" to append.' : ''}`);
     }
@@ -99,23 +115,38 @@ export class Patching {
     const present = follow(this.document, path, op === 'add');
     const tooLarge = (what: string, limit: keyof Limits): PatchbayError =>
       refuse('too_large', path, overLimit(what, limit, this.#limits).message);
-    if (deeperThan(value, this.#limits.configDepth - keys.length)) throw tooLarge('The nesting', 'configDepth');
-    const inserts = op === 'add' && keys.length > 0 && Array.isArray(valueAt(this.document, keys.slice(0, -1)));
+    if (deeperThan(value, this.#limits.configDepth - keys.length))
+      throw tooLarge('The nesting', 'configDepth');
+    const inserts =
+      op === 'add' && keys.length > 0 && Array.isArray(valueAt(this.document, keys.slice(0, -1)));
     const bytes = jsonBytes(value);
     const growth = bytes - (inserts ? 0 : jsonBytes(present));
     this.#bytes += growth;
     this.#copiedBytes += bytes;
-    if (growth > 0 && this.#bytes > this.#limits.configBytes) throw tooLarge('The document', 'configBytes');
+    if (growth > 0 && this.#bytes > this.#limits.configBytes)
+      throw tooLarge('The document', 'configBytes');
     // Copying and removing a large value a thousand times stays small, and would take minutes.
-    if (this.#copiedBytes > 4 * this.#limits.configBytes) throw tooLarge('A quarter of the data copied', 'configBytes');
+    if (this.#copiedBytes > 4 * this.#limits.configBytes)
+      throw tooLarge('A quarter of the data copied', 'configBytes');
     const operation = { op, path, value: structuredClone(value) };
-    this.document = jsonPatch.applyOperation(this.document, operation, false, true, false).newDocument;
+    this.document = jsonPatch.applyOperation(
+      this.document,
+      operation,
+      false,
+      true,
+      false,
+    ).newDocument;
   }
 }
 
 /** Runs `step` for each operation, and says in an error which one failed. */
-export function eachOperation(operations: unknown, limits: Limits, step: (operation: PatchOperation) => void): void {
-  if (!Array.isArray(operations)) throw refuse('invalid_operation', '', 'A patch must be an array of operations.');
+export function eachOperation(
+  operations: unknown,
+  limits: Limits,
+  step: (operation: PatchOperation) => void,
+): void {
+  if (!Array.isArray(operations))
+    throw refuse('invalid_operation', '', 'A patch must be an array of operations.');
   if (operations.length > limits.patchOperations)
     throw overLimit('The number of operations', 'patchOperations', limits);
   operations.forEach((operation, index) => {
@@ -124,7 +155,10 @@ export function eachOperation(operations: unknown, limits: Limits, step: (operat
     } catch (error) {
       if (!(error instanceof PatchbayError)) throw error;
       const path = error.details.path ?? String(own(operation, 'path'));
-      throw new PatchbayError(error.code, `Operation ${index + 1}: ${error.message}`, { ...error.details, path });
+      throw new PatchbayError(error.code, `Operation ${index + 1}: ${error.message}`, {
+        ...error.details,
+        path,
+      });
     }
   });
 }

@@ -5,7 +5,8 @@ import { MASK } from '../system/text.js';
 const SECRET_WORD =
   /secret|passw(or)?d|passphrase|token|apikey|authorization|cookie|signature|(^|_)(key|keys|pass|pwd|auth|sig|jwt|pat|dsn|bearer|credentials)(_|$)|connection_string/;
 // These say where a secret is or how many tokens there are, and are none themselves.
-const HARMLESS_ENDING = /_(url|uri|endpoint|file|path|type|name|id|env|var|limit)$|(max|num)_\w*tokens$/;
+const HARMLESS_ENDING =
+  /_(url|uri|endpoint|file|path|type|name|id|env|var|limit)$|(max|num)_\w*tokens$/;
 const REFERENCES_ONLY = /^((Bearer|Basic|Token) )?(\$?\{[A-Za-z_]\w*\})*$/;
 const JSON_MEMBER = /("([\w.-]{1,64})"\s*:\s*")([^"]+)/g;
 const USERINFO = /(?<=[a-z0-9]:\/\/)[^\s/?#]+(?=@)/gi;
@@ -41,13 +42,18 @@ function mask(root: unknown, found: Set<string>): unknown {
         found.add(password).add(unescapeQuery(password));
         return hide(userinfo);
       })
-      .replace(JSON_MEMBER, (whole, lead, name, value) => (looksSecret(name) ? lead + hide(value) : whole))
-      .replace(PARAMETER, (whole, name, value) => (looksSecret(name) ? `${name}=${hide(value)}` : whole));
+      .replace(JSON_MEMBER, (whole, lead, name, value) =>
+        looksSecret(name) ? lead + hide(value) : whole,
+      )
+      .replace(PARAMETER, (whole, name, value) =>
+        looksSecret(name) ? `${name}=${hide(value)}` : whole,
+      );
   }
 
   function maskArgument(argument: unknown, previous: unknown): unknown {
     if (typeof argument !== 'string') return visit(argument, '', false);
-    if (typeof previous === 'string' && /^--?[\w-]+$/.test(previous) && looksSecret(previous)) return hide(argument);
+    if (typeof previous === 'string' && /^--?[\w-]+$/.test(previous) && looksSecret(previous))
+      return hide(argument);
     const [, lead, name, value] = NAMED_ARGUMENT.exec(argument) ?? [];
     return name && value && looksSecret(name) ? lead + hide(value) : maskText(argument);
   }
@@ -60,9 +66,11 @@ function mask(root: unknown, found: Set<string>): unknown {
 
   function visit(value: unknown, key: string, secret: boolean): unknown {
     if (typeof value === 'string') return secret ? hide(value) : maskText(value);
-    if (typeof value === 'number' && secret && /pass|pwd|secret/i.test(key)) return hide(String(value));
+    if (typeof value === 'number' && secret && /pass|pwd|secret/i.test(key))
+      return hide(String(value));
     if (Array.isArray(value)) {
-      if (key === 'args' && !secret) return value.map((argument, i) => maskArgument(argument, value[i - 1]));
+      if (key === 'args' && !secret)
+        return value.map((argument, i) => maskArgument(argument, value[i - 1]));
       return value.map((item) => visit(item, key, secret));
     }
     if (!isObject(value)) return value;

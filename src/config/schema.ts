@@ -26,7 +26,10 @@ const name = z
   .string()
   .min(1)
   .max(64)
-  .refine((text) => /\S/.test(text) && !/[\p{Cc}\p{Cf}]/u.test(text), 'It cannot be blank or hold control characters')
+  .refine(
+    (text) => /\S/.test(text) && !/[\p{Cc}\p{Cf}]/u.test(text),
+    'It cannot be blank or hold control characters',
+  )
   .describe('Unique; prefixes the tools. Prefer letters, digits, _ and -');
 
 const common = {
@@ -54,7 +57,10 @@ const remoteEntry = z.strictObject({
   transport: z.enum(['streamableHttp', 'sse']).default('streamableHttp'),
   url: z
     .string()
-    .refine((url) => HTTP_URL.test(url) && URL.canParse(url), 'It must be an http(s) URL, such as https://host/mcp')
+    .refine(
+      (url) => HTTP_URL.test(url) && URL.canParse(url),
+      'It must be an http(s) URL, such as https://host/mcp',
+    )
     .refine((url) => !/\{[\w.-]+\}/.test(url), 'It still holds a {placeholder}; fill that in'),
   authentication: z
     .union(
@@ -63,7 +69,8 @@ const remoteEntry = z.strictObject({
         z.string().regex(OAUTH_TYPE),
       ],
       {
-        error: 'It must be none, bearerAuth, headerAuth, multipleHeadersAuth, mcpOAuth2Api or a type that search gave',
+        error:
+          'It must be none, bearerAuth, headerAuth, multipleHeadersAuth, mcpOAuth2Api or a type that search gave',
       },
     )
     .optional()
@@ -123,12 +130,18 @@ const FIELD_HINTS = new Map([
 ]);
 
 /** Zod's findings as faults. They name paths and keys, and never repeat a value, which may be a secret. */
-export function toFaults(issues: readonly z.core.$ZodIssue[], base = '', fields: readonly string[] = []): Fault[] {
+export function toFaults(
+  issues: readonly z.core.$ZodIssue[],
+  base = '',
+  fields: readonly string[] = [],
+): Fault[] {
   return issues.flatMap((issue): Fault[] => {
     const path = base + toPointer(issue.path);
     if (issue.code === 'unrecognized_keys') {
       return issue.keys.map((key) => {
-        const hint = FIELD_HINTS.get(key) ?? `Remove it.${issue.path.length === 0 ? offerNearest(key, fields) : ''}`;
+        const hint =
+          FIELD_HINTS.get(key) ??
+          `Remove it.${issue.path.length === 0 ? offerNearest(key, fields) : ''}`;
         return {
           path: path + toPointer([key]),
           code: 'unknown_field',
@@ -145,13 +158,26 @@ export function toFaults(issues: readonly z.core.$ZodIssue[], base = '', fields:
 
 /** Checks one entry of `mcpServers`. `base` is the entry's own pointer. */
 export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; faults: Fault[] } {
-  const refuse = (path: string, code: string, message: string) => ({ faults: [{ path: base + path, code, message }] });
-  if (!isObject(value)) return refuse('', 'invalid_value', 'A server must be an object with a name.');
+  const refuse = (path: string, code: string, message: string) => ({
+    faults: [{ path: base + path, code, message }],
+  });
+  if (!isObject(value))
+    return refuse('', 'invalid_value', 'A server must be an object with a name.');
   const { transport = 'streamableHttp' } = value;
-  if (transport !== 'streamableHttp' && transport !== 'sse' && transport !== 'bundle' && transport !== 'stdio') {
-    return refuse('/transport', 'invalid_value', '"transport" must be streamableHttp, sse, bundle or stdio.');
+  if (
+    transport !== 'streamableHttp' &&
+    transport !== 'sse' &&
+    transport !== 'bundle' &&
+    transport !== 'stdio'
+  ) {
+    return refuse(
+      '/transport',
+      'invalid_value',
+      '"transport" must be streamableHttp, sse, bundle or stdio.',
+    );
   }
-  const schema = transport === 'bundle' || transport === 'stdio' ? ENTRY_SCHEMAS[transport] : remoteEntry;
+  const schema =
+    transport === 'bundle' || transport === 'stdio' ? ENTRY_SCHEMAS[transport] : remoteEntry;
   const { data: entry, error } = schema.safeParse(value);
   if (!entry) return { faults: toFaults(error.issues, base, Object.keys(schema.shape)) };
   if (isRemote(entry) && (entry.authentication ?? 'none') !== 'none' && !entry.credential) {

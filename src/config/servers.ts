@@ -1,5 +1,12 @@
 import { PatchbayError } from '../system/errors.js';
-import { canonicalJson, compact, fingerprint, type JsonObject, own, sha256 } from '../system/json.js';
+import {
+  canonicalJson,
+  compact,
+  fingerprint,
+  type JsonObject,
+  own,
+  sha256,
+} from '../system/json.js';
 import { offerNearest, quote } from '../system/text.js';
 import { type AgentConfig, isRemote, parseEntry, type ServerEntry } from './schema.js';
 
@@ -88,7 +95,11 @@ export function namedTools(
 ): { field: 'toolFilter' | 'approval'; index: number; tool: string }[] {
   const approved = entry.approval?.mode === 'selected' ? entry.approval.tools : [];
   return [
-    ...(entry.toolFilter?.tools ?? []).map((tool, index) => ({ field: 'toolFilter' as const, index, tool })),
+    ...(entry.toolFilter?.tools ?? []).map((tool, index) => ({
+      field: 'toolFilter' as const,
+      index,
+      tool,
+    })),
     ...approved.map((tool, index) => ({ field: 'approval' as const, index, tool })),
   ];
 }

@@ -34,7 +34,10 @@ export const storedAgents = defineTable<Snapshot>('agent');
 /** JSON for `next` in which a long number of `source` that did not change keeps all its digits. */
 export function toJsonText(next: AgentConfig, source = ''): string {
   if (longIntegers(source).length === 0) return JSON.stringify(next);
-  return documentOf(jsonFormat, source, 'The config', { ...DEFAULT_LIMITS, configDepth: 1000 }).withValue(next);
+  return documentOf(jsonFormat, source, 'The config', {
+    ...DEFAULT_LIMITS,
+    configDepth: 1000,
+  }).withValue(next);
 }
 
 export function isStoredConfig(config: ConfigStore, store: Store): config is StoredConfig {
@@ -42,7 +45,11 @@ export function isStoredConfig(config: ConfigStore, store: Store): config is Sto
 }
 
 /** An agent that lives in the store. */
-export function storedConfig(where: Scoped, id: string, { source, remove }: StoredOptions = {}): StoredConfig {
+export function storedConfig(
+  where: Scoped,
+  id: string,
+  { source, remove }: StoredOptions = {},
+): StoredConfig {
   const table = storedAgents(where);
   // What was last read, so that a swap needs no second read.
   let seen: Awaited<ReturnType<typeof table.get>> | null = null;
@@ -52,12 +59,21 @@ export function storedConfig(where: Scoped, id: string, { source, remove }: Stor
     return seen?.data;
   }
 
-  async function swapWith(baseHash: string, next: AgentConfig, writes: readonly RecordWrite[]): Promise<boolean> {
+  async function swapWith(
+    baseHash: string,
+    next: AgentConfig,
+    writes: readonly RecordWrite[],
+  ): Promise<boolean> {
     const current = seen === null ? await table.get(id) : seen;
     seen = null;
     if ((current?.data.hash ?? configHash({})) !== baseHash) return false;
-    const data = remove ? null : { text: toJsonText(next, source ?? current?.data.text), hash: configHash(next) };
-    return where.store.commit([table.write(id, data, { ifVersion: current?.version ?? null }), ...writes]);
+    const data = remove
+      ? null
+      : { text: toJsonText(next, source ?? current?.data.text), hash: configHash(next) };
+    return where.store.commit([
+      table.write(id, data, { ifVersion: current?.version ?? null }),
+      ...writes,
+    ]);
   }
 
   return {

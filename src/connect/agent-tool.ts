@@ -58,8 +58,13 @@ export interface ToolOptions {
 const LONGEST_DESCRIPTION = 4000;
 
 /** A schema that cannot be compiled checks nothing here; verification has warned of it, and the server still checks. */
-function validatorOf(schema: JsonObject | undefined, limits: Limits): () => Promise<Validator | undefined> {
-  return lazy(async () => schema && (await compileValidator(schema, limits).catch(() => undefined)));
+function validatorOf(
+  schema: JsonObject | undefined,
+  limits: Limits,
+): () => Promise<Validator | undefined> {
+  return lazy(
+    async () => schema && (await compileValidator(schema, limits).catch(() => undefined)),
+  );
 }
 
 export function toAgentTool(
@@ -83,13 +88,18 @@ export function toAgentTool(
     const fits = !validate?.(sent);
     // Models write null for an optional argument that they mean to leave out.
     const args = fits ? sent : withoutNulls(sent, tool.inputSchema);
-    const fault = args === undefined ? 'the argument "input" is missing' : !fits && validate?.(args);
+    const fault =
+      args === undefined ? 'the argument "input" is missing' : !fits && validate?.(args);
     if (fault) throw new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
     // The callback gets a copy, so that what is sent is what was validated.
     if (
       guarded &&
-      (await options.approve?.({ server: entry.name, tool: tool.name, name, arguments: structuredClone(args) })) !==
-        true
+      (await options.approve?.({
+        server: entry.name,
+        tool: tool.name,
+        name,
+        arguments: structuredClone(args),
+      })) !== true
     ) {
       const why = options.approve
         ? 'The person declined this call.'
@@ -99,7 +109,8 @@ export function toAgentTool(
     const { content, structuredContent, isError } = await connection.call(tool, args, signal);
     const check = isError ? undefined : await output();
     const mismatch =
-      check && (structuredContent === undefined ? 'it has no structured content' : check(structuredContent));
+      check &&
+      (structuredContent === undefined ? 'it has no structured content' : check(structuredContent));
     if (mismatch)
       throw new PatchbayError(
         'invalid_output',
@@ -110,7 +121,10 @@ export function toAgentTool(
 
   return compact({
     name,
-    description: cut(redact(stripInvisible(tool.description), connection.secrets()), LONGEST_DESCRIPTION),
+    description: cut(
+      redact(stripInvisible(tool.description), connection.secrets()),
+      LONGEST_DESCRIPTION,
+    ),
     inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, connection.secrets()),
     outputSchema: redactJson(tool.outputSchema, connection.secrets()),
     server: entry.name,

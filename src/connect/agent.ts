@@ -1,6 +1,12 @@
 import pLimit from 'p-limit';
 import type { AgentConfig, ServerEntry } from '../config/schema.js';
-import { assertServerArray, isVisible, nameOf, requireEntry, serversOf } from '../config/servers.js';
+import {
+  assertServerArray,
+  isVisible,
+  nameOf,
+  requireEntry,
+  serversOf,
+} from '../config/servers.js';
 import { portableNames } from '../schemas/names.js';
 import { providerOfAgent } from '../schemas/providers.js';
 import { PatchbayError, type Warning } from '../system/errors.js';
@@ -23,26 +29,37 @@ export interface Agent {
 
 const MOST_AT_ONCE = 64;
 
-export async function openAgent(context: ConnectContext, config: AgentConfig, options: AgentOptions): Promise<Agent> {
+export async function openAgent(
+  context: ConnectContext,
+  config: AgentConfig,
+  options: AgentOptions,
+): Promise<Agent> {
   assertServerArray(config);
   const live: { entry: ServerEntry; connection: Connection }[] = [];
-  const servers = await pLimit(MOST_AT_ONCE).map(serversOf(config), async (raw, index): Promise<ServerStatus> => {
-    const name = nameOf(raw) ?? `#${index}`;
-    try {
-      const entry = requireEntry(raw);
-      // A running agent is no place to bind a credential.
-      const [consent] = await permit(context, entry, [entry]);
-      if (consent)
-        throw new PatchbayError('consent_required', `A person must first agree to ${consent.summary}.`, {
-          hint: `Run \`patchbay verify ${name}\`.`,
-        });
-      const connection = await openConnection(context, entry, options);
-      live[index] = { entry, connection };
-      return { name, ok: true, warnings: connection.first.warnings };
-    } catch (error) {
-      return { name, ...failureOf(error, context.limits) };
-    }
-  });
+  const servers = await pLimit(MOST_AT_ONCE).map(
+    serversOf(config),
+    async (raw, index): Promise<ServerStatus> => {
+      const name = nameOf(raw) ?? `#${index}`;
+      try {
+        const entry = requireEntry(raw);
+        // A running agent is no place to bind a credential.
+        const [consent] = await permit(context, entry, [entry]);
+        if (consent)
+          throw new PatchbayError(
+            'consent_required',
+            `A person must first agree to ${consent.summary}.`,
+            {
+              hint: `Run \`patchbay verify ${name}\`.`,
+            },
+          );
+        const connection = await openConnection(context, entry, options);
+        live[index] = { entry, connection };
+        return { name, ok: true, warnings: connection.first.warnings };
+      } catch (error) {
+        return { name, ...failureOf(error, context.limits) };
+      }
+    },
+  );
   const connected = live.filter(Boolean);
   const allowed = connected.flatMap((server) =>
     server.connection.first.tools
@@ -50,13 +67,18 @@ export async function openAgent(context: ConnectContext, config: AgentConfig, op
       .map((tool) => ({ ...server, tool })),
   );
   const names = portableNames(allowed.map(({ entry, tool }) => [entry.name, tool.name]));
-  const toolOptions = { ...options, provider: options.provider ?? providerOfAgent(config), limits: context.limits };
+  const toolOptions = {
+    ...options,
+    provider: options.provider ?? providerOfAgent(config),
+    limits: context.limits,
+  };
   const tools = allowed.map(({ entry, tool, connection }, i) =>
     toAgentTool(names[i] as string, entry, tool, connection, toolOptions),
   );
   return {
     tools: Object.fromEntries(tools.map((tool) => [tool.name, tool])),
     servers,
-    close: async () => void (await Promise.all(connected.map(({ connection }) => connection.close()))),
+    close: async () =>
+      void (await Promise.all(connected.map(({ connection }) => connection.close()))),
   };
 }

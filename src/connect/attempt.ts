@@ -56,7 +56,12 @@ export function toMessage(value: unknown, requestId?: unknown): JsonObject | und
   const { id, method, params, result, error } = value;
   let message: JsonObject;
   if (typeof method === 'string' && result === undefined) {
-    message = { jsonrpc: '2.0', method, ...(id != null && { id }), ...(isObject(params) && { params }) };
+    message = {
+      jsonrpc: '2.0',
+      method,
+      ...(id != null && { id }),
+      ...(isObject(params) && { params }),
+    };
   } else {
     // Our ids are numbers, which some servers send back as text.
     const answers = requestId ?? (typeof id === 'string' && /^\d+$/.test(id) ? Number(id) : id);
@@ -75,16 +80,22 @@ export function toMessage(value: unknown, requestId?: unknown): JsonObject | und
       message = {
         jsonrpc: '2.0',
         id: answers,
-        result: result._meta !== undefined && !isObject(result._meta) ? { ...result, _meta: {} } : result,
+        result:
+          result._meta !== undefined && !isObject(result._meta) ? { ...result, _meta: {} } : result,
       };
     } else if (result !== undefined) {
-      message = { jsonrpc: '2.0', id: answers, result: Array.isArray(result) ? { tools: result } : {} };
+      message = {
+        jsonrpc: '2.0',
+        id: answers,
+        result: Array.isArray(result) ? { tools: result } : {},
+      };
     } else {
       return undefined;
     }
   }
   const same =
-    Object.keys(value).length === Object.keys(message).length && MEMBERS.every((key) => value[key] === message[key]);
+    Object.keys(value).length === Object.keys(message).length &&
+    MEMBERS.every((key) => value[key] === message[key]);
   return same ? value : message;
 }
 

@@ -14,16 +14,27 @@ import type { ConnectContext } from './verification.js';
 
 /** Health checks take no input and change nothing, by the format's convention. No other tool is run unasked. */
 async function checkHealth({ client, tools, link }: Session, attempt: Attempt): Promise<void> {
-  for (const { name, inputSchema } of tools.filter((tool) => tool.name.endsWith('__healthz') && tool.readOnly)) {
+  for (const { name, inputSchema } of tools.filter(
+    (tool) => tool.name.endsWith('__healthz') && tool.readOnly,
+  )) {
     if (inputSchema.required) continue;
     const { signal } = attempt.deadline;
-    const fault = await unlessAborted(client.callTool({ name, arguments: {} }, { signal }), signal).then(
+    const fault = await unlessAborted(
+      client.callTool({ name, arguments: {} }, { signal }),
+      signal,
+    ).then(
       (result) =>
-        result.isError ? String(own(result.content[0], 'text')).replace(/^[\s\S]*?\nstdout:/, 'stdout:') : undefined,
+        result.isError
+          ? String(own(result.content[0], 'text')).replace(/^[\s\S]*?\nstdout:/, 'stdout:')
+          : undefined,
       messageOf,
     );
     if (fault !== undefined)
-      link.warn({ code: 'unhealthy', tool: name, message: attempt.clean(`${name} failed. ${fault}`) });
+      link.warn({
+        code: 'unhealthy',
+        tool: name,
+        message: attempt.clean(`${name} failed. ${fault}`),
+      });
   }
 }
 
@@ -35,7 +46,9 @@ export async function connectBundle(
   options: OpenOptions,
 ): Promise<Session> {
   const { name, tools, problems } = await context.bundles.get(entry.bundle);
-  const faults = problems.map((problem) => attempt.clean(showProblem({ ...problem, file: basename(problem.file) })));
+  const faults = problems.map((problem) =>
+    attempt.clean(showProblem({ ...problem, file: basename(problem.file) })),
+  );
   if (tools.length === 0) {
     throw new PatchbayError('spawn_failed', `No tool of the bundle loads. ${faults[0]}`, {
       hint: '`patchbay bundle lint` lists its faults.',
@@ -45,11 +58,16 @@ export async function connectBundle(
 
   function open(): Channel {
     const [transport, serverSide] = InMemoryTransport.createLinkedPair();
-    const server = serveStdio(({ era }) => createToolServer({ name, tools, runtime }, era), { transport: serverSide });
+    const server = serveStdio(({ era }) => createToolServer({ name, tools, runtime }, era), {
+      transport: serverSide,
+    });
     return { transport, close: () => server.close() };
   }
 
-  const session = await tryRoute({ ...options, transport: 'bundle', open }, attempt)(attempt.deadline.signal);
+  const session = await tryRoute(
+    { ...options, transport: 'bundle', open },
+    attempt,
+  )(attempt.deadline.signal);
   if (!options.verifying) return session;
   session.warnings.push(...faults.map((message) => ({ code: 'bundle_fault', message })));
   for (const tool of tools) {

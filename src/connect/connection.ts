@@ -84,23 +84,33 @@ export async function openConnection(
       toolDefinition,
     };
     try {
-      return await session.client.callTool({ name: tool.name, arguments: args as Record<string, unknown> }, options);
+      return await session.client.callTool(
+        { name: tool.name, arguments: args as Record<string, unknown> },
+        options,
+      );
     } catch (error) {
-      if (abort?.aborted) throw new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
+      if (abort?.aborted)
+        throw new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
       if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
         throw new PatchbayError(
           'timeout',
           `The server did not answer within ${callTimeoutMs} ms. The call may have run.`,
         );
       }
-      const failure = toFailure(session.link.broken.aborted ? session.link.broken.reason : error, session.attempt);
+      const failure = toFailure(
+        session.link.broken.aborted ? session.link.broken.reason : error,
+        session.attempt,
+      );
       await noteRejection(session.attempt.access, failure);
       if (mayRepeat && isUnknownSession(failure, session)) {
         await session.link.end();
         return call(tool, args, abort, false);
       }
       if (!['unreachable', 'spawn_failed', 'server_error'].includes(failure.code)) throw failure;
-      throw new PatchbayError(failure.code, `${failure.message} The call may have run, and was not repeated.`);
+      throw new PatchbayError(
+        failure.code,
+        `${failure.message} The call may have run, and was not repeated.`,
+      );
     }
   }
 

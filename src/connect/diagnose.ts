@@ -7,12 +7,15 @@ import { isObject, own, parseJsonOr } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { Attempt } from './attempt.js';
 
-export const CHECK_THE_URL = "Check the URL in the server's documentation. MCP endpoints usually end in /mcp or /sse.";
+export const CHECK_THE_URL =
+  "Check the URL in the server's documentation. MCP endpoints usually end in /mcp or /sse.";
 
 /** The JSON-RPC error behind a failure, whether it came in a reply or with an HTTP error status. */
 export function rpcErrorOf(error: unknown): ProtocolError | undefined {
   if (error instanceof ProtocolError) return error;
-  return error instanceof PatchbayError && error.cause instanceof ProtocolError ? error.cause : undefined;
+  return error instanceof PatchbayError && error.cause instanceof ProtocolError
+    ? error.cause
+    : undefined;
 }
 
 /** What a 401 or a 403 means. The response is kept as the cause, for OAuth discovery. */
@@ -30,7 +33,10 @@ function authFailure(response: Response, said: string, { access }: Attempt): Pat
     return new PatchbayError(ownHeaders ? 'auth_rejected' : 'auth_required', message, details);
   }
   const { error, scope } = extractWWWAuthenticateParams(response);
-  const lacking = error === 'insufficient_scope' ? ` It lacks the scope ${quote(scope ?? 'that this needs')}.` : said;
+  const lacking =
+    error === 'insufficient_scope'
+      ? ` It lacks the scope ${quote(scope ?? 'that this needs')}.`
+      : said;
   const hint = isOAuthType(credential.type)
     ? loginAgain(credential, where)
     : `The key is wrong, expired or lacks rights. Call ask_credential with credentialType "${credential.type}" and replace "${credential.id}", or run \`patchbay credentials replace ${credential.id}\`.`;
@@ -56,13 +62,22 @@ export function httpFailure(response: Response, body: string, attempt: Attempt):
   if (status === 403 && page) return firewallFailure(response);
   const parsed = parseJsonOr(body);
   const error = own(parsed, 'error');
-  const words = [own(error, 'message'), own(parsed, 'error_description'), own(parsed, 'message'), error, body];
+  const words = [
+    own(error, 'message'),
+    own(parsed, 'error_description'),
+    own(parsed, 'message'),
+    error,
+    body,
+  ];
   const text = page ? '' : attempt.clean(words.find((each) => typeof each === 'string') ?? '', 160);
   const said = text ? ` It said: ${text}` : '';
   if (status === 401 || status === 403) return authFailure(response, said, attempt);
 
-  const isRpc = isObject(error) && typeof error.code === 'number' && own(parsed, 'jsonrpc') !== undefined;
-  const cause = isRpc ? new ProtocolError(error.code as number, String(error.message), error.data) : undefined;
+  const isRpc =
+    isObject(error) && typeof error.code === 'number' && own(parsed, 'jsonrpc') !== undefined;
+  const cause = isRpc
+    ? new ProtocolError(error.code as number, String(error.message), error.data)
+    : undefined;
   const waitMs = retryAfterMs(response);
   const later = `Try again ${waitMs === undefined ? 'later' : `in ${Math.ceil(waitMs / 1000)} s`}.`;
   const fail = (code: string, hint: string): PatchbayError =>
@@ -73,7 +88,8 @@ export function httpFailure(response: Response, body: string, attempt: Attempt):
       retryAfterMs: waitMs,
     });
   if (status === 404 || status === 410) return fail('not_found', CHECK_THE_URL);
-  if (status === 407) return fail('blocked', 'The proxy wants a user and password; put them in its URL.');
+  if (status === 407)
+    return fail('blocked', 'The proxy wants a user and password; put them in its URL.');
   if (status === 429) return fail('rate_limited', later);
   if (status >= 500) return fail('server_error', `The fault is the server's. ${later}`);
   return isRpc

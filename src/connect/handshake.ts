@@ -34,7 +34,10 @@ const NO_VALIDATION: jsonSchemaValidator = {
 /** A refusal of the version that still lists ours, as during a rolling upgrade, is worth one more try. */
 function offersModern(error: unknown): boolean {
   const rpc = rpcErrorOf(error);
-  return rpc?.code === UNSUPPORTED_VERSION && [own(rpc.data, 'supported')].flat().includes(MODERN_VERSION);
+  return (
+    rpc?.code === UNSUPPORTED_VERSION &&
+    [own(rpc.data, 'supported')].flat().includes(MODERN_VERSION)
+  );
 }
 
 /** A server of the new era only refuses every `initialize`, so what stopped the probe is the real cause. */
@@ -46,18 +49,36 @@ function explainsRefusal(probeFailure: unknown, refusal: unknown): boolean {
 }
 
 function toDiscovery(result: JsonObject): DiscoverResult | undefined {
-  if (!Array.isArray(result.supportedVersions) || !result.supportedVersions.includes(MODERN_VERSION)) return undefined;
-  return { supportedVersions: [MODERN_VERSION], capabilities: own(result.capabilities, 'tools') ? { tools: {} } : {} };
+  if (
+    !Array.isArray(result.supportedVersions) ||
+    !result.supportedVersions.includes(MODERN_VERSION)
+  )
+    return undefined;
+  return {
+    supportedVersions: [MODERN_VERSION],
+    capabilities: own(result.capabilities, 'tools') ? { tools: {} } : {},
+  };
 }
 
 /** Finds out which era the server speaks, on one connection, and returns a client that is ready. */
-export async function handshake(link: Link, attempt: Attempt, options: HandshakeOptions): Promise<Client> {
-  async function connect(how: { discover: DiscoverResult } | { versions: string[] }): Promise<Client> {
+export async function handshake(
+  link: Link,
+  attempt: Attempt,
+  options: HandshakeOptions,
+): Promise<Client> {
+  async function connect(
+    how: { discover: DiscoverResult } | { versions: string[] },
+  ): Promise<Client> {
     const supportedProtocolVersions = 'versions' in how ? how.versions : undefined;
     const { capabilities } = options;
-    const client = new Client(PRODUCT, { capabilities, supportedProtocolVersions, jsonSchemaValidator: NO_VALIDATION });
+    const client = new Client(PRODUCT, {
+      capabilities,
+      supportedProtocolVersions,
+      jsonSchemaValidator: NO_VALIDATION,
+    });
     options.prepare?.(client);
-    const prior = 'discover' in how ? ({ kind: 'modern', discover: how.discover } as const) : undefined;
+    const prior =
+      'discover' in how ? ({ kind: 'modern', discover: how.discover } as const) : undefined;
     await client.connect(link, { prior, timeout: Math.min(attempt.timeoutMs + 1000, 2 ** 31 - 1) });
     return client;
   }
@@ -74,7 +95,8 @@ export async function handshake(link: Link, attempt: Attempt, options: Handshake
         code === UNSUPPORTED_VERSION ||
         code === -32600 ||
         (code === -32000 && status !== 400);
-      if (!refused || versions.length === 1 || link.serverVersion || link.broken.aborted) throw error;
+      if (!refused || versions.length === 1 || link.serverVersion || link.broken.aborted)
+        throw error;
       const client = await initialize(versions.slice(1)).catch(() => Promise.reject(error));
       link.warn({
         code: 'version_refused',
@@ -84,14 +106,17 @@ export async function handshake(link: Link, attempt: Attempt, options: Handshake
     }
   }
 
-  const versions = SUPPORTED_PROTOCOL_VERSIONS.filter((version) => version < MODERN_VERSION && version >= '2024-11-05');
+  const versions = SUPPORTED_PROTOCOL_VERSIONS.filter(
+    (version) => version < MODERN_VERSION && version >= '2024-11-05',
+  );
   if (options.probeMs === 0) return initialize(versions);
   const ask = (): Promise<JsonObject> => link.request('server/discover', {}, true);
   let probeFailure: unknown;
   const asked = ask().catch((error) => (offersModern(error) ? ask() : Promise.reject(error)));
   const probe = asked.then(toDiscovery, (error) => {
     probeFailure = error;
-    if (link.broken.aborted || (error instanceof PatchbayError && FINAL.includes(error.code))) throw error;
+    if (link.broken.aborted || (error instanceof PatchbayError && FINAL.includes(error.code)))
+      throw error;
     return undefined;
   });
   const discover = await within(probe, options.probeMs);

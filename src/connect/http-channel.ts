@@ -18,10 +18,18 @@ const MOST_STREAMS_ENDED_AT_ONCE = 2;
 export const SPEAKS_SSE = Symbol('the server announced an SSE endpoint');
 
 /** The SDK's transport, on a `fetch` that adds the credential, explains failures and tidies replies. */
-export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attempt, events: ChannelEvents): Channel {
+export function openHttpChannel(
+  url: string,
+  kind: HttpTransport,
+  attempt: Attempt,
+  events: ChannelEvents,
+): Channel {
   const root = new URL(url);
   // The link counts bytes itself, since one stream may carry any number of messages.
-  const http = createHttp(root, { network: attempt.network, limits: { ...attempt.limits, replyBytes: Infinity } });
+  const http = createHttp(root, {
+    network: attempt.network,
+    limits: { ...attempt.limits, replyBytes: Infinity },
+  });
   const send = createSender(root, http, attempt, events);
   let location = url;
   const sessionIds = new Set<string>();
@@ -49,10 +57,13 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
     const method = own(message, 'method');
     const requestId = method === undefined ? undefined : own(message, 'id');
     const repeatable = method !== 'tools/call';
-    const response = await (kind === 'sse' ? send(target, init, repeatable) : sendToEndpoint(init, repeatable));
+    const response = await (kind === 'sse'
+      ? send(target, init, repeatable)
+      : sendToEndpoint(init, repeatable));
     const sessionId = response.headers.get('mcp-session-id');
     // Some servers open a session for the probe too.
-    if (sessionId && (method === 'initialize' || method === 'server/discover')) sessionIds.add(sessionId);
+    if (sessionId && (method === 'initialize' || method === 'server/discover'))
+      sessionIds.add(sessionId);
     if (requestId === undefined || (kind === 'sse' && response.ok)) {
       void startOf(response);
       const message = `The server refuses a notification with HTTP ${response.status}. Stricter clients will fail.`;
@@ -101,7 +112,8 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
       events,
       onEndpoint(endpoint) {
         announced = true;
-        if (URL.canParse(endpoint, location) && new URL(endpoint, location).origin === root.origin) return;
+        if (URL.canParse(endpoint, location) && new URL(endpoint, location).origin === root.origin)
+          return;
         throw new PatchbayError(
           'protocol',
           `${showUrl(location)} announces an endpoint on another origin, which is refused.`,
@@ -113,7 +125,9 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
       onEnd(error) {
         const message = `${showUrl(location)} ended its event stream${announced ? '' : ' without naming an endpoint'}.`;
         const hint = announced ? 'Try again.' : CHECK_THE_URL;
-        events.broken(error ?? new PatchbayError(announced ? 'unreachable' : 'not_mcp', message, { hint }));
+        events.broken(
+          error ?? new PatchbayError(announced ? 'unreachable' : 'not_mcp', message, { hint }),
+        );
       },
     });
   }
@@ -131,7 +145,9 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
 
   const options = { fetch, redirectPolicy: 'follow' } as const;
   const transport =
-    kind === 'sse' ? new SSEClientTransport(root, options) : new StreamableHTTPClientTransport(root, options);
+    kind === 'sse'
+      ? new SSEClientTransport(root, options)
+      : new StreamableHTTPClientTransport(root, options);
   return {
     transport,
     location: () => ({ url: location, moved }),
@@ -141,13 +157,23 @@ export function openHttpChannel(url: string, kind: HttpTransport, attempt: Attem
       if (!(await within(offersOAuth(http, root, error.cause), patienceMs))) return error;
       const hint =
         'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url, or run `patchbay credentials login URL`.';
-      return new PatchbayError(error.code, error.message, { ...error.details, hint, credentialType: 'mcpOAuth2Api' });
+      return new PatchbayError(error.code, error.message, {
+        ...error.details,
+        hint,
+        credentialType: 'mcpOAuth2Api',
+      });
     },
     async close() {
       await transport.close();
       for (const sessionId of sessionIds) {
-        const headers = { 'mcp-session-id': sessionId, ...(version && { 'mcp-protocol-version': version }) };
-        await within(send(location, { method: 'DELETE', headers }, true).then(startOf), GOODBYE_MS).catch(ignore);
+        const headers = {
+          'mcp-session-id': sessionId,
+          ...(version && { 'mcp-protocol-version': version }),
+        };
+        await within(
+          send(location, { method: 'DELETE', headers }, true).then(startOf),
+          GOODBYE_MS,
+        ).catch(ignore);
       }
       await http.close();
     },

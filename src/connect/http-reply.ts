@@ -19,7 +19,11 @@ export interface Reading {
 }
 
 const EVENT_STREAM = /^(:|(data|event|id|retry):)/;
-const typed = (body: ConstructorParameters<typeof Response>[0], type: string, { headers }: Response): Response =>
+const typed = (
+  body: ConstructorParameters<typeof Response>[0],
+  type: string,
+  { headers }: Response,
+): Response =>
   new Response(body, {
     headers: [...[...headers].filter(([name]) => name.startsWith('mcp-')), ['content-type', type]],
   });
@@ -30,7 +34,11 @@ export function accepted(): Response {
 
 function notMcp(response: Response, what: string): PatchbayError {
   const details = { status: response.status, hint: CHECK_THE_URL };
-  return new PatchbayError('not_mcp', `${showUrl(response.url)} answers with ${what}, not with MCP.`, details);
+  return new PatchbayError(
+    'not_mcp',
+    `${showUrl(response.url)} answers with ${what}, not with MCP.`,
+    details,
+  );
 }
 
 async function* textOf(response: Response, events: ChannelEvents): AsyncGenerator<string, void> {
@@ -64,13 +72,19 @@ function messagesIn(
 ): { message: JsonObject; json: string }[] {
   const parsed = parseJsonOr(text);
   return [parsed].flat().flatMap((value) => {
-    const message = toMessage(value, alone && value === parsed ? requestId : undefined) ?? toMessage(value, requestId);
+    const message =
+      toMessage(value, alone && value === parsed ? requestId : undefined) ??
+      toMessage(value, requestId);
     if (message && message !== value && !message.error) events.warn(LOOSE_JSON_RPC);
     return message ? [{ message, json: message === parsed ? text : JSON.stringify(message) }] : [];
   });
 }
 
-function relayEvents(start: string, rest: AsyncGenerator<string, void>, reading: Reading): ReadableStream<Uint8Array> {
+function relayEvents(
+  start: string,
+  rest: AsyncGenerator<string, void>,
+  reading: Reading,
+): ReadableStream<Uint8Array> {
   const { events, requestId, response } = reading;
   let output = '';
   let answered = requestId === undefined;
@@ -85,8 +99,12 @@ function relayEvents(start: string, rest: AsyncGenerator<string, void>, reading:
       return;
     }
     const messages = messagesIn(data, reading, false);
-    answered ||= messages.some(({ message }) => message.method === undefined && message.id === requestId);
-    output += messages.map(({ json }) => `data: ${json.replaceAll('\n', ' ')}\n\n`).join('') || (id ? 'data:\n\n' : '');
+    answered ||= messages.some(
+      ({ message }) => message.method === undefined && message.id === requestId,
+    );
+    output +=
+      messages.map(({ json }) => `data: ${json.replaceAll('\n', ' ')}\n\n`).join('') ||
+      (id ? 'data:\n\n' : '');
   }
   const parser = createParser({ onEvent: relay, onRetry: (ms) => (output += `retry: ${ms}\n\n`) });
 
@@ -117,7 +135,11 @@ function relayEvents(start: string, rest: AsyncGenerator<string, void>, reading:
       events.lost(
         requestId,
         failure ??
-          new PatchbayError('protocol', `${showUrl(response.url)} ended its reply without an answer.`, { hint }),
+          new PatchbayError(
+            'protocol',
+            `${showUrl(response.url)} ended its reply without an answer.`,
+            { hint },
+          ),
       );
     },
     cancel: () => void rest.return().catch(ignore),
@@ -151,7 +173,10 @@ export async function readReply(reading: Reading): Promise<Response> {
   const isStream = EVENT_STREAM.test(text) || (/event-stream/i.test(label) && !/^[{[<]/.test(text));
   if (!isStream && !/^[{[]/.test(text)) {
     await chunks.return();
-    throw notMcp(response, !text ? 'an empty reply' : text.startsWith('<') ? 'a web page' : 'plain text');
+    throw notMcp(
+      response,
+      !text ? 'an empty reply' : text.startsWith('<') ? 'a web page' : 'plain text',
+    );
   }
   const type = isStream ? 'text/event-stream' : 'application/json';
   if (!label.toLowerCase().startsWith(type)) {
@@ -164,10 +189,16 @@ export async function readReply(reading: Reading): Promise<Response> {
   for await (const chunk of chunks) text += chunk;
   let messages = messagesIn(text, reading, true);
   // Some servers put one message on each line.
-  if (messages.length === 0) messages = text.split('\n', 1000).flatMap((line) => messagesIn(line, reading, false));
-  if (messages.length > 0) return typed(`[${messages.map(({ json }) => json).join()}]`, type, response);
+  if (messages.length === 0)
+    messages = text.split('\n', 1000).flatMap((line) => messagesIn(line, reading, false));
+  if (messages.length > 0)
+    return typed(`[${messages.map(({ json }) => json).join()}]`, type, response);
   if (parseJsonOr(text) !== undefined || !text.includes('"jsonrpc"'))
     throw notMcp(response, 'something other than JSON-RPC');
   const hint = "Check the server's logs, or tell whoever runs it.";
-  throw new PatchbayError('protocol', `${showUrl(response.url)} sent JSON that is malformed or cut short.`, { hint });
+  throw new PatchbayError(
+    'protocol',
+    `${showUrl(response.url)} sent JSON that is malformed or cut short.`,
+    { hint },
+  );
 }

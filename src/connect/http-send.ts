@@ -12,7 +12,9 @@ export type Send = (url: string | URL, init: RequestInit, repeatable: boolean) =
 
 function basicAuth({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};
-  const decoded = new URLSearchParams(`v=${`${username}:${password}`.replace(/[+&]/g, encodeURIComponent)}`).get('v');
+  const decoded = new URLSearchParams(
+    `v=${`${username}:${password}`.replace(/[+&]/g, encodeURIComponent)}`,
+  ).get('v');
   return { authorization: `Basic ${Buffer.from(decoded ?? '').toString('base64')}` };
 }
 
@@ -24,11 +26,19 @@ export function createSender(root: URL, http: Http, attempt: Attempt, events: Ch
   let waited = false;
   let mayRenew = true;
 
-  async function once(url: string | URL, init: RequestInit, credential: Record<string, string>): Promise<Response> {
+  async function once(
+    url: string | URL,
+    init: RequestInit,
+    credential: Record<string, string>,
+  ): Promise<Response> {
     const headers = new Headers(init.headers);
-    for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential })) headers.set(name, value);
+    for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential }))
+      headers.set(name, value);
     const given = headers.get('cookie')?.split(/; */) ?? [];
-    const jar = new Map([...given.map((pair): [string, string] => [pair.split('=')[0] ?? '', pair]), ...cookies]);
+    const jar = new Map([
+      ...given.map((pair): [string, string] => [pair.split('=')[0] ?? '', pair]),
+      ...cookies,
+    ]);
     if (cookies.size > 0) headers.set('cookie', [...jar.values()].join('; '));
     const target = Object.assign(new URL(url), { username: '', password: '', hash: '' });
     const response = await http.fetch(target, { ...init, headers });
@@ -54,12 +64,19 @@ export function createSender(root: URL, http: Http, attempt: Attempt, events: Ch
       await response.body?.cancel().catch(ignore);
       return send(url, init, repeatable);
     }
-    const waitMs = response.status === 429 || response.status === 503 ? retryAfterMs(response) : undefined;
-    const fits = waitMs !== undefined && waitMs <= LONGEST_RETRY_WAIT_MS && waitMs + 200 < deadline.remainingMs();
+    const waitMs =
+      response.status === 429 || response.status === 503 ? retryAfterMs(response) : undefined;
+    const fits =
+      waitMs !== undefined &&
+      waitMs <= LONGEST_RETRY_WAIT_MS &&
+      waitMs + 200 < deadline.remainingMs();
     if (!fits || waited || !repeatable) return response;
     waited = true;
     await response.body?.cancel().catch(ignore);
-    events.warn({ code: 'retried', message: `The server answered HTTP ${response.status} once, and was tried again.` });
+    events.warn({
+      code: 'retried',
+      message: `The server answered HTTP ${response.status} once, and was tried again.`,
+    });
     await sleep(waitMs, undefined, { signal: init.signal ?? undefined });
     return send(url, init, repeatable);
   };

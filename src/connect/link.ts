@@ -32,7 +32,10 @@ export class Link implements Transport {
   live = false;
   readonly #attempt: Attempt;
   readonly #broken = new AbortController();
-  readonly #waiting = new Map<unknown, { resolve(result: JsonObject): void; reject(error: unknown): void }>();
+  readonly #waiting = new Map<
+    unknown,
+    { resolve(result: JsonObject): void; reject(error: unknown): void }
+  >();
   #channel?: Promise<Channel>;
   #transport?: Transport;
   #initializeId: unknown;
@@ -58,7 +61,8 @@ export class Link implements Transport {
   }
 
   warn(warning: Warning): void {
-    if (warning.tool || !this.warnings.some(({ code }) => code === warning.code)) this.warnings.push(warning);
+    if (warning.tool || !this.warnings.some(({ code }) => code === warning.code))
+      this.warnings.push(warning);
   }
 
   async open(openChannel: OpenChannel): Promise<Channel> {
@@ -93,7 +97,12 @@ export class Link implements Transport {
     };
     const reply = new Promise<JsonObject>((resolve, reject) => {
       this.#waiting.set(id, { resolve, reject });
-      this.send({ jsonrpc: '2.0', id, method, params: modern ? { ...params, _meta } : params }).catch(reject);
+      this.send({
+        jsonrpc: '2.0',
+        id,
+        method,
+        params: modern ? { ...params, _meta } : params,
+      }).catch(reject);
     });
     return unlessAborted(reply, this.broken).finally(() => this.#waiting.delete(id));
   }
@@ -123,7 +132,9 @@ export class Link implements Transport {
   /** Closes the channel. Safe at any moment and more than once. */
   end(): Promise<void> {
     this.#break(new PatchbayError('unreachable', 'The connection was closed.'));
-    this.#ending ??= Promise.resolve(this.#channel?.then((channel) => channel.close())).catch(ignore);
+    this.#ending ??= Promise.resolve(this.#channel?.then((channel) => channel.close())).catch(
+      ignore,
+    );
     return this.#ending;
   }
 
@@ -154,7 +165,9 @@ export class Link implements Transport {
     const waiting = 'method' in message ? undefined : this.#waiting.get(message.id);
     if (waiting && 'result' in message) waiting.resolve(message.result);
     else if (waiting && 'error' in message)
-      waiting.reject(new ProtocolError(message.error.code, message.error.message, message.error.data));
+      waiting.reject(
+        new ProtocolError(message.error.code, message.error.message, message.error.data),
+      );
     else if ('result' in message && message.id === this.#initializeId)
       this.onmessage?.({ ...message, result: this.#mendHandshake(message.result) });
     else this.onmessage?.(message);
@@ -163,24 +176,38 @@ export class Link implements Transport {
   #mendHandshake({ protocolVersion, capabilities, serverInfo }: JsonObject): JsonObject {
     this.#initializeId = undefined;
     const named =
-      typeof protocolVersion === 'string' && /^[\w.-]{1,32}$/.test(protocolVersion) ? protocolVersion : undefined;
-    const known = SUPPORTED_PROTOCOL_VERSIONS.find((version) => version !== MODERN_VERSION && version <= (named ?? ''));
+      typeof protocolVersion === 'string' && /^[\w.-]{1,32}$/.test(protocolVersion)
+        ? protocolVersion
+        : undefined;
+    const known = SUPPORTED_PROTOCOL_VERSIONS.find(
+      (version) => version !== MODERN_VERSION && version <= (named ?? ''),
+    );
     const version = known ?? '2024-11-05';
     this.serverVersion = named;
     if (version !== named) {
-      const said = named ? `the unknown protocol version ${this.#attempt.clean(named)}` : 'no protocol version';
-      this.warn({ code: 'unknown_version', message: `The server names ${said}. It was treated as ${version}.` });
+      const said = named
+        ? `the unknown protocol version ${this.#attempt.clean(named)}`
+        : 'no protocol version';
+      this.warn({
+        code: 'unknown_version',
+        message: `The server names ${said}. It was treated as ${version}.`,
+      });
     }
     if (
       !isObject(capabilities) ||
       typeof own(serverInfo, 'name') !== 'string' ||
       typeof own(serverInfo, 'version') !== 'string'
     ) {
-      const message = 'The handshake lacks capabilities, or a name and version. Stricter clients will fail.';
+      const message =
+        'The handshake lacks capabilities, or a name and version. Stricter clients will fail.';
       this.warn({ code: 'incomplete_handshake', message });
     }
     // We use nothing else of the handshake, so nothing else in it can be wrong.
     const tools = own(capabilities, 'tools') ? { tools: {} } : {};
-    return { protocolVersion: version, capabilities: tools, serverInfo: { name: 'server', version: '0' } };
+    return {
+      protocolVersion: version,
+      capabilities: tools,
+      serverInfo: { name: 'server', version: '0' },
+    };
   }
 }

@@ -54,7 +54,9 @@ export async function openSession(
     : plainAccess();
   access.secrets.push(...secretsIn(entry));
   const timeoutMs =
-    options.timeoutMs ?? entry.connectionTimeoutMs ?? (isRemote(entry) ? limits.verifyMs : limits.verifyStdioMs);
+    options.timeoutMs ??
+    entry.connectionTimeoutMs ??
+    (isRemote(entry) ? limits.verifyMs : limits.verifyStdioMs);
   const late = (): PatchbayError =>
     new PatchbayError('timeout', `The server did not list its tools within ${timeoutMs} ms.`, {
       hint: 'Try again. If it is only slow, raise connectionTimeoutMs (--timeout-ms).',

@@ -1,5 +1,11 @@
 import { CREDENTIAL_TYPES, isRemote, type ServerEntry, type StdioEntry } from '../config/schema.js';
-import { bindingOf, commandKey, isBound, sharesOrigin, showBinding } from '../credentials/binding.js';
+import {
+  bindingOf,
+  commandKey,
+  isBound,
+  sharesOrigin,
+  showBinding,
+} from '../credentials/binding.js';
 import type { Consent } from '../credentials/consent.js';
 import type { CredentialContext, CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
@@ -14,7 +20,8 @@ function notAllowed(message: string, hint: string): PatchbayError {
 
 function assertTypeFits(entry: ServerEntry, { name, type }: CredentialInfo): void {
   const authentication = isRemote(entry) ? entry.authentication : ENVIRONMENT;
-  const wanted = (own(CREDENTIAL_TYPES, authentication ?? '') as string | undefined) ?? authentication;
+  const wanted =
+    (own(CREDENTIAL_TYPES, authentication ?? '') as string | undefined) ?? authentication;
   if (wanted === undefined ? type !== ENVIRONMENT : sameType(wanted, type)) return;
   const hint =
     isRemote(entry) && type !== ENVIRONMENT
@@ -27,7 +34,10 @@ function assertTypeFits(entry: ServerEntry, { name, type }: CredentialInfo): voi
 }
 
 /** The consent that binds the credential to this entry, if it needs one. Throws where no consent would do. */
-export function bindingConsent(entry: ServerEntry, credential: CredentialInfo): Consent | undefined {
+export function bindingConsent(
+  entry: ServerEntry,
+  credential: CredentialInfo,
+): Consent | undefined {
   assertTypeFits(entry, credential);
   const binding = bindingOf(entry);
   if (isBound(credential, binding)) return undefined;
@@ -52,7 +62,9 @@ export function bindingConsent(entry: ServerEntry, credential: CredentialInfo): 
 }
 
 export function showCommand({ command, args = [], env = {}, cwd }: StdioEntry): string {
-  const variables = Object.entries(env).map(([name, value]) => `${shellWords([name])}=${shellWords([value])} `);
+  const variables = Object.entries(env).map(
+    ([name, value]) => `${shellWords([name])}=${shellWords([value])} `,
+  );
   // A line break inside a word could pass for the end of the command.
   const line = `${cwd ? `cd ${shellWords([cwd])} && ` : ''}${variables.join('')}${shellWords([command, ...args])}`;
   return `  ${line.replaceAll('\n', '\\n').replaceAll('\r', '\\r')}`;
@@ -75,7 +87,10 @@ function assertMayStart({ trust }: CredentialContext, entry: ServerEntry): void 
 }
 
 /** The entry with the `authentication` that follows from its credential, where it gives none. */
-export function withAuthentication<T extends ServerEntry>(entry: T, credential: CredentialInfo | undefined): T {
+export function withAuthentication<T extends ServerEntry>(
+  entry: T,
+  credential: CredentialInfo | undefined,
+): T {
   if (!credential || !isRemote(entry) || entry.authentication) return entry;
   return { ...entry, authentication: authenticationOf(credential.type) };
 }
@@ -95,7 +110,9 @@ export function commandConsents(
       'Ask the person for its value, and fill that in.',
     );
   if (!context.trust.model) return [];
-  const known = configured.some((other) => other.transport === 'stdio' && commandKey(other) === commandKey(entry));
+  const known = configured.some(
+    (other) => other.transport === 'stdio' && commandKey(other) === commandKey(entry),
+  );
   return known ? [] : [startConsent(entry)];
 }
 
@@ -106,6 +123,7 @@ export async function permit(
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
   const consents = commandConsents(context, entry, configured);
-  const binding = entry.credential && bindingConsent(entry, await requireCredential(context, entry.credential));
+  const binding =
+    entry.credential && bindingConsent(entry, await requireCredential(context, entry.credential));
   return binding ? [...consents, binding] : consents;
 }

@@ -66,7 +66,10 @@ function tryOnce(route: Route, attempt: Attempt, probeMs: number, progress: Prog
     try {
       return await unlessAborted(connect(link), signal);
     } catch (error) {
-      const failure = toFailure(link.broken.aborted && !signal.aborted ? link.broken.reason : error, attempt);
+      const failure = toFailure(
+        link.broken.aborted && !signal.aborted ? link.broken.reason : error,
+        attempt,
+      );
       const explained = await link.explain(failure).catch(() => failure);
       await link.end();
       throw explained;
@@ -106,12 +109,16 @@ export function withFallback(first: Try, second: Try, fallback: Fallback): Try {
       winner = await Promise.any(tries);
       return winner;
     } catch (error) {
-      throw error instanceof AggregateError ? fallback.combine(error.errors[0], error.errors[1]) : error;
+      throw error instanceof AggregateError
+        ? fallback.combine(error.errors[0], error.errors[1])
+        : error;
     } finally {
       signal.removeEventListener('abort', stop);
       over.abort();
       await Promise.all(
-        tries.map((each) => each.then((session) => (session === winner ? undefined : session.link.end()), ignore)),
+        tries.map((each) =>
+          each.then((session) => (session === winner ? undefined : session.link.end()), ignore),
+        ),
       );
     }
   };
@@ -126,7 +133,8 @@ export function tryRoute(route: Route, attempt: Attempt, progress: Progress = {}
   if (route.transport === 'streamableHttp' || route.transport === 'bundle') return probing;
   const harmed = (): boolean => progress.opened === true && !progress.greeted;
   return withFallback(probing, tryOnce(route, attempt, 0, {}), {
-    afterFailure: (error) => harmed() && ['spawn_failed', 'unreachable'].includes((error as { code: string }).code),
+    afterFailure: (error) =>
+      harmed() && ['spawn_failed', 'unreachable'].includes((error as { code: string }).code),
     afterMs: attempt.timeoutMs / 2,
     stuck: harmed,
     combine: (first) => first,

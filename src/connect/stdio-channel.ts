@@ -14,7 +14,13 @@ import { PatchbayError } from '../system/errors.js';
 import { mapValues, own, parseJsonOr } from '../system/json.js';
 import { startProcess } from '../system/process.js';
 import { quote } from '../system/text.js';
-import { type Attempt, type Channel, type ChannelEvents, LOOSE_JSON_RPC, toMessage } from './attempt.js';
+import {
+  type Attempt,
+  type Channel,
+  type ChannelEvents,
+  LOOSE_JSON_RPC,
+  toMessage,
+} from './attempt.js';
 
 const KEPT_STDERR_CHARS = 16_384;
 const SHOWN_STDERR_CHARS = 300;
@@ -25,21 +31,32 @@ function environmentOf({ env = {} }: StdioEntry, { access }: Attempt): Environme
   const resolver =
     (key: string) =>
     (_reference: string, name: string, fallback?: string): string => {
-      const value = (own(access.variables, name) as string | undefined) ?? pickEnvironment([name])[name];
-      const distinctive = value !== undefined && value.length >= DISTINCTIVE_LENGTH && !isAbsolute(value);
-      if (value && (distinctive || looksSecret(key) || looksSecret(name))) access.secrets.push(value);
+      const value =
+        (own(access.variables, name) as string | undefined) ?? pickEnvironment([name])[name];
+      const distinctive =
+        value !== undefined && value.length >= DISTINCTIVE_LENGTH && !isAbsolute(value);
+      if (value && (distinctive || looksSecret(key) || looksSecret(name)))
+        access.secrets.push(value);
       if (value !== undefined || fallback !== undefined) return value || (fallback ?? '');
       const hint = isOwnVariable(name)
         ? 'PATCHBAY_* variables are never passed on.'
         : `Set ${name}, or put the value in an environment credential.`;
-      throw new PatchbayError('invalid_input', `The entry refers to \${${name}}, which is not available.`, { hint });
+      throw new PatchbayError(
+        'invalid_input',
+        `The entry refers to \${${name}}, which is not available.`,
+        { hint },
+      );
     };
   const resolved = mapValues(env, (value, key) => value.replace(REFERENCE, resolver(key)));
   return { ...minimalEnvironment(), ...resolved, ...access.variables };
 }
 
 /** Our own transport, since the SDK's ends only the direct child and stops at the first line that is not JSON. */
-export async function openStdioChannel(entry: StdioEntry, attempt: Attempt, events: ChannelEvents): Promise<Channel> {
+export async function openStdioChannel(
+  entry: StdioEntry,
+  attempt: Attempt,
+  events: ChannelEvents,
+): Promise<Channel> {
   const { command, args = [], cwd } = entry;
   const running = await startProcess({ command, args, cwd, env: environmentOf(entry, attempt) });
   const { stdin, stdout, stderr } = running.child;
@@ -99,7 +116,9 @@ export async function openStdioChannel(entry: StdioEntry, attempt: Attempt, even
     transport,
     explain(error) {
       const tail = attempt.clean(lastWords, KEPT_STDERR_CHARS).slice(-SHOWN_STDERR_CHARS);
-      return tail ? new PatchbayError(error.code, `${error.message} Its stderr ends: ${tail}`, error.details) : error;
+      return tail
+        ? new PatchbayError(error.code, `${error.message} Its stderr ends: ${tail}`, error.details)
+        : error;
     },
     async close() {
       stdin.end();

@@ -38,7 +38,12 @@ function hasBadHeader(schema: JsonObject): boolean {
     const fits =
       /^(\/properties\/[^/]*)+$/.test(pointer) &&
       ['string', 'integer', 'boolean'].includes(own(node, 'type') as string);
-    if (!fits || typeof header !== 'string' || !/^[!#$%&'*+.^_`|~\w-]+$/.test(header) || seen.has(header.toLowerCase()))
+    if (
+      !fits ||
+      typeof header !== 'string' ||
+      !/^[!#$%&'*+.^_`|~\w-]+$/.test(header) ||
+      seen.has(header.toLowerCase())
+    )
       return true;
     seen.add(header.toLowerCase());
   }
@@ -52,7 +57,8 @@ function toTool(raw: JsonObject, name: string, link: Link, attempt: Attempt): Se
   function usable(field: string, schema: unknown): JsonObject | undefined {
     if (!isObject(schema)) return undefined;
     const faults = inspectSchema(schema, attempt.limits);
-    for (const { code, message } of faults) warn(code, `its ${field} cannot be checked. ${message}`);
+    for (const { code, message } of faults)
+      warn(code, `its ${field} cannot be checked. ${message}`);
     return faults[0]?.code === 'schema_too_large' ? undefined : schema;
   }
 
@@ -68,7 +74,11 @@ function toTool(raw: JsonObject, name: string, link: Link, attempt: Attempt): Se
   else if (own(raw.inputSchema, 'type') !== 'object')
     warn('tool_repaired', 'its inputSchema is missing or malformed, and was repaired.');
   if (!wrapped) inputSchema = schema;
-  if (raw.outputSchema != null && typeof raw.outputSchema !== 'boolean' && !isObject(raw.outputSchema)) {
+  if (
+    raw.outputSchema != null &&
+    typeof raw.outputSchema !== 'boolean' &&
+    !isObject(raw.outputSchema)
+  ) {
     warn('tool_repaired', 'its outputSchema is not a schema, and was dropped.');
   }
   const readOnly = own(raw.annotations, 'readOnlyHint') === true;
@@ -83,7 +93,11 @@ function toTool(raw: JsonObject, name: string, link: Link, attempt: Attempt): Se
 }
 
 /** Every tool on every page. A faulty one costs only itself. */
-export async function listTools(link: Link, attempt: Attempt, listing: Listing): Promise<ServerTool[]> {
+export async function listTools(
+  link: Link,
+  attempt: Attempt,
+  listing: Listing,
+): Promise<ServerTool[]> {
   const { limits } = attempt;
   const tools = new Map<string, ServerTool>();
   const cursors = new Set<unknown>();
@@ -100,7 +114,10 @@ export async function listTools(link: Link, attempt: Attempt, listing: Listing):
         message: `${tool ?? `Tool ${listed}`} was left out: ${why}.`,
       });
     if (typeof name === 'string' && tools.has(name)) {
-      link.warn({ code: 'duplicate_tool', message: `The server lists ${name} more than once. The first was kept.` });
+      link.warn({
+        code: 'duplicate_tool',
+        message: `The server lists ${name} more than once. The first was kept.`,
+      });
     } else if (++listed > limits.tools) {
       throw overLimit("The server's number of tools", 'tools', limits);
     } else if (!isObject(raw) || typeof name !== 'string' || !name.trim()) {
@@ -111,23 +128,37 @@ export async function listTools(link: Link, attempt: Attempt, listing: Listing):
       redact(stripInvisible(name), longSecrets()) !== name
     ) {
       // A name must be shown exactly to be of use, and this one cannot be.
-      skip('its name is too long, or holds invisible characters or a secret', attempt.clean(name, 60));
+      skip(
+        'its name is too long, or holds invisible characters or a secret',
+        attempt.clean(name, 60),
+      );
     } else {
       const tool = toTool(raw, name, link, attempt);
-      if (listing.mirrorsHeaders && hasBadHeader(tool.inputSchema)) skip('its x-mcp-header is not valid', name);
+      if (listing.mirrorsHeaders && hasBadHeader(tool.inputSchema))
+        skip('its x-mcp-header is not valid', name);
       else tools.set(name, tool);
     }
   }
 
   async function readPage(cursor: unknown): Promise<JsonObject> {
     try {
-      const page = await link.request('tools/list', cursor === undefined ? {} : { cursor }, listing.modern);
+      const page = await link.request(
+        'tools/list',
+        cursor === undefined ? {} : { cursor },
+        listing.modern,
+      );
       return cursor === undefined ? page : { tools: [], ...page };
     } catch (error) {
-      if (cursor === undefined && !listing.declaresTools && rpcErrorOf(error)?.code === METHOD_NOT_FOUND)
+      if (
+        cursor === undefined &&
+        !listing.declaresTools &&
+        rpcErrorOf(error)?.code === METHOD_NOT_FOUND
+      )
         return { tools: [] };
       // Clients that read one page get tools out of such a server, so we do too.
-      const refused = ['protocol', 'not_mcp', 'not_found', 'server_error'].includes(toFailure(error, attempt).code);
+      const refused = ['protocol', 'not_mcp', 'not_found', 'server_error'].includes(
+        toFailure(error, attempt).code,
+      );
       if (cursor === undefined || !refused || link.broken.aborted) throw error;
       link.warn({
         code: 'incomplete_list',
@@ -149,10 +180,14 @@ export async function listTools(link: Link, attempt: Attempt, listing: Listing):
     cursor = page.nextCursor;
     if (typeof cursor !== 'string' && typeof cursor !== 'number') break;
     if (cursors.has(cursor)) {
-      link.warn({ code: 'cursor_loop', message: 'The server repeats a page cursor. Reading stopped there.' });
+      link.warn({
+        code: 'cursor_loop',
+        message: 'The server repeats a page cursor. Reading stopped there.',
+      });
       break;
     }
-    if (cursors.add(cursor).size >= limits.pages) throw overLimit("The server's number of pages", 'pages', limits);
+    if (cursors.add(cursor).size >= limits.pages)
+      throw overLimit("The server's number of pages", 'pages', limits);
   }
   if (tools.size === 0) link.warn({ code: 'no_tools', message: 'The server offers no tools.' });
   else if (!listing.declaresTools)

@@ -56,12 +56,20 @@ const MOST_SEEN = 50;
 /** What a verification depends on beside the entry: the value of its credential, and the files of its bundle. */
 async function stateOf(context: ConnectContext, entry: ServerEntry): Promise<unknown[]> {
   const credential = entry.credential ? await context.credentials.get(entry.credential) : undefined;
-  return [credential?.updatedAt, entry.transport === 'bundle' ? await context.bundles.stamp(entry.bundle) : undefined];
+  return [
+    credential?.updatedAt,
+    entry.transport === 'bundle' ? await context.bundles.stamp(entry.bundle) : undefined,
+  ];
 }
 
-const recordId = (entry: ServerEntry, state: unknown[]): string => fingerprint([connectionKey(entry), ...state]);
+const recordId = (entry: ServerEntry, state: unknown[]): string =>
+  fingerprint([connectionKey(entry), ...state]);
 
-function providerWarnings({ tools, attempt }: OpenSession, server: string, provider: Provider): Warning[] {
+function providerWarnings(
+  { tools, attempt }: OpenSession,
+  server: string,
+  provider: Provider,
+): Warning[] {
   const warnings = tools.flatMap((tool): Warning[] => {
     // The provider sees the name with the server's prefix.
     const issues = checkTool(
@@ -71,7 +79,9 @@ function providerWarnings({ tools, attempt }: OpenSession, server: string, provi
     if (!issues[0]) return [];
     const reasons = issues
       .slice(0, 3)
-      .map(({ pointer, message }) => (pointer === undefined ? message : `at #${pointer}, ${message}`));
+      .map(({ pointer, message }) =>
+        pointer === undefined ? message : `at #${pointer}, ${message}`,
+      );
     const verdict = `${provider} ${issues[0].certain ? 'rejects' : 'may reject'} ${tool.name}`;
     const message = attempt.clean(
       `${verdict}: ${reasons.join('; ')}. Filter it out, unless the agent runs on connectAgent, which repairs it.`,
@@ -99,11 +109,13 @@ export async function verifyConnection(
   const state = await stateOf(context, entry);
   const givenId = recordId(entry, state);
   const signal = options.signal ?? context.signal;
-  const session = await openSession(context, entry, { ...options, signal, verifying: true }).catch(async (error) => {
-    if (signal?.aborted) throw cancelled();
-    if (await recent(context).get(givenId)) await recent(context).put(givenId, null);
-    throw error;
-  });
+  const session = await openSession(context, entry, { ...options, signal, verifying: true }).catch(
+    async (error) => {
+      if (signal?.aborted) throw cancelled();
+      if (await recent(context).get(givenId)) await recent(context).put(givenId, null);
+      throw error;
+    },
+  );
   await session.link.end();
   const { transport, url, moved, protocolVersion, attempt } = session;
   const tools = session.tools.map(
@@ -112,7 +124,10 @@ export async function verifyConnection(
       description: attempt.clean(description, context.limits.descriptionChars),
       readOnly,
       destructive,
-      hashes: [fingerprint(description).slice(0, 12), fingerprint([inputSchema, outputSchema]).slice(0, 12)],
+      hashes: [
+        fingerprint(description).slice(0, 12),
+        fingerprint([inputSchema, outputSchema]).slice(0, 12),
+      ],
     }),
   );
   const worked = (isRemote(entry) ? { ...entry, transport, url } : entry) as ServerEntry;
@@ -120,14 +135,22 @@ export async function verifyConnection(
   const workedId = recordId(worked, state);
   const record = { tools, transport, protocolVersion, warnings };
   const writes = [recent(context).write(workedId, record, { ttlMs: RECENT_MS })];
-  if (givenId !== workedId) writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
+  if (givenId !== workedId)
+    writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
   const seen = tools
     .slice(0, MOST_SEEN)
     .map(({ name, description }) => ({ name, description: description.slice(0, 100) }));
   if (url) writes.push(seenTools(context).write(fingerprint(url), seen, { ttlMs: SEEN_MS }));
   await context.store.commit(writes);
   const rejected = options.provider ? providerWarnings(session, entry.name, options.provider) : [];
-  return { tools, transport, url, moved, protocolVersion, warnings: [...session.warnings, ...rejected] };
+  return {
+    tools,
+    transport,
+    url,
+    moved,
+    protocolVersion,
+    warnings: [...session.warnings, ...rejected],
+  };
 }
 
 /** A verification of exactly this connection from the last quarter of an hour. */

@@ -7,7 +7,12 @@ import type { Limits } from '../system/limits.js';
 import { cleanText, redact } from '../system/text.js';
 import { permit } from './permit.js';
 import type { TransportName } from './session.js';
-import { type ConnectContext, type Verification, type VerifyOptions, verifyConnection } from './verification.js';
+import {
+  type ConnectContext,
+  type Verification,
+  type VerifyOptions,
+  verifyConnection,
+} from './verification.js';
 
 export interface Failure {
   ok: false;
@@ -42,7 +47,8 @@ const HINTS: Record<string, string> = {
 
 /** Any error as a short result. */
 export function failureOf(error: unknown, { errorChars }: Limits): Failure {
-  const known = error instanceof PatchbayError ? error : new PatchbayError('internal_error', messageOf(error));
+  const known =
+    error instanceof PatchbayError ? error : new PatchbayError('internal_error', messageOf(error));
   const {
     hint = HINTS[known.code] ?? 'Correct that and try again.',
     status,
@@ -68,7 +74,12 @@ export function toVerified(
   return compact({
     ok: true,
     tools: tools.map(({ name, description, readOnly, destructive }) =>
-      compact({ name, description, readOnly: readOnly || undefined, destructive: destructive || undefined }),
+      compact({
+        name,
+        description,
+        readOnly: readOnly || undefined,
+        destructive: destructive || undefined,
+      }),
     ),
     transport,
     url: url && redact(maskSecrets(url), secretsIn(entry)),

@@ -7,7 +7,13 @@ export class ApiError extends Error {
 
   constructor(
     status: number,
-    problem: { code?: string; detail?: string; hint?: string; requestId?: string; errors?: { message: string }[] },
+    problem: {
+      code?: string;
+      detail?: string;
+      hint?: string;
+      requestId?: string;
+      errors?: { message: string }[];
+    },
   ) {
     super(
       problem.errors?.map(({ message }) => message).join(' ') ??
@@ -44,7 +50,12 @@ async function send(
     },
     body: body === undefined ? undefined : JSON.stringify(body),
   }).catch(() =>
-    Promise.reject(new ApiError(0, { detail: 'The server cannot be reached.', hint: 'Check that it is running.' })),
+    Promise.reject(
+      new ApiError(0, {
+        detail: 'The server cannot be reached.',
+        hint: 'Check that it is running.',
+      }),
+    ),
   );
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event('unauthorized'));
@@ -72,6 +83,8 @@ export const serverPointer = (name: string): string =>
 export async function readServers(agent: string): Promise<{ servers: Entry[]; etag: string }> {
   const response = await send('GET', `${agentPath(agent)}/config`);
   const { mcpServers } = await response.json();
-  const servers = Array.isArray(mcpServers) ? mcpServers.filter((entry) => typeof entry?.name === 'string') : [];
+  const servers = Array.isArray(mcpServers)
+    ? mcpServers.filter((entry) => typeof entry?.name === 'string')
+    : [];
   return { servers, etag: response.headers.get('etag') ?? '' };
 }

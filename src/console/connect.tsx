@@ -11,7 +11,13 @@ import type { Credential, Entry, Failure, Found, Verified } from './types.js';
 const REMOTE_TYPES = Object.keys(TYPE_NAMES).filter((type) => type !== 'environment');
 
 /** Gets a credential where one is needed, and verifies. Nothing is contacted or started before the person says so. */
-export function Connect({ found, done }: { found: Found; done(entry: Entry, verified: Verified): void }): JSX.Element {
+export function Connect({
+  found,
+  done,
+}: {
+  found: Found;
+  done(entry: Entry, verified: Verified): void;
+}): JSX.Element {
   const [entry, setEntry] = useState<Entry>(found);
   const [type, setType] = useState(found.credential ? undefined : found.credentialType);
   const [failure, setFailure] = useState<Failure>();
@@ -39,7 +45,13 @@ export function Connect({ found, done }: { found: Found; done(entry: Entry, veri
     if (result.credentialType && !type) setType(result.credentialType);
   }
 
-  async function submit({ secret, credentialId }: { secret?: unknown; credentialId?: string }): Promise<void> {
+  async function submit({
+    secret,
+    credentialId,
+  }: {
+    secret?: unknown;
+    credentialId?: string;
+  }): Promise<void> {
     if (credentialId) return verify(credentialId);
     // A mistyped value is replaced, so that it leaves no useless credential behind.
     const credential = await (made && made.type === type && made.bindings[0]?.url === url
@@ -53,7 +65,9 @@ export function Connect({ found, done }: { found: Found; done(entry: Entry, veri
     id !== made?.id &&
     (its === type || (isOAuth(its) && isOAuth(type ?? ''))) &&
     bindings.some((binding) =>
-      url ? URL.parse(binding.url ?? '')?.origin === URL.parse(url)?.origin : bundle && binding.bundle === bundle,
+      url
+        ? URL.parse(binding.url ?? '')?.origin === URL.parse(url)?.origin
+        : bundle && binding.bundle === bundle,
     );
 
   return (
@@ -66,19 +80,24 @@ export function Connect({ found, done }: { found: Found; done(entry: Entry, veri
       ))}
       <div class="pair">
         <Field label="Name" value={name} set={(value) => setEntry({ ...entry, name: value })} />
-        {url !== undefined && <Field label="URL" value={url} set={(value) => setEntry({ ...entry, url: value })} />}
+        {url !== undefined && (
+          <Field label="URL" value={url} set={(value) => setEntry({ ...entry, url: value })} />
+        )}
       </div>
       {command && (
         <label class="field">
           <span>
-            Verifying runs {[...Object.entries(env ?? {}).map((pair) => pair.join('=')), command].join(' ')} on the
+            Verifying runs{' '}
+            {[...Object.entries(env ?? {}).map((pair) => pair.join('=')), command].join(' ')} on the
             server's computer, with these arguments, one a line
           </span>
           <textarea
             rows={4}
             spellcheck={false}
             value={args?.join('\n')}
-            onChange={(event) => setEntry({ ...entry, args: event.currentTarget.value.split('\n').filter(Boolean) })}
+            onChange={(event) =>
+              setEntry({ ...entry, args: event.currentTarget.value.split('\n').filter(Boolean) })
+            }
           />
         </label>
       )}
@@ -108,7 +127,12 @@ export function Connect({ found, done }: { found: Found; done(entry: Entry, veri
       {type ? (
         <CredentialForm
           key={`${type} ${url}`}
-          need={{ ...found, credentialType: type, serverUrl: url, candidates: stored.value?.credentials.filter(fits) }}
+          need={{
+            ...found,
+            credentialType: type,
+            serverUrl: url,
+            candidates: stored.value?.credentials.filter(fits),
+          }}
           login={{ name }}
           submit={submit}
           loggedIn={(id) => run(() => verify(id))()}

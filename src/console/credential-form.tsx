@@ -25,7 +25,13 @@ export interface CredentialFormProps {
 }
 
 /** Takes a secret, a stored credential or a login. */
-export function CredentialForm({ need, login, submit, loggedIn, children }: CredentialFormProps): JSX.Element {
+export function CredentialForm({
+  need,
+  login,
+  submit,
+  loggedIn,
+  children,
+}: CredentialFormProps): JSX.Element {
   const { credentialType: type, variables = [], candidates = [] } = need;
   const [values, setValues] = useState<Record<string, string>>({
     url: need.serverUrl ?? '',
@@ -42,7 +48,8 @@ export function CredentialForm({ need, login, submit, loggedIn, children }: Cred
 
   useInterval(async () => {
     const request =
-      started && (await api<PersonRequest>('GET', `/requests/${started.requestId}`).catch(() => undefined));
+      started &&
+      (await api<PersonRequest>('GET', `/requests/${started.requestId}`).catch(() => undefined));
     if (!request?.credentialId) return;
     setStarted(undefined);
     loggedIn(request.credentialId);
@@ -69,8 +76,15 @@ export function CredentialForm({ need, login, submit, loggedIn, children }: Cred
     if (credentialId) return submit({ credentialId, ...place });
     if (isOAuth(type)) return logIn();
     if (variables.length > 0)
-      return submit({ secret: { variables: Object.fromEntries(variables.map((name) => [name, values[`$${name}`]])) } });
-    return submit({ secret: type === 'httpHeaderAuth' ? { name: header, value: secret } : secret, ...place });
+      return submit({
+        secret: {
+          variables: Object.fromEntries(variables.map((name) => [name, values[`$${name}`]])),
+        },
+      });
+    return submit({
+      secret: type === 'httpHeaderAuth' ? { name: header, value: secret } : secret,
+      ...place,
+    });
   });
 
   function secretFields(): ComponentChildren {
@@ -88,7 +102,9 @@ export function CredentialForm({ need, login, submit, loggedIn, children }: Cred
         <Field key="value" label="Value" {...bind('secret')} secret />,
       ];
     if (variables.length > 0)
-      return variables.map((name) => <Field key={name} label={name} {...bind(`$${name}`)} secret />);
+      return variables.map((name) => (
+        <Field key={name} label={name} {...bind(`$${name}`)} secret />
+      ));
     return (
       <label class="field">
         <span>One a line, as {type === 'environment' ? 'NAME=value' : 'Name: value'}</span>

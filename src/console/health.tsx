@@ -12,7 +12,9 @@ export function healthOf(agent: string, hash: string, again = false): Promise<Re
   const key = `${agent} ${hash.replaceAll('"', '')}`;
   const known = reports.get(key);
   if (known && !again && Date.now() - known.at < FRESH_MS) return known.report;
-  const report = (lanes.shift() as Promise<void>).then(() => api<Report>('POST', `${agentPath(agent)}/verify`));
+  const report = (lanes.shift() as Promise<void>).then(() =>
+    api<Report>('POST', `${agentPath(agent)}/verify`),
+  );
   lanes.push(report.then(() => {}).catch(() => void reports.delete(key)));
   reports.set(key, { at: Date.now(), report });
   return report;

@@ -28,7 +28,8 @@ function SignIn({ done }: { done(): void }): JSX.Element {
         <img src="icon.svg" alt="" width="40" height="40" />
         <h1>Sign in to patchbay</h1>
         <p class="muted">
-          The token is <code>PATCHBAY_TOKEN</code>, or the one that <code>patchbay serve</code> named when it started.
+          The token is <code>PATCHBAY_TOKEN</code>, or the one that <code>patchbay serve</code>{' '}
+          named when it started.
         </p>
         <Field label="Token" value={token} set={setTyped} secret />
         <Problem error={error && new Error('That token was not accepted.')} />
@@ -47,12 +48,17 @@ function Console(): JSX.Element {
   const requests = pending.value?.requests;
 
   function content(): JSX.Element {
-    if (section === 'requests') return <Requests requests={requests} first={id} changed={pending.reload} />;
+    if (section === 'requests')
+      return <Requests requests={requests} first={id} changed={pending.reload} />;
     if (section === 'credentials') return <Credentials />;
     if (!id) return <Agents />;
     if (page === 'add') return <AddServer key={id} agent={id} />;
     if (page === 'history') return <History key={id} agent={id} />;
-    return server ? <EditServer key={`${id}/${server}`} agent={id} name={server} /> : <Agent key={id} agent={id} />;
+    return server ? (
+      <EditServer key={`${id}/${server}`} agent={id} name={server} />
+    ) : (
+      <Agent key={id} agent={id} />
+    );
   }
   const tab = (name: string, label: string, waiting = 0): JSX.Element => (
     <a href={link(name)} aria-current={(section || 'agents') === name ? 'page' : undefined}>

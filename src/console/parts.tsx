@@ -14,7 +14,11 @@ export function Badge({ tone = 'plain', children }: Children & { tone?: Tone }):
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-export function Notice({ tone, title, children }: Children & { tone: Tone; title?: string }): JSX.Element {
+export function Notice({
+  tone,
+  title,
+  children,
+}: Children & { tone: Tone; title?: string }): JSX.Element {
   return (
     <div class={`notice ${tone}`} role={tone === 'bad' ? 'alert' : 'status'}>
       {title && <strong>{title}</strong>}
@@ -81,12 +85,22 @@ export function Field(props: {
   placeholder?: string;
 }): JSX.Element {
   const { label, value, set, secret, optional, placeholder } = props;
-  const shared = { value, placeholder, required: !optional, autocomplete: 'off', spellcheck: false };
+  const shared = {
+    value,
+    placeholder,
+    required: !optional,
+    autocomplete: 'off',
+    spellcheck: false,
+  };
   const onInput = (event: Event): void => set((event.currentTarget as HTMLInputElement).value);
   return (
     <label class="field">
       <span>{label}</span>
-      <input {...(secret ? { type: 'password' } : { type: 'text' })} {...shared} onInput={onInput} />
+      <input
+        {...(secret ? { type: 'password' } : { type: 'text' })}
+        {...shared}
+        onInput={onInput}
+      />
     </label>
   );
 }
@@ -107,6 +121,8 @@ export function Diff({ text }: { text: string }): JSX.Element {
 
 export function When({ at }: { at: string }): JSX.Element {
   return (
-    <time dateTime={at}>{new Date(at).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' })}</time>
+    <time dateTime={at}>
+      {new Date(at).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' })}
+    </time>
   );
 }

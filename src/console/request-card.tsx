@@ -6,14 +6,25 @@ import { useAction, useLoad } from './hooks.js';
 import { Badge, Field, Problem, When } from './parts.js';
 import type { Need, PersonRequest } from './types.js';
 
-export function RequestCard({ request, answered }: { request: PersonRequest; answered(): void }): JSX.Element {
+export function RequestCard({
+  request,
+  answered,
+}: {
+  request: PersonRequest;
+  answered(): void;
+}): JSX.Element {
   const { id, kind, agent, message, purpose, createdAt, options = [], allowMultiple } = request;
   const [values, setValues] = useState<string[]>([]);
   const { run, error } = useAction();
-  const answer = (body: object): Promise<void> => api('POST', `/requests/${id}/answer`, body).then(answered);
+  const answer = (body: object): Promise<void> =>
+    api('POST', `/requests/${id}/answer`, body).then(answered);
   const toggle = (value: string): void =>
     setValues(
-      !allowMultiple ? [value] : values.includes(value) ? values.filter((each) => each !== value) : [...values, value],
+      !allowMultiple
+        ? [value]
+        : values.includes(value)
+          ? values.filter((each) => each !== value)
+          : [...values, value],
     );
   const decline = (
     <button type="button" onClick={run(() => answer({ skipped: true }))}>
@@ -46,18 +57,32 @@ export function RequestCard({ request, answered }: { request: PersonRequest; ans
         </p>
       )}
       {kind === 'credential' ? (
-        <CredentialForm need={request as Need} login={{ requestId: id }} submit={answer} loggedIn={answered}>
+        <CredentialForm
+          need={request as Need}
+          login={{ requestId: id }}
+          submit={answer}
+          loggedIn={answered}
+        >
           {decline}
         </CredentialForm>
       ) : (
-        <form class="stack" onSubmit={run(() => answer(kind === 'consent' ? { approved: true } : { values }))}>
+        <form
+          class="stack"
+          onSubmit={run(() => answer(kind === 'consent' ? { approved: true } : { values }))}
+        >
           {kind === 'question' && options.length === 0 && (
-            <Field label="Your answer" value={values[0] ?? ''} set={(value) => setValues([value])} />
+            <Field
+              label="Your answer"
+              value={values[0] ?? ''}
+              set={(value) => setValues([value])}
+            />
           )}
           {options.map(({ label, value, description }) => (
             <label key={value} class="choice">
               <input
-                {...(allowMultiple ? { type: 'checkbox' } : { type: 'radio', name: id, required: true })}
+                {...(allowMultiple
+                  ? { type: 'checkbox' }
+                  : { type: 'radio', name: id, required: true })}
                 onChange={() => toggle(value)}
               />
               <span>

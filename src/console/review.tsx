@@ -20,14 +20,20 @@ export function Review({ agent, operations, saved, cancel, ...given }: ReviewPro
   const [etag, setEtag] = useState(given.etag);
   const [conflict, setConflict] = useState(false);
   const patch = <T,>(query: string): Promise<T> =>
-    api<T>('PATCH', `${agentPath(agent)}/config${query}`, operations, { 'if-match': etag }).catch((error) => {
-      if (error instanceof ApiError && error.status === 412) setConflict(true);
-      throw error;
-    });
-  const preview = useLoad(() => patch<{ diff: string; warnings: { message: string }[] }>('?dryRun=true'), etag);
+    api<T>('PATCH', `${agentPath(agent)}/config${query}`, operations, { 'if-match': etag }).catch(
+      (error) => {
+        if (error instanceof ApiError && error.status === 412) setConflict(true);
+        throw error;
+      },
+    );
+  const preview = useLoad(
+    () => patch<{ diff: string; warnings: { message: string }[] }>('?dryRun=true'),
+    etag,
+  );
   const [saving, rebasing] = [useAction(), useAction()];
   const error =
-    preview.error ?? (saving.error instanceof ApiError && saving.error.status === 412 ? undefined : saving.error);
+    preview.error ??
+    (saving.error instanceof ApiError && saving.error.status === 412 ? undefined : saving.error);
   const requestId = error instanceof ApiError ? error.requestId : undefined;
   const rebase = rebasing.run(async () => {
     setEtag((await readServers(agent)).etag);
@@ -39,7 +45,8 @@ export function Review({ agent, operations, saved, cancel, ...given }: ReviewPro
       <section class="stack" aria-label="Conflict">
         <Notice tone="bad" title="Someone else changed this agent in the meantime.">
           <span>
-            Nothing was saved. Their change is in the <a href={link('agents', agent, 'history')}>history</a>.
+            Nothing was saved. Their change is in the{' '}
+            <a href={link('agents', agent, 'history')}>history</a>.
           </span>
         </Notice>
         <Problem error={rebasing.error} />
@@ -57,9 +64,17 @@ export function Review({ agent, operations, saved, cancel, ...given }: ReviewPro
   return (
     <section class="stack" aria-label="Review">
       {preview.loading && <Busy>Checking the change</Busy>}
-      {requestId ? <OwnRequest id={requestId} answered={preview.reload} /> : <Problem error={error} />}
+      {requestId ? (
+        <OwnRequest id={requestId} answered={preview.reload} />
+      ) : (
+        <Problem error={error} />
+      )}
       {preview.value &&
-        (preview.value.diff ? <Diff text={preview.value.diff} /> : <p class="muted">This changes nothing.</p>)}
+        (preview.value.diff ? (
+          <Diff text={preview.value.diff} />
+        ) : (
+          <p class="muted">This changes nothing.</p>
+        ))}
       {preview.value?.warnings.map(({ message }) => (
         <Notice key={message} tone="warn">
           {message}

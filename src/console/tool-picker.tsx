@@ -21,7 +21,11 @@ function toRestrictions(
       : before.toolFilter?.mode === 'exclude'
         ? { mode: 'exclude', tools: hidden }
         : { mode: 'allow', tools: shown },
-    approval: global ? { mode: 'global' } : asked.length > 0 ? { mode: 'selected', tools: asked } : undefined,
+    approval: global
+      ? { mode: 'global' }
+      : asked.length > 0
+        ? { mode: 'selected', tools: asked }
+        : undefined,
   };
 }
 
@@ -37,16 +41,26 @@ export function ToolPicker({
   const { toolFilter, approval } = initial;
   const names = tools.map(({ name }) => name);
   const [allowed, setAllowed] = useState(
-    new Set(names.filter((name) => !toolFilter || toolFilter.tools.includes(name) === (toolFilter.mode === 'allow'))),
+    new Set(
+      names.filter(
+        (name) => !toolFilter || toolFilter.tools.includes(name) === (toolFilter.mode === 'allow'),
+      ),
+    ),
   );
-  const [guarded, setGuarded] = useState(new Set(approval?.mode === 'global' ? names : (approval?.tools ?? [])));
+  const [guarded, setGuarded] = useState(
+    new Set(approval?.mode === 'global' ? names : (approval?.tools ?? [])),
+  );
   const [query, setQuery] = useState('');
   const shown = tools.filter(({ name, description }) =>
     `${name} ${description}`.toLowerCase().includes(query.trim().toLowerCase()),
   );
 
   /** The set with the given tools, of those that are shown, in or out as `wanted` says. */
-  const changed = (set: Set<string>, among: Tool[], wanted: (tool: Tool) => unknown): Set<string> => {
+  const changed = (
+    set: Set<string>,
+    among: Tool[],
+    wanted: (tool: Tool) => unknown,
+  ): Set<string> => {
     const next = new Set(set);
     for (const tool of among) wanted(tool) ? next.add(tool.name) : next.delete(tool.name);
     return next;
@@ -102,7 +116,9 @@ export function ToolPicker({
                   class="switch"
                   aria-label={`Allow ${tool.name}`}
                   checked={allowed.has(tool.name)}
-                  onChange={() => setAllowed(changed(allowed, [tool], () => !allowed.has(tool.name)))}
+                  onChange={() =>
+                    setAllowed(changed(allowed, [tool], () => !allowed.has(tool.name)))
+                  }
                 />
               </td>
               <td>
@@ -112,7 +128,9 @@ export function ToolPicker({
                   aria-label={`Require approval for ${tool.name}`}
                   disabled={!allowed.has(tool.name)}
                   checked={allowed.has(tool.name) && guarded.has(tool.name)}
-                  onChange={() => setGuarded(changed(guarded, [tool], () => !guarded.has(tool.name)))}
+                  onChange={() =>
+                    setGuarded(changed(guarded, [tool], () => !guarded.has(tool.name)))
+                  }
                 />
               </td>
             </tr>
@@ -125,7 +143,11 @@ export function ToolPicker({
           {allowed.size} of {count(tools.length, 'tool')} allowed,{' '}
           {names.filter((name) => allowed.has(name) && guarded.has(name)).length} with approval
         </span>
-        <button type="button" class="primary" onClick={() => done(toRestrictions(names, allowed, guarded, initial))}>
+        <button
+          type="button"
+          class="primary"
+          onClick={() => done(toRestrictions(names, allowed, guarded, initial))}
+        >
           Review the change
         </button>
       </div>

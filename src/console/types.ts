@@ -55,7 +55,12 @@ export interface Failure {
 
 export type Health = (Verified | Failure) & {
   name: string;
-  drift?: { added: string[]; removed: string[]; changed: { name: string; what: string[] }[]; unmatched: string[] };
+  drift?: {
+    added: string[];
+    removed: string[];
+    changed: { name: string; what: string[] }[];
+    unmatched: string[];
+  };
 };
 
 export type Operation = { op: string; path: string; value?: unknown };

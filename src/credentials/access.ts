@@ -21,12 +21,20 @@ export interface Access {
 
 /** A header's value, and the token in it without its scheme. */
 function secretsOf(headers: Record<string, string>): string[] {
-  const cookies = (value: string): string[] => [...value.matchAll(/=([^;]{8,})/g)].map(([, each = '']) => each);
-  return Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ +/, ''), ...cookies(value)]);
+  const cookies = (value: string): string[] =>
+    [...value.matchAll(/=([^;]{8,})/g)].map(([, each = '']) => each);
+  return Object.values(headers).flatMap((value) => [
+    value,
+    value.replace(/^\w+ +/, ''),
+    ...cookies(value),
+  ]);
 }
 
 /** Access through values that the caller holds, or through nothing at all. */
-export function plainAccess(headers: Record<string, string> = {}, variables: Environment = {}): Access {
+export function plainAccess(
+  headers: Record<string, string> = {},
+  variables: Environment = {},
+): Access {
   const anonymous = Object.keys(headers).length === 0;
   return {
     headers: async () => headers,
@@ -55,13 +63,17 @@ async function oauthAccess(context: CredentialContext, credential: Credential): 
       return { authorization: header() };
     },
     async renew(sent) {
-      if (sent.authorization === header()) current = await freshCredential(context, current, { refused: true });
+      if (sent.authorization === header())
+        current = await freshCredential(context, current, { refused: true });
       return sent.authorization !== header();
     },
   };
 }
 
-export async function accessThrough(context: CredentialContext, credential: Credential): Promise<Access> {
+export async function accessThrough(
+  context: CredentialContext,
+  credential: Credential,
+): Promise<Access> {
   const { id, name, type } = credential;
   const states = credentialStates(context);
   const access = isOAuthType(type)
@@ -75,9 +87,11 @@ export async function accessThrough(context: CredentialContext, credential: Cred
     mayGoTo: (url) => isBound(credential, { url }),
     async report(rejected, wantedScope) {
       const state = (await states.get(id))?.data;
-      if (rejected) await states.put(id, { rejected, wantedScope: wantedScope ?? state?.wantedScope });
+      if (rejected)
+        await states.put(id, { rejected, wantedScope: wantedScope ?? state?.wantedScope });
       // Listing tools can work while a call needs more, so a wanted scope lasts until the next login.
-      else if (state?.rejected) await states.put(id, state.wantedScope ? { ...state, rejected } : null);
+      else if (state?.rejected)
+        await states.put(id, state.wantedScope ? { ...state, rejected } : null);
     },
   };
 }

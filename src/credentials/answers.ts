@@ -7,10 +7,14 @@ import { addCredential, bindCredential, replaceCredential, requireCredential } f
 import type { ChoiceQuestion, CredentialQuestion, Question, Reply } from './questions.js';
 import { ENVIRONMENT, sameType } from './secret.js';
 
-const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
+const textOf = (value: unknown): string | undefined =>
+  typeof value === 'string' && value ? value : undefined;
 
 /** Where the question names the header or the only variable, the person need give only the value. */
-function completeSecret({ credentialType, headerName, variables = [] }: CredentialQuestion, secret: unknown): unknown {
+function completeSecret(
+  { credentialType, headerName, variables = [] }: CredentialQuestion,
+  secret: unknown,
+): unknown {
   if (typeof secret !== 'string' || secret.trimStart().startsWith('{')) return secret;
   if (
     credentialType === 'httpHeaderAuth' &&
@@ -30,7 +34,8 @@ async function acceptCredential(
   answer: JsonObject,
 ): Promise<string> {
   const url = textOf(answer.url) ?? question.serverUrl;
-  const binding = question.credentialType === ENVIRONMENT ? question.binding : url ? urlBinding(url) : undefined;
+  const binding =
+    question.credentialType === ENVIRONMENT ? question.binding : url ? urlBinding(url) : undefined;
   const name = textOf(answer.name);
   let id = textOf(answer.credentialId);
   if (id) {
@@ -42,11 +47,16 @@ async function acceptCredential(
       );
     }
   } else if (answer.secret === undefined) {
-    throw invalidInput('This request is for a credential.', 'Answer with {secret}, {credentialId} or {skipped: true}.');
+    throw invalidInput(
+      'This request is for a credential.',
+      'Answer with {secret}, {credentialId} or {skipped: true}.',
+    );
   } else {
     const secret = completeSecret(question, answer.secret);
     if (!question.replace)
-      return (await addCredential(context, { type: question.credentialType, name, secret }, binding)).id;
+      return (
+        await addCredential(context, { type: question.credentialType, name, secret }, binding)
+      ).id;
     id = (await replaceCredential(context, question.replace, { secret, name })).id;
   }
   // Choosing a credential for a server is how a person binds it there.
@@ -55,19 +65,36 @@ async function acceptCredential(
 }
 
 function acceptValues({ allowMultiple }: ChoiceQuestion, values: unknown): string[] {
-  if (!Array.isArray(values) || values.length === 0 || !values.every((value) => typeof value === 'string')) {
-    throw invalidInput('This request is a question.', 'Answer with {values: ["..."]} or {skipped: true}.');
+  if (
+    !Array.isArray(values) ||
+    values.length === 0 ||
+    !values.every((value) => typeof value === 'string')
+  ) {
+    throw invalidInput(
+      'This request is a question.',
+      'Answer with {values: ["..."]} or {skipped: true}.',
+    );
   }
-  if (values.length > 1 && !allowMultiple) throw invalidInput('This question takes one answer.', 'Give one value.');
+  if (values.length > 1 && !allowMultiple)
+    throw invalidInput('This question takes one answer.', 'Give one value.');
   return values;
 }
 
 /** Checks an answer against its question and carries it out. A secret ends in the vault, and only its id goes on. */
-export async function acceptAnswer(context: CredentialContext, question: Question, answer: unknown): Promise<Reply> {
-  if (!isObject(answer)) throw invalidInput('An answer must be an object.', 'To decline, give {skipped: true}.');
+export async function acceptAnswer(
+  context: CredentialContext,
+  question: Question,
+  answer: unknown,
+): Promise<Reply> {
+  if (!isObject(answer))
+    throw invalidInput('An answer must be an object.', 'To decline, give {skipped: true}.');
   if (answer.skipped === true || answer.approved === false) return { skipped: true };
-  if (question.kind === 'credential') return { credentialId: await acceptCredential(context, question, answer) };
+  if (question.kind === 'credential')
+    return { credentialId: await acceptCredential(context, question, answer) };
   if (question.kind === 'question') return { values: acceptValues(question, answer.values) };
   if (answer.approved === true) return { approved: true };
-  throw invalidInput('This request asks for consent.', 'Answer with {approved: true} or {approved: false}.');
+  throw invalidInput(
+    'This request asks for consent.',
+    'Answer with {approved: true} or {approved: false}.',
+  );
 }

@@ -8,7 +8,10 @@ import type { Binding, CredentialInfo } from './credential.js';
 
 export function urlBinding(url: string): { url: string } {
   if (parseHttpUrl(url)) return { url: showUrl(url) };
-  throw invalidInput("The server's URL is not an http(s) URL.", 'Give it in full, as in https://host/mcp.');
+  throw invalidInput(
+    "The server's URL is not an http(s) URL.",
+    'Give it in full, as in https://host/mcp.',
+  );
 }
 
 /** Stands for the command with its args, env and cwd. */
@@ -24,7 +27,8 @@ export function bindingOf(entry: ServerEntry): Binding {
 
 // Servers redirect between `/mcp` and `/mcp/`, and nobody means two publishers by them.
 function identity(binding: Binding): string {
-  if ('url' in binding) return `url ${parseHttpUrl(binding.url) && showUrl(binding.url).replace(/\/$/, '')}`;
+  if ('url' in binding)
+    return `url ${parseHttpUrl(binding.url) && showUrl(binding.url).replace(/\/$/, '')}`;
   return 'bundle' in binding ? `bundle ${binding.bundle}` : `command ${binding.command}`;
 }
 
@@ -40,5 +44,7 @@ export function sharesOrigin({ bindings }: CredentialInfo, target: Binding): boo
 
 export function showBinding(binding: Binding): string {
   if ('url' in binding) return cleanText(binding.url, 200);
-  return 'bundle' in binding ? `the bundle ${binding.bundle}` : `the command of ${binding.label ?? 'a stdio server'}`;
+  return 'bundle' in binding
+    ? `the bundle ${binding.bundle}`
+    : `the command of ${binding.label ?? 'a stdio server'}`;
 }

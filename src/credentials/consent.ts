@@ -22,16 +22,25 @@ export interface Consent extends ConsentItem {
 const grants = defineTable<true>('grant');
 const GRANT_MS = 30 * 60_000;
 
-const grantId = ({ agent }: AskContext, { action, subject }: Consent): string => fingerprint([agent, action, subject]);
+const grantId = ({ agent }: AskContext, { action, subject }: Consent): string =>
+  fingerprint([agent, action, subject]);
 
 /** Returns once the person has agreed to all of it, which is put to them as one request. */
-export async function requireConsent(context: AskContext, consents: readonly Consent[]): Promise<void> {
+export async function requireConsent(
+  context: AskContext,
+  consents: readonly Consent[],
+): Promise<void> {
   const table = grants(context);
   const open: Consent[] = [];
-  for (const consent of consents) if (!(await table.get(grantId(context, consent)))) open.push(consent);
+  for (const consent of consents)
+    if (!(await table.get(grantId(context, consent)))) open.push(consent);
   if (open.length === 0) return;
 
-  const items = open.map(({ action, message, entry }) => ({ action, message: showInvisible(message), entry }));
+  const items = open.map(({ action, message, entry }) => ({
+    action,
+    message: showInvisible(message),
+    entry,
+  }));
   const message = items.map((item) => item.message).join('\n');
   const call = open.map((consent) => grantId(context, consent));
   const outcome = await askPerson(context, call, { kind: 'consent', message, items });

@@ -39,9 +39,13 @@ function encrypt(key: Buffer, value: unknown, label: string): string {
 function decrypt<T>(key: Buffer, sealed: string, label: string): T | undefined {
   try {
     const bytes = Buffer.from(sealed, 'base64');
-    const decipher = createDecipheriv('aes-256-gcm', key, bytes.subarray(0, 12), { authTagLength: 16 });
+    const decipher = createDecipheriv('aes-256-gcm', key, bytes.subarray(0, 12), {
+      authTagLength: 16,
+    });
     decipher.setAAD(Buffer.from(label)).setAuthTag(bytes.subarray(12, 28));
-    return JSON.parse(Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString());
+    return JSON.parse(
+      Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString(),
+    );
   } catch {
     return undefined;
   }
@@ -49,7 +53,9 @@ function decrypt<T>(key: Buffer, sealed: string, label: string): T | undefined {
 
 /** A passphrase gets the slow derivation. 32 random bytes gain nothing from it. */
 function derive(key: string, salt: string): Buffer {
-  return RANDOM_KEY.test(key) ? Buffer.from(hkdfSync('sha256', key, salt, 'keyring', 32)) : scryptSync(key, salt, 32);
+  return RANDOM_KEY.test(key)
+    ? Buffer.from(hkdfSync('sha256', key, salt, 'keyring', 32))
+    : scryptSync(key, salt, 32);
 }
 
 function toRing(key: string, dataKeys: string[]): Ring {
@@ -80,16 +86,21 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
       return dataKeys;
     }
     const given = 'key' in source ? 'The secret key' : `The key file ${source.file}`;
-    throw new PatchbayError('wrong_key', `${given} ${keys.length === 0 ? 'is missing' : 'does not open the vault'}.`, {
-      hint: 'Set PATCHBAY_SECRET_KEY to the key that the vault was made with, or restore its key file. Nothing was changed.',
-    });
+    throw new PatchbayError(
+      'wrong_key',
+      `${given} ${keys.length === 0 ? 'is missing' : 'does not open the vault'}.`,
+      {
+        hint: 'Set PATCHBAY_SECRET_KEY to the key that the vault was made with, or restore its key file. Nothing was changed.',
+      },
+    );
   }
 
   async function dataKeys(): Promise<string[]> {
     const ring = await table.get('main');
     if (ring) return unlock(ring);
     const key = 'key' in source ? source.key : await secretFile(source.file);
-    if (!key) throw invalidInput('The key file is empty.', 'Remove it to have a new key generated.');
+    if (!key)
+      throw invalidInput('The key file is empty.', 'Remove it to have a new key generated.');
     await table.put('main', toRing(key, [randomKey()]), { ifVersion: null });
     return dataKeys();
   }
@@ -110,16 +121,24 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
   return {
     async seal(value, label) {
       const keys = await dataKeys();
-      return { key: keys.length - 1, sealed: encrypt(Buffer.from(keys.at(-1) ?? '', 'hex'), value, label) };
+      return {
+        key: keys.length - 1,
+        sealed: encrypt(Buffer.from(keys.at(-1) ?? '', 'hex'), value, label),
+      };
     },
     async open<T>(value: Sealed<T>, label: string) {
       if ('plain' in value) return value.plain;
       const key = known?.dataKeys[value.key] ?? (await dataKeys())[value.key];
-      const opened = key === undefined ? undefined : decrypt<T>(Buffer.from(key, 'hex'), value.sealed, label);
+      const opened =
+        key === undefined ? undefined : decrypt<T>(Buffer.from(key, 'hex'), value.sealed, label);
       if (opened !== undefined) return opened;
-      throw new PatchbayError('store_error', `The stored ${label.split('\n')[0]} is damaged and cannot be decrypted.`, {
-        hint: 'Restore the store from a backup. Nothing was changed.',
-      });
+      throw new PatchbayError(
+        'store_error',
+        `The stored ${label.split('\n')[0]} is damaged and cannot be decrypted.`,
+        {
+          hint: 'Restore the store from a backup. Nothing was changed.',
+        },
+      );
     },
     async check() {
       const ring = await table.get('main');

@@ -4,7 +4,13 @@ import type { JsonObject } from '../system/json.js';
 import { own } from '../system/json.js';
 import { cleanText, quote } from '../system/text.js';
 import { isBound, showBinding, urlBinding } from './binding.js';
-import { type Binding, type Credential, type CredentialContext, type CredentialInfo, infoOf } from './credential.js';
+import {
+  type Binding,
+  type Credential,
+  type CredentialContext,
+  type CredentialInfo,
+  infoOf,
+} from './credential.js';
 import { credentialTypeOf, ENVIRONMENT, parseSecret, sameType, usesEnvironment } from './secret.js';
 
 export interface NewCredential {
@@ -19,21 +25,33 @@ export interface NewCredential {
 }
 
 /** What using a credential has taught us. Kept apart from it, because the vault may be the host's. */
-export const credentialStates = defineTable<{ rejected: boolean; wantedScope?: string }>('credential-state');
+export const credentialStates = defineTable<{ rejected: boolean; wantedScope?: string }>(
+  'credential-state',
+);
 
-export async function requireCredential(context: CredentialContext, id: string): Promise<Credential> {
+export async function requireCredential(
+  context: CredentialContext,
+  id: string,
+): Promise<Credential> {
   const credential = await context.credentials.get(id);
   if (credential) return credential;
   const hint = context.trust.model
     ? 'Use the credentialId that ask_credential returns.'
     : '`patchbay credentials list` shows the ids.';
-  throw new PatchbayError('unknown_credential', `There is no credential with the id ${quote(id)}.`, { hint });
+  throw new PatchbayError(
+    'unknown_credential',
+    `There is no credential with the id ${quote(id)}.`,
+    { hint },
+  );
 }
 
 function checkedSecret({ trust }: CredentialContext, type: string, input: unknown): JsonObject {
   const secret = parseSecret(type, input);
   if (trust.tenant && usesEnvironment(secret)) {
-    throw invalidInput('Only the operator can take a secret from an environment variable.', 'Give the value itself.');
+    throw invalidInput(
+      'Only the operator can take a secret from an environment variable.',
+      'Give the value itself.',
+    );
   }
   return secret;
 }
@@ -44,7 +62,11 @@ export async function saveNewCredential(
   binding: Binding | undefined,
 ): Promise<CredentialInfo> {
   const fallback =
-    binding && 'url' in binding ? new URL(binding.url).host : binding ? `Secrets for ${showBinding(binding)}` : type;
+    binding && 'url' in binding
+      ? new URL(binding.url).host
+      : binding
+        ? `Secrets for ${showBinding(binding)}`
+        : type;
   const credential: Credential = {
     id: randomId('cred_'),
     name: cleanText(name ?? '', 128) || fallback,
@@ -63,7 +85,10 @@ export async function addCredential(
   binding?: Binding,
 ): Promise<CredentialInfo> {
   const type = credentialTypeOf(input.type);
-  const named = type === ENVIRONMENT ? input.bundle && { bundle: input.bundle } : input.url && urlBinding(input.url);
+  const named =
+    type === ENVIRONMENT
+      ? input.bundle && { bundle: input.bundle }
+      : input.url && urlBinding(input.url);
   const target = binding ?? (named || undefined);
   if (!target && type !== ENVIRONMENT) {
     throw invalidInput('A credential is bound to one server.', "Give that server's URL (--url).");
@@ -90,9 +115,17 @@ export function changeCredential(
 }
 
 /** Gives a credential a value that has already been checked. */
-export async function setSecret(context: CredentialContext, id: string, secret: JsonObject): Promise<CredentialInfo> {
+export async function setSecret(
+  context: CredentialContext,
+  id: string,
+  secret: JsonObject,
+): Promise<CredentialInfo> {
   const updatedAt = new Date().toISOString();
-  const changed = await changeCredential(context, id, (credential) => ({ ...credential, secret, updatedAt }));
+  const changed = await changeCredential(context, id, (credential) => ({
+    ...credential,
+    secret,
+    updatedAt,
+  }));
   await credentialStates(context).put(id, null);
   return infoOf(changed);
 }
@@ -104,21 +137,32 @@ export async function replaceCredential(
   { secret, name }: { secret?: unknown; name?: string },
 ): Promise<CredentialInfo> {
   let info = infoOf(await requireCredential(context, id));
-  if (secret !== undefined) info = await setSecret(context, id, checkedSecret(context, info.type, secret));
+  if (secret !== undefined)
+    info = await setSecret(context, id, checkedSecret(context, info.type, secret));
   const newName = cleanText(name ?? '', 128);
-  if (newName) info = infoOf(await changeCredential(context, id, (credential) => ({ ...credential, name: newName })));
+  if (newName)
+    info = infoOf(
+      await changeCredential(context, id, (credential) => ({ ...credential, name: newName })),
+    );
   return info;
 }
 
-export async function bindCredential(context: CredentialContext, id: string, binding: Binding): Promise<void> {
+export async function bindCredential(
+  context: CredentialContext,
+  id: string,
+  binding: Binding,
+): Promise<void> {
   await changeCredential(context, id, (credential) =>
-    isBound(credential, binding) ? credential : { ...credential, bindings: [...credential.bindings, binding] },
+    isBound(credential, binding)
+      ? credential
+      : { ...credential, bindings: [...credential.bindings, binding] },
   );
 }
 
 export async function removeCredential(context: CredentialContext, id: string): Promise<void> {
   // Listed and not read, so that one whose value is damaged can still be removed.
-  if (!(await context.credentials.list()).some((each) => each.id === id)) await requireCredential(context, id);
+  if (!(await context.credentials.list()).some((each) => each.id === id))
+    await requireCredential(context, id);
   await exclusively(context, id, () => context.credentials.remove(id));
   await credentialStates(context).put(id, null);
 }
@@ -134,7 +178,8 @@ export async function loneCredential(
   for (const credential of await context.credentials.list()) {
     if (!isBound(credential, target) || (type && !sameType(credential.type, type))) continue;
     const { id } = credential;
-    const held = variables.length > 0 ? (await requireCredential(context, id)).secret.variables : undefined;
+    const held =
+      variables.length > 0 ? (await requireCredential(context, id)).secret.variables : undefined;
     const complete = variables.every((name) => own(held, name) !== undefined);
     if (complete && !(await credentialStates(context).get(id))?.data.rejected) usable.push(id);
   }

@@ -82,4 +82,5 @@ export type Answer =
 export type Ask = (request: PersonRequest) => Promise<Answer | 'later'> | Answer | 'later';
 
 /** What is kept of an answer. It never holds a secret. */
-export type Reply = { credentialId: string } | { values: string[] } | { approved: true } | { skipped: true };
+export type Reply =
+  { credentialId: string } | { values: string[] } | { approved: true } | { skipped: true };

@@ -30,11 +30,21 @@ export type Outcome = { pending: PersonRequest } | Reply;
 
 const requests = defineTable<StoredRequest>('request');
 
-function save(context: AskContext, { id, version }: Entry<StoredRequest>, data: StoredRequest): Promise<boolean> {
-  return requests(context).put(id, data, { ifVersion: version, ttlMs: Date.parse(data.expiresAt) - Date.now() });
+function save(
+  context: AskContext,
+  { id, version }: Entry<StoredRequest>,
+  data: StoredRequest,
+): Promise<boolean> {
+  return requests(context).put(id, data, {
+    ifVersion: version,
+    ttlMs: Date.parse(data.expiresAt) - Date.now(),
+  });
 }
 
-async function toRequest(context: AskContext, { id, data }: Entry<StoredRequest>): Promise<PersonRequest> {
+async function toRequest(
+  context: AskContext,
+  { id, data }: Entry<StoredRequest>,
+): Promise<PersonRequest> {
   const { agent, createdAt, expiresAt, reply } = data;
   return compact({
     ...(await context.keyring.open(data.question, `request ${id}`)),
@@ -51,9 +61,13 @@ async function toRequest(context: AskContext, { id, data }: Entry<StoredRequest>
 async function requireStored(context: AskContext, id: string): Promise<Entry<StoredRequest>> {
   const stored = await requests(context).get(id);
   if (stored) return stored;
-  throw new PatchbayError('unknown_request', `There is no request ${quote(id)}. It may have expired.`, {
-    hint: 'Make the call again that asked for it.',
-  });
+  throw new PatchbayError(
+    'unknown_request',
+    `There is no request ${quote(id)}. It may have expired.`,
+    {
+      hint: 'Make the call again that asked for it.',
+    },
+  );
 }
 
 export async function getRequest(context: AskContext, id: string): Promise<PersonRequest> {
@@ -68,11 +82,19 @@ export async function pendingRequests(context: AskContext): Promise<PersonReques
 }
 
 /** Records a person's answer. A request takes one answer; a faulty one is refused and leaves it open. */
-export function answerRequest(context: AskContext, id: string, answer: Answer): Promise<PersonRequest> {
+export function answerRequest(
+  context: AskContext,
+  id: string,
+  answer: Answer,
+): Promise<PersonRequest> {
   return exclusively(context, fingerprint(id), async () => {
     const stored = await requireStored(context, id);
-    if (stored.data.reply) throw new PatchbayError('already_answered', `The request ${id} has been answered.`);
-    const data = { ...stored.data, reply: await acceptAnswer(context, await toRequest(context, stored), answer) };
+    if (stored.data.reply)
+      throw new PatchbayError('already_answered', `The request ${id} has been answered.`);
+    const data = {
+      ...stored.data,
+      reply: await acceptAnswer(context, await toRequest(context, stored), answer),
+    };
     await save(context, stored, data);
     return toRequest(context, { ...stored, data });
   });
@@ -83,14 +105,17 @@ const idPrefix = (context: AskContext, call: unknown): string =>
   `req_${fingerprint([context.agent, call]).slice(0, 16)}`;
 
 async function undelivered(context: AskContext, call: unknown): Promise<Entry<StoredRequest>[]> {
-  return (await requests(context).list({ prefix: idPrefix(context, call) })).filter(({ data }) => !data.delivered);
+  return (await requests(context).list({ prefix: idPrefix(context, call) })).filter(
+    ({ data }) => !data.delivered,
+  );
 }
 
 /** The answer that waits for this call. Of all callers, in any process, one gets it. */
 export async function takeReply(context: AskContext, call: unknown): Promise<Reply | undefined> {
   for (const stored of await undelivered(context, call)) {
     const { data } = stored;
-    if (data.reply && (await save(context, stored, { ...data, delivered: true }))) return data.reply;
+    if (data.reply && (await save(context, stored, { ...data, delivered: true })))
+      return data.reply;
   }
   return undefined;
 }
@@ -102,7 +127,11 @@ export async function withdrawRequests(context: AskContext, call: unknown): Prom
 }
 
 /** The open request of this call, which is stored if there is none. */
-export async function openRequest(context: AskContext, call: unknown, question: Question): Promise<PersonRequest> {
+export async function openRequest(
+  context: AskContext,
+  call: unknown,
+  question: Question,
+): Promise<PersonRequest> {
   const [open] = await undelivered(context, call);
   if (open) return toRequest(context, open);
   const id = randomId(idPrefix(context, call), 4);
@@ -120,10 +149,16 @@ export async function openRequest(context: AskContext, call: unknown, question: 
 }
 
 /** The one way to ask the person. `call` is whatever makes two calls the same call. */
-export async function askPerson(context: AskContext, call: unknown, question: Question): Promise<Outcome> {
+export async function askPerson(
+  context: AskContext,
+  call: unknown,
+  question: Question,
+): Promise<Outcome> {
   const waiting = await takeReply(context, call);
   if (waiting) return waiting;
-  const request = await exclusively(context, idPrefix(context, call), () => openRequest(context, call, question));
+  const request = await exclusively(context, idPrefix(context, call), () =>
+    openRequest(context, call, question),
+  );
   const answer = (await context.ask?.(request)) ?? 'later';
   if (answer !== 'later') {
     // It may have been answered elsewhere meanwhile, and the first answer stands.
@@ -148,7 +183,12 @@ export interface Pending {
 }
 
 export function toPending(request: PersonRequest): Pending {
-  return compact({ pending: true, requestId: request.id, url: request.url, hint: pendingHint(request) });
+  return compact({
+    pending: true,
+    requestId: request.id,
+    url: request.url,
+    hint: pendingHint(request),
+  });
 }
 
 /** Whether this call has a request whose answer has not been delivered yet. */

@@ -36,15 +36,22 @@ export function sameType(a: string, b: string): boolean {
 function headerValue(text: string, what: string): string {
   const value = text.replace(/^[\s\u200b]+|[\s\u200b]+$/g, '');
   if (!value) throw invalidInput(`${what} is empty.`, 'Paste it again.');
-  if (/[\r\n]/.test(value)) throw invalidInput(`${what} has a line break inside.`, 'Paste it again as one line.');
+  if (/[\r\n]/.test(value))
+    throw invalidInput(`${what} has a line break inside.`, 'Paste it again as one line.');
   if (/[^\t\x20-\x7e\xa1-\xff]/.test(value)) {
-    throw invalidInput(`${what} has a character that a header cannot carry.`, 'Copy it again as plain text.');
+    throw invalidInput(
+      `${what} has a character that a header cannot carry.`,
+      'Copy it again as plain text.',
+    );
   }
   return value.replace(/^(Bearer\s+){2,}/i, 'Bearer ');
 }
 
 function bearerToken(text: string): string {
-  return headerValue(headerValue(text, 'The token').replace(/^(Authorization:\s*)?(Bearer(\s+|$))+/i, ''), 'The token');
+  return headerValue(
+    headerValue(text, 'The token').replace(/^(Authorization:\s*)?(Bearer(\s+|$))+/i, ''),
+    'The token',
+  );
 }
 
 function toValue(input: unknown, what: string, clean: (text: string) => string): Value {
@@ -52,7 +59,10 @@ function toValue(input: unknown, what: string, clean: (text: string) => string):
   const env = own(input, 'env');
   if (typeof env !== 'string') throw invalidInput(`${what} is missing.`, 'Give it as text.');
   if (!VARIABLE_NAME.test(env) || isOwnVariable(env)) {
-    throw invalidInput(`${what} cannot come from that variable.`, 'Name one that does not start with PATCHBAY_.');
+    throw invalidInput(
+      `${what} cannot come from that variable.`,
+      'Name one that does not start with PATCHBAY_.',
+    );
   }
   const prefix = own(input, 'prefix');
   return typeof prefix === 'string' && prefix ? { env, prefix } : { env };
@@ -61,9 +71,13 @@ function toValue(input: unknown, what: string, clean: (text: string) => string):
 function toHeader(input: unknown): Header {
   const name = String(own(input, 'name') ?? '').replace(/^[ \t]+|[ \t:]+$/g, '');
   if (!HEADER_NAME.test(name)) {
-    throw invalidInput('The header name is missing or not valid.', 'Give it with its value, as in "X-Api-Key: value".');
+    throw invalidInput(
+      'The header name is missing or not valid.',
+      'Give it with its value, as in "X-Api-Key: value".',
+    );
   }
-  if (SET_BY_TRANSPORT.test(name)) throw invalidInput(`The ${name} header is set by the transport.`, 'Leave it out.');
+  if (SET_BY_TRANSPORT.test(name))
+    throw invalidInput(`The ${name} header is set by the transport.`, 'Leave it out.');
   const what = `The value of ${name}`;
   return { name, value: toValue(own(input, 'value'), what, (text) => headerValue(text, what)) };
 }
@@ -79,11 +93,15 @@ function splitLines(text: string, separator: string): { name: string; value: str
 }
 
 export function toHeaders(input: unknown): Header[] {
-  const given = typeof input === 'string' ? splitLines(input, ':') : (own(input, 'headers') ?? input);
+  const given =
+    typeof input === 'string' ? splitLines(input, ':') : (own(input, 'headers') ?? input);
   const list = Array.isArray(own(given, 'values')) ? own(given, 'values') : given;
-  const pairs = isObject(list) ? Object.entries(list).map(([name, value]) => ({ name, value })) : list;
+  const pairs = isObject(list)
+    ? Object.entries(list).map(([name, value]) => ({ name, value }))
+    : list;
   const headers = Array.isArray(pairs) ? pairs.map(toHeader) : [];
-  if (headers.length === 0) throw invalidInput('No header was given.', 'Give one "Name: value" a line.');
+  if (headers.length === 0)
+    throw invalidInput('No header was given.', 'Give one "Name: value" a line.');
   if (new Set(headers.map(({ name }) => name.toLowerCase())).size < headers.length) {
     throw invalidInput('A header is given twice.', 'Give each once.');
   }
@@ -104,18 +122,24 @@ export function toVariables(input: unknown): Record<string, Value> {
     Object.keys(given).length === 0 ||
     !Object.keys(given).every((name) => VARIABLE_NAME.test(name))
   ) {
-    throw invalidInput('The variables are missing or wrongly named.', 'Give one NAME=value a line.');
+    throw invalidInput(
+      'The variables are missing or wrongly named.',
+      'Give one NAME=value a line.',
+    );
   }
   return mapValues(given, (value, name) =>
     toValue(value, `The value of ${name}`, (text) => {
-      if (text.includes('\0')) throw invalidInput(`The value of ${name} has a NUL character.`, 'Paste it again.');
+      if (text.includes('\0'))
+        throw invalidInput(`The value of ${name} has a NUL character.`, 'Paste it again.');
       return text.replace(/\r?\n$/, '');
     }),
   );
 }
 
 function toMachineClient(input: unknown): JsonObject {
-  const { clientId, clientSecret, privateKey, algorithm, scope } = isObject(input) ? input : ({} as JsonObject);
+  const { clientId, clientSecret, privateKey, algorithm, scope } = isObject(input)
+    ? input
+    : ({} as JsonObject);
   if (typeof clientId !== 'string' || (clientSecret ?? privateKey) === undefined) {
     throw invalidInput(
       'An OAuth credential comes from logging in.',
@@ -135,12 +159,14 @@ function toMachineClient(input: unknown): JsonObject {
 
 /** Checks and cleans what a person gave, as text or in n8n's shape, and returns it in n8n's shape. */
 export function parseSecret(type: string, given: unknown): JsonObject {
-  const asJson = typeof given === 'string' && /^\s*[{[]/.test(given) ? parseJsonOr(given.trim()) : undefined;
+  const asJson =
+    typeof given === 'string' && /^\s*[{[]/.test(given) ? parseJsonOr(given.trim()) : undefined;
   const input = asJson ?? given;
   if (isOAuthType(type)) return toMachineClient(input);
   if (type === ENVIRONMENT) return { variables: toVariables(input) };
   if (type === 'httpMultipleHeadersAuth') return { headers: { values: toHeaders(input) } };
-  if (type === 'httpBearerAuth') return { token: toValue(own(input, 'token') ?? input, 'The token', bearerToken) };
+  if (type === 'httpBearerAuth')
+    return { token: toValue(own(input, 'token') ?? input, 'The token', bearerToken) };
   if (typeof input !== 'string') return toHeader(input);
   const at = input.indexOf(':');
   return toHeader({ name: input.slice(0, Math.max(at, 0)).trim(), value: input.slice(at + 1) });
@@ -149,7 +175,9 @@ export function parseSecret(type: string, given: unknown): JsonObject {
 export function usesEnvironment(secret: unknown): boolean {
   if (typeof secret !== 'object' || secret === null) return false;
   return Object.entries(secret).some(([key, member]) =>
-    key === 'variables' ? Object.values(member).some(isObject) : key === 'env' || usesEnvironment(member),
+    key === 'variables'
+      ? Object.values(member).some(isObject)
+      : key === 'env' || usesEnvironment(member),
   );
 }
 
@@ -170,10 +198,14 @@ export function readValue(value: unknown, { name }: Credential): string {
 /** The headers of a credential that is not OAuth. Checked again here, since a host's vault may hold anything. */
 export function headersOf(credential: Credential): Record<string, string> {
   const { type, secret } = credential;
-  if (type === 'httpBearerAuth') return { authorization: `Bearer ${bearerToken(readValue(secret.token, credential))}` };
+  if (type === 'httpBearerAuth')
+    return { authorization: `Bearer ${bearerToken(readValue(secret.token, credential))}` };
   const headers = type === 'httpHeaderAuth' ? [toHeader(secret)] : toHeaders(secret);
   return Object.fromEntries(
-    headers.map(({ name, value }) => [name, headerValue(readValue(value, credential), `The value of ${name}`)]),
+    headers.map(({ name, value }) => [
+      name,
+      headerValue(readValue(value, credential), `The value of ${name}`),
+    ]),
   );
 }
 

@@ -32,7 +32,11 @@ export function createVault(where: Scoped, keyring: Keyring): CredentialStore {
 }
 
 /** Changes the key, then seals every scope's credentials anew. Safe to interrupt. Returns how many there are. */
-export async function rotateVaultKey(store: Store, keyring: Keyring, newKey?: string): Promise<number> {
+export async function rotateVaultKey(
+  store: Store,
+  keyring: Keyring,
+  newKey?: string,
+): Promise<number> {
   await keyring.rotate(newKey);
   let total = 0;
   for (const scope of await store.scopes('credential')) {

@@ -5,7 +5,13 @@ import { configFile } from '../config/file.js';
 import type { AgentConfig } from '../config/schema.js';
 import { configHash } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
-import { type Snapshot, type StoredOptions, storedAgents, storedConfig, toJsonText } from '../config/stored.js';
+import {
+  type Snapshot,
+  type StoredOptions,
+  storedAgents,
+  storedConfig,
+  toJsonText,
+} from '../config/stored.js';
 import type { Store } from '../store/store.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { updateFile } from '../system/files.js';
@@ -38,7 +44,8 @@ export function agentsInStore(store: Store): Agents {
   return {
     open: (scope, id, options) => storedConfig({ store, scope }, id, options),
     snapshot: async (scope, id) => (await storedAgents({ store, scope }).get(id))?.data,
-    list: async (scope, after, limit) => (await store.list(scope, 'agent', { after, limit })).map(({ id }) => id),
+    list: async (scope, after, limit) =>
+      (await store.list(scope, 'agent', { after, limit })).map(({ id }) => id),
     idOf: (configId) => configId,
   };
 }
@@ -82,9 +89,13 @@ export function agentsInFolder(path: string, limits: Limits): Agents {
         const { after } = await file.preview(next);
         if (longIntegers(source).every((integer) => after.includes(integer)))
           return file.compareAndSwap(baseHash, next);
-        throw new PatchbayError('cannot_edit', 'A new integer beyond 2^53 would be rounded in this file.', {
-          hint: 'Send it as text, or edit the file.',
-        });
+        throw new PatchbayError(
+          'cannot_edit',
+          'A new integer beyond 2^53 would be rounded in this file.',
+          {
+            hint: 'Send it as text, or edit the file.',
+          },
+        );
       }
       if (remove) return { ...file, compareAndSwap: unlinkIf };
       return longIntegers(source).length > 0 ? { ...file, compareAndSwap: keepingIntegers } : file;
@@ -95,7 +106,9 @@ export function agentsInFolder(path: string, limits: Limits): Agents {
       if (!config) return undefined;
       // The file's own text keeps integers beyond 2^53, where it is plain JSON.
       const { before } = await file.preview(config);
-      const exact = file.id.endsWith('.json') && !/\/[/*]|,\s*[}\]]/.test(before.replace(/"(\\.|[^"\\])*"/g, '""'));
+      const exact =
+        file.id.endsWith('.json') &&
+        !/\/[/*]|,\s*[}\]]/.test(before.replace(/"(\\.|[^"\\])*"/g, '""'));
       return { text: toJsonText(config, exact ? before : undefined), hash: configHash(config) };
     },
     async list(scope, after, limit) {

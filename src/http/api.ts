@@ -41,7 +41,10 @@ async function bodyOf(
 }
 
 /** Authenticates, checks the input against the route's schemas, and runs it. */
-export function handlerOf(route: Route, { services, callers, agents, baseUrl, returnOrigins, free }: Api): Handler {
+export function handlerOf(
+  route: Route,
+  { services, callers, agents, baseUrl, returnOrigins, free }: Api,
+): Handler {
   return async (c) => {
     const caller = await callers.identify(c.req.raw, c.req.header('authorization'));
     c.set('scope', caller.scope);
@@ -53,7 +56,9 @@ export function handlerOf(route: Route, { services, callers, agents, baseUrl, re
     function admit(): void {
       if (!place && free.verifications > 0) free.verifications--;
       else if (!place)
-        place = new PatchbayError('busy', 'Too many verifications are running.', { hint: 'Try again shortly.' });
+        place = new PatchbayError('busy', 'Too many verifications are running.', {
+          hint: 'Try again shortly.',
+        });
       place ??= 'held';
       if (place !== 'held') throw place;
     }
@@ -77,7 +82,10 @@ export function handlerOf(route: Route, { services, callers, agents, baseUrl, re
       // A tool turns every failure into a result, but an outage is ours, and the caller should retry.
       const failure = own(own(result, 'errors'), 0) ?? result;
       if (own(failure, 'code') === 'store_error')
-        throw new PatchbayError('store_error', String(own(failure, 'error') ?? own(failure, 'message')));
+        throw new PatchbayError(
+          'store_error',
+          String(own(failure, 'error') ?? own(failure, 'message')),
+        );
       return json(result);
     } finally {
       if (place === 'held') free.verifications++;

@@ -10,7 +10,9 @@ const MAX_BODY_BYTES = 1024 * 1024;
 
 /** Streamable HTTP for these tools, in both eras and without sessions. The caller has checked the token. */
 export function mcpEndpoint(hosted: Hosted): (request: Request) => Promise<Response> {
-  return createMcpHandler(({ era }) => createToolServer(hosted, era), { maxRequestBodySize: MAX_BODY_BYTES }).fetch;
+  return createMcpHandler(({ era }) => createToolServer(hosted, era), {
+    maxRequestBodySize: MAX_BODY_BYTES,
+  }).fetch;
 }
 
 /** The whole of `patchbay host` over HTTP. */
@@ -22,14 +24,21 @@ export function hostHandler(
   const isToken = tokenMatcher(options.token);
   const app = new Hono({ strict: false })
     .get('/health', () =>
-      json({ status: 'ok', server: hosted.name, version: PRODUCT.version, tools: hosted.tools.length }),
+      json({
+        status: 'ok',
+        server: hosted.name,
+        version: PRODUCT.version,
+        tools: hosted.tools.length,
+      }),
     )
     .use(gate(options))
     .all(options.path.replace(/(?<=.)\/$/, ''), (c) => {
       if (!isToken(tokenOf(c.req.header('authorization')))) throw unauthorized();
       return endpoint(c.req.raw);
     })
-    .notFound(() => problemOf(new PatchbayError('no_route', `The MCP endpoint is ${options.path}.`)))
+    .notFound(() =>
+      problemOf(new PatchbayError('no_route', `The MCP endpoint is ${options.path}.`)),
+    )
     .onError(problemOf);
   return async (request) => app.fetch(request);
 }

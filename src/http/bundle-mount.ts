@@ -43,7 +43,11 @@ export async function issueBundleToken(
 }
 
 /** A bundle's listing as an ordinary remote server, with a credential that is ready. */
-export async function publishBundle(context: Context, bundle: string, url: string): Promise<Partial<Listing>> {
+export async function publishBundle(
+  context: Context,
+  bundle: string,
+  url: string,
+): Promise<Partial<Listing>> {
   const id = sha256(url);
   const existing = async (): Promise<string | undefined> => {
     const held = (await offered(context).get(id))?.data;
@@ -54,8 +58,16 @@ export async function publishBundle(context: Context, bundle: string, url: strin
     await offered(context).put(id, credential);
     return credential;
   }
-  const credential = (await existing()) ?? (await exclusively(context, id, async () => (await existing()) ?? issue()));
-  return { transport: 'streamableHttp', url, bundle: undefined, credentialType: 'httpBearerAuth', credential };
+  const credential =
+    (await existing()) ??
+    (await exclusively(context, id, async () => (await existing()) ?? issue()));
+  return {
+    transport: 'streamableHttp',
+    url,
+    bundle: undefined,
+    credentialType: 'httpBearerAuth',
+    credential,
+  };
 }
 
 /** The context of whoever was given this token, if it opens this bundle. */
@@ -68,7 +80,8 @@ export async function holderOf(
   const grant = (await grants({ store, scope: SYSTEM_SCOPE }).get(sha256(token)))?.data;
   if (grant?.bundle !== bundle) throw unauthorized();
   const context = contextOf(grant);
-  if ((await context.credentials.get(grant.credential))?.secret.token !== token) throw unauthorized();
+  if ((await context.credentials.get(grant.credential))?.secret.token !== token)
+    throw unauthorized();
   return context;
 }
 

@@ -19,14 +19,20 @@ export interface CallerOptions {
   /** A token for a model, in the default scope, which opens only the `tools/` routes and the skill. */
   toolsToken?: string;
   /** Tells whose request this is, as a scope or more. That caller has a tenant's trust. Nothing gives a 401. */
-  authenticate?(request: Request): Promise<Identity | string | null | undefined> | Identity | string | null | undefined;
+  authenticate?(
+    request: Request,
+  ): Promise<Identity | string | null | undefined> | Identity | string | null | undefined;
   /** The host's own vault for a scope. Default: the encrypted one in the store. */
   credentials?(scope: string): CredentialStore;
 }
 
 export type Caller = Identity & { tenant: boolean };
 
-export function createCallers(services: Services, options: CallerOptions, publicUrl: string | undefined) {
+export function createCallers(
+  services: Services,
+  options: CallerOptions,
+  publicUrl: string | undefined,
+) {
   const [isOperator, isModel] = [tokenMatcher(options.token), tokenMatcher(options.toolsToken)];
 
   async function identify(request: Request, authorization: string | undefined): Promise<Caller> {
@@ -48,7 +54,8 @@ export function createCallers(services: Services, options: CallerOptions, public
     // The Host header is the caller's to choose, so without a public URL we do not know where our bundles are.
     if (!publicUrl) return context;
     context.network.ownPrefix = `${publicUrl}/bundles/`;
-    context.publishBundle = (bundle) => publishBundle(context, bundle, bundleUrl(publicUrl, bundle));
+    context.publishBundle = (bundle) =>
+      publishBundle(context, bundle, bundleUrl(publicUrl, bundle));
     return context;
   }
 

@@ -19,7 +19,10 @@ export interface GateOptions {
 export function originOf(url: string): string {
   const parsed = parseHttpUrl(url);
   if (parsed) return parsed.origin;
-  throw invalidInput(`${quote(url)} is not an http(s) URL.`, 'Give it in full, as in https://app.example.');
+  throw invalidInput(
+    `${quote(url)} is not an http(s) URL.`,
+    'Give it in full, as in https://app.example.',
+  );
 }
 
 /** The origins that we take for our own or for friends. */
@@ -30,23 +33,37 @@ export function trustedOrigins({ publicUrl, corsOrigins = [] }: GateOptions): st
 /** Checks Host and Origin, and answers for CORS where origins are named. */
 export function gate(options: GateOptions): MiddlewareHandler {
   const origins = trustedOrigins(options);
-  const names = [...(options.hostnames ?? []), 'localhost', parseHttpUrl(options.publicUrl ?? '')?.hostname].map(
-    (name) => name?.toLowerCase(),
-  );
+  const names = [
+    ...(options.hostnames ?? []),
+    'localhost',
+    parseHttpUrl(options.publicUrl ?? '')?.hostname,
+  ].map((name) => name?.toLowerCase());
   const allowCors = options.corsOrigins?.length
-    ? cors({ origin: options.corsOrigins.map(originOf), exposeHeaders: ['ETag', 'Retry-After'], maxAge: 600 })
+    ? cors({
+        origin: options.corsOrigins.map(originOf),
+        exposeHeaders: ['ETag', 'Retry-After'],
+        maxAge: 600,
+      })
     : undefined;
 
   return (c, next) => {
     const url = new URL(c.req.url);
     // DNS rebinding needs a name that the attacker controls, so an address is always safe.
     if (!isIP(bareHostname(url)) && !names.includes(url.hostname) && !names.includes('*')) {
-      throw new PatchbayError('forbidden', `This server does not answer to the name ${quote(url.hostname)}.`, {
-        hint: 'The operator can allow it with --hostname or --public-url.',
-      });
+      throw new PatchbayError(
+        'forbidden',
+        `This server does not answer to the name ${quote(url.hostname)}.`,
+        {
+          hint: 'The operator can allow it with --hostname or --public-url.',
+        },
+      );
     }
     const origin = c.req.header('origin');
-    if (origin !== undefined && !origins.includes(origin) && parseHttpUrl(origin)?.host !== url.host) {
+    if (
+      origin !== undefined &&
+      !origins.includes(origin) &&
+      parseHttpUrl(origin)?.host !== url.host
+    ) {
       throw new PatchbayError('forbidden', `Pages of ${quote(origin)} may not call this server.`, {
         hint: 'The operator can allow them with --cors.',
       });

@@ -52,27 +52,37 @@ export function createHandler(options: HandlerOptions): Handler {
     free: { verifications: maxVerifications },
   };
   const document = lazy(async () =>
-    (await import('./openapi.js')).openApiDocument(ROUTES, publicUrl ? new URL(publicUrl).pathname : basePath),
+    (await import('./openapi.js')).openApiDocument(
+      ROUTES,
+      publicUrl ? new URL(publicUrl).pathname : basePath,
+    ),
   );
 
   async function bundleEndpoint(c: HonoContext): Promise<Response> {
     const [name = '', authorization] = [c.req.param('name'), c.req.header('authorization')];
     const token = tokenOf(authorization);
-    const caller = token.startsWith('pbb_') ? undefined : await api.callers.identify(c.req.raw, authorization);
-    if (caller?.toolsOnly) throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
+    const caller = token.startsWith('pbb_')
+      ? undefined
+      : await api.callers.identify(c.req.raw, authorization);
+    if (caller?.toolsOnly)
+      throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
     const context = caller
       ? api.callers.contextOf(caller)
       : await holderOf(services.store, token, name, api.callers.contextOf);
     const { mcpEndpoint } = await import('./bundle-host.js');
     const hosted = await hostedFor(context, name).catch((error) =>
-      Promise.reject(error?.code === 'not_found' ? new PatchbayError('no_route', error.message) : error),
+      Promise.reject(
+        error?.code === 'not_found' ? new PatchbayError('no_route', error.message) : error,
+      ),
     );
     return mcpEndpoint(hosted)(c.req.raw);
   }
 
   const app = new Hono<{ Variables: { scope: string } }>().basePath(basePath);
   app.get('/health', () => json({ status: 'ok' }));
-  app.get('/ready', () => services.store.list(SYSTEM_SCOPE, 'keyring').then(() => json({ status: 'ready' })));
+  app.get('/ready', () =>
+    services.store.list(SYSTEM_SCOPE, 'keyring').then(() => json({ status: 'ready' })),
+  );
   if (log) {
     app.use(async (c, next) => {
       const startedAt = performance.now();
@@ -94,7 +104,9 @@ export function createHandler(options: HandlerOptions): Handler {
     });
   }
   // A host that authenticates by itself also knows its own names.
-  app.use(gate({ ...options, hostnames: options.hostnames ?? (authenticate && !publicUrl ? ['*'] : []) }));
+  app.use(
+    gate({ ...options, hostnames: options.hostnames ?? (authenticate && !publicUrl ? ['*'] : []) }),
+  );
   for (const route of ROUTES)
     app.on(route.method, `/v1${route.path.replace(/\{(\w+)\}/g, ':$1')}`, handlerOf(route, api));
   app.get('/v1/oauth/callback', (c) => oauthCallback(api, c.req.url));
@@ -102,11 +114,14 @@ export function createHandler(options: HandlerOptions): Handler {
   app.get('/openapi.json', async () => json(await document()));
   // The console's links are relative, so its own address has to end in a slash.
   if (basePath) app.get('/', (c) => c.redirect(`${basePath}/`));
-  for (const [path, file] of Object.entries(CONSOLE_FILES)) app.get(`/${path}`, () => consoleFile(file));
+  for (const [path, file] of Object.entries(CONSOLE_FILES))
+    app.get(`/${path}`, () => consoleFile(file));
   app.notFound((c) =>
     c.req.path === `${basePath}/`
       ? consoleFile(CONSOLE_FILES[''])
-      : problemOf(new PatchbayError('no_route', 'There is no such route.', { hint: 'See /openapi.json.' })),
+      : problemOf(
+          new PatchbayError('no_route', 'There is no such route.', { hint: 'See /openapi.json.' }),
+        ),
   );
   app.onError(problemOf);
   return { fetch: async (request) => app.fetch(request), close: services.close };

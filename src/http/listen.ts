@@ -18,14 +18,21 @@ export async function listen(
   host = '127.0.0.1',
 ): Promise<Listening> {
   const server = createServer({ requestTimeout: 30_000 }, getRequestListener(fetch));
-  await new Promise<void>((resolve, reject) => server.once('error', reject).listen(port, host, resolve)).catch(
-    (cause) => {
-      const hint =
-        codeOf(cause) === 'EADDRINUSE' ? 'The port is taken. Choose another with --port.' : 'Check --host and --port.';
-      throw new PatchbayError('cannot_listen', `Cannot listen on ${host}:${port} (${codeOf(cause)}).`, { hint, cause });
-    },
-  );
-  const name = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
+  await new Promise<void>((resolve, reject) =>
+    server.once('error', reject).listen(port, host, resolve),
+  ).catch((cause) => {
+    const hint =
+      codeOf(cause) === 'EADDRINUSE'
+        ? 'The port is taken. Choose another with --port.'
+        : 'Check --host and --port.';
+    throw new PatchbayError(
+      'cannot_listen',
+      `Cannot listen on ${host}:${port} (${codeOf(cause)}).`,
+      { hint, cause },
+    );
+  });
+  const name =
+    host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
   return {
     url: `http://${name}:${(server.address() as AddressInfo).port}`,
     async close() {

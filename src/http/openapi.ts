@@ -9,7 +9,10 @@ export function openApiDocument(routes: readonly Route[], basePath: string): obj
   const app = new OpenAPIHono();
   const registry = app.openAPIRegistry;
   const content = (schema: z.ZodType, type = 'application/json') => ({ [type]: { schema } });
-  const failure = { description: 'A problem', content: content(shapes.problem, 'application/problem+json') };
+  const failure = {
+    description: 'A problem',
+    content: content(shapes.problem, 'application/problem+json'),
+  };
   registry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
 
   for (const { method, path, summary, query, headers, body, mediaType, responses } of routes) {
@@ -22,7 +25,8 @@ export function openApiDocument(routes: readonly Route[], basePath: string): obj
       method,
       path: `/v1${path}`,
       summary,
-      operationId: method + path.replace(/\/\{?(\w)(\w*)\}?/g, (_, first, rest) => first.toUpperCase() + rest),
+      operationId:
+        method + path.replace(/\/\{?(\w)(\w*)\}?/g, (_, first, rest) => first.toUpperCase() + rest),
       request: {
         params: z.object(Object.fromEntries(names)),
         query: query as z.ZodObject | undefined,
@@ -41,7 +45,13 @@ export function openApiDocument(routes: readonly Route[], basePath: string): obj
     operationId: 'getOauthCallback',
     summary: 'Where the provider sends the browser back to. `state` authenticates it',
     security: [],
-    request: { query: z.object({ state: z.string(), code: z.string().optional(), iss: z.string().optional() }) },
+    request: {
+      query: z.object({
+        state: z.string(),
+        code: z.string().optional(),
+        iss: z.string().optional(),
+      }),
+    },
     responses: {
       200: { description: 'A page that says that the login worked' },
       303: { description: 'To returnTo' },

@@ -50,7 +50,11 @@ export function problemOf(error: unknown): Response {
     return problem(500, 'internal_error', "Something failed. The server's log says what.", {});
   const { hint, requestId, credentialType } = error.details;
   const status = (own(STATUSES, error.code) as number | undefined) ?? 422;
-  return problem(status, error.code, maskSecrets(error.message), { hint, requestId, credentialType });
+  return problem(status, error.code, maskSecrets(error.message), {
+    hint,
+    requestId,
+    credentialType,
+  });
 }
 
 /** A refused write: `patch_config`'s result with the members of a problem. */
@@ -58,6 +62,7 @@ export function refusalOf(result: Refused): Response {
   const { code = 'invalid_input', message } = result.errors[0] ?? {};
   const known = own(STATUSES, code) as number | undefined;
   // While a rule is checked, "unknown" and "too large" are about the config or a server, and not about the route.
-  const aboutRequest = result.stage === 'parse' || result.stage === 'stale' || code === 'busy' || (known ?? 0) >= 500;
+  const aboutRequest =
+    result.stage === 'parse' || result.stage === 'stale' || code === 'busy' || (known ?? 0) >= 500;
   return problem((aboutRequest && known) || 422, code, message, result);
 }

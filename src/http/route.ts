@@ -52,7 +52,11 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): 
   throw invalidInput(`The ${what} is not valid. ${faults.join(' ')}`, 'See /openapi.json.');
 }
 
-export async function readBody(request: Request, limits: Limits, limit: 'configBytes' | 'patchBytes'): Promise<string> {
+export async function readBody(
+  request: Request,
+  limits: Limits,
+  limit: 'configBytes' | 'patchBytes',
+): Promise<string> {
   const declared = request.headers.get('content-length');
   if (Number(declared) > limits[limit]) throw overLimit('The body', limit, limits);
   if (declared !== null && !request.headers.has('transfer-encoding')) return request.text();
@@ -68,7 +72,9 @@ export async function readBody(request: Request, limits: Limits, limit: 'configB
 
 export function parseBody(text: string, limits: Limits): unknown {
   const value = parseJsonOr(text);
-  if (value === undefined && text.trim()) throw new PatchbayError('invalid_json', 'The body is not valid JSON.');
-  if (deeperThan(value, limits.configDepth + 3)) throw overLimit('The nesting of the body', 'configDepth', limits);
+  if (value === undefined && text.trim())
+    throw new PatchbayError('invalid_json', 'The body is not valid JSON.');
+  if (deeperThan(value, limits.configDepth + 3))
+    throw overLimit('The nesting of the body', 'configDepth', limits);
   return value;
 }

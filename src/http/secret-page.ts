@@ -57,15 +57,22 @@ export function secretPages(builder: Builder): {
   close(): Promise<void>;
 } {
   const requestIds = new Map<string, string>();
-  const done = (): Response => messagePage('Done', 'Close this tab and go back to your conversation.');
+  const done = (): Response =>
+    messagePage('Done', 'Close this tab and go back to your conversation.');
   let server: Listening | undefined;
   const start = lazy(async () => (server = await listen(handle, 0)));
 
-  async function submit(request: PersonRequest & CredentialQuestion, fields: URLSearchParams): Promise<Response> {
+  async function submit(
+    request: PersonRequest & CredentialQuestion,
+    fields: URLSearchParams,
+  ): Promise<Response> {
     const answer = answerFrom(fields);
     if (!isOAuthType(request.credentialType) || !('secret' in answer))
       return builder.answer(request.id, answer).then(done);
-    const client = { clientId: fields.get('clientId') || undefined, clientSecret: fields.get('secret') || undefined };
+    const client = {
+      clientId: fields.get('clientId') || undefined,
+      clientSecret: fields.get('secret') || undefined,
+    };
     const redirectUri = `${server?.url}/callback`;
     const { authorizationUrl } = await builder.startOAuth({
       ...client,

@@ -95,7 +95,10 @@ const drift = z.object({
 });
 export const agentReport = z.object({
   servers: z.array(
-    z.union([verified.extend({ name: z.string(), drift: drift.optional() }), failed.extend({ name: z.string() })]),
+    z.union([
+      verified.extend({ name: z.string(), drift: drift.optional() }),
+      failed.extend({ name: z.string() }),
+    ]),
   ),
   patch: z.array(operation).optional(),
 });
@@ -158,6 +161,8 @@ export const request = z
     credentialType: text,
     serverUrl: text,
     candidates: z.array(credential).optional(),
-    options: z.array(z.object({ label: z.string(), value: z.string(), description: text })).optional(),
+    options: z
+      .array(z.object({ label: z.string(), value: z.string(), description: text }))
+      .optional(),
   })
   .meta({ id: 'Request' });

@@ -25,8 +25,14 @@ export interface AgentOutcome {
 const LOGIN_CODES = ['auth_required', 'auth_rejected', 'credential_not_allowed'];
 
 /** The ids of the migrations that this agent has had. Settles a write that was cut off by a kill. */
-async function appliedTo({ config }: Context, ledger: Ledger, dryRun: boolean | undefined): Promise<Set<string>> {
-  const applied = new Set(ledger.entries.flatMap((entry) => (entry.state === 'applied' ? entry.migrations : [])));
+async function appliedTo(
+  { config }: Context,
+  ledger: Ledger,
+  dryRun: boolean | undefined,
+): Promise<Set<string>> {
+  const applied = new Set(
+    ledger.entries.flatMap((entry) => (entry.state === 'applied' ? entry.migrations : [])),
+  );
   const last = ledger.entries.at(-1);
   if (last?.state !== 'started') return applied;
   const hash = configHash((await config.read()) ?? {});
@@ -68,9 +74,13 @@ export async function migrateAgent(
     let config = before;
     for (const migration of pending) {
       const next = await runUp(migration, config).catch((cause) => {
-        throw new PatchbayError('migration_failed', `The migration ${migration.id} failed: ${explain(cause)}`, {
-          cause,
-        });
+        throw new PatchbayError(
+          'migration_failed',
+          `The migration ${migration.id} failed: ${explain(cause)}`,
+          {
+            cause,
+          },
+        );
       });
       if (!sameJson(next, config)) migrations.push(migration.id);
       config = next;
@@ -82,7 +92,13 @@ export async function migrateAgent(
     ...options,
     note: `migrate ${ids.join(', ')}`,
     async beforeSwap({ beforeHash, afterHash }) {
-      await ledger.add({ state: 'started', run, migrations: ids, before: beforeHash, after: afterHash });
+      await ledger.add({
+        state: 'started',
+        run,
+        migrations: ids,
+        before: beforeHash,
+        after: afterHash,
+      });
       started = true;
     },
   });
@@ -97,5 +113,10 @@ export async function migrateAgent(
   if (result.changes.length === 0) return { status: 'unchanged' };
   if (!dryRun) return { status: 'migrated', migrations };
   const patch = diffPatch(maskSecrets(original), maskSecrets(result.config));
-  return { status: 'pending', migrations, patch, diff: await previewDiff(context.config, result.config) };
+  return {
+    status: 'pending',
+    migrations,
+    patch,
+    diff: await previewDiff(context.config, result.config),
+  };
 }

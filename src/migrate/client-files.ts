@@ -46,13 +46,24 @@ export function clientNamed(id: string): Client {
   );
 }
 
-export function placesHere(env = process.env, platform: string = process.platform, home = homedir()): Places {
+export function placesHere(
+  env = process.env,
+  platform: string = process.platform,
+  home = homedir(),
+): Places {
   const xdg = env.XDG_CONFIG_HOME || join(home, '.config');
   const native = {
     darwin: join(home, 'Library', 'Application Support'),
     win32: env.APPDATA ?? join(home, 'AppData', 'Roaming'),
   };
-  return { home, project: process.cwd(), xdg, appData: String(own(native, platform) ?? xdg), platform, env };
+  return {
+    home,
+    project: process.cwd(),
+    xdg,
+    appData: String(own(native, platform) ?? xdg),
+    platform,
+    env,
+  };
 }
 
 export async function parseClientText(
@@ -61,13 +72,25 @@ export async function parseClientText(
   client: Client | undefined,
   limits: Limits,
 ): Promise<Document> {
-  if (Buffer.byteLength(text) > limits.configBytes) throw overLimit(`The size of ${file}`, 'configBytes', limits);
-  const toml = client ? client === codex : /\.toml$/i.test(file) || /^\s*\[mcp_servers[.\]]/m.test(text);
-  return documentOf(toml ? (await import('../config/edit/toml.js')).tomlFormat : jsonFormat, text, file, limits);
+  if (Buffer.byteLength(text) > limits.configBytes)
+    throw overLimit(`The size of ${file}`, 'configBytes', limits);
+  const toml = client
+    ? client === codex
+    : /\.toml$/i.test(file) || /^\s*\[mcp_servers[.\]]/m.test(text);
+  return documentOf(
+    toml ? (await import('../config/edit/toml.js')).tomlFormat : jsonFormat,
+    text,
+    file,
+    limits,
+  );
 }
 
 /** Also takes what people copy out of a README: a snippet without its outer braces. */
-export async function readClientFile(file: string, client: Client | undefined, limits: Limits): Promise<JsonObject> {
+export async function readClientFile(
+  file: string,
+  client: Client | undefined,
+  limits: Limits,
+): Promise<JsonObject> {
   const text = await readText(file);
   const snippet = /^(\s|\/\/.*\n)*"[^"\n]*"\s*:/.test(text);
   return (await parseClientText(snippet ? `{${text}\n}` : text, file, client, limits)).value;
@@ -113,12 +136,19 @@ export async function serversIn(
       "If it is a list, this is an agent's config already.",
     );
   }
-  const servers = client.read(bare ? { [client.container]: document } : document, { beside, places });
+  const servers = client.read(bare ? { [client.container]: document } : document, {
+    beside,
+    places,
+  });
   return servers.map((server) => fromBridge(withFolders(server, resolve(file), places)));
 }
 
 /** The clients that may have written this file: one, unless they would read it differently. */
-export async function detectClients(file: string, document: JsonObject, limits: Limits): Promise<Client[]> {
+export async function detectClients(
+  file: string,
+  document: JsonObject,
+  limits: Limits,
+): Promise<Client[]> {
   const path = resolve(file).replaceAll('\\', '/');
   const byPath = CLIENTS.find((client) => client.path?.test(path));
   if (byPath) return [byPath];
@@ -126,7 +156,9 @@ export async function detectClients(file: string, document: JsonObject, limits: 
   if (byContent.length === 1) return byContent;
   const text = JSON.stringify(document);
   // A variable's spelling rules out the clients that would take it for plain text.
-  const spelling = text.includes('${env:') ? [cursor, windsurf, cline] : [claudeCode, cursor, windsurf, gemini, cline];
+  const spelling = text.includes('${env:')
+    ? [cursor, windsurf, cline]
+    : [claudeCode, cursor, windsurf, gemini, cline];
   const candidates = byContent.length > 0 ? byContent : spelling;
   const meanings = await Promise.all(
     candidates.map(async (client) =>
@@ -136,7 +168,9 @@ export async function detectClients(file: string, document: JsonObject, limits: 
       })),
     ),
   );
-  return meanings.every((meaning) => sameJson(meaning, meanings[0])) ? candidates.slice(0, 1) : candidates;
+  return meanings.every((meaning) => sameJson(meaning, meanings[0]))
+    ? candidates.slice(0, 1)
+    : candidates;
 }
 
 export interface FoundConfig {
@@ -155,7 +189,12 @@ export async function findClientConfigs(limits: Limits): Promise<FoundConfig[]> 
   return Promise.all(
     files.map(async ({ client, file }) => {
       try {
-        const servers = await serversIn(file, await readClientFile(file, client, limits), client, limits);
+        const servers = await serversIn(
+          file,
+          await readClientFile(file, client, limits),
+          client,
+          limits,
+        );
         return { client: client.id, file, servers: servers.map(({ name }) => name) };
       } catch (error) {
         if (!(error instanceof PatchbayError)) throw error;

@@ -15,7 +15,11 @@ import { filled } from './clients/common.js';
 
 type Refer = (value: Value, variable: string) => string;
 
-function headersFor({ name }: RemoteEntry, { type, secret }: Credential, refer: Refer): Record<string, string> {
+function headersFor(
+  { name }: RemoteEntry,
+  { type, secret }: Credential,
+  refer: Refer,
+): Record<string, string> {
   if (isOAuthType(type)) return {};
   if (type === 'httpBearerAuth')
     return { Authorization: `Bearer ${refer(secret.token as Value, variableName(name, 'token'))}` };
@@ -33,16 +37,22 @@ export async function toPortable(
   inVariables: boolean,
 ): Promise<Portable> {
   const { name, toolFilter, approval, connectionTimeoutMs } = entry;
-  if (secretsIn(isRemote(entry) ? entry.url : entry.transport === 'stdio' ? { args: entry.args } : {}).length > 0) {
+  if (
+    secretsIn(isRemote(entry) ? entry.url : entry.transport === 'stdio' ? { args: entry.args } : {})
+      .length > 0
+  ) {
     throw invalidInput(
       'Its URL or its arguments hold a secret, and an export writes none.',
       'Move that into a credential.',
     );
   }
-  const credential = entry.credential ? await requireCredential(context, entry.credential) : undefined;
+  const credential = entry.credential
+    ? await requireCredential(context, entry.credential)
+    : undefined;
   const refer: Refer = (value, variable) => {
     if (typeof value !== 'string') return `${value.prefix ?? ''}\${${value.env}}`;
-    if (inVariables) losses.note(`Its secret is written as a reference. Set ${variable} where the client runs.`);
+    if (inVariables)
+      losses.note(`Its secret is written as a reference. Set ${variable} where the client runs.`);
     return `\${${variable}}`;
   };
   const rules = compact({
@@ -54,7 +64,8 @@ export async function toPortable(
   });
 
   if (isRemote(entry)) {
-    if (credential && isOAuthType(credential.type) && inVariables) losses.note('The client will ask you to log in.');
+    if (credential && isOAuthType(credential.type) && inVariables)
+      losses.note('The client will ask you to log in.');
     return compact({
       ...rules,
       url: entry.url,
@@ -78,10 +89,19 @@ export async function toPortable(
     };
   }
   const isSecret = (value: string, key: string): boolean =>
-    value.replace(REFERENCE, '$2').replace(/^Bearer /, '') !== '' && (looksSecret(key) || secretsIn(value).length > 0);
+    value.replace(REFERENCE, '$2').replace(/^Bearer /, '') !== '' &&
+    (looksSecret(key) || secretsIn(value).length > 0);
   const env = {
-    ...mapValues(entry.env ?? {}, (value, key) => (isSecret(value, key) ? refer(value, key) : value)),
+    ...mapValues(entry.env ?? {}, (value, key) =>
+      isSecret(value, key) ? refer(value, key) : value,
+    ),
     ...(credential && mapValues(toVariables(credential.secret), refer)),
   };
-  return compact({ ...rules, command: entry.command, args: entry.args, env: filled(env), cwd: entry.cwd });
+  return compact({
+    ...rules,
+    command: entry.command,
+    args: entry.args,
+    env: filled(env),
+    cwd: entry.cwd,
+  });
 }

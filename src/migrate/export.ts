@@ -40,8 +40,14 @@ export interface Exported {
 }
 
 /** The filter that the client's file gives a server now. */
-function filterIn(client: Client, document: JsonObject, name: string): Pick<ServerEntry, 'toolFilter'> {
-  const server = client.read(document, { beside: [], places: placesHere() }).find((each) => each.name === name);
+function filterIn(
+  client: Client,
+  document: JsonObject,
+  name: string,
+): Pick<ServerEntry, 'toolFilter'> {
+  const server = client
+    .read(document, { beside: [], places: placesHere() })
+    .find((each) => each.name === name);
   return { toolFilter: server && toRestrictions(fromBridge(server), undefined).toolFilter };
 }
 
@@ -53,12 +59,21 @@ function keepVariables(names: string[], old: unknown, entry: unknown): void {
 }
 
 /** Puts the agent's servers into a client's document. */
-async function exportServers(context: Context, client: Client, document: JsonObject): Promise<ExportedServer[]> {
+async function exportServers(
+  context: Context,
+  client: Client,
+  document: JsonObject,
+): Promise<ExportedServer[]> {
   const config = (await context.config.read()) ?? {};
   assertServerArray(config);
   const reports: ExportedServer[] = [];
   for (const [index, raw] of serversOf(config).entries()) {
-    const report: ExportedServer = { name: nameOf(raw) ?? `#${index}`, status: 'exported', lost: [], notes: [] };
+    const report: ExportedServer = {
+      name: nameOf(raw) ?? `#${index}`,
+      status: 'exported',
+      lost: [],
+      notes: [],
+    };
     const left: string[] = [];
     const losses: Losses = {
       leaves: (variable) => left.push(variable),
@@ -68,14 +83,21 @@ async function exportServers(context: Context, client: Client, document: JsonObj
     };
     reports.push(report);
     try {
-      const server = await toPortable(context, requireEntry(raw), losses, client.id !== 'n8n-workflow');
+      const server = await toPortable(
+        context,
+        requireEntry(raw),
+        losses,
+        client.id !== 'n8n-workflow',
+      );
       if (server.connectionTimeoutMs && !client.holds?.connectionTimeout)
         losses.note('This client has no connection timeout.');
       if (
         Object.values(server.env ?? {}).some((value) => /\$\{\w+:-[^}]/.test(value)) &&
         !client.holds?.variableDefaults
       ) {
-        losses.note('This client has no defaults for variables, so set every one that env refers to.');
+        losses.note(
+          'This client has no defaults for variables, so set every one that env refers to.',
+        );
       }
       const entry = (): unknown => valueAt(document, [client.container, server.name]);
       const [old, filter] = [structuredClone(entry()), filterIn(client, document, server.name)];
@@ -90,7 +112,8 @@ async function exportServers(context: Context, client: Client, document: JsonObj
         losses.note("The client's file now hides tools of it that this would show.");
       }
     } catch (error) {
-      if (!(error instanceof PatchbayError) || ['store_error', 'wrong_key'].includes(error.code)) throw error;
+      if (!(error instanceof PatchbayError) || ['store_error', 'wrong_key'].includes(error.code))
+        throw error;
       losses.skip(explain(error));
     }
   }
@@ -98,7 +121,8 @@ async function exportServers(context: Context, client: Client, document: JsonObj
 }
 
 function freeBackupName(file: string): string {
-  for (let n = 1; ; n++) if (!existsSync(`${file}.bak${n > 1 ? n : ''}`)) return `${file}.bak${n > 1 ? n : ''}`;
+  for (let n = 1; ; n++)
+    if (!existsSync(`${file}.bak${n > 1 ? n : ''}`)) return `${file}.bak${n > 1 ? n : ''}`;
 }
 
 /** Edits a client's file in place, after a backup. */
@@ -110,13 +134,19 @@ export async function exportTo(
 ): Promise<Exported> {
   const name = file ?? 'The export';
   if (client.id === 'vscode' && basename(name) === 'settings.json') {
-    throw invalidInput('VS Code keeps its servers in mcp.json.', 'Give that file, beside settings.json, as --out.');
+    throw invalidInput(
+      'VS Code keeps its servers in mcp.json.',
+      'Give that file, beside settings.json, as --out.',
+    );
   }
   const original = file ? await readIfPresent(file) : undefined;
   const { text, encode } = decodeText(original ?? Buffer.alloc(0), name);
   const document = await parseClientText(text, name, client, context.limits);
   const container = own(document.value, client.container);
-  if (container != null && !(client.container === 'nodes' ? Array.isArray(container) : isObject(container))) {
+  if (
+    container != null &&
+    !(client.container === 'nodes' ? Array.isArray(container) : isObject(container))
+  ) {
     throw invalidInput(
       `${client.container} in ${name} is not what ${client.id} keeps there.`,
       'Check --to and --out. The file was left as it is.',
@@ -125,8 +155,15 @@ export async function exportTo(
   const next = structuredClone(document.value);
   const servers = await exportServers(context, client, next);
   const edited = document.withValue(next);
-  const ok = Boolean(allowLossy) || servers.every(({ lost, widensFile }) => lost.length === 0 && !widensFile);
-  const result = { ok, servers, diff: textDiff(text, edited, secretsIn(document.value)), written: false };
+  const ok =
+    Boolean(allowLossy) ||
+    servers.every(({ lost, widensFile }) => lost.length === 0 && !widensFile);
+  const result = {
+    ok,
+    servers,
+    diff: textDiff(text, edited, secretsIn(document.value)),
+    written: false,
+  };
   if (!file) return ok ? { ...result, text: edited } : result;
   if (!ok || dryRun || edited === text) return result;
 
@@ -136,7 +173,9 @@ export async function exportTo(
   // Claude Desktop is reported to reset a file that has a byte-order mark.
   const bytes = client.id === 'claude-desktop' ? Buffer.from(edited) : encode(edited);
   if (
-    await updateFile(file, (current) => (current?.equals(original ?? Buffer.alloc(0)) === false ? undefined : bytes))
+    await updateFile(file, (current) =>
+      current?.equals(original ?? Buffer.alloc(0)) === false ? undefined : bytes,
+    )
   ) {
     return { ...result, backup, written: true };
   }

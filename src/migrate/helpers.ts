@@ -14,21 +14,29 @@ interface Selection {
 function requireUrl(text: string): URL {
   const url = parseHttpUrl(text);
   if (url) return url;
-  throw invalidInput('A migration was given a URL that is not http(s).', 'Give it in full, as in https://host/mcp.');
+  throw invalidInput(
+    'A migration was given a URL that is not http(s).',
+    'Give it in full, as in https://host/mcp.',
+  );
 }
 
 /** A URL without a query stands for the same address with any. */
 function isAt({ url }: Entry, wanted: URL): boolean {
   const given = typeof url === 'string' ? parseHttpUrl(url) : undefined;
   const place = ({ origin, pathname }: URL): string => origin + pathname.replace(/\/$/, '');
-  return given !== undefined && place(given) === place(wanted) && (!wanted.search || given.search === wanted.search);
+  return (
+    given !== undefined &&
+    place(given) === place(wanted) &&
+    (!wanted.search || given.search === wanted.search)
+  );
 }
 
 function forEach({ server, url }: Selection, change: (entry: Entry) => void): Up {
   const wanted = url === undefined ? undefined : requireUrl(url);
   return ({ mcpServers }) => {
     for (const entry of mcpServers.filter(isObject)) {
-      if ((server === undefined || entry.name === server) && (!wanted || isAt(entry, wanted))) change(entry);
+      if ((server === undefined || entry.name === server) && (!wanted || isAt(entry, wanted)))
+        change(entry);
     }
   };
 }
@@ -46,7 +54,8 @@ export function moveUrl({
   const keepsQuery = !requireUrl(from).search && !requireUrl(to).search;
   return forEach({ url: from }, (entry) => {
     entry.url = to + (keepsQuery ? new URL(entry.url).search : '');
-    if (transport && transport !== (entry.transport ?? 'streamableHttp')) entry.transport = transport;
+    if (transport && transport !== (entry.transport ?? 'streamableHttp'))
+      entry.transport = transport;
   });
 }
 
@@ -57,7 +66,11 @@ export function renameServer({ from, to }: { from: string; to: string }): Up {
 }
 
 /** Renames a tool in filters and approvals. */
-export function renameTool({ from, to, ...selection }: Selection & { from: string; to: string }): Up {
+export function renameTool({
+  from,
+  to,
+  ...selection
+}: Selection & { from: string; to: string }): Up {
   return forEach(selection, ({ toolFilter, approval }) => {
     for (const list of [toolFilter, approval].filter(
       (each) => Array.isArray(each?.tools) && each.tools.includes(from),
@@ -68,7 +81,11 @@ export function renameTool({ from, to, ...selection }: Selection & { from: strin
 }
 
 /** Replaces a credential's id. `authentication` then follows from the type of the new one. */
-export function replaceCredential({ from, to, ...selection }: Selection & { from: string; to: string }): Up {
+export function replaceCredential({
+  from,
+  to,
+  ...selection
+}: Selection & { from: string; to: string }): Up {
   return forEach(selection, (entry) => {
     if (entry.credential !== from) return;
     entry.credential = to;
@@ -77,11 +94,17 @@ export function replaceCredential({ from, to, ...selection }: Selection & { from
 }
 
 /** Requires approval for these tools besides those that need it already, or without `tools` for all. */
-export function requireApproval({ tools, ...selection }: Selection & { tools?: readonly string[] } = {}): Up {
+export function requireApproval({
+  tools,
+  ...selection
+}: Selection & { tools?: readonly string[] } = {}): Up {
   return forEach(selection, (entry) => {
     if (!tools) entry.approval = { mode: 'global' };
     else if (tools.length > 0 && entry.approval?.mode !== 'global') {
-      entry.approval = { mode: 'selected', tools: [...new Set([...(entry.approval?.tools ?? []), ...tools])] };
+      entry.approval = {
+        mode: 'selected',
+        tools: [...new Set([...(entry.approval?.tools ?? []), ...tools])],
+      };
     }
   });
 }

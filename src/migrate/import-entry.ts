@@ -40,13 +40,18 @@ function withoutInlineSecret(name: string, value: string, notes: string[]): stri
       'Make it one or the other. In some clients, a $ starts a variable.',
     );
   }
-  const bare = value.replace(REFERENCE, (whole, variable, fallback) => (fallback ? `\${${variable}}` : whole));
+  const bare = value.replace(REFERENCE, (whole, variable, fallback) =>
+    fallback ? `\${${variable}}` : whole,
+  );
   if (bare !== value) notes.push(`The default of ${name} may be a secret, and was left out.`);
   return bare;
 }
 
 function headerSecret(headers: Record<string, string>): Converted['secret'] {
-  const list = Object.entries(headers).map(([name, value]) => ({ name, value: headerValue(name, value) }));
+  const list = Object.entries(headers).map(([name, value]) => ({
+    name,
+    value: headerValue(name, value),
+  }));
   const [first] = list;
   if (!first || list.length > 1) return first && { type: 'httpMultipleHeadersAuth', value: list };
   const token = /^authorization$/i.test(first.name)
@@ -61,15 +66,22 @@ function headerSecret(headers: Record<string, string>): Converted['secret'] {
 export function convert(server: Portable, name: string): Converted {
   const { url, transport, command, args, cwd, headers = {} } = server;
   const notes = [...(server.notes ?? [])];
-  if (name !== server.name) notes.push(`It is named ${quote(name)} here, since its name prefixes its tools.`);
+  if (name !== server.name)
+    notes.push(`It is named ${quote(name)} here, since its name prefixes its tools.`);
   if (JSON.stringify([headers, server.env, args, url]).includes('${file:')) {
-    throw invalidInput('It reads a value from a file.', 'Put that value in a variable, or in a credential.');
+    throw invalidInput(
+      'It reads a value from a file.',
+      'Put that value in a variable, or in a credential.',
+    );
   }
   if (url && hasReference(url.replace(/\$\{\w+:-[^}]*\}/g, '')))
     throw invalidInput('Its URL holds a variable.', 'Add it with the whole URL.');
-  if (url && hasReference(url)) notes.push('Its URL holds a variable, for which the default was taken.');
+  if (url && hasReference(url))
+    notes.push('Its URL holds a variable, for which the default was taken.');
   if ([command, cwd, ...(args ?? [])].some((word) => word && hasReference(word))) {
-    notes.push('Variables are filled in only in env, so those in its command stay as they are written.');
+    notes.push(
+      'Variables are filled in only in env, so those in its command stay as they are written.',
+    );
   }
 
   const variables = Object.entries(server.env ?? {}).map(([key, value]): [string, string] => [
@@ -84,10 +96,15 @@ export function convert(server: Portable, name: string): Converted {
     ? { transport, url: url.replace(REFERENCE, '$2') }
     : { transport: 'stdio', command, args, env, cwd };
   const connectionTimeoutMs =
-    server.connectionTimeoutMs && Math.min(Math.ceil(server.connectionTimeoutMs), LONGEST_TIMEOUT_MS);
+    server.connectionTimeoutMs &&
+    Math.min(Math.ceil(server.connectionTimeoutMs), LONGEST_TIMEOUT_MS);
   return {
-    entry: requireEntry(compact({ name, ...connection, connectionTimeoutMs: connectionTimeoutMs || undefined })),
-    secret: url ? headerSecret(headers) : secrets && { type: ENVIRONMENT, value: { variables: secrets } },
+    entry: requireEntry(
+      compact({ name, ...connection, connectionTimeoutMs: connectionTimeoutMs || undefined }),
+    ),
+    secret: url
+      ? headerSecret(headers)
+      : secrets && { type: ENVIRONMENT, value: { variables: secrets } },
     notes,
   };
 }
@@ -97,14 +114,20 @@ export function toRestrictions(
   { allow, deny = [], ask = [], trusted = [] }: ToolRules,
   tools: readonly string[] | undefined,
 ): Pick<ServerEntry, 'toolFilter' | 'approval'> & { notes: string[]; widened?: string } {
-  const among = (patterns: string[], tool: string): boolean => patterns.some((pattern) => matches(pattern, tool));
+  const among = (patterns: string[], tool: string): boolean =>
+    patterns.some((pattern) => matches(pattern, tool));
   const spelled = (patterns: string[]): string[] => [
-    ...new Set(tools?.filter((tool) => among(patterns, tool)) ?? patterns.filter((each) => !isPattern(each))),
+    ...new Set(
+      tools?.filter((tool) => among(patterns, tool)) ?? patterns.filter((each) => !isPattern(each)),
+    ),
   ];
   const unknown = [...(allow ?? []), ...deny, ...ask].filter(
     (name) => tools && !isPattern(name) && !tools.includes(name),
   );
-  const notes = unknown.length > 0 ? [`It has no tool ${unknown.map(quote).join(', ')}, so that was left out.`] : [];
+  const notes =
+    unknown.length > 0
+      ? [`It has no tool ${unknown.map(quote).join(', ')}, so that was left out.`]
+      : [];
 
   const listed = deny.includes('*')
     ? []

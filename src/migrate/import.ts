@@ -41,7 +41,9 @@ function staged(vault: CredentialStore, held: Map<string, Credential>): Credenti
     remove: (id) => vault.remove(id),
     get: async (id) => held.get(id) ?? vault.get(id),
     save: async (credential) =>
-      (await vault.get(credential.id)) ? vault.save(credential) : void held.set(credential.id, credential),
+      (await vault.get(credential.id))
+        ? vault.save(credential)
+        : void held.set(credential.id, credential),
   };
 }
 
@@ -72,13 +74,19 @@ async function credentialFor(
 }
 
 function reasonOf(error: unknown, server: Portable): string {
-  if (!(error instanceof PatchbayError) || ['store_error', 'wrong_key', 'cancelled'].includes(error.code)) throw error;
+  if (
+    !(error instanceof PatchbayError) ||
+    ['store_error', 'wrong_key', 'cancelled'].includes(error.code)
+  )
+    throw error;
   if (error.code === 'consent_required')
     return 'Verifying it would run its command. --yes agrees to that, and --no-verify imports it unrun.';
   if (error.code === 'auth_required' && isOAuthType(error.details.credentialType ?? '')) {
     return `It wants a login. Run \`patchbay credentials login ${showUrl(server.url ?? '')}\`, and import again.`;
   }
-  const unverified = ['invalid_input', 'lossy'].includes(error.code) ? '' : ' --no-verify imports it anyway.';
+  const unverified = ['invalid_input', 'lossy'].includes(error.code)
+    ? ''
+    : ' --no-verify imports it anyway.';
   return cleanText(explain(error), 600) + unverified;
 }
 
@@ -96,7 +104,9 @@ export async function planImport(
   const names = new Set<string>();
   const oneAtATime = pLimit(1);
 
-  async function prepare(server: Portable): Promise<{ report: ImportedServer; entry?: ServerEntry }> {
+  async function prepare(
+    server: Portable,
+  ): Promise<{ report: ImportedServer; entry?: ServerEntry }> {
     const skipped = (reason: string) => ({
       report: { name: server.name, status: 'skipped' as const, reason, notes: [] },
     });
@@ -109,7 +119,10 @@ export async function planImport(
       const converted = convert(server, name);
       if (taken.has(name) || serverNames(config).includes(server.name))
         return skipped('The config has a server of this name, which was kept.');
-      const entry = compact({ ...converted.entry, credential: await credentialFor(context, server, converted) });
+      const entry = compact({
+        ...converted.entry,
+        credential: await credentialFor(context, server, converted),
+      });
       // The file may be anyone's, so its commands need consent as a model's do.
       if (!noVerify && entry.transport === 'stdio')
         await oneAtATime(() => requireConsent(context, [startConsent(entry)]));
@@ -119,7 +132,9 @@ export async function planImport(
         verified?.tools.map((tool) => tool.name),
       );
       if (widened && !allowLossy)
-        throw new PatchbayError('lossy', widened, { hint: '--allow-lossy imports it without that.' });
+        throw new PatchbayError('lossy', widened, {
+          hint: '--allow-lossy imports it without that.',
+        });
       const worked = verified?.moved ? { transport: verified.transport, url: verified.url } : {};
       const report = {
         name,
@@ -128,7 +143,9 @@ export async function planImport(
       };
       return { report, entry: compact({ ...entry, ...worked, ...restrictions }) as ServerEntry };
     } catch (error) {
-      return { report: { name: server.name, status: 'failed', reason: reasonOf(error, server), notes: [] } };
+      return {
+        report: { name: server.name, status: 'failed', reason: reasonOf(error, server), notes: [] },
+      };
     }
   }
 
@@ -144,7 +161,9 @@ export async function planImport(
       writeConfig(
         context,
         (before) =>
-          entries.length > 0 ? { ...before, mcpServers: [...serversOf(before), ...structuredClone(entries)] } : before,
+          entries.length > 0
+            ? { ...before, mcpServers: [...serversOf(before), ...structuredClone(entries)] }
+            : before,
         {
           ...options,
           note: 'import',

@@ -110,7 +110,10 @@ async function openFolderLedger(file: string) {
 }
 
 /** Ledgers for one run: beside the files for agents in files, and in the store for all others. */
-export function openLedgers(where: Scoped): { of(config: ConfigStore): Promise<Ledger>; flush(): Promise<void> } {
+export function openLedgers(where: Scoped): {
+  of(config: ConfigStore): Promise<Ledger>;
+  flush(): Promise<void>;
+} {
   const folders = new Map<string, ReturnType<typeof openFolderLedger>>();
   return {
     async of(config) {
@@ -121,7 +124,10 @@ export function openLedgers(where: Scoped): { of(config: ConfigStore): Promise<L
         return (await ledger).of(basename(config.id));
       }
       if (!config.id)
-        throw invalidInput('This config has no id.', 'Give it one, so that the ledger can tell it from others.');
+        throw invalidInput(
+          'This config has no id.',
+          'Give it one, so that the ledger can tell it from others.',
+        );
       const id = fingerprint(config.id);
       const entries = (await stored(where).get(id))?.data ?? [];
       let held = entries;

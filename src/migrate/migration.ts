@@ -31,10 +31,17 @@ export function defineMigration(migration: Migration): Migration {
 
 /** What `up` makes of a config. */
 export async function runUp({ up }: Migration, config: AgentConfig): Promise<AgentConfig> {
-  const draft = { ...structuredClone(config), mcpServers: structuredClone(config.mcpServers ?? []) } as Draft;
+  const draft = {
+    ...structuredClone(config),
+    mcpServers: structuredClone(config.mcpServers ?? []),
+  } as Draft;
   const returned = await up(draft);
   // An arrow function returns whatever its one assignment gave, so only what looks like a config is taken for one.
-  const result = Array.isArray((returned as Draft | undefined)?.mcpServers) ? (returned as Draft) : draft;
+  const result = Array.isArray((returned as Draft | undefined)?.mcpServers)
+    ? (returned as Draft)
+    : draft;
   const stayedEmpty = config.mcpServers == null && result.mcpServers?.length === 0;
-  return JSON.parse(JSON.stringify(stayedEmpty ? { ...result, mcpServers: config.mcpServers } : result));
+  return JSON.parse(
+    JSON.stringify(stayedEmpty ? { ...result, mcpServers: config.mcpServers } : result),
+  );
 }

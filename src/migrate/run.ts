@@ -48,11 +48,18 @@ export async function runMigrations(
   base: Context,
   migrations: readonly Migration[],
   configs: AsyncIterable<ConfigStore>,
-  { dryRun, noVerify, moveCredentials, maxFailures = Number.POSITIVE_INFINITY, onAgent }: RunOptions,
+  {
+    dryRun,
+    noVerify,
+    moveCredentials,
+    maxFailures = Number.POSITIVE_INFINITY,
+    onAgent,
+  }: RunOptions,
 ): Promise<MigrationReport> {
   const ids = migrations.map((migration) => defineMigration(migration).id);
   const twice = ids.find((id, i) => ids.indexOf(id) < i);
-  if (twice) throw invalidInput(`Two migrations have the id ${quote(twice)}.`, 'Give each its own.');
+  if (twice)
+    throw invalidInput(`Two migrations have the id ${quote(twice)}.`, 'Give each its own.');
 
   const run = timeOrderedId('run_');
   const counts = { migrated: 0, pending: 0, unchanged: 0, needs_login: 0, failed: 0 };
@@ -60,7 +67,13 @@ export async function runMigrations(
   const ledgers = openLedgers(base);
   // A tenant can waive nothing.
   const moving = moveCredentials ? 'anywhere' : base.trust.tenant ? undefined : 'origin';
-  const options = { run, dryRun, noVerify, moveCredentials: moving, verifier: sharedVerifier() } as const;
+  const options = {
+    run,
+    dryRun,
+    noVerify,
+    moveCredentials: moving,
+    verifier: sharedVerifier(),
+  } as const;
 
   async function migrateOne(config: ConfigStore): Promise<void> {
     const context = { ...base, config, agent: config.id ?? 'default' };
@@ -78,7 +91,8 @@ export async function runMigrations(
     const running = new Set<Promise<void>>();
     const seen = new Set<string | undefined>();
     // No more agents are under way than may still fail, so that a run which goes wrong stops at exactly its limit.
-    const room = (): number => Math.min(MOST_AT_ONCE, maxFailures - counts.failed - counts.needs_login);
+    const room = (): number =>
+      Math.min(MOST_AT_ONCE, maxFailures - counts.failed - counts.needs_login);
     try {
       for await (const config of configs) {
         if (config.id && seen.has(config.id)) continue;

@@ -34,7 +34,9 @@ export function undoRun(base: Context, run: string, options: WriteOptions): Prom
       // Its write may have been undone by itself, which leaves only the ledger to change.
       const [latest] = await listRevisions(context, { limit: 1 });
       const result =
-        latest?.undoes === revision ? undefined : await undo(context, [revision], { ...options, note: `undo ${run}` });
+        latest?.undoes === revision
+          ? undefined
+          : await undo(context, [revision], { ...options, note: `undo ${run}` });
       if (result && !result.ok) return { agent: labelOf(config), ok: false, errors: result.errors };
       if (!options.dryRun) await ledger.add({ state: 'undone', run });
       await ledgers.flush();
@@ -46,10 +48,15 @@ export function undoRun(base: Context, run: string, options: WriteOptions): Prom
 
   return exclusively(base, 'migrate', async () => {
     const agents: UndoneAgent[] = [];
-    for await (const { agent, revision } of revisionsOfRun(base, run)) agents.push(await undoOne(agent, revision));
+    for await (const { agent, revision } of revisionsOfRun(base, run))
+      agents.push(await undoOne(agent, revision));
     if (agents.length > 0) return agents;
-    throw new PatchbayError('unknown_revision', `The run ${quote(run)} wrote nothing that this store knows of.`, {
-      hint: 'A run can be undone only with the PATCHBAY_HOME or database that it was made with.',
-    });
+    throw new PatchbayError(
+      'unknown_revision',
+      `The run ${quote(run)} wrote nothing that this store knows of.`,
+      {
+        hint: 'A run can be undone only with the PATCHBAY_HOME or database that it was made with.',
+      },
+    );
   });
 }

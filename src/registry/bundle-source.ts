@@ -8,7 +8,9 @@ export type PublishBundle = (bundle: string, scope: string) => Promise<Partial<L
 
 function toListing({ name, tools }: Bundle, missing: string[]): Listing {
   const own = tools.filter((tool) => !/^builtin__|__healthz$/.test(tool.name));
-  const summaries = own.slice(0, 5).map(({ description }) => description.split('\n')[0]?.replace(/[^.]$/, '$&.'));
+  const summaries = own
+    .slice(0, 5)
+    .map(({ description }) => description.split('\n')[0]?.replace(/[^.]$/, '$&.'));
   return {
     name,
     title: name,
@@ -18,7 +20,8 @@ function toListing({ name, tools }: Bundle, missing: string[]): Listing {
     tools: tools.map((tool) => ({ name: tool.name, description: tool.description.split('\n')[0] })),
     credentialType: missing.length > 0 ? 'environment' : undefined,
     variables: missing,
-    needs: missing.length > 0 ? [`The secret ${missing.join(', ')}, in an environment credential.`] : [],
+    needs:
+      missing.length > 0 ? [`The secret ${missing.join(', ')}, in an environment credential.`] : [],
     publisher: 'local',
     // The operator put it there to be used.
     weight: 1.2,
@@ -26,7 +29,10 @@ function toListing({ name, tools }: Bundle, missing: string[]): Listing {
 }
 
 /** The operator's script bundles. Nothing is run or installed to list them. */
-export function bundleSource(library: BundleLibrary, user: { scope: string; trust: Trust }): SearchSource {
+export function bundleSource(
+  library: BundleLibrary,
+  user: { scope: string; trust: Trust },
+): SearchSource {
   return {
     id: 'bundle',
     async search() {

@@ -18,7 +18,10 @@ export function launchOf({
   variables,
 }: Package): { command: string; args: string[] } | undefined {
   if (registry === 'npm')
-    return { command: 'npx', args: ['-y', ...runtimeArgs.filter((each) => each !== '-y'), identifier, ...args] };
+    return {
+      command: 'npx',
+      args: ['-y', ...runtimeArgs.filter((each) => each !== '-y'), identifier, ...args],
+    };
   if (registry === 'pypi') return { command: 'uvx', args: [...runtimeArgs, identifier, ...args] };
   if (registry !== 'oci') return undefined;
   const options = [
@@ -37,8 +40,12 @@ export function packageNeeds(
   const blanks = args.flatMap((argument) => argument.match(/<[^>]+>/g) ?? []);
   return [
     ...(blanks.length > 0 ? [`A value for ${blanks.join(', ')} in args.`] : []),
-    ...(secrets.length > 0 ? [`The secret ${secrets.join(', ')}, in an environment credential.`] : []),
-    ...(settings.length > 0 ? [`The setting ${settings.join(', ')} in env, where it applies.`] : []),
+    ...(secrets.length > 0
+      ? [`The secret ${secrets.join(', ')}, in an environment credential.`]
+      : []),
+    ...(settings.length > 0
+      ? [`The setting ${settings.join(', ')} in env, where it applies.`]
+      : []),
     'Consent to run the command on their computer.',
   ];
 }

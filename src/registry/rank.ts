@@ -52,7 +52,10 @@ class Pool {
         const weight = weights.get(term) ?? 0;
         if (slips.has(term) || (weight < FIELD.keyword && typed.length < 7)) continue;
         const quality = slipQuality(typed, term);
-        if (quality > 0 && (weight === FIELD.name || !term.startsWith(typed) || quality > 0.7 || typed.length > 5))
+        if (
+          quality > 0 &&
+          (weight === FIELD.name || !term.startsWith(typed) || quality > 0.7 || typed.length > 5)
+        )
           slips.set(term, inUse ? quality / 3 : quality);
       }
     }
@@ -61,11 +64,13 @@ class Pool {
 
   concept(word: string, alone: boolean): Concept {
     const forms = this.slips(word);
-    for (const [term, quality] of [...forms]) if (!forms.has(stem(term))) forms.set(stem(term), quality * 0.9);
+    for (const [term, quality] of [...forms])
+      if (!forms.has(stem(term))) forms.set(stem(term), quality * 0.9);
     for (const synonym of synonymsOf(stem(word))) forms.set(synonym, SYNONYM);
     forms.set(stem(word), 0.95).set(word, 1);
     const [root, terms] = [stem(word), [...forms.keys()]];
-    const uses = (among: Terms[]): number => among.filter(({ weights }) => weights.has(root)).length;
+    const uses = (among: Terms[]): number =>
+      among.filter(({ weights }) => weights.has(root)).length;
     const matched = this.all.some(({ weights }) => terms.some((term) => weights.has(term)));
     // Rare words decide. One that nothing matches counts too, so that half a match of nonsense stays below the bar.
     const rarity = matched ? Math.log(1 + 260 / (uses(this.curated) + 4)) : 3;
@@ -77,7 +82,8 @@ class Pool {
     const joined: string[] = [];
     for (const word of words) {
       const both = (joined.at(-1) ?? '') + word;
-      const known = (part: string): boolean => this.curated.some(({ weights }) => weights.get(part) === FIELD.name);
+      const known = (part: string): boolean =>
+        this.curated.some(({ weights }) => weights.get(part) === FIELD.name);
       if (joined.length > 0 && known(both)) joined[joined.length - 1] = both;
       else joined.push(word);
     }
@@ -89,7 +95,8 @@ class Pool {
     const kept: string[] = [];
     for (const word of words) {
       const last = kept.at(-1) ?? '';
-      const isKeyword = ({ keywords }: Terms): boolean => keywords.some(({ joined }) => joined === last + word);
+      const isKeyword = ({ keywords }: Terms): boolean =>
+        keywords.some(({ joined }) => joined === last + word);
       if (/^(to|on|in)$/.test(last) && this.curated.some(isKeyword)) kept[kept.length - 1] += word;
       else kept.push(word);
     }
@@ -97,7 +104,10 @@ class Pool {
   }
 }
 
-function matchOf({ forms }: Concept, weights: Map<string, number>): { strength: number; quality: number } {
+function matchOf(
+  { forms }: Concept,
+  weights: Map<string, number>,
+): { strength: number; quality: number } {
   let best = { strength: 0, quality: 0 };
   for (const [form, quality] of forms) {
     const strength = quality * (weights.get(form) ?? 0);
@@ -120,7 +130,10 @@ function score(terms: Terms, concepts: Concept[], whole: Map<string, number>): n
     const match = ordinary
       ? {
           ...inName,
-          strength: described >= FIELD.description * 0.9 ? inName.strength : Math.max(described, inName.strength * 0.6),
+          strength:
+            described >= FIELD.description * 0.9
+              ? inName.strength
+              : Math.max(described, inName.strength * 0.6),
         }
       : inName;
     relevance += (match.strength * concept.importance) / total;
@@ -136,7 +149,10 @@ function score(terms: Terms, concepts: Concept[], whole: Map<string, number>): n
   }
   const asName = Math.max(0, ...terms.names.map((name) => whole.get(name) ?? 0));
   const asKeyword = Math.max(0, ...terms.keywords.map(({ joined }) => whole.get(joined) ?? 0));
-  const exact = Math.max(asName * (FIELD.name + NAME_BONUS), asKeyword * (FIELD.keyword + KEYWORD_BONUS));
+  const exact = Math.max(
+    asName * (FIELD.name + NAME_BONUS),
+    asKeyword * (FIELD.keyword + KEYWORD_BONUS),
+  );
   // A sentence has many words that no listing needs, so less of it must match.
   if (coverage < Math.min(LEAST_COVERAGE, 1 / concepts.length) && named === 0) return exact;
 
@@ -147,11 +163,15 @@ function score(terms: Terms, concepts: Concept[], whole: Map<string, number>): n
     if (hits.length === 0 || !hits.every(Boolean)) continue;
     phrases = Math.max(
       phrases,
-      hits.reduce((sum, hit, i) => sum + (hit?.importance ?? 0) * (hit?.forms.get(stems[i] ?? '') ?? 0), 0) / total,
+      hits.reduce(
+        (sum, hit, i) => sum + (hit?.importance ?? 0) * (hit?.forms.get(stems[i] ?? '') ?? 0),
+        0,
+      ) / total,
     );
   }
   // Between equals, the one that also says it in its description, and whose name has nothing else in it.
-  const restated = concepts.filter(({ word }) => terms.described.has(stem(word))).length / concepts.length;
+  const restated =
+    concepts.filter(({ word }) => terms.described.has(stem(word))).length / concepts.length;
   const ties = 0.02 * restated - 0.0005 * (terms.names[0]?.length ?? 0);
   return Math.max(exact, relevance + 0.4 * Math.min(phrases, 1) + 0.6 * named) + ties;
 }
@@ -175,15 +195,22 @@ export function rank(query: string, candidates: readonly Candidate[]): Candidate
   const withoutSuffix = wordsOf(text)
     .filter((word) => word !== 'mcp' && word !== 'server')
     .join('');
-  const withoutDomain = wordsOf(text.replace(/(?<=\w)\.(com|io|ai|dev|app|so|co|org|net)\b/gi, '')).join('');
+  const withoutDomain = wordsOf(
+    text.replace(/(?<=\w)\.(com|io|ai|dev|app|so|co|org|net)\b/gi, ''),
+  ).join('');
   const spellings = [joined, withoutSuffix, withoutDomain];
-  for (const spelling of [key.filter((word) => !VAGUE.has(word) && word !== 'com').join(''), ...spellings]) {
+  for (const spelling of [
+    key.filter((word) => !VAGUE.has(word) && word !== 'com').join(''),
+    ...spellings,
+  ]) {
     const trimmed = !spellings.includes(spelling);
     if (spelling && !(trimmed && ORDINARY.has(spelling))) whole.set(spelling, trimmed ? 0.55 : 1);
   }
 
   // Most listings share no term with the query, and need no score.
-  const wanted = [...new Set([...whole.keys(), ...concepts.flatMap(({ forms }) => [...forms.keys()])])];
+  const wanted = [
+    ...new Set([...whole.keys(), ...concepts.flatMap(({ forms }) => [...forms.keys()])]),
+  ];
   const scored = candidates
     .flatMap((candidate, i) => {
       const terms = pool.all[i] as Terms;
@@ -192,5 +219,7 @@ export function rank(query: string, candidates: readonly Candidate[]): Candidate
     })
     .filter((each) => each.score > 0.05)
     .sort((a, b) => b.score - a.score);
-  return scored.filter((each) => each.score >= (scored[0]?.score ?? 0) / 5).map(({ candidate }) => candidate);
+  return scored
+    .filter((each) => each.score >= (scored[0]?.score ?? 0) / 5)
+    .map(({ candidate }) => candidate);
 }

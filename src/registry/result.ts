@@ -20,10 +20,14 @@ const MOST_TOOLS = 50;
 
 /** A listing as the model sees it: complete, short, and with nothing hidden in its text. */
 export function toResult(listing: Listing, source: string): SearchResult {
-  const short = (text: string | undefined, maxChars = 100): string | undefined => text && cleanText(text, maxChars);
+  const short = (text: string | undefined, maxChars = 100): string | undefined =>
+    text && cleanText(text, maxChars);
   const filled = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
-  const transport = listing.transport ?? (listing.url ? 'streamableHttp' : listing.command ? 'stdio' : 'bundle');
-  const given = [listing.credentialType, listing.authentication].find((each) => each && each !== 'none');
+  const transport =
+    listing.transport ?? (listing.url ? 'streamableHttp' : listing.command ? 'stdio' : 'bundle');
+  const given = [listing.credentialType, listing.authentication].find(
+    (each) => each && each !== 'none',
+  );
   const credentialType = given && ((own(CREDENTIAL_TYPES, given) as string | undefined) ?? given);
   const blanks = listing.url?.match(/\{[\w.-]+\}/g) ?? [];
   const needs = [
@@ -40,7 +44,8 @@ export function toResult(listing: Listing, source: string): SearchResult {
     command: listing.command,
     args: listing.args?.map(stripInvisible),
     env: listing.env && mapValues(listing.env, stripInvisible),
-    authentication: credentialType && credentialType !== ENVIRONMENT ? authenticationOf(credentialType) : 'none',
+    authentication:
+      credentialType && credentialType !== ENVIRONMENT ? authenticationOf(credentialType) : 'none',
     credentialType,
     alsoAccepts: listing.alsoAccepts,
     credential: listing.credential,
@@ -49,8 +54,12 @@ export function toResult(listing: Listing, source: string): SearchResult {
     needs: filled(needs.slice(0, 8).map((need) => cleanText(need, 200))),
     tools: (listing.tools ?? [])
       .slice(0, MOST_TOOLS)
-      .map(({ name, description }) => compact({ name: cleanText(name, 128), description: short(description) })),
-    metadata: listing.metadata?.nodeTypeName ? { nodeTypeName: listing.metadata.nodeTypeName } : undefined,
+      .map(({ name, description }) =>
+        compact({ name: cleanText(name, 128), description: short(description) }),
+      ),
+    metadata: listing.metadata?.nodeTypeName
+      ? { nodeTypeName: listing.metadata.nodeTypeName }
+      : undefined,
     source,
     publisher: short(listing.publisher),
   });

@@ -25,8 +25,15 @@ const offers = defineTable<true>('offer');
 const OFFER_MS = 24 * 3600_000;
 
 function identityOf({ url, bundle, command, args = [] }: Listing): string {
-  if (url) return url.replace(/^[a-z]+:\/\/[^/]+/i, (origin) => origin.toLowerCase()).replace(/\/(?=\?|$)/, '');
-  return JSON.stringify([bundle, command, args.map((argument) => argument.replace(/(?<=.)@[\w.-]+$/, ''))]);
+  if (url)
+    return url
+      .replace(/^[a-z]+:\/\/[^/]+/i, (origin) => origin.toLowerCase())
+      .replace(/\/(?=\?|$)/, '');
+  return JSON.stringify([
+    bundle,
+    command,
+    args.map((argument) => argument.replace(/(?<=.)@[\w.-]+$/, '')),
+  ]);
 }
 
 // Every query compares the whole catalog, whose listings live as long as the process.
@@ -37,8 +44,15 @@ function knownIdentity(listing: Listing): string {
   return identity;
 }
 
-async function gather(context: SearchContext, query: string, warnings: Map<string, Warning>): Promise<Candidate[]> {
-  const limit = deadline(SOURCE_TIMEOUT_MS, () => new Error(`It did not answer within ${SOURCE_TIMEOUT_MS} ms.`));
+async function gather(
+  context: SearchContext,
+  query: string,
+  warnings: Map<string, Warning>,
+): Promise<Candidate[]> {
+  const limit = deadline(
+    SOURCE_TIMEOUT_MS,
+    () => new Error(`It did not answer within ${SOURCE_TIMEOUT_MS} ms.`),
+  );
   async function ask(source: SearchSource): Promise<Candidate[]> {
     let listings: readonly Listing[];
     try {
@@ -60,7 +74,11 @@ async function gather(context: SearchContext, query: string, warnings: Map<strin
 }
 
 /** Each server once, as its most trusted source lists it, in the place of its best rank. */
-function distinct(ranked: readonly Candidate[], all: readonly Candidate[], most: number): Candidate[] {
+function distinct(
+  ranked: readonly Candidate[],
+  all: readonly Candidate[],
+  most: number,
+): Candidate[] {
   const chosen = new Map<string, Candidate>();
   for (const candidate of ranked) {
     if (chosen.size >= most) break;
@@ -70,25 +88,36 @@ function distinct(ranked: readonly Candidate[], all: readonly Candidate[], most:
   for (const candidate of all) {
     const identity = knownIdentity(candidate.listing);
     const other = chosen.get(identity);
-    if (other && (candidate.listing.weight ?? 1) > (other.listing.weight ?? 1)) chosen.set(identity, candidate);
+    if (other && (candidate.listing.weight ?? 1) > (other.listing.weight ?? 1))
+      chosen.set(identity, candidate);
   }
   return [...chosen.values()];
 }
 
-async function present(context: SearchContext, { listing, source }: Candidate): Promise<SearchResult> {
+async function present(
+  context: SearchContext,
+  { listing, source }: Candidate,
+): Promise<SearchResult> {
   const published =
-    listing.bundle && source === 'bundle' ? await context.publishBundle?.(listing.bundle, context.scope) : undefined;
+    listing.bundle && source === 'bundle'
+      ? await context.publishBundle?.(listing.bundle, context.scope)
+      : undefined;
   const tools =
     listing.url && !listing.tools?.length
       ? (await seenTools(context).get(fingerprint(listing.url)))?.data
       : listing.tools;
   const secrets = `First ask_credential with credentialType "environment" and server "${listing.bundle}". The host uses that one; it does not go into the entry.`;
-  const needs = published && listing.variables?.length ? [...(listing.needs ?? []), secrets] : listing.needs;
+  const needs =
+    published && listing.variables?.length ? [...(listing.needs ?? []), secrets] : listing.needs;
   const result = toResult({ ...listing, tools, needs, ...published }, source);
   if (result.metadata)
-    await offers(context).put(fingerprint([identityOf(result), result.metadata.nodeTypeName]), true, {
-      ttlMs: OFFER_MS,
-    });
+    await offers(context).put(
+      fingerprint([identityOf(result), result.metadata.nodeTypeName]),
+      true,
+      {
+        ttlMs: OFFER_MS,
+      },
+    );
   return result;
 }
 
@@ -113,7 +142,9 @@ export async function searchServers(
       .filter((query) => query.trim())
       .map(async (query) => ({ query, candidates: await gather(context, query, warnings) })),
   );
-  const rankings = pools.map(({ query, candidates }) => distinct(rank(query, candidates), candidates, limit));
+  const rankings = pools.map(({ query, candidates }) =>
+    distinct(rank(query, candidates), candidates, limit),
+  );
   const inTurns = Array.from({ length: limit }, (_, place) =>
     rankings.flatMap((ranking) => ranking[place] ?? []),
   ).flat();
@@ -128,27 +159,43 @@ export async function browseServers(
 ): Promise<SearchResults & { total: number }> {
   const warnings = new Map<string, Warning>();
   const candidates = await gather(context, '', warnings);
-  const all = distinct(candidates, candidates, Infinity).sort((a, b) => a.listing.name.localeCompare(b.listing.name));
-  return { ...(await finish(context, all.slice(offset, offset + limit), warnings)), total: all.length };
+  const all = distinct(candidates, candidates, Infinity).sort((a, b) =>
+    a.listing.name.localeCompare(b.listing.name),
+  );
+  return {
+    ...(await finish(context, all.slice(offset, offset + limit), warnings)),
+    total: all.length,
+  };
 }
 
 /** Whether a source gives this node type for this server. */
-export async function isOffered(context: SearchContext, server: Listing, nodeTypeName: string): Promise<boolean> {
+export async function isOffered(
+  context: SearchContext,
+  server: Listing,
+  nodeTypeName: string,
+): Promise<boolean> {
   const identity = identityOf(server);
   if (await offers(context).get(fingerprint([identity, nodeTypeName]))) return true;
   return (await gather(context, '', new Map())).some(
-    ({ listing }) => listing.metadata?.nodeTypeName === nodeTypeName && identityOf(listing) === identity,
+    ({ listing }) =>
+      listing.metadata?.nodeTypeName === nodeTypeName && identityOf(listing) === identity,
   );
 }
 
 /** The server behind a per-server credential type such as `notionMcpOAuth2Api`. */
-export async function serverOfType(context: SearchContext, type: string): Promise<Listing | undefined> {
+export async function serverOfType(
+  context: SearchContext,
+  type: string,
+): Promise<Listing | undefined> {
   const slug = /^(\w+)McpOAuth2Api$/.exec(type)?.[1]?.toLowerCase();
   if (!slug) return undefined;
   // Anyone can publish under any name in a registry, so only curated listings may decide where a login goes.
-  const listings = (await gather(context, '', new Map())).map(({ listing }) => listing).filter(({ url }) => url);
+  const listings = (await gather(context, '', new Map()))
+    .map(({ listing }) => listing)
+    .filter(({ url }) => url);
   return (
-    listings.find(({ credentialType, authentication }) => credentialType === type || authentication === type) ??
-    listings.find(({ name }) => name.replace(/[\W_]/g, '').toLowerCase() === slug)
+    listings.find(
+      ({ credentialType, authentication }) => credentialType === type || authentication === type,
+    ) ?? listings.find(({ name }) => name.replace(/[\W_]/g, '').toLowerCase() === slug)
   );
 }

@@ -42,7 +42,8 @@ export interface SearchSource {
   search(query: string, signal?: AbortSignal): Promise<readonly Listing[]>;
 }
 
-export const LOGIN_UNKNOWN = 'The listing does not say whether a login is needed. Verify to find out.';
+export const LOGIN_UNKNOWN =
+  'The listing does not say whether a login is needed. Verify to find out.';
 
 /** A server name that every version of n8n takes. */
 export function toServerName(text: string): string {

@@ -31,9 +31,13 @@ export function analyse({
   const weights = new Map<string, number>();
   function add(words: readonly string[], weight: number): void {
     for (const word of words)
-      for (const term of [word, stem(word)]) if (weight > (weights.get(term) ?? 0)) weights.set(term, weight);
+      for (const term of [word, stem(word)])
+        if (weight > (weights.get(term) ?? 0)) weights.set(term, weight);
   }
-  const phrases = keywords.map((keyword) => ({ words: keyWords(keyword), joined: wordsOf(keyword).join('') }));
+  const phrases = keywords.map((keyword) => ({
+    words: keyWords(keyword),
+    joined: wordsOf(keyword).join(''),
+  }));
   add(
     tools.slice(0, 1000).flatMap((tool) => keyWords(`${tool.name} ${tool.description ?? ''}`)),
     FIELD.tool,
@@ -46,9 +50,9 @@ export function analyse({
   );
   const described = new Map(weights);
   const labels = [name, title.replace(/\(.*\)/, '')];
-  const names = [...new Set(labels.flatMap((label) => [wordsOf(label).join(''), keyWords(label).join('')]))].filter(
-    Boolean,
-  );
+  const names = [
+    ...new Set(labels.flatMap((label) => [wordsOf(label).join(''), keyWords(label).join('')])),
+  ].filter(Boolean);
   add([...labels.flatMap(keyWords), ...names], FIELD.name);
   const vocabulary = [...weights.keys()];
   const starts: number[] = [];

@@ -51,7 +51,12 @@ export function stem(word: string): string {
 
 function isSwap(a: string, b: string): boolean {
   const at = [...a].findIndex((letter, i) => letter !== b[i]);
-  return a.length === b.length && a[at] === b[at + 1] && a[at + 1] === b[at] && a.slice(at + 2) === b.slice(at + 2);
+  return (
+    a.length === b.length &&
+    a[at] === b[at + 1] &&
+    a[at + 1] === b[at] &&
+    a.slice(at + 2) === b.slice(at + 2)
+  );
 }
 
 /** How likely `typed` is a slip for `word`, from 0 to 1. Short words allow little, since every one is near another. */
@@ -62,7 +67,8 @@ export function slipQuality(typed: string, word: string): number {
     if (edits === 2 && isSwap(typed, word)) return 0.8;
     if (edits === 1) return typed[0] === word[0] ? 0.8 : typed.length > 5 ? 0.7 : 0;
     const alike = typed.slice(0, 2) === word.slice(0, 2);
-    if (alike && edits === 2 && Math.max(typed.length, word.length) >= 8 && typed.length >= 7) return 0.68;
+    if (alike && edits === 2 && Math.max(typed.length, word.length) >= 8 && typed.length >= 7)
+      return 0.68;
     if (edits === 3 && typed.length >= 9 && typed.slice(0, 6) === word.slice(0, 6)) return 0.65;
   }
   return word.startsWith(typed) ? 0.62 : 0;

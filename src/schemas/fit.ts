@@ -43,20 +43,30 @@ function forGemini(source: JsonObject): JsonObject {
   const schema = onlyAnyOf(source);
   const types = typesOf(schema).filter((type) => type !== 'null');
   const branches = listOf(schema.anyOf).filter((branch) => own(branch, 'type') !== 'null');
-  if (types.length < typesOf(schema).length || branches.length < listOf(schema.anyOf).length) schema.nullable = true;
+  if (types.length < typesOf(schema).length || branches.length < listOf(schema.anyOf).length)
+    schema.nullable = true;
   if (types.length > 1) {
     const { description, nullable, ...rest } = schema;
-    return compact({ description, nullable, anyOf: types.map((type) => forGemini({ ...rest, type })) });
+    return compact({
+      description,
+      nullable,
+      anyOf: types.map((type) => forGemini({ ...rest, type })),
+    });
   }
   schema.type = types[0];
   schema.anyOf = branches.length > 0 ? branches : undefined;
   if (branches.length === 1)
-    return forGemini(compact({ ...(branches[0] as JsonObject), ...compact(schema), anyOf: undefined }));
+    return forGemini(
+      compact({ ...(branches[0] as JsonObject), ...compact(schema), anyOf: undefined }),
+    );
   const values = listOf(schema.enum).filter((value) => value !== null);
-  if (values.length > 0 && values.every((value) => typeof value === 'string' && value !== '')) schema.type ??= 'string';
-  const expressible = schema.type === 'string' && values.every((value) => typeof value === 'string' && value !== '');
+  if (values.length > 0 && values.every((value) => typeof value === 'string' && value !== ''))
+    schema.type ??= 'string';
+  const expressible =
+    schema.type === 'string' && values.every((value) => typeof value === 'string' && value !== '');
   if (values.length > 0 && !expressible) {
-    schema.description = `${schema.description ?? ''} One of: ${cut(JSON.stringify(values), 400)}.`.trim();
+    schema.description =
+      `${schema.description ?? ''} One of: ${cut(JSON.stringify(values), 400)}.`.trim();
   }
   schema.enum = values.length > 0 && expressible ? values : undefined;
   if (!GEMINI_FORMATS.has(schema.format as string)) schema.format = undefined;
@@ -80,7 +90,9 @@ function forStrictMode(source: JsonObject): JsonObject {
   const plain = onlyAnyOf(source);
   if (!STRICT_FORMATS.has(plain.format as string)) plain.format = undefined;
   const supported = keep(plain, (keyword) => !STRICT_REJECTS.has(keyword) && keyword !== 'default');
-  const schema = mapSubschemas(supported, (child) => (isObject(child) ? forStrictMode(child) : child));
+  const schema = mapSubschemas(supported, (child) =>
+    isObject(child) ? forStrictMode(child) : child,
+  );
   // A free-form map stays as it is, and then fails the check, because closing it would leave nothing to send.
   if (!isObject(schema.properties) || isObject(schema.additionalProperties)) return schema;
   const required = requiredOf(schema);
@@ -102,12 +114,16 @@ export function withoutNulls(value: unknown, schema: unknown): unknown {
   const flat = flattenUnions(schema);
   const isAbsent = (key: string): boolean => value[key] === null && !requiredOf(flat).includes(key);
   return compact(
-    mapValues(value, (member, key) => (isAbsent(key) ? undefined : withoutNulls(member, own(flat.properties, key)))),
+    mapValues(value, (member, key) =>
+      isAbsent(key) ? undefined : withoutNulls(member, own(flat.properties, key)),
+    ),
   );
 }
 
 function renameKeys(record: JsonObject, names: Map<string, string>): JsonObject {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [names.get(key) ?? key, value]));
+  return Object.fromEntries(
+    Object.entries(record).map(([key, value]) => [names.get(key) ?? key, value]),
+  );
 }
 
 function forAnthropic(schema: JsonObject): FittedSchema {
@@ -134,7 +150,11 @@ function forAnthropic(schema: JsonObject): FittedSchema {
  * constraints, so arguments must still be validated against the original.
  */
 export function fitSchema(original: JsonObject, provider: Provider): FittedSchema {
-  const asIs = (schema: JsonObject, strict = false): FittedSchema => ({ schema, strict, restore: (args) => args });
+  const asIs = (schema: JsonObject, strict = false): FittedSchema => ({
+    schema,
+    strict,
+    restore: (args) => args,
+  });
   if (passes(original, provider)) return asIs(original, provider === 'openai-strict');
   const { enum: _enum, not: _not, ...flat } = flattenUnions(simplify(original));
   const schema = { ...flat, type: 'object' };

@@ -14,7 +14,9 @@ const MOST_REFS_FOLLOWED = 200;
 export function dialectOf(schema: unknown): '2020-12' | 'draft-07' | undefined {
   const declared = isObject(schema) ? schema.$schema : undefined;
   if (declared === undefined) return '2020-12';
-  const [, name] = /^https?:\/\/json-schema\.org\/(draft\/2020-12|draft-07)\/schema#?$/.exec(String(declared)) ?? [];
+  const [, name] =
+    /^https?:\/\/json-schema\.org\/(draft\/2020-12|draft-07)\/schema#?$/.exec(String(declared)) ??
+    [];
   if (!name) return undefined;
   return name === 'draft-07' ? 'draft-07' : '2020-12';
 }
@@ -36,7 +38,10 @@ export function inspectSchema(schema: unknown, limits: Limits): SchemaFault[] {
   const faults = new Map<SchemaFault['code'], string>();
   if (!dialectOf(schema)) {
     const dialect = quote(isObject(schema) && schema.$schema);
-    faults.set('unknown_dialect', `It declares the dialect ${dialect}; only 2020-12 and draft-07 are validated.`);
+    faults.set(
+      'unknown_dialect',
+      `It declares the dialect ${dialect}; only 2020-12 and draft-07 are validated.`,
+    );
   }
   let searches = 0;
   for (const [ref, resource] of refs) {
@@ -45,7 +50,11 @@ export function inspectSchema(schema: unknown, limits: Limits): SchemaFault[] {
     const local = ref.startsWith('#');
     if (resolveRef(local ? resource : schema, ref) !== undefined) continue;
     if (local) faults.set('dangling_ref', `Its reference ${quote(ref)} points at nothing.`);
-    else faults.set('remote_ref', `It refers to another document, ${quote(ref)}, which is never fetched.`);
+    else
+      faults.set(
+        'remote_ref',
+        `It refers to another document, ${quote(ref)}, which is never fetched.`,
+      );
   }
   return [...faults].map(([code, message]) => ({ code, message }));
 }

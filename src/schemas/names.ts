@@ -12,8 +12,12 @@ export function cleanName(name: string): string {
  * `<server>_<tool>` for each pair, valid for every provider. Where names collide, all of them get a suffix from the
  * original pair, so that no name depends on the order of the servers.
  */
-export function portableNames(pairs: readonly (readonly [server: string, tool: string])[]): string[] {
-  const stems = pairs.map(([server, tool]) => cleanName(`${server}_${tool}`).replace(/^(?=[\d-])/, '_'));
+export function portableNames(
+  pairs: readonly (readonly [server: string, tool: string])[],
+): string[] {
+  const stems = pairs.map(([server, tool]) =>
+    cleanName(`${server}_${tool}`).replace(/^(?=[\d-])/, '_'),
+  );
   const names = stems.map((stem) => stem.slice(0, LONGEST));
   // A suffixed name can in turn meet one that a server chose to look the same.
   for (let round = 0; ; round++) {
@@ -22,7 +26,10 @@ export function portableNames(pairs: readonly (readonly [server: string, tool: s
     if (uses.size === names.length) return names;
     names.forEach((name, i) => {
       if (uses.get(name) === 1) return;
-      const suffix = sha256(JSON.stringify(pairs[i]) + (round === 0 ? '' : `${round}:${i}`)).slice(0, 8);
+      const suffix = sha256(JSON.stringify(pairs[i]) + (round === 0 ? '' : `${round}:${i}`)).slice(
+        0,
+        8,
+      );
       names[i] = `${stems[i]?.slice(0, LONGEST - 9)}_${suffix}`;
     });
   }

@@ -1,5 +1,13 @@
 import { isObject, type JsonObject, own, toPointer } from '../system/json.js';
-import { listOf, type Place, propertiesOf, requiredOf, subschemas, typesOf, UNIONS } from './walk.js';
+import {
+  listOf,
+  type Place,
+  propertiesOf,
+  requiredOf,
+  subschemas,
+  typesOf,
+  UNIONS,
+} from './walk.js';
 
 export const PROVIDERS = ['openai', 'openai-strict', 'anthropic', 'gemini'] as const;
 export type Provider = (typeof PROVIDERS)[number];
@@ -16,9 +24,12 @@ const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 export const JSON_TYPES = words('string number integer boolean object array null');
 export const ANTHROPIC_KEY = /^[a-zA-Z0-9_.-]{1,64}$/;
 export const STRICT_FORMATS = words('date-time time date duration email hostname ipv4 ipv6 uuid');
-export const STRICT_REJECTS = words('allOf oneOf not if then else dependentRequired dependentSchemas');
+export const STRICT_REJECTS = words(
+  'allOf oneOf not if then else dependentRequired dependentSchemas',
+);
 export const GEMINI_FORMATS = words('enum date-time');
-export const GEMINI_KEYWORDS = words(`type format title description nullable enum items properties required anyOf
+export const GEMINI_KEYWORDS =
+  words(`type format title description nullable enum items properties required anyOf
   default example minimum maximum minItems maxItems minLength maxLength minProperties maxProperties pattern
   propertyOrdering`);
 
@@ -26,7 +37,10 @@ const NAMES: Record<Provider, [RegExp, string]> = {
   openai: [/^[\w-]{1,64}$/, 'up to 64 letters, digits, _ and -'],
   'openai-strict': [/^[\w-]{1,64}$/, 'up to 64 letters, digits, _ and -'],
   anthropic: [/^[\w-]{1,128}$/, 'up to 128 letters, digits, _ and -'],
-  gemini: [/^[A-Za-z_][\w.:-]{0,63}$/, 'a letter or _, then up to 63 letters, digits, _, ., : and -'],
+  gemini: [
+    /^[A-Za-z_][\w.:-]{0,63}$/,
+    'a letter or _, then up to 63 letters, digits, _, ., : and -',
+  ],
 };
 
 /** The provider behind a name such as `anthropic`, `openai/gpt-5` or `google/gemini-2.5-pro`. */
@@ -47,11 +61,13 @@ export function providerOfAgent({ model }: JsonObject): Provider | undefined {
 type Report = (message: string, certain?: boolean) => void;
 type Rules = (schema: JsonObject, place: Place, report: Report) => void;
 
-const lacksItems = (schema: JsonObject): boolean => typesOf(schema).includes('array') && schema.items === undefined;
+const lacksItems = (schema: JsonObject): boolean =>
+  typesOf(schema).includes('array') && schema.items === undefined;
 
 function checkRoot(schema: JsonObject, forbidden: readonly string[], report: Report): void {
   if (schema.type !== 'object') report('the root must have type "object"');
-  for (const keyword of forbidden) if (keyword in schema) report(`${keyword} is not allowed at the root`);
+  for (const keyword of forbidden)
+    if (keyword in schema) report(`${keyword} is not allowed at the root`);
 }
 
 const openai: Rules = (schema, { depth }, report) => {
@@ -63,14 +79,20 @@ const openai: Rules = (schema, { depth }, report) => {
 const openaiStrict: Rules = (schema, place, report) => {
   openai(schema, place, report);
   if (typesOf(schema).includes('object')) {
-    if (schema.additionalProperties !== false) report('an object needs additionalProperties: false');
+    if (schema.additionalProperties !== false)
+      report('an object needs additionalProperties: false');
     const required = new Set(requiredOf(schema));
-    if (Object.keys(propertiesOf(schema)).some((key) => !required.has(key))) report('every property must be required');
+    if (Object.keys(propertiesOf(schema)).some((key) => !required.has(key)))
+      report('every property must be required');
   }
-  if (!['type', 'anyOf', '$ref', 'enum', 'const'].some((keyword) => keyword in schema)) report('a type is needed');
-  for (const keyword of Object.keys(schema)) if (STRICT_REJECTS.has(keyword)) report(`${keyword} is not supported`);
-  if (typeof schema.format === 'string' && !STRICT_FORMATS.has(schema.format)) report('this format is not supported');
-  if ('$ref' in schema && Object.keys(schema).length > 1) report('$ref allows no keyword beside it', false);
+  if (!['type', 'anyOf', '$ref', 'enum', 'const'].some((keyword) => keyword in schema))
+    report('a type is needed');
+  for (const keyword of Object.keys(schema))
+    if (STRICT_REJECTS.has(keyword)) report(`${keyword} is not supported`);
+  if (typeof schema.format === 'string' && !STRICT_FORMATS.has(schema.format))
+    report('this format is not supported');
+  if ('$ref' in schema && Object.keys(schema).length > 1)
+    report('$ref allows no keyword beside it', false);
   if (listOf(schema.enum).length > 1000) report('an enum may have at most 1,000 values');
   if (place.pointer.split('/properties/').length > 11) report('objects may nest at most 10 levels');
 };
@@ -79,12 +101,17 @@ const anthropic: Rules = (schema, { depth }, report) => {
   if (depth === 1) {
     checkRoot(schema, UNIONS, report);
     const key = Object.keys(propertiesOf(schema)).find((name) => !ANTHROPIC_KEY.test(name));
-    if (key !== undefined) report(`${toPointer(['properties', key])} must be named with letters, digits, _, . and -`);
+    if (key !== undefined)
+      report(`${toPointer(['properties', key])} must be named with letters, digits, _, . and -`);
   }
-  if (typesOf(schema).some((type) => !JSON_TYPES.has(type as string))) report('the type is not one of JSON Schema');
-  if ('required' in schema && !Array.isArray(schema.required)) report('required must be a list of names');
+  if (typesOf(schema).some((type) => !JSON_TYPES.has(type as string)))
+    report('the type is not one of JSON Schema');
+  if ('required' in schema && !Array.isArray(schema.required))
+    report('required must be a list of names');
   if (Array.isArray(schema.items)) report('items must be one schema', false);
-  if ([schema.exclusiveMinimum, schema.exclusiveMaximum].some((bound) => typeof bound === 'boolean')) {
+  if (
+    [schema.exclusiveMinimum, schema.exclusiveMaximum].some((bound) => typeof bound === 'boolean')
+  ) {
     report('an exclusive bound must be a number', false);
   }
 };
@@ -92,20 +119,28 @@ const anthropic: Rules = (schema, { depth }, report) => {
 const gemini: Rules = (schema, { depth }, report) => {
   if (depth === 1) checkRoot(schema, [], report);
   for (const keyword of Object.keys(schema).filter((name) => !GEMINI_KEYWORDS.has(name))) {
-    report(`${keyword} is not supported`, keyword === 'additionalProperties' || keyword === '$schema');
+    report(
+      `${keyword} is not supported`,
+      keyword === 'additionalProperties' || keyword === '$schema',
+    );
   }
   if (Array.isArray(schema.type)) report('type cannot be a list');
   if ('enum' in schema) {
     const values = listOf(schema.enum);
     const onOtherType = typesOf(schema).some((type) => type !== 'string');
-    if (onOtherType || values.some((value) => typeof value !== 'string')) report('enum is only for strings');
+    if (onOtherType || values.some((value) => typeof value !== 'string'))
+      report('enum is only for strings');
     if (values.includes('')) report('enum cannot hold an empty string', false);
   }
   if (lacksItems(schema)) report('an array needs items', false);
   if (schema.type !== 'object' && ('properties' in schema || 'required' in schema)) {
     report('properties and required are only for objects', false);
   }
-  if (schema.type === 'string' && 'format' in schema && !GEMINI_FORMATS.has(schema.format as string)) {
+  if (
+    schema.type === 'string' &&
+    'format' in schema &&
+    !GEMINI_FORMATS.has(schema.format as string)
+  ) {
     report('this format is not supported', false);
   }
   if ('default' in schema && 'anyOf' in schema) report('default cannot stand beside anyOf', false);
@@ -114,16 +149,24 @@ const gemini: Rules = (schema, { depth }, report) => {
 const RULES: Record<Provider, Rules> = { openai, 'openai-strict': openaiStrict, anthropic, gemini };
 
 /** Why a provider would refuse a tool, the certain reasons first. For Gemini these are the rules of `parameters`. */
-export function checkTool(tool: { name: string; inputSchema: unknown }, provider: Provider): ProviderIssue[] {
+export function checkTool(
+  tool: { name: string; inputSchema: unknown },
+  provider: Provider,
+): ProviderIssue[] {
   const [pattern, form] = NAMES[provider];
   const issues: ProviderIssue[] = pattern.test(tool.name)
     ? []
     : [{ message: `the name must be ${form}`, certain: true }];
   for (const place of subschemas(tool.inputSchema)) {
-    const report: Report = (message, certain = true) => issues.push({ pointer: place.pointer, message, certain });
+    const report: Report = (message, certain = true) =>
+      issues.push({ pointer: place.pointer, message, certain });
     if (isObject(place.node)) RULES[provider](place.node, place, report);
-    else if (typeof place.node !== 'boolean') report('this is not a schema', provider === 'anthropic');
-    else if (place.keyword !== 'additionalProperties' && (provider === 'gemini' || provider === 'openai-strict')) {
+    else if (typeof place.node !== 'boolean')
+      report('this is not a schema', provider === 'anthropic');
+    else if (
+      place.keyword !== 'additionalProperties' &&
+      (provider === 'gemini' || provider === 'openai-strict')
+    ) {
       report('true and false are not supported as schemas', false);
     }
   }

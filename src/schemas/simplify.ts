@@ -1,10 +1,26 @@
 import { compact, isObject, type JsonObject, sameJson } from '../system/json.js';
 import { JSON_TYPES } from './providers.js';
-import { listOf, mapSubschemas, propertiesOf, requiredOf, resolveRef, typesOf, UNIONS } from './walk.js';
+import {
+  listOf,
+  mapSubschemas,
+  propertiesOf,
+  requiredOf,
+  resolveRef,
+  typesOf,
+  UNIONS,
+} from './walk.js';
 
 // References can multiply a schema at every level, so inlining stops after this many subschemas.
 const INLINING_BUDGET = 2000;
-const DROPPED = new Set(['$schema', '$id', '$anchor', '$defs', 'definitions', '$comment', '$dynamicRef']);
+const DROPPED = new Set([
+  '$schema',
+  '$id',
+  '$anchor',
+  '$defs',
+  'definitions',
+  '$comment',
+  '$dynamicRef',
+]);
 const TYPE_SPELLINGS: Record<string, string> = {
   str: 'string',
   int: 'integer',
@@ -26,10 +42,12 @@ function modernise(source: JsonObject): JsonObject {
   if (!isObject(schema.properties)) schema.properties = undefined;
   for (const bound of ['Minimum', 'Maximum']) {
     const [exclusive, inclusive] = [`exclusive${bound}`, bound.toLowerCase()];
-    if (typeof schema[exclusive] === 'boolean') schema[exclusive] = schema[exclusive] ? schema[inclusive] : undefined;
+    if (typeof schema[exclusive] === 'boolean')
+      schema[exclusive] = schema[exclusive] ? schema[inclusive] : undefined;
   }
   if (Array.isArray(schema.items)) [schema.prefixItems, schema.items] = [schema.items, undefined];
-  if (types.includes('array')) schema.items ??= schema.prefixItems ? { anyOf: schema.prefixItems } : {};
+  if (types.includes('array'))
+    schema.items ??= schema.prefixItems ? { anyOf: schema.prefixItems } : {};
   return compact(schema);
 }
 
@@ -40,9 +58,13 @@ export function simplify(root: JsonObject): JsonObject {
     if (!isObject(node)) return node === false ? { not: {} } : {};
     budget--;
     const { $ref, ...rest } = node;
-    const kept = Object.fromEntries(Object.entries(rest).filter(([keyword]) => !DROPPED.has(keyword)));
+    const kept = Object.fromEntries(
+      Object.entries(rest).filter(([keyword]) => !DROPPED.has(keyword)),
+    );
     const schema = mapSubschemas(modernise(kept), (child, [keyword]) =>
-      keyword === 'additionalProperties' && typeof child === 'boolean' ? child : visit(child, inside),
+      keyword === 'additionalProperties' && typeof child === 'boolean'
+        ? child
+        : visit(child, inside),
     );
     const target = resolveRef(root, $ref);
     if (!isObject(target)) return schema;
@@ -55,7 +77,9 @@ export function simplify(root: JsonObject): JsonObject {
 /** One object with the properties of all branches. It admits more than the original, which still judges the call. */
 export function flattenUnions(schema: JsonObject): JsonObject {
   const { anyOf: _any, oneOf: _one, allOf: _all, ...flat } = schema;
-  const properties = new Map(Object.entries(propertiesOf(schema)).map(([key, value]) => [key, [value]]));
+  const properties = new Map(
+    Object.entries(propertiesOf(schema)).map(([key, value]) => [key, [value]]),
+  );
   const required = new Set(requiredOf(schema));
   for (const union of UNIONS) {
     const branches = listOf(schema[union]).filter(isObject).map(flattenUnions);
@@ -65,10 +89,18 @@ export function flattenUnions(schema: JsonObject): JsonObject {
         if (!forms.some((form) => sameJson(form, value))) properties.set(key, [...forms, value]);
       }
       for (const key of requiredOf(branch)) {
-        if (union === 'allOf' || branches.every((other) => requiredOf(other).includes(key))) required.add(key);
+        if (union === 'allOf' || branches.every((other) => requiredOf(other).includes(key)))
+          required.add(key);
       }
     }
   }
-  const merged = [...properties].map(([key, forms]) => [key, forms.length === 1 ? forms[0] : { anyOf: forms }]);
-  return { ...flat, properties: Object.fromEntries(merged), ...(required.size > 0 && { required: [...required] }) };
+  const merged = [...properties].map(([key, forms]) => [
+    key,
+    forms.length === 1 ? forms[0] : { anyOf: forms },
+  ]);
+  return {
+    ...flat,
+    properties: Object.fromEntries(merged),
+    ...(required.size > 0 && { required: [...required] }),
+  };
 }

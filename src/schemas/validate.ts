@@ -33,7 +33,10 @@ function describe({ instancePath, message, params }: ErrorObject): string {
 }
 
 /** Throws `invalid_input` for a schema that cannot be used. `format` is a note, as 2020-12 has it. */
-export async function compileValidator(schema: JsonSchema, limits: Limits = DEFAULT_LIMITS): Promise<Validator> {
+export async function compileValidator(
+  schema: JsonSchema,
+  limits: Limits = DEFAULT_LIMITS,
+): Promise<Validator> {
   const [fault] = inspectSchema(schema, limits);
   if (fault) throw invalidInput(`The schema cannot be used. ${fault.message}`);
   const Ajv = await DIALECTS[dialectOf(schema) ?? '2020-12']();
@@ -50,7 +53,10 @@ export async function compileValidator(schema: JsonSchema, limits: Limits = DEFA
   try {
     // Ajv would turn `$async` into a validator whose promise always looks like a pass.
     const validate = ajv.compile(isObject(schema) ? { ...schema, $async: undefined } : schema);
-    return (value) => (validate(value) ? undefined : cleanText((validate.errors ?? []).map(describe).join('; '), 400));
+    return (value) =>
+      validate(value)
+        ? undefined
+        : cleanText((validate.errors ?? []).map(describe).join('; '), 400);
   } catch (error) {
     throw invalidInput(`The schema cannot be used: ${cleanText(messageOf(error), 200)}.`);
   }

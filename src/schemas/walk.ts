@@ -1,4 +1,11 @@
-import { fromPointer, isObject, type JsonObject, mapValues, toPointer, valueAt } from '../system/json.js';
+import {
+  fromPointer,
+  isObject,
+  type JsonObject,
+  mapValues,
+  toPointer,
+  valueAt,
+} from '../system/json.js';
 
 export type JsonSchema = JsonObject | boolean;
 
@@ -14,15 +21,23 @@ const HOLDS_NAMED_SCHEMAS = new Set(
 export const UNIONS = ['anyOf', 'oneOf', 'allOf'] as const;
 
 /** A copy of `schema` in which each direct subschema is what `change` makes of it. */
-export function mapSubschemas(schema: JsonObject, change: (child: unknown, path: string[]) => unknown): JsonObject {
+export function mapSubschemas(
+  schema: JsonObject,
+  change: (child: unknown, path: string[]) => unknown,
+): JsonObject {
   return mapValues(schema, (value, keyword) => {
     if (HOLDS_NAMED_SCHEMAS.has(keyword) && isObject(value)) {
       // Under draft-07's `dependencies`, a list holds property names.
-      const isNames = (child: unknown): boolean => keyword === 'dependencies' && Array.isArray(child);
-      return mapValues(value, (child, name) => (isNames(child) ? child : change(child, [keyword, name])));
+      const isNames = (child: unknown): boolean =>
+        keyword === 'dependencies' && Array.isArray(child);
+      return mapValues(value, (child, name) =>
+        isNames(child) ? child : change(child, [keyword, name]),
+      );
     }
     if (!HOLDS_SCHEMAS.has(keyword)) return value;
-    return Array.isArray(value) ? value.map((child, i) => change(child, [keyword, `${i}`])) : change(value, [keyword]);
+    return Array.isArray(value)
+      ? value.map((child, i) => change(child, [keyword, `${i}`]))
+      : change(value, [keyword]);
   });
 }
 
@@ -77,11 +92,18 @@ export function resolveRef(root: unknown, ref: unknown): unknown {
   const [document = '', fragment = ''] = ref.split('#');
   for (const { node } of subschemas(root)) {
     if (!isObject(node)) continue;
-    if (document === '' && (node.$anchor === fragment || node.$dynamicAnchor === fragment || node.$id === ref)) {
+    if (
+      document === '' &&
+      (node.$anchor === fragment || node.$dynamicAnchor === fragment || node.$id === ref)
+    ) {
       return node;
     }
     const id = hasOwnId(node) ? String(node.$id).replace(/#$/, '') : undefined;
-    if (document !== '' && id && (id === document || id.endsWith(`/${document}`) || document.endsWith(`/${id}`))) {
+    if (
+      document !== '' &&
+      id &&
+      (id === document || id.endsWith(`/${document}`) || document.endsWith(`/${id}`))
+    ) {
       return resolveRef(node, `#${fragment}`);
     }
   }

@@ -20,14 +20,19 @@ const ABOUT_OTHERS =
 const DEFINITIONS = ['$defs', 'definitions'];
 
 /** True for a schema that plainly describes only objects, false when it plainly admits others. */
-function describesObjects(schema: unknown, root: unknown, seen = new Set<unknown>()): boolean | undefined {
+function describesObjects(
+  schema: unknown,
+  root: unknown,
+  seen = new Set<unknown>(),
+): boolean | undefined {
   if (!isObject(schema)) return typeof schema === 'boolean' ? false : undefined;
   if (schema.type !== undefined) return schema.type === 'object';
   if (seen.has(schema)) return undefined;
   seen.add(schema);
   if (Object.hasOwn(schema, 'const')) return isObject(schema.const);
   if (Array.isArray(schema.enum)) return schema.enum.every(isObject);
-  const judge = (parts: unknown[]): (boolean | undefined)[] => parts.map((part) => describesObjects(part, root, seen));
+  const judge = (parts: unknown[]): (boolean | undefined)[] =>
+    parts.map((part) => describesObjects(part, root, seen));
   const all = judge([...listOf(schema.allOf), resolveRef(root, schema.$ref)]);
   if (all.includes(true)) return true;
   const any = judge([...listOf(schema.anyOf), ...listOf(schema.oneOf)]);
@@ -44,7 +49,9 @@ function rebase(schema: unknown, key: string): unknown {
     mapSubschemas(schema, (child) => rebase(child, key)),
     (value, keyword) => {
       const path = keyword === '$ref' || keyword === '$dynamicRef' ? localPath(value) : undefined;
-      return !path || DEFINITIONS.includes(path[0] ?? '') ? value : `#/properties/${key}${String(value).slice(1)}`;
+      return !path || DEFINITIONS.includes(path[0] ?? '')
+        ? value
+        : `#/properties/${key}${String(value).slice(1)}`;
     },
   );
 }
@@ -53,19 +60,29 @@ function rebase(schema: unknown, key: string): unknown {
  * Makes any schema an object's, as MCP needs for inputs and, before 2026-07-28, for outputs. Any other schema moves
  * whole under one required property. An object's schema comes back unchanged, or with the `type` that it lacked.
  */
-export function wrapSchema(schema: JsonSchema | undefined, direction: Direction, options?: WrapOptions): WrappedSchema {
+export function wrapSchema(
+  schema: JsonSchema | undefined,
+  direction: Direction,
+  options?: WrapOptions,
+): WrappedSchema {
   const source = schema ?? {};
   if (isObject(source)) {
     if (source.type === 'object') return { schema: source, wrapped: false };
     // With no evidence either way: arguments are an object, while a result can be anything.
     const byDefault = direction === 'input' || Object.keys(source).length === 0;
-    if (describesObjects(source, source) ?? byDefault) return { schema: { type: 'object', ...source }, wrapped: false };
+    if (describesObjects(source, source) ?? byDefault)
+      return { schema: { type: 'object', ...source }, wrapped: false };
   }
   const key = options?.key ?? direction;
-  const around = (inner: unknown): JsonObject => ({ type: 'object', properties: { [key]: inner }, required: [key] });
+  const around = (inner: unknown): JsonObject => ({
+    type: 'object',
+    properties: { [key]: inner },
+    required: [key],
+  });
   if (!isObject(source)) return { schema: around(source), wrapped: true };
   // A schema with an `$id` is a document of its own, and its references move with it.
-  if (hasOwnId(source)) return { schema: compact({ $schema: source.$schema, ...around(source) }), wrapped: true };
+  if (hasOwnId(source))
+    return { schema: compact({ $schema: source.$schema, ...around(source) }), wrapped: true };
   const { $schema, $defs, definitions, ...inner } = rebase(source, key) as JsonObject;
   return { schema: compact({ $schema, ...around(inner), $defs, definitions }), wrapped: true };
 }
@@ -82,6 +99,9 @@ export function unwrapValue(value: unknown, { schema, wrapped }: WrappedSchema):
 
 /** The same schema with `{}` for `true`, since SDK 1.x clients lose the whole tool list over a boolean property. */
 export function withoutBooleanProperties(schema: JsonObject): JsonObject {
-  const spelled = (child: unknown): unknown => (typeof child !== 'boolean' ? child : child ? {} : { not: {} });
-  return isObject(schema.properties) ? { ...schema, properties: mapValues(schema.properties, spelled) } : schema;
+  const spelled = (child: unknown): unknown =>
+    typeof child !== 'boolean' ? child : child ? {} : { not: {} };
+  return isObject(schema.properties)
+    ? { ...schema, properties: mapValues(schema.properties, spelled) }
+    : schema;
 }

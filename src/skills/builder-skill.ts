@@ -74,7 +74,9 @@ let reference: string | undefined;
 /** The skill that teaches a model the six tools. `agentSchema` adds a reference of the host's whole agent. */
 export function builderSkill(agentSchema?: unknown): Skill {
   reference ??= entryReference();
-  const agent = agentSchema ? `\n\n## The whole agent\n\n${jsonSchemaToCompactText(agentSchema)}` : '';
+  const agent = agentSchema
+    ? `\n\n## The whole agent\n\n${jsonSchemaToCompactText(agentSchema)}`
+    : '';
   return {
     id: 'agent-builder-mcp',
     name: 'Connect MCP servers',

@@ -24,7 +24,10 @@ function enter(node: unknown, scope: Scope): [JsonObject, Scope] | undefined {
   if (scope.inside.includes(node)) return undefined;
   const inner = { ...scope, inside: [...scope.inside, node] };
   const { $ref, ...rest } = node;
-  const target = $ref === undefined ? ([{}, inner] as [JsonObject, Scope]) : enter(resolveRef(scope.root, $ref), inner);
+  const target =
+    $ref === undefined
+      ? ([{}, inner] as [JsonObject, Scope])
+      : enter(resolveRef(scope.root, $ref), inner);
   return target && [{ ...target[0], ...rest }, target[1]];
 }
 
@@ -35,7 +38,9 @@ function limitsOf(schema: JsonObject): string {
       typeof bound === 'number' && Math.abs(bound) < Number.MAX_SAFE_INTEGER ? bound : undefined,
     );
     if (min === undefined && max === undefined) return [];
-    return [`${min === undefined ? `max ${max}` : max === undefined ? `min ${min}` : `${min}..${max}`}${unit}`];
+    return [
+      `${min === undefined ? `max ${max}` : max === undefined ? `min ${min}` : `${min}..${max}`}${unit}`,
+    ];
   };
   const parts = [
     ...range(schema.minLength, schema.maxLength, ' chars'),
@@ -48,9 +53,13 @@ function limitsOf(schema: JsonObject): string {
   return parts.length > 0 ? ` [${parts.join(', ')}]` : '';
 }
 
-const branchesOf = (schema: JsonObject): unknown[] => [...listOf(schema.anyOf), ...listOf(schema.oneOf)];
+const branchesOf = (schema: JsonObject): unknown[] => [
+  ...listOf(schema.anyOf),
+  ...listOf(schema.oneOf),
+];
 const constantOf = (schema: unknown): unknown =>
-  own(schema, 'const') ?? (listOf(own(schema, 'enum')).length === 1 ? listOf(own(schema, 'enum'))[0] : undefined);
+  own(schema, 'const') ??
+  (listOf(own(schema, 'enum')).length === 1 ? listOf(own(schema, 'enum'))[0] : undefined);
 
 function inlineType(node: unknown, outer: Scope): string {
   const [schema, scope] = enter(node, outer) ?? [];
@@ -73,7 +82,8 @@ function inlineType(node: unknown, outer: Scope): string {
         .join(', ')}>`;
     if (type !== 'object') return String(type);
     const fields = Object.entries(propertiesOf(schema)).map(
-      ([key, field]) => `${key}${requiredOf(schema).includes(key) ? '' : '?'}: ${inlineType(field, scope)}`,
+      ([key, field]) =>
+        `${key}${requiredOf(schema).includes(key) ? '' : '?'}: ${inlineType(field, scope)}`,
     );
     if (fields.length > 0) return `{ ${fields.join(', ')} }`;
     return isObject(schema.additionalProperties)
@@ -84,8 +94,13 @@ function inlineType(node: unknown, outer: Scope): string {
 }
 
 /** What follows a field's name, and the lines below it. */
-function describe(schema: JsonObject, scope: Scope, indent: string): [type: string, below: string[]] {
-  if (Object.keys(propertiesOf(schema)).length > 0) return ['object', fieldLines(schema, scope, indent)];
+function describe(
+  schema: JsonObject,
+  scope: Scope,
+  indent: string,
+): [type: string, below: string[]] {
+  if (Object.keys(propertiesOf(schema)).length > 0)
+    return ['object', fieldLines(schema, scope, indent)];
   const items = schema.type === 'array' ? enter(schema.items, scope) : undefined;
   const [itemType, itemLines] = items ? describe(...items, indent) : ['', []];
   if (itemLines.length > 0) return [`array of <${itemType}>${limitsOf(schema)}`, itemLines];
@@ -97,7 +112,9 @@ function describe(schema: JsonObject, scope: Scope, indent: string): [type: stri
   );
   const label = (branch: unknown): string =>
     tag ? `${tag} = ${JSON.stringify(constantOf(propertiesOf(branch)[tag]))}: ` : '';
-  const lines = branchesOf(schema).map((branch, i) => `${indent}| ${label(branches[i])}${inlineType(branch, scope)}`);
+  const lines = branchesOf(schema).map(
+    (branch, i) => `${indent}| ${label(branches[i])}${inlineType(branch, scope)}`,
+  );
   return [tag ? `one of <discriminated by "${tag}">` : 'one of', lines];
 }
 

@@ -3,7 +3,8 @@ import type { RecordKey, Store, StoredRecord } from './store.js';
 
 type Row = StoredRecord & { expiresAt?: number };
 
-const compareBytes = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
+const compareBytes = (a: string, b: string): number =>
+  Buffer.compare(Buffer.from(a), Buffer.from(b));
 const isLive = (row: Row): boolean => row.expiresAt === undefined || row.expiresAt > Date.now();
 const toRecord = ({ id, value, version }: Row): StoredRecord => ({ id, value, version });
 
@@ -34,13 +35,21 @@ export function memoryStore(): Store {
     async list(scope, kind, { prefix = '', after, limit, descending } = {}) {
       const sign = descending ? -1 : 1;
       return liveRows(scope, kind)
-        .filter(({ id }) => id.startsWith(prefix) && (after === undefined || sign * compareBytes(id, after) > 0))
+        .filter(
+          ({ id }) =>
+            id.startsWith(prefix) && (after === undefined || sign * compareBytes(id, after) > 0),
+        )
         .sort((a, b) => sign * compareBytes(a.id, b.id))
         .slice(0, limit)
         .map(toRecord);
     },
     async commit(writes) {
-      if (writes.some((write) => write.ifVersion !== undefined && write.ifVersion !== (find(write)?.version ?? null))) {
+      if (
+        writes.some(
+          (write) =>
+            write.ifVersion !== undefined && write.ifVersion !== (find(write)?.version ?? null),
+        )
+      ) {
         return false;
       }
       for (const { scope, kind, id, value, expiresAt } of writes) {
@@ -49,7 +58,8 @@ export function memoryStore(): Store {
       }
       return true;
     },
-    scopes: async (kind) => [...(kinds.get(kind)?.keys() ?? [])].filter((scope) => liveRows(scope, kind).length > 0),
+    scopes: async (kind) =>
+      [...(kinds.get(kind)?.keys() ?? [])].filter((scope) => liveRows(scope, kind).length > 0),
     close: async () => {},
   };
 }

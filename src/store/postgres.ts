@@ -50,7 +50,9 @@ async function migrate(pool: pg.Pool): Promise<void> {
     // Replicas that start together take turns here, and the later ones find nothing left to do.
     await client.query(`begin; select pg_advisory_xact_lock(${MIGRATION_LOCK});
       create table if not exists patchbay_schema (version integer primary key)`);
-    const { rows } = await client.query('select coalesce(max(version), 0) as version from patchbay_schema');
+    const { rows } = await client.query(
+      'select coalesce(max(version), 0) as version from patchbay_schema',
+    );
     let version = Number(rows[0].version);
     for (const migration of pendingMigrations(MIGRATIONS, version, 'The database')) {
       await client.query(`${migration}; insert into patchbay_schema values (${++version})`);
@@ -99,7 +101,8 @@ function prepared(sql: string): { name: string; text: string } {
 /** A store in PostgreSQL, which any number of replicas may share. It connects on first use, and again after an outage. */
 export function postgresStore(connectionString: string): Store {
   let opened: pg.Pool | undefined;
-  const opener = (): (() => Promise<pg.Pool>) => lazy(async () => (opened = await connect(connectionString)));
+  const opener = (): (() => Promise<pg.Pool>) =>
+    lazy(async () => (opened = await connect(connectionString)));
   let open = opener();
   let sweptAt = 0;
 
@@ -109,28 +112,39 @@ export function postgresStore(connectionString: string): Store {
     } catch (cause) {
       if (cause instanceof PatchbayError) throw cause;
       if (codeOf(cause) === DEADLOCK && tries > 0) return rows(sql, values, tries - 1);
-      throw new PatchbayError('store_error', `The database cannot be used: ${messageOf(cause) || codeOf(cause)}.`, {
-        hint: 'Check that PostgreSQL runs and that its URL is right, then try again.',
-        cause,
-      });
+      throw new PatchbayError(
+        'store_error',
+        `The database cannot be used: ${messageOf(cause) || codeOf(cause)}.`,
+        {
+          hint: 'Check that PostgreSQL runs and that its URL is right, then try again.',
+          cause,
+        },
+      );
     }
   }
 
   return {
-    get: async ({ kind, scope, id }) => (await rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()]))[0],
+    get: async ({ kind, scope, id }) =>
+      (await rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()]))[0],
     list: (scope, kind, query = {}) => rows<StoredRecord>(...listStatement(scope, kind, query)),
-    scopes: async (kind) => (await rows<{ scope: string }>(SQL.scopes, [kind, Date.now()])).map(({ scope }) => scope),
+    scopes: async (kind) =>
+      (await rows<{ scope: string }>(SQL.scopes, [kind, Date.now()])).map(({ scope }) => scope),
     async commit(writes) {
       if (writes.length === 0) return true;
       if (Date.now() - sweptAt > SWEEP_EVERY_MS) {
         sweptAt = Date.now();
         await rows(SQL.sweep, [sweptAt]);
       }
-      const column = (field: keyof RecordWrite): unknown[] => writes.map((write) => write[field] ?? null);
+      const column = (field: keyof RecordWrite): unknown[] =>
+        writes.map((write) => write[field] ?? null);
       const columns = (['kind', 'scope', 'id', 'value', 'expiresAt'] as const).map(column);
-      const conditions = writes.map(({ ifVersion }) => (ifVersion === null ? '' : (ifVersion ?? null)));
+      const conditions = writes.map(({ ifVersion }) =>
+        ifVersion === null ? '' : (ifVersion ?? null),
+      );
       return (
-        (await rows<{ done: boolean }>(COMMIT, [...columns, conditions, randomUUID(), Date.now()]))[0]?.done === true
+        (
+          await rows<{ done: boolean }>(COMMIT, [...columns, conditions, randomUUID(), Date.now()])
+        )[0]?.done === true
       );
     },
     async close() {

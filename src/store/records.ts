@@ -40,9 +40,15 @@ function decode<T>(kind: string, { id, value, version }: StoredRecord): Entry<T>
   const parsed = parseJsonOr(value);
   if (isObject(parsed) && parsed.format === FORMAT) return { id, version, data: parsed.data as T };
   const newer = isObject(parsed) && Number(parsed.format) > FORMAT;
-  throw new PatchbayError('store_error', `The stored ${kind} ${id} is ${newer ? 'from a later release' : 'damaged'}.`, {
-    hint: newer ? 'Upgrade mcp-patchbay.' : 'Restore the store from a backup. Nothing was changed.',
-  });
+  throw new PatchbayError(
+    'store_error',
+    `The stored ${kind} ${id} is ${newer ? 'from a later release' : 'damaged'}.`,
+    {
+      hint: newer
+        ? 'Upgrade mcp-patchbay.'
+        : 'Restore the store from a backup. Nothing was changed.',
+    },
+  );
 }
 
 /** Declares a kind of record. */
@@ -85,15 +91,23 @@ const leases = defineTable<string>('lease');
 const LEASE_MS = 6000;
 
 /** Runs `work` while no other process runs work under the same name. A holder that dies blocks others for seconds. */
-export async function exclusively<T>(where: Scoped, name: string, work: () => Promise<T>): Promise<T> {
+export async function exclusively<T>(
+  where: Scoped,
+  name: string,
+  work: () => Promise<T>,
+): Promise<T> {
   const table = leases(where);
   const holder = randomId('');
-  while ((await table.get(name)) || !(await table.put(name, holder, { ifVersion: null, ttlMs: LEASE_MS }))) {
+  while (
+    (await table.get(name)) ||
+    !(await table.put(name, holder, { ifVersion: null, ttlMs: LEASE_MS }))
+  ) {
     await sleep(20 + Math.random() * 40);
   }
   async function rewrite(data: string | null): Promise<void> {
     const lease = await table.get(name);
-    if (lease?.data === holder) await table.put(name, data, { ifVersion: lease.version, ttlMs: LEASE_MS });
+    if (lease?.data === holder)
+      await table.put(name, data, { ifVersion: lease.version, ttlMs: LEASE_MS });
   }
   const renewal = setInterval(() => rewrite(holder).catch(ignore), LEASE_MS / 6);
   try {

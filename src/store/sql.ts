@@ -18,11 +18,17 @@ export const SQL = {
 
 export const SWEEP_EVERY_MS = 10 * 60_000;
 
-export function listStatement(scope: string, kind: string, query: RecordQuery): [string, (string | number)[]] {
+export function listStatement(
+  scope: string,
+  kind: string,
+  query: RecordQuery,
+): [string, (string | number)[]] {
   const { prefix = '', after, limit = Number.MAX_SAFE_INTEGER, descending } = query;
   const last = prefix + AFTER_EVERY_CHARACTER;
   // One bound on each side lets the database seek to the page instead of scanning up to it.
-  const paging = after !== undefined && Buffer.compare(Buffer.from(after), Buffer.from(descending ? last : prefix));
+  const paging =
+    after !== undefined &&
+    Buffer.compare(Buffer.from(after), Buffer.from(descending ? last : prefix));
   const from = !descending && paging !== false && paging >= 0 ? after : undefined;
   const until = descending && paging !== false && paging < 0 ? after : undefined;
   return [
@@ -34,7 +40,11 @@ export function listStatement(scope: string, kind: string, query: RecordQuery): 
 }
 
 /** The migrations that a database at `version` still needs. Version N means that the first N have run. */
-export function pendingMigrations(migrations: readonly string[], version: number, name: string): readonly string[] {
+export function pendingMigrations(
+  migrations: readonly string[],
+  version: number,
+  name: string,
+): readonly string[] {
   if (version <= migrations.length) return migrations.slice(version);
   throw new PatchbayError(
     'store_error',

@@ -86,7 +86,9 @@ async function connect(path: string, tries = 100): Promise<Connection> {
     };
     if (pending().length > 0) {
       db.exec('pragma journal_mode = wal');
-      connection.transaction(() => db.exec([...pending(), `pragma user_version = ${MIGRATIONS.length}`].join(';')));
+      connection.transaction(() =>
+        db.exec([...pending(), `pragma user_version = ${MIGRATIONS.length}`].join(';')),
+      );
     }
     return connection;
   } catch (error) {
@@ -103,7 +105,12 @@ function find(db: Connection, { kind, scope, id }: RecordKey): StoredRecord | un
 }
 
 function apply(db: Connection, writes: readonly RecordWrite[]): boolean {
-  if (writes.some((write) => write.ifVersion !== undefined && write.ifVersion !== (find(db, write)?.version ?? null))) {
+  if (
+    writes.some(
+      (write) =>
+        write.ifVersion !== undefined && write.ifVersion !== (find(db, write)?.version ?? null),
+    )
+  ) {
     return false;
   }
   for (const { kind, scope, id, value, expiresAt } of writes) {
@@ -116,7 +123,8 @@ function apply(db: Connection, writes: readonly RecordWrite[]): boolean {
 /** A store in one SQLite file, which any number of processes may share. It is opened on first use. */
 export function sqliteStore(path: string): Store {
   let opened: Connection | undefined;
-  const opener = (): (() => Promise<Connection>) => lazy(async () => (opened = await connect(path)));
+  const opener = (): (() => Promise<Connection>) =>
+    lazy(async () => (opened = await connect(path)));
   let open = opener();
   let batch: { commits: (readonly RecordWrite[])[]; results: Promise<boolean[]> } | undefined;
   let sweptAt = 0;
@@ -150,8 +158,12 @@ export function sqliteStore(path: string): Store {
 
   return {
     get: (key) => use((db) => find(db, key)),
-    list: (scope, kind, query = {}) => use((db) => db.rows<StoredRecord>(...listStatement(scope, kind, query))),
-    scopes: (kind) => use((db) => db.rows<{ scope: string }>(SQL.scopes, [kind, Date.now()]).map((row) => row.scope)),
+    list: (scope, kind, query = {}) =>
+      use((db) => db.rows<StoredRecord>(...listStatement(scope, kind, query))),
+    scopes: (kind) =>
+      use((db) =>
+        db.rows<{ scope: string }>(SQL.scopes, [kind, Date.now()]).map((row) => row.scope),
+      ),
     async commit(writes) {
       if (writes.length === 0) return true;
       if (!batch) {

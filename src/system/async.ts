@@ -63,7 +63,10 @@ export function lazy<T>(load: () => Promise<T>): () => Promise<T> {
 export function ignore(): undefined {}
 
 /** Aborts when any of the signals does. `AbortSignal.any` would stay tied to one that lives long. */
-export function eitherSignal(...signals: (AbortSignal | undefined)[]): { signal: AbortSignal; clear(): void } {
+export function eitherSignal(...signals: (AbortSignal | undefined)[]): {
+  signal: AbortSignal;
+  clear(): void;
+} {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
   const abort = (): void => controller.abort();

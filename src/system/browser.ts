@@ -18,7 +18,9 @@ export function browserCommand(
 export function openBrowser(url: string): boolean {
   const [program, ...args] = browserCommand(url) ?? [];
   if (!program || !findProgram(program)) return false;
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('PATCHBAY_')));
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !name.startsWith('PATCHBAY_')),
+  );
   spawn(program, args, { env, stdio: 'ignore', detached: true })
     .on('error', () => {})
     .unref();

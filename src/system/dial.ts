@@ -30,7 +30,9 @@ export interface Dialler {
 function proxyFor(url: URL): string {
   const proxy = getProxyForUrl(url.href);
   // The library gives a proxy that was set without a scheme that of the target. Like curl, we take it for plain HTTP.
-  return proxy && !Object.values(process.env).includes(proxy) ? proxy.replace(/^https:/, 'http:') : proxy;
+  return proxy && !Object.values(process.env).includes(proxy)
+    ? proxy.replace(/^https:/, 'http:')
+    : proxy;
 }
 
 async function trustedAuthorities(caFile: string | undefined): Promise<string[] | undefined> {
@@ -38,11 +40,16 @@ async function trustedAuthorities(caFile: string | undefined): Promise<string[] 
   const { rootCertificates } = await import('node:tls');
   try {
     // Naming any authority replaces Node's defaults, the extra ones included.
-    const files = [caFile, process.env.NODE_EXTRA_CA_CERTS].filter((file): file is string => Boolean(file));
+    const files = [caFile, process.env.NODE_EXTRA_CA_CERTS].filter((file): file is string =>
+      Boolean(file),
+    );
     return [...rootCertificates, ...files.map((file) => readFileSync(file, 'utf8'))];
   } catch (cause) {
     const hint = 'Check network.caFile (--ca-file).';
-    throw new PatchbayError('tls', `The CA file ${caFile} cannot be read (${codeOf(cause)}).`, { hint, cause });
+    throw new PatchbayError('tls', `The CA file ${caFile} cannot be read (${codeOf(cause)}).`, {
+      hint,
+      cause,
+    });
   }
 }
 
@@ -59,10 +66,16 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
     agents.push(agent);
     return agent;
   }
-  const plain = lazy(async () => ({ request: http.request, agent: keep(new http.Agent({ keepAlive: true })) }));
+  const plain = lazy(async () => ({
+    request: http.request,
+    agent: keep(new http.Agent({ keepAlive: true })),
+  }));
   const secure = lazy(async () => {
     const { Agent, request } = await import('node:https');
-    return { request, agent: keep(new Agent({ keepAlive: true, ca: await trustedAuthorities(caFile) })) };
+    return {
+      request,
+      agent: keep(new Agent({ keepAlive: true, ca: await trustedAuthorities(caFile) })),
+    };
   });
   function assertOpen(): void {
     if (closed) throw new PatchbayError('unreachable', 'The connection was closed.');
@@ -81,7 +94,13 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
     assertOpen();
     signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
-      const settings = { ...options, agent, lookup, autoSelectFamily: true, maxHeaderSize: 64 * 1024 };
+      const settings = {
+        ...options,
+        agent,
+        lookup,
+        autoSelectFamily: true,
+        maxHeaderSize: 64 * 1024,
+      };
       const outgoing = request(url, settings, (reply) =>
         resolve({ status: reply.statusCode ?? 0, headers: reply.headers, body: reply }),
       );
@@ -100,7 +119,15 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
     assertOpen();
     const dispatcher =
       proxies.get(proxy) ??
-      keep(new ProxyAgent({ uri: proxy, proxyTunnel: false, requestTls: tls, proxyTls: tls, bodyTimeout: 0 }));
+      keep(
+        new ProxyAgent({
+          uri: proxy,
+          proxyTunnel: false,
+          requestTls: tls,
+          proxyTls: tls,
+          bodyTimeout: 0,
+        }),
+      );
     proxies.set(proxy, dispatcher);
     const target = { origin: url.origin, path: url.pathname + url.search, headersTimeout: 0 };
     const { statusCode, headers, body } = await dispatcher.request({ ...request, ...target });

@@ -19,7 +19,11 @@ export class PatchbayError extends Error {
   readonly code: string;
   readonly details: ErrorDetails;
 
-  constructor(code: string, message: string, { cause, ...details }: ErrorDetails & { cause?: unknown } = {}) {
+  constructor(
+    code: string,
+    message: string,
+    { cause, ...details }: ErrorDetails & { cause?: unknown } = {},
+  ) {
     super(message, cause === undefined ? undefined : { cause });
     this.code = code;
     this.details = details;
@@ -56,5 +60,7 @@ export function invalidInput(message: string, hint?: string): PatchbayError {
 }
 
 export function cancelled(): PatchbayError {
-  return new PatchbayError('cancelled', 'The call was cancelled.', { hint: 'Nothing was written.' });
+  return new PatchbayError('cancelled', 'The call was cancelled.', {
+    hint: 'Nothing was written.',
+  });
 }

@@ -58,10 +58,14 @@ export function isWebPage(response: Response): boolean {
 }
 
 export function firewallFailure({ url, status }: Response): PatchbayError {
-  return new PatchbayError('blocked', `${showUrl(url)} is blocked by a firewall or challenge page (HTTP ${status}).`, {
-    status,
-    hint: "Credentials are not the cause. Try from another network, or ask the server's owner to admit API clients.",
-  });
+  return new PatchbayError(
+    'blocked',
+    `${showUrl(url)} is blocked by a firewall or challenge page (HTTP ${status}).`,
+    {
+      status,
+      hint: "Credentials are not the cause. Try from another network, or ask the server's owner to admit API clients.",
+    },
+  );
 }
 
 /** Names what went wrong below HTTP, from the error's code. */
@@ -71,7 +75,11 @@ function networkFailure(cause: unknown, url: URL): PatchbayError {
   const fail = (kind: string, message: string, hint: string): PatchbayError =>
     new PatchbayError(kind, `${message} (${code}).`, { hint, cause });
   if (code === 'ENOTFOUND' || code.startsWith('EAI_')) {
-    return fail('dns', `The name ${url.hostname} does not resolve`, 'Check its spelling, and the network or VPN.');
+    return fail(
+      'dns',
+      `The name ${url.hostname} does not resolve`,
+      'Check its spelling, and the network or VPN.',
+    );
   }
   if (TLS_CODE.test(code)) {
     const hint = /^EPROTO$|^ERR_SSL/.test(code)
@@ -80,13 +88,25 @@ function networkFailure(cause: unknown, url: URL): PatchbayError {
     return fail('tls', `TLS with ${url.host} failed`, hint);
   }
   if (code === 'ETIMEDOUT' || code.endsWith('_TIMEOUT')) {
-    return fail('timeout', `${url.host} did not accept the connection in time`, 'Check the address and any firewall.');
+    return fail(
+      'timeout',
+      `${url.host} did not accept the connection in time`,
+      'Check the address and any firewall.',
+    );
   }
   if (code.startsWith('HPE_')) {
-    return fail('not_mcp', `${url.host} does not speak HTTP`, 'Check the port, and whether it needs https://.');
+    return fail(
+      'not_mcp',
+      `${url.host} does not speak HTTP`,
+      'Check the port, and whether it needs https://.',
+    );
   }
   if (/^Z_|^ERR__ERROR_/.test(code)) {
-    return fail('protocol', `${url.host} sent a reply that cannot be decompressed`, 'Tell whoever runs the server.');
+    return fail(
+      'protocol',
+      `${url.host} sent a reply that cannot be decompressed`,
+      'Tell whoever runs the server.',
+    );
   }
   return fail(
     'unreachable',
@@ -96,7 +116,9 @@ function networkFailure(cause: unknown, url: URL): PatchbayError {
 }
 
 async function firstByte(body: Readable): Promise<number | undefined> {
-  await new Promise((resolve) => body.once('readable', resolve).once('close', resolve).once('error', resolve));
+  await new Promise((resolve) =>
+    body.once('readable', resolve).once('close', resolve).once('error', resolve),
+  );
   const start: Buffer | null = body.read();
   if (start) body.unshift(start);
   return start?.[0];
@@ -126,7 +148,9 @@ function boundedStream(source: Readable, url: URL, limits: Limits): ReadableStre
   let bytes = 0;
   return new ReadableStream({
     async pull(controller) {
-      const { done, value } = await chunks.next().catch((error) => Promise.reject(networkFailure(error, url)));
+      const { done, value } = await chunks
+        .next()
+        .catch((error) => Promise.reject(networkFailure(error, url)));
       if (done) return controller.close();
       bytes += value.length;
       if (bytes <= limits.replyBytes) return controller.enqueue(value);
@@ -152,21 +176,36 @@ async function toResponse(reply: Incoming, url: URL, limits: Limits): Promise<Re
 function redirectTarget(from: URL, reply: Incoming, hops: number): URL {
   const { status } = reply;
   const location = String(reply.headers.location ?? '');
-  const next = location && URL.canParse(location, from.href) ? parseHttpUrl(new URL(location, from).href) : undefined;
+  const next =
+    location && URL.canParse(location, from.href)
+      ? parseHttpUrl(new URL(location, from).href)
+      : undefined;
   if (next?.origin === from.origin && hops < MOST_REDIRECTS) return next;
   if (!next || next.origin === from.origin) {
     const message = `${showUrl(from)} redirects ${next ? 'in a loop' : 'to no usable address'}.`;
-    throw new PatchbayError('redirect', message, { status, hint: "Ask the server's owner for the final URL." });
+    throw new PatchbayError('redirect', message, {
+      status,
+      hint: "Ask the server's owner for the final URL.",
+    });
   }
-  const slash = from.pathname.endsWith('/') ? '' : ` The server may only want a trailing slash: ${showUrl(from)}/`;
-  throw new PatchbayError('redirect', `${showUrl(from)} redirects to another origin: ${showUrl(next)}`, {
-    status,
-    hint: `Nothing is sent across origins. If you trust that address, verify it directly.${slash}`,
-  });
+  const slash = from.pathname.endsWith('/')
+    ? ''
+    : ` The server may only want a trailing slash: ${showUrl(from)}/`;
+  throw new PatchbayError(
+    'redirect',
+    `${showUrl(from)} redirects to another origin: ${showUrl(next)}`,
+    {
+      status,
+      hint: `Nothing is sent across origins. If you trust that address, verify it directly.${slash}`,
+    },
+  );
 }
 
 /** The one way to make an HTTP request: on behalf of the server at `root`, and behind the network guard. */
-export function createHttp(root: URL, { network, limits = DEFAULT_LIMITS, signal }: HttpOptions): Http {
+export function createHttp(
+  root: URL,
+  { network, limits = DEFAULT_LIMITS, signal }: HttpOptions,
+): Http {
   const guard = createGuard(root, network);
   const dialler = createDialler(guard, network.caFile);
 
@@ -213,7 +252,9 @@ export async function withHttp<T>(
 ): Promise<T> {
   const hint = 'Try again later.';
   const late = (): PatchbayError =>
-    new PatchbayError('timeout', `${root.host} did not answer within ${options.timeoutMs} ms.`, { hint });
+    new PatchbayError('timeout', `${root.host} did not answer within ${options.timeoutMs} ms.`, {
+      hint,
+    });
   const limit = deadline(options.timeoutMs, late, options.signal);
   const http = createHttp(root, { ...options, signal: limit.signal });
   try {

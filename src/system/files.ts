@@ -27,7 +27,10 @@ const FILE_HINTS: Record<string, string> = {
 export function fileFailure(action: 'read' | 'write', path: string, cause: unknown): unknown {
   const code = codeOf(cause);
   if (cause instanceof PatchbayError || !code) return cause;
-  return new PatchbayError('file_error', `Cannot ${action} ${path} (${code}).`, { hint: FILE_HINTS[code], cause });
+  return new PatchbayError('file_error', `Cannot ${action} ${path} (${code}).`, {
+    hint: FILE_HINTS[code],
+    cause,
+  });
 }
 
 function unlessMissing(error: unknown): undefined {
@@ -62,7 +65,8 @@ async function removeIfAbandoned(claim: string): Promise<void> {
   const [host, pid] = basename(claim).split('-');
   const dead = host === HOST && !isRunning(Number(pid));
   const stats = await fs.stat(claim).catch(ignore);
-  if (stats && (dead || Date.now() - stats.mtimeMs > STALE_MS)) await fs.unlink(claim).catch(ignore);
+  if (stats && (dead || Date.now() - stats.mtimeMs > STALE_MS))
+    await fs.unlink(claim).catch(ignore);
 }
 
 /** A writer holds the lock when its claim is the only file in the lock folder. */
@@ -90,7 +94,12 @@ export async function syncFolder(path: string): Promise<void> {
   await folder?.close();
 }
 
-async function fill(handle: fs.FileHandle, bytes: Uint8Array, like: Stats | undefined, mode: number): Promise<void> {
+async function fill(
+  handle: fs.FileHandle,
+  bytes: Uint8Array,
+  like: Stats | undefined,
+  mode: number,
+): Promise<void> {
   await handle.writeFile(bytes);
   if (like && like.uid !== process.getuid?.()) await handle.chown(like.uid, like.gid).catch(ignore);
   await handle.chmod(like ? like.mode & 0o7777 : mode);
@@ -141,7 +150,11 @@ export async function updateFile(
 export async function secretFile(path: string): Promise<string> {
   const existing = await readIfPresent(path);
   if (existing) return existing.toString().trim();
-  await updateFile(path, (current) => (current ? undefined : Buffer.from(`${randomKey()}\n`)), 0o600);
+  await updateFile(
+    path,
+    (current) => (current ? undefined : Buffer.from(`${randomKey()}\n`)),
+    0o600,
+  );
   return secretFile(path);
 }
 

@@ -35,7 +35,8 @@ export function isPublicAddress(address: string): boolean {
   const parsed = ipaddr.process(address);
   if (parsed.kind() === 'ipv4') return parsed.range() === 'unicast';
   // NAT64 carries an IPv4 address in its last four bytes, and an IPv6-only network reaches everything that way.
-  if (parsed.range() === 'rfc6052') return isPublicAddress(parsed.toByteArray().slice(12).join('.'));
+  if (parsed.range() === 'rfc6052')
+    return isPublicAddress(parsed.toByteArray().slice(12).join('.'));
   return parsed.range() === 'unicast' && parsed.match(GLOBAL_IPV6);
 }
 
@@ -90,8 +91,10 @@ export function createGuard(root: URL, policy: NetworkPolicy): Guard {
 
   async function addressesOf(url: URL): Promise<LookupAddress[]> {
     if (!(await isPrivate(url)) || isListed(url, policy.allowHosts)) return resolve(url);
-    if (policy.ownPrefix && root.href.startsWith(policy.ownPrefix) && url.origin === root.origin) return resolve(url);
-    if (policy.allowPrivate && (url.origin === root.origin || (await rootIsPrivate()))) return resolve(url);
+    if (policy.ownPrefix && root.href.startsWith(policy.ownPrefix) && url.origin === root.origin)
+      return resolve(url);
+    if (policy.allowPrivate && (url.origin === root.origin || (await rootIsPrivate())))
+      return resolve(url);
     const host = hostAndPort(url);
     throw new PatchbayError('blocked', `${host} is not a public address.`, {
       hint: `If it is meant, the operator can add ${host} to network.allowHosts (--allow-host ${host}).`,

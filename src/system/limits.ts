@@ -23,7 +23,10 @@ export type Limits = typeof DEFAULT_LIMITS;
 
 export function overLimit(what: string, name: keyof Limits, limits: Limits): PatchbayError {
   const value = limits[name];
-  const shown = name.endsWith('Bytes') && value % MIB === 0 ? `${value / MIB} MiB` : value.toLocaleString('en-US');
+  const shown =
+    name.endsWith('Bytes') && value % MIB === 0
+      ? `${value / MIB} MiB`
+      : value.toLocaleString('en-US');
   return new PatchbayError('too_large', `${what} is over the limit of ${shown} (limits.${name}).`, {
     hint: `The operator can raise limits.${name}.`,
   });

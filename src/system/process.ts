@@ -36,7 +36,8 @@ let removeExitHook: (() => void) | undefined;
 /** False when the group has no member left. */
 function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   // Windows has neither process groups nor signals; taskkill walks the tree.
-  if (WINDOWS) return signal !== 0 && spawnSync('taskkill', ['/pid', String(pid), '/T', '/F']).status === 0;
+  if (WINDOWS)
+    return signal !== 0 && spawnSync('taskkill', ['/pid', String(pid), '/T', '/F']).status === 0;
   try {
     return process.kill(-pid, signal);
   } catch {
@@ -70,8 +71,12 @@ function cannotStart({ command, cwd }: Command, cause: unknown): PatchbayError {
     ERR_INVALID_ARG_VALUE: 'Arguments and variables cannot hold a NUL character.',
   };
   const code = codeOf(cause) ?? 'unknown error';
-  const hint = noFolder ? `The working directory ${quote(cwd)} does not exist.` : (hints[code] ?? 'Check the command.');
-  return new PatchbayError('spawn_failed', `${quote(command)} could not be started (${code}).`, { hint });
+  const hint = noFolder
+    ? `The working directory ${quote(cwd)} does not exist.`
+    : (hints[code] ?? 'Check the command.');
+  return new PatchbayError('spawn_failed', `${quote(command)} could not be started (${code}).`, {
+    hint,
+  });
 }
 
 /** The one way to start a process: without a shell, and in a process group that cannot outlive us. */
@@ -84,11 +89,14 @@ export async function startProcess(spec: Command): Promise<RunningProcess> {
     throw cannotStart(spec, error);
   }
   const { pid } = child;
-  if (pid === undefined) throw cannotStart(spec, await new Promise((resolve) => child.once('error', resolve)));
+  if (pid === undefined)
+    throw cannotStart(spec, await new Promise((resolve) => child.once('error', resolve)));
   track(pid);
   child.on('error', ignore);
   child.stdin.on('error', ignore); // A process may end without reading its input.
-  const exited = new Promise<number>((resolve) => child.once('exit', (code) => resolve(code ?? -1)));
+  const exited = new Promise<number>((resolve) =>
+    child.once('exit', (code) => resolve(code ?? -1)),
+  );
   const closed = new Promise<void>((resolve) => child.once('close', () => resolve()));
 
   async function endGroup(group: number): Promise<void> {
@@ -103,7 +111,13 @@ export async function startProcess(spec: Command): Promise<RunningProcess> {
   }
 
   let stopping: Promise<void> | undefined;
-  return { child, exited, closed, stop: () => (stopping ??= endGroup(pid)), release: () => untrack(pid) };
+  return {
+    child,
+    exited,
+    closed,
+    stop: () => (stopping ??= endGroup(pid)),
+    release: () => untrack(pid),
+  };
 }
 
 /** The full path of a program on `PATH`. */

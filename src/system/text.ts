@@ -30,9 +30,18 @@ export function redact(text: string, secrets: Iterable<string>): string {
     if (secret.length < SHORTEST_SECRET) continue;
     const bytes = Buffer.from(secret);
     const escaped = JSON.stringify(secret).slice(1, -1);
-    const forms = [secret, escaped, escaped.replaceAll('/', '\\/'), encodeURIComponent(bytes.toString())];
+    const forms = [
+      secret,
+      escaped,
+      escaped.replaceAll('/', '\\/'),
+      encodeURIComponent(bytes.toString()),
+    ];
     if (secret.length >= 8) {
-      forms.push(bytes.toString('base64').replace(/=+$/, ''), bytes.toString('base64url'), bytes.toString('hex'));
+      forms.push(
+        bytes.toString('base64').replace(/=+$/, ''),
+        bytes.toString('base64url'),
+        bytes.toString('hex'),
+      );
     }
     for (const form of new Set(forms)) result = result.replaceAll(form, MASK);
   }
@@ -45,7 +54,10 @@ export function redactJson<T>(value: T, secrets: readonly string[]): T {
   if (typeof value === 'number') return (secrets.includes(String(value)) ? MASK : value) as T;
   if (Array.isArray(value)) return value.map((item) => redactJson(item, secrets)) as T;
   if (!isObject(value)) return value;
-  const members = Object.entries(value).map(([key, member]) => [redact(key, secrets), redactJson(member, secrets)]);
+  const members = Object.entries(value).map(([key, member]) => [
+    redact(key, secrets),
+    redactJson(member, secrets),
+  ]);
   return Object.fromEntries(members);
 }
 
@@ -81,12 +93,16 @@ export function nearest(name: string, candidates: readonly string[], most = 3): 
 
 /** ` Nearest: "a", "b".`, or nothing when there is no candidate. */
 export function offerNearest(name: string, candidates: readonly string[]): string {
-  return candidates.length === 0 ? '' : ` Nearest: ${nearest(name, candidates).map(quote).join(', ')}.`;
+  return candidates.length === 0
+    ? ''
+    : ` Nearest: ${nearest(name, candidates).map(quote).join(', ')}.`;
 }
 
 /** The words as a POSIX shell would need them typed. */
 export function shellWords(words: readonly string[]): string {
-  return words.map((word) => (/^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(' ');
+  return words
+    .map((word) => (/^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
+    .join(' ');
 }
 
 /** A name without its case, spacing and punctuation, for comparing. */

@@ -1,7 +1,14 @@
 import * as z from 'zod';
 import { loneCredential, requireCredential } from '../credentials/manage.js';
 import type { Reply } from '../credentials/questions.js';
-import { askPerson, isOpen, type Outcome, takeReply, toPending, withdrawRequests } from '../credentials/requests.js';
+import {
+  askPerson,
+  isOpen,
+  type Outcome,
+  takeReply,
+  toPending,
+  withdrawRequests,
+} from '../credentials/requests.js';
 import { credentialTypeOf } from '../credentials/secret.js';
 import type { Context } from '../write/context.js';
 import { type CredentialNeed, credentialQuestion } from './credential-question.js';
@@ -19,7 +26,9 @@ const callOf = (need: CredentialNeed, proposedUrl?: string): unknown => [
 async function earlierReply(context: Context, need: CredentialNeed): Promise<Reply | undefined> {
   const urls = need.url
     ? []
-    : (await recentServers(context)).flatMap(({ binding }) => ('url' in binding ? binding.url : []));
+    : (await recentServers(context)).flatMap(({ binding }) =>
+        'url' in binding ? binding.url : [],
+      );
   for (const url of new Set([undefined, ...urls])) {
     const reply = await takeReply(context, callOf(need, url));
     if (reply) return reply;
@@ -30,10 +39,14 @@ async function earlierReply(context: Context, need: CredentialNeed): Promise<Rep
 async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> {
   const { question, target } = await credentialQuestion(context, need);
   const call = callOf(need, question.proposed ? question.serverUrl : undefined);
-  const waiting = (await isOpen(context, call)) ? await takeReply(context, call) : await earlierReply(context, need);
+  const waiting = (await isOpen(context, call))
+    ? await takeReply(context, call)
+    : await earlierReply(context, need);
   if (waiting) return waiting;
   const credentialId =
-    target && !need.replace ? await loneCredential(context, target, need.type, question.variables) : undefined;
+    target && !need.replace
+      ? await loneCredential(context, target, need.type, question.variables)
+      : undefined;
   if (!credentialId) return askPerson(context, call, question);
   await withdrawRequests(context, call);
   return { credentialId };
@@ -41,7 +54,8 @@ async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> 
 
 export const askCredential = defineBuilderTool({
   name: 'ask_credential',
-  description: 'Ask the person for a credential. You get its id and never the secret. Never ask for a secret in chat.',
+  description:
+    'Ask the person for a credential. You get its id and never the secret. Never ask for a secret in chat.',
   input: {
     credentialType: z.string().describe('As the search result or verify names it'),
     url: z.string().optional().describe("The server's URL, to which the credential is bound"),
@@ -53,7 +67,11 @@ export const askCredential = defineBuilderTool({
       z.string().describe('For "environment": the bundle or stdio server, by name'),
     ).optional(),
     variables: z
-      .array(z.string().refine((name) => /^[A-Za-z_]\w{0,99}$/.test(name), 'It must be the name of a variable'))
+      .array(
+        z
+          .string()
+          .refine((name) => /^[A-Za-z_]\w{0,99}$/.test(name), 'It must be the name of a variable'),
+      )
       .max(50)
       .optional()
       .describe('For "environment": the variables needed'),

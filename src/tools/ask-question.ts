@@ -19,7 +19,9 @@ export const askQuestion = defineBuilderTool({
     options: publishedAs(
       z.array(option).max(200),
       z
-        .array(z.object({ label: z.string(), value: z.string(), description: z.string().optional() }))
+        .array(
+          z.object({ label: z.string(), value: z.string(), description: z.string().optional() }),
+        )
         .describe('Empty for free text'),
     ),
     allowMultiple: z.boolean().optional(),

@@ -1,5 +1,11 @@
 import { requireEntry } from '../config/servers.js';
-import { bindingOf, isBound, sharesOrigin, showBinding, urlBinding } from '../credentials/binding.js';
+import {
+  bindingOf,
+  isBound,
+  sharesOrigin,
+  showBinding,
+  urlBinding,
+} from '../credentials/binding.js';
 import type { Binding, CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import type { CredentialQuestion } from '../credentials/questions.js';
@@ -29,13 +35,20 @@ async function programOf(
   recent: Seen[],
 ): Promise<Binding | undefined> {
   if (server === undefined)
-    throw invalidInput('An environment credential needs "server".', "Give the bundle's or the server's name.");
+    throw invalidInput(
+      'An environment credential needs "server".',
+      "Give the bundle's or the server's name.",
+    );
   if (typeof server !== 'string') return bindingOf(requireEntry(toCandidate(server)));
   const seen = recent.find(({ name, binding }) => name === server && !('url' in binding))?.binding;
-  const configured = validEntries((await context.config.read()) ?? {}).find(({ name }) => name === server);
-  const bundle = (await context.bundles.stamp(server)) === undefined ? undefined : { bundle: server };
+  const configured = validEntries((await context.config.read()) ?? {}).find(
+    ({ name }) => name === server,
+  );
+  const bundle =
+    (await context.bundles.stamp(server)) === undefined ? undefined : { bundle: server };
   const binding = seen ?? (configured && bindingOf(configured)) ?? bundle;
-  if (binding && 'url' in binding) throw invalidInput(`${quote(server)} is a remote server, and takes no variables.`);
+  if (binding && 'url' in binding)
+    throw invalidInput(`${quote(server)} is a remote server, and takes no variables.`);
   return binding;
 }
 
@@ -82,7 +95,11 @@ export async function credentialQuestion(
     : need.type === ENVIRONMENT
       ? 'Secret variables'
       : 'A credential';
-  const place = binding ? showBinding(binding) : typeof need.server === 'string' ? quote(need.server) : 'a server';
+  const place = binding
+    ? showBinding(binding)
+    : typeof need.server === 'string'
+      ? quote(need.server)
+      : 'a server';
   const variables = need.variables ?? facts.find((seen) => seen.variables)?.variables;
   const question: CredentialQuestion = compact({
     kind: 'credential',

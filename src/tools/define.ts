@@ -49,7 +49,8 @@ function toPublished(schema: z.ZodType): JsonObject {
   return tidy(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' })) as JsonObject;
 }
 
-export const failure = (error: unknown, { limits }: Context): ReturnType<typeof failureOf> => failureOf(error, limits);
+export const failure = (error: unknown, { limits }: Context): ReturnType<typeof failureOf> =>
+  failureOf(error, limits);
 
 /** One schema gives a tool its types, its validation and what the model sees. The result binds it to an agent. */
 export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
@@ -57,7 +58,12 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
 ): (context: Context) => BuilderTool<Result | Failed> {
   const { name, description, run, fail } = definition;
   const schema = z.object(definition.input);
-  const annotations = { readOnlyHint: false, destructiveHint: false, openWorldHint: false, ...definition.annotations };
+  const annotations = {
+    readOnlyHint: false,
+    destructiveHint: false,
+    openWorldHint: false,
+    ...definition.annotations,
+  };
   let published: JsonObject | undefined;
 
   function parse(given: unknown): z.output<typeof schema> {

@@ -9,7 +9,10 @@ export const patchConfig = defineBuilderTool({
   annotations: { destructiveHint: true, openWorldHint: true },
   input: {
     operations: publishedAs(
-      z.union([z.string(), z.array(z.unknown())], 'It must be an array of operations, or the JSON text of one'),
+      z.union(
+        [z.string(), z.array(z.unknown())],
+        'It must be an array of operations, or the JSON text of one',
+      ),
       z.string().describe('A JSON array of RFC 6902 operations'),
     ),
     baseConfigHash: publishedAs(

@@ -6,7 +6,8 @@ import { defineBuilderTool } from './define.js';
 
 export const readConfig = defineBuilderTool({
   name: 'read_config',
-  description: "Read the agent's config, with secrets masked, and the hash that patch_config needs.",
+  description:
+    "Read the agent's config, with secrets masked, and the hash that patch_config needs.",
   annotations: { readOnlyHint: true },
   input: {},
   async run(_input, context) {

@@ -15,17 +15,24 @@ export const searchMcpServers = defineBuilderTool({
   annotations: { readOnlyHint: true },
   input: {
     queries: publishedAs(
-      z.union([queries, z.string().transform((query) => [query])], 'It must be a list of 1 to 20 texts'),
+      z.union(
+        [queries, z.string().transform((query) => [query])],
+        'It must be a list of 1 to 20 texts',
+      ),
       queries.describe('One short query for each server wanted'),
     ),
     limit: z.int().min(1).max(100).optional().describe('Results in all. Default: 5 a query'),
   },
   async run({ queries, limit = Math.min(queries.length * PER_QUERY, 30) }, context) {
     const found = await searchServers(context, queries, limit);
-    const seen = found.results.flatMap(({ name, url, bundle, credentialType, headerName, variables }) => {
-      const binding = bundle ? { bundle } : url && parseHttpUrl(url) && !url.includes('{') && urlBinding(url);
-      return binding ? [{ name, binding, credentialType, headerName, variables }] : [];
-    });
+    const seen = found.results.flatMap(
+      ({ name, url, bundle, credentialType, headerName, variables }) => {
+        const binding = bundle
+          ? { bundle }
+          : url && parseHttpUrl(url) && !url.includes('{') && urlBinding(url);
+        return binding ? [{ name, binding, credentialType, headerName, variables }] : [];
+      },
+    );
     await noteServers(context, seen);
     return found;
   },

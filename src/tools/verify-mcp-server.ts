@@ -16,7 +16,9 @@ import { noteServers } from './recent.js';
 const assignments = z
   .array(z.string().regex(/^[^=]+=/))
   .transform((lines) =>
-    Object.fromEntries(lines.map((line) => [line.slice(0, line.indexOf('=')), line.slice(line.indexOf('=') + 1)])),
+    Object.fromEntries(
+      lines.map((line) => [line.slice(0, line.indexOf('=')), line.slice(line.indexOf('=') + 1)]),
+    ),
   );
 
 export const verifyMcpServer = defineBuilderTool({
@@ -56,21 +58,30 @@ export const verifyMcpServer = defineBuilderTool({
   async run({ provider, ...input }, context) {
     const byName = !input.url && !input.bundle && !input.command;
     // A candidate can be verified even while the config does not parse.
-    const config = (await context.config.read().catch((error) => (byName ? Promise.reject(error) : null))) ?? {};
+    const config =
+      (await context.config.read().catch((error) => (byName ? Promise.reject(error) : null))) ?? {};
     const { credential, connectionTimeoutMs } = input;
-    const configured = byName && (serversOf(config)[indexOfServer(config, input.name)] as JsonObject);
+    const configured =
+      byName && (serversOf(config)[indexOfServer(config, input.name)] as JsonObject);
     const another = credential ? { credential, authentication: undefined } : {};
     const entry = requireEntry(
-      configured ? compact({ ...configured, ...another, ...compact({ connectionTimeoutMs }) }) : toCandidate(input),
+      configured
+        ? compact({ ...configured, ...another, ...compact({ connectionTimeoutMs }) })
+        : toCandidate(input),
     );
     if (context.trust.model) {
       const label =
         entry.transport === 'stdio'
           ? { label: `${entry.name} (${cut(showCommand(maskSecrets(entry)).trim(), 300)})` }
           : {};
-      await noteServers(context, [{ name: entry.name, binding: { ...bindingOf(entry), ...label } }]);
+      await noteServers(context, [
+        { name: entry.name, binding: { ...bindingOf(entry), ...label } },
+      ]);
     }
-    const options = { provider: providerOf(provider) ?? providerOfAgent(config), configured: validEntries(config) };
+    const options = {
+      provider: providerOf(provider) ?? providerOfAgent(config),
+      configured: validEntries(config),
+    };
     return toVerified(entry, await verifyEntry(context, entry, options));
   },
   fail: failure,

@@ -10,13 +10,21 @@ import type { Context } from './context.js';
 export type Baseline = [name: string, hashes: VerifiedTool['hashes']][];
 
 const baselines = defineTable<Baseline>('baseline');
-const idOf = ({ agent }: Context, entry: ServerEntry): string => fingerprint([agent, connectionKey(entry)]);
+const idOf = ({ agent }: Context, entry: ServerEntry): string =>
+  fingerprint([agent, connectionKey(entry)]);
 
-export async function readBaseline(context: Context, entry: ServerEntry): Promise<Baseline | undefined> {
+export async function readBaseline(
+  context: Context,
+  entry: ServerEntry,
+): Promise<Baseline | undefined> {
   return (await baselines(context).get(idOf(context, entry)))?.data;
 }
 
-export function baselineWrite(context: Context, entry: ServerEntry, { tools }: Verification): RecordWrite {
+export function baselineWrite(
+  context: Context,
+  entry: ServerEntry,
+  { tools }: Verification,
+): RecordWrite {
   return baselines(context).write(
     idOf(context, entry),
     tools.map(({ name, hashes }) => [name, hashes]),

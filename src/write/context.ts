@@ -41,7 +41,11 @@ export class Refusal extends Error {
 export function toFault(error: unknown, base = ''): Fault {
   if (!(error instanceof PatchbayError)) throw error;
   const { path = '', hint } = error.details;
-  return { path: base + path, code: error.code, message: hint ? `${error.message} ${hint}` : error.message };
+  return {
+    path: base + path,
+    code: error.code,
+    message: hint ? `${error.message} ${hint}` : error.message,
+  };
 }
 
 /** Runs one stage, and turns its errors into a refusal. */

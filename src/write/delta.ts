@@ -6,7 +6,10 @@ import { compact, isObject, own, sameJson, toPointer } from '../system/json.js';
 import { quote } from '../system/text.js';
 
 /** One server, or one other top-level member, before and after a write. A missing side means that it was not there. */
-export type Delta = ({ server: string; index: number } | { key: string }) & { before?: unknown; after?: unknown };
+export type Delta = ({ server: string; index: number } | { key: string }) & {
+  before?: unknown;
+  after?: unknown;
+};
 
 export interface Change {
   type: 'added' | 'removed' | 'changed';
@@ -17,7 +20,9 @@ export interface Change {
   fields?: string[];
 }
 
-const keysOf = (...values: unknown[]): string[] => [...new Set(values.filter(isObject).flatMap(Object.keys))];
+const keysOf = (...values: unknown[]): string[] => [
+  ...new Set(values.filter(isObject).flatMap(Object.keys)),
+];
 
 /** `undefined` when names do not tell the entries apart, or their order changed. */
 function serverDeltas(before: AgentConfig, after: AgentConfig): Delta[] | undefined {
@@ -79,7 +84,12 @@ export function changesOf(deltas: readonly Delta[]): Change[] {
       type === 'changed'
         ? keysOf(before, after).filter((key) => !sameJson(own(before, key), own(after, key)))
         : undefined;
-    return compact({ type, name: where.server, path: toPointer(['mcpServers', `name=${where.server}`]), fields });
+    return compact({
+      type,
+      name: where.server,
+      path: toPointer(['mcpServers', `name=${where.server}`]),
+      fields,
+    });
   });
 }
 
@@ -87,9 +97,13 @@ export function changesOf(deltas: readonly Delta[]): Change[] {
 export function revert(config: AgentConfig, deltas: readonly Delta[]): AgentConfig {
   const members = new Map(Object.entries(structuredClone(config)));
   const changedSince = (what: string): Error =>
-    new PatchbayError('later_edit', `${what} has been changed since, and undoing would overwrite that.`, {
-      hint: 'Undo the later write first.',
-    });
+    new PatchbayError(
+      'later_edit',
+      `${what} has been changed since, and undoing would overwrite that.`,
+      {
+        hint: 'Undo the later write first.',
+      },
+    );
   const servers = [...serversOf(Object.fromEntries(members))];
   const restored: { index: number; before?: unknown }[] = [];
   for (const delta of deltas) {
@@ -99,11 +113,13 @@ export function revert(config: AgentConfig, deltas: readonly Delta[]): AgentConf
       continue;
     }
     const at = servers.findIndex((entry) => nameOf(entry) === delta.server);
-    if (!sameJson(servers[at], delta.after)) throw changedSince(`The server ${quote(delta.server)}`);
+    if (!sameJson(servers[at], delta.after))
+      throw changedSince(`The server ${quote(delta.server)}`);
     if (at < 0) restored.push(delta);
     else servers.splice(at, 1, ...(delta.before === undefined ? [] : [delta.before]));
     members.set('mcpServers', servers);
   }
-  for (const { index, before } of restored.sort((a, b) => a.index - b.index)) servers.splice(index, 0, before);
+  for (const { index, before } of restored.sort((a, b) => a.index - b.index))
+    servers.splice(index, 0, before);
   return compact(Object.fromEntries(members));
 }

@@ -1,7 +1,13 @@
 import pLimit from 'p-limit';
 import type { PatchOperation } from '../config/json-patch.js';
 import type { ServerEntry } from '../config/schema.js';
-import { assertServerArray, namedTools, nameOf, requireEntry, serversOf } from '../config/servers.js';
+import {
+  assertServerArray,
+  namedTools,
+  nameOf,
+  requireEntry,
+  serversOf,
+} from '../config/servers.js';
 import type { Verification, VerifyOptions } from '../connect/verification.js';
 import { failureOf, toVerified, type VerifyResult, verifyEntry } from '../connect/verify.js';
 import { compact, toPointer } from '../system/json.js';
@@ -26,7 +32,11 @@ export interface AgentReport {
 
 const MOST_AT_ONCE = 64;
 
-function driftOf(entry: ServerEntry, { tools }: Verification, baseline: Baseline | undefined): Drift | undefined {
+function driftOf(
+  entry: ServerEntry,
+  { tools }: Verification,
+  baseline: Baseline | undefined,
+): Drift | undefined {
   const now = new Map(tools.map(({ name, hashes }) => [name, hashes]));
   const then = new Map(baseline ?? now);
   const changed = [...now].flatMap(([name, hashes]) => {
@@ -39,13 +49,20 @@ function driftOf(entry: ServerEntry, { tools }: Verification, baseline: Baseline
     added: [...now.keys()].filter((name) => !then.has(name)),
     removed: [...then.keys()].filter((name) => !now.has(name)),
     changed,
-    unmatched: [...new Set(namedTools(entry).map(({ tool }) => tool))].filter((tool) => !now.has(tool)),
+    unmatched: [...new Set(namedTools(entry).map(({ tool }) => tool))].filter(
+      (tool) => !now.has(tool),
+    ),
   };
   return Object.values(drift).some((list) => list.length > 0) ? drift : undefined;
 }
 
-function mending(entry: ServerEntry, verification: Verification, { unmatched = [] }: Partial<Drift>): PatchOperation[] {
-  const at = (...path: string[]): string => toPointer(['mcpServers', `name=${entry.name}`, ...path]);
+function mending(
+  entry: ServerEntry,
+  verification: Verification,
+  { unmatched = [] }: Partial<Drift>,
+): PatchOperation[] {
+  const at = (...path: string[]): string =>
+    toPointer(['mcpServers', `name=${entry.name}`, ...path]);
   const patch: PatchOperation[] = [];
   if (verification.moved) {
     patch.push({ op: 'add', path: at('transport'), value: verification.transport });
@@ -83,7 +100,8 @@ export async function verifyAgent(
         const verification = await verifyEntry(context, entry, { ...options, configured: [entry] });
         const baseline = await readBaseline(context, entry);
         // A server that was written by hand gets its baseline on first sight.
-        if (accept || !baseline) await context.store.commit([baselineWrite(context, entry, verification)]);
+        if (accept || !baseline)
+          await context.store.commit([baselineWrite(context, entry, verification)]);
         const drift = driftOf(entry, verification, accept ? undefined : baseline);
         return [
           compact({ name, ...toVerified(entry, verification), drift }),

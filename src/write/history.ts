@@ -64,7 +64,9 @@ export async function revisionWrites(
   const stored: Stored = { id, at: new Date().toISOString(), actor, ...facts, deltas: sealed };
   const writes = (data: Stored | null): RecordWrite[] => [
     revisions(context).write(key, data),
-    ...(facts.run ? [runs(context).write(`${facts.run}/${key}`, data && { agent, revision: id })] : []),
+    ...(facts.run
+      ? [runs(context).write(`${facts.run}/${key}`, data && { agent, revision: id })]
+      : []),
   ];
   return {
     id,
@@ -74,7 +76,10 @@ export async function revisionWrites(
   };
 }
 
-async function toRevision(context: Context, { unconfirmed: _, ...stored }: Stored): Promise<Revision> {
+async function toRevision(
+  context: Context,
+  { unconfirmed: _, ...stored }: Stored,
+): Promise<Revision> {
   const deltas = await context.keyring.open(stored.deltas, `revision ${stored.id}`);
   return compact({ ...stored, changes: changesOf(deltas), deltas });
 }
@@ -85,8 +90,15 @@ export async function listRevisions(
   { limit = 50, before }: { limit?: number; before?: string } = {},
 ): Promise<Revision[]> {
   const prefix = agentPrefix(context.agent);
-  const page = await revisions(context).list({ prefix, limit, descending: true, after: before && prefix + before });
-  let nextHash = page.some(({ data }) => data.unconfirmed) ? configHash((await context.config.read()) ?? {}) : '';
+  const page = await revisions(context).list({
+    prefix,
+    limit,
+    descending: true,
+    after: before && prefix + before,
+  });
+  let nextHash = page.some(({ data }) => data.unconfirmed)
+    ? configHash((await context.config.read()) ?? {})
+    : '';
   // A writer that was killed between its two steps took effect only if the config went on from its result.
   const real = page.filter(({ data }) => {
     if (data.unconfirmed && data.afterHash !== nextHash) return false;
@@ -102,14 +114,22 @@ export async function getRevision(context: Context, id: string): Promise<Revisio
 }
 
 /** The revisions of a migration run. Those of one agent come together, oldest first. */
-export async function* revisionsOfRun(where: Scoped, run: string): AsyncGenerator<{ agent: string; revision: string }> {
+export async function* revisionsOfRun(
+  where: Scoped,
+  run: string,
+): AsyncGenerator<{ agent: string; revision: string }> {
   for await (const { data } of runs(where).all(`${run}/`)) yield data;
 }
 
 /** A revision for a person: its changes as a diff, with the secrets masked. */
-export function presentRevision({ deltas, ...revision }: Revision): Omit<Revision, 'deltas'> & { diff: string } {
+export function presentRevision({
+  deltas,
+  ...revision
+}: Revision): Omit<Revision, 'deltas'> & { diff: string } {
   const side = (delta: Delta, value: unknown): unknown =>
     'key' in delta && value !== undefined ? { [delta.key]: value } : value;
-  const diffs = maskDeltas(deltas).map((delta) => jsonDiff(side(delta, delta.before), side(delta, delta.after)));
+  const diffs = maskDeltas(deltas).map((delta) =>
+    jsonDiff(side(delta, delta.before), side(delta, delta.after)),
+  );
   return { ...revision, diff: diffs.join('\n') };
 }

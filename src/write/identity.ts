@@ -7,7 +7,10 @@ function placesOf({ host, pathname, searchParams }: URL): string[] {
   const path = unescapeQuery(pathname).toLowerCase().replace(/\/+/g, '/');
   const place = host.replace(/\.(?=:|$)/, '') + path.replace(/(\/(mcp|sse))?\/?$/, '');
   // A parameter may choose among servers at one path, as `project=prod` does.
-  return [place, ...[...searchParams].slice(0, 50).map((parameter) => `${place} ${parameter.join('=')}`)];
+  return [
+    place,
+    ...[...searchParams].slice(0, 50).map((parameter) => `${place} ${parameter.join('=')}`),
+  ];
 }
 
 /**
@@ -18,8 +21,13 @@ export function identitiesOf(entry: unknown): string[] {
   if (!isObject(entry)) return [];
   const { name, credential, bundle, command, args = [], env = {}, cwd } = entry;
   const url = typeof entry.url === 'string' ? parseHttpUrl(entry.url) : undefined;
-  const places = url ? placesOf(url) : command ? [fingerprint([command, args, env, cwd])] : [bundle];
-  return Object.entries({ at: places, named: [name], with: [credential] }).flatMap(([kind, values]) =>
-    values.flatMap((value) => (typeof value === 'string' && value ? `${kind} ${value}` : [])),
+  const places = url
+    ? placesOf(url)
+    : command
+      ? [fingerprint([command, args, env, cwd])]
+      : [bundle];
+  return Object.entries({ at: places, named: [name], with: [credential] }).flatMap(
+    ([kind, values]) =>
+      values.flatMap((value) => (typeof value === 'string' && value ? `${kind} ${value}` : [])),
   );
 }

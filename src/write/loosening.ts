@@ -52,7 +52,10 @@ export async function looseningConsents(
   touched: readonly Touched[],
   before: readonly unknown[],
 ): Promise<Consent[]> {
-  const configured = before.map((entry) => ({ ...restrictionOf(entry), identities: identitiesOf(entry) }));
+  const configured = before.map((entry) => ({
+    ...restrictionOf(entry),
+    identities: identitiesOf(entry),
+  }));
   const consents: Consent[] = [];
   for (const { entry, was, path } of touched) {
     const earlier = [restrictionOf(was)];
@@ -61,7 +64,8 @@ export async function looseningConsents(
       const twins = configured.filter(({ identities }) => identities.includes(identity));
       const removed = (await former(context).get(recordId(context, identity)))?.data;
       // Where a server is configured twice, the more permissive entry says what the agent may already do.
-      if (twins.every((twin) => loosening(twin, entry))) earlier.push(...twins, ...(removed ? [removed] : []));
+      if (twins.every((twin) => loosening(twin, entry)))
+        earlier.push(...twins, ...(removed ? [removed] : []));
     }
     const change = earlier.map((each) => loosening(each, entry)).find(Boolean);
     if (!change) continue;

@@ -4,7 +4,15 @@ import { holdsMask, maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { indexOfServer, serverNames, serversOf } from '../config/servers.js';
 import { invalidInput, messageOf, PatchbayError, type Warning } from '../system/errors.js';
-import { deeperThan, fromPointer, isObject, jsonBytes, own, sameJson, valueAt } from '../system/json.js';
+import {
+  deeperThan,
+  fromPointer,
+  isObject,
+  jsonBytes,
+  own,
+  sameJson,
+  valueAt,
+} from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
 import { count, MASK } from '../system/text.js';
 import type { Context } from './context.js';
@@ -46,11 +54,17 @@ export function parseOperations(input: unknown, limits: Limits): unknown[] {
 
 function resolveName(pointer: string, config: AgentConfig): string {
   const [, name, rest] = BY_NAME.exec(pointer) ?? [];
-  return name === undefined ? pointer : `${SERVERS}/${indexOfServer(config, fromPointer(`/${name}`)[0] ?? '')}${rest}`;
+  return name === undefined
+    ? pointer
+    : `${SERVERS}/${indexOfServer(config, fromPointer(`/${name}`)[0] ?? '')}${rest}`;
 }
 
 /** The plain RFC 6902 operations that one operation with our three conveniences stands for. */
-function expand(operation: PatchOperation, config: AgentConfig, warnings: Warning[]): PatchOperation[] {
+function expand(
+  operation: PatchOperation,
+  config: AgentConfig,
+  warnings: Warning[],
+): PatchOperation[] {
   let { op, path } = operation;
   const [, name, rest] = BY_NAME.exec(path) ?? [];
   if (op === 'add' && name !== undefined && !rest) {
@@ -58,7 +72,10 @@ function expand(operation: PatchOperation, config: AgentConfig, warnings: Warnin
     if (serverNames(config).includes(fromPointer(`/${name}`)[0] ?? '')) op = 'replace';
     else path = `${SERVERS}/-`;
   }
-  const from = op === 'move' || op === 'copy' ? { from: resolveName(String(own(operation, 'from')), config) } : {};
+  const from =
+    op === 'move' || op === 'copy'
+      ? { from: resolveName(String(own(operation, 'from')), config) }
+      : {};
   const resolved = { ...operation, op, path: resolveName(path, config), ...from } as PatchOperation;
   const [, key] = /^\/mcpServers\/(?!-$)([^/]*[^\d/][^/]*)$/.exec(resolved.path) ?? [];
   if (key !== undefined) {
@@ -69,7 +86,12 @@ function expand(operation: PatchOperation, config: AgentConfig, warnings: Warnin
     );
   }
   const present = serversOf(config).length;
-  if (resolved.op === 'add' && path === SERVERS && Array.isArray(config.mcpServers) && sameJson(resolved.value, [])) {
+  if (
+    resolved.op === 'add' &&
+    path === SERVERS &&
+    Array.isArray(config.mcpServers) &&
+    sameJson(resolved.value, [])
+  ) {
     const message = `mcpServers exists, so "add" kept it and its ${count(present, 'server')}. To clear it, use "replace".`;
     warnings.push({ code: 'kept_array', path, message });
     return [];
@@ -100,7 +122,11 @@ function holdsProtoKey(value: unknown): boolean {
 /** The codes of faults that are about what the caller may do, and not about the patch itself. */
 export const POLICY_CODES = ['path_not_writable', 'masked_value'];
 
-function checkModelOperation(operation: PatchOperation, masked: unknown, writablePaths: readonly string[]): void {
+function checkModelOperation(
+  operation: PatchOperation,
+  masked: unknown,
+  writablePaths: readonly string[],
+): void {
   const { op, path } = operation;
   const from = op === 'move' || op === 'copy' ? operation.from : undefined;
   const isWritable = (pointer: string): boolean =>
@@ -108,7 +134,11 @@ function checkModelOperation(operation: PatchOperation, masked: unknown, writabl
   for (const pointer of op === 'test' ? [] : [path, from ?? path]) {
     if (isWritable(pointer)) continue;
     const rule = pointer === path ? 'You may only change' : 'You may only copy or move from';
-    throw refuse('path_not_writable', pointer, `${rule} what is below ${writablePaths.join(' or ')}.`);
+    throw refuse(
+      'path_not_writable',
+      pointer,
+      `${rule} what is below ${writablePaths.join(' or ')}.`,
+    );
   }
   if (op !== 'copy' && op !== 'move' && holdsMask(own(operation, 'value'))) {
     throw refuse(
@@ -121,7 +151,11 @@ function checkModelOperation(operation: PatchOperation, masked: unknown, writabl
   const reorders = op === 'move' && isEntry(path) && isEntry(from ?? '');
   const source = op === 'test' ? path : from;
   if (source !== undefined && !reorders && holdsMask(valueAt(masked, fromPointer(source)))) {
-    throw refuse('masked_value', source, 'That value holds a secret, and cannot be copied, moved or tested.');
+    throw refuse(
+      'masked_value',
+      source,
+      'That value holds a secret, and cannot be copied, moved or tested.',
+    );
   }
 }
 
@@ -148,12 +182,14 @@ export function applyOperations(
   // A model's operations run on the masked config first, so that no outcome can depend on a secret.
   const shadow = trust.model ? new Patching(maskSecrets(before), limits) : undefined;
   eachOperation(operations, limits, (given) => {
-    if (holdsProtoKey(own(given, 'value'))) throw refuse('forbidden_key', given.path, '__proto__ is not allowed.');
+    if (holdsProtoKey(own(given, 'value')))
+      throw refuse('forbidden_key', given.path, '__proto__ is not allowed.');
     for (const operation of expand(given, real.document as AgentConfig, warnings)) {
       if (shadow) checkModelOperation(operation, shadow.document, writablePaths);
       shadow?.apply(operation);
       real.apply(operation);
-      if (!isObject(real.document)) throw refuse('invalid_value', '', 'A config must be an object.');
+      if (!isObject(real.document))
+        throw refuse('invalid_value', '', 'A config must be an object.');
     }
   });
   if (shadow && !staysMasked(shadow.document, maskSecrets(real.document))) {

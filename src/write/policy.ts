@@ -50,10 +50,12 @@ async function checkCredential(
   const id = entry.credential;
   if (!id) return;
   const kept = previous?.credential === id;
-  const sameOrigin = kept && originOf(entry) !== undefined && originOf(entry) === originOf(previous);
+  const sameOrigin =
+    kept && originOf(entry) !== undefined && originOf(entry) === originOf(previous);
   const mayFollow =
     kept &&
-    (waivers.moveCredentials === 'anywhere' || (sameOrigin && Boolean(waivers.noVerify || waivers.moveCredentials)));
+    (waivers.moveCredentials === 'anywhere' ||
+      (sameOrigin && Boolean(waivers.noVerify || waivers.moveCredentials)));
   // The credential may live in another vault, such as n8n's or that of another machine.
   if (waivers.noVerify && mayFollow && !(await context.credentials.get(id))) return;
 
@@ -66,18 +68,29 @@ async function checkCredential(
   if (touched.entry !== entry) touched.raw.authentication = own(touched.entry, 'authentication');
   const binding = bindingOf(entry);
   const follows =
-    (mayFollow && previous && (isBound(credential, bindingOf(previous)) || sharesOrigin(credential, binding))) ||
+    (mayFollow &&
+      previous &&
+      (isBound(credential, bindingOf(previous)) || sharesOrigin(credential, binding))) ||
     (waivers.noVerify && sharesOrigin(credential, binding));
-  const consent = bindingConsent(entry, follows ? { ...credential, bindings: [binding] } : credential);
+  const consent = bindingConsent(
+    entry,
+    follows ? { ...credential, bindings: [binding] } : credential,
+  );
   if (consent) permissions.consents.push({ ...consent, path: `${path}/credential` });
   else if (!isBound(credential, binding)) permissions.bindings.push({ credential: id, binding });
 }
 
 /** Rule 6. */
-async function checkMetadata(context: Context, { entry, previous }: Touched, moving: boolean): Promise<void> {
+async function checkMetadata(
+  context: Context,
+  { entry, previous }: Touched,
+  moving: boolean,
+): Promise<void> {
   const nodeTypeName = entry.metadata?.nodeTypeName;
   if (nodeTypeName === undefined) return;
-  const sameServer = own(previous, 'url') === own(entry, 'url') || (moving && originOf(previous) === originOf(entry));
+  const sameServer =
+    own(previous, 'url') === own(entry, 'url') ||
+    (moving && originOf(previous) === originOf(entry));
   if (
     (sameServer && previous?.metadata?.nodeTypeName === nodeTypeName) ||
     (await isOffered(context, entry, nodeTypeName))
@@ -108,7 +121,10 @@ export async function checkPolicy(
     try {
       if (connectionChanged(each)) {
         permissions.consents.push(
-          ...commandConsents(context, each.entry, configured).map((consent) => ({ ...consent, path: each.path })),
+          ...commandConsents(context, each.entry, configured).map((consent) => ({
+            ...consent,
+            path: each.path,
+          })),
         );
         await checkCredential(context, each, options, permissions);
         if (secretsIn({ ...each.entry, env: undefined }).length > 0) {
@@ -125,6 +141,7 @@ export async function checkPolicy(
     }
   }
   if (errors.length > 0) throw new Refusal('policy', errors);
-  if (context.trust.model) permissions.consents.push(...(await looseningConsents(context, touched, serversOf(before))));
+  if (context.trust.model)
+    permissions.consents.push(...(await looseningConsents(context, touched, serversOf(before))));
   return permissions;
 }

@@ -3,7 +3,14 @@ import { type AgentConfig, type Fault, parseEntry, type ServerEntry } from '../c
 import { assertServerArray, nameOf, serversOf } from '../config/servers.js';
 import { cleanName } from '../schemas/names.js';
 import type { Warning } from '../system/errors.js';
-import { canonicalJson, deeperThan, type JsonObject, jsonBytes, sameJson, toPointer } from '../system/json.js';
+import {
+  canonicalJson,
+  deeperThan,
+  type JsonObject,
+  jsonBytes,
+  sameJson,
+  toPointer,
+} from '../system/json.js';
 import { overLimit } from '../system/limits.js';
 import { cleanText, quote } from '../system/text.js';
 import { type Context, Refusal } from './context.js';
@@ -26,7 +33,10 @@ const N8N_SERVERS = 20;
 /** The spaces that indenting would add. A small, deep value can take a hundred times its size in a file or a diff. */
 function indentation(value: unknown, depth = 0): number {
   if (typeof value !== 'object' || value === null) return 2 * depth;
-  return Object.values(value).reduce((sum: number, member) => sum + indentation(member, depth + 1), 4 * depth);
+  return Object.values(value).reduce(
+    (sum: number, member) => sum + indentation(member, depth + 1),
+    4 * depth,
+  );
 }
 
 export function validEntries(config: AgentConfig): ServerEntry[] {
@@ -37,7 +47,8 @@ export function validEntries(config: AgentConfig): ServerEntry[] {
 function untouchedIn(before: unknown[], after: unknown[]): boolean[] {
   const same = after.map((value, i) => sameJson(value, before[i]));
   const spare = new Map<string, number>();
-  for (const key of before.filter((_, i) => !same[i]).map(canonicalJson)) spare.set(key, (spare.get(key) ?? 0) + 1);
+  for (const key of before.filter((_, i) => !same[i]).map(canonicalJson))
+    spare.set(key, (spare.get(key) ?? 0) + 1);
   return after.map((value, i) => {
     if (same[i]) return true;
     const key = canonicalJson(value);
@@ -47,10 +58,15 @@ function untouchedIn(before: unknown[], after: unknown[]): boolean[] {
   });
 }
 
-function duplicateFaults(servers: unknown[], untouched: boolean[]): [index: number, fault: Fault][] {
+function duplicateFaults(
+  servers: unknown[],
+  untouched: boolean[],
+): [index: number, fault: Fault][] {
   const owners = new Map<string, string>();
   // The untouched claim their names first, so that the fault lands on the entry that the patch brought.
-  const order = servers.map((_, i) => i).sort((a, b) => Number(untouched[b]) - Number(untouched[a]));
+  const order = servers
+    .map((_, i) => i)
+    .sort((a, b) => Number(untouched[b]) - Number(untouched[a]));
   return order.flatMap((index): [number, Fault][] => {
     const name = nameOf(servers[index]);
     if (name === undefined) return [];
@@ -90,7 +106,10 @@ export function checkAgentSchema(
   const errors: Fault[] = [];
   for (const issue of issues) {
     const [field, index] = issue.path;
-    const old = field === 'mcpServers' && typeof index === 'number' ? untouched[index] : known.has(keyOf(issue));
+    const old =
+      field === 'mcpServers' && typeof index === 'number'
+        ? untouched[index]
+        : known.has(keyOf(issue));
     const message = cleanText(issue.message, 200, secrets);
     (old ? warnings : errors).push({ path: toPointer(issue.path), code: 'invalid_value', message });
   }
@@ -98,11 +117,21 @@ export function checkAgentSchema(
 }
 
 /** Rules 2 and 7: what the write touches must fit the schema, and faults elsewhere are warnings. */
-export function checkShape(context: Context, before: AgentConfig, after: AgentConfig, warnings: Warning[]): Touched[] {
+export function checkShape(
+  context: Context,
+  before: AgentConfig,
+  after: AgentConfig,
+  warnings: Warning[],
+): Touched[] {
   const { limits } = context;
-  if (deeperThan(after, limits.configDepth)) throw overLimit('The nesting of the config', 'configDepth', limits);
-  if (jsonBytes(after) > limits.configBytes) throw overLimit('The size of the config', 'configBytes', limits);
-  if (indentation(after) > limits.configBytes && indentation(after) - indentation(before) > limits.configBytes) {
+  if (deeperThan(after, limits.configDepth))
+    throw overLimit('The nesting of the config', 'configDepth', limits);
+  if (jsonBytes(after) > limits.configBytes)
+    throw overLimit('The size of the config', 'configBytes', limits);
+  if (
+    indentation(after) > limits.configBytes &&
+    indentation(after) - indentation(before) > limits.configBytes
+  ) {
     throw overLimit('The size of the config, once indented,', 'configBytes', limits);
   }
   assertServerArray(after);
@@ -118,7 +147,8 @@ export function checkShape(context: Context, before: AgentConfig, after: AgentCo
   }
 
   const errors: Fault[] = [];
-  const report = (fault: Fault, isOld: boolean): void => void (isOld ? warnings : errors).push(fault);
+  const report = (fault: Fault, isOld: boolean): void =>
+    void (isOld ? warnings : errors).push(fault);
   if (after.mcpServers === null && before.mcpServers !== null) {
     errors.push({
       path: '/mcpServers',
@@ -134,11 +164,15 @@ export function checkShape(context: Context, before: AgentConfig, after: AgentCo
     for (const fault of faults) report(fault, untouched[index] === true);
     if (!entry || untouched[index]) return [];
     const renamed = (other: unknown): boolean =>
-      !names.has(nameOf(other)) && identitiesOf(other).some((each) => identitiesOf(entry).includes(each));
-    const was = old.find((each) => nameOf(each) === entry.name) ?? (renamed(old[index]) ? old[index] : undefined);
+      !names.has(nameOf(other)) &&
+      identitiesOf(other).some((each) => identitiesOf(entry).includes(each));
+    const was =
+      old.find((each) => nameOf(each) === entry.name) ??
+      (renamed(old[index]) ? old[index] : undefined);
     return [{ path, entry, raw: raw as JsonObject, was, previous: parseEntry(was).entry }];
   });
-  for (const [index, fault] of duplicateFaults(servers, untouched)) report(fault, untouched[index] === true);
+  for (const [index, fault] of duplicateFaults(servers, untouched))
+    report(fault, untouched[index] === true);
   if (errors.length > 0) throw new Refusal('schema', errors);
   return touched;
 }

@@ -25,7 +25,11 @@ async function lastStanding(context: Context): Promise<Revision | undefined> {
 }
 
 /** Reverts these revisions, or else the last write, as one new write under the same rules. */
-export async function undo(context: Context, ids: readonly string[], options: WriteOptions = {}): Promise<WriteResult> {
+export async function undo(
+  context: Context,
+  ids: readonly string[],
+  options: WriteOptions = {},
+): Promise<WriteResult> {
   const found = await Promise.all(
     ids.length > 0
       ? ids
@@ -37,8 +41,12 @@ export async function undo(context: Context, ids: readonly string[], options: Wr
   const revisions = found.filter((revision) => revision !== undefined);
   if (revisions.length < found.length) {
     const message =
-      ids.length > 0 ? `This agent has no revision ${ids.map(quote).join(', ')}.` : 'There is nothing to undo.';
-    throw new PatchbayError('unknown_revision', message, { hint: 'Its history lists the revisions.' });
+      ids.length > 0
+        ? `This agent has no revision ${ids.map(quote).join(', ')}.`
+        : 'There is nothing to undo.';
+    throw new PatchbayError('unknown_revision', message, {
+      hint: 'Its history lists the revisions.',
+    });
   }
   const undoes = revisions.map(({ id }) => id).join(' ');
   function edit(before: AgentConfig, warnings: Warning[]): AgentConfig {
@@ -48,5 +56,9 @@ export async function undo(context: Context, ids: readonly string[], options: Wr
     }
     return revisions.reduce((config, { deltas }) => revert(config, deltas), before);
   }
-  return writeConfig(context, edit, { ...options, undoes, always: revisions.some(({ note }) => note === 'delete') });
+  return writeConfig(context, edit, {
+    ...options,
+    undoes,
+    always: revisions.some(({ note }) => note === 'delete'),
+  });
 }

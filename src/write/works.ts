@@ -4,7 +4,11 @@ import { maskSecrets } from '../config/mask.js';
 import type { Fault, ServerEntry } from '../config/schema.js';
 import { connectionKey, isVisible, namedTools } from '../config/servers.js';
 import { permit } from '../connect/permit.js';
-import { recentVerification, type Verification, verifyConnection } from '../connect/verification.js';
+import {
+  recentVerification,
+  type Verification,
+  verifyConnection,
+} from '../connect/verification.js';
 import { requireConsent } from '../credentials/consent.js';
 import { PatchbayError, type Warning } from '../system/errors.js';
 import { offerNearest, quote } from '../system/text.js';
@@ -43,7 +47,9 @@ async function hiddenTaskTools({ bundles }: Context, { entry, path }: Touched): 
   const hidden = TASK_TOOLS.map(({ name }) => name).filter((name) => !isVisible(entry, name));
   if (!background || hidden.length === 0) return [];
   const message = `${background.name} runs in the background, and the filter hides ${hidden.join(', ')}, with which the agent follows such tasks.`;
-  return [{ code: 'task_tools_hidden', path: `${path}/toolFilter`, tool: background.name, message }];
+  return [
+    { code: 'task_tools_hidden', path: `${path}/toolFilter`, tool: background.name, message },
+  ];
 }
 
 /** Rules 3 and 4: each new connection works, and each new name is one of its tools. Gives what was verified. */
@@ -70,7 +76,10 @@ export async function checkWorks(
       running.set(connectionKey(entry), verifying);
       const verification = await verifying;
       if (changed) assertWorksAsGiven(each, verification);
-      if (changed) warnings.push(...verification.warnings.slice(0, 5).map((warning) => ({ ...warning, path })));
+      if (changed)
+        warnings.push(
+          ...verification.warnings.slice(0, 5).map((warning) => ({ ...warning, path })),
+        );
       verified.set(entry, verification);
     } catch (error) {
       requestId ??= (error as PatchbayError).details?.requestId;
@@ -88,7 +97,9 @@ export async function checkWorks(
       }));
   }
 
-  const errors = (await (touched.length > 1 ? pLimit(16).map(touched, check) : Promise.all(touched.map(check)))).flat();
+  const errors = (
+    await (touched.length > 1 ? pLimit(16).map(touched, check) : Promise.all(touched.map(check)))
+  ).flat();
   if (errors.length > 0) throw new Refusal('verify', errors, requestId);
   return verified;
 }

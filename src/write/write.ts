@@ -58,7 +58,8 @@ const MOST_FAULTS = 20;
 const MOST_TRIES = 200;
 
 function stale(): Refusal {
-  const message = 'The config has changed since it was read. Read it again, and send the patch with the new hash.';
+  const message =
+    'The config has changed since it was read. Read it again, and send the patch with the new hash.';
   return new Refusal('stale', [{ path: '', code: 'stale_hash', message }]);
 }
 
@@ -81,18 +82,25 @@ async function commit(
     return swapped;
   } finally {
     // The write has happened or not by now, and the history can tell which even if this fails.
-    await store.commit(swapped ? [...revision.record(), ...last] : revision.retract()).catch(ignore);
+    await store
+      .commit(swapped ? [...revision.record(), ...last] : revision.retract())
+      .catch(ignore);
   }
 }
 
 /** One pass through the write rules. `undefined` when another writer got in between. */
-async function attempt(context: Context, edit: Edit, options: WriteOptions): Promise<Written | undefined> {
+async function attempt(
+  context: Context,
+  edit: Edit,
+  options: WriteOptions,
+): Promise<Written | undefined> {
   const warnings: Warning[] = [];
   const before = (await atStage('parse', () => context.config.read())) ?? {};
   // A desktop client's servers would be lost under any patch that made this an array.
   if (isObject(before.mcpServers)) await atStage('schema', () => assertServerArray(before));
   const beforeHash = configHash(before);
-  if (options.baseHash !== undefined && (options.baseHash ?? configHash({})) !== beforeHash) throw stale();
+  if (options.baseHash !== undefined && (options.baseHash ?? configHash({})) !== beforeHash)
+    throw stale();
 
   const after = await atStage('patch', () => edit(before, warnings));
   const touched = await atStage('schema', () => checkShape(context, before, after, warnings));
@@ -111,18 +119,40 @@ async function attempt(context: Context, edit: Edit, options: WriteOptions): Pro
 
   const deltas = deltasOf(before, after);
   const afterHash = configHash(after);
-  const written: Written = { ok: true, config: after, configHash: afterHash, changes: changesOf(deltas), warnings };
+  const written: Written = {
+    ok: true,
+    config: after,
+    configHash: afterHash,
+    changes: changesOf(deltas),
+    warnings,
+  };
   if (options.dryRun) return { ...written, dryRun: true };
   if (deltas.length === 0 && !options.always) return written;
 
   return atStage('patch', async () => {
     if (context.signal?.aborted) throw cancelled();
-    for (const { credential, binding } of bindings) await bindCredential(context, credential, binding);
+    for (const { credential, binding } of bindings)
+      await bindCredential(context, credential, binding);
     const { note, run, undoes } = options;
-    const revision = await revisionWrites(context, { note, run, undoes, beforeHash, afterHash, deltas });
-    const first = context.trust.model ? rememberRestrictions(context, serversOf(before), serversOf(after)) : [];
-    const baselines = [...verified].map(([entry, verification]) => baselineWrite(context, entry, verification));
-    const last = [...baselines, ...spendConsents(context, consents), ...forgetRestrictions(context, touched)];
+    const revision = await revisionWrites(context, {
+      note,
+      run,
+      undoes,
+      beforeHash,
+      afterHash,
+      deltas,
+    });
+    const first = context.trust.model
+      ? rememberRestrictions(context, serversOf(before), serversOf(after))
+      : [];
+    const baselines = [...verified].map(([entry, verification]) =>
+      baselineWrite(context, entry, verification),
+    );
+    const last = [
+      ...baselines,
+      ...spendConsents(context, consents),
+      ...forgetRestrictions(context, touched),
+    ];
     await options.beforeSwap?.({ beforeHash, afterHash });
     return (await commit(context, beforeHash, after, revision, first, last))
       ? { ...written, revision: revision.id }
@@ -132,8 +162,10 @@ async function attempt(context: Context, edit: Edit, options: WriteOptions): Pro
 
 export function refused({ limits }: Context, error: unknown): Refused {
   // What a host's store throws is no `PatchbayError`, and a tool must not throw it on.
-  const known = error instanceof PatchbayError ? error : new PatchbayError('internal_error', messageOf(error));
-  const { stage, faults, requestId } = error instanceof Refusal ? error : new Refusal('parse', [toFault(known)]);
+  const known =
+    error instanceof PatchbayError ? error : new PatchbayError('internal_error', messageOf(error));
+  const { stage, faults, requestId } =
+    error instanceof Refusal ? error : new Refusal('parse', [toFault(known)]);
   const errors = faults.slice(0, MOST_FAULTS).map(({ path, code, message }) => ({
     path: cleanText(path, 200),
     code,
@@ -148,11 +180,17 @@ export function refused({ limits }: Context, error: unknown): Refused {
 }
 
 /** The one function that changes a config. It applies whole or not at all, and every front goes through it. */
-export async function writeConfig(context: Context, edit: Edit, options: WriteOptions = {}): Promise<WriteResult> {
+export async function writeConfig(
+  context: Context,
+  edit: Edit,
+  options: WriteOptions = {},
+): Promise<WriteResult> {
   const { model, tenant } = context.trust;
   try {
     if ((model || tenant) && (options.noVerify || options.moveCredentials)) {
-      throw new Refusal('policy', [toFault(new PatchbayError('blocked', 'Only the operator can waive a write rule.'))]);
+      throw new Refusal('policy', [
+        toFault(new PatchbayError('blocked', 'Only the operator can waive a write rule.')),
+      ]);
     }
     // After a lost race, a caller that gave a hash gets `stale` from the next pass.
     for (let tries = 0; tries < MOST_TRIES; tries++) {
@@ -179,5 +217,9 @@ export async function patchConfig(
   } catch (error) {
     return refused(context, error);
   }
-  return writeConfig(context, (before, warnings) => applyOperations(context, before, parsed, warnings), options);
+  return writeConfig(
+    context,
+    (before, warnings) => applyOperations(context, before, parsed, warnings),
+    options,
+  );
 }

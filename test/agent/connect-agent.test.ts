@@ -8,8 +8,10 @@ import { isAlive, until } from '../support/processes.js';
 import { deadUrl, MARKER, mcpServer, tool } from '../support/servers.js';
 import { stdioServer } from '../support/stdio.js';
 
-const connect = async (mcpServers, options) => closing(await connectAgent({ mcpServers }, { ...LOCAL, ...options }));
-const only = async ({ url }, options) => Object.values((await connect([{ name: 's', url }], options)).tools)[0];
+const connect = async (mcpServers, options) =>
+  closing(await connectAgent({ mcpServers }, { ...LOCAL, ...options }));
+const only = async ({ url }, options) =>
+  Object.values((await connect([{ name: 's', url }], options)).tools)[0];
 const textOf = (result) => result.content[0].text;
 
 test('gives exactly the allowed tools, and a dead server costs no other', async () => {
@@ -38,7 +40,9 @@ test('gives exactly the allowed tools, and a dead server costs no other', async 
 
 test('is behind the network guard', async () => {
   const { url } = await mcpServer();
-  expect((await connect([{ name: 'a', url }], { network: {} })).servers).toMatchObject([{ code: 'blocked' }]);
+  expect((await connect([{ name: 'a', url }], { network: {} })).servers).toMatchObject([
+    { code: 'blocked' },
+  ]);
 });
 
 test('a tool that needs approval runs only when the callback agrees', async () => {
@@ -54,7 +58,9 @@ test('a tool that needs approval runs only when the callback agrees', async () =
   const asked = [];
   const { tools } = await connect([entry], { approve: (request) => asked.push(request) > 0 });
   await Promise.all([tools.a_write.run({ text: 'x' }), tools.a_read.run()]);
-  expect(asked).toEqual([{ server: 'a', tool: 'write', name: 'a_write', arguments: { text: 'x' } }]);
+  expect(asked).toEqual([
+    { server: 'a', tool: 'write', name: 'a_write', arguments: { text: 'x' } },
+  ]);
   expect(server.calls).toHaveLength(2);
 });
 
@@ -67,7 +73,9 @@ test('cleaned names that would collide are told apart, and mapped back', async (
 
 test('a schema that is not an object is wrapped for the model, and the server gets the bare value', async () => {
   const shout = await only(
-    await rawServer({ list: () => ({ tools: [tool('shout', { inputSchema: { type: 'string' } })] }) }),
+    await rawServer({
+      list: () => ({ tools: [tool('shout', { inputSchema: { type: 'string' } })] }),
+    }),
   );
   expect(shout.inputSchema).toMatchObject({ required: ['input'] });
   expect(textOf(await shout.run({ input: 'hi' }))).toBe('"hi"');
@@ -81,7 +89,10 @@ test('a schema is repaired for the provider, and arguments are checked against t
   };
   const server = await mcpServer({ tools: [tool('find', { inputSchema })] });
   const find = await only(server, { provider: 'anthropic' });
-  expect([find.inputSchema.anyOf, Object.keys(find.inputSchema.properties)]).toEqual([undefined, ['_top', 'b']]);
+  expect([find.inputSchema.anyOf, Object.keys(find.inputSchema.properties)]).toEqual([
+    undefined,
+    ['_top', 'b'],
+  ]);
   expect(await find.run({})).toMatchObject({ code: 'invalid_input' });
   await find.run({ _top: 1, b: null });
   expect(server.calls).toEqual([{ name: 'find', arguments: { $top: 1 } }]);
@@ -90,19 +101,28 @@ test('a schema is repaired for the provider, and arguments are checked against t
 test('any JSON is taken as structured output, and checked', async () => {
   const call = ({ arguments: { text } }) => ({ content: [], structuredContent: JSON.parse(text) });
   const list = await only(
-    await mcpServer({ tools: [tool('list', { outputSchema: { type: 'array', items: { type: 'number' } } })], call }),
+    await mcpServer({
+      tools: [tool('list', { outputSchema: { type: 'array', items: { type: 'number' } } })],
+      call,
+    }),
   );
   expect(await list.run({ text: '[1]' })).toMatchObject({ structuredContent: [1] });
   expect(await list.run({ text: '["a"]' })).toMatchObject({ code: 'invalid_output' });
 });
 
 test("a server's question goes to ask, and is declined when there is no valid answer", async () => {
-  const requestedSchema = { type: 'object', properties: { size: { type: 'number' } }, required: ['size'] };
+  const requestedSchema = {
+    type: 'object',
+    properties: { size: { type: 'number' } },
+    required: ['size'],
+  };
   const server = await mcpServer({
     call: (_params, { mcpReq: { inputResponses } }) =>
       inputResponses
         ? { content: [], structuredContent: inputResponse(inputResponses, 'q') }
-        : inputRequired({ inputRequests: { q: inputRequired.elicit({ message: 'Size?', requestedSchema }) } }),
+        : inputRequired({
+            inputRequests: { q: inputRequired.elicit({ message: 'Size?', requestedSchema }) },
+          }),
   });
   const answered = async (ask) => (await (await only(server, { ask })).run()).structuredContent;
   expect(await answered(({ message }) => ({ content: { size: message.length } }))).toMatchObject({
@@ -115,8 +135,12 @@ test("a server's question goes to ask, and is declined when there is no valid an
 
 test('a call times out, and can be cancelled', async () => {
   const server = await rawServer({ odd: on('tools/call', () => {}) });
-  expect(await (await only(server, { callTimeoutMs: 100 })).run()).toMatchObject({ code: 'timeout' });
-  expect(await (await only(server)).run({}, { signal: AbortSignal.timeout(100) })).toMatchObject({ code: 'cancelled' });
+  expect(await (await only(server, { callTimeoutMs: 100 })).run()).toMatchObject({
+    code: 'timeout',
+  });
+  expect(await (await only(server)).run({}, { signal: AbortSignal.timeout(100) })).toMatchObject({
+    code: 'cancelled',
+  });
 });
 
 test('a lost session is renewed, and a call that may have run is never repeated', async () => {
@@ -125,7 +149,9 @@ test('a lost session is renewed, and a call that may have run is never repeated'
     session: () => String(++session),
     odd: ({ request, response, method }) =>
       method === 'tools/call' &&
-      (drop ? response.destroy() : request.headers['mcp-session-id'] === '1' && response.writeHead(404).end()),
+      (drop
+        ? response.destroy()
+        : request.headers['mcp-session-id'] === '1' && response.writeHead(404).end()),
   });
   const read = await only(server);
   expect([textOf(await read.run()), session]).toEqual(['{}', 2]);
@@ -144,7 +170,10 @@ test('a stdio server that died is started again', async () => {
 
 test('a token is refreshed during a run, and an echoed secret is masked', async () => {
   const oauth = await oauthServers();
-  const echo = await mcpServer({ token: MARKER, call: () => ({ content: [{ type: 'text', text: MARKER }] }) });
+  const echo = await mcpServer({
+    token: MARKER,
+    call: () => ({ content: [{ type: 'text', text: MARKER }] }),
+  });
   const bench = workbench();
   const { id } = (await oauth.logIn(bench.builder, { url: oauth.url })).credential;
   const entries = [
@@ -153,7 +182,9 @@ test('a token is refreshed during a run, and an echoed secret is masked', async 
   ];
   const { tools } = await connect(entries, bench.options);
   await oauth.expire();
-  expect((await Promise.all([1, 2, 3].map(() => tools.a_read.run()))).map(textOf)).toEqual(Array(3).fill('did read'));
+  expect((await Promise.all([1, 2, 3].map(() => tools.a_read.run()))).map(textOf)).toEqual(
+    Array(3).fill('did read'),
+  );
   expect(oauth.grants).toEqual(['authorization_code', 'refresh_token']);
   expect(textOf(await tools.b_read.run())).toBe('[REDACTED]');
 });
@@ -161,10 +192,15 @@ test('a token is refreshed during a run, and an echoed secret is masked', async 
 test('progress keeps a long call from timing out', async () => {
   async function call({ _meta: { progressToken } }, { mcpReq }) {
     for (let progress = 1; progress <= 20; progress++) {
-      await mcpReq.notify({ method: 'notifications/progress', params: { progressToken, progress } });
+      await mcpReq.notify({
+        method: 'notifications/progress',
+        params: { progressToken, progress },
+      });
       await new Promise((resolve) => setTimeout(resolve, 100));
     }
     return { content: [{ type: 'text', text: 'done' }] };
   }
-  expect(textOf(await (await only(await mcpServer({ call }), { callTimeoutMs: 1500 })).run())).toBe('done');
+  expect(textOf(await (await only(await mcpServer({ call }), { callTimeoutMs: 1500 })).run())).toBe(
+    'done',
+  );
 });

@@ -24,7 +24,10 @@ function strictCall({ id, name, args }, definitions) {
   const nulls = definitions
     .find((each) => each.function.name === name)
     .function.parameters.required.map((key) => [key, null]);
-  return { id, function: { name, arguments: JSON.stringify({ ...Object.fromEntries(nulls), ...args }) } };
+  return {
+    id,
+    function: { name, arguments: JSON.stringify({ ...Object.fromEntries(nulls), ...args }) },
+  };
 }
 
 const LOOPS = {
@@ -69,7 +72,10 @@ describe.each(Object.entries(LOOPS))('%s', (_, loop) => {
   async function crm(ask) {
     const server = await mcpServer({ token: MARKER });
     const sources = [
-      { id: 'team', search: async () => [{ name: 'crm', url: server.url, credentialType: 'httpBearerAuth' }] },
+      {
+        id: 'team',
+        search: async () => [{ name: 'crm', url: server.url, credentialType: 'httpBearerAuth' }],
+      },
     ];
     return { server, ...workbench({}, { sources, ask }) };
   }
@@ -77,17 +83,26 @@ describe.each(Object.entries(LOOPS))('%s', (_, loop) => {
   test('suspends for the person, writes the config, and then calls a tool with approval', async () => {
     const { builder, options, server } = await crm();
     const { requestId } = JSON.parse(
-      await loop(builder, once('ask_credential', { credentialType: 'httpBearerAuth', url: server.url })),
+      await loop(
+        builder,
+        once('ask_credential', { credentialType: 'httpBearerAuth', url: server.url }),
+      ),
     );
     await builder.answer(requestId, { secret: MARKER });
     expect(await loop(builder, connectScript('crm'))).toBe('crm is connected.');
 
     const approved = [];
     const agent = closing(
-      await connectAgent(options.config, { ...options, approve: ({ tool }) => approved.push(tool) > 0 }),
+      await connectAgent(options.config, {
+        ...options,
+        approve: ({ tool }) => approved.push(tool) > 0,
+      }),
     );
     expect(await loop(agent, once('crm_write', { text: 'x' }))).toBe('"did write"');
-    expect([approved, server.calls]).toEqual([['write'], [{ name: 'write', arguments: { text: 'x' } }]]);
+    expect([approved, server.calls]).toEqual([
+      ['write'],
+      [{ name: 'write', arguments: { text: 'x' } }],
+    ]);
   });
 
   test('leaves the server out when the person declines', async () => {

@@ -18,7 +18,11 @@ test('the skill names every tool and every input that one requires', () => {
 });
 
 test('the skill and the six definitions stay under 12,000 characters', () => {
-  const definitions = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+  const definitions = tools.map(({ name, description, inputSchema }) => ({
+    name,
+    description,
+    inputSchema,
+  }));
   expect(JSON.stringify([builder.skill, definitions]).length).toBeLessThan(12_000);
 });
 
@@ -26,10 +30,10 @@ test("our schemas pass every provider's checks, and OpenAI's strict mode", () =>
   for (const provider of ['openai', 'anthropic', 'gemini'])
     expect(tools.flatMap((tool) => checkTool(tool, provider))).toEqual([]);
   for (const { function: each } of openAiTools(builder, { strict: true }).definitions) {
-    expect([each.strict, checkTool({ name: each.name, inputSchema: each.parameters }, 'openai-strict')]).toEqual([
-      true,
-      [],
-    ]);
+    expect([
+      each.strict,
+      checkTool({ name: each.name, inputSchema: each.parameters }, 'openai-strict'),
+    ]).toEqual([true, []]);
   }
 });
 

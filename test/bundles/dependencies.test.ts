@@ -33,7 +33,11 @@ async function installsOnceOnFirstCall(source, tool, env) {
 needs('npm').test('npm, without install scripts', async () => {
   const ran = join(tempDir(), 'ran');
   const source = tempDir({
-    'greeter/package.json': { name: 'greeter', version: '1.0.0', scripts: { postinstall: `touch ${ran}` } },
+    'greeter/package.json': {
+      name: 'greeter',
+      version: '1.0.0',
+      scripts: { postinstall: `touch ${ran}` },
+    },
     'greeter/index.js': 'module.exports = "hello"',
   });
   const env = {
@@ -41,7 +45,10 @@ needs('npm').test('npm, without install scripts', async () => {
     npm_config_update_notifier: 'false',
     npm_config_cache: join(source, 'cache'),
   };
-  execFileSync('npm', ['pack', '--silent', './greeter'], { cwd: source, env: { ...process.env, ...env } });
+  execFileSync('npm', ['pack', '--silent', './greeter'], {
+    cwd: source,
+    env: { ...process.env, ...env },
+  });
   await installsOnceOnFirstCall(
     source,
     { dependencies: [join(source, 'greeter-1.0.0.tgz')], script: 'return require("greeter")' },
@@ -59,7 +66,10 @@ needs('python3').test('pip, into a venv', async () => {
   };
   const source = tempDir(files);
   zip(source, 'greeter-1.0-py3-none-any.whl', ...Object.keys(files));
-  const tool = { dependencies: ['greeter==1.0'], py: 'import greeter; print(json.dumps(greeter.WORD))' };
+  const tool = {
+    dependencies: ['greeter==1.0'],
+    py: 'import greeter; print(json.dumps(greeter.WORD))',
+  };
   await installsOnceOnFirstCall(source, tool, { PIP_NO_INDEX: '1', PIP_FIND_LINKS: source });
 });
 

@@ -13,7 +13,9 @@ import { MARKER } from '../support/servers.js';
 
 const KIT = { name: 'kit', transport: 'bundle', bundle: 'kit' };
 const secretive = {
-  'kit.yaml': scripts({ size: { env: { KEY: '${{ secrets.KEY }}' }, script: 'return process.env.KEY.length' } }),
+  'kit.yaml': scripts({
+    size: { env: { KEY: '${{ secrets.KEY }}' }, script: 'return process.env.KEY.length' },
+  }),
 };
 
 test('host serves both eras over HTTP, behind its token, Host, Origin and size checks', async () => {
@@ -35,7 +37,9 @@ test('host serves both eras over HTTP, behind its token, Host, Origin and size c
         accept: 'application/json, text/event-stream',
         ...headers,
       };
-      request(url, { method: 'POST', headers: all, agent: false }, (reply) => resolve(reply.resume().statusCode))
+      request(url, { method: 'POST', headers: all, agent: false }, (reply) =>
+        resolve(reply.resume().statusCode),
+      )
         .on('error', reject)
         .end(body);
     });
@@ -45,13 +49,18 @@ test('host serves both eras over HTTP, behind its token, Host, Origin and size c
   expect(await status({ 'content-length': 2 ** 21 })).toBe(413);
   expect((await fetch(new URL('/health', url))).status).toBe(200);
   running.child.kill();
-  expect(await running.done).toMatchObject({ code: 0, stderr: expect.not.stringMatching(/sesame|marker/) });
+  expect(await running.done).toMatchObject({
+    code: 0,
+    stderr: expect.not.stringMatching(/sesame|marker/),
+  });
 });
 
 test('a folder of bundles, one bundle, and both kinds of repository are recognised', () => {
   const tool = shellTool('kit__a', '');
-  const below = (prefix) => Object.fromEntries(Object.entries(tool).map(([path, text]) => [prefix + path, text]));
-  const found = (files, path = '.') => findBundles(join(tempDir(files), path)).map(({ name }) => name);
+  const below = (prefix) =>
+    Object.fromEntries(Object.entries(tool).map(([path, text]) => [prefix + path, text]));
+  const found = (files, path = '.') =>
+    findBundles(join(tempDir(files), path)).map(({ name }) => name);
   expect(found({ ...tool, 'text.yaml': '', 'README.md': '' })).toEqual(['kit', 'text']);
   expect(found(tool, 'kit')).toEqual(['kit']);
   expect(found({ ...below('shell_as_mcp_defs/'), 'src/a.ts': '' })).toEqual(['kit']);
@@ -63,7 +72,12 @@ test("a bundle's secret comes from a credential, or from a variable that the ope
   const bundles = [tempDir(secretive)];
   const bench = workbench({}, { bundles, ask: () => ({ secret: MARKER }) });
   const [found] = (await bench.search('size')).results;
-  expect(found).toMatchObject({ ...KIT, tools: [{ name: 'size' }], credentialType: 'environment', variables: ['KEY'] });
+  expect(found).toMatchObject({
+    ...KIT,
+    tools: [{ name: 'size' }],
+    credentialType: 'environment',
+    variables: ['KEY'],
+  });
   expect(codes((await bench.verify(found)).warnings)).toEqual(['missing_secret']);
   const { credentialId: credential } = await bench.askCredential({
     credentialType: 'environment',
@@ -73,8 +87,11 @@ test("a bundle's secret comes from a credential, or from a variable that the ope
   expect(await bench.add({ ...KIT, credential })).toMatchObject({ ok: true, warnings: [] });
 
   const size = async (entry, more) =>
-    (await closing(await connectAgent({ mcpServers: [entry] }, { ...bench.options, ...more })).tools.kit_size.run())
-      .structuredContent;
+    (
+      await closing(
+        await connectAgent({ mcpServers: [entry] }, { ...bench.options, ...more }),
+      ).tools.kit_size.run()
+    ).structuredContent;
   expect(await size({ ...KIT, credential })).toBe(MARKER.length);
   expect(await size(KIT)).toBe(0);
   expect(await size(KIT, { bundleEnv: ['KEY'] })).toBe(13);
@@ -94,14 +111,20 @@ needs('bash').test('verify runs only healthz, and warns of what will not work he
   });
   const bench = workbench({}, { bundles: [dir] });
   const result = await bench.verify(KIT);
-  expect(codes(result.warnings)).toEqual(['incompatible_platform', 'missing_interpreter', 'unhealthy']);
-  expect([result.tools[0].destructive, existsSync(join(dir, 'ran'))]).toEqual([true, false]);
-  expect(codes((await bench.add({ ...KIT, toolFilter: { mode: 'allow', tools: ['kit__drop'] } })).warnings)).toContain(
-    'task_tools_hidden',
-  );
-  expect(codes((await workbench({}, { bundles: [dir], healthChecks: false }).verify(KIT)).warnings)).not.toContain(
+  expect(codes(result.warnings)).toEqual([
+    'incompatible_platform',
+    'missing_interpreter',
     'unhealthy',
-  );
+  ]);
+  expect([result.tools[0].destructive, existsSync(join(dir, 'ran'))]).toEqual([true, false]);
+  expect(
+    codes(
+      (await bench.add({ ...KIT, toolFilter: { mode: 'allow', tools: ['kit__drop'] } })).warnings,
+    ),
+  ).toContain('task_tools_hidden');
+  expect(
+    codes((await workbench({}, { bundles: [dir], healthChecks: false }).verify(KIT)).warnings),
+  ).not.toContain('unhealthy');
 });
 
 test('defineTool hands run the bare value', async () => {
@@ -122,11 +145,14 @@ needs('bash', 'shellcheck').test(
   'a new bundle lints clean, passes its tests and works, and lint finds what is then broken',
   async () => {
     const cli = project({ 'a.txt': 'one\ntwo\n' });
-    for (const args of ['kit', 'words --format mcp-scripts']) await cli.run(`bundle new ${args} --in tools`);
+    for (const args of ['kit', 'words --format mcp-scripts'])
+      await cli.run(`bundle new ${args} --in tools`);
     expect(await cli.json('bundle lint tools')).toEqual({ ok: true, findings: [] });
     expect(await cli.json('bundle test tools')).toMatchObject({ ok: true });
     await cli.run('add kit --bundles tools');
-    expect((await cli.run('call kit kit__count_lines {"file":"a.txt"} --yes')).stdout).toContain('stdout:\n2\n');
+    expect((await cli.run('call kit kit__count_lines {"file":"a.txt"} --yes')).stdout).toContain(
+      'stdout:\n2\n',
+    );
 
     const at = (path) => join(cli.dir, 'tools/kit', path);
     writeFileSync(at('scripts/loose.sh'), '#!/bin/sh\nrm $1\n');
@@ -154,13 +180,20 @@ needs('bash', 'shellcheck', 'python3', 'go', 'git').test(
   async () => {
     const bundles = join(root, 'examples/bundles');
     const cli = project({
-      'agent.json': { mcpServers: ['data', 'text'].map((name) => ({ name, transport: 'bundle', bundle: name })) },
+      'agent.json': {
+        mcpServers: ['data', 'text'].map((name) => ({ name, transport: 'bundle', bundle: name })),
+      },
     });
     expect(await cli.json(['bundle', 'lint', bundles])).toEqual({ ok: true, findings: [] });
     expect(await cli.json(['bundle', 'test', bundles])).toMatchObject({ ok: true });
     const call = async (server, tool, input) =>
-      (await cli.json(['call', server, tool, JSON.stringify(input), '--bundles', bundles])).structuredContent;
-    expect(await call('data', 'statistics', { numbers: [1, 3] })).toEqual({ mean: 2, median: 2, deviation: 1 });
+      (await cli.json(['call', server, tool, JSON.stringify(input), '--bundles', bundles]))
+        .structuredContent;
+    expect(await call('data', 'statistics', { numbers: [1, 3] })).toEqual({
+      mean: 2,
+      median: 2,
+      deviation: 1,
+    });
     expect(await call('data', 'sha256', { text: 'abc' })).toMatch(/^ba7816bf/);
     expect((await call('data', 'current-time', {})).time).toMatch(/\+0000$/);
     expect(await call('text', 'slugify', 'Café & Co')).toBe('cafe-co');

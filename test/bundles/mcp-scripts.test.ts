@@ -46,13 +46,19 @@ for (const [language, [programs, code, forever]] of Object.entries(LANGUAGES)) {
           { 'say-it': { inputs, [language]: code }, wait: { timeout: 1, [language]: forever } },
           { sdk },
         );
-        expect((await tools())[0]).toMatchObject({ name: 'say-it', inputSchema: { required: ['the-word'] } });
+        expect((await tools())[0]).toMatchObject({
+          name: 'say-it',
+          inputSchema: { required: ['the-word'] },
+        });
         const said = { said: word + word };
         expect(await call('say_it', { 'the-word': word })).toMatchObject({
           structuredContent: said,
           content: [{ text: JSON.stringify(said) }],
         });
-        if (sdk === 2) expect(await value('wait')).toEqual({ error: expect.stringContaining('timed out after 1 s') });
+        if (sdk === 2)
+          expect(await value('wait')).toEqual({
+            error: expect.stringContaining('timed out after 1 s'),
+          });
       }
     },
     180_000,
@@ -72,8 +78,12 @@ test('a bad argument or a failed script is a result that a model can read', asyn
   });
   expect((await value('pick')).error).toContain("required property 'size'");
   expect((await value('pick', { size: 'xl' })).error).toContain('["s","m"]');
-  expect((await value('pick', { size: 's', tags: ['1'] })).error).toContain('/tags/0 must be number');
-  expect((await value('pick', { size: 's', note: 'x'.repeat(10_241) })).error).toContain('10240 bytes');
+  expect((await value('pick', { size: 's', tags: ['1'] })).error).toContain(
+    '/tags/0 must be number',
+  );
+  expect((await value('pick', { size: 's', note: 'x'.repeat(10_241) })).error).toContain(
+    '10240 bytes',
+  );
   expect((await value('pick', { size: 's' })).error).toContain('out of s');
   expect((await value('pik')).error).toContain('Nearest: "pick"');
 });
@@ -90,7 +100,12 @@ test('only declared variables reach a tool, and secrets are masked', async () =>
     { show: { env, script }, fail: { env, script: 'throw process.env.KEY' } },
     { env: { SET: MARKER, OTHER: 'x', PATCHBAY_TOKEN: 'x' } },
   );
-  expect(await value('show')).toEqual({ KEY: '[REDACTED]', length: MARKER.length, MODE: 'plain', OURS: '' });
+  expect(await value('show')).toEqual({
+    KEY: '[REDACTED]',
+    length: MARKER.length,
+    MODE: 'plain',
+    OURS: '',
+  });
   expect((await value('fail')).error).toMatch(/\[REDACTED\]$/);
 });
 
@@ -113,7 +128,10 @@ test('a schema that is not an object is wrapped as each era needs it, and checke
     content,
     structuredContent: { output: ['a', 'b'] },
   });
-  expect(await modern.call('split', { input: 'a,b' })).toMatchObject({ content, structuredContent: ['a', 'b'] });
+  expect(await modern.call('split', { input: 'a,b' })).toMatchObject({
+    content,
+    structuredContent: ['a', 'b'],
+  });
   expect((await modern.value('split', { input: 1 })).error).toContain('must be string');
   expect((await modern.value('split', { input: 'a' })).error).toContain('output schema');
 });
@@ -121,32 +139,49 @@ test('a schema that is not an object is wrapped as each era needs it, and checke
 needs('bash').describe('a run tool', () => {
   test('returns its streams and outputs when it prints no JSON', async () => {
     const { value } = await host({
-      plain: { inputs: { list: { type: 'array' } }, run: 'echo "$INPUT_LIST"; echo "n=1=2" >> "$GITHUB_OUTPUT"' },
-      split: { run: "printf '\\xc3'; printf '\\xc3' >&2; sleep 0.1; printf '\\xa9'; printf '\\xa9' >&2" },
+      plain: {
+        inputs: { list: { type: 'array' } },
+        run: 'echo "$INPUT_LIST"; echo "n=1=2" >> "$GITHUB_OUTPUT"',
+      },
+      split: {
+        run: "printf '\\xc3'; printf '\\xc3' >&2; sleep 0.1; printf '\\xa9'; printf '\\xa9' >&2",
+      },
       reader: { run: 'cat; echo end' },
       flood: { run: 'yes' },
     });
-    expect(await value('plain', { list: ['a', 'b'] })).toEqual({ stdout: 'a,b\n', stderr: '', outputs: { n: '1=2' } });
+    expect(await value('plain', { list: ['a', 'b'] })).toEqual({
+      stdout: 'a,b\n',
+      stderr: '',
+      outputs: { n: '1=2' },
+    });
     expect(await value('split')).toMatchObject({ stdout: 'é', stderr: 'é' });
     expect(await value('reader')).toMatchObject({ stdout: 'end\n' });
     expect((await value('flood')).error).toContain('10 MiB');
   });
 
-  test.each(['a timeout', 'a cancellation', 'the end of the host'])('leaves no child after %s', async (how) => {
-    const { cli, client, call } = await host({
-      wait: { timeout: how === 'a timeout' ? 1 : 300, run: 'trap "" TERM; sleep 300 & echo $! > pid; wait' },
-    });
-    const controller = new AbortController();
-    const calling = call('wait', {}, { signal: controller.signal }).catch(() => {});
-    const pid = await pidIn(join(cli.dir, 'pid'));
-    if (how === 'a cancellation') controller.abort();
-    if (how === 'the end of the host') await client.close();
-    await calling;
-    await until(() => !isAlive(pid), 5000);
-  });
+  test.each(['a timeout', 'a cancellation', 'the end of the host'])(
+    'leaves no child after %s',
+    async (how) => {
+      const { cli, client, call } = await host({
+        wait: {
+          timeout: how === 'a timeout' ? 1 : 300,
+          run: 'trap "" TERM; sleep 300 & echo $! > pid; wait',
+        },
+      });
+      const controller = new AbortController();
+      const calling = call('wait', {}, { signal: controller.signal }).catch(() => {});
+      const pid = await pidIn(join(cli.dir, 'pid'));
+      if (how === 'a cancellation') controller.abort();
+      if (how === 'the end of the host') await client.close();
+      await calling;
+      await until(() => !isAlive(pid), 5000);
+    },
+  );
 
   test('is given the install command for a system package that is missing', async () => {
-    const { cli, value } = await host({ needy: { dependencies: ['no-such-package'], run: 'touch ran' } });
+    const { cli, value } = await host({
+      needy: { dependencies: ['no-such-package'], run: 'touch ran' },
+    });
     expect((await value('needy')).error).toMatch(/Run: .* no-such-package/);
     expect(existsSync(join(cli.dir, 'ran'))).toBe(false);
   });
@@ -185,7 +220,10 @@ describe('loading', () => {
           imports: ['shared/b.md#Tools'],
           'mcp-scripts': { x: one('a'), y: one('${{ github.aw.import-inputs.who }}') },
         }),
-        '.github/workflows/shared/b.md': workflow({ imports: ['../main.md'], 'mcp-scripts': { z: one('b') } }),
+        '.github/workflows/shared/b.md': workflow({
+          imports: ['../main.md'],
+          'mcp-scripts': { z: one('b') },
+        }),
       },
       '.github/workflows/main.md',
     );
@@ -206,16 +244,23 @@ describe('loading', () => {
   });
 });
 
-needs('bash').test('long integers, late output and work that was not awaited are not lost', async () => {
-  const { cli, call, value } = await host({
-    id: { run: 'echo \'{"id":1234567890123456789}\'' },
-    late: { inputs: { repo: { default: null } }, run: 'exec > >(sleep 0.7; cat); echo "${INPUT_REPO:-own}"' },
-    loose: {
-      inputs: { module: {} },
-      script: 'setTimeout(() => { require("fs").writeFileSync("f", module); console.log("late") }, 50); return 1',
-    },
-  });
-  expect((await call('id')).content[0].text).toBe('{"id":1234567890123456789}');
-  expect(await value('late')).toMatchObject({ stdout: 'own\n' });
-  expect([await value('loose', { module: 'hello' }), cli.read('f')]).toEqual([1, 'hello']);
-});
+needs('bash').test(
+  'long integers, late output and work that was not awaited are not lost',
+  async () => {
+    const { cli, call, value } = await host({
+      id: { run: 'echo \'{"id":1234567890123456789}\'' },
+      late: {
+        inputs: { repo: { default: null } },
+        run: 'exec > >(sleep 0.7; cat); echo "${INPUT_REPO:-own}"',
+      },
+      loose: {
+        inputs: { module: {} },
+        script:
+          'setTimeout(() => { require("fs").writeFileSync("f", module); console.log("late") }, 50); return 1',
+      },
+    });
+    expect((await call('id')).content[0].text).toBe('{"id":1234567890123456789}');
+    expect(await value('late')).toMatchObject({ stdout: 'own\n' });
+    expect([await value('loose', { module: 'hello' }), cli.read('f')]).toEqual([1, 'hello']);
+  },
+);

@@ -4,7 +4,8 @@ import { fillTemplate, parseTsDoc } from '../../src/bundles/shell-as-mcp/spec.js
 import { fromBridge } from '../../src/migrate/clients/bridge.js';
 import { fuzz } from '../support/fuzz.js';
 
-const soup = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 14 }).map((each) => each.join(''));
+const soup = (...pieces) =>
+  fc.array(fc.constantFrom(...pieces), { maxLength: 14 }).map((each) => each.join(''));
 const lookup = (path) => ({ 'secrets.A': 'a', 'github.event.n': 3 })[path.join('.')];
 
 function givesTextOrOurError(parse, inputs) {
@@ -87,7 +88,11 @@ test("any arguments of the bridge give a remote server or a reason, and never th
     'https://a.example/mcp',
   );
   const property = fc.property(fc.array(word), (words) => {
-    const server = fromBridge({ name: 'a', command: 'npx', args: ['-y', 'mcp-remote@latest', ...words] });
+    const server = fromBridge({
+      name: 'a',
+      command: 'npx',
+      args: ['-y', 'mcp-remote@latest', ...words],
+    });
     expect([server.command, typeof (server.url ?? server.skip)]).toEqual([undefined, 'string']);
   });
   fc.assert(property, fuzz(2000));

@@ -11,7 +11,8 @@ import { MARKER } from '../support/servers.js';
 async function host(files, options) {
   const hosted = await hosting(files, { path: 'kit', ...options });
   const run = async (name, args) =>
-    (await hosted.call(name, { ...args, __mcp_response_mode: 'structuredContent' })).structuredContent;
+    (await hosted.call(name, { ...args, __mcp_response_mode: 'structuredContent' }))
+      .structuredContent;
   return { ...hosted, run };
 }
 
@@ -35,25 +36,40 @@ needs('bash').describe('a shell-as-mcp tool', () => {
     const { content, isError } = await call('kit__say', { word: 'ha', code: 0 });
     expect([isError, content[0].text]).toEqual([
       false,
-      expect.stringMatching(/^status: success\nexit_code: 0\n.*\nstdout:\nha\\x1b\nstderr: \(empty\)$/s),
+      expect.stringMatching(
+        /^status: success\nexit_code: 0\n.*\nstdout:\nha\\x1b\nstderr: \(empty\)$/s,
+      ),
     ]);
   });
 
   test('inherits the environment less our own, and applies the three maps in order', async () => {
-    const env = { fromRuntime: { A: ['UNSET', 'SOURCE'], TOOL_B: 'SOURCE' }, static: { C: 'c-{{b}}' } };
-    const files = shellTool('kit__env', 'echo "$A $TOOL_B $C $SOURCE ${PATCHBAY_HOME:-none} $MY_TOKEN"', {
-      inputs: { b: 'string' },
-      env,
-    });
+    const env = {
+      fromRuntime: { A: ['UNSET', 'SOURCE'], TOOL_B: 'SOURCE' },
+      static: { C: 'c-{{b}}' },
+    };
+    const files = shellTool(
+      'kit__env',
+      'echo "$A $TOOL_B $C $SOURCE ${PATCHBAY_HOME:-none} $MY_TOKEN"',
+      {
+        inputs: { b: 'string' },
+        env,
+      },
+    );
     const { run } = await host(files, { env: { SOURCE: 's', MY_TOKEN: MARKER } });
     expect((await run('kit__env')).stdout).toBe('s s c- s none [REDACTED]');
-    expect((await run('kit__env', { b: 'given' })).stdout).toBe('s given c-given s none [REDACTED]');
+    expect((await run('kit__env', { b: 'given' })).stdout).toBe(
+      's given c-given s none [REDACTED]',
+    );
   });
 
   test.each(['direct', 'shell'])('never runs an argument as code in %s mode', async (mode) => {
     const command = { executable: 'printf', args: ['%s', '{{word}}'] };
     const { cli, run } = await host(
-      shellTool('kit__echo', '', { inputs: { word: 'string' }, command, shell: { mode, args: ['-c'] } }),
+      shellTool('kit__echo', '', {
+        inputs: { word: 'string' },
+        command,
+        shell: { mode, args: ['-c'] },
+      }),
     );
     const word = `'; touch ran; '$(touch ran) \`touch ran\` {{word}} $& *`;
     expect((await run('kit__echo', { word })).stdout).toBe(word);
@@ -83,17 +99,25 @@ needs('bash').describe('a shell-as-mcp tool', () => {
     expect(await tools()).toHaveLength(6);
     const quick = await value('kit__quick');
     await until(async () => (await value('builtin__bg_task_get', quick)).status === 'completed');
-    expect(await value('builtin__bg_task_get', quick)).toMatchObject({ stdout: 'done', exitCode: 0 });
+    expect(await value('builtin__bg_task_get', quick)).toMatchObject({
+      stdout: 'done',
+      exitCode: 0,
+    });
 
     const long = await value('kit__long');
     const pid = await pidIn(join(cli.dir, 'pid'));
     expect(await value('builtin__bg_task_cancel', long)).toMatchObject({ success: true });
     expect(await value('builtin__bg_task_cancel', long)).toMatchObject({ success: false });
-    expect([isAlive(pid), (await value('builtin__bg_task_get', long)).status]).toEqual([false, 'cancelled']);
+    expect([isAlive(pid), (await value('builtin__bg_task_get', long)).status]).toEqual([
+      false,
+      'cancelled',
+    ]);
     expect(await value('builtin__bg_task_cleanup')).toEqual({ cleaned: 2, remaining: 0 });
 
     for (let i = 0; i < 130; i++) await value('kit__quick');
-    expect((await value('builtin__bg_task_list', { status: 'completed' })).total).toBeLessThanOrEqual(116);
+    expect(
+      (await value('builtin__bg_task_list', { status: 'completed' })).total,
+    ).toBeLessThanOrEqual(116);
   });
 });
 
@@ -105,5 +129,8 @@ test('a field that would let an argument choose the code is refused at load, by 
   };
   const [{ tools, problems }] = await bundlesAt([tempDir(files)]);
   expect(tools).toHaveLength(1);
-  expect(problems.map(({ field }) => field)).toEqual(['execution.env.fromParams.PATH', 'execution.command.args.1']);
+  expect(problems.map(({ field }) => field)).toEqual([
+    'execution.env.fromParams.PATH',
+    'execution.command.args.1',
+  ]);
 });

@@ -40,7 +40,9 @@ test('add, list and remove do what their flags say, and show the diff', async ()
   const run = (args) => cli.run(`${args} --config a.yaml`);
   expect((await run(`add ${url} --name crm --dry-run`)).stdout).toContain('+  - name: crm');
   expect(cli.read('a.yaml')).toBe('name: mine # kept\n');
-  await run(`add ${url} --name crm --exclude erase --approval all --allow-host ${host} --allow-host unused`);
+  await run(
+    `add ${url} --name crm --exclude erase --approval all --allow-host ${host} --allow-host unused`,
+  );
   expect((await run('list')).stdout).toMatch(/crm +streamableHttp +all but 1 tool +all/);
   expect(await cli.json('settings')).toEqual({ allowHosts: [host] });
   expect((await run('remove crm')).stdout).toContain('-  - name: crm');
@@ -51,12 +53,14 @@ test('the operator may reach a private address and skip verification, and `tool`
   const { url } = await mcpServer();
   const cli = project();
   expect(await cli.json(['verify', url])).toMatchObject({ ok: true });
-  expect(await cli.tool('verify_mcp_server', { name: 'a', url })).toMatchObject({ code: 'blocked' });
+  expect(await cli.tool('verify_mcp_server', { name: 'a', url })).toMatchObject({
+    code: 'blocked',
+  });
   const input = JSON.stringify([append({ name: 'a', url: await deadUrl() })]);
-  expect([(await cli.json('patch -', { input })).ok, (await cli.json('patch - --no-verify', { input })).ok]).toEqual([
-    false,
-    true,
-  ]);
+  expect([
+    (await cli.json('patch -', { input })).ok,
+    (await cli.json('patch - --no-verify', { input })).ok,
+  ]).toEqual([false, true]);
 });
 
 test('a damaged start-up cache costs nothing but time', async () => {
@@ -102,5 +106,7 @@ needs('tmux').test('on a terminal, add is a wizard that hides the secret', async
     for (const key of keys) tmux('send-keys', key);
   }
   expect(screen()).not.toContain(MARKER);
-  expect(cli.servers()).toMatchObject([{ toolFilter: { tools: ['read', 'write'] }, approval: { tools: ['write'] } }]);
+  expect(cli.servers()).toMatchObject([
+    { toolFilter: { tools: ['read', 'write'] }, approval: { tools: ['write'] } },
+  ]);
 });

@@ -52,7 +52,8 @@ test.each([[[]], [['--agents', 'agents']]])(
       async function client(name) {
         for (let n = 0; ; n++) {
           const key = `${name}-${round}-${n}`;
-          if ((await api.patch('a', [{ op: 'add', path: `/${key}`, value: 1 }])).status === 200) accepted.push(key);
+          if ((await api.patch('a', [{ op: 'add', path: `/${key}`, value: 1 }])).status === 200)
+            accepted.push(key);
         }
       }
       const clients = Promise.allSettled(['x', 'y', 'z'].map(client));
@@ -65,6 +66,8 @@ test.each([[[]], [['--agents', 'agents']]])(
     const api = await serving(cli, args);
     const { revisions } = (await api.get('/agents/a/revisions?limit=500')).body;
     expect(Object.keys((await api.read('a')).body)).toEqual(expect.arrayContaining(accepted));
-    expect(revisions.map(({ changes }) => changes[0]?.path.slice(1))).toEqual(expect.arrayContaining(accepted));
+    expect(revisions.map(({ changes }) => changes[0]?.path.slice(1))).toEqual(
+      expect.arrayContaining(accepted),
+    );
   },
 );

@@ -33,13 +33,18 @@ test('JSONC keeps comments, tabs, key order, trailing commas and long integers',
     '}',
   ];
   const entry = ['\t\t{', '\t\t\t"name": "b",', '\t\t\t"url": "https://b.example/mcp"', '\t\t},'];
-  expect(String(await added('a.jsonc', lines.join('\n')))).toBe(lines.toSpliced(5, 0, ...entry).join('\n'));
+  expect(String(await added('a.jsonc', lines.join('\n')))).toBe(
+    lines.toSpliced(5, 0, ...entry).join('\n'),
+  );
 });
 
 test('YAML keeps comments, anchors, quoting and its indentation', async () => {
-  const head = "# top\nbase: &base {x: 1}\nid: 12345678901234567890\nmcpServers:\n- name: 'a'   # first\n";
+  const head =
+    "# top\nbase: &base {x: 1}\nid: 12345678901234567890\nmcpServers:\n- name: 'a'   # first\n";
   const tail = '\ntext: |\n    kept\nother: *base\n';
-  expect(String(await added('a.yaml', head + tail))).toBe(`${head}- name: b\n  url: https://b.example/mcp\n${tail}`);
+  expect(String(await added('a.yaml', head + tail))).toBe(
+    `${head}- name: b\n  url: https://b.example/mcp\n${tail}`,
+  );
 });
 
 test.each([
@@ -48,7 +53,10 @@ test.each([
   ['UTF-16 LE', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
   ['UTF-16 BE', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
 ])('a file with %s is written back in the same way', async (_, encode) => {
-  for (const [name, text] of Object.entries({ 'a.json': '{\n  "name": "é"\n}\n', 'a.yml': 'name: é\n' })) {
+  for (const [name, text] of Object.entries({
+    'a.json': '{\n  "name": "é"\n}\n',
+    'a.yml': 'name: é\n',
+  })) {
     expect(await added(name, encode(text))).toEqual(encode(String(await added(name, text))));
   }
 });
@@ -87,10 +95,18 @@ test.each([
 
 describe('fuzzed', () => {
   const key = fc.constantFrom('a', 'b', 'name', 'x y', '1', 'true', '#', 'k: v', 'é');
-  const text = fc.oneof(fc.string({ maxLength: 6 }), fc.constantFrom('a\nb', 'no', '- x', '# c', '$&', '1e3', ' '));
+  const text = fc.oneof(
+    fc.string({ maxLength: 6 }),
+    fc.constantFrom('a\nb', 'no', '- x', '# c', '$&', '1e3', ' '),
+  );
   const values = (...more) =>
     fc.letrec((tie) => ({
-      value: fc.oneof({ maxDepth: 3 }, fc.oneof(text, fc.nat(9), fc.boolean(), ...more), tie('list'), tie('map')),
+      value: fc.oneof(
+        { maxDepth: 3 },
+        fc.oneof(text, fc.nat(9), fc.boolean(), ...more),
+        tie('list'),
+        tie('map'),
+      ),
       list: fc.array(tie('value'), { maxLength: 3 }),
       map: fc.dictionary(key, tie('value'), { maxKeys: 3, noNullPrototype: true }),
     })).map;
@@ -112,7 +128,12 @@ describe('fuzzed', () => {
   });
 
   test('any table of TOML servers can be edited into any other', () => {
-    const field = fc.oneof(text, fc.nat(9), fc.array(text, { maxLength: 2 }), fc.dictionary(key, text, { maxKeys: 2 }));
+    const field = fc.oneof(
+      text,
+      fc.nat(9),
+      fc.array(text, { maxLength: 2 }),
+      fc.dictionary(key, text, { maxKeys: 2 }),
+    );
     const servers = fc.dictionary(key, fc.dictionary(key, field, { minKeys: 1, maxKeys: 3 }), {
       minKeys: 1,
       maxKeys: 2,
@@ -127,20 +148,28 @@ describe('fuzzed', () => {
     fc.assert(property, fuzz(400));
   });
 
-  test.each(['a.json', 'a.yaml'])('any text in %s parses or gives one of our errors', async (name) => {
-    const soup = fc.string({ unit: fc.constantFrom(...'{}[]:,"\'\\/*#-&!|>? \n\tab1'), maxLength: 30 });
-    const property = fc.asyncProperty(soup, (source) =>
-      parseDocument(source, name)
-        .then((document) => void document.withValue({ ...document.value, mcpServers: [B] }))
-        .catch((error) => expect(error).toMatchObject({ name: 'PatchbayError' })),
-    );
-    await fc.assert(property, fuzz(2000));
-  });
+  test.each(['a.json', 'a.yaml'])(
+    'any text in %s parses or gives one of our errors',
+    async (name) => {
+      const soup = fc.string({
+        unit: fc.constantFrom(...'{}[]:,"\'\\/*#-&!|>? \n\tab1'),
+        maxLength: 30,
+      });
+      const property = fc.asyncProperty(soup, (source) =>
+        parseDocument(source, name)
+          .then((document) => void document.withValue({ ...document.value, mcpServers: [B] }))
+          .catch((error) => expect(error).toMatchObject({ name: 'PatchbayError' })),
+      );
+      await fc.assert(property, fuzz(2000));
+    },
+  );
 });
 
 test.each([
   ['```yaml\na: 1\n```', /Markdown fence/],
   ['a:\u00a01\nb: 2', /no-break space/],
 ])('what came along with the pasted %j is named', async (text, hint) => {
-  await expect(parseDocument(text, 'a.yaml')).rejects.toMatchObject({ details: { hint: expect.stringMatching(hint) } });
+  await expect(parseDocument(text, 'a.yaml')).rejects.toMatchObject({
+    details: { hint: expect.stringMatching(hint) },
+  });
 });

@@ -4,12 +4,16 @@ import { fuzz } from '../support/fuzz.js';
 import { corpus, needs } from '../support/needs.js';
 
 needs('corpus').test('passes all 108 enabled cases of the public JSON Patch suite', () => {
-  const cases = [...corpus('json-patch-tests.json'), ...corpus('json-patch-spec-tests.json')].filter(
-    ({ disabled, patch }) => patch && !disabled,
-  );
+  const cases = [
+    ...corpus('json-patch-tests.json'),
+    ...corpus('json-patch-spec-tests.json'),
+  ].filter(({ disabled, patch }) => patch && !disabled);
   expect(cases).toHaveLength(108);
   for (const { doc, patch, expected, error } of cases) {
-    if (error) expect(() => applyPatch(doc, patch)).toThrow(expect.objectContaining({ name: 'PatchbayError' }));
+    if (error)
+      expect(() => applyPatch(doc, patch)).toThrow(
+        expect.objectContaining({ name: 'PatchbayError' }),
+      );
     else expect(applyPatch(doc, patch)).toEqual(expected ?? doc);
   }
 });
@@ -41,17 +45,36 @@ test('changes neither the document nor the operations', () => {
 
 test('tests an object that has a key named hasOwnProperty', () => {
   const document = { a: { hasOwnProperty: 1 } };
-  expect(applyPatch(document, [{ op: 'test', path: '/a', value: { hasOwnProperty: 1 } }])).toEqual(document);
+  expect(applyPatch(document, [{ op: 'test', path: '/a', value: { hasOwnProperty: 1 } }])).toEqual(
+    document,
+  );
 });
 
 test('any path gives a result or one of our errors, and pollutes no prototype', () => {
-  const key = fc.constantFrom('a', 'b', '0', '1', '-', '', '~', '~0', '~1', '00', '__proto__', 'constructor', 'length');
+  const key = fc.constantFrom(
+    'a',
+    'b',
+    '0',
+    '1',
+    '-',
+    '',
+    '~',
+    '~0',
+    '~1',
+    '00',
+    '__proto__',
+    'constructor',
+    'length',
+  );
   const path = fc.oneof(
     fc.array(key, { maxLength: 4 }).map((keys) => keys.map((each) => `/${each}`).join('')),
     fc.string(),
   );
   const op = fc.constantFrom('add', 'remove', 'replace', 'move', 'copy', 'test');
-  const patch = fc.array(fc.record({ op, path, from: path, value: fc.jsonValue({ maxDepth: 2 }) }), { maxLength: 4 });
+  const patch = fc.array(
+    fc.record({ op, path, from: path, value: fc.jsonValue({ maxDepth: 2 }) }),
+    { maxLength: 4 },
+  );
   const property = fc.property(patch, (operations) => {
     try {
       applyPatch({ a: [{ b: 1 }, 2], b: { a: null } }, operations);

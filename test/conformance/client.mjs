@@ -12,19 +12,32 @@ const options = {
   network: { allowHosts: ['localhost', '127.0.0.1'] },
   callTimeoutMs: 10_000,
   ask: ({ schema }) => ({
-    content: Object.fromEntries((schema?.required ?? []).map((key) => [key, sample(schema.properties[key])])),
+    content: Object.fromEntries(
+      (schema?.required ?? []).map((key) => [key, sample(schema.properties[key])]),
+    ),
   }),
 };
-const builder = createBuilder({ ...options, config: { read: async () => null, compareAndSwap: async () => false } });
+const builder = createBuilder({
+  ...options,
+  config: { read: async () => null, compareAndSwap: async () => false },
+});
 
 function sample(schema) {
-  return schema.default ?? schema.enum?.[0] ?? { string: 'x', number: 1, integer: 1, boolean: true }[schema.type];
+  return (
+    schema.default ??
+    schema.enum?.[0] ??
+    { string: 'x', number: 1, integer: 1, boolean: true }[schema.type]
+  );
 }
 
 async function logIn(credentialId) {
   const client = { clientId: given.client_id, clientSecret: given.client_secret };
   if (scenario.includes('client-credentials')) {
-    const secret = { ...client, privateKey: given.private_key_pem, algorithm: given.signing_algorithm };
+    const secret = {
+      ...client,
+      privateKey: given.private_key_pem,
+      algorithm: given.signing_algorithm,
+    };
     return (await builder.credentials.add({ type: 'mcpOAuth2Api', url, secret })).id;
   }
   const { authorizationUrl } = await builder.startOAuth({
@@ -34,7 +47,9 @@ async function logIn(credentialId) {
     redirectUri: 'http://localhost:3000/callback',
     // Another scenario would try to fetch this document, which is not on loopback.
     clientMetadataUrl:
-      scenario === 'auth/basic-cimd' ? 'https://conformance-test.local/client-metadata.json' : undefined,
+      scenario === 'auth/basic-cimd'
+        ? 'https://conformance-test.local/client-metadata.json'
+        : undefined,
   });
   const response = await fetch(authorizationUrl, { redirect: 'manual' });
   return (await builder.finishOAuth(response.headers.get('location'))).credential.id;
@@ -53,13 +68,18 @@ async function use(credential) {
   const echo = calls.find(({ name }) => name === 'json_schema_echo');
   if (echo) echo.arguments = { schema: tools.find(({ tool }) => tool !== echo.name).inputSchema };
   const results = [...agent.servers];
-  for (const call of calls) results.push(await tools.find(({ tool }) => tool === call.name).run(call.arguments));
+  for (const call of calls)
+    results.push(await tools.find(({ tool }) => tool === call.name).run(call.arguments));
   await agent.close();
   console.log(JSON.stringify(results));
   return results.map(({ code }) => code);
 }
 
-for (let credential, logins = 0; (await use(credential)).some((code) => code?.startsWith('auth_')); logins++) {
+for (
+  let credential, logins = 0;
+  (await use(credential)).some((code) => code?.startsWith('auth_'));
+  logins++
+) {
   if (logins === MOST_LOGINS) throw new Error('The server keeps refusing the login.');
   credential = await logIn(credential);
 }

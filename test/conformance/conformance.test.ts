@@ -14,19 +14,24 @@ const AUTH = `metadata-default metadata-var1 metadata-var2 metadata-var3 basic-c
   iss-normalized metadata-issuer-mismatch client-credentials-jwt client-credentials-basic`;
 
 needs('peers').describe('the official conformance suite', () => {
-  test.each([...SCENARIOS.split(/\s+/), ...AUTH.split(/\s+/).map((name) => `auth/${name}`)])('%s', async (scenario) => {
-    const peers = process.env.PATCHBAY_TEST_PEERS;
-    const suite = join(peers, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
-    const args = [
-      suite,
-      'client',
-      '--command',
-      `${process.execPath} test/conformance/client.mjs`,
-      '--scenario',
-      scenario,
-    ];
-    const { code, stdout, stderr } = await start(join(peers, 'node/bin/node'), args, { cwd: root }).done;
-    expect(stdout + stderr).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/);
-    expect(code).toBe(0);
-  });
+  test.each([...SCENARIOS.split(/\s+/), ...AUTH.split(/\s+/).map((name) => `auth/${name}`)])(
+    '%s',
+    async (scenario) => {
+      const peers = process.env.PATCHBAY_TEST_PEERS;
+      const suite = join(peers, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
+      const args = [
+        suite,
+        'client',
+        '--command',
+        `${process.execPath} test/conformance/client.mjs`,
+        '--scenario',
+        scenario,
+      ];
+      const { code, stdout, stderr } = await start(join(peers, 'node/bin/node'), args, {
+        cwd: root,
+      }).done;
+      expect(stdout + stderr).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/);
+      expect(code).toBe(0);
+    },
+  );
 });

@@ -32,7 +32,10 @@ test('verify --all reports drift since the write, mends the config, and forgets 
 
   await cli.run('verify --all --fix');
   expect(cli.servers()[0].toolFilter.tools).toEqual(['a', 'b', 'c']);
-  expect((await cli.json('verify --all')).servers[0].drift).toMatchObject({ added: ['e'], unmatched: [] });
+  expect((await cli.json('verify --all')).servers[0].drift).toMatchObject({
+    added: ['e'],
+    unmatched: [],
+  });
   await cli.run('verify --all --accept');
   expect((await cli.json('verify --all')).servers[0].drift).toBeUndefined();
 });
@@ -40,13 +43,16 @@ test('verify --all reports drift since the write, mends the config, and forgets 
 test('verify --all checks all servers at once, and exits 1 if one fails', async () => {
   // No server answers until each has been asked, so checking them in turn would time out.
   const waiting = [];
-  const before = () => new Promise((resolve) => waiting.push(resolve) >= 10 && waiting.map((release) => release()));
+  const before = () =>
+    new Promise((resolve) => waiting.push(resolve) >= 10 && waiting.map((release) => release()));
   const { url } = await mcpServer({ before });
   const mcpServers = [
     ...Array.from({ length: 10 }, (_, i) => ({ name: `s${i}`, url: `${url}${i}` })),
     { name: 'down', url: await deadUrl() },
   ];
-  const { code, stdout } = await project({ 'agent.json': { mcpServers } }).run('verify --all --timeout-ms 1400 --json');
+  const { code, stdout } = await project({ 'agent.json': { mcpServers } }).run(
+    'verify --all --timeout-ms 1400 --json',
+  );
   expect([code, ...JSON.parse(stdout).servers.map((server) => server.code)]).toEqual([
     1,
     ...Array(10).fill(undefined),

@@ -36,34 +36,60 @@ const AWKWARD = {
   'answers the probe with 401': [{ odd: on('server/discover', status(401)) }],
   'answers the probe with 404': [{ odd: on('server/discover', status(404)) }],
   'answers the probe with 202': [{ odd: on('server/discover', status(202)) }],
-  'answers the probe with a page': [{ odd: on('server/discover', (response) => response.end('<html>')) }],
+  'answers the probe with a page': [
+    { odd: on('server/discover', (response) => response.end('<html>')) },
+  ],
   'answers the probe with an empty result': [
     {
-      odd: on('server/discover', (response, { message: { id } }) => json(response, { jsonrpc: '2.0', id, result: {} })),
+      odd: on('server/discover', (response, { message: { id } }) =>
+        json(response, { jsonrpc: '2.0', id, result: {} }),
+      ),
     },
   ],
   'never answers the probe': [{ odd: on('server/discover', () => {}) }],
-  'drops the connection on the probe': [{ odd: on('server/discover', (response) => response.destroy()) }],
+  'drops the connection on the probe': [
+    { odd: on('server/discover', (response) => response.destroy()) },
+  ],
   'keeps sessions': [{ session: () => 's1' }],
   'never answers the DELETE': [{ session: () => 's1', odd: on('DELETE', () => {}) }],
   'answers GET with 404': [{ odd: on('GET', status(404)) }],
   'answers GET with 500': [{ odd: on('GET', status(500)) }],
-  'holds the GET stream open': [{ odd: on('GET', (response) => response.writeHead(200, STREAM).flushHeaders()) }],
-  'ends the GET stream at once': [{ odd: on('GET', (response) => response.writeHead(200, STREAM).end()) }],
-  'answers a notification with a body': [{ odd: on('notifications/initialized', (response) => json(response, {})) }],
-  'refuses a notification': [{ odd: on('notifications/initialized', status(400)) }, 'notification_refused'],
+  'holds the GET stream open': [
+    { odd: on('GET', (response) => response.writeHead(200, STREAM).flushHeaders()) },
+  ],
+  'ends the GET stream at once': [
+    { odd: on('GET', (response) => response.writeHead(200, STREAM).end()) },
+  ],
+  'answers a notification with a body': [
+    { odd: on('notifications/initialized', (response) => json(response, {})) },
+  ],
+  'refuses a notification': [
+    { odd: on('notifications/initialized', status(400)) },
+    'notification_refused',
+  ],
   'never answers a notification': [{ odd: on('notifications/initialized', () => {}) }],
   'labels JSON as text': [{ send: as('text/plain', String) }, 'wrong_content_type'],
   'labels nothing': [{ send: as(undefined, String) }, 'wrong_content_type'],
-  'labels events as JSON': [{ send: as('application/json', (text) => `data: ${text}\n\n`) }, 'wrong_content_type'],
+  'labels events as JSON': [
+    { send: as('application/json', (text) => `data: ${text}\n\n`) },
+    'wrong_content_type',
+  ],
   'sends a byte-order mark': [{ send: as('application/json', (text) => `\ufeff${text}`) }],
   'sends a batch of one': [{ send: as('application/json', (text) => `[${text}]`) }],
   'sends comments, pings and CRLF': [
-    { send: as('text/event-stream', (text) => `: hi\r\n\r\nevent: ping\r\ndata: x\r\n\r\ndata: ${text}\r\n\r\n`) },
+    {
+      send: as(
+        'text/event-stream',
+        (text) => `: hi\r\n\r\nevent: ping\r\ndata: x\r\n\r\ndata: ${text}\r\n\r\n`,
+      ),
+    },
   ],
   'leaves its last event open': [{ send: as('text/event-stream', (text) => `data: ${text}`) }],
   'keeps the reply stream open': [
-    { send: (response, answer) => response.writeHead(200, STREAM).write(`data: ${JSON.stringify(answer)}\n\n`) },
+    {
+      send: (response, answer) =>
+        response.writeHead(200, STREAM).write(`data: ${JSON.stringify(answer)}\n\n`),
+    },
   ],
   'answers with the id as text': [
     { send: (response, answer) => json(response, { ...answer, id: String(answer.id) }) },
@@ -73,7 +99,10 @@ const AWKWARD = {
     { send: (response, answer) => json(response, { ...answer, jsonrpc: undefined }) },
     'loose_json_rpc',
   ],
-  'adds error: null': [{ send: (response, answer) => json(response, { error: null, ...answer }) }, 'loose_json_rpc'],
+  'adds error: null': [
+    { send: (response, answer) => json(response, { error: null, ...answer }) },
+    'loose_json_rpc',
+  ],
   'uses gzip': [{ send: packed('gzip', gzipSync) }],
   'uses deflate': [{ send: packed('deflate', deflateSync) }],
   'uses deflate without its header': [{ send: packed('deflate', deflateRawSync) }],
@@ -87,11 +116,19 @@ const AWKWARD = {
   ],
   'uses brotli': [{ send: packed('br', brotliCompressSync) }],
   'is busy once': [
-    { odd: once(on('tools/list', (response) => response.writeHead(503, { 'retry-after': '0' }).end())) },
+    {
+      odd: once(
+        on('tools/list', (response) => response.writeHead(503, { 'retry-after': '0' }).end()),
+      ),
+    },
     'retried',
   ],
   'limits the rate once': [
-    { odd: once(on('initialize', (response) => response.writeHead(429, { 'retry-after': '1' }).end())) },
+    {
+      odd: once(
+        on('initialize', (response) => response.writeHead(429, { 'retry-after': '1' }).end()),
+      ),
+    },
     'retried',
   ],
   'names an unknown version': [{ version: '2025-01-01' }, 'unknown_version'],
@@ -99,7 +136,10 @@ const AWKWARD = {
   'declares no tools': [{ hello: { capabilities: {} } }, 'undeclared_tools'],
   'ends with a null cursor': [{ list: () => ({ tools: TOOLS, nextCursor: null }) }],
   'has an empty cursor': [
-    { list: (cursor) => (cursor === '' ? { tools: TOOLS.slice(1) } : { tools: TOOLS.slice(0, 1), nextCursor: '' }) },
+    {
+      list: (cursor) =>
+        cursor === '' ? { tools: TOOLS.slice(1) } : { tools: TOOLS.slice(0, 1), nextCursor: '' },
+    },
   ],
   'has 200 pages': [
     {
@@ -107,7 +147,11 @@ const AWKWARD = {
         cursor === '200' ? { tools: TOOLS } : { tools: [], nextCursor: String(Number(cursor) + 1) },
     },
   ],
-  'repeats its cursor': [{ list: () => ({ tools: TOOLS, nextCursor: 'same' }) }, 'duplicate_tool', 'cursor_loop'],
+  'repeats its cursor': [
+    { list: () => ({ tools: TOOLS, nextCursor: 'same' }) },
+    'duplicate_tool',
+    'cursor_loop',
+  ],
   'refuses newer versions': [
     {
       version: '2024-11-05',
@@ -127,19 +171,31 @@ const AWKWARD = {
   ],
 };
 
-test.each(Object.entries(AWKWARD))('lists the tools of a server that %s', async (_, [behaviour, ...warnings]) => {
-  const server = await rawServer(behaviour);
-  const result = await verify(server.url, { timeoutMs: 4000 });
-  expect(names(result)).toEqual(ALL);
-  expect(codes(result.warnings)).toEqual(warnings);
-  await until(() => server.sockets.size === 0);
-});
+test.each(Object.entries(AWKWARD))(
+  'lists the tools of a server that %s',
+  async (_, [behaviour, ...warnings]) => {
+    const server = await rawServer(behaviour);
+    const result = await verify(server.url, { timeoutMs: 4000 });
+    expect(names(result)).toEqual(ALL);
+    expect(codes(result.warnings)).toEqual(warnings);
+    await until(() => server.sockets.size === 0);
+  },
+);
 
-test.each(['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25'])('speaks %s on both transports', async (version) => {
-  expect(await verify((await rawServer({ version })).url)).toMatchObject({ protocolVersion: version, warnings: [] });
-  const { url } = await sseServer({ version, eol: '\r\n' });
-  expect(await verify({ url, transport: 'sse' })).toMatchObject({ protocolVersion: version, warnings: [] });
-});
+test.each(['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25'])(
+  'speaks %s on both transports',
+  async (version) => {
+    expect(await verify((await rawServer({ version })).url)).toMatchObject({
+      protocolVersion: version,
+      warnings: [],
+    });
+    const { url } = await sseServer({ version, eol: '\r\n' });
+    expect(await verify({ url, transport: 'sse' })).toMatchObject({
+      protocolVersion: version,
+      warnings: [],
+    });
+  },
+);
 
 test('speaks 2026-07-28 in two requests, to a server that speaks nothing else', async () => {
   const server = await mcpServer({ legacy: 'reject' });
@@ -157,7 +213,10 @@ test('one malformed tool never costs the others', async () => {
     { name: 'bare' },
     tool('null', { inputSchema: null, description: 7 }),
     tool('scalar', { inputSchema: { type: 'string' } }),
-    tool('boolean', { inputSchema: { type: 'object', properties: { x: true } }, outputSchema: { type: 'array' } }),
+    tool('boolean', {
+      inputSchema: { type: 'object', properties: { x: true } },
+      outputSchema: { type: 'array' },
+    }),
     tool('dangling', { outputSchema: { $ref: '#/nowhere' } }),
     tool('remote', { inputSchema: { type: 'object', $ref: 'https://schemas.example/a.json' } }),
     tool('dialect', { inputSchema: { type: 'object', $schema: 'https://example.com/own' } }),
@@ -166,7 +225,15 @@ test('one malformed tool never costs the others', async () => {
     tool('hid\u200bden'),
   ];
   const result = await verify((await rawServer({ list: () => ({ tools }) })).url);
-  expect(names(result)).toEqual(['bare', 'null', 'scalar', 'boolean', 'dangling', 'remote', 'dialect']);
+  expect(names(result)).toEqual([
+    'bare',
+    'null',
+    'scalar',
+    'boolean',
+    'dangling',
+    'remote',
+    'dialect',
+  ]);
   expect(result.warnings.map(({ code, tool }) => `${tool} ${code}`)).toEqual([
     'bare tool_repaired',
     'null tool_repaired',
@@ -187,28 +254,34 @@ describe('when something else than what was given works', () => {
   ])('%s is returned, and a write of %s is refused', async (works, given, make) => {
     const bench = workbench();
     const entry = { name: 'a', url: (await make()).url, transport: given };
-    expect(await bench.verify(entry)).toMatchObject({ transport: works, warnings: [{ code: 'transport_changed' }] });
+    expect(await bench.verify(entry)).toMatchObject({
+      transport: works,
+      warnings: [{ code: 'transport_changed' }],
+    });
     expect(await bench.add(entry)).toMatchObject(
       refusal('verify', 'wrong_transport', { message: expect.stringContaining(`"${works}"`) }),
     );
     expect(await bench.add({ ...entry, transport: works })).toMatchObject({ ok: true });
   });
 
-  test.each([301, 302, 307, 308])('a %i keeps the method, the session and the credential', async (location) => {
-    const server = await rawServer({
-      session: () => 's1',
-      odd: ({ request, response }) =>
-        request.url === '/mcp'
-          ? response.writeHead(location, { location: '/mcp/' }).end()
-          : request.headers.authorization !== `Bearer ${MARKER}` && response.writeHead(401).end(),
-    });
-    const bench = workbench();
-    const credential = await bench.bearer(server.url, MARKER);
-    expect(await bench.verify({ name: 'a', url: server.url, credential })).toMatchObject({
-      url: `${server.url}/`,
-      warnings: [{ code: 'url_changed' }],
-    });
-  });
+  test.each([301, 302, 307, 308])(
+    'a %i keeps the method, the session and the credential',
+    async (location) => {
+      const server = await rawServer({
+        session: () => 's1',
+        odd: ({ request, response }) =>
+          request.url === '/mcp'
+            ? response.writeHead(location, { location: '/mcp/' }).end()
+            : request.headers.authorization !== `Bearer ${MARKER}` && response.writeHead(401).end(),
+      });
+      const bench = workbench();
+      const credential = await bench.bearer(server.url, MARKER);
+      expect(await bench.verify({ name: 'a', url: server.url, credential })).toMatchObject({
+        url: `${server.url}/`,
+        warnings: [{ code: 'url_changed' }],
+      });
+    },
+  );
 
   test('a bare origin finds /mcp', async () => {
     const { origin, url } = await rawServer({
@@ -226,10 +299,13 @@ test('headers go on every request of SSE, the opening GET too', async () => {
     url: server.url,
     secret: 'X-A: 1\nX-B: 2',
   });
-  expect(await bench.verify({ name: 'a', url: server.url, transport: 'sse', credential: id })).toMatchObject({
+  expect(
+    await bench.verify({ name: 'a', url: server.url, transport: 'sse', credential: id }),
+  ).toMatchObject({
     ok: true,
   });
-  for (const { headers } of server.requests) expect(headers).toMatchObject({ 'x-a': '1', 'x-b': '2' });
+  for (const { headers } of server.requests)
+    expect(headers).toMatchObject({ 'x-a': '1', 'x-b': '2' });
 });
 
 test('localhost reaches a server on IPv4 only', async () => {
@@ -241,13 +317,17 @@ test('every session is ended and every socket closed, also when the listing fail
   let listings = 0;
   const server = await rawServer({
     session: () => `s${++sessions}`,
-    odd: (exchange) => exchange.method === 'tools/list' && ++listings % 2 === 0 && always(500).odd(exchange),
+    odd: (exchange) =>
+      exchange.method === 'tools/list' && ++listings % 2 === 0 && always(500).odd(exchange),
   });
   const results = await Promise.all(Array.from({ length: 40 }, () => verify(server.url)));
   expect(results.filter(({ ok }) => ok)).toHaveLength(20);
   expect(
-    new Set(server.requests.filter(({ method }) => method === 'DELETE').map(({ headers }) => headers['mcp-session-id']))
-      .size,
+    new Set(
+      server.requests
+        .filter(({ method }) => method === 'DELETE')
+        .map(({ headers }) => headers['mcp-session-id']),
+    ).size,
   ).toBe(40);
   await until(() => server.sockets.size === 0);
 });
@@ -290,22 +370,31 @@ test('a proxy is no way round the guard', async () => {
   expect(proxy.requests).toHaveLength(0);
 });
 
-needs('openssl').test('a private CA is named as the cause, and works with its file, also through a proxy', async () => {
-  const [key, caFile] = ['key.pem', 'ca.pem'].map((name) => join(tempDir(), name));
-  const options =
-    'req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:behind.invalid';
-  execFileSync('openssl', [...options.split(' '), '-keyout', key, '-out', caFile], { stdio: 'ignore' });
-  const { port } = await rawServer({ server: createTlsServer({ key: readFileSync(key), cert: readFileSync(caFile) }) });
-  const url = `https://127.0.0.1:${port}/mcp`;
-  expect(await verify(url)).toMatchObject({
-    code: 'tls',
-    error: expect.stringContaining('SELF_SIGNED'),
-    hint: expect.stringContaining('--ca-file'),
-  });
-  expect(names(await project().json(['verify', url, '--ca-file', caFile]))).toEqual(ALL);
-  const proxied = project({}, { HTTPS_PROXY: (await proxyTo(port)).origin });
-  expect(names(await proxied.json(['verify', 'https://behind.invalid/mcp', '--ca-file', caFile]))).toEqual(ALL);
-});
+needs('openssl').test(
+  'a private CA is named as the cause, and works with its file, also through a proxy',
+  async () => {
+    const [key, caFile] = ['key.pem', 'ca.pem'].map((name) => join(tempDir(), name));
+    const options =
+      'req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:behind.invalid';
+    execFileSync('openssl', [...options.split(' '), '-keyout', key, '-out', caFile], {
+      stdio: 'ignore',
+    });
+    const { port } = await rawServer({
+      server: createTlsServer({ key: readFileSync(key), cert: readFileSync(caFile) }),
+    });
+    const url = `https://127.0.0.1:${port}/mcp`;
+    expect(await verify(url)).toMatchObject({
+      code: 'tls',
+      error: expect.stringContaining('SELF_SIGNED'),
+      hint: expect.stringContaining('--ca-file'),
+    });
+    expect(names(await project().json(['verify', url, '--ca-file', caFile]))).toEqual(ALL);
+    const proxied = project({}, { HTTPS_PROXY: (await proxyTo(port)).origin });
+    expect(
+      names(await proxied.json(['verify', 'https://behind.invalid/mcp', '--ca-file', caFile])),
+    ).toEqual(ALL);
+  },
+);
 
 test("a cookie credential goes beside the server's own, and a session of the probe is ended too", async () => {
   let sessions = 0;
@@ -331,7 +420,9 @@ test('a nearby URL that a credential may not go to is named, and not taken as ve
     odd: ({ request, response }) => request.url !== '/mcp' && response.writeHead(404).end(),
   });
   const bench = workbench();
-  expect(await bench.verify({ name: 'a', url: origin, credential: await bench.bearer(origin, MARKER) })).toMatchObject({
+  expect(
+    await bench.verify({ name: 'a', url: origin, credential: await bench.bearer(origin, MARKER) }),
+  ).toMatchObject({
     ok: false,
     hint: expect.stringContaining(url),
   });

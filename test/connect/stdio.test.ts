@@ -18,19 +18,29 @@ test('reaches real servers of both eras', async () => {
     protocolVersion: '2025-11-25',
     warnings: [],
   });
-  expect(await verify(command(BIN, 'host', join(root, 'examples/bundles/text.yaml')), asOperator)).toMatchObject({
+  expect(
+    await verify(command(BIN, 'host', join(root, 'examples/bundles/text.yaml')), asOperator),
+  ).toMatchObject({
     protocolVersion: '2026-07-28',
   });
 });
 
 test.each([
   ['prints a banner', { before: 'console.log("[INFO] ready")' }, 1, ['stdout_noise']],
-  ['prints noise with no line end', { each: 'process.stdout.write("working... ")' }, 1, ['stdout_noise']],
+  [
+    'prints noise with no line end',
+    { each: 'process.stdout.write("working... ")' },
+    1,
+    ['stdout_noise'],
+  ],
   ['is silent on the probe', { each: 'if (m.method === "server/discover") return' }, 1, []],
   ['dies of the probe', { each: 'if (m.method === "server/discover") process.exit(1)' }, 2, []],
 ])('lists the tools of a server that %s', async (_, { before = '', each }, starts, warnings) => {
   const log = join(tempDir(), 'starts');
-  const entry = stdioServer({ before: `fs.appendFileSync(${JSON.stringify(log)}, 'x'); ${before}`, each });
+  const entry = stdioServer({
+    before: `fs.appendFileSync(${JSON.stringify(log)}, 'x'); ${before}`,
+    each,
+  });
   const result = await verify(entry, { ...asOperator, timeoutMs: 8000 });
   expect(names(result)).toEqual(['read']);
   expect([codes(result.warnings), readFileSync(log, 'utf8').length]).toEqual([warnings, starts]);
@@ -45,12 +55,17 @@ test('gets a minimal environment, with references resolved and never ours', asyn
   const { tools } = await verify({ ...entry, env: { A: '${SOURCE}' } }, asOperator);
   expect(JSON.parse(tools[0].description)).toEqual([null, null, '[REDACTED]', true]);
   for (const A of ['${PATCHBAY_TOKEN}', '${NOT_SET}']) {
-    expect(await verify({ ...entry, env: { A } }, asOperator)).toMatchObject({ code: 'invalid_input' });
+    expect(await verify({ ...entry, env: { A } }, asOperator)).toMatchObject({
+      code: 'invalid_input',
+    });
   }
 });
 
 test('a failure names the exit code and the tail of stderr, or the missing program', async () => {
-  const crash = command('-e', 'console.error("x".repeat(9000), "API_KEY is missing"); process.exit(3)');
+  const crash = command(
+    '-e',
+    'console.error("x".repeat(9000), "API_KEY is missing"); process.exit(3)',
+  );
   expect(await verify(crash, asOperator)).toMatchObject({
     code: 'spawn_failed',
     error: expect.stringMatching(/code 3.*API_KEY is missing$/),
@@ -75,19 +90,25 @@ test.each([
   await until(() => !isAlive(pid), 1000);
 });
 
-test.each(['SIGINT', 'SIGTERM', 'SIGHUP'])('the whole process group is gone after %s', async (signal) => {
-  const file = join(tempDir(), 'pid');
-  const running = project({
-    'agent.json': { mcpServers: [stdioServer({ before: stubborn(file), each: 'return' })] },
-  }).begin('verify local');
-  const pid = await pidIn(file);
-  running.child.kill(signal);
-  await running.done;
-  await until(() => !isAlive(pid), 2000);
-});
+test.each(['SIGINT', 'SIGTERM', 'SIGHUP'])(
+  'the whole process group is gone after %s',
+  async (signal) => {
+    const file = join(tempDir(), 'pid');
+    const running = project({
+      'agent.json': { mcpServers: [stdioServer({ before: stubborn(file), each: 'return' })] },
+    }).begin('verify local');
+    const pid = await pidIn(file);
+    running.child.kill(signal);
+    await running.done;
+    await until(() => !isAlive(pid), 2000);
+  },
+);
 
 test('an ordinary value that a reference gives is no secret', async () => {
   setEnv({ DB_USER: 'postgres' });
-  const entry = { ...stdioServer({ description: 'process.env.PGUSER' }), env: { PGUSER: '${DB_USER}' } };
+  const entry = {
+    ...stdioServer({ description: 'process.env.PGUSER' }),
+    env: { PGUSER: '${DB_USER}' },
+  };
   expect((await verify(entry, asOperator)).tools[0].description).toBe('postgres');
 });

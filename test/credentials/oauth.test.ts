@@ -13,7 +13,9 @@ test('add logs in and writes the config, and ten processes then share one refres
   const cli = project();
   const adding = cli.begin(['add', oauth.url, '--name', 'crm', '--login'], { input: null });
   const [authorizationUrl] = await adding.printed(/http:\S+state=\S+(?=\n)/);
-  expect(await (await fetch(await oauth.authorize(authorizationUrl))).text()).toContain('You are logged in');
+  expect(await (await fetch(await oauth.authorize(authorizationUrl))).text()).toContain(
+    'You are logged in',
+  );
   const outputs = [await adding.done];
   expect(cli.servers()).toMatchObject([
     { authentication: 'mcpOAuth2Api', toolFilter: { tools: ['read', 'write', 'erase'] } },
@@ -26,9 +28,14 @@ test('add logs in and writes the config, and ten processes then share one refres
   expect(outputs.map(({ code }) => code)).toEqual(Array(11).fill(0));
   expect(oauth.grants).toEqual(['refresh_token']);
 
-  const seen = JSON.stringify([outputs, cli.read(), readdirSync(cli.home).map((name) => cli.read(`.home/${name}`))]);
+  const seen = JSON.stringify([
+    outputs,
+    cli.read(),
+    readdirSync(cli.home).map((name) => cli.read(`.home/${name}`)),
+  ]);
   for (const tokens of oauth.issued)
-    for (const token of [tokens.access_token, tokens.refresh_token]) expect(seen).not.toContain(token);
+    for (const token of [tokens.access_token, tokens.refresh_token])
+      expect(seen).not.toContain(token);
 });
 
 needs('sh', 'mv').test('login opens the browser, and takes a pasted redirect', async () => {
@@ -40,7 +47,9 @@ needs('sh', 'mv').test('login opens the browser, and takes a pasted redirect', a
     env: { BROWSER: join(cli.dir, 'browser') },
   });
   await until(() => existsSync(join(cli.dir, 'opened')));
-  login.child.stdin.write(`${await oauth.authorize(readFileSync(join(cli.dir, 'opened'), 'utf8'))}\n`);
+  login.child.stdin.write(
+    `${await oauth.authorize(readFileSync(join(cli.dir, 'opened'), 'utf8'))}\n`,
+  );
   const { id } = JSON.parse((await login.done).stdout);
   expect(await cli.json(['verify', oauth.url, '--credential', id])).toMatchObject({ ok: true });
 });
@@ -55,7 +64,10 @@ test('a 401 causes one refresh, and a revoked grant leads to a login under the s
   expect(oauth.grants).toEqual(['authorization_code', 'refresh_token']);
 
   await oauth.revoke();
-  expect(await verify()).toMatchObject({ code: 'auth_rejected', hint: expect.stringContaining(`replace "${id}"`) });
+  expect(await verify()).toMatchObject({
+    code: 'auth_rejected',
+    hint: expect.stringContaining(`replace "${id}"`),
+  });
   const need = { credentialType: 'mcpOAuth2Api', replace: id };
   await oauth.logIn(bench.builder, { requestId: (await bench.askCredential(need)).requestId });
   expect(await bench.askCredential(need)).toMatchObject({ credentialId: id });
@@ -68,14 +80,22 @@ test.each(['crmMcpOAuth2Api', 'mcpOAuth2Api'])(
     const oauth = await oauthServers();
     const bench = workbench(
       {},
-      { sources: [{ id: 'team', search: async () => [{ name: 'crm', url: oauth.url, credentialType }] }] },
+      {
+        sources: [
+          { id: 'team', search: async () => [{ name: 'crm', url: oauth.url, credentialType }] },
+        ],
+      },
     );
     const [{ name, url }] = (await bench.search('crm')).results;
-    await oauth.logIn(bench.builder, { requestId: (await bench.askCredential({ credentialType })).requestId });
+    await oauth.logIn(bench.builder, {
+      requestId: (await bench.askCredential({ credentialType })).requestId,
+    });
     const { credentialId: credential } = await bench.askCredential({ credentialType });
     expect(await bench.verify({ name, url, credential })).toMatchObject({ ok: true });
     await bench.add({ name, url, credential });
-    expect(await bench.servers()).toEqual([{ name, url, credential, authentication: credentialType }]);
+    expect(await bench.servers()).toEqual([
+      { name, url, credential, authentication: credentialType },
+    ]);
   },
 );
 
@@ -89,7 +109,9 @@ test('a provider that registers no clients asks for one, and takes it, for a per
   const oauth = await oauthServers({ registration: false, clients: [client] });
   const bench = workbench();
   const { url } = oauth;
-  await expect(oauth.logIn(bench.builder, { url })).rejects.toMatchObject({ code: 'client_required' });
+  await expect(oauth.logIn(bench.builder, { url })).rejects.toMatchObject({
+    code: 'client_required',
+  });
   const secret = { clientId: 'app', clientSecret: MARKER };
   const { credential: person } = await oauth.logIn(bench.builder, { url, ...secret });
   const machine = await bench.builder.credentials.add({ type: 'mcpOAuth2Api', url, secret });
@@ -103,13 +125,19 @@ test('a forged state, a wrong issuer and a replayed callback store nothing', asy
   const { builder } = workbench();
   const callback = async (change = {}) => {
     const url = new URL(
-      await oauth.authorize((await builder.startOAuth({ url: oauth.url, redirectUri: REDIRECT })).authorizationUrl),
+      await oauth.authorize(
+        (await builder.startOAuth({ url: oauth.url, redirectUri: REDIRECT })).authorizationUrl,
+      ),
     );
     for (const [name, value] of Object.entries(change)) url.searchParams.set(name, value);
     return url;
   };
-  await expect(builder.finishOAuth(await callback({ state: 'forged' }))).rejects.toThrow('not started here');
-  await expect(builder.finishOAuth(await callback({ iss: 'https://evil.example' }))).rejects.toThrow('issuer');
+  await expect(builder.finishOAuth(await callback({ state: 'forged' }))).rejects.toThrow(
+    'not started here',
+  );
+  await expect(
+    builder.finishOAuth(await callback({ iss: 'https://evil.example' })),
+  ).rejects.toThrow('issuer');
   expect([await builder.credentials.list(), oauth.grants]).toEqual([[], []]);
   const genuine = await callback();
   await builder.finishOAuth(genuine);
@@ -155,20 +183,31 @@ describe('discovery', () => {
       );
     });
     const { builder } = workbench({}, { network: { allowHosts: [server.host] } });
-    return { ...server, builder, start: () => builder.startOAuth({ url: server.url, redirectUri: REDIRECT }) };
+    return {
+      ...server,
+      builder,
+      start: () => builder.startOAuth({ url: server.url, redirectUri: REDIRECT }),
+    };
   }
 
   test('passes over web pages, finds an issuer with a path, and sends the resource as advertised', async () => {
     const { start, origin } = await publishing({});
     const { pathname, searchParams } = new URL((await start()).authorizationUrl);
-    expect([pathname, searchParams.get('resource'), searchParams.get('scope')]).toEqual(['/auth/v1/go', origin, null]);
+    expect([pathname, searchParams.get('resource'), searchParams.get('scope')]).toEqual([
+      '/auth/v1/go',
+      origin,
+      null,
+    ]);
   });
 
   test.each([
     ['oauth_failed', () => ({ metadata: { authorization_endpoint: 'javascript:alert(1)' } })],
     ['oauth_failed', () => ({ metadata: { authorization_endpoint: 'file:///etc/passwd' } })],
     ['oauth_failed', () => ({ resource: { resource: 'https://other.example' } })],
-    ['client_required', () => ({ register: Response.json({ error: 'invalid_client_metadata' }, { status: 400 }) })],
+    [
+      'client_required',
+      () => ({ register: Response.json({ error: 'invalid_client_metadata' }, { status: 400 }) }),
+    ],
     ['blocked', (unlisted) => ({ resource: { authorization_servers: [unlisted] } })],
     ['blocked', (unlisted) => ({ metadata: { token_endpoint: unlisted } })],
     ['blocked', () => ({ page: 403 })],
@@ -176,6 +215,8 @@ describe('discovery', () => {
     const unlisted = await listenFetch(() => new Response());
     const { start, builder } = await publishing(fault(unlisted.origin));
     await expect(start()).rejects.toMatchObject({ code });
-    expect([await builder.credentials.list(), await builder.requests(), unlisted.requests]).toEqual([[], [], []]);
+    expect([await builder.credentials.list(), await builder.requests(), unlisted.requests]).toEqual(
+      [[], [], []],
+    );
   });
 });

@@ -16,7 +16,9 @@ test('a request survives a restart, is answered once, and is delivered once', as
 
   const builder = closing(createBuilder(bench.options));
   await expect(builder.answer(requestId, { values: ['a', 'b'] })).rejects.toThrow('one answer');
-  const answers = await Promise.allSettled([1, 2, 3].map(() => builder.answer(requestId, { values: ['b'] })));
+  const answers = await Promise.allSettled(
+    [1, 2, 3].map(() => builder.answer(requestId, { values: ['b'] })),
+  );
   expect(answers.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
   expect(await builder.tools.ask_question.run(question)).toEqual({ values: ['b'] });
   expect(await builder.tools.ask_question.run(question)).toMatchObject({ pending: true });
@@ -26,14 +28,20 @@ test('a request expires, and belongs to its scope', async () => {
   const bench = workbench({}, { requestTtlMs: 300 });
   const { requestId } = await bench.askCredential(need);
   const stranger = createBuilder({ ...bench.options, scope: 'other' });
-  await expect(stranger.answer(requestId, { secret: 'x' })).rejects.toMatchObject({ code: 'unknown_request' });
+  await expect(stranger.answer(requestId, { secret: 'x' })).rejects.toMatchObject({
+    code: 'unknown_request',
+  });
   await sleep(320);
   await expect(bench.builder.answer(requestId, { secret: 'x' })).rejects.toThrow('expired');
 });
 
 test('the person may decline, or answer later', async () => {
-  expect(await workbench({}, { ask: () => ({ skipped: true }) }).askCredential(need)).toEqual({ skipped: true });
-  expect(await workbench({}, { ask: () => 'later' }).askCredential(need)).toMatchObject({ pending: true });
+  expect(await workbench({}, { ask: () => ({ skipped: true }) }).askCredential(need)).toEqual({
+    skipped: true,
+  });
+  expect(await workbench({}, { ask: () => 'later' }).askCredential(need)).toMatchObject({
+    pending: true,
+  });
 });
 
 test('a lone credential for that very URL is returned, and several that fit are offered', async () => {
@@ -58,7 +66,10 @@ test("a model that knows only n8n's workflow connects a custom URL, past a misty
   const bench = workbench(
     {},
     {
-      ask: (request) => ({ secret: asked.push(request) === 1 ? 'typo' : MARKER, url: request.serverUrl ?? server.url }),
+      ask: (request) => ({
+        secret: asked.push(request) === 1 ? 'typo' : MARKER,
+        url: request.serverUrl ?? server.url,
+      }),
     },
   );
   const attempt = async () => {
@@ -89,7 +100,10 @@ test('without a URL, each server gets a request of its own, and its own answer',
   const first = await bench.builder.answer(requests[0].id, { secret: MARKER });
   expect(await ask()).toMatchObject({ requestId: requests[1].id });
   const second = await bench.builder.answer(requests[1].id, { secret: MARKER });
-  expect([(await ask()).credentialId, (await ask()).credentialId]).toEqual([second.credentialId, first.credentialId]);
+  expect([(await ask()).credentialId, (await ask()).credentialId]).toEqual([
+    second.credentialId,
+    first.credentialId,
+  ]);
 });
 
 test('calls that overlap share one request', async () => {

@@ -11,9 +11,22 @@ beforeAll(async () => {
 
 const store = async (cli, input = MARKER, ...flags) =>
   (
-    await cli.json(['credentials', 'add', '--type', 'httpBearerAuth', '--name', 'n', '--url', server.url, ...flags], {
-      input,
-    })
+    await cli.json(
+      [
+        'credentials',
+        'add',
+        '--type',
+        'httpBearerAuth',
+        '--name',
+        'n',
+        '--url',
+        server.url,
+        ...flags,
+      ],
+      {
+        input,
+      },
+    )
   ).id;
 const verified = (cli, id, env) => cli.json(['verify', server.url, '--credential', id], { env });
 
@@ -36,7 +49,9 @@ test.each([
 ])('%s takes %j', async (type, secret) => {
   const bench = workbench();
   const { id } = await bench.builder.credentials.add({ type, url: server.url, secret });
-  expect(await bench.verify({ name: 'a', url: server.url, credential: id })).toMatchObject({ ok: true });
+  expect(await bench.verify({ name: 'a', url: server.url, credential: id })).toMatchObject({
+    ok: true,
+  });
 });
 
 test.each([
@@ -60,7 +75,9 @@ test('the generated key is private, and a wrong or lost key resets nothing', asy
   const keyFile = join(cli.home, 'secret.key');
   expect(statSync(keyFile).mode & 0o777).toBe(0o600);
   const key = readFileSync(keyFile, 'utf8');
-  expect(await verified(cli, id, { PATCHBAY_SECRET_KEY: 'another' })).toMatchObject({ code: 'wrong_key' });
+  expect(await verified(cli, id, { PATCHBAY_SECRET_KEY: 'another' })).toMatchObject({
+    code: 'wrong_key',
+  });
   rmSync(keyFile);
   expect(await store(cli)).toBeUndefined();
   expect(await verified(cli, id, { PATCHBAY_SECRET_KEY: key.trim() })).toMatchObject({ ok: true });
@@ -82,7 +99,9 @@ test('a binding that was altered in the store does not decrypt', async () => {
   const key = { scope: 'default', kind: 'credential', id };
   const { value } = await bench.options.store.get(key);
   await bench.options.store.commit([{ ...key, value: value.replaceAll(server.url, other.url) }]);
-  expect(await bench.verify({ name: 'a', url: other.url, credential: id })).toMatchObject({ code: 'store_error' });
+  expect(await bench.verify({ name: 'a', url: other.url, credential: id })).toMatchObject({
+    code: 'store_error',
+  });
   expect(other.requests).toHaveLength(0);
 });
 
@@ -92,20 +111,27 @@ test('the key can be rotated, to a generated one or a given one', async () => {
   const old = cli.read('.home/secret.key');
   expect(await cli.json('credentials rotate-key')).toEqual({ ok: true, credentials: 1 });
   expect(await verified(cli, id)).toMatchObject({ ok: true });
-  expect(await verified(cli, id, { PATCHBAY_SECRET_KEY: old.trim() })).toMatchObject({ code: 'wrong_key' });
+  expect(await verified(cli, id, { PATCHBAY_SECRET_KEY: old.trim() })).toMatchObject({
+    code: 'wrong_key',
+  });
   await cli.run('credentials rotate-key', { env: { PATCHBAY_NEW_SECRET_KEY: 'a new phrase' } });
-  expect(await verified(cli, id, { PATCHBAY_SECRET_KEY: 'a new phrase' })).toMatchObject({ ok: true });
+  expect(await verified(cli, id, { PATCHBAY_SECRET_KEY: 'a new phrase' })).toMatchObject({
+    ok: true,
+  });
 });
 
 test('a value can be replaced by a reference to a variable, which a tenant cannot do', async () => {
   const cli = project();
   const id = await store(cli, 'wrong');
   await cli.run(`credentials replace ${id} --from-env CI_TOKEN`);
-  expect(await verified(cli, id)).toMatchObject({ code: 'auth_required', error: expect.stringContaining('$CI_TOKEN') });
+  expect(await verified(cli, id)).toMatchObject({
+    code: 'auth_required',
+    error: expect.stringContaining('$CI_TOKEN'),
+  });
   expect(await verified(cli, id, { CI_TOKEN: MARKER })).toMatchObject({ ok: true });
-  await expect(workbench({}, { scope: 'tenant' }).bearer(server.url, { token: { env: 'HOME' } })).rejects.toThrow(
-    'Only the operator',
-  );
+  await expect(
+    workbench({}, { scope: 'tenant' }).bearer(server.url, { token: { env: 'HOME' } }),
+  ).rejects.toThrow('Only the operator');
 });
 
 test('removing a credential that the config uses warns first', async () => {

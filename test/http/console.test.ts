@@ -12,7 +12,10 @@ import { stdioServer } from '../support/stdio.js';
 
 const readOnly = { annotations: { readOnlyHint: true } };
 const TOOLS = [
-  tool('search_contacts', { description: 'Find contacts by name, company or email address.', ...readOnly }),
+  tool('search_contacts', {
+    description: 'Find contacts by name, company or email address.',
+    ...readOnly,
+  }),
   tool('get_deal', { description: 'Read a deal with its stage, value and history.', ...readOnly }),
   tool('create_note', { description: 'Attach a note to a contact or a deal.' }),
   tool('update_deal', { description: 'Move a deal to another stage, or change its value.' }),
@@ -42,13 +45,21 @@ needs('chromium').describe('the console', () => {
       '--allow-host',
       '127.0.0.1',
     ]);
-    const context = closing(await browser.newContext({ viewport: { width: 1100, height: 760 }, ...look }));
+    const context = closing(
+      await browser.newContext({ viewport: { width: 1100, height: 760 }, ...look }),
+    );
     const page = await context.newPage();
     page.setDefaultTimeout(15_000);
     const faults = [];
     page.on('pageerror', (error) => faults.push(error.message));
-    page.on('console', (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
-    page.on('request', (request) => !request.url().startsWith(api.url) && faults.push(request.url()));
+    page.on(
+      'console',
+      (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()),
+    );
+    page.on(
+      'request',
+      (request) => !request.url().startsWith(api.url) && faults.push(request.url()),
+    );
     const folder = process.env.PATCHBAY_TEST_SCREENSHOTS;
     return {
       api,
@@ -62,7 +73,9 @@ needs('chromium').describe('the console', () => {
           .click(),
       async see(text, picture) {
         await page.getByText(text).first().waitFor();
-        expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
+        expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(
+          true,
+        );
         if (folder && picture)
           await page.screenshot({
             path: join(folder, `${picture}-${look.colorScheme ?? 'light'}.png`),
@@ -70,7 +83,9 @@ needs('chromium').describe('the console', () => {
           });
       },
       signIn: (route = '') =>
-        page.goto(`${api.url}/#token=${TOKEN}`).then(() => route && page.goto(`${api.url}/#/${route}`)),
+        page
+          .goto(`${api.url}/#token=${TOKEN}`)
+          .then(() => route && page.goto(`${api.url}/#/${route}`)),
     };
   }
 
@@ -80,7 +95,15 @@ needs('chromium').describe('the console', () => {
   ])('goes from search to a saved server, and undoes it, %s', async (_, look) => {
     const { url } = await mcpServer({ token: MARKER, tools: TOOLS });
     const { api, page, press, see, faults } = await open(
-      [{ name: 'crm', title: 'Team CRM', description: 'Contacts and deals.', url, credentialType: 'httpBearerAuth' }],
+      [
+        {
+          name: 'crm',
+          title: 'Team CRM',
+          description: 'Contacts and deals.',
+          url,
+          credentialType: 'httpBearerAuth',
+        },
+      ],
       look,
     );
     const enter = (label, text) =>
@@ -130,9 +153,15 @@ needs('chromium').describe('the console', () => {
     const server = await mcpServer({ tools: [tool('a'), tool('b')] });
     const { api, page, press, see, signIn, faults } = await open();
     await api.create('support', {
-      mcpServers: [{ name: 'desk', url: server.url, toolFilter: { mode: 'allow', tools: ['a', 'b'] } }],
+      mcpServers: [
+        { name: 'desk', url: server.url, toolFilter: { mode: 'allow', tools: ['a', 'b'] } },
+      ],
     });
-    await api.patch('support', [append({ name: 'archive', url: await deadUrl() })], '?noVerify=true');
+    await api.patch(
+      'support',
+      [append({ name: 'archive', url: await deadUrl() })],
+      '?noVerify=true',
+    );
     server.tools = [tool('a', { description: markup }), tool('c')];
     await signIn();
     await see('desk · drifted');
@@ -158,17 +187,27 @@ needs('chromium').describe('the console', () => {
     const calls = Object.entries({
       ask_question: { question: 'Which region holds your data?', options: ['Europe', 'America'] },
       verify_mcp_server: stdioServer(),
-      ask_credential: { credentialType: 'mcpOAuth2Api', url: oauth.url, purpose: 'To read the deals' },
+      ask_credential: {
+        credentialType: 'mcpOAuth2Api',
+        url: oauth.url,
+        purpose: 'To read the deals',
+      },
     });
     const ask = () =>
-      Promise.all(calls.map(async ([name, input]) => (await api.post(`/agents/a/tools/${name}`, input)).body));
+      Promise.all(
+        calls.map(async ([name, input]) => (await api.post(`/agents/a/tools/${name}`, input)).body),
+      );
     await ask();
     await signIn('requests');
     await see('Which region', 'requests');
     await page.getByLabel('Europe').check();
     for (const button of ['Answer', 'Agree', 'Log in']) await press(button);
     await see('Nothing is waiting');
-    expect(await ask()).toMatchObject([{ values: ['Europe'] }, { ok: true }, { credentialId: expect.any(String) }]);
+    expect(await ask()).toMatchObject([
+      { values: ['Europe'] },
+      { ok: true },
+      { credentialId: expect.any(String) },
+    ]);
     await press('Credentials');
     await see('goes to', 'credentials');
   });

@@ -14,7 +14,8 @@ let url;
 beforeAll(async () => {
   ({ url } = await mcpServer());
 });
-const authenticate = (request) => /^Bearer tenant-(\w+)$/.exec(request.headers.get('authorization'))?.[1];
+const authenticate = (request) =>
+  /^Bearer tenant-(\w+)$/.exec(request.headers.get('authorization'))?.[1];
 
 describe.each([
   ['the store', () => ({})],
@@ -28,14 +29,18 @@ describe.each([
     const { status, etag } = await api.create('a', { name: 'a' });
     expect([status, (await api.create('a')).status]).toEqual([201, 412]);
     expect((await api.send('PATCH', path, add)).status).toBe(428);
-    expect((await api.send('PATCH', path, add, { 'if-match': etag, 'content-type': 'application/json' })).status).toBe(
-      415,
-    );
+    expect(
+      (await api.send('PATCH', path, add, { 'if-match': etag, 'content-type': 'application/json' }))
+        .status,
+    ).toBe(415);
     expect((await api.patch('a', add, '?dryRun=true')).body.diff).toMatch(/^\+.*"name": "s"/m);
     expect((await api.send('GET', path, undefined, { 'if-none-match': etag })).status).toBe(304);
 
     const written = await api.patch('a', add);
-    expect(await api.read('a')).toMatchObject({ etag: `"${written.body.configHash}"`, body: written.body.config });
+    expect(await api.read('a')).toMatchObject({
+      etag: `"${written.body.configHash}"`,
+      body: written.body.config,
+    });
     expect((await api.send('PATCH', path, add, { 'if-match': etag })).status).toBe(412);
     const refused = await api.send(
       'PUT',
@@ -60,8 +65,12 @@ describe.each([
     const api = inProcess({ ...options(), authenticate, network: { allowHosts: [server.host] } });
     const [north, south] = [api.as('tenant-north'), api.as('tenant-south')];
     await north.create('a', { mcpServers: [{ name: 's', url: server.url }] });
-    const { id } = (await north.post('/credentials', { type: 'httpBearerAuth', url: server.url, secret: MARKER })).body;
-    const { requestId } = (await north.post('/agents/a/tools/ask_question', { question: 'q', options: [] })).body;
+    const { id } = (
+      await north.post('/credentials', { type: 'httpBearerAuth', url: server.url, secret: MARKER })
+    ).body;
+    const { requestId } = (
+      await north.post('/agents/a/tools/ask_question', { question: 'q', options: [] })
+    ).body;
     for (const other of [south, api]) {
       for (const list of ['agents', 'credentials', 'requests'])
         expect((await other.get(`/${list}`)).body).toEqual({ [list]: [] });
@@ -85,7 +94,9 @@ test('a tenant gets no command, no private address and no skipped verification',
     expect((await tenant.post('/verify', entry)).body.code).toBe('blocked');
     expect((await tenant.patch('a', [append(entry)])).body.code).toBe('blocked');
   }
-  expect((await tenant.patch('a', [append({ name: 's', url })], '?noVerify=true')).status).toBe(422);
+  expect((await tenant.patch('a', [append({ name: 's', url })], '?noVerify=true')).status).toBe(
+    422,
+  );
 });
 
 test("an agent's id never leaves the folder", async () => {
@@ -112,21 +123,26 @@ test('every route needs the token, and the tools token opens only what a model n
     if ((await call('for-models')).status !== 403) open.push(path);
   }
   expect(open).toEqual(['/skill', '/agents/{id}/tools/{name}']);
-  expect((await api.as('for-models').post('/agents/a/tools/verify_mcp_server', { name: 's', url })).body.code).toBe(
-    'blocked',
-  );
+  expect(
+    (await api.as('for-models').post('/agents/a/tools/verify_mcp_server', { name: 's', url })).body
+      .code,
+  ).toBe('blocked');
 });
 
 test('Host and Origin are checked, and CORS is off until origins are named', async () => {
   const origin = 'https://app.example';
   const closed = inProcess();
-  expect((await restClient(closed.handler.fetch, 'http://rebound.example').get('/agents')).status).toBe(403);
+  expect(
+    (await restClient(closed.handler.fetch, 'http://rebound.example').get('/agents')).status,
+  ).toBe(403);
   expect((await closed.send('GET', '/agents', undefined, { origin })).status).toBe(403);
-  const { headers } = await inProcess({ corsOrigins: [origin] }).send('GET', '/agents', undefined, { origin });
-  expect([headers.get('access-control-allow-origin'), headers.get('access-control-expose-headers')]).toEqual([
+  const { headers } = await inProcess({ corsOrigins: [origin] }).send('GET', '/agents', undefined, {
     origin,
-    'ETag,Retry-After',
-  ]);
+  });
+  expect([
+    headers.get('access-control-allow-origin'),
+    headers.get('access-control-expose-headers'),
+  ]).toEqual([origin, 'ETag,Retry-After']);
 });
 
 test('bodies and concurrent verifications are bounded', async () => {
@@ -141,9 +157,14 @@ test('bodies and concurrent verifications are bounded', async () => {
   expect((await api.create('b', `{"a":"${'x'.repeat(2 ** 23)}"}`)).status).toBe(413);
   const first = api.post('/verify', { url: slow.url });
   await until(() => slow.requests.length > 0);
-  expect([(await api.post('/verify', { url })).status, (await api.read('a')).status]).toEqual([429, 200]);
+  expect([(await api.post('/verify', { url })).status, (await api.read('a')).status]).toEqual([
+    429, 200,
+  ]);
   release();
-  expect([(await first).body.ok, (await api.post('/verify', { url })).body.ok]).toEqual([true, true]);
+  expect([(await first).body.ok, (await api.post('/verify', { url })).body.ok]).toEqual([
+    true,
+    true,
+  ]);
 });
 
 test("it mounts below a path of a host's own server", async () => {
@@ -152,13 +173,17 @@ test("it mounts below a path of a host's own server", async () => {
   expect((await restClient(app.fetch, 'http://localhost/patchbay').create('a')).status).toBe(201);
   expect((await app.request('/patchbay')).headers.get('location')).toBe('/patchbay/');
   expect((await app.request('/patchbay/')).headers.get('location')).toBeNull();
-  expect((await (await app.request('/patchbay/openapi.json')).json()).servers).toEqual([{ url: '/patchbay' }]);
+  expect((await (await app.request('/patchbay/openapi.json')).json()).servers).toEqual([
+    { url: '/patchbay' },
+  ]);
 });
 
 test('a login starts over REST, ends at the open callback, and returns only to an allowed origin', async () => {
   const oauth = await oauthServers();
   const api = inProcess({ corsOrigins: ['https://app.example'] });
-  expect((await api.post('/oauth/start', { url: oauth.url, returnTo: 'https://evil.example' })).status).toBe(400);
+  expect(
+    (await api.post('/oauth/start', { url: oauth.url, returnTo: 'https://evil.example' })).status,
+  ).toBe(400);
   const { authorizationUrl, requestId } = (
     await api.post('/oauth/start', { url: oauth.url, returnTo: 'https://app.example/done' })
   ).body;
@@ -200,7 +225,10 @@ test('real replies fit the published shapes, and neither they nor the log hold a
   );
   server.tools = server.tools.slice(1);
   expect((await call('POST', '/agents/a/verify')).servers[0].drift.removed).toEqual(['read']);
-  const { requestId } = await call('POST', '/agents/a/tools/ask_credential', { credentialType: 'httpBearerAuth', url });
+  const { requestId } = await call('POST', '/agents/a/tools/ask_credential', {
+    credentialType: 'httpBearerAuth',
+    url,
+  });
   for (const path of [
     '/servers?q=github',
     '/servers?limit=100',
@@ -213,7 +241,9 @@ test('real replies fit the published shapes, and neither they nor the log hold a
   ])
     await call('GET', path);
   await call('POST', `/requests/${requestId}/answer`, { secret: MARKER });
-  expect(log).toContainEqual(expect.objectContaining({ method: 'POST', path: '/v1/verify', status: 200 }));
+  expect(log).toContainEqual(
+    expect.objectContaining({ method: 'POST', path: '/v1/verify', status: 200 }),
+  );
   expect(JSON.stringify(log)).not.toContain(MARKER);
 });
 
@@ -224,6 +254,10 @@ test('in a folder, a deleted YAML agent comes back, and no integer is rounded si
   const { etag } = await api.create('a', '{"id": 12345678901234567891}');
   expect((await api.read('a')).text).toContain('12345678901234567891');
   expect(
-    (await api.send('PUT', '/agents/a/config', '{"id": 12345678901234567892}', { 'if-match': etag })).body.code,
+    (
+      await api.send('PUT', '/agents/a/config', '{"id": 12345678901234567892}', {
+        'if-match': etag,
+      })
+    ).body.code,
   ).toBe('cannot_edit');
 });

@@ -33,7 +33,8 @@ test('search offers a bundle as a URL entry, with a credential that opens only t
     'tools/other.yaml': scripts({ x: { script: '1' } }),
   });
   const api = await serving(cli, ['--bundles', 'tools']);
-  const [found] = (await api.post('/agents/a/tools/search_mcp_servers', { queries: ['greeter'] })).body.results;
+  const [found] = (await api.post('/agents/a/tools/search_mcp_servers', { queries: ['greeter'] }))
+    .body.results;
   expect(found).toMatchObject({
     url: `${api.url}/bundles/greeter/mcp`,
     transport: 'streamableHttp',
@@ -46,7 +47,9 @@ test('search offers a bundle as a URL entry, with a credential that opens only t
   const { token, credential } = (await api.post('/bundles/greeter/tokens')).body;
   const client = await overHttp(newClient(1), found.url, `Bearer ${token}`);
   expect((await client.callTool({ name: 'greet' })).content[0].text).toBe('"hello"');
-  await expect(overHttp(newClient(1), `${api.url}/bundles/other/mcp`, `Bearer ${token}`)).rejects.toThrow();
+  await expect(
+    overHttp(newClient(1), `${api.url}/bundles/other/mcp`, `Bearer ${token}`),
+  ).rejects.toThrow();
   expect((await api.as(token).get('/agents')).status).toBe(401);
   await api.send('DELETE', `/credentials/${credential}`);
   await expect(client.listTools()).rejects.toThrow();
@@ -55,7 +58,8 @@ test('search offers a bundle as a URL entry, with a credential that opens only t
 needs('bash').test('a scope sees only its own background tasks', async () => {
   const bundles = [project(shellTool('kit__job', 'echo hi', { taskMode: 'async' })).dir];
   const { origin } = await listenFetch(
-    inProcess({ bundles, authenticate: (request) => request.headers.get('authorization') }).handler.fetch,
+    inProcess({ bundles, authenticate: (request) => request.headers.get('authorization') }).handler
+      .fetch,
   );
   const [north, south] = await Promise.all(
     ['north', 'south'].map((scope) => overHttp(newClient(2), `${origin}/bundles/kit/mcp`, scope)),
@@ -69,25 +73,35 @@ needs('bash').test('a scope sees only its own background tasks', async () => {
 needs('postgres').describe('on PostgreSQL', () => {
   test('replicas share everything, and no accepted write is lost when one is killed', async () => {
     const database = await freshDatabase();
-    const [one, two] = await Promise.all([1, 2].map(() => serving(project(), ['--database', database], KEY)));
+    const [one, two] = await Promise.all(
+      [1, 2].map(() => serving(project(), ['--database', database], KEY)),
+    );
     const { url } = await mcpServer({ token: MARKER });
     const need = { credentialType: 'httpBearerAuth', url };
     const { requestId } = (await one.post('/agents/a/tools/ask_credential', need)).body;
-    const { credentialId: credential } = (await two.post(`/requests/${requestId}/answer`, { secret: MARKER })).body;
+    const { credentialId: credential } = (
+      await two.post(`/requests/${requestId}/answer`, { secret: MARKER })
+    ).body;
     await one.create('a', { mcpServers: [] });
 
     const accepted = [];
     async function client(i) {
       for (let turn = i; ; turn++) {
         const name = `s${i}-${turn}`;
-        const { status } = await [one, two][turn % 2].patch('a', [append({ name, url, credential })]).catch(() => ({}));
+        const { status } = await [one, two][turn % 2]
+          .patch('a', [append({ name, url, credential })])
+          .catch(() => ({}));
         if (status === 200) return accepted.push(name) === 5 && one.running.child.kill('SIGKILL');
       }
     }
     await Promise.all(Array.from({ length: 15 }, (_, i) => client(i)));
-    expect((await two.read('a')).body.mcpServers.map(({ name }) => name)).toEqual(expect.arrayContaining(accepted));
+    expect((await two.read('a')).body.mcpServers.map(({ name }) => name)).toEqual(
+      expect.arrayContaining(accepted),
+    );
     const { revisions } = (await two.get('/agents/a/revisions')).body;
-    expect(revisions.map(({ changes }) => changes[0].name)).toEqual(expect.arrayContaining(accepted));
+    expect(revisions.map(({ changes }) => changes[0].name)).toEqual(
+      expect.arrayContaining(accepted),
+    );
   });
 
   test('requests get 503 while the database is away, and work again without a restart', async () => {

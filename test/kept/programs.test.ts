@@ -31,7 +31,9 @@ test('the kept programs are as they were released', () => {
     const file = join(kept, name);
     if (statSync(file).isFile()) hash.update(name).update(readFileSync(file));
   }
-  expect(hash.digest('hex')).toBe('c8de770f326a32127d09244ebdae5f94e019f9d0c80b10a87943891725459812');
+  expect(hash.digest('hex')).toBe(
+    'c8de770f326a32127d09244ebdae5f94e019f9d0c80b10a87943891725459812',
+  );
 });
 
 const CONNECTED = /notes is connected\.\n[\s\S]*The server said: {"saved":1}/;

@@ -30,22 +30,33 @@ async function opensWhole(store) {
       },
     },
     variables: { variables: { KEY: 'test-value' } },
-    oauth: { client: { clientId: 'app' }, tokens: { accessToken: 'test-access', refreshToken: 'test-refresh' } },
+    oauth: {
+      client: { clientId: 'app' },
+      tokens: { accessToken: 'test-access', refreshToken: 'test-refresh' },
+    },
   });
 
   const api = inProcess({ ...options, authenticate: () => 'north' });
-  expect((await api.read('sales')).text).toMatch(/12345678901234567891.*crm\.example.*"global".*test-left-in/);
+  expect((await api.read('sales')).text).toMatch(
+    /12345678901234567891.*crm\.example.*"global".*test-left-in/,
+  );
   expect((await api.as('tenant').read('own')).body).toEqual({ name: 'north' });
-  expect((await api.get('/servers?q=wombat')).body.results).toMatchObject([{ url: 'https://wombat.example/mcp' }]);
+  expect((await api.get('/servers?q=wombat')).body.results).toMatchObject([
+    { url: 'https://wombat.example/mcp' },
+  ]);
   expect((await api.get('/agents/sales/revisions')).body.revisions).toHaveLength(3);
-  expect((await api.post('/agents/sales/undo')).body.changes).toEqual([{ type: 'removed', path: '/apiKey' }]);
+  expect((await api.post('/agents/sales/undo')).body.changes).toEqual([
+    { type: 'removed', path: '/apiKey' },
+  ]);
 
   const config = storedConfig({ store, scope: 'default' }, 'sales');
   const again = { id: '001', up: (draft) => Object.assign(draft, { twice: true }) };
   expect((await migrate(again, [config], options)).counts).toMatchObject({ unchanged: 1 });
   const builder = createBuilder({ ...options, config });
   await builder.answer((await builder.requests())[0].id, { values: ['b'] });
-  expect(await builder.tools.ask_question.run({ question: 'Which?', options: ['a', 'b'] })).toEqual({ values: ['b'] });
+  expect(await builder.tools.ask_question.run({ question: 'Which?', options: ['a', 'b'] })).toEqual(
+    { values: ['b'] },
+  );
 }
 
 test('the SQLite file of format 1 opens whole', async () => {
@@ -65,6 +76,9 @@ test('the settings and the ledger of format 1 still count', async () => {
     '001.mjs': 'export default (c) => { c.n++ }',
   });
   cpSync(join(V1, 'agents'), join(cli.dir, 'agents'), { recursive: true });
-  expect(await cli.json('settings')).toEqual({ allowHosts: ['intranet.example'], limits: { servers: 2000 } });
+  expect(await cli.json('settings')).toEqual({
+    allowHosts: ['intranet.example'],
+    limits: { servers: 2000 },
+  });
   expect((await cli.json('migrate 001.mjs agents')).counts).toMatchObject({ unchanged: 1 });
 });

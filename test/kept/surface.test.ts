@@ -21,7 +21,9 @@ test('exports, with their types', async () => {
 
   const { stdout } = await node([join(root, 'test/kept/api-report.mjs')]).done;
   const { report } = JSON.parse(stdout);
-  const declarations = report.split('\n').filter((line) => line && !/^\s*(\/\/|```|>|##)/.test(line));
+  const declarations = report
+    .split('\n')
+    .filter((line) => line && !/^\s*(\/\/|```|>|##)/.test(line));
   expect(declarations.join('\n')).toMatchSnapshot();
 });
 
@@ -31,10 +33,18 @@ test('commands and flags', () => {
     return [
       [
         name,
-        ...command.registeredArguments.map((each) => `${each.required ? '<>' : '[]'}${each.variadic ? '...' : ''}`),
+        ...command.registeredArguments.map(
+          (each) => `${each.required ? '<>' : '[]'}${each.variadic ? '...' : ''}`,
+        ),
       ].join(' '),
       ...command.options.map(({ flags, argChoices, defaultValue, mandatory }) =>
-        [name, flags, argChoices?.join('|'), defaultValue && `= ${defaultValue}`, mandatory && 'required']
+        [
+          name,
+          flags,
+          argChoices?.join('|'),
+          defaultValue && `= ${defaultValue}`,
+          mandatory && 'required',
+        ]
           .filter(Boolean)
           .join(' '),
       ),

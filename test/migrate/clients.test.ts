@@ -34,7 +34,10 @@ describe.each(CLIENTS.map((client) => [client.id, client]))('%s', (_, client) =>
   const rules = fc.record(
     {
       toolFilter: fc.record({ mode: fc.constantFrom('allow', 'exclude'), tools }),
-      approval: fc.oneof(fc.constant({ mode: 'global' }), fc.record({ mode: fc.constant('selected'), tools })),
+      approval: fc.oneof(
+        fc.constant({ mode: 'global' }),
+        fc.record({ mode: fc.constant('selected'), tools }),
+      ),
       connectionTimeoutMs: fc.constant(2500),
     },
     { requiredKeys: [] },
@@ -44,7 +47,9 @@ describe.each(CLIENTS.map((client) => [client.id, client]))('%s', (_, client) =>
       (tool) => !toolFilter || toolFilter.tools.includes(tool) === (toolFilter.mode === 'allow'),
     );
   const guarded = (entry, among) =>
-    visible(among).filter((tool) => entry.approval?.mode === 'global' || entry.approval?.tools.includes(tool));
+    visible(among).filter(
+      (tool) => entry.approval?.mode === 'global' || entry.approval?.tools.includes(tool),
+    );
 
   test('round-trips any server, apart from the losses that it reports', async () => {
     const property = fc.asyncProperty(connection, rules, async (how, limits) => {
@@ -55,11 +60,19 @@ describe.each(CLIENTS.map((client) => [client.id, client]))('%s', (_, client) =>
         services.contextFor({ config: configFile(join(dir, name)) }, 'operator'),
       );
       const file = join(dir, 'client');
-      const [{ status, lost, notes }] = (await exportTo(from, client, file, { allowLossy: true })).servers;
-      if (status === 'skipped') return void expect([client.id, entry.transport]).toEqual(['n8n-workflow', 'stdio']);
-      const servers = await serversIn(file, await readClientFile(file, client, to.limits), client, to.limits);
-      const back = (await (await planImport(to, servers, { noVerify: true })).write({ noVerify: true })).config
-        .mcpServers[0];
+      const [{ status, lost, notes }] = (await exportTo(from, client, file, { allowLossy: true }))
+        .servers;
+      if (status === 'skipped')
+        return void expect([client.id, entry.transport]).toEqual(['n8n-workflow', 'stdio']);
+      const servers = await serversIn(
+        file,
+        await readClientFile(file, client, to.limits),
+        client,
+        to.limits,
+      );
+      const back = (
+        await (await planImport(to, servers, { noVerify: true })).write({ noVerify: true })
+      ).config.mcpServers[0];
 
       const REPORTED = {
         transport: /detects the transport/,
@@ -67,13 +80,24 @@ describe.each(CLIENTS.map((client) => [client.id, client]))('%s', (_, client) =>
         env: /expands no variables/,
         connectionTimeoutMs: /no connection timeout/,
       };
-      for (const field of ['name', 'url', 'transport', 'command', 'args', 'env', 'cwd', 'connectionTimeoutMs']) {
+      for (const field of [
+        'name',
+        'url',
+        'transport',
+        'command',
+        'args',
+        'env',
+        'cwd',
+        'connectionTimeoutMs',
+      ]) {
         if (!notes.some((note) => REPORTED[field]?.test(note)))
           expect({ [field]: back[field] }).toEqual({ [field]: entry[field] });
       }
       if (!lost.includes('filter')) expect(visible(back)).toEqual(visible(entry));
-      if (notes.some((note) => /ask for all/.test(note))) expect(back.approval).toEqual({ mode: 'global' });
-      else if (!lost.includes('approval')) expect(guarded(back, entry)).toEqual(guarded(entry, entry));
+      if (notes.some((note) => /ask for all/.test(note)))
+        expect(back.approval).toEqual({ mode: 'global' });
+      else if (!lost.includes('approval'))
+        expect(guarded(back, entry)).toEqual(guarded(entry, entry));
     });
     await fc.assert(property, fuzz(60));
   });
@@ -84,7 +108,15 @@ test('import verifies, turns a bridge into a remote entry, and moves secrets int
   const mcpServers = {
     'Café CRM': {
       command: 'npx',
-      args: ['-y', 'mcp-remote', server.url, '--header', 'Authorization:${AUTH}', '--ignore-tool', 'era*'],
+      args: [
+        '-y',
+        'mcp-remote',
+        server.url,
+        '--header',
+        'Authorization:${AUTH}',
+        '--ignore-tool',
+        'era*',
+      ],
       env: { AUTH: `Bearer ${MARKER}` },
     },
     kept: { url: server.url },
@@ -101,7 +133,11 @@ test('import verifies, turns a bridge into a remote entry, and moves secrets int
   ]);
   expect(cli.servers()).toMatchObject([
     { url },
-    { url: server.url, authentication: 'bearerAuth', toolFilter: { mode: 'exclude', tools: ['erase'] } },
+    {
+      url: server.url,
+      authentication: 'bearerAuth',
+      toolFilter: { mode: 'exclude', tools: ['erase'] },
+    },
   ]);
   expect(stdout + cli.read()).not.toContain(MARKER);
   expect(await cli.json('verify Cafe_CRM')).toMatchObject({ ok: true });
@@ -110,10 +146,17 @@ test('import verifies, turns a bridge into a remote entry, and moves secrets int
 test('import keeps a reference as a reference, and runs a command only with consent', async () => {
   const { command, args } = stdioServer({ before: 'fs.writeFileSync("ran", "")' });
   const cli = project(
-    { '.vscode/mcp.json': { servers: { local: { command, args, env: { API_KEY: '${env:SOURCE}' } } } } },
+    {
+      '.vscode/mcp.json': {
+        servers: { local: { command, args, env: { API_KEY: '${env:SOURCE}' } } },
+      },
+    },
     { SOURCE: MARKER },
   );
-  expect(await cli.run('import .vscode/mcp.json')).toMatchObject({ code: 1, stdout: expect.stringContaining('--yes') });
+  expect(await cli.run('import .vscode/mcp.json')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('--yes'),
+  });
   expect(existsSync(join(cli.dir, 'ran'))).toBe(false);
   await cli.run('import .vscode/mcp.json --yes');
   expect(cli.servers()[0].env).toEqual({ API_KEY: '${SOURCE}' });
@@ -124,7 +167,10 @@ test('import asks when clients would read a file differently, and lists the conf
     'some.json': { mcpServers: { a: { url } } },
     '.codex/config.toml': `[mcp_servers.b]\nurl = "${url}"\n`,
   });
-  expect(await cli.json('import some.json')).toMatchObject({ ok: false, hint: expect.stringContaining('--from') });
+  expect(await cli.json('import some.json')).toMatchObject({
+    ok: false,
+    hint: expect.stringContaining('--from'),
+  });
   expect(await cli.json('import some.json --from cline --no-verify')).toMatchObject({
     config: { mcpServers: [{ transport: 'sse' }] },
   });
@@ -153,7 +199,9 @@ test('export edits in place after a backup, writes references, and needs a flag 
     'broken.json': '{"a"',
     'tools/kit.yaml': scripts({ a: { script: '1' } }),
   });
-  const { id } = await cli.json(['credentials', 'add', '--type', 'httpBearerAuth', '--url', url], { input: MARKER });
+  const { id } = await cli.json(['credentials', 'add', '--type', 'httpBearerAuth', '--url', url], {
+    input: MARKER,
+  });
   await cli.run(['add', url, '--credential', id, '--tools', 'read', '--no-verify']);
   await cli.run('add kit --bundles tools');
   expect(await cli.run('export --to vscode --out mcp.json')).toMatchObject({
@@ -163,30 +211,53 @@ test('export edits in place after a backup, writes references, and needs a flag 
   expect(cli.read('mcp.json')).toBe(settings);
 
   await cli.run('export --to vscode --out mcp.json --allow-lossy');
-  expect(cli.read('mcp.json')).toMatch(/\/\/ mine[\s\S]*Bearer \$\{env:CRM_TOKEN\}[\s\S]*"patchbay"[\s\S]*"host"/);
-  expect([cli.read('mcp.json.bak'), statSync(join(cli.dir, 'mcp.json.bak')).mode & 0o777]).toEqual([settings, 0o600]);
-  expect((await cli.run('export --to claude-desktop --allow-lossy')).stdout).toContain('mcp-remote');
+  expect(cli.read('mcp.json')).toMatch(
+    /\/\/ mine[\s\S]*Bearer \$\{env:CRM_TOKEN\}[\s\S]*"patchbay"[\s\S]*"host"/,
+  );
+  expect([cli.read('mcp.json.bak'), statSync(join(cli.dir, 'mcp.json.bak')).mode & 0o777]).toEqual([
+    settings,
+    0o600,
+  ]);
+  expect((await cli.run('export --to claude-desktop --allow-lossy')).stdout).toContain(
+    'mcp-remote',
+  );
   expect(await cli.json('export --to cursor --out broken.json --allow-lossy')).toMatchObject({
     code: 'unreadable_file',
   });
-  expect([cli.read('broken.json'), readdirSync(cli.dir).includes('broken.json.bak')]).toEqual(['{"a"', false]);
+  expect([cli.read('broken.json'), readdirSync(cli.dir).includes('broken.json.bak')]).toEqual([
+    '{"a"',
+    false,
+  ]);
 });
 
 test.each([
   [{ tools: { 'cr*': false } }, { toolFilter: { mode: 'allow', tools: [] } }],
-  [{ tools: { '*': true, 'crm_*': false, crm_read: true } }, { toolFilter: { mode: 'allow', tools: ['read'] } }],
-  [{ agent: { build: { tools: { crm_erase: false } } } }, { toolFilter: { mode: 'exclude', tools: ['erase'] } }],
+  [
+    { tools: { '*': true, 'crm_*': false, crm_read: true } },
+    { toolFilter: { mode: 'allow', tools: ['read'] } },
+  ],
+  [
+    { agent: { build: { tools: { crm_erase: false } } } },
+    { toolFilter: { mode: 'exclude', tools: ['erase'] } },
+  ],
   [{ permission: { '*_era??': 'deny' } }, { toolFilter: { mode: 'exclude', tools: ['erase'] } }],
   [{ permission: { '*': 'deny', 'cr?_*': 'ask' } }, { approval: { mode: 'global' } }],
 ])("OpenCode's %j is carried over", async (rules, expected) => {
   const server = await mcpServer();
-  const cli = project({ 'opencode.json': { mcp: { crm: { type: 'remote', url: server.url } }, ...rules } });
+  const cli = project({
+    'opencode.json': { mcp: { crm: { type: 'remote', url: server.url } }, ...rules },
+  });
   await cli.run('import opencode.json');
-  expect(cli.servers()).toEqual([{ name: 'crm', transport: 'streamableHttp', url: server.url, ...expected }]);
+  expect(cli.servers()).toEqual([
+    { name: 'crm', transport: 'streamableHttp', url: server.url, ...expected },
+  ]);
 });
 
 test("import takes rules from the user's settings, tells names apart, and leaves no secret in the config", async () => {
-  const env = { HEADERS: JSON.stringify({ Authorization: `Bearer ${MARKER}` }), API_KEY: `\${OTHER:-${MARKER}}` };
+  const env = {
+    HEADERS: JSON.stringify({ Authorization: `Bearer ${MARKER}` }),
+    API_KEY: `\${OTHER:-${MARKER}}`,
+  };
   const cli = project({
     'work/.mcp.json': {
       mcpServers: {
@@ -198,7 +269,9 @@ test("import takes rules from the user's settings, tells names apart, and leaves
     },
     'me/settings.json': { permissions: { deny: ['mcp__crm__erase'] } },
   });
-  await cli.run('import work/.mcp.json --no-verify', { env: { CLAUDE_CONFIG_DIR: join(cli.dir, 'me') } });
+  await cli.run('import work/.mcp.json --no-verify', {
+    env: { CLAUDE_CONFIG_DIR: join(cli.dir, 'me') },
+  });
   expect(cli.servers()).toMatchObject([
     { toolFilter: { tools: ['erase'] } },
     { name: 'server', env: { API_KEY: '${OTHER}' } },
@@ -211,7 +284,10 @@ test("export keeps what the user gave or forbade in the client's file", async ()
   const local = { name: 'local', transport: 'stdio', command: 'a', env: { TOKEN: '${TOKEN}' } };
   const cli = project({
     'agent.json': {
-      mcpServers: [{ name: 'crm', url, approval: { mode: 'selected', tools: ['erase', 'write'] } }, local],
+      mcpServers: [
+        { name: 'crm', url, approval: { mode: 'selected', tools: ['erase', 'write'] } },
+        local,
+      ],
     },
     'opencode.json': { permission: { crm_erase: 'deny', 'crm_w*': 'allow' } },
     'open.json': { mcpServers: [{ name: 'crm', url }, local] },
@@ -223,9 +299,15 @@ test("export keeps what the user gave or forbade in the client's file", async ()
     },
   });
   await cli.run('export --to opencode --out opencode.json');
-  expect(JSON.parse(cli.read('opencode.json')).permission).toEqual({ crm_erase: 'deny', crm_write: 'ask' });
+  expect(JSON.parse(cli.read('opencode.json')).permission).toEqual({
+    crm_erase: 'deny',
+    crm_write: 'ask',
+  });
   const command = 'export --config open.json --to claude-desktop --out desktop.json';
-  expect(await cli.run(command)).toMatchObject({ code: 1, stdout: expect.stringContaining('now hides tools') });
+  expect(await cli.run(command)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('now hides tools'),
+  });
   expect((await cli.run(`${command} --allow-lossy`)).stdout).not.toContain(MARKER);
   expect(cli.servers('desktop.json').local.env).toEqual({ TOKEN: MARKER });
 });

@@ -16,14 +16,22 @@ import { project } from '../support/processes.js';
 import { record, registryServer } from '../support/registry.js';
 import { deadUrl, mcpServer } from '../support/servers.js';
 
-const found = async (bench, ...queries) => (await bench.search(...queries)).results.map(({ name }) => name);
+const found = async (bench, ...queries) =>
+  (await bench.search(...queries)).results.map(({ name }) => name);
 const faultsOf = (result) =>
-  parseEntry(toCandidate({ ...result, url: result.url?.replace(/^\{.*?\}/, 'https://x').replace(/\{.*?\}/g, '1') }))
-    .faults;
+  parseEntry(
+    toCandidate({
+      ...result,
+      url: result.url?.replace(/^\{.*?\}/, 'https://x').replace(/\{.*?\}/g, '1'),
+    }),
+  ).faults;
 
 async function synced(records) {
   const store = memoryStore();
-  await syncRegistry(store, (await registryServer(records)).origin, { ...LOCAL, limits: DEFAULT_LIMITS });
+  await syncRegistry(store, (await registryServer(records)).origin, {
+    ...LOCAL,
+    limits: DEFAULT_LIMITS,
+  });
   return { store };
 }
 
@@ -43,7 +51,10 @@ test.each([
 
 test('nine in ten development queries find an acceptable server first', async () => {
   const bench = workbench();
-  const rows = readFileSync(join(root, 'bench/queries/development.tsv'), 'utf8').trim().split('\n').slice(1);
+  const rows = readFileSync(join(root, 'bench/queries/development.tsv'), 'utf8')
+    .trim()
+    .split('\n')
+    .slice(1);
   let hits = 0;
   for (const [query, names] of rows.map((row) => row.split('\t')))
     hits += names.split(',').includes((await found(bench, query))[0] ?? '');
@@ -84,10 +95,19 @@ describe.each([
     'catalog:team.yaml',
     'wombat',
     () => ({
-      catalogs: [join(tempDir({ 'team.yaml': '- { name: Wombat é, url: "https://w.example/mcp" }' }), 'team.yaml')],
+      catalogs: [
+        join(
+          tempDir({ 'team.yaml': '- { name: Wombat é, url: "https://w.example/mcp" }' }),
+          'team.yaml',
+        ),
+      ],
     }),
   ],
-  ['bundle', 'wombat', () => ({ bundles: [tempDir({ 'wombat.yaml': scripts({ dig: { script: '1' } }) })] })],
+  [
+    'bundle',
+    'wombat',
+    () => ({ bundles: [tempDir({ 'wombat.yaml': scripts({ dig: { script: '1' } }) })] }),
+  ],
   ['registry:', 'wombat', () => synced([record('com.example/wombat')])],
   [
     'registry-live:',
@@ -115,16 +135,25 @@ describe.each([
 
 test('a source that fails gives a warning beside the results of the others', async () => {
   const catalogs = [
-    join(tempDir({ 'a.json': [{ name: 'slack-own', url: 'https://s.example' }, { name: 'bad' }] }), 'a.json'),
+    join(
+      tempDir({ 'a.json': [{ name: 'slack-own', url: 'https://s.example' }, { name: 'bad' }] }),
+      'a.json',
+    ),
   ];
-  const { results, warnings } = await workbench({}, { catalogs, liveRegistry: await deadUrl() }).search('slack');
+  const { results, warnings } = await workbench(
+    {},
+    { catalogs, liveRegistry: await deadUrl() },
+  ).search('slack');
   expect(codes(warnings)).toEqual(['source_failed', 'source_failed']);
   expect(results.map(({ name }) => name)).toEqual(expect.arrayContaining(['slack', 'slack-own']));
 });
 
 test('a result has the tools of an earlier verification', async () => {
   const { url } = await mcpServer();
-  const bench = workbench({}, { sources: [{ id: 'team', search: async () => [{ name: 'crm', url }] }] });
+  const bench = workbench(
+    {},
+    { sources: [{ id: 'team', search: async () => [{ name: 'crm', url }] }] },
+  );
   await bench.verify({ name: 'crm', url });
   expect((await bench.search('crm')).results[0].tools).toHaveLength(3);
 });
@@ -132,9 +161,12 @@ test('a result has the tools of an earlier verification', async () => {
 test('a record says what the person must still give', () => {
   const result = (server) =>
     toResult(parseRecord({ server: { name: 'com.a/b', version: '1', ...server } }).listing, '');
-  const remote = (more) => result({ remotes: [{ type: 'sse', url: 'https://a.example', ...more }] });
+  const remote = (more) =>
+    result({ remotes: [{ type: 'sse', url: 'https://a.example', ...more }] });
   expect(remote().needs).toEqual([expect.stringContaining('Verify to find out')]);
-  expect(remote({ url: 'https://{team}.a.example', headers: [{ name: 'X-Key', isSecret: true }] })).toMatchObject({
+  expect(
+    remote({ url: 'https://{team}.a.example', headers: [{ name: 'X-Key', isSecret: true }] }),
+  ).toMatchObject({
     authentication: 'headerAuth',
     credentialType: 'httpHeaderAuth',
     headerName: 'X-Key',
@@ -162,9 +194,13 @@ needs('corpus').test(
     expect(catalog.flatMap(({ url }) => url ?? []).sort()).toEqual(
       rows.map((row) => row[heading.indexOf('url')]).sort(),
     );
-    const listings = corpus('registry-records.jsonl').flatMap((each) => parseRecord(each)?.listing ?? []);
+    const listings = corpus('registry-records.jsonl').flatMap(
+      (each) => parseRecord(each)?.listing ?? [],
+    );
     expect(listings.length).toBeGreaterThan(2000);
-    expect([...catalog, ...listings].flatMap((listing) => faultsOf(toResult(listing, '')))).toEqual([]);
+    expect([...catalog, ...listings].flatMap((listing) => faultsOf(toResult(listing, '')))).toEqual(
+      [],
+    );
   },
 );
 
@@ -176,13 +212,21 @@ test('registry check compares a catalog with its servers', async () => {
     { name: 'mislabelled', url: closed.url },
     { name: 'gone', url: await deadUrl() },
   ];
-  const { code, stdout } = await project({ 'team.json': catalog }).run('registry check --catalog team.json --json');
-  expect([code, JSON.parse(stdout).servers.map(({ ok }) => ok)]).toEqual([1, [true, true, false, false]]);
+  const { code, stdout } = await project({ 'team.json': catalog }).run(
+    'registry check --catalog team.json --json',
+  );
+  expect([code, JSON.parse(stdout).servers.map(({ ok }) => ok)]).toEqual([
+    1,
+    [true, true, false, false],
+  ]);
 });
 
 test("a record's fixed settings, switches and placeholders reach the result", () => {
-  const result = (server) => toResult(parseRecord({ server: { name: 'com.a/b', ...server } }).listing, '');
-  const packageArguments = [{ type: 'named', name: '--read-only', format: 'boolean', isRequired: true }];
+  const result = (server) =>
+    toResult(parseRecord({ server: { name: 'com.a/b', ...server } }).listing, '');
+  const packageArguments = [
+    { type: 'named', name: '--read-only', format: 'boolean', isRequired: true },
+  ];
   const image = {
     registryType: 'oci',
     identifier: 'b',
@@ -214,7 +258,10 @@ test('a catalog may leave a field empty, and a bundle that does not load is repo
     { catalogs: [join(dir, 'team.yaml')], bundles: [join(dir, 'tools')] },
   ).search('wombat');
   expect(results).toMatchObject([
-    { credentialType: 'environment', needs: [expect.stringContaining('KEY'), expect.stringContaining('Consent')] },
+    {
+      credentialType: 'environment',
+      needs: [expect.stringContaining('KEY'), expect.stringContaining('Consent')],
+    },
   ]);
   expect(warnings).toMatchObject([{ message: expect.stringContaining('kit') }]);
 });

@@ -12,9 +12,16 @@ const reply = (servers, nextCursor) => ({ servers, metadata: { nextCursor } });
 
 let store;
 const sync = (options) =>
-  syncRegistry(store, BASE, { ...LOCAL, limits: DEFAULT_LIMITS, retryDelaysMs: [1, 1], ...options });
+  syncRegistry(store, BASE, {
+    ...LOCAL,
+    limits: DEFAULT_LIMITS,
+    retryDelaysMs: [1, 1],
+    ...options,
+  });
 const found = async (query) =>
-  (await workbench({}, { store }).search(query)).results.filter(({ source }) => source !== 'catalog');
+  (await workbench({}, { store }).search(query)).results.filter(
+    ({ source }) => source !== 'catalog',
+  );
 
 beforeEach(() => {
   store = memoryStore();
@@ -31,17 +38,27 @@ test('backs off on 429 and 5xx, and drops a bad record and not its page', async 
   expectPage(true).reply(503);
   expectPage(true).reply(200, reply([null, { server: { name: 7 } }, record('com.a/wombat')]));
   const waits = [];
-  expect(await sync({ onRetry: (_error, ms) => waits.push(ms) })).toMatchObject({ servers: 1, skipped: 2 });
+  expect(await sync({ onRetry: (_error, ms) => waits.push(ms) })).toMatchObject({
+    servers: 1,
+    skipped: 2,
+  });
   expect(waits).toEqual([0, 1]);
 });
 
 test('resumes at its cursor, and then asks only for changes and applies deletions', async () => {
-  expectPage({ limit: 100, version: 'latest' }).reply(200, reply([record('com.a/wombat')], 'next'), {
-    date: 'Sat, 01 Aug 2026 12:00:00 GMT',
-  });
+  expectPage({ limit: 100, version: 'latest' }).reply(
+    200,
+    reply([record('com.a/wombat')], 'next'),
+    {
+      date: 'Sat, 01 Aug 2026 12:00:00 GMT',
+    },
+  );
   expectPage(true).times(3).reply(500);
   await expect(sync()).rejects.toMatchObject({ code: 'server_error' });
-  expectPage({ limit: 100, version: 'latest', cursor: 'next' }).reply(200, reply([record('com.a/quokka')]));
+  expectPage({ limit: 100, version: 'latest', cursor: 'next' }).reply(
+    200,
+    reply([record('com.a/quokka')]),
+  );
   expect(await sync()).toMatchObject({ pages: 1, servers: 2 });
 
   const changes = [
@@ -51,7 +68,10 @@ test('resumes at its cursor, and then asks only for changes and applies deletion
   ];
   expectPage({ limit: 100, updated_since: '2026-08-01T11:55:00.000Z' }).reply(200, reply(changes));
   expect(await sync()).toMatchObject({ updated: 1, deleted: 1, servers: 1 });
-  expect([await found('wombat'), await found('qoukka')]).toMatchObject([[], [{ url: 'https://new.example' }]]);
+  expect([await found('wombat'), await found('qoukka')]).toMatchObject([
+    [],
+    [{ url: 'https://new.example' }],
+  ]);
 });
 
 test('stops on a cursor that never advances, and keeps what it read', async () => {

@@ -6,12 +6,20 @@ import { corpus, needs } from '../support/needs.js';
 const object = (properties, more) => ({ type: 'object', properties, ...more });
 
 test.each([
-  ['anthropic', object({ a: {}, b: {} }, { anyOf: [{ required: ['a'] }, { required: ['b'] }] }), ''],
+  [
+    'anthropic',
+    object({ a: {}, b: {} }, { anyOf: [{ required: ['a'] }, { required: ['b'] }] }),
+    '',
+  ],
   ['anthropic', object({ $top: { type: 'integer' } }), ''],
   ['openai', object({ a: { type: 'array' } }), '/properties/a'],
   ['openai', { type: 'object' }, ''],
   ['openai-strict', object({ a: { type: 'string' } }), ''],
-  ['gemini', object({ a: { type: 'array', items: { type: ['string', 'number'] } } }), '/properties/a/items'],
+  [
+    'gemini',
+    object({ a: { type: 'array', items: { type: ['string', 'number'] } } }),
+    '/properties/a/items',
+  ],
   [
     'gemini',
     object({ a: { $ref: '#/$defs/a' } }, { $defs: { a: object({ next: { $ref: '#/$defs/a' } }) } }),
@@ -19,8 +27,12 @@ test.each([
   ],
   ['gemini', object({ a: true }), '/properties/a'],
 ])('%s rejects %j, and takes its repair', (provider, inputSchema, pointer) => {
-  expect(checkTool({ name: 'a', inputSchema }, provider)).toContainEqual(expect.objectContaining({ pointer }));
-  expect(checkTool({ name: 'a', inputSchema: fitSchema(inputSchema, provider).schema }, provider)).toEqual([]);
+  expect(checkTool({ name: 'a', inputSchema }, provider)).toContainEqual(
+    expect.objectContaining({ pointer }),
+  );
+  expect(
+    checkTool({ name: 'a', inputSchema: fitSchema(inputSchema, provider).schema }, provider),
+  ).toEqual([]);
 });
 
 test('arguments are mapped back from a repaired schema', () => {
@@ -50,18 +62,21 @@ test('prefixed names are valid for every provider and never collide', () => {
   expect(portableNames(pairs.toReversed())).toEqual(made.toReversed());
 });
 
-needs('corpus').test('each of 527 real schemas passes every provider after its repair, with its arguments kept', () => {
-  const tools = corpus('tool-schemas.jsonl').flatMap((server) => server.tools);
-  expect(tools).toHaveLength(527);
-  for (const provider of PROVIDERS) {
-    for (const { inputSchema } of tools) {
-      const { schema, strict } = fitSchema(inputSchema, provider);
-      // What strict mode cannot express goes out with strict switched off.
-      const rules = provider === 'openai-strict' && !strict ? 'openai' : provider;
-      expect(checkTool({ name: 'a', inputSchema: schema }, rules)).toEqual([]);
-      expect(Object.keys(schema.properties ?? {}).length).toBeGreaterThanOrEqual(
-        Object.keys(inputSchema.properties ?? {}).length,
-      );
+needs('corpus').test(
+  'each of 527 real schemas passes every provider after its repair, with its arguments kept',
+  () => {
+    const tools = corpus('tool-schemas.jsonl').flatMap((server) => server.tools);
+    expect(tools).toHaveLength(527);
+    for (const provider of PROVIDERS) {
+      for (const { inputSchema } of tools) {
+        const { schema, strict } = fitSchema(inputSchema, provider);
+        // What strict mode cannot express goes out with strict switched off.
+        const rules = provider === 'openai-strict' && !strict ? 'openai' : provider;
+        expect(checkTool({ name: 'a', inputSchema: schema }, rules)).toEqual([]);
+        expect(Object.keys(schema.properties ?? {}).length).toBeGreaterThanOrEqual(
+          Object.keys(inputSchema.properties ?? {}).length,
+        );
+      }
     }
-  }
-});
+  },
+);

@@ -4,7 +4,13 @@ import { compileValidator } from '../../src/schemas/validate.js';
 import { fuzz } from '../support/fuzz.js';
 
 test('a schema that is not an object moves whole under a required key', () => {
-  const schema = { type: 'string', description: 'A day.', format: 'date', enum: ['2026-01-01'], 'x-own': 1 };
+  const schema = {
+    type: 'string',
+    description: 'A day.',
+    format: 'date',
+    enum: ['2026-01-01'],
+    'x-own': 1,
+  };
   const around = (key) => ({
     wrapped: true,
     schema: { type: 'object', properties: { [key]: schema }, required: [key] },
@@ -60,7 +66,12 @@ test('a value is valid under the original exactly when its wrapping is valid und
       tie('value').map((a) => ({ a })),
     ),
   }));
-  const leaf = fc.oneof(fc.boolean(), fc.record({ type }), fc.record({ const: value }), fc.constant({ minimum: 1 }));
+  const leaf = fc.oneof(
+    fc.boolean(),
+    fc.record({ type }),
+    fc.record({ const: value }),
+    fc.constant({ minimum: 1 }),
+  );
   const inner = fc.oneof(
     leaf,
     fc.constantFrom('#', '#/$defs/a', '#/not').map(($ref) => ({ $ref })),
@@ -82,15 +93,22 @@ test('a value is valid under the original exactly when its wrapping is valid und
     { requiredKeys: ['type', 'not', '$defs'] },
   );
   const verdicts = new Set();
-  const property = fc.asyncProperty(schemas, fc.array(value, { minLength: 10 }), async (schema, values) => {
-    const wrapping = wrapSchema(schema, 'output');
-    const [original, wrapped] = [await compileValidator(schema), await compileValidator(wrapping.schema)];
-    for (const each of values) {
-      verdicts.add(!original(each));
-      expect(!wrapped(wrapValue(each, wrapping))).toBe(!original(each));
-      expect(unwrapValue(wrapValue(each, wrapping), wrapping)).toEqual(each);
-    }
-  });
+  const property = fc.asyncProperty(
+    schemas,
+    fc.array(value, { minLength: 10 }),
+    async (schema, values) => {
+      const wrapping = wrapSchema(schema, 'output');
+      const [original, wrapped] = [
+        await compileValidator(schema),
+        await compileValidator(wrapping.schema),
+      ];
+      for (const each of values) {
+        verdicts.add(!original(each));
+        expect(!wrapped(wrapValue(each, wrapping))).toBe(!original(each));
+        expect(unwrapValue(wrapValue(each, wrapping), wrapping)).toEqual(each);
+      }
+    },
+  );
   await fc.assert(property, fuzz(300));
   expect(verdicts.size).toBe(2);
 });

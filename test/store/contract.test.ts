@@ -32,7 +32,10 @@ for (const [name, make] of Object.entries(STORES)) {
       const text = `'"?$1 %_\\ é😀`;
       await store.commit([put(text, text), { ...key('b', 'other'), value: '' }]);
       expect(await store.get(key(text))).toMatchObject({ id: text, value: text });
-      expect([await store.get(key('b')), await store.get({ ...key(text), kind: 'x' })]).toEqual([undefined, undefined]);
+      expect([await store.get(key('b')), await store.get({ ...key(text), kind: 'x' })]).toEqual([
+        undefined,
+        undefined,
+      ]);
       expect((await store.scopes('k')).sort()).toEqual(['other', 's']);
       await store.commit([put(text, null)]);
       expect(await ids()).toEqual([]);
@@ -41,7 +44,12 @@ for (const [name, make] of Object.entries(STORES)) {
     test('commits all or nothing', async () => {
       await store.commit([put('a', '1')]);
       const { version } = await store.get(key('a'));
-      expect(await store.commit([put('b', '1', { ifVersion: null }), put('a', '2', { ifVersion: 'old' })])).toBe(false);
+      expect(
+        await store.commit([
+          put('b', '1', { ifVersion: null }),
+          put('a', '2', { ifVersion: 'old' }),
+        ]),
+      ).toBe(false);
       expect(await store.commit([put('a', '2', { ifVersion: null })])).toBe(false);
       expect(await ids()).toEqual(['a']);
       expect(await store.commit([put('b', '1'), put('a', '2', { ifVersion: version })])).toBe(true);
@@ -68,11 +76,15 @@ for (const [name, make] of Object.entries(STORES)) {
     test('loses no update among replicas that start together', async () => {
       async function increment(replica) {
         const record = await replica.get(key('n'));
-        const write = put('n', String(Number(record?.value ?? 0) + 1), { ifVersion: record?.version ?? null });
+        const write = put('n', String(Number(record?.value ?? 0) + 1), {
+          ifVersion: record?.version ?? null,
+        });
         if (!(await replica.commit([write]))) await increment(replica);
       }
       const replicas = Array.from({ length: 5 }, () => closing(open()));
-      await Promise.all(replicas.flatMap((replica) => Array.from({ length: 8 }, () => increment(replica))));
+      await Promise.all(
+        replicas.flatMap((replica) => Array.from({ length: 8 }, () => increment(replica))),
+      );
       expect((await store.get(key('n'))).value).toBe('40');
     });
   });
@@ -86,6 +98,9 @@ test('a SQLite file from a later release is refused', async () => {
 
 needs('postgres').test('a database from a later release is refused', async () => {
   const url = await freshDatabase();
-  await sql(url, 'create table patchbay_schema (version integer); insert into patchbay_schema values (99)');
+  await sql(
+    url,
+    'create table patchbay_schema (version integer); insert into patchbay_schema values (99)',
+  );
   await expect(closing(postgresStore(url)).get(key('a'))).rejects.toThrow('has format 99');
 });

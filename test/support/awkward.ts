@@ -3,7 +3,9 @@ import { text } from 'node:stream/consumers';
 import { listen, TOOLS } from './servers.js';
 
 export const json = (response, body, status = 200, headers = {}) =>
-  response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+  response
+    .writeHead(status, { 'content-type': 'application/json', ...headers })
+    .end(JSON.stringify(body));
 
 export function answerOf(
   { id, method, params },
@@ -19,7 +21,11 @@ export function answerOf(
     'tools/list': () => list(params?.cursor),
     'tools/call': () => ({ content: [{ type: 'text', text: JSON.stringify(params.arguments) }] }),
   }[method]?.();
-  return { jsonrpc: '2.0', id, ...(result ? { result } : { error: { code: -32601, message: 'Method not found' } }) };
+  return {
+    jsonrpc: '2.0',
+    id,
+    ...(result ? { result } : { error: { code: -32601, message: 'Method not found' } }),
+  };
 }
 
 /** `odd` sees each request first, and returns something truthy when it has dealt with it. */
@@ -40,7 +46,8 @@ export function rawServer({ odd, send = json, session, server, ...behaviour } = 
       if (method === 'DELETE') return response.end();
       if (request.method !== 'POST') return response.writeHead(405).end();
       if (session && method === 'initialize') response.setHeader('mcp-session-id', session());
-      else if (session && !request.headers['mcp-session-id']) return json(response, { error: 'No session' }, 400);
+      else if (session && !request.headers['mcp-session-id'])
+        return json(response, { error: 'No session' }, 400);
       if (!('id' in message)) return response.writeHead(202).end();
       send(response, answerOf(message, behaviour));
     },
@@ -55,7 +62,9 @@ export async function sseServer({ odd, endpoint = '/messages', eol = '\n', ...be
     const { pathname, searchParams } = new URL(request.url, listening.origin);
     if (request.method === 'GET' && pathname.endsWith('/sse')) {
       response.writeHead(200, { 'content-type': 'text/event-stream' });
-      return response.write(`event: endpoint${eol}data: ${endpoint}?s=${streams.push(response) - 1}${eol}${eol}`);
+      return response.write(
+        `event: endpoint${eol}data: ${endpoint}?s=${streams.push(response) - 1}${eol}${eol}`,
+      );
     }
     if (!pathname.endsWith('/messages')) return response.writeHead(404).end();
     response.writeHead(202).end();

@@ -34,7 +34,8 @@ export function workbench(config = { name: 'agent' }, { fileName = 'agent.json',
     verify: tools.verify_mcp_server.run,
     askCredential: tools.ask_credential.run,
     search: (...queries) => tools.search_mcp_servers.run({ queries }),
-    bearer: async (url, secret) => (await builder.credentials.add({ type: 'httpBearerAuth', url, secret })).id,
+    bearer: async (url, secret) =>
+      (await builder.credentials.add({ type: 'httpBearerAuth', url, secret })).id,
     text: () => readFileSync(file, 'utf8'),
     servers: async () => (await options.config.read()).mcpServers,
   };

@@ -4,7 +4,10 @@ import YAML from 'yaml';
 export const scripts = (tools) =>
   YAML.stringify({
     'mcp-scripts': Object.fromEntries(
-      Object.entries(tools).map(([name, tool]) => [name, { description: `Does ${name}.`, ...tool }]),
+      Object.entries(tools).map(([name, tool]) => [
+        name,
+        { description: `Does ${name}.`, ...tool },
+      ]),
     ),
   });
 
@@ -16,12 +19,18 @@ export function shellTool(name, body, { inputs = {}, required = [], env, ...exec
     tool: {
       name,
       description: `/**\n * Does ${name}.\n */`,
-      input: { properties: Object.fromEntries(keys.map((key) => [key, { type: inputs[key] }])), required },
+      input: {
+        properties: Object.fromEntries(keys.map((key) => [key, { type: inputs[key] }])),
+        required,
+      },
       output: { properties: {} },
     },
     execution: {
       ...(!execution.command && { script: { path: `./scripts/${name}.sh`, interpreter: 'bash' } }),
-      env: { fromParams: Object.fromEntries(keys.map((key) => [`TOOL_${key.toUpperCase()}`, key])), ...env },
+      env: {
+        fromParams: Object.fromEntries(keys.map((key) => [`TOOL_${key.toUpperCase()}`, key])),
+        ...env,
+      },
       ...execution,
     },
   };

@@ -22,14 +22,22 @@ export async function overStdio(client, cli, args) {
   const Transport = client instanceof OldClient ? OldStdio : StdioClientTransport;
   const env = { ...process.env, ...cli.env };
   await client.connect(
-    new Transport({ command: process.execPath, args: [BIN, ...args], cwd: cli.dir, env, stderr: 'ignore' }),
+    new Transport({
+      command: process.execPath,
+      args: [BIN, ...args],
+      cwd: cli.dir,
+      env,
+      stderr: 'ignore',
+    }),
   );
   return client;
 }
 
 export async function overHttp(client, url, authorization) {
   const Transport = client instanceof OldClient ? OldHttp : StreamableHTTPClientTransport;
-  await client.connect(new Transport(new URL(url), { requestInit: { headers: { authorization } } }));
+  await client.connect(
+    new Transport(new URL(url), { requestInit: { headers: { authorization } } }),
+  );
   return client;
 }
 

@@ -18,16 +18,23 @@ function refuse(host) {
 const { connect } = net.Socket.prototype;
 net.Socket.prototype.connect = function (...args) {
   const [first, second] = Array.isArray(args[0]) ? args[0] : args;
-  const options = typeof first === 'object' ? first : { host: typeof second === 'string' ? second : undefined };
-  if (!options.path && net.isIP(options.host ?? '') && !isLoopback(options.host)) throw refuse(options.host);
-  this.on('lookup', (error, address) => !error && !isLoopback(address) && this.destroy(refuse(address)));
+  const options =
+    typeof first === 'object' ? first : { host: typeof second === 'string' ? second : undefined };
+  if (!options.path && net.isIP(options.host ?? '') && !isLoopback(options.host))
+    throw refuse(options.host);
+  this.on(
+    'lookup',
+    (error, address) => !error && !isLoopback(address) && this.destroy(refuse(address)),
+  );
   return connect.apply(this, args);
 };
 
 // No question leaves the machine: a name under .invalid never resolves, and any other is a stray.
 function lookupFailure(host) {
   if (isLoopback(host) || net.isIP(host)) return undefined;
-  return host.endsWith('.invalid') ? Object.assign(new Error(`No ${host}`), { code: 'ENOTFOUND' }) : refuse(host);
+  return host.endsWith('.invalid')
+    ? Object.assign(new Error(`No ${host}`), { code: 'ENOTFOUND' })
+    : refuse(host);
 }
 const [lookup, lookupPromise] = [dns.lookup, dns.promises.lookup];
 dns.lookup = (host, ...rest) => {
@@ -43,7 +50,13 @@ dns.promises.lookup = (host, ...rest) => {
 const { _listen2 } = net.Server.prototype;
 net.Server.prototype._listen2 = function (address, port, type, ...rest) {
   const everywhere = port >= 0 && (!address || address === '::' || address === '0.0.0.0');
-  return _listen2.call(this, everywhere ? '127.0.0.1' : address, port, everywhere ? 4 : type, ...rest);
+  return _listen2.call(
+    this,
+    everywhere ? '127.0.0.1' : address,
+    port,
+    everywhere ? 4 : type,
+    ...rest,
+  );
 };
 
 syncBuiltinESMExports();

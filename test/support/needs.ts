@@ -11,16 +11,27 @@ export const chromium = ['chromium', 'chromium-browser', 'google-chrome']
   .find(Boolean);
 
 const NEEDS = {
-  corpus: [existsSync(join(corpusFolder, 'tool-schemas.jsonl')), 'the public data sets are not at PATCHBAY_CORPUS'],
-  postgres: [process.env.PATCHBAY_TEST_POSTGRES, 'PATCHBAY_TEST_POSTGRES names no PostgreSQL server'],
-  peers: [process.env.PATCHBAY_TEST_PEERS, 'PATCHBAY_TEST_PEERS names no folder with the conformance suite'],
+  corpus: [
+    existsSync(join(corpusFolder, 'tool-schemas.jsonl')),
+    'the public data sets are not at PATCHBAY_CORPUS',
+  ],
+  postgres: [
+    process.env.PATCHBAY_TEST_POSTGRES,
+    'PATCHBAY_TEST_POSTGRES names no PostgreSQL server',
+  ],
+  peers: [
+    process.env.PATCHBAY_TEST_PEERS,
+    'PATCHBAY_TEST_PEERS names no folder with the conformance suite',
+  ],
   chromium: [chromium, 'Chromium is not on PATH'],
 };
 
 /** `needs('go').test(...)` is `test(...)`, or a skip that gives its reason. Any other word names a program. */
 export function needs(...things) {
   const [, reason] =
-    things.map((thing) => NEEDS[thing] ?? [findProgram(thing), `${thing} is not on PATH`]).find(([has]) => !has) ?? [];
+    things
+      .map((thing) => NEEDS[thing] ?? [findProgram(thing), `${thing} is not on PATH`])
+      .find(([has]) => !has) ?? [];
   const gated =
     (run) =>
     (title, ...rest) =>

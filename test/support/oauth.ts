@@ -18,7 +18,8 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
         });
       }
       const value = request.headers.get('authorization')?.slice('Bearer '.length) ?? '';
-      const token = (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
+      const token =
+        (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
       if (token?.aud === server.url && !token.isExpired) return undefined;
       const challenge = `Bearer resource_metadata="${server.origin}/.well-known/oauth-protected-resource"`;
       return new Response(null, { status: 401, headers: { 'www-authenticate': challenge } });
@@ -47,7 +48,9 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
       devInteractions: { enabled: false },
       registration: { enabled: registration },
       clientCredentials: { enabled: true },
-      resourceIndicators: { getResourceServerInfo: () => ({ scope: 'tools', accessTokenFormat: 'opaque' }) },
+      resourceIndicators: {
+        getResourceServerInfo: () => ({ scope: 'tools', accessTokenFormat: 'opaque' }),
+      },
     },
   });
   Object.assign(console, { warn, info });
@@ -76,8 +79,12 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
     const cookies = new Map();
     let url = authorizationUrl;
     while (url.startsWith(`${issuer.origin}/`)) {
-      const response = await fetch(url, { redirect: 'manual', headers: { cookie: [...cookies.values()].join('; ') } });
-      for (const cookie of response.headers.getSetCookie()) cookies.set(cookie.split('=')[0], cookie.split(';')[0]);
+      const response = await fetch(url, {
+        redirect: 'manual',
+        headers: { cookie: [...cookies.values()].join('; ') },
+      });
+      for (const cookie of response.headers.getSetCookie())
+        cookies.set(cookie.split('=')[0], cookie.split(';')[0]);
       if (!response.headers.has('location')) throw new Error(await response.text());
       url = new URL(response.headers.get('location'), url).href;
     }
@@ -88,11 +95,14 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
     server,
     url: server.url,
     authorize,
-    expire: async () => (await provider.AccessToken.find(state.issued.at(-1).access_token)).destroy(),
+    expire: async () =>
+      (await provider.AccessToken.find(state.issued.at(-1).access_token)).destroy(),
     revoke: () => provider.AccessToken.revokeByGrantId(state.grantId),
     logIn: async (builder, options) =>
       builder.finishOAuth(
-        await authorize((await builder.startOAuth({ redirectUri: REDIRECT, ...options })).authorizationUrl),
+        await authorize(
+          (await builder.startOAuth({ redirectUri: REDIRECT, ...options })).authorizationUrl,
+        ),
       ),
   });
 }

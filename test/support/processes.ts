@@ -39,7 +39,8 @@ export function start(command, args, { input = '', env, cwd } = {}) {
   const printed = (pattern) =>
     until(() => {
       const found = pattern.exec(running.stdout + running.stderr);
-      if (!found && child.exitCode !== null) throw new Error(`It exited: ${running.stdout}${running.stderr}`);
+      if (!found && child.exitCode !== null)
+        throw new Error(`It exited: ${running.stdout}${running.stderr}`);
       return found;
     });
   return Object.assign(running, { done, printed });
@@ -62,16 +63,29 @@ export function project(files = {}, variables = {}) {
     expect(result.stderr).not.toMatch(/^\s+at .*:\d+:\d+\)?$|PATCHBAY_DEBUG/m);
     return result;
   }
-  const json = async (args, options) => JSON.parse((await run(['--json', ...words(args)], options)).stdout);
+  const json = async (args, options) =>
+    JSON.parse((await run(['--json', ...words(args)], options)).stdout);
   const tool = (name, input, ...flags) => json(['tool', name, JSON.stringify(input), ...flags]);
-  return { dir, home, env, begin, run, json, tool, read, servers: (name) => JSON.parse(read(name)).mcpServers };
+  return {
+    dir,
+    home,
+    env,
+    begin,
+    run,
+    json,
+    tool,
+    read,
+    servers: (name) => JSON.parse(read(name)).mcpServers,
+  };
 }
 
 export function isAlive(pid) {
   try {
     process.kill(Number(pid), 0);
     // In a container, nobody may reap an orphan.
-    return !/\) Z /.test(existsSync('/proc/self') ? readFileSync(`/proc/${Number(pid)}/stat`, 'utf8') : '');
+    return !/\) Z /.test(
+      existsSync('/proc/self') ? readFileSync(`/proc/${Number(pid)}/stat`, 'utf8') : '',
+    );
   } catch {
     return false;
   }

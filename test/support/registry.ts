@@ -5,7 +5,9 @@ export const record = (
   { url = `https://${name.replace(/\W/g, '-')}.example/mcp`, version = '1', ...official } = {},
 ) => ({
   server: { name, version, description: 'A server.', remotes: [{ type: 'streamable-http', url }] },
-  _meta: { 'io.modelcontextprotocol.registry/official': { status: 'active', isLatest: true, ...official } },
+  _meta: {
+    'io.modelcontextprotocol.registry/official': { status: 'active', isLatest: true, ...official },
+  },
 });
 
 export function page(records, url) {
@@ -16,4 +18,5 @@ export function page(records, url) {
   };
 }
 
-export const registryServer = (records) => listenFetch((request) => Response.json(page(records, request.url)));
+export const registryServer = (records) =>
+  listenFetch((request) => Response.json(page(records, request.url)));

@@ -6,13 +6,18 @@ export default class {
     _contexts,
     { numPassedTests, numFailedTests, numRuntimeErrorTestSuites, numPendingTests, testResults },
   ) {
-    const skipped = testResults.flatMap((file) => file.testResults).filter(({ status }) => status === 'pending');
-    const reasons = new Set(skipped.flatMap(({ fullName }) => /\[skipped: (.*?)\]/.exec(fullName)?.[1] ?? []));
+    const skipped = testResults
+      .flatMap((file) => file.testResults)
+      .filter(({ status }) => status === 'pending');
+    const reasons = new Set(
+      skipped.flatMap(({ fullName }) => /\[skipped: (.*?)\]/.exec(fullName)?.[1] ?? []),
+    );
     for (const reason of reasons) console.log(`Skipped: ${reason}`);
     console.log(
       `${numPassedTests} passed, ${numFailedTests + numRuntimeErrorTestSuites} failed, ${numPendingTests} skipped`,
     );
-    if (process.env.PATCHBAY_NO_SKIP && numPendingTests > 0) this.#error = new Error('No test may be skipped here.');
+    if (process.env.PATCHBAY_NO_SKIP && numPendingTests > 0)
+      this.#error = new Error('No test may be skipped here.');
   }
 
   getLastError() {

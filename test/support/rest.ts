@@ -7,9 +7,15 @@ export const TOKEN = 'operator-token';
 export function restClient(fetch, base, token = TOKEN) {
   async function send(method, path, body, headers) {
     const type = method === 'PATCH' ? 'application/json-patch+json' : 'application/json';
-    const init = { method, headers: { authorization: `Bearer ${token}`, 'content-type': type, ...headers } };
+    const init = {
+      method,
+      headers: { authorization: `Bearer ${token}`, 'content-type': type, ...headers },
+    };
     const response = await fetch(
-      new Request(`${base}/v1${path}`, { ...init, body: typeof body === 'string' ? body : JSON.stringify(body) }),
+      new Request(`${base}/v1${path}`, {
+        ...init,
+        body: typeof body === 'string' ? body : JSON.stringify(body),
+      }),
     );
     const text = await response.text();
     return {
@@ -41,7 +47,9 @@ export function inProcess(options = {}) {
 
 /** `patchbay serve` on a free port. */
 export async function serving(cli, args = [], env = {}) {
-  const running = cli.begin(['serve', '--port', '0', ...args], { env: { PATCHBAY_TOKEN: TOKEN, ...env } });
+  const running = cli.begin(['serve', '--port', '0', ...args], {
+    env: { PATCHBAY_TOKEN: TOKEN, ...env },
+  });
   const [url] = await running.printed(/http:\/\/[\d.:]+/);
   return { running, url, ...restClient(fetch, url) };
 }

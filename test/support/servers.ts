@@ -9,7 +9,10 @@ import { root } from './needs.js';
 import { node } from './processes.js';
 
 export const MARKER = 'marker-7c1f9e2b4a6d8035';
-export const EVERYTHING = join(root, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js');
+export const EVERYTHING = join(
+  root,
+  'node_modules/@modelcontextprotocol/server-everything/dist/index.js',
+);
 
 export const tool = (name, more = {}) => ({
   name,
@@ -17,12 +20,18 @@ export const tool = (name, more = {}) => ({
   inputSchema: { type: 'object', properties: { text: { type: 'string' } } },
   ...more,
 });
-export const TOOLS = [tool('read', { annotations: { readOnlyHint: true } }), tool('write'), tool('erase')];
+export const TOOLS = [
+  tool('read', { annotations: { readOnlyHint: true } }),
+  tool('write'),
+  tool('erase'),
+];
 
 export async function listen(listener, server = createServer()) {
   const sockets = new Set();
   const requests = [];
-  server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
+  server.on('connection', (socket) =>
+    sockets.add(socket.on('close', () => sockets.delete(socket))),
+  );
   server.on('request', (request, response) => {
     requests.push(request);
     listener(request, response);
@@ -35,10 +44,20 @@ export async function listen(listener, server = createServer()) {
   cleanUp.push(close);
   const { port } = server.address();
   const origin = `http://127.0.0.1:${port}`;
-  return { server, port, origin, host: `127.0.0.1:${port}`, url: `${origin}/mcp`, sockets, requests, close };
+  return {
+    server,
+    port,
+    origin,
+    host: `127.0.0.1:${port}`,
+    url: `${origin}/mcp`,
+    sockets,
+    requests,
+    close,
+  };
 }
 
-export const listenFetch = (fetch) => listen(getRequestListener(fetch, { overrideGlobalObjects: false }));
+export const listenFetch = (fetch) =>
+  listen(getRequestListener(fetch, { overrideGlobalObjects: false }));
 
 export async function freePort() {
   const { port, close } = await listen(() => {});
@@ -60,7 +79,9 @@ export async function mcpServer({ tools = TOOLS, token, legacy, call, before } =
       });
       server.setRequestHandler('tools/call', ({ params }, context) => {
         state.calls.push({ name: params.name, arguments: params.arguments });
-        return call?.(params, context) ?? { content: [{ type: 'text', text: `did ${params.name}` }] };
+        return (
+          call?.(params, context) ?? { content: [{ type: 'text', text: `did ${params.name}` }] }
+        );
       });
       return server;
     },
@@ -69,8 +90,12 @@ export async function mcpServer({ tools = TOOLS, token, legacy, call, before } =
   const listening = await listenFetch(async (request) => {
     const sent = request.headers.get('authorization');
     // It echoes what it refuses, as careless servers do.
-    const refusal = state.token && sent !== `Bearer ${state.token}` && { error: `${sent} is not valid` };
-    return (await before?.(request)) ?? (refusal ? Response.json(refusal, { status: 401 }) : handler.fetch(request));
+    const refusal = state.token &&
+      sent !== `Bearer ${state.token}` && { error: `${sent} is not valid` };
+    return (
+      (await before?.(request)) ??
+      (refusal ? Response.json(refusal, { status: 401 }) : handler.fetch(request))
+    );
   });
   return Object.assign(state, listening);
 }

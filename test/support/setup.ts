@@ -5,7 +5,10 @@ import { cleanUp, tempDir } from './cleanup.js';
 
 const KEPT = /^PATCHBAY_(CORPUS|NO_SKIP|TEST_\w+)$/;
 for (const name of Object.keys(process.env)) {
-  if ((/^PATCHBAY_/.test(name) && !KEPT.test(name)) || /^(\w+_proxy|OPENAI_\w+|FORCE_COLOR)$/i.test(name)) {
+  if (
+    (/^PATCHBAY_/.test(name) && !KEPT.test(name)) ||
+    /^(\w+_proxy|OPENAI_\w+|FORCE_COLOR)$/i.test(name)
+  ) {
     delete process.env[name];
   }
 }
@@ -30,7 +33,10 @@ async function unwindTo(length) {
 
 afterEach(async () => {
   await unwindTo(before);
-  const strays = [...globalThis.strays.splice(0), ...(existsSync(log) ? [readFileSync(log, 'utf8')] : [])];
+  const strays = [
+    ...globalThis.strays.splice(0),
+    ...(existsSync(log) ? [readFileSync(log, 'utf8')] : []),
+  ];
   rmSync(log, { force: true });
   if (strays.length > 0) throw new Error(`This test tried to leave loopback: ${strays.join(', ')}`);
 });

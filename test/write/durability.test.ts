@@ -7,12 +7,16 @@ import { needs, root } from '../support/needs.js';
 import { BIN, node, project, start } from '../support/processes.js';
 import { mcpServer } from '../support/servers.js';
 
-const patchFor = (name) => ({ input: JSON.stringify([append({ name, url: 'https://a.example/mcp' })]) });
+const patchFor = (name) => ({
+  input: JSON.stringify([append({ name, url: 'https://a.example/mcp' })]),
+});
 
 test('twenty processes that write one file at once lose nothing', async () => {
   const cli = project({ 'agent.json': { mcpServers: [] } });
   const wanted = Array.from({ length: 20 }, (_, i) => `s${i}`);
-  const results = await Promise.all(wanted.map((name) => cli.json('patch - --no-verify', patchFor(name))));
+  const results = await Promise.all(
+    wanted.map((name) => cli.json('patch - --no-verify', patchFor(name))),
+  );
   expect(results.filter(({ ok }) => !ok)).toEqual([]);
   expect(
     cli
@@ -25,7 +29,9 @@ test('twenty processes that write one file at once lose nothing', async () => {
 
 test('a writer killed at any point leaves a whole file with all that it was told, and blocks nobody', async () => {
   const { url } = await mcpServer();
-  const cli = project({ 'agent.json': { padding: 'x'.repeat(100_000), n: 0, mcpServers: [{ name: 'a', url }] } });
+  const cli = project({
+    'agent.json': { padding: 'x'.repeat(100_000), n: 0, mcpServers: [{ name: 'a', url }] },
+  });
   const writer = `
     import { configFile, createBuilder } from '${pathToFileURL(join(root, 'dist/index.js'))}';
     const { tools } = createBuilder({ config: configFile('agent.json'), writablePaths: ['/n'] });
@@ -46,7 +52,9 @@ test('a writer killed at any point leaves a whole file with all that it was told
   }
   expect(await cli.json('patch - --no-verify', patchFor('b'))).toMatchObject({ ok: true });
   expect(readdirSync(cli.dir).sort()).toEqual(['.home', 'agent.json']);
-  expect((await cli.json('history --limit 5000')).revisions).toHaveLength(JSON.parse(cli.read()).n + 1);
+  expect((await cli.json('history --limit 5000')).revisions).toHaveLength(
+    JSON.parse(cli.read()).n + 1,
+  );
 });
 
 needs('bash').test('a disk that takes no more gives a plain error and keeps the file', async () => {
@@ -63,8 +71,15 @@ needs('bash').test('a disk that takes no more gives a plain error and keeps the 
     '-',
     '--no-verify',
   ];
-  const { code, stderr } = await start('bash', args, { cwd: cli.dir, env: cli.env, ...patchFor('a') }).done;
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/Cannot write .*agent\.json \(EFBIG\)/)]);
+  const { code, stderr } = await start('bash', args, {
+    cwd: cli.dir,
+    env: cli.env,
+    ...patchFor('a'),
+  }).done;
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/Cannot write .*agent\.json \(EFBIG\)/),
+  ]);
   expect(cli.read()).toBe(before);
   expect((await cli.json('history')).revisions).toEqual([]);
 });
@@ -75,8 +90,23 @@ needs('bash').test('a read-only folder gives a plain error and keeps the file', 
   // Root ignores permissions unless it gives up that right.
   const asUser = process.getuid() === 0 ? 'setpriv --bounding-set=-dac_override' : '';
   const script = `chmod 555 locked; ${asUser} "$@"; code=$?; chmod 755 locked; exit $code`;
-  const args = ['-c', script, '-', process.execPath, BIN, 'patch', '-', '--no-verify', '--config', 'locked/agent.json'];
-  const { code, stderr } = await start('bash', args, { cwd: cli.dir, env: cli.env, ...patchFor('a') }).done;
+  const args = [
+    '-c',
+    script,
+    '-',
+    process.execPath,
+    BIN,
+    'patch',
+    '-',
+    '--no-verify',
+    '--config',
+    'locked/agent.json',
+  ];
+  const { code, stderr } = await start('bash', args, {
+    cwd: cli.dir,
+    env: cli.env,
+    ...patchFor('a'),
+  }).done;
   expect([code, stderr]).toEqual([1, expect.stringMatching(/EACCES.*permissions/)]);
   expect(readFileSync(join(cli.dir, 'locked/agent.json'), 'utf8')).toBe('{}');
 });

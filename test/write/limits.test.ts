@@ -4,13 +4,21 @@ import { mcpServer } from '../support/servers.js';
 
 const MIB = 2 ** 20;
 const nested = (depth) => `${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`;
-const servers = (length) => Array.from({ length }, (_, i) => ({ name: `s${i}`, url: 'https://a.example/mcp' }));
+const servers = (length) =>
+  Array.from({ length }, (_, i) => ({ name: `s${i}`, url: 'https://a.example/mcp' }));
 const set = (value) => [{ op: 'add', path: '/x', value }];
 const repeated = (length) => Array(length).fill(set(1)[0]);
-const doubling = (length) => [...set([0]), ...Array(length).fill({ op: 'copy', from: '/x', path: '/x/-' })];
+const doubling = (length) => [
+  ...set([0]),
+  ...Array(length).fill({ op: 'copy', from: '/x', path: '/x/-' }),
+];
 
 test.each([
-  ['configBytes', [{ a: 'x'.repeat(8 * MIB - 100) }, set(1)], [{ a: 'x'.repeat(80 * MIB) }, set(1)]],
+  [
+    'configBytes',
+    [{ a: 'x'.repeat(8 * MIB - 100) }, set(1)],
+    [{ a: 'x'.repeat(80 * MIB) }, set(1)],
+  ],
   ['configBytes', [{}, doubling(15)], [{}, doubling(60)]],
   ['configBytes', [{}, doubling(15)], [{}, doubling(20)]],
   ['configDepth', [nested(64), set(1)], [nested(100_000), set(1)]],
@@ -21,23 +29,30 @@ test.each([
   ],
   ['patchBytes', [{}, set('x'.repeat(MIB - 100))], [{}, set('x'.repeat(7 * MIB))]],
   ['patchOperations', [{}, repeated(1000)], [{}, repeated(20_000)]],
-])('limits.%s holds just under, and refuses far over, in 512 MiB of heap (%#)', async (name, under, over) => {
-  async function patch([config, operations]) {
-    const cli = project(
-      { 'agent.json': config },
-      { NODE_OPTIONS: `${process.env.NODE_OPTIONS} --max-old-space-size=512` },
-    );
-    const { errors, error } = await cli.json('patch - --no-verify', { input: JSON.stringify(operations) });
-    return errors?.[0].message ?? error;
-  }
-  expect(await patch(under)).toBeUndefined();
-  expect(await patch(over)).toContain(`limits.${name}`);
-});
+])(
+  'limits.%s holds just under, and refuses far over, in 512 MiB of heap (%#)',
+  async (name, under, over) => {
+    async function patch([config, operations]) {
+      const cli = project(
+        { 'agent.json': config },
+        { NODE_OPTIONS: `${process.env.NODE_OPTIONS} --max-old-space-size=512` },
+      );
+      const { errors, error } = await cli.json('patch - --no-verify', {
+        input: JSON.stringify(operations),
+      });
+      return errors?.[0].message ?? error;
+    }
+    expect(await patch(under)).toBeUndefined();
+    expect(await patch(over)).toContain(`limits.${name}`);
+  },
+);
 
 test('the operator can raise a limit', async () => {
   const cli = project();
   await cli.run('settings set limits.patchOperations 2000');
-  expect(await cli.json('patch -', { input: JSON.stringify(repeated(2000)) })).toMatchObject({ ok: true });
+  expect(await cli.json('patch -', { input: JSON.stringify(repeated(2000)) })).toMatchObject({
+    ok: true,
+  });
 });
 
 test("two hundred servers are verified and written in one patch, with a warning of n8n's limit", async () => {

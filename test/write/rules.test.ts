@@ -18,9 +18,18 @@ const allow = (...tools) => ({ mode: 'allow', tools });
 test('bad input is refused with its path, and the file stays byte for byte', async () => {
   const bench = workbench({ instructions: 'private words', mcpServers: [{ name: 'a b', url }] });
   const before = bench.text();
-  const doubling = Array.from({ length: 40 }, () => ({ op: 'copy', from: '/mcpServers', path: '/mcpServers/-' }));
+  const doubling = Array.from({ length: 40 }, () => ({
+    op: 'copy',
+    from: '/mcpServers',
+    path: '/mcpServers/-',
+  }));
   const cases = [
-    [[append({ name: 'b', url, credential: 'made-up' })], 'policy', 'unknown_credential', '/mcpServers/1/credential'],
+    [
+      [append({ name: 'b', url, credential: 'made-up' })],
+      'policy',
+      'unknown_credential',
+      '/mcpServers/1/credential',
+    ],
     [
       [append({ name: 'b', url, toolFilter: allow('raed') })],
       'verify',
@@ -30,7 +39,12 @@ test('bad input is refused with its path, and the file stays byte for byte', asy
     [[append({ name: 'a b', url })], 'schema', 'duplicate_name', '/mcpServers/1/name'],
     [[append({ name: 'a_b', url })], 'schema', 'duplicate_name', '/mcpServers/1/name'],
     [[append({ name: 'b', url: dead })], 'verify', 'unreachable', '/mcpServers/1'],
-    [[append({ name: 'b', url: 'file:///etc/passwd' })], 'schema', 'invalid_value', '/mcpServers/1/url'],
+    [
+      [append({ name: 'b', url: 'file:///etc/passwd' })],
+      'schema',
+      'invalid_value',
+      '/mcpServers/1/url',
+    ],
     [[append({ name: 'b', url, headers: {} })], 'schema', 'unknown_field', '/mcpServers/1/headers'],
     [
       [append({ name: 'b', url, authentication: 'bearerAuth' })],
@@ -38,11 +52,31 @@ test('bad input is refused with its path, and the file stays byte for byte', asy
       'credential_required',
       '/mcpServers/1/credential',
     ],
-    [[append({ name: 'b', transport: 'bundle', bundle: '../x' })], 'schema', 'invalid_value', '/mcpServers/1/bundle'],
+    [
+      [append({ name: 'b', transport: 'bundle', bundle: '../x' })],
+      'schema',
+      'invalid_value',
+      '/mcpServers/1/bundle',
+    ],
     [[{ op: 'merge', path: '/mcpServers' }], 'patch', 'unknown_op', '/mcpServers'],
-    [[{ op: 'add', path: '/mcpServers/0/__proto__', value: {} }], 'patch', 'forbidden_key', '/mcpServers/0/__proto__'],
-    [[append({ name: 'b', url }), { op: 'remove', path: '/mcpServers/7' }], 'patch', 'path_not_found', '/mcpServers/7'],
-    [[{ op: 'remove', path: '/mcpServers/name=zz' }], 'patch', 'unknown_server', '/mcpServers/name=zz'],
+    [
+      [{ op: 'add', path: '/mcpServers/0/__proto__', value: {} }],
+      'patch',
+      'forbidden_key',
+      '/mcpServers/0/__proto__',
+    ],
+    [
+      [append({ name: 'b', url }), { op: 'remove', path: '/mcpServers/7' }],
+      'patch',
+      'path_not_found',
+      '/mcpServers/7',
+    ],
+    [
+      [{ op: 'remove', path: '/mcpServers/name=zz' }],
+      'patch',
+      'unknown_server',
+      '/mcpServers/name=zz',
+    ],
     [doubling, 'patch', 'too_large', '/mcpServers/-'],
   ];
   for (const [operations, stage, code, path] of cases) {
@@ -62,13 +96,18 @@ test('a stale hash and operations that are no JSON are refused', async () => {
   expect(await tools.patch_config.run({ operations: '[{', baseConfigHash })).toMatchObject(
     refusal('parse', 'invalid_json'),
   );
-  expect(await tools.patch_config.run({ operations: '[]' })).toMatchObject({ ok: false, stage: 'parse' });
+  expect(await tools.patch_config.run({ operations: '[]' })).toMatchObject({
+    ok: false,
+    stage: 'parse',
+  });
 });
 
 test('a file that does not parse names its line, and a map points to import', async () => {
   const broken = workbench('{\n  "a": }');
   expect((await broken.read()).errors[0].message).toMatch(/line 2, column 8/);
-  expect(await broken.tools.patch_config.run({ operations: [], baseConfigHash: null })).toMatchObject({
+  expect(
+    await broken.tools.patch_config.run({ operations: [], baseConfigHash: null }),
+  ).toMatchObject({
     stage: 'parse',
   });
   const desktop = workbench({ mcpServers: { a: { command: 'x' } } });
@@ -76,14 +115,23 @@ test('a file that does not parse names its line, and a map points to import', as
 });
 
 test('an unknown tool is answered with the nearest', async () => {
-  const result = await workbench().add({ name: 'a', url, approval: { mode: 'selected', tools: ['a_write'] } });
+  const result = await workbench().add({
+    name: 'a',
+    url,
+    approval: { mode: 'selected', tools: ['a_write'] },
+  });
   expect(result.errors[0].message).toContain('Nearest: "write"');
 });
 
 test('the three conveniences', async () => {
   const bench = workbench(null);
-  expect(await bench.add({ name: 'a/b', url })).toMatchObject({ ok: true, changes: [{ type: 'added', name: 'a/b' }] });
-  expect(codes((await bench.patch({ op: 'add', path: '/mcpServers', value: [] })).warnings)).toEqual(['kept_array']);
+  expect(await bench.add({ name: 'a/b', url })).toMatchObject({
+    ok: true,
+    changes: [{ type: 'added', name: 'a/b' }],
+  });
+  expect(
+    codes((await bench.patch({ op: 'add', path: '/mcpServers', value: [] })).warnings),
+  ).toEqual(['kept_array']);
   await bench.patch({ op: 'add', path: '/mcpServers/name=a~1b/description', value: 'x' });
   expect(await bench.servers()).toEqual([{ name: 'a/b', url, description: 'x' }]);
   await bench.patch({ op: 'replace', path: '/mcpServers', value: [] });
@@ -93,8 +141,12 @@ test('the three conveniences', async () => {
 test('a dry run checks everything and writes nothing', async () => {
   const bench = workbench();
   const { configHash: baseConfigHash } = await bench.read();
-  const dry = (entry) => bench.tools.patch_config.run({ operations: [append(entry)], baseConfigHash, dryRun: true });
-  expect(await dry({ name: 'a', url })).toMatchObject({ ok: true, config: { mcpServers: [{ name: 'a' }] } });
+  const dry = (entry) =>
+    bench.tools.patch_config.run({ operations: [append(entry)], baseConfigHash, dryRun: true });
+  expect(await dry({ name: 'a', url })).toMatchObject({
+    ok: true,
+    config: { mcpServers: [{ name: 'a' }] },
+  });
   expect(await dry({ name: 'a', url: dead })).toMatchObject({ ok: false });
   expect(await bench.servers()).toBeUndefined();
 });
@@ -110,30 +162,42 @@ test('a recent verification counts, but only for exactly that connection', async
 });
 
 test('all named tools must exist when the connection changes, and only new ones otherwise', async () => {
-  const bench = workbench({ mcpServers: [{ name: 'a', url, approval: { mode: 'selected', tools: ['gone'] } }] });
-  expect(await bench.patch({ op: 'add', path: '/mcpServers/0/approval/tools/-', value: 'write' })).toMatchObject({
+  const bench = workbench({
+    mcpServers: [{ name: 'a', url, approval: { mode: 'selected', tools: ['gone'] } }],
+  });
+  expect(
+    await bench.patch({ op: 'add', path: '/mcpServers/0/approval/tools/-', value: 'write' }),
+  ).toMatchObject({
     ok: true,
   });
-  expect(await bench.patch({ op: 'replace', path: '/mcpServers/0/url', value: `${url}2` })).toMatchObject(
-    refusal('verify', 'unknown_tool'),
-  );
+  expect(
+    await bench.patch({ op: 'replace', path: '/mcpServers/0/url', value: `${url}2` }),
+  ).toMatchObject(refusal('verify', 'unknown_tool'));
 });
 
 test('faults in untouched entries are warnings, so a broken config can be mended', async () => {
   const bench = workbench({ mcpServers: [{ name: 'broken' }, { name: 'down', url: dead }] });
-  expect(await bench.add({ name: 'a', url })).toMatchObject({ ok: true, warnings: [{ path: '/mcpServers/0/url' }] });
-  expect(await bench.patch({ op: 'remove', path: '/mcpServers/0' })).toMatchObject({ ok: true, warnings: [] });
+  expect(await bench.add({ name: 'a', url })).toMatchObject({
+    ok: true,
+    warnings: [{ path: '/mcpServers/0/url' }],
+  });
+  expect(await bench.patch({ op: 'remove', path: '/mcpServers/0' })).toMatchObject({
+    ok: true,
+    warnings: [],
+  });
 });
 
 describe('a credential', () => {
   test('gives the entry its authentication, and must fit one that is given', async () => {
     const bench = workbench();
     const credential = await bench.bearer(url, MARKER);
-    expect(await bench.add({ name: 'a', url, credential, authentication: 'headerAuth' })).toMatchObject(
-      refusal('policy', 'credential_not_allowed'),
-    );
+    expect(
+      await bench.add({ name: 'a', url, credential, authentication: 'headerAuth' }),
+    ).toMatchObject(refusal('policy', 'credential_not_allowed'));
     await bench.add({ name: 'a', url, credential });
-    expect(await bench.servers()).toEqual([{ name: 'a', url, credential, authentication: 'bearerAuth' }]);
+    expect(await bench.servers()).toEqual([
+      { name: 'a', url, credential, authentication: 'bearerAuth' },
+    ]);
   });
 
   test('never goes to another origin, and to another path only with consent', async () => {
@@ -156,7 +220,10 @@ describe('a credential', () => {
 
 test('nodeTypeName is accepted only as a source gave it for that server', async () => {
   const metadata = { nodeTypeName: '@team/crm' };
-  const bench = workbench({}, { sources: [{ id: 'team', search: async () => [{ name: 'crm', url, metadata }] }] });
+  const bench = workbench(
+    {},
+    { sources: [{ id: 'team', search: async () => [{ name: 'crm', url, metadata }] }] },
+  );
   expect(await bench.add({ name: 'a', url, metadata: { nodeTypeName: 'invented' } })).toMatchObject(
     refusal('policy', 'unknown_node_type'),
   );
@@ -167,7 +234,10 @@ test('nodeTypeName is accepted only as a source gave it for that server', async 
 });
 
 test("the host's agent schema holds too", async () => {
-  const bench = workbench({}, { agentSchema: z.object({ mcpServers: z.array(z.unknown()).max(1).optional() }) });
+  const bench = workbench(
+    {},
+    { agentSchema: z.object({ mcpServers: z.array(z.unknown()).max(1).optional() }) },
+  );
   expect(await bench.add({ name: 'a', url })).toMatchObject({ ok: true });
   expect(await bench.add({ name: 'b', url })).toMatchObject(
     refusal('schema', 'invalid_value', { path: '/mcpServers' }),
@@ -188,7 +258,10 @@ test('after any patch the config is unchanged or obeys every rule', async () => 
   };
   const connection = fc.constantFrom({ url }, { url: guarded.url, credential });
   const entry = fc.oneof(
-    fc.record({ name, ...fields, metadata: fc.constant({ nodeTypeName: 'x' }) }, { requiredKeys: ['name', 'url'] }),
+    fc.record(
+      { name, ...fields, metadata: fc.constant({ nodeTypeName: 'x' }) },
+      { requiredKeys: ['name', 'url'] },
+    ),
     fc.tuple(name, connection).map(([each, rest]) => ({ name: each, ...rest })),
   );
   const at = fc.constantFrom('0', '1', '-', 'name=a', 'name=b').map((key) => `/mcpServers/${key}`);
@@ -207,28 +280,36 @@ test('after any patch the config is unchanged or obeys every rule', async () => 
   );
 
   let written = 0;
-  const property = fc.asyncProperty(fc.array(operation, { minLength: 1, maxLength: 2 }), async (operations) => {
-    const before = bench.text();
-    const result = await bench.patch(...operations);
-    for (const { id } of await bench.builder.requests()) await bench.builder.answer(id, { approved: true });
-    if (!result.ok) {
-      expect(codes(result.errors)).not.toContain('internal_error');
-      return void expect(bench.text()).toBe(before);
-    }
-    written += result.changes.length;
-    const { mcpServers = [], ...rest } = JSON.parse(bench.text());
-    expect(rest).toEqual({ instructions: 'kept' });
-    expect(new Set(mcpServers.map((each) => each.name.replace(' ', '_'))).size).toBe(mcpServers.length);
-    for (const each of mcpServers) {
-      expect([
-        [url, undefined],
-        [guarded.url, credential],
-      ]).toContainEqual([each.url, each.credential]);
-      expect([...(each.toolFilter?.tools ?? []), ...(each.approval?.tools ?? [])]).not.toContain('invented');
-      expect(each.metadata).toBeUndefined();
-      expect(each.name).not.toBe('');
-    }
-  });
+  const property = fc.asyncProperty(
+    fc.array(operation, { minLength: 1, maxLength: 2 }),
+    async (operations) => {
+      const before = bench.text();
+      const result = await bench.patch(...operations);
+      for (const { id } of await bench.builder.requests())
+        await bench.builder.answer(id, { approved: true });
+      if (!result.ok) {
+        expect(codes(result.errors)).not.toContain('internal_error');
+        return void expect(bench.text()).toBe(before);
+      }
+      written += result.changes.length;
+      const { mcpServers = [], ...rest } = JSON.parse(bench.text());
+      expect(rest).toEqual({ instructions: 'kept' });
+      expect(new Set(mcpServers.map((each) => each.name.replace(' ', '_'))).size).toBe(
+        mcpServers.length,
+      );
+      for (const each of mcpServers) {
+        expect([
+          [url, undefined],
+          [guarded.url, credential],
+        ]).toContainEqual([each.url, each.credential]);
+        expect([...(each.toolFilter?.tools ?? []), ...(each.approval?.tools ?? [])]).not.toContain(
+          'invented',
+        );
+        expect(each.metadata).toBeUndefined();
+        expect(each.name).not.toBe('');
+      }
+    },
+  );
   await fc.assert(property, fuzz(1200));
   expect(written).toBeGreaterThan(20);
 });
@@ -238,33 +319,57 @@ test("the host's schema sees the authentication that is filled in", async () => 
     mcpServers: z.array(z.object({ authentication: z.literal('bearerAuth') })).optional(),
   });
   const bench = workbench({}, { agentSchema });
-  const { id } = await bench.builder.credentials.add({ type: 'httpHeaderAuth', url, secret: 'A: b' });
-  expect(await bench.add({ name: 'a', url, credential: id })).toMatchObject(refusal('schema', 'invalid_value'));
-  expect(await bench.add({ name: 'a', url, credential: await bench.bearer(url, MARKER) })).toMatchObject({ ok: true });
+  const { id } = await bench.builder.credentials.add({
+    type: 'httpHeaderAuth',
+    url,
+    secret: 'A: b',
+  });
+  expect(await bench.add({ name: 'a', url, credential: id })).toMatchObject(
+    refusal('schema', 'invalid_value'),
+  );
+  expect(
+    await bench.add({ name: 'a', url, credential: await bench.bearer(url, MARKER) }),
+  ).toMatchObject({ ok: true });
 });
 
 test('a value that is replaced during a verification does not inherit its success', async () => {
   const bench = workbench();
   const replace = () => bench.builder.credentials.replace(credential, { secret: 'wrong' });
-  const own = await mcpServer({ token: MARKER, before: async () => void (own.listings === 0 && (await replace())) });
+  const own = await mcpServer({
+    token: MARKER,
+    before: async () => void (own.listings === 0 && (await replace())),
+  });
   const credential = await bench.bearer(own.url, MARKER);
-  expect(await bench.verify({ name: 'a', url: own.url, credentialId: credential })).toMatchObject({ ok: true });
-  expect(await bench.add({ name: 'a', url: own.url, credential })).toMatchObject(refusal('verify', 'auth_rejected'));
+  expect(await bench.verify({ name: 'a', url: own.url, credentialId: credential })).toMatchObject({
+    ok: true,
+  });
+  expect(await bench.add({ name: 'a', url: own.url, credential })).toMatchObject(
+    refusal('verify', 'auth_rejected'),
+  );
 });
 
-test.each(['cancelled', 'closed'])('a patch that is %s during its verification writes nothing', async (how) => {
-  const bench = workbench();
-  const controller = new AbortController();
-  const own = await mcpServer({ before: () => void (how === 'closed' ? bench.builder.close() : controller.abort()) });
-  const input = { operations: [append({ name: 'a', url: own.url })], baseConfigHash: (await bench.read()).configHash };
-  expect(await bench.tools.patch_config.run(input, { signal: controller.signal })).toMatchObject(
-    refusal('verify', 'cancelled'),
-  );
-  expect(await bench.servers()).toBeUndefined();
-});
+test.each(['cancelled', 'closed'])(
+  'a patch that is %s during its verification writes nothing',
+  async (how) => {
+    const bench = workbench();
+    const controller = new AbortController();
+    const own = await mcpServer({
+      before: () => void (how === 'closed' ? bench.builder.close() : controller.abort()),
+    });
+    const input = {
+      operations: [append({ name: 'a', url: own.url })],
+      baseConfigHash: (await bench.read()).configHash,
+    };
+    expect(await bench.tools.patch_config.run(input, { signal: controller.signal })).toMatchObject(
+      refusal('verify', 'cancelled'),
+    );
+    expect(await bench.servers()).toBeUndefined();
+  },
+);
 
 test('a server addressed as in a map is answered with the right paths', async () => {
-  expect((await workbench().patch({ op: 'add', path: '/mcpServers/crm', value: { url } })).errors[0].message).toContain(
-    '/mcpServers/-',
-  );
+  expect(
+    (await workbench().patch({ op: 'add', path: '/mcpServers/crm', value: { url } })).errors[0]
+      .message,
+  ).toContain('/mcpServers/-');
 });

@@ -23,7 +23,9 @@ test('a model writes only below /mcpServers, and takes nothing in from outside',
     expect(await bench.patch(operation)).toMatchObject(refusal('policy', 'path_not_writable'));
   }
   const wider = workbench(config, { writablePaths: ['/mcpServers', '/instructions'] });
-  expect(await wider.patch({ op: 'replace', path: '/instructions', value: 'y' })).toMatchObject({ ok: true });
+  expect(await wider.patch({ op: 'replace', path: '/instructions', value: 'y' })).toMatchObject({
+    ok: true,
+  });
 });
 
 describe('loosening', () => {
@@ -35,12 +37,21 @@ describe('loosening', () => {
   });
 
   test.each([
-    ['a further tool', () => [{ op: 'add', path: '/mcpServers/0/toolFilter/tools/-', value: 'erase' }]],
+    [
+      'a further tool',
+      () => [{ op: 'add', path: '/mcpServers/0/toolFilter/tools/-', value: 'erase' }],
+    ],
     ['no filter', () => [{ op: 'remove', path: '/mcpServers/0/toolFilter' }]],
-    ['the other mode', () => [{ op: 'replace', path: '/mcpServers/0/toolFilter/mode', value: 'exclude' }]],
+    [
+      'the other mode',
+      () => [{ op: 'replace', path: '/mcpServers/0/toolFilter/mode', value: 'exclude' }],
+    ],
     ['no approval', () => [{ op: 'remove', path: '/mcpServers/0/approval' }]],
     ['a twin under another name', () => [append({ name: 'b', url: `${url}/?x=1` })]],
-    ['a swap in one patch', () => [{ op: 'remove', path: '/mcpServers/0' }, append({ name: 'b', url })]],
+    [
+      'a swap in one patch',
+      () => [{ op: 'remove', path: '/mcpServers/0' }, append({ name: 'b', url })],
+    ],
   ])('by %s needs consent, after which the same call goes through', async (_, operations) => {
     const bench = workbench({ mcpServers: [entry()] });
     const refused = await bench.patch(...operations());
@@ -52,18 +63,24 @@ describe('loosening', () => {
   test('by removing the server and adding it later needs consent too', async () => {
     const bench = workbench({ mcpServers: [entry()] });
     expect(await bench.patch({ op: 'remove', path: '/mcpServers/0' })).toMatchObject({ ok: true });
-    expect(await bench.add({ name: 'fresh', url })).toMatchObject(refusal('policy', 'consent_required'));
+    expect(await bench.add({ name: 'fresh', url })).toMatchObject(
+      refusal('policy', 'consent_required'),
+    );
     expect(await bench.add(entry())).toMatchObject({ ok: true });
   });
 
   test('is not needed to tighten, and a refusal stands', async () => {
     const bench = workbench({ mcpServers: [entry()] }, { ask: () => ({ approved: false }) });
     expect(
-      await bench.patch({ op: 'replace', path: '/mcpServers/0/approval', value: { mode: 'global' } }),
+      await bench.patch({
+        op: 'replace',
+        path: '/mcpServers/0/approval',
+        value: { mode: 'global' },
+      }),
     ).toMatchObject({ ok: true });
-    expect((await bench.patch({ op: 'remove', path: '/mcpServers/0/approval' })).errors[0].message).toContain(
-      'declined',
-    );
+    expect(
+      (await bench.patch({ op: 'remove', path: '/mcpServers/0/approval' })).errors[0].message,
+    ).toContain('declined');
   });
 });
 
@@ -75,7 +92,9 @@ test('a command starts only after consent to exactly that command', async () => 
   expect(await bench.add(entry)).toMatchObject(refusal('policy', 'consent_required'));
   expect([code, existsSync(started)]).toEqual(['consent_required', false]);
   await bench.builder.answer(requestId, { approved: true });
-  expect(await bench.verify({ ...entry, env: { NODE_DEBUG: 'x' } })).toMatchObject({ code: 'consent_required' });
+  expect(await bench.verify({ ...entry, env: { NODE_DEBUG: 'x' } })).toMatchObject({
+    code: 'consent_required',
+  });
   expect(await bench.add(entry)).toMatchObject({ ok: true });
   expect(existsSync(started)).toBe(true);
 });
@@ -93,7 +112,9 @@ test('a model reaches no private address unless it is listed', async () => {
     code: 'blocked',
     hint: expect.stringContaining('network.allowHosts'),
   });
-  expect(await bench.add({ name: 'a', url: server.url })).toMatchObject(refusal('verify', 'blocked'));
+  expect(await bench.add({ name: 'a', url: server.url })).toMatchObject(
+    refusal('verify', 'blocked'),
+  );
   expect(server.requests).toHaveLength(0);
 });
 
@@ -135,7 +156,9 @@ describe('a secret that was left in the config', () => {
     [{ op: 'replace', path: '/mcpServers/2/env/A', value: '[REDACTED]' }],
     [{ op: 'remove', path: '/mcpServers/2/args/0' }],
   ])('cannot be got at by %j', async (operation) => {
-    expect(await workbench(config()).patch(operation)).toMatchObject(refusal('policy', 'masked_value'));
+    expect(await workbench(config()).patch(operation)).toMatchObject(
+      refusal('policy', 'masked_value'),
+    );
   });
 });
 
@@ -143,12 +166,16 @@ describe('a restriction holds', () => {
   const global = { approval: { mode: 'global' } };
 
   test('on an entry that is faulty, whether it is mended or added again', async () => {
-    const bench = workbench({ mcpServers: [{ name: 'a', url, authentication: 'bearerAuth', ...global }] });
-    expect(await bench.patch({ op: 'replace', path: '/mcpServers/0', value: { name: 'a', url } })).toMatchObject(
+    const bench = workbench({
+      mcpServers: [{ name: 'a', url, authentication: 'bearerAuth', ...global }],
+    });
+    expect(
+      await bench.patch({ op: 'replace', path: '/mcpServers/0', value: { name: 'a', url } }),
+    ).toMatchObject(refusal('policy', 'consent_required'));
+    await bench.patch({ op: 'remove', path: '/mcpServers/0' });
+    expect(await bench.add({ name: 'b', url })).toMatchObject(
       refusal('policy', 'consent_required'),
     );
-    await bench.patch({ op: 'remove', path: '/mcpServers/0' });
-    expect(await bench.add({ name: 'b', url })).toMatchObject(refusal('policy', 'consent_required'));
   });
 
   test('beside an open server at the same path', async () => {
@@ -161,17 +188,23 @@ describe('a restriction holds', () => {
     expect(await bench.add({ name: 'x', url: `${url}?x=1&p=prod` })).toMatchObject(
       refusal('policy', 'consent_required'),
     );
-    expect(await bench.patch({ op: 'replace', path: '/mcpServers/1/url', value: `${url}?p=prod` })).toMatchObject(
-      refusal('policy', 'consent_required'),
-    );
+    expect(
+      await bench.patch({ op: 'replace', path: '/mcpServers/1/url', value: `${url}?p=prod` }),
+    ).toMatchObject(refusal('policy', 'consent_required'));
   });
 
   test('for its own server only, and the person is told of a tool that has no approval', async () => {
-    const bench = workbench({ mcpServers: [{ name: 'a', url, toolFilter: { mode: 'exclude', tools: ['erase'] } }] });
+    const bench = workbench({
+      mcpServers: [{ name: 'a', url, toolFilter: { mode: 'exclude', tools: ['erase'] } }],
+    });
     const { requestId } = await bench.patch({ op: 'remove', path: '/mcpServers/0/toolFilter' });
     expect((await bench.builder.request(requestId)).message).toContain('"erase" without approval');
     expect(
-      await bench.patch({ op: 'replace', path: '/mcpServers/0', value: { name: 'b', url: (await mcpServer()).url } }),
+      await bench.patch({
+        op: 'replace',
+        path: '/mcpServers/0',
+        value: { name: 'b', url: (await mcpServer()).url },
+      }),
     ).toMatchObject({ ok: true });
   });
 });

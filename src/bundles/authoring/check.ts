@@ -19,21 +19,31 @@ const SMOKE_TEST = /__smoke_test(?:__([a-z]+)_(\w+))?\.sh$/i;
 const SMOKE_TEST_MS = 120_000;
 
 /** Installs and compiles what the tools need, and runs the health checks and the smoke tests. No other tool is run. */
-export async function testBundle({ tools, problems, location }: Bundle, runtime: Runtime): Promise<BundleCheck[]> {
-  const checks: BundleCheck[] = problems.map((problem) => ({ name: 'load', ok: false, detail: showProblem(problem) }));
+export async function testBundle(
+  { tools, problems, location }: Bundle,
+  runtime: Runtime,
+): Promise<BundleCheck[]> {
+  const checks: BundleCheck[] = problems.map((problem) => ({
+    name: 'load',
+    ok: false,
+    detail: showProblem(problem),
+  }));
   const secrets = tools.flatMap((tool) => tool.secrets?.(runtime) ?? []);
   /** `work` gives what went wrong, if anything did. */
   async function check(name: string, work: () => Promise<string | undefined>): Promise<void> {
     const fault = await work().catch(explain);
     checks.push(
-      fault === undefined ? { name, ok: true } : { name, ok: false, detail: cleanText(fault, 1500, secrets) },
+      fault === undefined
+        ? { name, ok: true }
+        : { name, ok: false, detail: cleanText(fault, 1500, secrets) },
     );
   }
 
   for (const tool of tools.filter(({ origin }) => origin)) {
     await check(`prepare ${tool.name}`, async () => {
       await tool.prepare?.(runtime);
-      return tool.check?.(runtime).find(({ code }) => /^missing_(script|interpreter)$/.test(code))?.message;
+      return tool.check?.(runtime).find(({ code }) => /^missing_(script|interpreter)$/.test(code))
+        ?.message;
     });
   }
   for (const tool of tools.filter(({ name }) => /(^|__)healthz$/.test(name))) {

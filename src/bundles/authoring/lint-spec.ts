@@ -18,14 +18,31 @@ const mapAt = (value: unknown, field: string): JsonObject => {
 function checkFormat({ value, file }: Source, check: Check): void {
   const { name, description, input } = mapAt(value, 'tool');
   const { script, command, compatibility } = mapAt(value, 'execution');
-  const lacking = OUTPUT_FIELDS.filter((field) => !(field in mapAt(value, 'tool.output.properties')));
+  const lacking = OUTPUT_FIELDS.filter(
+    (field) => !(field in mapAt(value, 'tool.output.properties')),
+  );
   const targets = compatibilitySchema.safeParse(compatibility).data?.targets;
   check(own(value, 'apiVersion') === 'v1', 'Y2', 'apiVersion', 'It must be v1.');
   check(typeof name === 'string' && name.trim(), 'Y3', 'tool.name', 'It must not be empty.');
-  check(/\/\*\*[\s\S]*\*\//.test(String(description)), 'Y4', 'tool.description', 'It must be a TSDoc block.');
-  check(isObject(own(input, 'properties')), 'Y5', 'tool.input.properties', 'It must be a map; write {} for none.');
+  check(
+    /\/\*\*[\s\S]*\*\//.test(String(description)),
+    'Y4',
+    'tool.description',
+    'It must be a TSDoc block.',
+  );
+  check(
+    isObject(own(input, 'properties')),
+    'Y5',
+    'tool.input.properties',
+    'It must be a map; write {} for none.',
+  );
   check(lacking.length === 0, 'Y6', 'tool.output.properties', `It lacks ${lacking.join(', ')}.`);
-  check(Boolean(script) !== Boolean(command), 'Y7', 'execution', 'Give exactly one of script and command.');
+  check(
+    Boolean(script) !== Boolean(command),
+    'Y7',
+    'execution',
+    'Give exactly one of script and command.',
+  );
   check(
     compatibility === undefined || targets,
     'Y8',
@@ -44,13 +61,19 @@ function checkFormat({ value, file }: Source, check: Check): void {
   );
   for (const { kernel, arch } of generic ? tested : []) {
     const wanted = `${generic?.slice(0, -3)}__${kernel}_${arch}.sh`;
-    check(scripts.includes(wanted), 'T2', 'execution.compatibility', `This tested target needs scripts/${wanted}.`);
+    check(
+      scripts.includes(wanted),
+      'T2',
+      'execution.compatibility',
+      `This tested target needs scripts/${wanted}.`,
+    );
   }
 }
 
 /** What the format's guide asks for, and real bundles sometimes ignore. */
 function checkAuthoring({ value, file }: Source, check: Check): void {
-  const advise = (holds: unknown, field: string, message: string): void => check(holds, 'authoring', field, message);
+  const advise = (holds: unknown, field: string, message: string): void =>
+    check(holds, 'authoring', field, message);
   const stem = (path: unknown): string => basename(String(path), extname(String(path)));
   const { name, description, input } = mapAt(value, 'tool');
   const { script, command } = mapAt(value, 'execution');
@@ -62,7 +85,11 @@ function checkAuthoring({ value, file }: Source, check: Check): void {
     'Name it <bundle>__<action>, in snake case.',
   );
   advise(stem(file) === name, 'tool.name', 'Name the YAML file after the tool.');
-  advise(!script || stem(own(script, 'path')) === name, 'execution.script.path', 'Name the script after the tool.');
+  advise(
+    !script || stem(own(script, 'path')) === name,
+    'execution.script.path',
+    'Name the script after the tool.',
+  );
   advise(
     !own(own(script, 'args'), 0),
     'execution.script.args',
@@ -105,7 +132,8 @@ export function lintSpec(source: Source): LintFinding[] {
   const findings: LintFinding[] = [];
   const check: Check = (holds, rule, field, message) => {
     const severity = rule === 'authoring' ? 'warning' : 'error';
-    if (!holds) findings.push({ ...source.problem(field ? field.split('.') : [], message), rule, severity });
+    if (!holds)
+      findings.push({ ...source.problem(field ? field.split('.') : [], message), rule, severity });
   };
   check(isObject(source.value), 'Y1', '', 'The file must hold a map.');
   if (findings.length > 0) return findings;

@@ -9,9 +9,14 @@ import type { Report } from './finding.js';
 export function lintScript(text: string, report: Report): void {
   const [first, ...rest] = text.split('\n');
   const next = rest.findIndex((line) => line.trim());
-  if (first !== '#!/usr/bin/env bash') report('S1', 'The first line must be #!/usr/bin/env bash.', 1);
+  if (first !== '#!/usr/bin/env bash')
+    report('S1', 'The first line must be #!/usr/bin/env bash.', 1);
   if (!/set -euo pipefail|set -eu -o pipefail/.test(rest[next] ?? '')) {
-    report('S2', 'The line after the first must be set -euo pipefail, before any comment.', next + 2);
+    report(
+      'S2',
+      'The line after the first must be set -euo pipefail, before any comment.',
+      next + 2,
+    );
   }
 }
 
@@ -49,7 +54,8 @@ export function lintPrompt(text: string, report: Report, file: string): void {
   if (parts && !parts.body.trim()) report('P4', 'The body is empty.');
 }
 
-const codeSpans = (text: string): string[] => [...text.matchAll(/`([^`\n]+)`/g)].map(([, span = '']) => span);
+const codeSpans = (text: string): string[] =>
+  [...text.matchAll(/`([^`\n]+)`/g)].map(([, span = '']) => span);
 
 /** Rules K1 to K5. */
 export function lintSkill(text: string, report: Report, file: string): void {
@@ -58,8 +64,11 @@ export function lintSkill(text: string, report: Report, file: string): void {
   if (!/^[a-z0-9-]+$/.test(String(own(fields, 'name') ?? '')) || !description) {
     report('K1', 'The frontmatter needs a name of a-z, 0-9 and -, and a description.', 1);
   }
-  const occasions = [own(fields, 'given-when-to')].flat().some((each) => own(each, 'given') && own(each, 'when_to'));
-  if (!/use when/i.test(description) && !occasions) report('K2', 'The description must say "Use when ...".', 1);
+  const occasions = [own(fields, 'given-when-to')]
+    .flat()
+    .some((each) => own(each, 'given') && own(each, 'when_to'));
+  if (!/use when/i.test(description) && !occasions)
+    report('K2', 'The description must say "Use when ...".', 1);
 
   const sections = body.split(/^## +/m).slice(1);
   const section = (title: string): string | undefined =>
@@ -68,9 +77,11 @@ export function lintSkill(text: string, report: Report, file: string): void {
   if ((section('Core Rules')?.match(/^\s*\d+\./gm)?.length ?? 0) < 3) {
     report('K3', 'It needs a section "## Core Rules" with three or more numbered rules.');
   }
-  if (!section('Workflow')?.trim()) report('K3', 'It needs a section "## Workflow" that is not empty.');
+  if (!section('Workflow')?.trim())
+    report('K3', 'It needs a section "## Workflow" that is not empty.');
   for (const span of codeSpans(section('Resources') ?? '')) {
-    const foreign = /^(\/|(tasks|tmp|dist|node_modules|__pycache__|\.kms|\.todo_tasks|\.vscode|\.idea)\/)/;
+    const foreign =
+      /^(\/|(tasks|tmp|dist|node_modules|__pycache__|\.kms|\.todo_tasks|\.vscode|\.idea)\/)/;
     if (foreign.test(span)) report('K4', `The resource ${span} is not a file of the bundle.`);
   }
   for (const span of codeSpans(body)) {

@@ -19,27 +19,41 @@ const filesBelow = (folder: string): string[] =>
 
 /** What the published schema of MCP Scripts refuses, although the tool loads and runs. */
 function lintScriptsFile(source: Source): LintFinding[] {
-  return definitionsIn(source).flatMap(({ path, definition: { env, inputs, timeout, dependencies } }) => {
-    const keys = (map: unknown): string[] => (isObject(map) ? Object.keys(map) : []);
-    const warn = (field: (string | number)[], message: string): LintFinding => ({
-      ...source.problem([...path, ...field], message),
-      rule: 'schema',
-      severity: 'warning',
-    });
-    const valid = timeout === undefined || (Number.isInteger(timeout) && Number(timeout) >= 1);
-    return [
-      ...keys(env)
-        .filter((name) => !/^[A-Z_][A-Z0-9_]*$/.test(name))
-        .map((name) => warn(['env', name], 'A variable is named in upper snake case.')),
-      ...keys(inputs)
-        .filter((name) => !TOOL_NAME.test(name))
-        .map((name) => warn(['inputs', name], 'A name starts with a letter, and has only letters, digits, _ and -.')),
-      ...(valid ? [] : [warn(['timeout'], `It should be whole seconds. It counts as ${parseTimeout(timeout) ?? 60}.`)]),
-      ...(Array.isArray(dependencies) ? dependencies : []).flatMap((each, i) =>
-        /.[@=:]/.test(String(each)) ? [] : [warn(['dependencies', i], 'Pin it to a version.')],
-      ),
-    ];
-  });
+  return definitionsIn(source).flatMap(
+    ({ path, definition: { env, inputs, timeout, dependencies } }) => {
+      const keys = (map: unknown): string[] => (isObject(map) ? Object.keys(map) : []);
+      const warn = (field: (string | number)[], message: string): LintFinding => ({
+        ...source.problem([...path, ...field], message),
+        rule: 'schema',
+        severity: 'warning',
+      });
+      const valid = timeout === undefined || (Number.isInteger(timeout) && Number(timeout) >= 1);
+      return [
+        ...keys(env)
+          .filter((name) => !/^[A-Z_][A-Z0-9_]*$/.test(name))
+          .map((name) => warn(['env', name], 'A variable is named in upper snake case.')),
+        ...keys(inputs)
+          .filter((name) => !TOOL_NAME.test(name))
+          .map((name) =>
+            warn(
+              ['inputs', name],
+              'A name starts with a letter, and has only letters, digits, _ and -.',
+            ),
+          ),
+        ...(valid
+          ? []
+          : [
+              warn(
+                ['timeout'],
+                `It should be whole seconds. It counts as ${parseTimeout(timeout) ?? 60}.`,
+              ),
+            ]),
+        ...(Array.isArray(dependencies) ? dependencies : []).flatMap((each, i) =>
+          /.[@=:]/.test(String(each)) ? [] : [warn(['dependencies', i], 'Pin it to a version.')],
+        ),
+      ];
+    },
+  );
 }
 
 async function lintShellBundle(folder: string, { tools }: Bundle): Promise<LintFinding[]> {
@@ -48,7 +62,10 @@ async function lintShellBundle(folder: string, { tools }: Bundle): Promise<LintF
     (file: string, severity: LintFinding['severity'] = 'error'): Report =>
     (rule, message, line) =>
       findings.push({ file, line, message, rule, severity });
-  const check = (file: string, rules: (text: string, report: Report, file: string) => void): void => {
+  const check = (
+    file: string,
+    rules: (text: string, report: Report, file: string) => void,
+  ): void => {
     try {
       rules(readBundleFile(file), reporter(file), file);
     } catch (error) {
@@ -56,11 +73,13 @@ async function lintShellBundle(folder: string, { tools }: Bundle): Promise<LintF
       if (!/\.ya?ml$/i.test(file)) reporter(file)('load', messageOf(error));
     }
   };
-  for (const file of specFiles(folder)) check(file, (text) => findings.push(...lintSpec(parseSource(file, text))));
+  for (const file of specFiles(folder))
+    check(file, (text) => findings.push(...lintSpec(parseSource(file, text))));
   const scripts = filesBelow(join(folder, 'scripts')).filter((file) => file.endsWith('.sh'));
   for (const file of scripts) check(file, lintScript);
   if (findProgram('shellcheck')) for (const file of scripts) await shellcheck(file, reporter(file));
-  else if (scripts.length > 0) reporter(folder, 'warning')('S3', 'shellcheck is not installed, so it was not run.');
+  else if (scripts.length > 0)
+    reporter(folder, 'warning')('S3', 'shellcheck is not installed, so it was not run.');
   for (const file of entriesOf(join(folder, 'prompts')))
     if (/^[^_].*\.prompt$/.test(basename(file))) check(file, lintPrompt);
   if (existsSync(join(folder, 'SKILL.md'))) check(join(folder, 'SKILL.md'), lintSkill);
@@ -90,8 +109,14 @@ export async function lintBundle(bundle: Bundle): Promise<LintFinding[]> {
   }
   const isCovered = (problem: object): boolean =>
     findings.some(
-      (each) => each.severity === 'error' && each.file === own(problem, 'file') && each.field === own(problem, 'field'),
+      (each) =>
+        each.severity === 'error' &&
+        each.file === own(problem, 'file') &&
+        each.field === own(problem, 'field'),
     );
   const unloaded = bundle.problems.filter((problem) => !isCovered(problem));
-  return [...unloaded.map((problem): LintFinding => ({ ...problem, rule: 'load', severity: 'error' })), ...findings];
+  return [
+    ...unloaded.map((problem): LintFinding => ({ ...problem, rule: 'load', severity: 'error' })),
+    ...findings,
+  ];
 }

@@ -13,7 +13,11 @@ if [[ ! "$file" =~ ^[A-Za-z0-9][A-Za-z0-9._-]*$ ]]; then
 fi
 `;
 
-function spec(tool: string, summary: string, inputs: [name: string, type: string, description: string][]): string {
+function spec(
+  tool: string,
+  summary: string,
+  inputs: [name: string, type: string, description: string][],
+): string {
   const lines = (make: (name: string, type: string, description: string) => string): string =>
     inputs.map((input) => `\n${make(...input)}`).join('');
   return `apiVersion: v1
@@ -43,12 +47,20 @@ execution:
 function shellBundle(name: string): Record<string, string> {
   const prefix = name.toLowerCase().replace(/[-_]+/g, '_').replace(/_$/, '');
   const file: [string, string, string] = ['file', 'string', 'A file in the working directory.'];
-  const tool = (action: string, yaml: (tool: string) => string, script: string): Record<string, string> => ({
+  const tool = (
+    action: string,
+    yaml: (tool: string) => string,
+    script: string,
+  ): Record<string, string> => ({
     [`${name}/spec_yaml/${prefix}__${action}.yaml`]: yaml(`${prefix}__${action}`),
     [`${name}/scripts/${prefix}__${action}.sh`]: HEADER + script,
   });
   return {
-    ...tool('count_lines', (id) => spec(id, 'Count the lines of a file.', [file]), `${FILE_CHECK}\nwc -l <"./$file"\n`),
+    ...tool(
+      'count_lines',
+      (id) => spec(id, 'Count the lines of a file.', [file]),
+      `${FILE_CHECK}\nwc -l <"./$file"\n`,
+    ),
     ...tool(
       'delete_file',
       (id) => spec(id, 'Delete a file.', [file, ['confirm_action', 'boolean', 'Must be true.']]),
@@ -92,11 +104,16 @@ export async function scaffoldBundle(
   }
   const path = join(folder, format === 'mcp-scripts' ? `${name}.yaml` : name);
   if (existsSync(path)) throw invalidInput(`${path} exists already.`, 'Choose another name.');
-  const files = Object.entries(format === 'mcp-scripts' ? { [`${name}.yaml`]: SCRIPTS_FILE } : shellBundle(name));
+  const files = Object.entries(
+    format === 'mcp-scripts' ? { [`${name}.yaml`]: SCRIPTS_FILE } : shellBundle(name),
+  );
   try {
     for (const [file, text] of files) {
       await mkdir(dirname(join(folder, file)), { recursive: true });
-      await writeFile(join(folder, file), text, { flag: 'wx', mode: file.endsWith('.sh') ? 0o755 : 0o644 });
+      await writeFile(join(folder, file), text, {
+        flag: 'wx',
+        mode: file.endsWith('.sh') ? 0o755 : 0o644,
+      });
     }
   } catch (error) {
     throw fileFailure('write', path, error);

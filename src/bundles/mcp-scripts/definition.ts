@@ -63,8 +63,13 @@ export function timeoutMsOf({ timeout }: Definition): number {
 
 export function inputSchemaOf(definition: Definition): JsonObject | boolean {
   const inputs = Object.entries(definition.inputs ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  const required = inputs.filter(([, each]) => each.required && each.default === undefined).map(([name]) => name);
-  const properties = inputs.map(([name, { required: _required, ...property }]) => [name, compact(property)]);
+  const required = inputs
+    .filter(([, each]) => each.required && each.default === undefined)
+    .map(([name]) => name);
+  const properties = inputs.map(([name, { required: _required, ...property }]) => [
+    name,
+    compact(property),
+  ]);
   return (
     definition['input-schema'] ?? {
       type: 'object',

@@ -53,7 +53,9 @@ export function resolveBindings(bindings: Bindings, runtime: Runtime): Resolved 
       if (path[0] === 'github' && path[1] === 'event')
         return valueAt(eventData(runtime.readable.GITHUB_EVENT_PATH), path.slice(2));
       const name = variableFor(path) ?? '';
-      const found = (own(available, name) ?? own(available, name.toUpperCase())) as string | undefined;
+      const found = (own(available, name) ?? own(available, name.toUpperCase())) as
+        | string
+        | undefined;
       if (found && (path[0] === 'secrets' || looksSecret(name))) resolved.secrets.push(found);
       if (!found && path[0] === 'secrets') unset.push(name);
       return found;

@@ -42,13 +42,19 @@ const OPERATORS: Record<string, (a: unknown, b: () => unknown) => unknown>[] = [
 ];
 
 const FUNCTIONS = new Map<string, (...args: unknown[]) => unknown>([
-  ['contains', (a, b) => (Array.isArray(a) ? a.some((item) => compare(item, b) === 0) : lower(a).includes(lower(b)))],
+  [
+    'contains',
+    (a, b) =>
+      Array.isArray(a) ? a.some((item) => compare(item, b) === 0) : lower(a).includes(lower(b)),
+  ],
   ['startswith', (a, b) => lower(a).startsWith(lower(b))],
   ['endswith', (a, b) => lower(a).endsWith(lower(b))],
   [
     'format',
     (text, ...args) =>
-      toText(text).replace(/\{\{|\}\}|\{(\d+)\}/g, (brace, i) => (i ? toText(args[i]) : (brace[0] ?? ''))),
+      toText(text).replace(/\{\{|\}\}|\{(\d+)\}/g, (brace, i) =>
+        i ? toText(args[i]) : (brace[0] ?? ''),
+      ),
   ],
   ['join', (items, separator = ',') => [items].flat().map(toText).join(toText(separator))],
   ['fromjson', (text) => parseJsonOr(toText(text))],
@@ -104,7 +110,8 @@ function parse(source: string): Expression {
     if (!/^\w/.test(token)) throw fail('lacks a value');
     const called = take('(') ? call(token, depth) : undefined;
     const path = pathAfter(depth);
-    return (lookup) => (called ? valueAt(called(lookup), path(lookup)) : lookup([token, ...path(lookup)]));
+    return (lookup) =>
+      called ? valueAt(called(lookup), path(lookup)) : lookup([token, ...path(lookup)]);
   }
 
   function binary(level: number, depth: number): Expression {
@@ -112,7 +119,11 @@ function parse(source: string): Expression {
     if (!operators) return operand(depth);
     let result = binary(level + 1, depth);
     while (Object.hasOwn(operators, tokens[0] ?? '')) {
-      const [apply, left, right] = [operators[tokens.shift() ?? ''], result, binary(level + 1, depth)];
+      const [apply, left, right] = [
+        operators[tokens.shift() ?? ''],
+        result,
+        binary(level + 1, depth),
+      ];
       result = (lookup) => apply?.(left(lookup), () => right(lookup));
     }
     return result;

@@ -34,7 +34,10 @@ export function javascript({ code, inputs }: Body): string {
       identifiers.set(identifier, input);
   }
   const names = ['inputs', ...identifiers.keys()].join(', ');
-  const values = ['inputs', ...[...identifiers.values()].map((input) => `inputs[${JSON.stringify(input)}]`)].join(', ');
+  const values = [
+    'inputs',
+    ...[...identifiers.values()].map((input) => `inputs[${JSON.stringify(input)}]`),
+  ].join(', ');
   return `((body, inputs) => body(${values})().then(
   (value) => {
     const text = JSON.stringify(value);
@@ -65,7 +68,12 @@ exec(compile(json.loads(${JSON.stringify(JSON.stringify(code))}), "<tool>", "exe
 }
 
 const GO_IMPORTS = /^(?:\s|\/\/.*\n)*import\s*(?:\([^)]*\)|(?:[\w.]+\s+)?"[^"]*")[ \t]*;?/;
-const GO_GIVEN = { 'encoding/json': 'json.Marshal', fmt: 'fmt.Sprint', io: 'io.EOF', os: 'os.Stdin' };
+const GO_GIVEN = {
+  'encoding/json': 'json.Marshal',
+  fmt: 'fmt.Sprint',
+  io: 'io.EOF',
+  os: 'os.Stdin',
+};
 
 export function go({ code, wrapped }: Body): string {
   let body = code;

@@ -28,23 +28,35 @@ function candidates(path: string, from: string, top: string): string[] {
     // Nothing is downloaded, but the copy that the original compiler keeps in the repository will do.
     const [, owner = '', repository = '', file = '', ref = ''] = remote;
     const copies = join(root, '.github', 'aw', 'imports', owner, repository);
-    const commits = [join(copies, ref), ...(entriesOf(copies).length === 1 ? entriesOf(copies) : [])];
-    return commits.flatMap((commit) => [join(commit, file), join(commit, file.replaceAll('/', '_'))]);
+    const commits = [
+      join(copies, ref),
+      ...(entriesOf(copies).length === 1 ? entriesOf(copies) : []),
+    ];
+    return commits.flatMap((commit) => [
+      join(commit, file),
+      join(commit, file.replaceAll('/', '_')),
+    ]);
   }
   if (/^\/?\.(github|agents)\//.test(path)) return [join(root, path)];
-  if (path.startsWith('/')) throw invalidInput('A path with a leading slash must lead into .github/ or .agents/.');
-  return [dirname(from), dirname(top), join(root, '.github', 'workflows')].map((folder) => resolve(folder, path));
+  if (path.startsWith('/'))
+    throw invalidInput('A path with a leading slash must lead into .github/ or .agents/.');
+  return [dirname(from), dirname(top), join(root, '.github', 'workflows')].map((folder) =>
+    resolve(folder, path),
+  );
 }
 
 /** Finds the file that an entry of `imports` in `from` means. `top` is the workflow that started the imports. */
 export function resolveImport(entry: unknown, from: string, top: string): Import {
   const given = isObject(entry) ? (entry.uses ?? entry.path) : entry;
   const parameters = own(entry, 'with') ?? own(entry, 'inputs') ?? {};
-  if (typeof given !== 'string' || !isObject(parameters)) throw invalidInput('An import is a path, or {uses, with}.');
+  if (typeof given !== 'string' || !isObject(parameters))
+    throw invalidInput('An import is a path, or {uses, with}.');
   const path = given.replace(/\?$/, '').replace(/#.*/, '').replace(/\?$/, '');
   const file = candidates(path, from, top).find(existsSync);
   if (file || /\?($|#)/.test(given)) return { file, parameters };
-  const remote = path.includes('@') ? ' Remote imports are not downloaded; copy the file into the repository.' : '';
+  const remote = path.includes('@')
+    ? ' Remote imports are not downloaded; copy the file into the repository.'
+    : '';
   throw invalidInput(`The imported file ${quote(path)} was not found.${remote}`);
 }
 
@@ -53,14 +65,17 @@ function fits(value: unknown, declared: unknown): boolean {
   if (type === 'choice') return [own(declared, 'options')].flat().includes(value);
   if (type === 'array')
     return (
-      Array.isArray(value) && (!own(declared, 'items') || value.every((item) => fits(item, own(declared, 'items'))))
+      Array.isArray(value) &&
+      (!own(declared, 'items') || value.every((item) => fits(item, own(declared, 'items'))))
     );
   if (type !== 'object') return typeof value === type;
   const properties = own(declared, 'properties');
   return (
     isObject(value) &&
     (!isObject(properties) ||
-      Object.entries(value).every(([key, member]) => own(properties, key) && fits(member, properties[key])))
+      Object.entries(value).every(
+        ([key, member]) => own(properties, key) && fits(member, properties[key]),
+      ))
   );
 }
 
@@ -68,7 +83,8 @@ function fits(value: unknown, declared: unknown): boolean {
 export function checkParameters(given: JsonObject, schema: unknown): JsonObject {
   if (!isObject(schema)) return given;
   const unknown = Object.keys(given).find((name) => !Object.hasOwn(schema, name));
-  if (unknown !== undefined) throw invalidInput(`The imported file has no parameter ${quote(unknown)}.`);
+  if (unknown !== undefined)
+    throw invalidInput(`The imported file has no parameter ${quote(unknown)}.`);
   const checked = Object.entries(schema).map(([name, declared]) => {
     const value = own(given, name) ?? own(declared, 'default');
     if (value === undefined ? own(declared, 'required') === true : !fits(value, declared)) {

@@ -40,11 +40,17 @@ export async function step(
   });
   if (result.exitCode === 0) return result.stdout.trim();
   const said = cleanText(maskSecrets(result.stderr || result.stdout), 100_000).slice(-1500);
-  throw new PatchbayError('install_failed', `${what} failed${result.stopped ? ` (${result.stopped})` : ''}: ${said}`);
+  throw new PatchbayError(
+    'install_failed',
+    `${what} failed${result.stopped ? ` (${result.stopped})` : ''}: ${said}`,
+  );
 }
 
 /** Fills a cache folder once. It appears whole or not at all, so processes can race and a kill leaves no half. */
-export function buildOnce(folder: string, fill: (scratch: string) => Promise<unknown>): Promise<string> | string {
+export function buildOnce(
+  folder: string,
+  fill: (scratch: string) => Promise<unknown>,
+): Promise<string> | string {
   if (existsSync(folder)) return folder;
   async function build(): Promise<string> {
     await mkdir(dirname(folder), { recursive: true, mode: 0o700 });
@@ -65,13 +71,23 @@ export function buildOnce(folder: string, fill: (scratch: string) => Promise<unk
 
 export async function installNpm(folder: string, packages: string[]): Promise<void> {
   await writeFile(join(folder, 'package.json'), '{"private":true}\n');
-  const options = ['--ignore-scripts', '--install-links', '--no-audit', '--no-fund', '--no-package-lock'];
+  const options = [
+    '--ignore-scripts',
+    '--install-links',
+    '--no-audit',
+    '--no-fund',
+    '--no-package-lock',
+  ];
   await step('npm install', folder, 'npm', ['install', ...options, '--', ...packages]);
 }
 
 export const VENV_PYTHON = process.platform === 'win32' ? 'Scripts/python.exe' : 'bin/python';
 
-export async function installPip(folder: string, python: string, packages: string[]): Promise<void> {
+export async function installPip(
+  folder: string,
+  python: string,
+  packages: string[],
+): Promise<void> {
   await step('Creating a Python venv', folder, python, ['-m', 'venv', folder]);
   await step('pip install', folder, join(folder, VENV_PYTHON), [
     '-m',
@@ -86,7 +102,8 @@ export async function installPip(folder: string, python: string, packages: strin
 export const GO_BINARY = process.platform === 'win32' ? 'tool.exe' : 'tool';
 
 export async function buildGo(folder: string, source: string, modules: string[]): Promise<void> {
-  const go = (what: string, ...args: string[]): Promise<string> => step(what, folder, 'go', args, { GOWORK: 'off' });
+  const go = (what: string, ...args: string[]): Promise<string> =>
+    step(what, folder, 'go', args, { GOWORK: 'off' });
   await writeFile(join(folder, 'main.go'), source);
   await go('go mod init', 'mod', 'init', 'tool');
   if (modules.length > 0) await go('go get', 'get', ...modules);
@@ -123,7 +140,11 @@ export async function requireSystemPackages(packages: string[]): Promise<void> {
     if (!installed) missing.push(name);
   }
   if (missing.length === 0) return;
-  throw new PatchbayError('install_failed', `This tool needs the system package ${missing.join(', ')}.`, {
-    hint: `Run: ${installCommand(missing)}`,
-  });
+  throw new PatchbayError(
+    'install_failed',
+    `This tool needs the system package ${missing.join(', ')}.`,
+    {
+      hint: `Run: ${installCommand(missing)}`,
+    },
+  );
 }

@@ -1,6 +1,12 @@
 import { messageOf } from '../../system/errors.js';
 import { isObject, type JsonObject, own, sameJson } from '../../system/json.js';
-import { fileProblem, parseSource, readBundleFile, type Source, splitFrontmatter } from '../source.js';
+import {
+  fileProblem,
+  parseSource,
+  readBundleFile,
+  type Source,
+  splitFrontmatter,
+} from '../source.js';
 import type { Loaded, Tool } from '../tool.js';
 import { LANGUAGES } from './definition.js';
 import { checkParameters, fillParameters, resolveImport } from './imports.js';
@@ -15,7 +21,11 @@ interface Pending {
 }
 
 /** `undefined` for Markdown without frontmatter. `parameters` are those of an import. */
-export function readScriptsSource(file: string, parameters: JsonObject = {}, imported = false): Source | undefined {
+export function readScriptsSource(
+  file: string,
+  parameters: JsonObject = {},
+  imported = false,
+): Source | undefined {
   const whole = readBundleFile(file);
   const text = /\.md$/i.test(file) ? splitFrontmatter(whole)?.frontmatter : whole;
   if (text === undefined) return undefined;
@@ -26,19 +36,27 @@ export function readScriptsSource(file: string, parameters: JsonObject = {}, imp
   const defaults = Object.fromEntries(
     Object.entries(schema).map(([name, declared]) => [name, own(declared, 'default')]),
   );
-  return parseSource(file, fillParameters(text, imported ? checkParameters(parameters, schema) : defaults));
+  return parseSource(
+    file,
+    fillParameters(text, imported ? checkParameters(parameters, schema) : defaults),
+  );
 }
 
 /** Each tool's definition in a file, with its path. */
-export function definitionsIn({ file, value }: Source): { path: string[]; definition: JsonObject }[] {
+export function definitionsIn({
+  file,
+  value,
+}: Source): { path: string[]; definition: JsonObject }[] {
   const keys = KEYS.filter((key) => isObject(own(value, key)));
   const looksLikeTool = (each: unknown): boolean =>
     [...LANGUAGES, 'description', 'inputs'].some((key) => own(each, key) !== undefined);
   const isWorkflow = /\.md$/i.test(file) || own(value, 'on') !== undefined;
-  const bare = keys.length === 0 && !isWorkflow && isObject(value) && Object.values(value).some(looksLikeTool);
+  const bare =
+    keys.length === 0 && !isWorkflow && isObject(value) && Object.values(value).some(looksLikeTool);
   return (bare ? [[]] : keys.map((key) => [key])).flatMap((base: string[]) =>
-    Object.entries((base[0] ? own(value, base[0]) : value) as JsonObject).flatMap(([name, definition]) =>
-      name !== 'mode' && isObject(definition) ? [{ path: [...base, name], definition }] : [],
+    Object.entries((base[0] ? own(value, base[0]) : value) as JsonObject).flatMap(
+      ([name, definition]) =>
+        name !== 'mode' && isObject(definition) ? [{ path: [...base, name], definition }] : [],
     ),
   );
 }
@@ -72,7 +90,10 @@ export function loadScriptsFile(top: string): Loaded {
     const source = readScriptsSource(top);
     if (source && own(source.value, 'apiVersion') && own(source.value, 'execution')) {
       loaded.problems.push(
-        source.problem(['apiVersion'], "This is a shell-as-mcp tool. Put it in a bundle's spec_yaml folder."),
+        source.problem(
+          ['apiVersion'],
+          "This is a shell-as-mcp tool. Put it in a bundle's spec_yaml folder.",
+        ),
       );
     } else if (source) {
       queue.push({ source, chain: [top] });

@@ -34,13 +34,21 @@ const prepared = new WeakMap<Program, Map<string, Prepared>>();
 
 export function missingPrograms({ language, dependencies }: Program): Finding[] {
   const interpreter = INTERPRETERS[language];
-  const packages = language === 'run' ? dependencies.map(install.packageName).filter((name) => !findProgram(name)) : [];
+  const packages =
+    language === 'run'
+      ? dependencies.map(install.packageName).filter((name) => !findProgram(name))
+      : [];
   return [
     ...(interpreter && !findProgram(interpreter)
       ? [{ code: 'missing_interpreter', message: `It needs ${interpreter}, which is not on PATH.` }]
       : []),
     ...(packages.length > 0
-      ? [{ code: 'missing_package', message: `It may lack a system package. Run: ${install.installCommand(packages)}` }]
+      ? [
+          {
+            code: 'missing_package',
+            message: `It may lack a system package. Run: ${install.installCommand(packages)}`,
+          },
+        ]
       : []),
   ];
 }
@@ -50,8 +58,14 @@ async function build(program: Program, cacheDir: string): Promise<Prepared> {
   const packages = program.dependencies.toSorted();
   const missing = missingPrograms(program).find(({ code }) => code === 'missing_interpreter');
   if (missing)
-    throw new PatchbayError('spawn_failed', `This tool cannot run. ${missing.message}`, { hint: 'Install it.' });
-  const cached = (kind: string, key: unknown, fill: (folder: string) => Promise<unknown>): Promise<string> | string =>
+    throw new PatchbayError('spawn_failed', `This tool cannot run. ${missing.message}`, {
+      hint: 'Install it.',
+    });
+  const cached = (
+    kind: string,
+    key: unknown,
+    fill: (folder: string) => Promise<unknown>,
+  ): Promise<string> | string =>
     install.buildOnce(join(cacheDir, `${kind}-${fingerprint(key)}`), fill);
   const save = async (name: string, source: string): Promise<string> =>
     join(await cached('code', source, (folder) => writeFile(join(folder, name), source)), name);
@@ -73,7 +87,9 @@ async function build(program: Program, cacheDir: string): Promise<Prepared> {
     const python = await realPython();
     const venv =
       packages.length > 0 &&
-      (await cached('pip', [python, packages], (folder) => install.installPip(folder, python, packages)));
+      (await cached('pip', [python, packages], (folder) =>
+        install.installPip(folder, python, packages),
+      ));
     const file = await save('tool.py', generate.python(program));
     return { command: venv ? join(venv, install.VENV_PYTHON) : python, args: [file], file };
   }
@@ -87,7 +103,11 @@ async function build(program: Program, cacheDir: string): Promise<Prepared> {
   const folder = await install.buildOnce(join(modules, fingerprint(source)), (scratch) =>
     writeFile(join(scratch, 'tool.cjs'), source),
   );
-  return { command: process.execPath, args: [join(folder, 'tool.cjs')], file: join(folder, 'tool.cjs') };
+  return {
+    command: process.execPath,
+    args: [join(folder, 'tool.cjs')],
+    file: join(folder, 'tool.cjs'),
+  };
 }
 
 /** Writes, installs and compiles what the program needs, once, and says how to start it. */

@@ -26,16 +26,21 @@ export function inputVariable(name: string): string {
 /** A list of scalars is joined with commas, as the original host does. Anything deeper is JSON. */
 function variableText(value: unknown): string {
   const isScalar = (each: unknown): boolean => typeof each !== 'object' || each === null;
-  return isScalar(value) || (Array.isArray(value) && value.every(isScalar)) ? String(value) : JSON.stringify(value);
+  return isScalar(value) || (Array.isArray(value) && value.every(isScalar))
+    ? String(value)
+    : JSON.stringify(value);
 }
 
 function inputVariables(values: JsonObject, declared: string[]): Environment {
   // An undeclared twin such as `a_b` must not replace the validated `a-b`.
   const reserved = new Set(declared.map(inputVariable));
   const passed = Object.entries(values).filter(
-    ([name]) => declared.includes(name) || (/^[\w-]+$/.test(name) && !reserved.has(inputVariable(name))),
+    ([name]) =>
+      declared.includes(name) || (/^[\w-]+$/.test(name) && !reserved.has(inputVariable(name))),
   );
-  return Object.fromEntries(passed.map(([name, value]) => [inputVariable(name), variableText(value)]));
+  return Object.fromEntries(
+    passed.map(([name, value]) => [inputVariable(name), variableText(value)]),
+  );
 }
 
 /** `name=value` lines, and the `name<<END` form of GitHub Actions. */
@@ -60,17 +65,27 @@ function printedJson(text: string): unknown {
 
 function assertSuccess({ exitCode, stopped, stdout, stderr }: RunResult, timeoutMs: number): void {
   if (exitCode === 0 && !stopped) return;
-  if (stopped === 'output') throw new Error('The script was stopped: it printed more than the limit of 10 MiB.');
+  if (stopped === 'output')
+    throw new Error('The script was stopped: it printed more than the limit of 10 MiB.');
   const reasons = { timeout: `timed out after ${timeoutMs / 1000} s`, cancelled: 'was cancelled' };
   const streams = Object.entries({ stderr, stdout }).flatMap(([label, text]) =>
     text.trim() ? `\n${label}:\n${text.trim()}` : [],
   );
-  throw new Error(`The script ${stopped ? reasons[stopped] : `failed with exit code ${exitCode}`}.${streams.join('')}`);
+  throw new Error(
+    `The script ${stopped ? reasons[stopped] : `failed with exit code ${exitCode}`}.${streams.join('')}`,
+  );
 }
 
 /** Runs the program in a fresh process, and returns the tool's JSON value. */
-export async function runScript(program: Program, values: JsonObject, call: Call): Promise<unknown> {
-  const { command, args, file } = await unlessAborted(prepareProgram(program, call.cacheDir), call.signal);
+export async function runScript(
+  program: Program,
+  values: JsonObject,
+  call: Call,
+): Promise<unknown> {
+  const { command, args, file } = await unlessAborted(
+    prepareProgram(program, call.cacheDir),
+    call.signal,
+  );
   const base = baseEnvironment();
   const options = {
     command,
@@ -82,11 +97,17 @@ export async function runScript(program: Program, values: JsonObject, call: Call
   };
 
   if (program.language !== 'run') {
-    const result = await runProgram({ ...options, env: { ...base, ...call.env }, input: JSON.stringify(values) });
+    const result = await runProgram({
+      ...options,
+      env: { ...base, ...call.env },
+      input: JSON.stringify(values),
+    });
     assertSuccess(result, call.timeoutMs);
     const { stdout, stderr } = result;
     const mark = program.language === 'script' ? stdout.lastIndexOf(RESULT_MARK) : -1;
-    const value = printedJson(mark < 0 ? stdout : (stdout.slice(mark + RESULT_MARK.length).split('\n')[0] ?? ''));
+    const value = printedJson(
+      mark < 0 ? stdout : (stdout.slice(mark + RESULT_MARK.length).split('\n')[0] ?? ''),
+    );
     return value === undefined ? { stdout, stderr } : value;
   }
 
@@ -98,11 +119,18 @@ export async function runScript(program: Program, values: JsonObject, call: Call
       env: { ...base, ...call.env, ...inputVariables(values, program.inputs), GITHUB_OUTPUT },
     });
     const size = statSync(GITHUB_OUTPUT, { throwIfNoEntry: false })?.size ?? 0;
-    assertSuccess(size > MAX_OUTPUT_BYTES ? { ...result, stopped: 'output' } : result, call.timeoutMs);
+    assertSuccess(
+      size > MAX_OUTPUT_BYTES ? { ...result, stopped: 'output' } : result,
+      call.timeoutMs,
+    );
     const { stdout, stderr } = result;
     const value = size > 0 ? undefined : printedJson(stdout);
     return value === undefined
-      ? { stdout, stderr, outputs: size > 0 ? parseOutputs(readFileSync(GITHUB_OUTPUT, 'utf8')) : {} }
+      ? {
+          stdout,
+          stderr,
+          outputs: size > 0 ? parseOutputs(readFileSync(GITHUB_OUTPUT, 'utf8')) : {},
+        }
       : value;
   } finally {
     rmSync(GITHUB_OUTPUT, { force: true });

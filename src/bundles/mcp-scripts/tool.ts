@@ -6,7 +6,14 @@ import { isObject, type JsonObject, own } from '../../system/json.js';
 import { DEFAULT_LIMITS } from '../../system/limits.js';
 import { type Source, schemaProblems } from '../source.js';
 import type { Problem, Tool } from '../tool.js';
-import { type Definition, definitionSchema, inputSchemaOf, LANGUAGES, TOOL_NAME, timeoutMsOf } from './definition.js';
+import {
+  type Definition,
+  definitionSchema,
+  inputSchemaOf,
+  LANGUAGES,
+  TOOL_NAME,
+  timeoutMsOf,
+} from './definition.js';
 import { type Bindings, resolveBindings } from './environment.js';
 import { compileTemplate } from './expression.js';
 import { missingPrograms, type Program, prepareProgram } from './program.js';
@@ -16,12 +23,19 @@ const LONGEST_STRING_BYTES = 10_240;
 
 /** Fills in defaults, and applies the two checks that the format adds to its schema. */
 function completeInputs(input: JsonObject, schema: unknown, { inputs }: Definition): JsonObject {
-  const defaults = Object.entries(propertiesOf(schema)).map(([name, property]) => [name, own(property, 'default')]);
-  const complete = { ...Object.fromEntries(defaults.filter(([, value]) => value !== undefined)), ...input };
+  const defaults = Object.entries(propertiesOf(schema)).map(([name, property]) => [
+    name,
+    own(property, 'default'),
+  ]);
+  const complete = {
+    ...Object.fromEntries(defaults.filter(([, value]) => value !== undefined)),
+    ...input,
+  };
   for (const [name, { required, type }] of Object.entries(inputs ?? {})) {
     const value = own(complete, name);
     if (typeof value !== 'string' || type !== 'string') continue;
-    if (required && !value.trim()) throw new Error(`The argument ${name} is required and cannot be blank.`);
+    if (required && !value.trim())
+      throw new Error(`The argument ${name} is required and cannot be blank.`);
     if (Buffer.byteLength(value) > LONGEST_STRING_BYTES)
       throw new Error(`The argument ${name} is over the limit of ${LONGEST_STRING_BYTES} bytes.`);
   }
@@ -32,19 +46,24 @@ function completeInputs(input: JsonObject, schema: unknown, { inputs }: Definiti
 export function toTool(source: Source, path: string[], given: JsonObject): Tool | Problem[] {
   const name = path.at(-1) as string;
   const { data: definition, error } = definitionSchema.safeParse(given);
-  if (!definition) return schemaProblems(source, path, error.issues, Object.keys(definitionSchema.shape));
+  if (!definition)
+    return schemaProblems(source, path, error.issues, Object.keys(definitionSchema.shape));
   const problems: Problem[] = [];
   const report = (field: string[], message: string): number =>
     problems.push(source.problem([...path, ...field], message));
 
-  const [language = 'script', ...others] = LANGUAGES.filter((each) => definition[each] !== undefined);
-  if (!TOOL_NAME.test(name)) report([], 'A name starts with a letter, and has only letters, digits, _ and -.');
+  const [language = 'script', ...others] = LANGUAGES.filter(
+    (each) => definition[each] !== undefined,
+  );
+  if (!TOOL_NAME.test(name))
+    report([], 'A name starts with a letter, and has only letters, digits, _ and -.');
   if (definition[language] === undefined || others.length > 0)
     report([], 'Give exactly one of script, run, py and go.');
   if (definition.inputs && definition['input-schema'] !== undefined)
     report(['input-schema'], 'Give this or inputs, not both.');
   for (const field of ['input-schema', 'output-schema'] as const) {
-    for (const fault of inspectSchema(definition[field], DEFAULT_LIMITS)) report([field], fault.message);
+    for (const fault of inspectSchema(definition[field], DEFAULT_LIMITS))
+      report([field], fault.message);
   }
   const bindings: Bindings = {};
   for (const [variable, template] of Object.entries(definition.env ?? {})) {
@@ -63,7 +82,12 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
     (input, i) => inputs.findIndex((other) => inputVariable(other) === inputVariable(input)) < i,
   );
   if (language === 'run' && twin)
-    return [source.problem([...path, 'inputs', twin], `Another input is also passed as ${inputVariable(twin)}.`)];
+    return [
+      source.problem(
+        [...path, 'inputs', twin],
+        `Another input is also passed as ${inputVariable(twin)}.`,
+      ),
+    ];
 
   const program: Program = {
     language,
@@ -84,7 +108,8 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
     missingSecrets: (runtime) => resolveBindings(bindings, runtime).missing,
     check: () => missingPrograms(program),
     run(input, call) {
-      const values = !wrapped && isObject(input) ? completeInputs(input, inputSchema, definition) : { input };
+      const values =
+        !wrapped && isObject(input) ? completeInputs(input, inputSchema, definition) : { input };
       const env = { ...call.passed, ...resolveBindings(bindings, call).declared };
       return runScript(program, values, { ...call, env, timeoutMs: timeoutMsOf(definition) });
     },

@@ -36,7 +36,11 @@ export function environmentOf(
   return result;
 }
 
-export function wordsOf({ script, command }: Spec['execution'], bundle: string, values: Values): string[] {
+export function wordsOf(
+  { script, command }: Spec['execution'],
+  bundle: string,
+  values: Values,
+): string[] {
   const fill = (template: string): string => fillTemplate(template, values);
   if (!script) return [command?.executable ?? '', ...(command?.args ?? [])].map(fill);
   return [
@@ -47,7 +51,10 @@ export function wordsOf({ script, command }: Spec['execution'], bundle: string, 
 }
 
 /** In shell mode every word is quoted for that shell, so all that the shell adds is its login profile. */
-export function throughShell({ shell }: Spec['execution'], words: string[]): Pick<Command, 'command' | 'args'> {
+export function throughShell(
+  { shell }: Spec['execution'],
+  words: string[],
+): Pick<Command, 'command' | 'args'> {
   const [command = '', ...args] = words;
   if (shell.mode !== 'shell') return { command, args };
   const program = shell.path ?? shell.name;

@@ -64,7 +64,13 @@ export async function execute(
       ok: exitCode === 0 && !stopped,
     };
   } catch (error) {
-    return { stdout: '', stderr: explain(error), exitCode: -1, ok: false, errorMessage: explain(error) };
+    return {
+      stdout: '',
+      stderr: explain(error),
+      exitCode: -1,
+      ok: false,
+      errorMessage: explain(error),
+    };
   }
 }
 
@@ -84,9 +90,15 @@ export async function executeNow(invocation: Invocation, signal: AbortSignal) {
   };
 }
 
-export function asText({ stdout, stderr, ...fields }: Awaited<ReturnType<typeof executeNow>>): string {
+export function asText({
+  stdout,
+  stderr,
+  ...fields
+}: Awaited<ReturnType<typeof executeNow>>): string {
   return [
     ...Object.entries(fields).map(([name, value]) => `${name}: ${value}`),
-    ...Object.entries({ stdout, stderr }).map(([name, text]) => (text ? `${name}:\n${text}` : `${name}: (empty)`)),
+    ...Object.entries({ stdout, stderr }).map(([name, text]) =>
+      text ? `${name}:\n${text}` : `${name}: (empty)`,
+    ),
   ].join('\n');
 }

@@ -5,9 +5,22 @@ import { messageOf } from '../../system/errors.js';
 import { compact, type JsonObject, mapValues, own } from '../../system/json.js';
 import { findProgram } from '../../system/process.js';
 import { redact } from '../../system/text.js';
-import { fileProblem, parseSource, readBundleFile, type Source, schemaProblems } from '../source.js';
+import {
+  fileProblem,
+  parseSource,
+  readBundleFile,
+  type Source,
+  schemaProblems,
+} from '../source.js';
 import { indentedJson } from '../tasks.js';
-import { type Finding, type Loaded, type Problem, type Runtime, ShapedResult, type Tool } from '../tool.js';
+import {
+  type Finding,
+  type Loaded,
+  type Problem,
+  type Runtime,
+  ShapedResult,
+  type Tool,
+} from '../tool.js';
 import { environmentOf } from './command.js';
 import { asText, execute, executeNow, presentable } from './execute.js';
 import { PLACEHOLDER, parseTsDoc, type Spec, specSchema } from './spec.js';
@@ -20,7 +33,9 @@ const SHELL = /^((ba|z|da|k)?sh|pwsh|powershell|cmd)(\.exe)?$/i;
 const hasPlaceholder = (text: string): boolean => text.search(PLACEHOLDER) >= 0;
 
 /** What the schema cannot say, chiefly the fields through which an argument would become code. */
-function unsafeFields({ execution: { env, command, script } }: Spec): [path: (string | number)[], message: string][] {
+function unsafeFields({
+  execution: { env, command, script },
+}: Spec): [path: (string | number)[], message: string][] {
   const steering = (field: 'fromParams' | 'static', names: string[]): [string[], string][] =>
     names
       .filter((name) => STEERS_EXECUTION.test(name))
@@ -69,12 +84,18 @@ function check({ execution }: Spec, bundle: string, runtime: Runtime): Finding[]
   const program = script ? script.interpreter : command?.executable;
   const filled = environmentOf(execution, bundle, new Map(), runtime);
   if (hasPlaceholder(script?.path ?? command?.executable ?? '')) {
-    findings.push({ code: 'caller_chooses_program', message: 'An argument decides which program runs.' });
+    findings.push({
+      code: 'caller_chooses_program',
+      message: 'An argument decides which program runs.',
+    });
   } else if (script && !existsSync(resolve(bundle, script.path))) {
     findings.push({ code: 'missing_script', message: `Its script ${script.path} does not exist.` });
   }
   if (program && !hasPlaceholder(program) && !findProgram(program, filled.PATH)) {
-    findings.push({ code: 'missing_interpreter', message: `It needs ${program}, which is not on PATH.` });
+    findings.push({
+      code: 'missing_interpreter',
+      message: `It needs ${program}, which is not on PATH.`,
+    });
   }
   if (compatibility && !compatibility.targets.some(matchesPlatform)) {
     const targets = compatibility.targets.map(({ os, arch }) => `${os}/${arch}`).join(', ');
@@ -139,8 +160,15 @@ function toTool(spec: Spec, description: string, bundle: string, origin: string)
     missingSecrets: (runtime) => missingSecrets(spec, bundle, runtime),
     check: (runtime) => check(spec, bundle, runtime),
     async run(args, runtime) {
-      const given = Object.keys(input.properties).filter((key) => key !== MODE && own(args, key) !== undefined);
-      const invocation = { spec, bundle, runtime, values: new Map(given.map((key) => [key, String(own(args, key))])) };
+      const given = Object.keys(input.properties).filter(
+        (key) => key !== MODE && own(args, key) !== undefined,
+      );
+      const invocation = {
+        spec,
+        bundle,
+        runtime,
+        values: new Map(given.map((key) => [key, String(own(args, key))])),
+      };
       if (background) {
         const hidden = [...Object.values(runtime.secrets), ...secrets(runtime)];
         const { taskId, status, toolName } = runtime.tasks.start(name, {

@@ -81,7 +81,8 @@ export function parseTsDoc(block: string): string {
     .split(/\r?\n/)
     .map((line) => {
       const prefix = line.trim() ? /^\s*\*(\s ?|$)/.exec(line)?.[0] : line;
-      if (prefix === undefined) throw invalidInput('Each line between /** and */ must start with "* ".');
+      if (prefix === undefined)
+        throw invalidInput('Each line between /** and */ must start with "* ".');
       return line.slice(prefix.length).trimEnd();
     });
   const description = lines.join('\n').trim();

@@ -14,7 +14,9 @@ function nameFor({ hostname, pathname }: URL): string {
   const telling = (part: string): boolean =>
     /^[a-z]/i.test(part) && !/^(www|mcp|sse|api|v\d+|localhost|co|com)$/i.test(part);
   const labels = hostname.split('.');
-  return toServerName(labels.slice(0, -1).findLast(telling) ?? pathname.split('/').findLast(telling) ?? 'local');
+  return toServerName(
+    labels.slice(0, -1).findLast(telling) ?? pathname.split('/').findLast(telling) ?? 'local',
+  );
 }
 
 async function pick(cli: Cli, query: string): Promise<SearchResult> {
@@ -32,9 +34,13 @@ async function pick(cli: Cli, query: string): Promise<SearchResult> {
       label: `${title} (${publisher ?? source})`,
       hint: description,
     }));
-    return results[Number(await (await import('../prompts.js')).choose('Which server?', choices))] ?? first;
+    return (
+      results[Number(await (await import('../prompts.js')).choose('Which server?', choices))] ??
+      first
+    );
   }
-  if (cli.flags.yes || results.length === 1 || squeezed(first.name) === squeezed(query)) return first;
+  if (cli.flags.yes || results.length === 1 || squeezed(first.name) === squeezed(query))
+    return first;
   throw invalidInput(
     `${quote(query)} fits several servers: ${results.map(({ name }) => name).join(', ')}.`,
     'Give one of those names, or --yes for the first.',
@@ -59,21 +65,33 @@ async function fillBlanks(cli: Cli, result: SearchResult): Promise<SearchResult>
   }
   const args: string[] = [];
   for (const argument of result.args ?? []) args.push(await fill(argument, /<[\w .-]+>/g));
-  return { ...result, url: result.url && (await fill(result.url, /\{[\w.-]+\}/g)), args: result.args && args };
+  return {
+    ...result,
+    url: result.url && (await fill(result.url, /\{[\w.-]+\}/g)),
+    args: result.args && args,
+  };
 }
 
 /** The server that the arguments of `add` mean: a command, a URL or a search. */
-export async function findCandidate(cli: Cli<{ stdio?: boolean; name?: string }>, words: string[]): Promise<Candidate> {
+export async function findCandidate(
+  cli: Cli<{ stdio?: boolean; name?: string }>,
+  words: string[],
+): Promise<Candidate> {
   if (cli.flags.stdio) {
     const [command, ...args] = words;
     if (!command || !cli.flags.name)
-      throw usageError('--stdio needs --name and a command.', 'For example: add --name x --stdio -- node server.js');
+      throw usageError(
+        '--stdio needs --name and a command.',
+        'For example: add --name x --stdio -- node server.js',
+      );
     return { name: cli.flags.name, transport: 'stdio', command, args };
   }
   if (words.length === 0 && !cli.interactive) throw usageError('Give a query or a URL.');
-  const query = words.join(' ') || (await (await import('../prompts.js')).text('A product, a task or a URL'));
+  const query =
+    words.join(' ') || (await (await import('../prompts.js')).text('A product, a task or a URL'));
   if (!query.includes('://')) return fillBlanks(cli, await pick(cli, query));
   const url = parseHttpUrl(query);
-  if (!url) throw invalidInput('That is not an http(s) URL.', 'Give it in full, as in https://host/mcp.');
+  if (!url)
+    throw invalidInput('That is not an http(s) URL.', 'Give it in full, as in https://host/mcp.');
   return { name: nameFor(url), url: query };
 }

@@ -46,16 +46,23 @@ async function obtain(
   const ways = Object.values(CREDENTIAL_TYPES).map((value) => ({ value, label: WAYS[value] }));
   const likely = isOAuthType(wanted) ? 'mcpOAuth2Api' : wanted;
   const type =
-    prompts && wanted !== ENVIRONMENT ? await prompts.choose('How do you sign in there?', ways, likely) : likely;
+    prompts && wanted !== ENVIRONMENT
+      ? await prompts.choose('How do you sign in there?', ways, likely)
+      : likely;
   const old = rejected ? await cli.context.credentials.get(rejected) : undefined;
   const credentialId = old?.type === type ? old.id : undefined;
   if (isOAuthType(type)) {
     const { logIn } = await import('../login.js');
-    return (await logIn(cli, { url: String(own(entry, 'url')), name: entry.name, credentialId })).id;
+    return (await logIn(cli, { url: String(own(entry, 'url')), name: entry.name, credentialId }))
+      .id;
   }
-  const secret = await (await import('../ask.js')).promptSecret({ ...candidate, credentialType: type });
+  const secret = await (await import('../ask.js')).promptSecret({
+    ...candidate,
+    credentialType: type,
+  });
   if (credentialId) return (await replaceCredential(cli.context, credentialId, { secret })).id;
-  return (await addCredential(cli.context, { type, name: entry.name, secret }, bindingOf(entry))).id;
+  return (await addCredential(cli.context, { type, name: entry.name, secret }, bindingOf(entry)))
+    .id;
 }
 
 /** Verifies the entry, getting a credential on the way if it needs one. Gives the entry that worked. */

@@ -54,17 +54,27 @@ function toEntry(
 }
 
 /** From the flags, else from the person, else as verification suggests. */
-async function restrictionsFor(cli: Cli<Flags>, verified: Verified | undefined): Promise<Restrictions> {
+async function restrictionsFor(
+  cli: Cli<Flags>,
+  verified: Verified | undefined,
+): Promise<Restrictions> {
   const { exclude, yes } = cli.flags;
   const offered = verified?.tools ?? [];
-  const prompts = cli.interactive && !yes && offered.length > 0 ? await import('../prompts.js') : undefined;
+  const prompts =
+    cli.interactive && !yes && offered.length > 0 ? await import('../prompts.js') : undefined;
   const choices = offered.map(({ name, description }) => ({ value: name, hint: description }));
   const all = verified?.suggested.toolFilter.tools;
   const allowed = exclude
     ? undefined
-    : (cli.flags.tools ?? (await prompts?.tick('Which tools may the agent use?', choices, all)) ?? all);
-  const visible = choices.filter(({ value }) => allowed?.includes(value) ?? !exclude?.includes(value));
-  const risky = visible.map(({ value }) => value).filter((name) => verified?.suggested.approval?.tools.includes(name));
+    : (cli.flags.tools ??
+      (await prompts?.tick('Which tools may the agent use?', choices, all)) ??
+      all);
+  const visible = choices.filter(
+    ({ value }) => allowed?.includes(value) ?? !exclude?.includes(value),
+  );
+  const risky = visible
+    .map(({ value }) => value)
+    .filter((name) => verified?.suggested.approval?.tools.includes(name));
   const asked =
     visible.length > 0 && !cli.flags.approval
       ? await prompts?.tick('Which need approval on each call?', visible, risky)
@@ -72,7 +82,9 @@ async function restrictionsFor(cli: Cli<Flags>, verified: Verified | undefined):
   const guarded = cli.flags.approval ?? asked ?? risky;
   const word = cli.flags.approval?.join();
   return {
-    toolFilter: exclude ? { mode: 'exclude', tools: exclude } : allowed && { mode: 'allow', tools: allowed },
+    toolFilter: exclude
+      ? { mode: 'exclude', tools: exclude }
+      : allowed && { mode: 'allow', tools: allowed },
     approval:
       word === 'all'
         ? { mode: 'global' }
@@ -83,7 +95,11 @@ async function restrictionsFor(cli: Cli<Flags>, verified: Verified | undefined):
 }
 
 /** Saves the flags without which later commands could not use this entry. */
-async function saveWhatWasNeeded(cli: Cli, entry: ServerEntry, { source }: Candidate): Promise<void> {
+async function saveWhatWasNeeded(
+  cli: Cli,
+  entry: ServerEntry,
+  { source }: Candidate,
+): Promise<void> {
   const { bundles = [], catalog = [], allowHost = [] } = cli.flags;
   const holdsIt = (folder: string): boolean =>
     entry.transport === 'bundle' && findBundles(folder).some(({ name }) => name === entry.bundle);
@@ -104,7 +120,8 @@ async function saveWhatWasNeeded(cli: Cli, entry: ServerEntry, { source }: Candi
 }
 
 export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
-  if (cli.flags.tools && cli.flags.exclude) throw usageError('Give --tools or --exclude, not both.');
+  if (cli.flags.tools && cli.flags.exclude)
+    throw usageError('Give --tools or --exclude, not both.');
   // Before anyone types a secret for a server that could not be written.
   const config = (await cli.context.config.read()) ?? {};
   assertServerArray(config);
@@ -112,13 +129,19 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
   const candidate = await findCandidate(cli, words);
   const given = toEntry(cli, candidate);
   if (serverNames(config).includes(given.name)) {
-    throw new PatchbayError('duplicate_name', `There already is a server named ${quote(given.name)}.`, {
-      hint: 'Give another with --name, or remove that one first.',
-    });
+    throw new PatchbayError(
+      'duplicate_name',
+      `There already is a server named ${quote(given.name)}.`,
+      {
+        hint: 'Give another with --name, or remove that one first.',
+      },
+    );
   }
 
   const { entry, verified } =
-    cli.flags.verify === false ? { entry: given, verified: undefined } : await connect(cli, given, candidate);
+    cli.flags.verify === false
+      ? { entry: given, verified: undefined }
+      : await connect(cli, given, candidate);
   const moved = verified?.warnings.some(({ code }) => code === 'url_changed');
   const value = compact({
     ...entry,

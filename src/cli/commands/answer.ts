@@ -15,7 +15,8 @@ interface Flags {
 }
 
 function howToAnswer(request: PersonRequest): Error {
-  const options = request.kind === 'question' ? request.options.map(({ value }) => quote(value)).join(', ') : '';
+  const options =
+    request.kind === 'question' ? request.options.map(({ value }) => quote(value)).join(', ') : '';
   const way =
     request.kind === 'credential'
       ? 'the secret on stdin, --credential ID'
@@ -48,7 +49,8 @@ export async function answer(cli: Cli<Flags>, id: string | undefined): Promise<v
     );
   }
   const request = await getRequest(cli.context, id);
-  if (request.status !== 'pending') throw new PatchbayError('already_answered', `The request ${id} has been answered.`);
+  if (request.status !== 'pending')
+    throw new PatchbayError('already_answered', `The request ${id} has been answered.`);
   const given = await answerFor(cli, request);
   const { status, credentialId } = await (given === 'later'
     ? getRequest(cli.context, id)

@@ -46,10 +46,15 @@ export async function lint(cli: Cli, paths: string[]): Promise<void> {
 }
 
 export async function test(cli: Cli, paths: string[]): Promise<void> {
-  const runtime = operatorRuntime({ cacheDir: join(cli.services.home, 'cache'), bundleEnv: cli.options.bundleEnv });
+  const runtime = operatorRuntime({
+    cacheDir: join(cli.services.home, 'cache'),
+    bundleEnv: cli.options.bundleEnv,
+  });
   const checks = [];
   for (const bundle of await named(cli, paths)) {
-    checks.push(...(await testBundle(bundle, runtime)).map((check) => ({ bundle: bundle.name, ...check })));
+    checks.push(
+      ...(await testBundle(bundle, runtime)).map((check) => ({ bundle: bundle.name, ...check })),
+    );
   }
   await runtime.tasks.close();
   const failed = checks.filter(({ ok }) => !ok).length;
@@ -58,5 +63,8 @@ export async function test(cli: Cli, paths: string[]): Promise<void> {
     ({ bundle, name, ok, detail }) =>
       `${ok ? colors.green('ok    ') : colors.red('failed')}  ${safe(`${bundle}: ${name}${detail ? `\n        ${detail}` : ''}`)}`,
   );
-  cli.print({ ok: failed === 0, checks }, () => [...lines, `${count(checks.length, 'check')}, ${failed} failed.`]);
+  cli.print({ ok: failed === 0, checks }, () => [
+    ...lines,
+    `${count(checks.length, 'check')}, ${failed} failed.`,
+  ]);
 }

@@ -16,23 +16,34 @@ export async function call(
 ): Promise<void> {
   const input = parseJsonOr(json === '-' ? await cli.readStdin() : json);
   if (input === undefined)
-    throw invalidInput('The arguments are not valid JSON.', `Give an object, as in '{"text": "hi"}'.`);
+    throw invalidInput(
+      'The arguments are not valid JSON.',
+      `Give an object, as in '{"text": "hi"}'.`,
+    );
   const config = (await cli.context.config.read()) ?? {};
   const entry = serversOf(config)[indexOfServer(config, server)];
 
   async function approve({ tool, arguments: args }: ApprovalRequest): Promise<boolean> {
     if (cli.flags.yes) return true;
     if (cli.interactive)
-      return (await import('../prompts.js')).confirm(`Call ${tool} with ${JSON.stringify(args)}?`, false);
+      return (await import('../prompts.js')).confirm(
+        `Call ${tool} with ${JSON.stringify(args)}?`,
+        false,
+      );
     throw new PatchbayError('declined', `${quote(tool)} needs approval, and was not run.`, {
       hint: 'Give --yes to approve it.',
     });
   }
 
-  const agent = await openAgent(cli.context, { mcpServers: [entry] }, { approve, callTimeoutMs: cli.flags.timeoutMs });
+  const agent = await openAgent(
+    cli.context,
+    { mcpServers: [entry] },
+    { approve, callTimeoutMs: cli.flags.timeoutMs },
+  );
   try {
     const [status] = agent.servers;
-    if (status && !status.ok) throw new PatchbayError(status.code, status.error, { hint: hintForOperator(status) });
+    if (status && !status.ok)
+      throw new PatchbayError(status.code, status.error, { hint: hintForOperator(status) });
     const tools = Object.values(agent.tools);
     const tool = tools.find((each) => each.tool === name);
     if (!tool) {
@@ -51,7 +62,9 @@ export async function call(
       block.type === 'text' ? block.text : `[${block.type}; --json shows it]`,
     );
     cli.print(result, () =>
-      (texts.length > 0 ? texts : [JSON.stringify(result.structuredContent ?? null, null, 2)]).map(safe),
+      (texts.length > 0 ? texts : [JSON.stringify(result.structuredContent ?? null, null, 2)]).map(
+        safe,
+      ),
     );
   } finally {
     await agent.close();

@@ -28,7 +28,8 @@ function showServer({
   reason?: string;
   notes: string[];
 }): string[] {
-  const paint = status === 'failed' ? colors.red : status === 'skipped' ? colors.yellow : colors.green;
+  const paint =
+    status === 'failed' ? colors.red : status === 'skipped' ? colors.yellow : colors.green;
   return [
     `${paint(status.padEnd(8))}  ${safe(name)}`,
     ...[reason ?? [], notes].flat().map((line) => `          ${safe(line)}`),
@@ -37,10 +38,18 @@ function showServer({
 
 async function listFound(cli: Cli): Promise<void> {
   const configs = await findClientConfigs(cli.services.limits);
-  const rows = configs.map(({ client, file, servers, error }) => [client, file, error ?? (servers.join(', ') || '-')]);
+  const rows = configs.map(({ client, file, servers, error }) => [
+    client,
+    file,
+    error ?? (servers.join(', ') || '-'),
+  ]);
   cli.print({ configs }, () =>
     rows.length > 0
-      ? [...table(['CLIENT', 'FILE', 'SERVERS'], rows), '', 'Import one with `patchbay import FILE`.']
+      ? [
+          ...table(['CLIENT', 'FILE', 'SERVERS'], rows),
+          '',
+          'Import one with `patchbay import FILE`.',
+        ]
       : ["No client's config was found."],
   );
 }
@@ -50,7 +59,8 @@ async function dialectOf(cli: Cli, file: string, document: JsonObject): Promise<
   const ids = clients.map(({ id }) => id);
   if (clients.length === 1 && clients[0]) return clients[0];
   const problem = `Clients read ${file} differently: a URL without a type, for one, is SSE only in Cline.`;
-  if (!cli.interactive) throw invalidInput(problem, `Say which wrote it with --from: ${ids.join(', ')}.`);
+  if (!cli.interactive)
+    throw invalidInput(problem, `Say which wrote it with --from: ${ids.join(', ')}.`);
   return clientNamed(
     await (await import('../prompts.js')).choose(
       `${problem} Which wrote it?`,
@@ -66,7 +76,10 @@ export async function importFrom(
   if (!file) return listFound(cli);
   const { from, allowLossy, verify, json, config, agent } = cli.flags;
   if (!agent && resolve(file) === resolve(config))
-    throw usageError(`${file} cannot be imported into itself.`, 'Name the agent with --config OTHER.json.');
+    throw usageError(
+      `${file} cannot be imported into itself.`,
+      'Name the agent with --config OTHER.json.',
+    );
   const { limits } = cli.services;
   const named = from ? clientNamed(from) : undefined;
   const document = await readClientFile(file, named, limits);
@@ -74,13 +87,21 @@ export async function importFrom(
   const found = await serversIn(file, document, client, limits);
   if (found.length === 0 && !json) cli.note(`${file} has no servers under "${client.container}".`);
 
-  const { servers, write } = await planImport(cli.context, found, { noVerify: verify === false, allowLossy });
+  const { servers, write } = await planImport(cli.context, found, {
+    noVerify: verify === false,
+    allowLossy,
+  });
   const failed = servers.some(({ status }) => status === 'failed');
   if (!json) cli.print(undefined, () => servers.flatMap(showServer));
   const result = await confirmAndWrite(cli, write);
   if (failed || !result.ok) cli.fail();
   const imported = servers.filter(({ status }) => status === 'imported').length;
-  if (!json) return void reportWrite(cli, result, `Imported ${count(imported, 'server')} into ${configName(cli)}.`);
+  if (!json)
+    return void reportWrite(
+      cli,
+      result,
+      `Imported ${count(imported, 'server')} into ${configName(cli)}.`,
+    );
   cli.print(
     {
       ...result,
@@ -118,6 +139,8 @@ export async function exportTo(
   if (!ok) cli.fail();
   if (!json && text !== undefined) cli.note(report.join('\n'));
   cli.print(result, () =>
-    text !== undefined ? [text.trimEnd()] : [...report, ...(ok && diff ? [colorDiff(diff)] : []), outcome],
+    text !== undefined
+      ? [text.trimEnd()]
+      : [...report, ...(ok && diff ? [colorDiff(diff)] : []), outcome],
   );
 }

@@ -2,7 +2,12 @@ import { isOAuthType } from '../../config/schema.js';
 import { nameOf, serversOf } from '../../config/servers.js';
 import { showBinding, urlBinding } from '../../credentials/binding.js';
 import type { CredentialInfo } from '../../credentials/credential.js';
-import { addCredential, removeCredential, replaceCredential, requireCredential } from '../../credentials/manage.js';
+import {
+  addCredential,
+  removeCredential,
+  replaceCredential,
+  requireCredential,
+} from '../../credentials/manage.js';
 import { credentialTypeOf, ENVIRONMENT } from '../../credentials/secret.js';
 import { rotateVaultKey } from '../../credentials/vault.js';
 import { PatchbayError } from '../../system/errors.js';
@@ -20,7 +25,8 @@ interface SecretFlags {
 
 async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown> {
   const { header, fromEnv, clientId } = cli.flags;
-  if (fromEnv && type === ENVIRONMENT) return { variables: Object.fromEntries(fromEnv.map((env) => [env, { env }])) };
+  if (fromEnv && type === ENVIRONMENT)
+    return { variables: Object.fromEntries(fromEnv.map((env) => [env, { env }])) };
   if (isOAuthType(type) && !clientId && cli.interactive) {
     throw usageError(
       'An OAuth credential comes from logging in.',
@@ -28,7 +34,10 @@ async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown>
     );
   }
   if (!fromEnv && cli.interactive) {
-    const typed = await (await import('../ask.js')).promptSecret({ credentialType: type, headerName: header });
+    const typed = await (await import('../ask.js')).promptSecret({
+      credentialType: type,
+      headerName: header,
+    });
     return clientId ? { clientId, clientSecret: typed } : typed;
   }
   const value = fromEnv ? { env: fromEnv[0] } : await cli.readStdin();
@@ -49,7 +58,16 @@ export async function add(
   if (type !== ENVIRONMENT && !url)
     throw usageError('A credential is bound to one server.', "Give that server's URL with --url.");
   if (url) urlBinding(url); // Checked before anyone types a secret.
-  printSaved(cli, await addCredential(cli.context, { type, name, url, bundle, secret: await readSecret(cli, type) }));
+  printSaved(
+    cli,
+    await addCredential(cli.context, {
+      type,
+      name,
+      url,
+      bundle,
+      secret: await readSecret(cli, type),
+    }),
+  );
 }
 
 export async function list(cli: Cli): Promise<void> {
@@ -67,30 +85,46 @@ export async function list(cli: Cli): Promise<void> {
 
 export async function replace(cli: Cli<SecretFlags>, id: string): Promise<void> {
   const { type } = await requireCredential(cli.context, id);
-  printSaved(cli, await replaceCredential(cli.context, id, { secret: await readSecret(cli, type) }));
+  printSaved(
+    cli,
+    await replaceCredential(cli.context, id, { secret: await readSecret(cli, type) }),
+  );
 }
 
 export async function remove(cli: Cli, id: string): Promise<void> {
-  const users = serversOf((await cli.context.config.read()) ?? {}).filter((entry) => own(entry, 'credential') === id);
+  const users = serversOf((await cli.context.config.read()) ?? {}).filter(
+    (entry) => own(entry, 'credential') === id,
+  );
   const warning = `${users.map((entry) => quote(nameOf(entry))).join(', ')} would stop working without this credential.`;
   if (users.length > 0 && !cli.flags.yes) {
-    const agreed = cli.interactive && (await (await import('../prompts.js')).confirm(`${warning} Remove it?`, false));
+    const agreed =
+      cli.interactive &&
+      (await (await import('../prompts.js')).confirm(`${warning} Remove it?`, false));
     if (!agreed)
-      throw new PatchbayError('credential_in_use', warning, { hint: 'It was kept. --yes removes it anyway.' });
+      throw new PatchbayError('credential_in_use', warning, {
+        hint: 'It was kept. --yes removes it anyway.',
+      });
   }
   await removeCredential(cli.context, id);
   cli.print({ ok: true, id }, () => [`Removed ${id}`]);
 }
 
 export async function login(
-  cli: Cli<Omit<LoginFlags, 'scope'> & { id?: string; clientSecretEnv?: string; oauthScope?: string }>,
+  cli: Cli<
+    Omit<LoginFlags, 'scope'> & { id?: string; clientSecretEnv?: string; oauthScope?: string }
+  >,
   url: string,
 ): Promise<void> {
-  const { id, name, clientId, clientSecretEnv, clientMetadataUrl, oauthScope, port, browser } = cli.flags;
+  const { id, name, clientId, clientSecretEnv, clientMetadataUrl, oauthScope, port, browser } =
+    cli.flags;
   let clientSecret = clientSecretEnv && process.env[clientSecretEnv];
-  if (clientSecretEnv && !clientSecret) throw usageError(`The variable ${clientSecretEnv} is not set.`);
+  if (clientSecretEnv && !clientSecret)
+    throw usageError(`The variable ${clientSecretEnv} is not set.`);
   if (clientId && !clientSecret && cli.interactive) {
-    clientSecret = await (await import('../prompts.js')).hidden('The client secret, if it has one', true);
+    clientSecret = await (await import('../prompts.js')).hidden(
+      'The client secret, if it has one',
+      true,
+    );
   }
   const options = {
     url,
@@ -109,7 +143,10 @@ export async function login(
 export async function rotateKey(cli: Cli): Promise<void> {
   const next = process.env.PATCHBAY_NEW_SECRET_KEY || undefined;
   if (process.env.PATCHBAY_SECRET_KEY && !next) {
-    throw usageError('The key in use comes from PATCHBAY_SECRET_KEY.', 'Set PATCHBAY_NEW_SECRET_KEY to the new one.');
+    throw usageError(
+      'The key in use comes from PATCHBAY_SECRET_KEY.',
+      'Set PATCHBAY_NEW_SECRET_KEY to the new one.',
+    );
   }
   const credentials = await rotateVaultKey(cli.services.store, cli.services.keyring, next);
   cli.print({ ok: true, credentials }, () => [

@@ -12,11 +12,16 @@ import type { Cli } from '../session.js';
 
 export async function remove(cli: Cli<WriteFlags>, name: string): Promise<void> {
   const operations = [{ op: 'remove', path: toPointer(['mcpServers', `name=${name}`]) }];
-  const result = await confirmAndWrite(cli, (options) => patchConfig(cli.context, operations, options));
+  const result = await confirmAndWrite(cli, (options) =>
+    patchConfig(cli.context, operations, options),
+  );
   reportWrite(cli, result, `Removed ${quote(name)} from ${configName(cli)}.`);
 }
 
-export async function patch(cli: Cli<WriteFlags & { baseHash?: string }>, file: string): Promise<void> {
+export async function patch(
+  cli: Cli<WriteFlags & { baseHash?: string }>,
+  file: string,
+): Promise<void> {
   const text = file === '-' ? await cli.readStdin() : await readText(file);
   const operations = await parseValue(text, file === '-' ? 'The patch' : file, cli.services.limits);
   const { baseHash } = cli.flags;
@@ -50,7 +55,9 @@ export async function list(cli: Cli): Promise<void> {
   const servers = serversOf(maskSecrets(config));
   const rows = servers.map((raw, index) => {
     const { entry, faults } = parseEntry(raw);
-    return entry ? describe(entry) : [nameOf(raw) ?? `#${index}`, 'not valid', '', '', '', faults[0]?.message ?? ''];
+    return entry
+      ? describe(entry)
+      : [nameOf(raw) ?? `#${index}`, 'not valid', '', '', '', faults[0]?.message ?? ''];
   });
   cli.print({ servers, configHash: configHash(config) }, () =>
     rows.length === 0

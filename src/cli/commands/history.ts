@@ -6,14 +6,18 @@ import { colorDiff, colors, safe } from '../output.js';
 import type { Cli } from '../session.js';
 
 export async function history(cli: Cli<{ limit: number }>): Promise<void> {
-  const revisions = (await listRevisions(cli.context, { limit: cli.flags.limit })).map(presentRevision);
+  const revisions = (await listRevisions(cli.context, { limit: cli.flags.limit })).map(
+    presentRevision,
+  );
   const lines = revisions.flatMap(({ id, at, actor, note, run, undoes, changes, diff }) => [
     `${colors.yellow(id)}  ${safe([at, actor, note, run, undoes && `undoes ${undoes}`].filter(Boolean).join('  '))}`,
     ...changes.map(({ type, name, path }) => safe(`${type} ${name ?? path}`)),
     colorDiff(diff),
     '',
   ]);
-  cli.print({ revisions }, () => (lines.length > 0 ? lines.slice(0, -1) : [`${configName(cli)} has no revisions.`]));
+  cli.print({ revisions }, () =>
+    lines.length > 0 ? lines.slice(0, -1) : [`${configName(cli)} has no revisions.`],
+  );
 }
 
 async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
@@ -34,6 +38,8 @@ async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
 
 export async function undo(cli: Cli<WriteFlags>, id: string | undefined): Promise<void> {
   if (id?.startsWith('run_')) return undoWholeRun(cli, id);
-  const result = await confirmAndWrite(cli, (options) => undoWrite(cli.context, id ? [id] : [], options));
+  const result = await confirmAndWrite(cli, (options) =>
+    undoWrite(cli.context, id ? [id] : [], options),
+  );
   reportWrite(cli, result, `Reverted ${id ?? 'the last write'} in ${configName(cli)}.`);
 }

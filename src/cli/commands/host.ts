@@ -32,7 +32,11 @@ async function overHttp(cli: Cli<Flags>, hosted: Hosted): Promise<void> {
   const access = await accessToken(cli.services.home);
   const path = httpPath.replace(/^\/?/, '/');
   const stopped = untilStopped();
-  const server = await listen(hostHandler(hosted, { path, token: access.token, hostnames, corsOrigins }), port, host);
+  const server = await listen(
+    hostHandler(hosted, { path, token: access.token, hostnames, corsOrigins }),
+    port,
+    host,
+  );
   cli.print({ url: server.url + path, tools: hosted.tools.length }, () => [
     `Hosting ${count(hosted.tools.length, 'tool')} at ${server.url}${path}`,
   ]);
@@ -52,7 +56,9 @@ export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
   const { tools, problems } = mergeLoaded(bundles);
   for (const problem of problems) cli.note(`warning: ${safe(showProblem(problem))}`);
   if (tools.length === 0) throw invalidInput('No tool loads.', 'Mend the faults above.');
-  const credential = cli.flags.credential ? await requireCredential(cli.context, cli.flags.credential) : undefined;
+  const credential = cli.flags.credential
+    ? await requireCredential(cli.context, cli.flags.credential)
+    : undefined;
   if (credential && credential.type !== ENVIRONMENT)
     throw invalidInput('Scripts take only a credential of type environment.');
 

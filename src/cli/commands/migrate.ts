@@ -16,7 +16,10 @@ interface Flags extends WriteFlags {
   report?: string;
 }
 
-function showAgent({ agent, status, migrations = [], errors = [], diff }: AgentOutcome, withDiff: boolean): string[] {
+function showAgent(
+  { agent, status, migrations = [], errors = [], diff }: AgentOutcome,
+  withDiff: boolean,
+): string[] {
   const paint = status === 'pending' ? colors.bold : colors.red;
   const moved = errors.some(({ code }) => code === 'credential_not_allowed');
   return [
@@ -40,9 +43,18 @@ function summary({ counts, run, stopped }: MigrationReport): string[] {
 }
 
 export async function migrate(cli: Cli<Flags>, path: string, targets: string[]): Promise<void> {
-  const { store, check, dryRun, verify, moveCredentials, maxFailures, report: reportFile } = cli.flags;
+  const {
+    store,
+    check,
+    dryRun,
+    verify,
+    moveCredentials,
+    maxFailures,
+    report: reportFile,
+  } = cli.flags;
   const { context } = cli;
-  if (targets.length === 0 && !store) throw usageError('Name the agents: files, folders, globs, or --store.');
+  if (targets.length === 0 && !store)
+    throw usageError('Name the agents: files, folders, globs, or --store.');
   const migrations = await loadMigrations(context, path);
   async function* configs() {
     yield* configsOf(targets, context.limits, reportFile ? [path, reportFile] : [path]);
@@ -67,5 +79,6 @@ export async function migrate(cli: Cli<Flags>, path: string, targets: string[]):
       .flatMap((agent) => showAgent(agent, Boolean(dryRun))),
     ...summary(report),
   ]);
-  if (reportFile) await updateFile(reportFile, () => Buffer.from(`${JSON.stringify(report, null, 2)}\n`));
+  if (reportFile)
+    await updateFile(reportFile, () => Buffer.from(`${JSON.stringify(report, null, 2)}\n`));
 }

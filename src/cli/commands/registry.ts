@@ -14,8 +14,10 @@ export async function sync(cli: Cli<{ url?: string }>): Promise<void> {
   const result = await syncRegistry(store, cli.flags.url ?? OFFICIAL_REGISTRY, {
     network,
     limits,
-    onProgress: ({ pages, updated }) => progress.update(`${count(pages, 'page')}, ${count(updated, 'server')}`),
-    onRetry: ({ message }, waitMs) => progress.update(`${message} Trying again in ${Math.ceil(waitMs / 1000)} s.`),
+    onProgress: ({ pages, updated }) =>
+      progress.update(`${count(pages, 'page')}, ${count(updated, 'server')}`),
+    onRetry: ({ message }, waitMs) =>
+      progress.update(`${message} Trying again in ${Math.ceil(waitMs / 1000)} s.`),
   }).finally(progress.end);
   const { updated, deleted, skipped, servers } = result;
   cli.print({ ok: true, ...result }, () => [
@@ -24,9 +26,15 @@ export async function sync(cli: Cli<{ url?: string }>): Promise<void> {
 }
 
 export async function check(cli: Cli<{ builtIn?: boolean }>): Promise<void> {
-  const sources = [...(cli.flags.catalog ?? []).map(catalogFile), ...(cli.flags.builtIn ? [builtInCatalog] : [])];
+  const sources = [
+    ...(cli.flags.catalog ?? []).map(catalogFile),
+    ...(cli.flags.builtIn ? [builtInCatalog] : []),
+  ];
   if (sources.length === 0)
-    throw usageError('Give --catalog FILE or --built-in.', 'Every hosted server in it will be contacted.');
+    throw usageError(
+      'Give --catalog FILE or --built-in.',
+      'Every hosted server in it will be contacted.',
+    );
   const listings = (await Promise.all(sources.map((source) => source.search('')))).flat();
   const servers = await checkCatalog(cli.context, listings);
   const wrong = servers.filter(({ ok }) => !ok);

@@ -4,7 +4,18 @@ import { colors, safe, showWarnings } from '../output.js';
 import type { Cli } from '../session.js';
 
 function show(result: SearchResult): string[] {
-  const { name, description, url, bundle, command, args = [], credentialType, publisher, source, needs = [] } = result;
+  const {
+    name,
+    description,
+    url,
+    bundle,
+    command,
+    args = [],
+    credentialType,
+    publisher,
+    source,
+    needs = [],
+  } = result;
   const where = url ?? (bundle ? `bundle ${bundle}` : [command, ...args].join(' '));
   return [
     `${colors.bold(name)}  ${safe(description)}`,
@@ -18,11 +29,18 @@ function show(result: SearchResult): string[] {
 }
 
 export async function search(cli: Cli<{ limit?: number }>, words: string[]): Promise<void> {
-  const found = await searchMcpServers(cli.context).run({ queries: [words.join(' ')], limit: cli.flags.limit });
+  const found = await searchMcpServers(cli.context).run({
+    queries: [words.join(' ')],
+    limit: cli.flags.limit,
+  });
   if ('error' in found) cli.fail();
   cli.print(found, () => {
     if ('error' in found) return [`${found.error} ${found.hint}`];
-    const none = 'Nothing found. Try other words, `patchbay registry sync` for more servers, or `patchbay add URL`.';
-    return [...(found.results.length > 0 ? found.results.flatMap(show) : [none]), ...showWarnings(found.warnings)];
+    const none =
+      'Nothing found. Try other words, `patchbay registry sync` for more servers, or `patchbay add URL`.';
+    return [
+      ...(found.results.length > 0 ? found.results.flatMap(show) : [none]),
+      ...showWarnings(found.warnings),
+    ];
   });
 }

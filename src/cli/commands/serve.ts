@@ -17,14 +17,20 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   const { port, host, hostname, cors, agents, publicUrl, maxVerifications, database } = cli.flags;
   const access = await accessToken(cli.services.home);
   if ((database ?? process.env.PATCHBAY_DATABASE_URL) && !process.env.PATCHBAY_SECRET_KEY) {
-    cli.note('warning: replicas that share this database must also share PATCHBAY_SECRET_KEY and PATCHBAY_TOKEN.');
+    cli.note(
+      'warning: replicas that share this database must also share PATCHBAY_SECRET_KEY and PATCHBAY_TOKEN.',
+    );
   }
   await cli.services.keyring.check(); // A wrong key or database is better told now than on the first request.
 
   // The handler needs the port, which is known only once we listen.
   let handler: Handler | undefined;
   const stopped = untilStopped();
-  const server = await listen((request) => handler?.fetch(request) ?? new Response(null, { status: 503 }), port, host);
+  const server = await listen(
+    (request) => handler?.fetch(request) ?? new Response(null, { status: 503 }),
+    port,
+    host,
+  );
   try {
     handler = createHandler({
       ...cli.options,

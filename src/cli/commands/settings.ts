@@ -25,7 +25,9 @@ const PATHS = ['bundles', 'catalogs', 'caFile'];
 function print(cli: Cli, settings: Settings): void {
   const { limits = {}, ...rest } = settings;
   const rows = [
-    ...Object.entries(rest).flatMap(([key, value]) => [value].flat().map((each) => [key, String(each)])),
+    ...Object.entries(rest).flatMap(([key, value]) =>
+      [value].flat().map((each) => [key, String(each)]),
+    ),
     ...Object.entries(limits).map(([name, value]) => [`limits.${name}`, String(value)]),
   ];
   cli.print(settings, () =>
@@ -38,10 +40,17 @@ function print(cli: Cli, settings: Settings): void {
   );
 }
 
-function changed(settings: Settings, key: string, how: 'add' | 'set' | 'remove', given: string[]): Settings {
-  if (!KEYS.includes(key)) throw usageError(`There is no setting ${quote(key)}.${offerNearest(key, KEYS)}`);
+function changed(
+  settings: Settings,
+  key: string,
+  how: 'add' | 'set' | 'remove',
+  given: string[],
+): Settings {
+  if (!KEYS.includes(key))
+    throw usageError(`There is no setting ${quote(key)}.${offerNearest(key, KEYS)}`);
   const values = PATHS.includes(key) ? given.map((path) => resolve(path)) : given;
-  const missing = how !== 'remove' && PATHS.includes(key) && values.find((path) => !existsSync(path));
+  const missing =
+    how !== 'remove' && PATHS.includes(key) && values.find((path) => !existsSync(path));
   if (missing) throw invalidInput(`There is no ${missing}.`, 'Check the path.');
   const list = LIST_SETTINGS.find((each) => each === key);
   if (list) {
@@ -55,7 +64,8 @@ function changed(settings: Settings, key: string, how: 'add' | 'set' | 'remove',
   if (values.length > 1) throw usageError(`${key} takes one value.`);
   const value = how === 'remove' ? undefined : values[0];
   if (!key.startsWith('limits.')) return compact({ ...settings, [key]: value });
-  if (value !== undefined && !/^[1-9]\d*$/.test(value)) throw usageError(`${key} takes a whole number above 0.`);
+  if (value !== undefined && !/^[1-9]\d*$/.test(value))
+    throw usageError(`${key} takes a whole number above 0.`);
   return {
     ...settings,
     limits: compact({ ...settings.limits, [key.slice('limits.'.length)]: value && Number(value) }),
@@ -65,7 +75,10 @@ function changed(settings: Settings, key: string, how: 'add' | 'set' | 'remove',
 const changing =
   (how: 'add' | 'set' | 'remove') =>
   async (cli: Cli, key: string, values: string[]): Promise<void> =>
-    print(cli, await changeSettings(cli.services.home, (settings) => changed(settings, key, how, values)));
+    print(
+      cli,
+      await changeSettings(cli.services.home, (settings) => changed(settings, key, how, values)),
+    );
 
 export const add = changing('add');
 export const set = changing('set');
@@ -75,7 +88,8 @@ export const remove = changing('remove');
 export async function show(cli: Cli): Promise<void> {
   const { bundles, catalog: catalogs, allowHost: allowHosts, bundleEnv } = cli.flags;
   for (const [key, values] of Object.entries({ bundles, catalogs, allowHosts, bundleEnv })) {
-    if (values) await changeSettings(cli.services.home, (settings) => changed(settings, key, 'add', values));
+    if (values)
+      await changeSettings(cli.services.home, (settings) => changed(settings, key, 'add', values));
   }
   print(cli, await readSettings(cli.services.home));
 }

@@ -44,13 +44,16 @@ function details(server: ServerReport): string[] {
   const lines = server.ok
     ? [...facts, ...server.warnings.map(({ message }) => message)]
     : [server.error, hintForOperator(server)];
-  return lines.length === 0 ? [] : ['', colors.bold(safe(server.name)), ...lines.map((line) => `  ${safe(line)}`)];
+  return lines.length === 0
+    ? []
+    : ['', colors.bold(safe(server.name)), ...lines.map((line) => `  ${safe(line)}`)];
 }
 
 async function verifyAll(cli: Cli<Flags>): Promise<void> {
   const { accept, fix, timeoutMs } = cli.flags;
   const { verifyAgent } = await import('../../write/drift.js');
-  const provider = providerOf(cli.flags.provider) ?? providerOfAgent((await cli.context.config.read()) ?? {});
+  const provider =
+    providerOf(cli.flags.provider) ?? providerOfAgent((await cli.context.config.read()) ?? {});
   const report = await verifyAgent(cli.context, { accept, timeoutMs, provider });
   const { servers, patch } = report;
   if (servers.some(({ ok }) => !ok)) cli.fail();
@@ -65,9 +68,13 @@ async function verifyAll(cli: Cli<Flags>): Promise<void> {
       : [server.name, 'failed', '-', server.code],
   );
   const lines = (): string[] => [
-    ...(rows.length > 0 ? table(['SERVER', 'STATUS', 'TOOLS', 'DETAIL'], rows) : ['No servers are configured.']),
+    ...(rows.length > 0
+      ? table(['SERVER', 'STATUS', 'TOOLS', 'DETAIL'], rows)
+      : ['No servers are configured.']),
     ...servers.flatMap(details),
-    ...(patch && !fix ? ['', 'This patch mends the config; --fix applies it:', safe(JSON.stringify(patch))] : []),
+    ...(patch && !fix
+      ? ['', 'This patch mends the config; --fix applies it:', safe(JSON.stringify(patch))]
+      : []),
     ...(servers.some(({ drift }) => drift) && !accept
       ? ['', 'Once you have looked at the changes, --accept takes them as known.']
       : []),
@@ -97,7 +104,8 @@ async function candidateOf({ context }: Cli, target: string): Promise<object> {
 
 export async function verify(cli: Cli<Flags>, target: string | undefined): Promise<void> {
   const { all, credential, transport, provider, timeoutMs } = cli.flags;
-  if (Boolean(all) === Boolean(target)) throw usageError('Give a URL, the name of a configured server, or --all.');
+  if (Boolean(all) === Boolean(target))
+    throw usageError('Give a URL, the name of a configured server, or --all.');
   if (!target) return verifyAll(cli);
   const input = {
     ...(await candidateOf(cli, target)),
@@ -111,5 +119,7 @@ export async function verify(cli: Cli<Flags>, target: string | undefined): Promi
   if (result.ok) return;
   cli.fail();
   if (!cli.flags.json)
-    cli.note(`${errorColors.red(`${result.code}:`)} ${result.error}\n${hintForOperator(result, target)}`);
+    cli.note(
+      `${errorColors.red(`${result.code}:`)} ${result.error}\n${hintForOperator(result, target)}`,
+    );
 }

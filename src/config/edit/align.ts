@@ -32,7 +32,11 @@ function alignItems(before: unknown[], after: unknown[]): Member[] {
         continue;
       }
       const from = added ? gone.shift() : next++;
-      members.push({ from, before: from === undefined ? undefined : before[from], after: after[members.length] });
+      members.push({
+        from,
+        before: from === undefined ? undefined : before[from],
+        after: after[members.length],
+      });
     }
   }
   return members;
@@ -42,7 +46,11 @@ function alignItems(before: unknown[], after: unknown[]): Member[] {
  * Which written members stay and which are new, in their final order; `undefined` when the two values are not
  * containers of one kind. `keys` are an object's keys as the file has them.
  */
-export function align(before: unknown, after: unknown, keys: readonly (string | undefined)[]): Member[] | undefined {
+export function align(
+  before: unknown,
+  after: unknown,
+  keys: readonly (string | undefined)[],
+): Member[] | undefined {
   if (Array.isArray(before) && Array.isArray(after)) return alignItems(before, after);
   if (!isObject(before) || !isObject(after)) return undefined;
   // Of a repeated key only the last counts, and the earlier ones stay as they are. So does YAML's merge key.
@@ -50,7 +58,9 @@ export function align(before: unknown, after: unknown, keys: readonly (string | 
   const kept = keys.flatMap((key = '', from): Member[] => {
     if (key === '<<' && !Object.hasOwn(before, key)) return [{ from, key, after: undefined }];
     if (!Object.hasOwn(after, key)) return [];
-    return [{ from, key, before: last.get(key) === from ? before[key] : after[key], after: after[key] }];
+    return [
+      { from, key, before: last.get(key) === from ? before[key] : after[key], after: after[key] },
+    ];
   });
   const isNew = (key: string): boolean =>
     !last.has(key) && canonicalJson(own(before, key)) !== canonicalJson(after[key]);

@@ -19,7 +19,8 @@ export interface BracketStyle {
 }
 
 function inline(value: unknown, space: string): string {
-  if (Array.isArray(value)) return `[${value.map((item) => inline(item, space)).join(`,${space}`)}]`;
+  if (Array.isArray(value))
+    return `[${value.map((item) => inline(item, space)).join(`,${space}`)}]`;
   if (!isObject(value)) return JSON.stringify(value);
   const members = Object.entries(value).map(
     ([key, member]) => `${JSON.stringify(key)}:${space}${inline(member, space)}`,
@@ -36,7 +37,13 @@ function render({ key, after }: Member, style: BracketStyle, indent: string | un
   return key === undefined ? text : `${JSON.stringify(key)}:${style.space}${text}`;
 }
 
-function fillEmpty(edits: Edits, node: Span, members: Member[], style: BracketStyle, onLines: boolean): void {
+function fillEmpty(
+  edits: Edits,
+  node: Span,
+  members: Member[],
+  style: BracketStyle,
+  onLines: boolean,
+): void {
   const inner = edits.text.slice(node.start + 1, node.end - 1);
   if (!onLines && !inner.trim()) {
     const items = members.map((member) => render(member, style, undefined));
@@ -49,17 +56,28 @@ function fillEmpty(edits: Edits, node: Span, members: Member[], style: BracketSt
   edits.replace(node.start + 1 + inner.trimEnd().length, node.end - 1, `${items}\n${outer}`);
 }
 
-function removeChild(edits: Edits, child: Span, comma: number | undefined, style: BracketStyle): void {
+function removeChild(
+  edits: Edits,
+  child: Span,
+  comma: number | undefined,
+  style: BracketStyle,
+): void {
   const adjacent = comma !== undefined && !edits.text.slice(child.end, comma).trim();
   if (comma !== undefined && !adjacent) edits.replace(comma, comma + 1, '');
   const end = adjacent ? comma + 1 : child.end;
   const after = edits.skip(/[ \t]*/y, end);
-  const ownsLines = edits.startsLine(child.start) && edits.skip(style.restOfLine, end) === edits.lineEnd(end);
+  const ownsLines =
+    edits.startsLine(child.start) && edits.skip(style.restOfLine, end) === edits.lineEnd(end);
   if (ownsLines) edits.removeLines({ start: child.start, end });
   else edits.replace(child.start, adjacent ? after : end, '');
 }
 
-function editMembers(edits: Edits, node: Required<Bracketed>, members: Member[], style: BracketStyle): void {
+function editMembers(
+  edits: Edits,
+  node: Required<Bracketed>,
+  members: Member[],
+  style: BracketStyle,
+): void {
   const { children } = node;
   const commas = children.map(({ end }) => {
     const at = edits.skip(style.filler, end);
@@ -68,7 +86,8 @@ function editMembers(edits: Edits, node: Required<Bracketed>, members: Member[],
   const trailingComma = commas.at(-1) !== undefined;
   const firstOnLine = children.find((child) => edits.startsLine(child.start));
   const indent = firstOnLine && edits.indentAt(firstOnLine.start);
-  const endOfLine = (at: number): number => (indent === undefined ? at : edits.skip(style.restOfLine, at));
+  const endOfLine = (at: number): number =>
+    indent === undefined ? at : edits.skip(style.restOfLine, at);
 
   let at = indent === undefined ? (children[0] as Span).start : endOfLine(node.start + 1);
   let afterKept = false;
@@ -78,7 +97,8 @@ function editMembers(edits: Edits, node: Required<Bracketed>, members: Member[],
     if (!child) {
       const text = render(member, style, indent) + (wantsComma ? ',' : '');
       if (indent !== undefined) edits.insert(at, `\n${indent}${text}`);
-      else edits.insert(at, afterKept ? style.space + text : text + (wantsComma ? style.space : ''));
+      else
+        edits.insert(at, afterKept ? style.space + text : text + (wantsComma ? style.space : ''));
       return;
     }
     editBracketed(edits, child.value, member, style, indent !== undefined);

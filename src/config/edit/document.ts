@@ -12,13 +12,21 @@ export interface Document {
 }
 
 async function formatOf(text: string, name: string): Promise<Format> {
-  const byEnding = /\.ya?ml$/i.test(name) ? 'yaml' : /\.json[c5]?$/i.test(name) ? 'json' : undefined;
+  const byEnding = /\.ya?ml$/i.test(name)
+    ? 'yaml'
+    : /\.json[c5]?$/i.test(name)
+      ? 'json'
+      : undefined;
   const format = byEnding ?? (/^\s*([{["/]|$)/.test(text) ? 'json' : 'yaml');
   return format === 'json' ? jsonFormat : (await import('./yaml.js')).yamlFormat;
 }
 
 /** Any JSON, JSONC or YAML value; `undefined` for a text that holds none. Errors give the line and column. */
-export async function parseValue(text: string, name: string, limits: Limits = DEFAULT_LIMITS): Promise<unknown> {
+export async function parseValue(
+  text: string,
+  name: string,
+  limits: Limits = DEFAULT_LIMITS,
+): Promise<unknown> {
   return (await formatOf(text, name)).parse(text, name, limits);
 }
 
@@ -26,9 +34,13 @@ export function documentOf(format: Format, text: string, name: string, limits: L
   const value = format.parse(text, name, limits) ?? {};
   if (!isObject(value)) {
     const found = Array.isArray(value) ? 'a list' : `a ${typeof value}`;
-    throw new PatchbayError('unreadable_file', `${name} holds ${found}, where an object is needed.`, {
-      hint: 'An agent looks like {"mcpServers": []}.',
-    });
+    throw new PatchbayError(
+      'unreadable_file',
+      `${name} holds ${found}, where an object is needed.`,
+      {
+        hint: 'An agent looks like {"mcpServers": []}.',
+      },
+    );
   }
 
   function readsAs(edited: string, expected: JsonObject): boolean {
@@ -47,13 +59,21 @@ export function documentOf(format: Format, text: string, name: string, limits: L
       const edited = format.edit(text, value, next);
       // The editors work on text, so their result is read back before anyone relies on it.
       if (readsAs(edited, next)) return edited;
-      throw new PatchbayError('cannot_edit', `${name} cannot take this change in place without changing more.`, {
-        hint: 'A YAML anchor, a merge key or a repeated key may tie the value to another. Untie it, or edit by hand.',
-      });
+      throw new PatchbayError(
+        'cannot_edit',
+        `${name} cannot take this change in place without changing more.`,
+        {
+          hint: 'A YAML anchor, a merge key or a repeated key may tie the value to another. Untie it, or edit by hand.',
+        },
+      );
     },
   };
 }
 
-export async function parseDocument(text: string, name: string, limits: Limits = DEFAULT_LIMITS): Promise<Document> {
+export async function parseDocument(
+  text: string,
+  name: string,
+  limits: Limits = DEFAULT_LIMITS,
+): Promise<Document> {
   return documentOf(await formatOf(text, name), text, name, limits);
 }

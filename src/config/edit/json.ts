@@ -26,7 +26,8 @@ function toBracketed(node: Node): Bracketed {
 function describe({ error, offset }: ParseError, text: string): string {
   const character = text[offset] ?? '';
   if (/[“”‘’']/.test(character)) return 'JSON needs straight double quotes';
-  if (/\s/.test(character) && !/[ \t\r\n]/.test(character)) return 'this is a special space; use a plain one';
+  if (/\s/.test(character) && !/[ \t\r\n]/.test(character))
+    return 'this is a special space; use a plain one';
   const code = printParseErrorCode(error);
   if (code === 'InvalidEscapeCharacter') return 'a backslash in a string must be doubled';
   return code.replace(/(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase();
@@ -36,10 +37,15 @@ function parseTolerantly(text: string, name: string, limits: Limits): unknown {
   // The parser recurses, so depth is checked as it goes.
   let depth = 0;
   const enter = (): void => {
-    if (++depth > limits.configDepth) throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
+    if (++depth > limits.configDepth)
+      throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
   };
   const leave = (): number => depth--;
-  visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave }, TOLERANT);
+  visit(
+    text,
+    { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave },
+    TOLERANT,
+  );
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, TOLERANT);
   if (errors[0]) throw syntaxError(name, text, errors[0].offset, describe(errors[0], text));
@@ -50,7 +56,8 @@ function parseTolerantly(text: string, name: string, limits: Limits): unknown {
 export const jsonFormat: Format = {
   parse(text, name, limits) {
     const value = parseJsonOr(text) ?? parseTolerantly(text, name, limits);
-    if (deeperThan(value, limits.configDepth)) throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
+    if (deeperThan(value, limits.configDepth))
+      throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
     return value;
   },
 
@@ -59,11 +66,16 @@ export const jsonFormat: Format = {
     const tree = parseTree(text, [], TOLERANT);
     if (tree?.type !== 'object') {
       const start = tree?.offset ?? text.trimEnd().length;
-      edits.replace(start, text.length, `${start > 0 && !tree ? '\n' : ''}${JSON.stringify(after, null, 2)}\n`);
+      edits.replace(
+        start,
+        text.length,
+        `${start > 0 && !tree ? '\n' : ''}${JSON.stringify(after, null, 2)}\n`,
+      );
       return edits.result();
     }
     const first = tree.children?.[0];
-    const oneLine = first !== undefined && !/[\r\n]/.test(text.slice(tree.offset, tree.offset + tree.length));
+    const oneLine =
+      first !== undefined && !/[\r\n]/.test(text.slice(tree.offset, tree.offset + tree.length));
     const indented = first && edits.startsLine(first.offset) && edits.indentAt(first.offset);
     const style = {
       unit: oneLine ? '' : indented || '  ',

@@ -84,14 +84,26 @@ export function positionOf(text: string, offset: number): { line: number; column
 }
 
 /** Gives the place and the cause, and none of the text, which may hold a secret. */
-export function syntaxError(name: string, text: string, offset: number, cause: string): PatchbayError {
+export function syntaxError(
+  name: string,
+  text: string,
+  offset: number,
+  cause: string,
+): PatchbayError {
   const { line, column } = positionOf(text, offset);
   // Text copied from a chat or a web page brings these along, and no parser names them.
   const written = text.split(/\r\n|\r|\n/)[line - 1] ?? '';
   const fence = /^\s*```/.test(text) && 'Remove the Markdown fence around it.';
   const mend =
-    fence || (written.includes('\u00a0') ? 'That line has a no-break space; use a plain one.' : 'Mend that line.');
-  return new PatchbayError('unreadable_file', `${name} does not parse at line ${line}, column ${column}: ${cause}.`, {
-    hint: `${mend} The file was left as it is.`,
-  });
+    fence ||
+    (written.includes('\u00a0')
+      ? 'That line has a no-break space; use a plain one.'
+      : 'Mend that line.');
+  return new PatchbayError(
+    'unreadable_file',
+    `${name} does not parse at line ${line}, column ${column}: ${cause}.`,
+    {
+      hint: `${mend} The file was left as it is.`,
+    },
+  );
 }

@@ -71,23 +71,31 @@ function edit(text: string, before: JsonObject, after: JsonObject): string {
   const statements = statementsOf(text === '' || text.endsWith('\n') ? text : text + eol);
   const isBelow = (path: string[] | undefined, table: string[]): boolean =>
     path !== undefined && table.every((key, i) => path[i] === key);
-  const changed = (path: string[]): boolean => !sameJson(valueAt(before, path), valueAt(after, path));
+  const changed = (path: string[]): boolean =>
+    !sameJson(valueAt(before, path), valueAt(after, path));
   const lines = statements.map(({ text: line, path, header }) => {
     if (!path || !changed(path)) return line;
     const value = valueAt(after, path);
-    if (value === undefined || !isObject(header ? value : valueAt(after, path.slice(0, -1)))) return '';
+    if (value === undefined || !isObject(header ? value : valueAt(after, path.slice(0, -1))))
+      return '';
     return header
       ? line
-      : line.replace(/^(\s*(?:"(?:\\.|[^"])*"|'[^']*'|[^="'])+=\s*).*/s, (_, lead) => lead + inline(value) + eol);
+      : line.replace(
+          /^(\s*(?:"(?:\\.|[^"])*"|'[^']*'|[^="'])+=\s*).*/s,
+          (_, lead) => lead + inline(value) + eol,
+        );
   });
 
-  const assigned = new Set(statements.flatMap(({ path, header }) => (header ? [] : JSON.stringify(path))));
+  const assigned = new Set(
+    statements.flatMap(({ path, header }) => (header ? [] : JSON.stringify(path))),
+  );
   const isAssigned = (path: string[]): boolean => assigned.has(JSON.stringify(path));
   const appended: string[] = [];
   function addMissing(table: string[]): void {
     const wanted = valueAt(after, table);
     if (!isObject(wanted) || !changed(table) || isAssigned(table)) return;
-    const staysTable = (key: string): boolean => isObject(wanted[key]) && isObject(own(valueAt(before, table), key));
+    const staysTable = (key: string): boolean =>
+      isObject(wanted[key]) && isObject(own(valueAt(before, table), key));
     const fresh = Object.keys(wanted).filter(
       (key) => changed([...table, key]) && !isAssigned([...table, key]) && !staysTable(key),
     );
@@ -99,13 +107,17 @@ function edit(text: string, before: JsonObject, after: JsonObject): string {
       .join('');
     const at = statements.findIndex(({ path, header }) => header && sameJson(path, table));
     const isEmpty = table.length > 0 && Object.keys(wanted).length === 0;
-    if ((added || isEmpty) && at < 0) appended.push(`[${table.map(showKey).join('.')}]${eol}${added}`);
+    if ((added || isEmpty) && at < 0)
+      appended.push(`[${table.map(showKey).join('.')}]${eol}${added}`);
     else if (added) {
       const next = statements.findIndex(({ header }, i) => header && i > at);
-      const last = statements.findLastIndex(({ path }, i) => i >= at && (next < 0 || i < next) && isBelow(path, table));
+      const last = statements.findLastIndex(
+        ({ path }, i) => i >= at && (next < 0 || i < next) && isBelow(path, table),
+      );
       lines[last] += added;
     }
-    for (const key of Object.keys(wanted)) if (isTable(key) || !fresh.includes(key)) addMissing([...table, key]);
+    for (const key of Object.keys(wanted))
+      if (isTable(key) || !fresh.includes(key)) addMissing([...table, key]);
   }
   addMissing([]);
   return [lines.join(''), ...appended].filter(Boolean).join(eol);

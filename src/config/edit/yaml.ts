@@ -23,7 +23,12 @@ interface Style {
 
 function read(text: string): YAML.Document.Parsed {
   // A lone carriage return is a line break to YAML but not to the library. Swapping it keeps every offset.
-  const options = { merge: true, keepSourceTokens: true, prettyErrors: false, logLevel: 'error' } as const;
+  const options = {
+    merge: true,
+    keepSourceTokens: true,
+    prettyErrors: false,
+    logLevel: 'error',
+  } as const;
   return YAML.parseDocument(text.replace(/\r(?!\n)/g, '\n'), options);
 }
 
@@ -44,9 +49,19 @@ function endOf(text: string, node: Node): number {
 function itemsOf(text: string, block: Block): Item[] {
   if (YAML.isMap(block)) {
     return block.items.map(({ key, value, srcToken }) => {
-      const lead = (srcToken?.sep?.find((token) => token.type === 'map-value-ind')?.offset ?? key.range[1]) + 1;
-      const start = srcToken?.start.find((token) => !/space|newline|comment/.test(token.type))?.offset ?? key.range[0];
-      return { key: keyOf(key), start, lead, end: Math.max(lead, endOf(text, value ?? key)), value };
+      const lead =
+        (srcToken?.sep?.find((token) => token.type === 'map-value-ind')?.offset ?? key.range[1]) +
+        1;
+      const start =
+        srcToken?.start.find((token) => !/space|newline|comment/.test(token.type))?.offset ??
+        key.range[0];
+      return {
+        key: keyOf(key),
+        start,
+        lead,
+        end: Math.max(lead, endOf(text, value ?? key)),
+        value,
+      };
     });
   }
   const dashes = (block.srcToken as YAML.CST.BlockSequence).items.flatMap((item) =>
@@ -90,7 +105,11 @@ function renderMember({ key, after }: Member, style: Style, column: number): str
 
 function editItem(edits: Edits, item: Item, change: Member, style: Style, column: number): void {
   const { value } = item;
-  if (sameJson(change.before, change.after) || (isBlock(value) && editBlock(edits, value, change, style))) return;
+  if (
+    sameJson(change.before, change.after) ||
+    (isBlock(value) && editBlock(edits, value, change, style))
+  )
+    return;
   if (value && YAML.isCollection(value) && value.flow && value.items.length > 0) {
     const flow = {
       unit: ' '.repeat(style.indent),
@@ -101,12 +120,21 @@ function editItem(edits: Edits, item: Item, change: Member, style: Style, column
     editBracketed(edits, toBracketed(value), change, flow, false);
     return;
   }
-  const rendered = renderMember({ key: item.key === undefined ? undefined : 'k', after: change.after }, style, column);
+  const rendered = renderMember(
+    { key: item.key === undefined ? undefined : 'k', after: change.after },
+    style,
+    column,
+  );
   const text = rendered.slice(item.key === undefined ? 1 : 2);
-  const quoted = YAML.isScalar(value) && value.type?.startsWith('QUOTE') && typeof change.after === 'string';
+  const quoted =
+    YAML.isScalar(value) && value.type?.startsWith('QUOTE') && typeof change.after === 'string';
   if (quoted) {
     const single = value.type === 'QUOTE_SINGLE' && /^[ -&(-~]*$/.test(String(change.after));
-    edits.replace(value.range[0], item.end, single ? `'${change.after}'` : JSON.stringify(change.after));
+    edits.replace(
+      value.range[0],
+      item.end,
+      single ? `'${change.after}'` : JSON.stringify(change.after),
+    );
   } else if (text.startsWith('\n')) {
     // A comment after the old value stays on the key's line.
     edits.replace(item.lead, item.end, '');
@@ -178,9 +206,11 @@ export const yamlFormat: Format = {
     const [error] = document.errors;
     const tooDeep = (): Error => overLimit(`The nesting of ${name}`, 'configDepth', limits);
     if (error?.code === 'RESOURCE_EXHAUSTION') throw tooDeep();
-    if (error?.code === 'MULTIPLE_DOCS') throw syntaxError(name, text, error.pos[0], 'a second document starts here');
+    if (error?.code === 'MULTIPLE_DOCS')
+      throw syntaxError(name, text, error.pos[0], 'a second document starts here');
     // Some of the library's messages go on to quote the text.
-    if (error) throw syntaxError(name, text, error.pos[0], error.message.replace(/(: |\n| ").*/s, ''));
+    if (error)
+      throw syntaxError(name, text, error.pos[0], error.message.replace(/(: |\n| ").*/s, ''));
     let value: unknown;
     try {
       value = document.toJS({ maxAliasCount: 10_000 }) ?? undefined;
@@ -205,7 +235,13 @@ export const yamlFormat: Format = {
     const style = styleOf(edits, document);
     const root = document.contents;
     if (root && YAML.isCollection(root) && root.flow && root.items.length > 0) {
-      editItem(edits, { start: 0, lead: 0, end: root.range[1], value: root }, { before, after }, style, 0);
+      editItem(
+        edits,
+        { start: 0, lead: 0, end: root.range[1], value: root },
+        { before, after },
+        style,
+        0,
+      );
     } else if (!isBlock(root) || !editBlock(edits, root, { before, after }, style)) {
       const written = root && root.range[1] > root.range[0];
       const start = written ? root.range[0] : text.trimEnd().length;

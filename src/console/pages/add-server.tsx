@@ -18,7 +18,9 @@ function customServer(text: string): Found | undefined {
       .split('.')
       .slice(0, -1)
       .findLast((label) => /^[a-z]/.test(label)) ?? 'server';
-  return url ? { name, title: 'Use this URL', description: '', url: text, source: 'you' } : undefined;
+  return url
+    ? { name, title: 'Use this URL', description: '', url: text, source: 'you' }
+    : undefined;
 }
 
 function Search({ choose }: { choose(found: Found): void }): JSX.Element {
@@ -59,10 +61,14 @@ function Search({ choose }: { choose(found: Found): void }): JSX.Element {
               </span>
               <span class="chips">
                 {found.credentialType && (
-                  <Badge>{isOAuth(found.credentialType) ? 'OAuth' : TYPE_NAMES[found.credentialType]}</Badge>
+                  <Badge>
+                    {isOAuth(found.credentialType) ? 'OAuth' : TYPE_NAMES[found.credentialType]}
+                  </Badge>
                 )}
                 {found.publisher && (
-                  <Badge tone={found.source.startsWith('registry') ? 'warn' : 'plain'}>{found.publisher}</Badge>
+                  <Badge tone={found.source.startsWith('registry') ? 'warn' : 'plain'}>
+                    {found.publisher}
+                  </Badge>
                 )}
               </span>
             </button>
@@ -110,26 +116,34 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
       </Heading>
       <Problem error={config.error} />
       {step === 0 && <Search choose={setFound} />}
-      {found && step === 1 && <Connect found={found} done={(entry, verified) => setConnected({ entry, verified })} />}
+      {found && step === 1 && (
+        <Connect found={found} done={(entry, verified) => setConnected({ entry, verified })} />
+      )}
       {connected && step === 2 && (
         <>
           <Notice tone="good">
-            Verified: {count(connected.verified.tools.length, 'tool')} over {connected.verified.transport}, protocol{' '}
-            {connected.verified.protocolVersion}.
+            Verified: {count(connected.verified.tools.length, 'tool')} over{' '}
+            {connected.verified.transport}, protocol {connected.verified.protocolVersion}.
           </Notice>
           {connected.verified.warnings.slice(0, 5).map(({ message }) => (
             <Notice key={message} tone="warn">
               {message}
             </Notice>
           ))}
-          <ToolPicker tools={connected.verified.tools} initial={chosen ?? connected.verified.suggested} done={review} />
+          <ToolPicker
+            tools={connected.verified.tools}
+            initial={chosen ?? connected.verified.suggested}
+            done={review}
+          />
         </>
       )}
       {connected && step === 3 && (
         <Review
           agent={agent}
           etag={config.value?.etag ?? ''}
-          operations={[{ op: 'add', path: '/mcpServers/-', value: { ...connected.entry, ...chosen } }]}
+          operations={[
+            { op: 'add', path: '/mcpServers/-', value: { ...connected.entry, ...chosen } },
+          ]}
           saved={() => go('agents', agent)}
           cancel={() => backTo(2)}
         />

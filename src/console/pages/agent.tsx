@@ -22,7 +22,10 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
   const config = useLoad(() => readServers(agent));
   const { servers, etag = '' } = config.value ?? {};
   const [round, setRound] = useState(0);
-  const report = useLoad(async () => (etag ? healthOf(agent, etag, round > 0) : undefined), `${etag} ${round}`);
+  const report = useLoad(
+    async () => (etag ? healthOf(agent, etag, round > 0) : undefined),
+    `${etag} ${round}`,
+  );
   const [operations, setOperations] = useState<Operation[]>();
   const { run, error } = useAction();
   const health = report.loading ? undefined : report.value;
@@ -54,7 +57,9 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
       </Heading>
       <Problem error={config.error ?? report.error ?? error} />
       {servers?.length === 0 && (
-        <Empty title="No servers yet">Add one by its name, by what it should do, or by its URL.</Empty>
+        <Empty title="No servers yet">
+          Add one by its name, by what it should do, or by its URL.
+        </Empty>
       )}
       {servers?.map((entry) => {
         const its = health?.servers.find(({ name }) => name === entry.name);
@@ -84,7 +89,9 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
               </div>
             </div>
             {its && !its.ok && <Diagnosis failure={its} />}
-            {its && !its.ok && its.code === 'auth_rejected' && <a href={link('credentials')}>Renew its credential</a>}
+            {its && !its.ok && its.code === 'auth_rejected' && (
+              <a href={link('credentials')}>Renew its credential</a>
+            )}
             {its?.drift && <Drift drift={its.drift} />}
           </article>
         );
@@ -99,7 +106,9 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
           <button
             type="button"
             onClick={run(() =>
-              api('POST', `${agentPath(agent)}/verify`, { accept: true }).then(() => setRound(round + 1)),
+              api('POST', `${agentPath(agent)}/verify`, { accept: true }).then(() =>
+                setRound(round + 1),
+              ),
             )}
           >
             Accept the changed tools

@@ -13,7 +13,10 @@ interface Summary {
 }
 
 function AgentRow({ id, configHash = '', servers, error }: Summary): JSX.Element {
-  const report = useLoad(async () => (servers.length > 0 ? healthOf(id, configHash) : undefined), configHash);
+  const report = useLoad(
+    async () => (servers.length > 0 ? healthOf(id, configHash) : undefined),
+    configHash,
+  );
   return (
     <li>
       <a class="row" href={link('agents', id)}>
@@ -50,7 +53,12 @@ export function Agents(): JSX.Element {
   const [name, setName] = useState('');
   const { run, error } = useAction();
   const create = run(async () => {
-    await api('PUT', `${agentPath(name.trim())}/config`, { mcpServers: [] }, { 'if-none-match': '*' });
+    await api(
+      'PUT',
+      `${agentPath(name.trim())}/config`,
+      { mcpServers: [] },
+      { 'if-none-match': '*' },
+    );
     go('agents', name.trim());
   });
   const { agents, nextCursor } = page.value ?? {};
@@ -73,7 +81,9 @@ export function Agents(): JSX.Element {
         </form>
       </Heading>
       <Problem error={error ?? page.error} />
-      {agents?.length === 0 && <Empty title="No agents yet">Create one above, then connect it to a server.</Empty>}
+      {agents?.length === 0 && (
+        <Empty title="No agents yet">Create one above, then connect it to a server.</Empty>
+      )}
       <ul class="list">
         {agents?.map((agent) => (
           <AgentRow key={agent.id} {...agent} />

@@ -29,7 +29,10 @@ function CredentialCard({
           </h2>
           <p class="muted">
             <code>{id}</code> goes to{' '}
-            <code>{bindings.map(({ url, bundle, label }) => url ?? bundle ?? label).join(', ') || 'nothing yet'}</code>
+            <code>
+              {bindings.map(({ url, bundle, label }) => url ?? bundle ?? label).join(', ') ||
+                'nothing yet'}
+            </code>
           </p>
         </div>
         <div class="actions">
@@ -46,7 +49,9 @@ function CredentialCard({
         <CredentialForm
           need={{ credentialType: type, serverUrl: bindings[0]?.url }}
           login={{ credentialId: id }}
-          submit={({ secret }) => api('PUT', `/credentials/${id}`, { secret }).then(() => setMode('replaced'))}
+          submit={({ secret }) =>
+            api('PUT', `/credentials/${id}`, { secret }).then(() => setMode('replaced'))
+          }
           loggedIn={() => setMode('replaced')}
         >
           {cancel}
@@ -55,7 +60,11 @@ function CredentialCard({
       {mode === 'delete' && (
         <Notice tone="warn" title="Every server that uses it will stop working.">
           <div class="actions">
-            <button type="button" class="danger" onClick={run(() => api('DELETE', `/credentials/${id}`).then(changed))}>
+            <button
+              type="button"
+              class="danger"
+              onClick={run(() => api('DELETE', `/credentials/${id}`).then(changed))}
+            >
               Delete it for good
             </button>
             {cancel}
@@ -68,13 +77,17 @@ function CredentialCard({
 }
 
 export function Credentials(): JSX.Element {
-  const { value, error, reload } = useLoad(() => api<{ credentials: Credential[] }>('GET', '/credentials'));
+  const { value, error, reload } = useLoad(() =>
+    api<{ credentials: Credential[] }>('GET', '/credentials'),
+  );
   return (
     <>
       <Heading title="Credentials" />
       <Problem error={error} />
       {value?.credentials.length === 0 && (
-        <Empty title="The vault is empty">A credential is stored when you add a server that needs one.</Empty>
+        <Empty title="The vault is empty">
+          A credential is stored when you add a server that needs one.
+        </Empty>
       )}
       {value?.credentials.map((credential) => (
         <CredentialCard key={credential.id} credential={credential} changed={reload} />

@@ -11,7 +11,11 @@ import type { Entry, Operation, Restrictions } from '../types.js';
 function operationsFor(entry: Entry, chosen: Restrictions): Operation[] {
   return (['toolFilter', 'approval'] as const).flatMap((field) => {
     const path = `${serverPointer(entry.name)}/${field}`;
-    return chosen[field] ? { op: 'add', path, value: chosen[field] } : entry[field] ? { op: 'remove', path } : [];
+    return chosen[field]
+      ? { op: 'add', path, value: chosen[field] }
+      : entry[field]
+        ? { op: 'remove', path }
+        : [];
   });
 }
 

@@ -22,7 +22,10 @@ function RevisionCard({
     <article class="card stack">
       <div class="spread">
         <div>
-          <h2>{changes.map(({ type, name, path }) => `${type} ${name ?? path.slice(1)}`).join(', ') || 'created'}</h2>
+          <h2>
+            {changes.map(({ type, name, path }) => `${type} ${name ?? path.slice(1)}`).join(', ') ||
+              'created'}
+          </h2>
           <div class="meta">
             <When at={at} />
             <span>by {actor}</span>
@@ -35,7 +38,9 @@ function RevisionCard({
           <button
             type="button"
             aria-busy={busy}
-            onClick={run(() => api('POST', `${agentPath(agent)}/undo`, { revision: id }).then(changed))}
+            onClick={run(() =>
+              api('POST', `${agentPath(agent)}/undo`, { revision: id }).then(changed),
+            )}
           >
             Undo
           </button>
@@ -55,7 +60,11 @@ function RevisionCard({
 export function History({ agent }: { agent: string }): JSX.Element {
   const [limit, setLimit] = useState(20);
   const { value, error, reload } = useLoad(
-    () => api<{ revisions: Revision[]; nextCursor?: string }>('GET', `${agentPath(agent)}/revisions?limit=${limit}`),
+    () =>
+      api<{ revisions: Revision[]; nextCursor?: string }>(
+        'GET',
+        `${agentPath(agent)}/revisions?limit=${limit}`,
+      ),
     limit,
   );
   const undone = new Set(value?.revisions.flatMap(({ undoes }) => undoes?.split(' ') ?? []));

@@ -8,7 +8,14 @@ import {
 } from '@modelcontextprotocol/client';
 import { ignore } from '../../system/async.js';
 import { messageOf, PatchbayError } from '../../system/errors.js';
-import { type Fetch, firewallFailure, type Http, isWebPage, parseHttpUrl, showUrl } from '../../system/fetch.js';
+import {
+  type Fetch,
+  firewallFailure,
+  type Http,
+  isWebPage,
+  parseHttpUrl,
+  showUrl,
+} from '../../system/fetch.js';
 import { hostAndPort } from '../../system/guard.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
 import { cleanText, quote } from '../../system/text.js';
@@ -37,15 +44,25 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
   if (error instanceof PatchbayError) return error;
   if (error instanceof IssuerMismatchError) {
     const got = error.received === undefined ? 'none' : quote(error.received);
-    return loginFailure(`The issuer should be ${quote(error.expected)}, but the reply names ${got}.`);
+    return loginFailure(
+      `The issuer should be ${quote(error.expected)}, but the reply names ${got}.`,
+    );
   }
   if (error instanceof OAuthError) {
-    const reason = cleanText(`${error.code}: ${error.message.replace(/: Invalid OAuth error.*/s, '')}`, 200, secrets);
+    const reason = cleanText(
+      `${error.code}: ${error.message.replace(/: Invalid OAuth error.*/s, '')}`,
+      200,
+      secrets,
+    );
     return loginFailure(`The authorization server refused (${reason}).`);
   }
   const malformed = error instanceof Error && /ZodError|SyntaxError/.test(error.name);
-  const reason = malformed ? 'its reply is not valid, or names a URL that is not http(s)' : messageOf(error);
-  return loginFailure(`The authorization server cannot be used: ${cleanText(reason, 200, secrets)}.`);
+  const reason = malformed
+    ? 'its reply is not valid, or names a URL that is not http(s)'
+    : messageOf(error);
+  return loginFailure(
+    `The authorization server cannot be used: ${cleanText(reason, 200, secrets)}.`,
+  );
 }
 
 /** Turns a challenge page into its own error, where the SDK would parse it as OAuth. */
@@ -59,7 +76,10 @@ export function withoutChallengePages(fetch: Fetch): Fetch {
 
 /** What the server says to a stranger. `tools/list` is sent because it cannot open a session. */
 async function challengeOf({ fetch }: Http, url: URL): Promise<Response> {
-  const headers = { accept: 'application/json, text/event-stream', 'content-type': 'application/json' };
+  const headers = {
+    accept: 'application/json, text/event-stream',
+    'content-type': 'application/json',
+  };
   const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/list' });
   let response = await fetch(url, { method: 'POST', headers, body });
   if (response.status === 404 || response.status === 405) response = await fetch(url, { headers });
@@ -91,9 +111,11 @@ async function publishedMetadata(
     }
   };
   const { resourceMetadataUrl } = extractWWWAuthenticateParams(challenge);
-  const info = await discoverOAuthServerInfo(url, { resourceMetadataUrl, fetchFn }).catch((error) => {
-    throw refusal ?? toLoginFailure(error);
-  });
+  const info = await discoverOAuthServerInfo(url, { resourceMetadataUrl, fetchFn }).catch(
+    (error) => {
+      throw refusal ?? toLoginFailure(error);
+    },
+  );
   const failure = refusal ?? (info.authorizationServerMetadata ? undefined : firewall);
   if (failure) throw failure;
   return info;
@@ -111,7 +133,11 @@ export async function discover(http: Http, url: URL): Promise<Discovery> {
   const info = await publishedMetadata(http, url, challenge);
   const { resourceMetadata, authorizationServerMetadata: metadata } = info;
   // Servers of 2025-03-26 may publish nothing and use fixed paths, but they do send a Bearer challenge.
-  if (!resourceMetadata && !metadata && !/^bearer/i.test(challenge.headers.get('www-authenticate') ?? '')) {
+  if (
+    !resourceMetadata &&
+    !metadata &&
+    !/^bearer/i.test(challenge.headers.get('www-authenticate') ?? '')
+  ) {
     throw loginFailure(
       `${showUrl(url)} does not offer OAuth.`,
       'If it wants a key, add a bearer or header credential.',
@@ -119,19 +145,28 @@ export async function discover(http: Http, url: URL): Promise<Discovery> {
   }
   const resource = resourceMetadata?.resource;
   if (resource && !checkResourceAllowed({ requestedResource: url, configuredResource: resource })) {
-    throw loginFailure(`${showUrl(url)} asks for a token that is meant for another server, ${quote(resource)}.`);
+    throw loginFailure(
+      `${showUrl(url)} asks for a token that is meant for another server, ${quote(resource)}.`,
+    );
   }
   const endpoint = (given: string | undefined, path: string): URL => {
     const parsed = parseHttpUrl(given ?? new URL(path, info.authorizationServerUrl).href);
-    if (!parsed) throw loginFailure(`The ${path.slice(1)} URL of the authorization server is not http(s).`);
+    if (!parsed)
+      throw loginFailure(`The ${path.slice(1)} URL of the authorization server is not http(s).`);
     return parsed;
   };
   const tokenUrl = endpoint(metadata?.token_endpoint, '/token');
   // The browser opens the first and we the second, so neither may lead where the guard would not go.
-  for (const each of [endpoint(metadata?.authorization_endpoint, '/authorize'), tokenUrl]) await http.guard.check(each);
-  const privateHost = (await http.guard.isPrivate(tokenUrl).catch(ignore)) ? hostAndPort(tokenUrl) : undefined;
+  for (const each of [endpoint(metadata?.authorization_endpoint, '/authorize'), tokenUrl])
+    await http.guard.check(each);
+  const privateHost = (await http.guard.isPrivate(tokenUrl).catch(ignore))
+    ? hostAndPort(tokenUrl)
+    : undefined;
   return {
     server: { url: info.authorizationServerUrl, metadata, resource, privateHost },
-    scope: extractWWWAuthenticateParams(challenge).scope || resourceMetadata?.scopes_supported?.join(' ') || undefined,
+    scope:
+      extractWWWAuthenticateParams(challenge).scope ||
+      resourceMetadata?.scopes_supported?.join(' ') ||
+      undefined,
   };
 }

@@ -14,7 +14,12 @@ import { quote } from '../../system/text.js';
 import type { Credential, CredentialContext } from '../credential.js';
 import { changeCredential } from '../manage.js';
 import { readValue } from '../secret.js';
-import { type AuthorizationServer, discover, toLoginFailure, withoutChallengePages } from './discovery.js';
+import {
+  type AuthorizationServer,
+  discover,
+  toLoginFailure,
+  withoutChallengePages,
+} from './discovery.js';
 
 export type OAuthClient = {
   clientId: string;
@@ -37,9 +42,19 @@ export type OAuthSecret = {
 };
 
 export const OAUTH_TIMEOUT_MS = 20_000;
-const REVOKED = ['invalid_grant', 'invalid_client', 'unauthorized_client', 'invalid_token', 'access_denied'];
+const REVOKED = [
+  'invalid_grant',
+  'invalid_client',
+  'unauthorized_client',
+  'invalid_token',
+  'access_denied',
+];
 
-export function toTokens({ access_token, refresh_token, expires_in }: OAuthTokens): OAuthSecret['tokens'] {
+export function toTokens({
+  access_token,
+  refresh_token,
+  expires_in,
+}: OAuthTokens): OAuthSecret['tokens'] {
   const lifetimeMs = expires_in ? expires_in * 1000 : undefined;
   const expiresAt = lifetimeMs && Date.now() + lifetimeMs;
   const refreshAt = lifetimeMs && Date.now() + lifetimeMs - Math.min(60_000, lifetimeMs / 5);
@@ -50,7 +65,11 @@ export function clientInformation(
   { clientId, authMethod }: OAuthClient,
   clientSecret?: string,
 ): OAuthClientInformationMixed {
-  return compact({ client_id: clientId, client_secret: clientSecret, token_endpoint_auth_method: authMethod });
+  return compact({
+    client_id: clientId,
+    client_secret: clientSecret,
+    token_endpoint_auth_method: authMethod,
+  });
 }
 
 /** A client for token requests, which may reach the private endpoint that was reached at login. */
@@ -60,7 +79,10 @@ export function withTokenEndpoint<T>(
   server: AuthorizationServer | undefined,
   work: (http: Http) => Promise<T>,
 ): Promise<T> {
-  const allowHosts = [...(network.allowHosts ?? []), ...(server?.privateHost ? [server.privateHost] : [])];
+  const allowHosts = [
+    ...(network.allowHosts ?? []),
+    ...(server?.privateHost ? [server.privateHost] : []),
+  ];
   const options = { network: { ...network, allowHosts }, limits, timeoutMs: OAUTH_TIMEOUT_MS };
   return withHttp(new URL(serverUrl), options, work);
 }
@@ -71,11 +93,13 @@ export function accessTokenOf({ secret }: Credential): string | undefined {
 }
 
 export function isFresh(credential: Credential): boolean {
-  const refreshAt = (credential.secret as OAuthSecret).tokens?.refreshAt ?? Number.POSITIVE_INFINITY;
+  const refreshAt =
+    (credential.secret as OAuthSecret).tokens?.refreshAt ?? Number.POSITIVE_INFINITY;
   return accessTokenOf(credential) !== undefined && Date.now() < refreshAt;
 }
 
-const serverUrlOf = ({ bindings }: Credential): string => bindings.find((binding) => 'url' in binding)?.url ?? '';
+const serverUrlOf = ({ bindings }: Credential): string =>
+  bindings.find((binding) => 'url' in binding)?.url ?? '';
 
 export function loginAgain(credential: Pick<Credential, 'id' | 'type'>, url: string): string {
   const { id, type } = credential;
@@ -89,7 +113,10 @@ function lostGrant(credential: Credential, why: string): PatchbayError {
 }
 
 /** Gets new tokens with the refresh token, or with the client's own credentials. */
-async function renewTokens(context: CredentialContext, credential: Credential): Promise<OAuthSecret> {
+async function renewTokens(
+  context: CredentialContext,
+  credential: Credential,
+): Promise<OAuthSecret> {
   const secret = credential.secret as OAuthSecret;
   const { client, tokens } = secret;
   const refreshToken = tokens?.refreshToken;
@@ -117,15 +144,27 @@ async function renewTokens(context: CredentialContext, credential: Credential): 
         return { ...secret, tokens: toTokens(renewed) };
       }
       const privateKey = client.privateKey && readValue(client.privateKey, credential);
-      const signing = { issuer: client.clientId, subject: client.clientId, alg: client.algorithm ?? 'RS256' };
+      const signing = {
+        issuer: client.clientId,
+        subject: client.clientId,
+        alg: client.algorithm ?? 'RS256',
+      };
       // These four members are all that `fetchToken` reads for this grant.
       const provider = {
         clientMetadata: {},
         clientInformation: () => information,
-        prepareTokenRequest: () => new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }),
-        addClientAuthentication: privateKey ? createPrivateKeyJwtAuth({ ...signing, privateKey }) : undefined,
+        prepareTokenRequest: () =>
+          new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }),
+        addClientAuthentication: privateKey
+          ? createPrivateKeyJwtAuth({ ...signing, privateKey })
+          : undefined,
       } as OAuthClientProvider;
-      return { ...secret, server, scope, tokens: toTokens(await fetchToken(provider, server.url, request)) };
+      return {
+        ...secret,
+        server,
+        scope,
+        tokens: toTokens(await fetchToken(provider, server.url, request)),
+      };
     });
   } catch (error) {
     if (error instanceof OAuthError && REVOKED.includes(error.code)) {
@@ -133,7 +172,9 @@ async function renewTokens(context: CredentialContext, credential: Credential): 
     }
     if (error instanceof PatchbayError) throw error;
     const { message } = toLoginFailure(error, [clientSecret ?? '', refreshToken ?? '']);
-    throw new PatchbayError('server_error', message, { hint: 'The login is kept. Try again later.' });
+    throw new PatchbayError('server_error', message, {
+      hint: 'The login is kept. Try again later.',
+    });
   }
 }
 
@@ -147,7 +188,8 @@ export async function freshCredential(
   { refused = false } = {},
 ): Promise<Credential> {
   return changeCredential(context, stale.id, async (credential) => {
-    const expiresAt = (credential.secret as OAuthSecret).tokens?.expiresAt ?? Number.POSITIVE_INFINITY;
+    const expiresAt =
+      (credential.secret as OAuthSecret).tokens?.expiresAt ?? Number.POSITIVE_INFINITY;
     const usable = accessTokenOf(credential) !== undefined && Date.now() < expiresAt;
     if (usable && accessTokenOf(credential) !== accessTokenOf(stale)) return credential;
     try {

@@ -9,7 +9,14 @@ import { listRevisions, presentRevision } from '../../write/history.js';
 import { undo } from '../../write/undo.js';
 import { type Call, route } from '../route.js';
 import * as shapes from '../shapes.js';
-import { agentContext, answerWrite, existingAgent, ifMatch, writeOptions, writeQuery } from './config.js';
+import {
+  agentContext,
+  answerWrite,
+  existingAgent,
+  ifMatch,
+  writeOptions,
+  writeQuery,
+} from './config.js';
 
 const paging = z.object({
   limit: z.coerce.number().int().min(1).max(500).default(50),
@@ -22,7 +29,11 @@ const paging = z.object({
 async function summaryOf({ agents, scope }: Call, id: string): Promise<object> {
   try {
     const snapshot = await agents.snapshot(scope, id);
-    return { id, configHash: snapshot?.hash, servers: serverNames(JSON.parse(snapshot?.text ?? '{}')) };
+    return {
+      id,
+      configHash: snapshot?.hash,
+      servers: serverNames(JSON.parse(snapshot?.text ?? '{}')),
+    };
   } catch (error) {
     // One file that does not parse must not hide the others.
     if (!(error instanceof PatchbayError) || error.code === 'store_error') throw error;
@@ -61,7 +72,9 @@ export const agentRoutes = [
     path: '/agents/{id}/revisions',
     summary: "An agent's writes, newest first",
     query: paging,
-    responses: { 200: z.object({ revisions: z.array(shapes.revision), nextCursor: z.string().optional() }) },
+    responses: {
+      200: z.object({ revisions: z.array(shapes.revision), nextCursor: z.string().optional() }),
+    },
     async handle(call) {
       const { limit, cursor } = call.query;
       const revisions = await listRevisions(agentContext(call), { limit, before: cursor });
@@ -84,19 +97,27 @@ export const agentRoutes = [
       const context = agentContext(call);
       return answerWrite(
         context,
-        await undo(context, call.body?.revision ? [call.body.revision] : [], writeOptions(call, false)),
+        await undo(
+          context,
+          call.body?.revision ? [call.body.revision] : [],
+          writeOptions(call, false),
+        ),
       );
     },
   }),
   route({
     method: 'post',
     path: '/agents/{id}/verify',
-    summary: 'Verify every server of an agent, and report drift. `accept` takes the present tools as known',
+    summary:
+      'Verify every server of an agent, and report drift. `accept` takes the present tools as known',
     body: z.object({ accept: z.boolean().optional() }).optional(),
     responses: { 200: shapes.agentReport },
     async handle(call) {
       const context = await existingAgent(call);
-      return verifyAgent(context, { ...call.body, provider: providerOfAgent((await context.config.read()) ?? {}) });
+      return verifyAgent(context, {
+        ...call.body,
+        provider: providerOfAgent((await context.config.read()) ?? {}),
+      });
     },
   }),
   route({
@@ -108,8 +129,12 @@ export const agentRoutes = [
     responses: { 200: shapes.anyObject },
     handle(call) {
       const context = agentContext(call);
-      const actor = ['operator', 'tenant'].includes(context.actor) ? 'model' : `model for ${context.actor}`;
-      return toolNamed(createTools({ ...asModel(context), actor }), call.params.name ?? '').run(call.body);
+      const actor = ['operator', 'tenant'].includes(context.actor)
+        ? 'model'
+        : `model for ${context.actor}`;
+      return toolNamed(createTools({ ...asModel(context), actor }), call.params.name ?? '').run(
+        call.body,
+      );
     },
   }),
 ];

@@ -56,7 +56,9 @@ export const catalogRoutes = [
         name: z.string(),
         description: z.string(),
         instructions: z.string(),
-        tools: z.array(z.object({ name: z.string(), description: z.string(), inputSchema: shapes.anyObject })),
+        tools: z.array(
+          z.object({ name: z.string(), description: z.string(), inputSchema: shapes.anyObject }),
+        ),
       }),
     },
     handle: ({ context }) => ({
@@ -78,7 +80,8 @@ export const catalogRoutes = [
   route({
     method: 'post',
     path: '/bundles/{name}/tokens',
-    summary: 'Make a token that opens only this bundle, for a client with its own vault. It is shown once',
+    summary:
+      'Make a token that opens only this bundle, for a client with its own vault. It is shown once',
     responses: { 201: z.object({ url: z.string(), token: z.string(), credential: z.string() }) },
     async handle({ params, context, baseUrl }) {
       const { name } = await context().bundles.get(params.name ?? '');

@@ -7,7 +7,12 @@ import { PatchbayError } from '../../system/errors.js';
 import { isObject, longIntegers } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 import type { Context } from '../../write/context.js';
-import { patchConfig, type WriteOptions, type WriteResult, writeConfig } from '../../write/write.js';
+import {
+  patchConfig,
+  type WriteOptions,
+  type WriteResult,
+  writeConfig,
+} from '../../write/write.js';
 import { checkAgentId } from '../agents.js';
 import { json, refusalOf } from '../problem.js';
 import { type Call, route } from '../route.js';
@@ -15,10 +20,18 @@ import * as shapes from '../shapes.js';
 
 const flag = z.stringbool().optional();
 // Strict, since a mistyped dryRun must not write.
-export const writeQuery = z.strictObject({ dryRun: flag, noVerify: flag.describe('For the operator only') });
-export const ifMatch = z.object({ 'If-Match': z.string().optional().describe("The config's ETag") });
+export const writeQuery = z.strictObject({
+  dryRun: flag,
+  noVerify: flag.describe('For the operator only'),
+});
+export const ifMatch = z.object({
+  'If-Match': z.string().optional().describe("The config's ETag"),
+});
 // Taken as it is: a parsed copy would drop a key such as `__proto__`.
-const config = z.unknown().refine(isObject, 'A config must be a JSON object').meta({ type: 'object' });
+const config = z
+  .unknown()
+  .refine(isObject, 'A config must be a JSON object')
+  .meta({ type: 'object' });
 
 const idOf = ({ params }: Call): string => checkAgentId(params.id ?? '');
 
@@ -37,7 +50,10 @@ export async function existingAgent(call: Call, options?: StoredOptions): Promis
   return agentContext(call, options);
 }
 
-export function writeOptions({ query, header }: Call<z.output<typeof writeQuery>>, required: boolean): WriteOptions {
+export function writeOptions(
+  { query, header }: Call<z.output<typeof writeQuery>>,
+  required: boolean,
+): WriteOptions {
   const tag = header('if-match')?.trim();
   if (!tag && required) {
     throw new PatchbayError('precondition_required', 'This write needs If-Match.', {
@@ -48,9 +64,14 @@ export function writeOptions({ query, header }: Call<z.output<typeof writeQuery>
   return { ...query, baseHash: !tag || tag === '*' ? undefined : tag.replace(/^(W\/)?"|"$/g, '') };
 }
 
-export async function answerWrite(context: Context, result: WriteResult, status = 200): Promise<Response> {
+export async function answerWrite(
+  context: Context,
+  result: WriteResult,
+  status = 200,
+): Promise<Response> {
   if (!result.ok) return refusalOf(result);
-  if (result.dryRun) return json({ ...result, diff: await previewDiff(context.config, result.config) });
+  if (result.dryRun)
+    return json({ ...result, diff: await previewDiff(context.config, result.config) });
   return json(result, status, { etag: `"${result.configHash}"` });
 }
 
@@ -65,15 +86,23 @@ export const configRoutes = [
     async handle(call) {
       const snapshot = await call.agents.snapshot(call.scope, idOf(call));
       if (!snapshot) throw unknownAgent(idOf(call));
-      const headers = { etag: `"${snapshot.hash}"`, 'content-type': 'application/json', 'cache-control': 'no-store' };
+      const headers = {
+        etag: `"${snapshot.hash}"`,
+        'content-type': 'application/json',
+        'cache-control': 'no-store',
+      };
       const unchanged = call.header('if-none-match')?.includes(headers.etag);
-      return new Response(unchanged ? null : snapshot.text, { status: unchanged ? 304 : 200, headers });
+      return new Response(unchanged ? null : snapshot.text, {
+        status: unchanged ? 304 : 200,
+        headers,
+      });
     },
   }),
   route({
     method: 'put',
     path,
-    summary: 'Create an agent (If-None-Match: *), or replace its config (If-Match), under the write rules',
+    summary:
+      'Create an agent (If-None-Match: *), or replace its config (If-Match), under the write rules',
     query: writeQuery,
     headers: ifMatch.extend({ 'If-None-Match': z.literal('*').optional() }),
     body: config,
@@ -108,7 +137,9 @@ export const configRoutes = [
     headers: ifMatch,
     mediaType: 'application/json-patch+json',
     // The write rules check it, and say more than a schema could.
-    body: z.unknown().meta({ type: 'array', items: { $ref: '#/components/schemas/PatchOperation' } }),
+    body: z
+      .unknown()
+      .meta({ type: 'array', items: { $ref: '#/components/schemas/PatchOperation' } }),
     responses: { 200: shapes.written },
     async handle(call) {
       const options = writeOptions(call, true);
@@ -127,7 +158,9 @@ export const configRoutes = [
       const options = { ...writeOptions(call, false), always: true, note: 'delete' };
       const context = await existingAgent(call, { remove: true });
       const result = await writeConfig(context, () => ({}), options);
-      return result.ok && !result.dryRun ? new Response(null, { status: 204 }) : answerWrite(context, result);
+      return result.ok && !result.dryRun
+        ? new Response(null, { status: 204 })
+        : answerWrite(context, result);
     },
   }),
 ];

@@ -70,7 +70,8 @@ export const credentialRoutes = [
   route({
     method: 'post',
     path: '/requests/{id}/answer',
-    summary: 'Answer a request: with a secret or a credentialId, with values, with approved, or with skipped',
+    summary:
+      'Answer a request: with a secret or a credentialId, with values, with approved, or with skipped',
     body: z.object({
       secret: secret.optional(),
       credentialId: text,
@@ -101,8 +102,14 @@ export const credentialRoutes = [
     }),
     responses: { 200: z.object({ authorizationUrl: z.string(), requestId: z.string() }) },
     handle({ context, body, baseUrl, returnOrigins }) {
-      if (body.returnTo !== undefined && !returnOrigins.includes(parseHttpUrl(body.returnTo)?.origin ?? '')) {
-        throw invalidInput('returnTo is not on an allowed origin.', 'The operator can allow one with --cors.');
+      if (
+        body.returnTo !== undefined &&
+        !returnOrigins.includes(parseHttpUrl(body.returnTo)?.origin ?? '')
+      ) {
+        throw invalidInput(
+          'returnTo is not on an allowed origin.',
+          'The operator can allow one with --cors.',
+        );
       }
       return startOAuth(context(), { ...body, redirectUri: `${baseUrl}/v1/oauth/callback` });
     },

@@ -7,13 +7,15 @@ import { filled } from './common.js';
 const LAUNCHER = /(^|[\\/])(npx|bunx|pnpm|pnpx|yarn|cmd)(\.cmd|\.exe)?$/i;
 const BRIDGE = /(^|[\\/])mcp-remote(@[\w.^~-]+|\.cmd)?$/;
 const BEFORE_BRIDGE = /^(-y|--yes|-q|--quiet|--|dlx|\/c|npx(\.cmd)?)$/i;
-const WITH_VALUE = /^--(header|transport|ignore-tool|auth-timeout|host|resource|static-oauth-client-(info|metadata))$/;
+const WITH_VALUE =
+  /^--(header|transport|ignore-tool|auth-timeout|host|resource|static-oauth-client-(info|metadata))$/;
 
 /** The remote server behind a bridge, or else the server as it is. */
 export function fromBridge(server: Portable): Portable {
   const { command = '', args = [], env, cwd: _cwd, ...rest } = server;
   const start = BRIDGE.test(command) ? 0 : args.findIndex((word) => !BEFORE_BRIDGE.test(word)) + 1;
-  if (!BRIDGE.test(command) && !(LAUNCHER.test(command) && BRIDGE.test(args[start - 1] ?? ''))) return server;
+  if (!BRIDGE.test(command) && !(LAUNCHER.test(command) && BRIDGE.test(args[start - 1] ?? '')))
+    return server;
 
   const flags: [name: string, value: string][] = [];
   const positional: string[] = [];
@@ -24,13 +26,17 @@ export function fromBridge(server: Portable): Portable {
   }
   const [url] = positional;
   if (!url) return { ...rest, skip: 'Its mcp-remote command names no URL.' };
-  const values = (name: string): string[] => flags.filter(([flag]) => flag === name).map(([, value]) => value);
+  const values = (name: string): string[] =>
+    flags.filter(([flag]) => flag === name).map(([, value]) => value);
   const pairs = values('--header').map(
     (header) => /^([\w-]+):\s*(.*)$/s.exec(header)?.slice(1) as [string, string] | undefined,
   );
   // The bridge fills in variables from the entry's own env.
-  const expand = (text: string): string => text.replace(REFERENCE, (whole, name) => String(own(env, name) ?? whole));
-  const headers = Object.fromEntries(pairs.flatMap((pair) => (pair ? [[pair[0], expand(pair[1])]] : [])));
+  const expand = (text: string): string =>
+    text.replace(REFERENCE, (whole, name) => String(own(env, name) ?? whole));
+  const headers = Object.fromEntries(
+    pairs.flatMap((pair) => (pair ? [[pair[0], expand(pair[1])]] : [])),
+  );
   const transports = { 'sse-only': 'sse', 'sse-first': 'sse', 'http-only': 'streamableHttp' };
   return compact({
     ...rest,
@@ -40,8 +46,12 @@ export function fromBridge(server: Portable): Portable {
     deny: filled([...(server.deny ?? []), ...values('--ignore-tool')]),
     notes: [
       ...(server.notes ?? []),
-      ...(pairs.includes(undefined) ? ['A malformed --header was left out, as the bridge does.'] : []),
-      ...(flags.some(([flag]) => /oauth|resource/.test(flag)) ? ["The bridge's OAuth settings were left out."] : []),
+      ...(pairs.includes(undefined)
+        ? ['A malformed --header was left out, as the bridge does.']
+        : []),
+      ...(flags.some(([flag]) => /oauth|resource/.test(flag))
+        ? ["The bridge's OAuth settings were left out."]
+        : []),
     ],
   });
 }
@@ -64,7 +74,9 @@ export function toBridge(
   const args = [
     ...['-y', 'mcp-remote', url],
     ...(transport === 'sse' ? ['--transport', 'sse-only'] : []),
-    ...(protocol === 'http:' && !['localhost', '127.0.0.1'].includes(hostname) ? ['--allow-http'] : []),
+    ...(protocol === 'http:' && !['localhost', '127.0.0.1'].includes(hostname)
+      ? ['--allow-http']
+      : []),
     ...headerArguments,
     ...deny.flatMap((tool) => ['--ignore-tool', tool]),
   ];

@@ -29,7 +29,10 @@ export const claudeCode: Client = {
   holds: { variableDefaults: true },
   container: 'mcpServers',
   path: /\/(\.mcp|\.claude|managed-mcp)\.json$/,
-  files: ({ home, project, env }) => [join(project, '.mcp.json'), join(env.CLAUDE_CONFIG_DIR ?? home, '.claude.json')],
+  files: ({ home, project, env }) => [
+    join(project, '.mcp.json'),
+    join(env.CLAUDE_CONFIG_DIR ?? home, '.claude.json'),
+  ],
   recognises: (document) =>
     isObject(document.projects) || anyServer(document.mcpServers, 'headersHelper', 'alwaysLoad'),
   beside: (folder, { home, project, env }) => [
@@ -41,11 +44,17 @@ export const claudeCode: Client = {
   ],
   read(document, { beside, places }) {
     const local = mapOf(own(document.projects, places.project));
-    const off = [local, ...beside, ...beside.map(({ projects }) => mapOf(own(projects, places.project)))].flatMap(
-      (each) => [each.disabledMcpServers, each.disabledMcpjsonServers].flatMap((list) => namesOf(list) ?? []),
+    const off = [
+      local,
+      ...beside,
+      ...beside.map(({ projects }) => mapOf(own(projects, places.project))),
+    ].flatMap((each) =>
+      [each.disabledMcpServers, each.disabledMcpjsonServers].flatMap((list) => namesOf(list) ?? []),
     );
     const servers = { ...mapOf(document.mcpServers), ...mapOf(local.mcpServers) };
-    const elsewhere = Object.entries(mapOf(document.projects)).filter(([path]) => path !== places.project);
+    const elsewhere = Object.entries(mapOf(document.projects)).filter(
+      ([path]) => path !== places.project,
+    );
     return [
       ...readEach(servers, (entry, name) => ({
         ...readCommon({ ...entry, disabled: entry.disabled || off.includes(name) }),
@@ -65,6 +74,9 @@ export const claudeCode: Client = {
     if (['workspace', 'claude-in-chrome', 'computer-use'].includes(server.name))
       return losses.skip('This client reserves that name. Rename the server.');
     const type = !server.url ? 'stdio' : server.transport === 'sse' ? 'sse' : 'http';
-    putServer(document, 'mcpServers', server.name.replace(/[^\w-]+/g, '_'), { type, ...commonFields(server) });
+    putServer(document, 'mcpServers', server.name.replace(/[^\w-]+/g, '_'), {
+      type,
+      ...commonFields(server),
+    });
   },
 };

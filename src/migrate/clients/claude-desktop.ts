@@ -1,7 +1,14 @@
 import { join } from 'node:path';
 import { toBridge } from './bridge.js';
 import type { Client } from './client.js';
-import { commonFields, loseRules, putServer, readCommon, readEach, withoutReferences } from './common.js';
+import {
+  commonFields,
+  loseRules,
+  putServer,
+  readCommon,
+  readEach,
+  withoutReferences,
+} from './common.js';
 
 const FILE = join('Claude', 'claude_desktop_config.json');
 

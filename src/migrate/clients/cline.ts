@@ -23,7 +23,8 @@ export const cline: Client = {
     join(appData, 'Code', 'User', 'globalStorage', 'saoudrizwan.claude-dev', FILE),
     join(env.CLINE_DIR ?? join(home, '.cline'), 'data', FILE),
   ],
-  recognises: (document) => anyServer(document.mcpServers, 'autoApprove', 'transportType', 'remoteConfigured'),
+  recognises: (document) =>
+    anyServer(document.mcpServers, 'autoApprove', 'transportType', 'remoteConfigured'),
   read: (document) =>
     readEach(document.mcpServers, (outer) => {
       const entry = { ...outer, ...mapOf(outer.transport) };

@@ -18,13 +18,20 @@ import {
 const reference = (name: unknown): string => `\${${name}}`;
 
 function readEntry(entry: JsonObject): Omit<Portable, 'name'> {
-  const passed = (Array.isArray(entry.env_vars) ? entry.env_vars : []).map((each) => own(each, 'name') ?? each);
+  const passed = (Array.isArray(entry.env_vars) ? entry.env_vars : []).map(
+    (each) => own(each, 'name') ?? each,
+  );
   const headers = {
     ...textsOf(entry.http_headers),
     ...mapValues(mapOf(entry.env_http_headers), reference),
-    ...(entry.bearer_token_env_var ? { Authorization: `Bearer ${reference(entry.bearer_token_env_var)}` } : {}),
+    ...(entry.bearer_token_env_var
+      ? { Authorization: `Bearer ${reference(entry.bearer_token_env_var)}` }
+      : {}),
   };
-  const env = { ...Object.fromEntries(passed.map((name) => [name, reference(name)])), ...mapOf(entry.env) };
+  const env = {
+    ...Object.fromEntries(passed.map((name) => [name, reference(name)])),
+    ...mapOf(entry.env),
+  };
   const inMode = (...modes: string[]): string[] =>
     Object.keys(mapOf(entry.tools)).filter((tool) =>
       modes.includes(String(own(own(entry.tools, tool), 'approval_mode'))),
@@ -46,7 +53,8 @@ function remoteFields({ url, headers = {} }: Portable, losses: Losses): JsonObje
   const fields: JsonObject = { url };
   for (const [name, value] of Object.entries(headers)) {
     const [, prefix, variable] = /^(.*)\$\{(\w+)\}$/.exec(value) ?? [];
-    if (/^authorization$/i.test(name) && prefix === 'Bearer ') fields.bearer_token_env_var = variable;
+    if (/^authorization$/i.test(name) && prefix === 'Bearer ')
+      fields.bearer_token_env_var = variable;
     else objectAt(fields, 'env_http_headers')[name] = variable;
     if (prefix && fields.bearer_token_env_var !== variable)
       losses.note(`${variable} must hold the whole ${name} header, with "${prefix}".`);
@@ -58,7 +66,10 @@ function stdioFields(server: Portable, losses: Losses): JsonObject {
   const entries = Object.entries(server.env ?? {});
   const passed = entries.filter(([name, value]) => value === reference(name)).map(([name]) => name);
   const env = Object.fromEntries(entries.filter(([name]) => !passed.includes(name)));
-  return { ...commonFields(withoutReferences({ ...server, env }, losses)), env_vars: filled(passed) };
+  return {
+    ...commonFields(withoutReferences({ ...server, env }, losses)),
+    env_vars: filled(passed),
+  };
 }
 
 export const codex: Client = {
@@ -67,7 +78,9 @@ export const codex: Client = {
   container: 'mcp_servers',
   path: /\.toml$/,
   files: ({ home, project, env }) =>
-    [join(project, '.codex'), env.CODEX_HOME ?? join(home, '.codex')].map((folder) => join(folder, 'config.toml')),
+    [join(project, '.codex'), env.CODEX_HOME ?? join(home, '.codex')].map((folder) =>
+      join(folder, 'config.toml'),
+    ),
   recognises: (document) => isObject(document.mcp_servers),
   read: (document) => readEach(document.mcp_servers, readEntry),
   write(document, given, losses) {
@@ -87,7 +100,13 @@ export const codex: Client = {
       'env_http_headers',
       ...(server.url ? [] : ['oauth', 'oauth_resource', 'scopes']),
     ];
-    const entry = putServer(document, 'mcp_servers', server.name.replace(/[^\w-]+/g, '_'), fields, ours);
+    const entry = putServer(
+      document,
+      'mcp_servers',
+      server.name.replace(/[^\w-]+/g, '_'),
+      fields,
+      ours,
+    );
     // A tool's own mode beats the default, so one that was let through before has to ask too.
     for (const tool of ask.includes('*') ? Object.keys(mapOf(entry.tools)) : ask)
       objectAt(entry, 'tools', tool).approval_mode = 'prompt';

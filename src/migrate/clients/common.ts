@@ -10,13 +10,18 @@ export const asIs: Variables = (text) => text;
 export const fromEnvColon: Variables = (text) => text.replace(/\$\{env:([A-Za-z_]\w*)\}/g, '${$1}');
 export const toEnvColon: Variables = (text) => text.replace(REFERENCE, '${env:$1}');
 
-export const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
-export const namesOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
+export const textOf = (value: unknown): string | undefined =>
+  typeof value === 'string' && value ? value : undefined;
+export const namesOf = (value: unknown): string[] | undefined =>
+  Array.isArray(value) ? value.map(String) : undefined;
 export const mapOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 export const filled = <T extends object>(value: T | undefined): T | undefined =>
   value && Object.keys(value).length > 0 ? value : undefined;
 
-export function textsOf(value: unknown, variables: Variables = asIs): Record<string, string> | undefined {
+export function textsOf(
+  value: unknown,
+  variables: Variables = asIs,
+): Record<string, string> | undefined {
   const set = Object.entries(mapOf(value)).filter(([, each]) => each !== null);
   return filled(Object.fromEntries(set.map(([name, each]) => [name, variables(String(each))])));
 }
@@ -27,7 +32,9 @@ export function readEach(
   read: (entry: JsonObject, name: string) => Omit<Portable, 'name'>,
 ): Portable[] {
   return Object.entries(mapOf(servers)).map(([name, entry]) =>
-    isObject(entry) ? compact({ name, ...read(entry, name) }) : { name, skip: 'It is not an object.' },
+    isObject(entry)
+      ? compact({ name, ...read(entry, name) })
+      : { name, skip: 'It is not an object.' },
   );
 }
 
@@ -41,8 +48,10 @@ const LEFT_BEHIND = {
   headersHelper: 'Its headersHelper is a command, and was left out.',
   oauth: 'Its OAuth settings were left out. `patchbay credentials login` takes a client id.',
   auth: 'Its OAuth settings were left out. `patchbay credentials login` takes a client id.',
-  timeout: 'Its timeout is for calls, which an entry does not hold. connectAgent takes callTimeoutMs.',
-  tool_timeout_sec: 'Its timeout is for calls, which an entry does not hold. connectAgent takes callTimeoutMs.',
+  timeout:
+    'Its timeout is for calls, which an entry does not hold. connectAgent takes callTimeoutMs.',
+  tool_timeout_sec:
+    'Its timeout is for calls, which an entry does not hold. connectAgent takes callTimeoutMs.',
 };
 
 /** The fields that nearly all clients spell alike. */
@@ -87,7 +96,9 @@ export function commonFields(
   const map = (texts: Record<string, string> | undefined): JsonObject | undefined =>
     filled(texts && mapValues(texts, variables));
   return compact(
-    url ? { url, headers: map(headers) } : { command, args: args?.map(variables) ?? [], env: map(env), cwd },
+    url
+      ? { url, headers: map(headers) }
+      : { command, args: args?.map(variables) ?? [], env: map(env), cwd },
   );
 }
 
@@ -95,7 +106,12 @@ export function commonFields(
 export function objectAt(document: JsonObject, ...path: string[]): JsonObject {
   return path.reduce((parent, key) => {
     if (!isObject(own(parent, key)))
-      Object.defineProperty(parent, key, { value: {}, enumerable: true, writable: true, configurable: true });
+      Object.defineProperty(parent, key, {
+        value: {},
+        enumerable: true,
+        writable: true,
+        configurable: true,
+      });
     return parent[key] as JsonObject;
   }, document);
 }
@@ -126,7 +142,8 @@ export function withoutReferences(server: Portable, losses: Losses): Portable {
   const entries = Object.entries(server.env ?? {});
   const lost = entries.filter(([, value]) => hasReference(value)).map(([name]) => name);
   lost.forEach(losses.leaves);
-  if (lost.length > 0) losses.note(`This client expands no variables, so give it ${lost.join(', ')} in env yourself.`);
+  if (lost.length > 0)
+    losses.note(`This client expands no variables, so give it ${lost.join(', ')} in env yourself.`);
   return { ...server, env: Object.fromEntries(entries.filter(([name]) => !lost.includes(name))) };
 }
 

@@ -16,21 +16,26 @@ export const cursor: Client = {
   id: 'cursor',
   container: 'mcpServers',
   path: /\/\.cursor\//,
-  files: ({ home, project }) => [project, home].map((folder) => join(folder, '.cursor', 'mcp.json')),
+  files: ({ home, project }) =>
+    [project, home].map((folder) => join(folder, '.cursor', 'mcp.json')),
   recognises: (document) => anyServer(document.mcpServers, 'envFile', 'auth'),
-  beside: (folder, { home }) => [folder, join(home, '.cursor')].map((each) => join(each, 'permissions.json')),
+  beside: (folder, { home }) =>
+    [folder, join(home, '.cursor')].map((each) => join(each, 'permissions.json')),
   read(document, { beside }) {
     const allowlist = beside.map(({ mcpAllowlist }) => namesOf(mcpAllowlist)).find(Boolean);
     return readEach(document.mcpServers, (entry, name) => ({
       ...readCommon(entry, fromEnvColon),
       ask: allowlist && ['*'],
-      trusted: allowlist?.filter((item) => item.startsWith(`${name}:`)).map((item) => item.slice(name.length + 1)),
+      trusted: allowlist
+        ?.filter((item) => item.startsWith(`${name}:`))
+        .map((item) => item.slice(name.length + 1)),
     }));
   },
   write(document, { cwd, ...server }, losses) {
     loseRules(server, losses);
     if (cwd) losses.note('This client has no cwd.');
-    if (server.transport === 'sse') losses.note('This client detects the transport, so "sse" is not written.');
+    if (server.transport === 'sse')
+      losses.note('This client detects the transport, so "sse" is not written.');
     putServer(document, 'mcpServers', server.name, commonFields(server, toEnvColon));
   },
 };

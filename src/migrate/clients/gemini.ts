@@ -1,7 +1,15 @@
 import { join } from 'node:path';
 import { own } from '../../system/json.js';
 import type { Client } from './client.js';
-import { anyServer, commonFields, filled, namesOf, putServer, readCommon, readEach } from './common.js';
+import {
+  anyServer,
+  commonFields,
+  filled,
+  namesOf,
+  putServer,
+  readCommon,
+  readEach,
+} from './common.js';
 
 const variables = (text: string): string => text.replace(/\$([A-Za-z_]\w*)/g, '${$1}');
 
@@ -10,9 +18,12 @@ export const gemini: Client = {
   holds: { variableDefaults: true },
   container: 'mcpServers',
   path: /\/(\.gemini|gemini-cli|GeminiCli)\//,
-  files: ({ home, project }) => [project, home].map((folder) => join(folder, '.gemini', 'settings.json')),
-  recognises: (document) => anyServer(document.mcpServers, 'httpUrl', 'includeTools', 'excludeTools', 'trust'),
-  beside: (folder, { home }) => [folder, join(home, '.gemini')].map((each) => join(each, 'mcp-server-enablement.json')),
+  files: ({ home, project }) =>
+    [project, home].map((folder) => join(folder, '.gemini', 'settings.json')),
+  recognises: (document) =>
+    anyServer(document.mcpServers, 'httpUrl', 'includeTools', 'excludeTools', 'trust'),
+  beside: (folder, { home }) =>
+    [folder, join(home, '.gemini')].map((each) => join(each, 'mcp-server-enablement.json')),
   read: (document, { beside }) =>
     readEach(document.mcpServers, (entry, name) => {
       const disabled =
@@ -35,11 +46,14 @@ export const gemini: Client = {
     }),
   write(document, server, losses) {
     const { name, url, transport, allow, deny, ask } = server;
-    if (ask && !ask.includes('*')) losses.note('This client asks for all tools or for none, so it will ask for all.');
+    if (ask && !ask.includes('*'))
+      losses.note('This client asks for all tools or for none, so it will ask for all.');
     if (Object.values(server.env ?? {}).some((value) => /\$[A-Za-z_]/.test(value)))
       losses.note('This client takes $word in a value for a variable.');
     const type = url && (transport === 'sse' ? 'sse' : 'http');
     const rules = { includeTools: allow, excludeTools: filled(deny), trust: ask && false };
-    putServer(document, 'mcpServers', name, { type, ...commonFields(server), ...rules }, ['httpUrl']);
+    putServer(document, 'mcpServers', name, { type, ...commonFields(server), ...rules }, [
+      'httpUrl',
+    ]);
   },
 };

@@ -2,10 +2,20 @@ import { join } from 'node:path';
 import { REFERENCE } from '../../system/environment.js';
 import { type JsonObject, own, valueAt } from '../../system/json.js';
 import type { Client, Portable, ToolRules } from './client.js';
-import { commonFields, filled, mapOf, namesOf, objectAt, putServer, readCommon, readEach } from './common.js';
+import {
+  commonFields,
+  filled,
+  mapOf,
+  namesOf,
+  objectAt,
+  putServer,
+  readCommon,
+  readEach,
+} from './common.js';
 import { after, isPattern, matches } from './glob.js';
 
-const fromOpenCode = (text: string): string => text.replace(/\$?\{(env:|(?=file:))([^}]+)\}/g, '${$2}');
+const fromOpenCode = (text: string): string =>
+  text.replace(/\$?\{(env:|(?=file:))([^}]+)\}/g, '${$2}');
 const toOpenCode = (text: string): string => text.replace(REFERENCE, '{env:$1}');
 
 type Rule = { key: string; pattern: string; value: unknown };
@@ -16,7 +26,9 @@ function rulesIn(rules: unknown, server: string, { mcp }: JsonObject): Rule[] {
   const longer = Object.keys(mapOf(mcp)).filter((other) => other.startsWith(`${server}_`));
   return Object.entries(typeof rules === 'string' ? { '*': rules } : mapOf(rules))
     .filter(([key]) => !longer.some((other) => key.startsWith(`${other}_`)))
-    .flatMap(([key, value]) => after(key, `${server}_`).flatMap((pattern) => (pattern ? { key, pattern, value } : [])));
+    .flatMap(([key, value]) =>
+      after(key, `${server}_`).flatMap((pattern) => (pattern ? { key, pattern, value } : [])),
+    );
 }
 
 const having = (rules: Rule[], ...values: unknown[]): string[] =>
@@ -31,13 +43,17 @@ function split(rules: Rule[]): { all: unknown; later: Rule[] } {
 /** The order of overlapping rules is not documented, so a restriction of single tools counts wherever it stands. */
 function rulesOf(document: JsonObject, server: string): ToolRules {
   const [tools, permissions] = ['tools', 'permission'].map((key) =>
-    [document[key], valueAt(document, ['agent', 'build', key])].flatMap((rules) => rulesIn(rules, server, document)),
+    [document[key], valueAt(document, ['agent', 'build', key])].flatMap((rules) =>
+      rulesIn(rules, server, document),
+    ),
   ) as [Rule[], Rule[]];
   const [shown, permitted] = [split(tools), split(permissions)];
   const single = (patterns: string[]): string[] => patterns.filter((pattern) => pattern !== '*');
   const switchedOn = shown.all === false ? having(shown.later, true) : undefined;
   const allowed = permitted.all === 'deny' ? having(permitted.later, 'allow', 'ask') : undefined;
-  const inBoth = switchedOn?.filter((tool) => allowed?.some((pattern) => matches(pattern, tool)) ?? true);
+  const inBoth = switchedOn?.filter(
+    (tool) => allowed?.some((pattern) => matches(pattern, tool)) ?? true,
+  );
   const ask = single(having(permissions, 'ask'));
   return {
     allow: inBoth ?? allowed,
@@ -56,16 +72,20 @@ function writeRules(document: JsonObject, { name, allow, deny = [], ask = [] }: 
   function revoke(field: string, permissive: unknown, tools: string[]): void {
     for (const { key, pattern, value } of rulesIn(document[field], name, document)) {
       const overlaps = tools.some((tool) => tool === '*' || matches(pattern, tool));
-      if (value === permissive && overlaps && key.startsWith(`${name}_`)) delete mapOf(document[field])[key];
+      if (value === permissive && overlaps && key.startsWith(`${name}_`))
+        delete mapOf(document[field])[key];
     }
   }
   revoke('tools', true, allow ? ['*'] : deny);
   if (allow) objectAt(document, 'tools')[`${name}_*`] = false;
   for (const tool of allow ?? deny) objectAt(document, 'tools')[`${name}_${tool}`] = Boolean(allow);
 
-  if (ask.length > 0 && typeof document.permission === 'string') document.permission = { '*': document.permission };
+  if (ask.length > 0 && typeof document.permission === 'string')
+    document.permission = { '*': document.permission };
   revoke('permission', 'allow', ask);
-  const denied = having(rulesIn(document.permission, name, document), 'deny').filter((pattern) => pattern !== '*');
+  const denied = having(rulesIn(document.permission, name, document), 'deny').filter(
+    (pattern) => pattern !== '*',
+  );
   for (const tool of ask.filter((each) => !denied.some((pattern) => matches(pattern, each)))) {
     const permission = objectAt(document, 'permission');
     if (permission[`${name}_${tool}`] !== 'deny') permission[`${name}_${tool}`] = 'ask';
@@ -83,7 +103,9 @@ export const opencode: Client = {
       join(folder, 'opencode.jsonc'),
     ]),
   recognises: (document) =>
-    Object.values(mapOf(document.mcp)).some((entry) => ['local', 'remote'].includes(own(entry, 'type') as string)),
+    Object.values(mapOf(document.mcp)).some((entry) =>
+      ['local', 'remote'].includes(own(entry, 'type') as string),
+    ),
   read: (document) =>
     readEach(document.mcp, ({ timeout, ...entry }, name) => {
       const [command, ...args] = namesOf(entry.command) ?? [entry.command];
@@ -95,7 +117,8 @@ export const opencode: Client = {
     }),
   write(document, server, losses) {
     const { name, connectionTimeoutMs: timeout } = server;
-    if (server.transport === 'sse') losses.note('This client detects the transport, so "sse" is not written.');
+    if (server.transport === 'sse')
+      losses.note('This client detects the transport, so "sse" is not written.');
     const { command, args, env: environment, ...rest } = commonFields(server, toOpenCode);
     const fields = server.url
       ? { type: 'remote', ...rest }

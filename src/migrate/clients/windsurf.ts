@@ -24,16 +24,24 @@ export const windsurf: Client = {
   recognises: (document) => anyServer(document.mcpServers, 'serverUrl', 'disabledTools'),
   read: (document) =>
     readEach(document.mcpServers, (entry) => ({
-      ...readCommon({ ...entry, url: entry.serverUrl ?? entry.url, type: entry.transport ?? entry.type }, fromEnvColon),
+      ...readCommon(
+        { ...entry, url: entry.serverUrl ?? entry.url, type: entry.transport ?? entry.type },
+        fromEnvColon,
+      ),
       deny: filled(namesOf(entry.disabledTools)),
     })),
   write(document, { deny, cwd, ...server }, losses) {
     loseRules(server, losses);
     if (cwd) losses.note('This client has no cwd.');
-    if (server.transport === 'sse') losses.note('This client detects the transport, so "sse" is not written.');
+    if (server.transport === 'sse')
+      losses.note('This client detects the transport, so "sse" is not written.');
     const { url: serverUrl, ...fields } = commonFields(server, toEnvColon);
-    putServer(document, 'mcpServers', server.name, { serverUrl, ...fields, disabledTools: filled(deny) }, [
-      'serverUrl',
-    ]);
+    putServer(
+      document,
+      'mcpServers',
+      server.name,
+      { serverUrl, ...fields, disabledTools: filled(deny) },
+      ['serverUrl'],
+    );
   },
 };

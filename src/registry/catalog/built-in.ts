@@ -3,14 +3,19 @@ import { type Listing, LOGIN_UNKNOWN, type SearchSource } from '../source.js';
 import { LOCAL } from './local.js';
 import { REMOTE } from './remote.js';
 
-const TYPES: Record<string, string> = { oauth: 'mcpOAuth2Api', bearer: 'httpBearerAuth', header: 'httpHeaderAuth' };
+const TYPES: Record<string, string> = {
+  oauth: 'mcpOAuth2Api',
+  bearer: 'httpBearerAuth',
+  header: 'httpHeaderAuth',
+};
 
 function rows(table: string): { listing: Listing; target: string; traits: string[] }[] {
   return table
     .trim()
     .split('\n')
     .map((line) => {
-      const [name = '', title, category, description, keywords = '', target = '', traits = ''] = line.split(' | ');
+      const [name = '', title, category, description, keywords = '', target = '', traits = ''] =
+        line.split(' | ');
       const weight = name.endsWith('*') ? 1.08 : 1;
       const listing = {
         name: name.replace('*', ''),
@@ -70,4 +75,7 @@ function catalogListings(): readonly Listing[] {
 }
 
 /** The catalog that comes with the package. It needs no network. */
-export const builtInCatalog: SearchSource = { id: 'catalog', search: async () => catalogListings() };
+export const builtInCatalog: SearchSource = {
+  id: 'catalog',
+  search: async () => catalogListings(),
+};

@@ -40,29 +40,44 @@ const listingSchema = z
     headerName: text,
     variables: texts,
     needs: texts,
-    keywords: z.union([z.string().transform((list) => list.split(',')), z.array(z.string())]).optional(),
+    keywords: z
+      .union([z.string().transform((list) => list.split(',')), z.array(z.string())])
+      .optional(),
     category: text,
     publisher: text,
     tools: z
-      .array(z.union([z.string().transform((name) => ({ name })), z.object({ name: z.string(), description: text })]))
+      .array(
+        z.union([
+          z.string().transform((name) => ({ name })),
+          z.object({ name: z.string(), description: text }),
+        ]),
+      )
       .optional(),
     metadata: z.object({ nodeTypeName: text }).optional(),
   })
-  .refine((listing) => listing.url ?? listing.command ?? listing.bundle, 'It needs a url, a command or a bundle');
+  .refine(
+    (listing) => listing.url ?? listing.command ?? listing.bundle,
+    'It needs a url, a command or a bundle',
+  );
 
 /** What follows from a command and its variables, where the file does not say it. */
 function implied({ command, args = [], variables = [] }: Listing): Partial<Listing> {
   return command
-    ? { credentialType: variables.length > 0 ? 'environment' : undefined, needs: packageNeeds(args, variables, []) }
+    ? {
+        credentialType: variables.length > 0 ? 'environment' : undefined,
+        needs: packageNeeds(args, variables, []),
+      }
     : {};
 }
 
 async function readCatalog(path: string): Promise<Listing[]> {
   const value = await parseValue(await readText(path), path);
   const items = Array.isArray(value) ? value : (own(value, 'servers') ?? own(value, 'mcpServers'));
-  if (!Array.isArray(items)) throw invalidInput(`${path} must hold a list of servers, bare or under "servers".`);
+  if (!Array.isArray(items))
+    throw invalidInput(`${path} must hold a list of servers, bare or under "servers".`);
   // In YAML, a field that was left empty is null.
-  const filled = (item: unknown): unknown => (isObject(item) ? mapValues(item, (field) => field ?? undefined) : item);
+  const filled = (item: unknown): unknown =>
+    isObject(item) ? mapValues(item, (field) => field ?? undefined) : item;
   const parsed = items.map((item) => listingSchema.safeParse(filled(item)));
   // The team's own word on a server outranks ours.
   const listings = parsed.flatMap(({ data }) =>

@@ -1,6 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
-import { type HttpOptions, parseHttpUrl, retryAfterMs, showUrl, withHttp } from '../../system/fetch.js';
+import {
+  type HttpOptions,
+  parseHttpUrl,
+  retryAfterMs,
+  showUrl,
+  withHttp,
+} from '../../system/fetch.js';
 import { own, parseJsonOr } from '../../system/json.js';
 import { parseRecord, type RegistryRecord } from './record.js';
 
@@ -41,7 +47,11 @@ function fetchPage(url: URL, options: PageOptions): Promise<Page> {
       const code = status === 429 ? 'rate_limited' : status >= 500 ? 'server_error' : 'protocol';
       const hint = code === 'protocol' ? 'Check that this is an MCP registry.' : 'Try again later.';
       const message = `${showUrl(url)} answered HTTP ${status}${response.ok ? ' without a list of servers' : ''}.`;
-      throw new PatchbayError(code, message, { status, hint, retryAfterMs: retryAfterMs(response) });
+      throw new PatchbayError(code, message, {
+        status,
+        hint,
+        retryAfterMs: retryAfterMs(response),
+      });
     }
     const records = servers.flatMap((item) => parseRecord(item) ?? []);
     const cursor = own(own(body, 'metadata'), 'nextCursor');
@@ -61,7 +71,8 @@ export async function readPage(
   options: PageOptions,
 ): Promise<Page> {
   const url = new URL(`${base}/v0.1/servers?limit=100`);
-  for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
+  for (const [name, value] of Object.entries(query))
+    if (value !== undefined) url.searchParams.set(name, value);
   for (const delayMs of options.retryDelaysMs ?? []) {
     try {
       return await fetchPage(url, options);

@@ -12,7 +12,9 @@ export function liveRegistry(url: string, options: HttpOptions): SearchSource {
   return {
     id: `registry-live:${new URL(base).host}`,
     async search(query, signal) {
-      const words = keyWords(query.slice(0, 200)).filter((word) => word.length >= 3 && !VAGUE.has(word));
+      const words = keyWords(query.slice(0, 200)).filter(
+        (word) => word.length >= 3 && !VAGUE.has(word),
+      );
       const searches = words
         .sort((a, b) => b.length - a.length)
         .slice(0, 2)
@@ -20,7 +22,11 @@ export function liveRegistry(url: string, options: HttpOptions): SearchSource {
         .map((word) => (word === 'github' ? 'github/' : word));
       const pages = await Promise.all(
         searches.map((search) =>
-          readPage(base, { search, version: 'latest' }, { ...options, signal, timeoutMs: TIMEOUT_MS }),
+          readPage(
+            base,
+            { search, version: 'latest' },
+            { ...options, signal, timeoutMs: TIMEOUT_MS },
+          ),
         ),
       );
       return pages

@@ -80,19 +80,29 @@ function fill(
   });
 }
 
-const isFixed = ({ value, isSecret }: Input): boolean => Boolean(value) && !isSecret && !/[{<$]/.test(value ?? '');
+const isFixed = ({ value, isSecret }: Input): boolean =>
+  Boolean(value) && !isSecret && !/[{<$]/.test(value ?? '');
 
 function toArguments(inputs: Input[]): string[] {
-  return inputs.flatMap(({ type, name, value, valueHint, isRequired, variables: known, ...rest }) => {
-    const given = value ?? (isRequired ? rest.default : undefined);
-    const isSwitch = type === 'named' && (rest.format === 'boolean' || /^(--rm|-i|-y)$/.test(name ?? ''));
-    if (isSwitch && name && given === undefined) return isRequired ? [name] : [];
-    const label = (valueHint ?? name ?? 'value').replace(/^-+/, '').replace(/[^\w .-]/g, '');
-    const filled =
-      given === undefined ? (isRequired ? `<${label}>` : undefined) : fill(given, known, (each) => `<${each}>`);
-    if (filled === undefined) return [];
-    return type === 'named' && name ? [name.startsWith('-') ? name : `--${name}`, filled] : [filled];
-  });
+  return inputs.flatMap(
+    ({ type, name, value, valueHint, isRequired, variables: known, ...rest }) => {
+      const given = value ?? (isRequired ? rest.default : undefined);
+      const isSwitch =
+        type === 'named' && (rest.format === 'boolean' || /^(--rm|-i|-y)$/.test(name ?? ''));
+      if (isSwitch && name && given === undefined) return isRequired ? [name] : [];
+      const label = (valueHint ?? name ?? 'value').replace(/^-+/, '').replace(/[^\w .-]/g, '');
+      const filled =
+        given === undefined
+          ? isRequired
+            ? `<${label}>`
+            : undefined
+          : fill(given, known, (each) => `<${each}>`);
+      if (filled === undefined) return [];
+      return type === 'named' && name
+        ? [name.startsWith('-') ? name : `--${name}`, filled]
+        : [filled];
+    },
+  );
 }
 
 function remoteOf({ remotes }: Server): Partial<Listing> | undefined {
@@ -105,7 +115,11 @@ function remoteOf({ remotes }: Server): Partial<Listing> | undefined {
   );
   const fixed = named.filter(isFixed).map(({ name, value }) => `The header ${name}: ${value}.`);
   const headers = named.filter(
-    (header) => header.isRequired || header.isSecret || isFixed(header) || /^authorization$/i.test(header.name ?? ''),
+    (header) =>
+      header.isRequired ||
+      header.isSecret ||
+      isFixed(header) ||
+      /^authorization$/i.test(header.name ?? ''),
   );
   const [first] = headers;
   if (!first?.name) return { ...base, needs: [LOGIN_UNKNOWN] };
@@ -128,14 +142,24 @@ function remoteOf({ remotes }: Server): Partial<Listing> | undefined {
 }
 
 function packageOf({ packages }: Server): Partial<Listing> | undefined {
-  for (const { registryType: registry, identifier, version, environmentVariables, ...each } of packages) {
+  for (const {
+    registryType: registry,
+    identifier,
+    version,
+    environmentVariables,
+    ...each
+  } of packages) {
     const named = environmentVariables.filter(({ name }) => /^[A-Za-z_]\w*$/.test(name ?? ''));
-    const names = (wanted: (input: Input) => unknown): string[] => named.filter(wanted).map(({ name }) => name ?? '');
+    const names = (wanted: (input: Input) => unknown): string[] =>
+      named.filter(wanted).map(({ name }) => name ?? '');
     const secrets = names(({ isSecret }) => isSecret);
     const settings = names((each) => each.isRequired && !each.isSecret && !isFixed(each));
     const fixed = named.filter(isFixed).map(({ name, value }) => [name, value]);
     const pinned =
-      version && /^[\w.+-]+$/.test(version) && version !== 'latest' && (registry !== 'oci' || !/[:@]/.test(identifier));
+      version &&
+      /^[\w.+-]+$/.test(version) &&
+      version !== 'latest' &&
+      (registry !== 'oci' || !/[:@]/.test(identifier));
     const launch = launchOf({
       registry,
       identifier: pinned ? `${identifier}${registry === 'oci' ? ':' : '@'}${version}` : identifier,
@@ -162,7 +186,8 @@ function toListing(server: Server, deprecated: boolean): Listing | undefined {
   if (!connection) return undefined;
   const [namespace = '', id = ''] = server.name.split('/');
   const shared = SHARED.exec(namespace)?.[0];
-  const owner = (shared ? namespace.slice(shared.length).split('.')[0] : namespace.split('.')[1]) ?? namespace;
+  const owner =
+    (shared ? namespace.slice(shared.length).split('.')[0] : namespace.split('.')[1]) ?? namespace;
   const name =
     id
       .split(/[-_.]/)
@@ -178,7 +203,10 @@ function toListing(server: Server, deprecated: boolean): Listing | undefined {
     description: server.description,
     publisher: namespace,
     category: owner,
-    needs: [...(connection.needs ?? []), ...(deprecated ? ['Its publisher marks it as deprecated.'] : [])],
+    needs: [
+      ...(connection.needs ?? []),
+      ...(deprecated ? ['Its publisher marks it as deprecated.'] : []),
+    ],
     weight: deprecated ? weight * 0.7 : weight,
   };
 }

@@ -19,7 +19,9 @@ interface Index {
   servers: number;
 }
 
-export const registryServers = defineTable<{ version: string; listing: Listing }>('registry-server');
+export const registryServers = defineTable<{ version: string; listing: Listing }>(
+  'registry-server',
+);
 const indexes = defineTable<Index>('registry-index');
 const shards = defineTable<Shard>('registry-shard');
 const KEPT_PER_TERM = 200;
@@ -29,7 +31,12 @@ const CACHED = 2000;
 const shardOf = (term: string): string => [...term].slice(0, 3).join('');
 
 /** Indexes one registry's copy, unless it is unchanged and has an index. Returns how many servers it holds. */
-export async function buildIndex(store: Store, key: string, url: string, changed: boolean): Promise<number> {
+export async function buildIndex(
+  store: Store,
+  key: string,
+  url: string,
+  changed: boolean,
+): Promise<number> {
   const system = { store, scope: SYSTEM_SCOPE };
   const old = (await indexes(system).get(key))?.data;
   if (old && !changed) return old.servers;
@@ -112,7 +119,9 @@ function indexSource(store: Store, key: string, { url, generation, servers }: In
       const words = keyWords(query.slice(0, 200)).slice(0, 12);
       const telling = words.filter((word) => !VAGUE.has(word));
       const scores = new Map<string, number>();
-      for (const word of new Set([...(telling.length > 0 ? telling : words), words.join('')].filter(Boolean))) {
+      for (const word of new Set(
+        [...(telling.length > 0 ? telling : words), words.join('')].filter(Boolean),
+      )) {
         const best = new Map<string, number>();
         for (const [count, list] of await postingsOf(word)) {
           const rarity = Math.log(1 + servers / count);
@@ -130,12 +139,16 @@ function indexSource(store: Store, key: string, { url, generation, servers }: In
           `${generation} ${name}`,
           async () => (await registryServers(system).get(`${key}/${name}`))?.data.listing,
         );
-      return (await Promise.all(top.map(([name]) => load(name)))).filter((listing) => listing !== undefined);
+      return (await Promise.all(top.map(([name]) => load(name)))).filter(
+        (listing) => listing !== undefined,
+      );
     },
   };
 }
 
 /** A source for each registry that has been synced into the store. */
 export async function syncedRegistries(store: Store): Promise<SearchSource[]> {
-  return (await indexes({ store, scope: SYSTEM_SCOPE }).list()).map(({ id, data }) => indexSource(store, id, data));
+  return (await indexes({ store, scope: SYSTEM_SCOPE }).list()).map(({ id, data }) =>
+    indexSource(store, id, data),
+  );
 }

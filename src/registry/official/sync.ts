@@ -33,7 +33,12 @@ const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000];
 const OVERLAP_MS = 5 * 60_000;
 const MOST_PAGES = 50_000;
 
-async function writesFor(store: Store, key: string, { records }: Page, progress: SyncProgress): Promise<RecordWrite[]> {
+async function writesFor(
+  store: Store,
+  key: string,
+  { records }: Page,
+  progress: SyncProgress,
+): Promise<RecordWrite[]> {
   const table = registryServers({ store, scope: SYSTEM_SCOPE });
   const changes = new Map<string, { version: string; write: RecordWrite }>();
   for (const { name, version, isLatest, deleted, listing } of records) {
@@ -45,7 +50,10 @@ async function writesFor(store: Store, key: string, { records }: Page, progress:
     }
     const held = changes.get(id)?.version ?? (await table.get(id))?.data.version;
     // Deleting an old version says nothing about the one that we hold.
-    if (held !== undefined && (deleted ? held === version || (isLatest && !changes.has(id)) : isLatest)) {
+    if (
+      held !== undefined &&
+      (deleted ? held === version || (isLatest && !changes.has(id)) : isLatest)
+    ) {
       changes.set(id, { version, write: table.write(id, null) });
       progress.deleted++;
     } else if (isLatest && !deleted) {
@@ -55,13 +63,19 @@ async function writesFor(store: Store, key: string, { records }: Page, progress:
   return [...changes.values()].map(({ write }) => write);
 }
 
-async function crawl(store: Store, base: string, options: SyncOptions): Promise<SyncProgress & { servers: number }> {
+async function crawl(
+  store: Store,
+  base: string,
+  options: SyncOptions,
+): Promise<SyncProgress & { servers: number }> {
   const table = checkpoints({ store, scope: SYSTEM_SCOPE });
   const key = fingerprint(base).slice(0, 8);
   let checkpoint = (await table.get(key))?.data ?? {};
   const { syncedAt } = checkpoint;
   // A deleted version is no longer the latest, so an update has to look at every version that changed.
-  const filter = syncedAt ? { updated_since: new Date(syncedAt - OVERLAP_MS).toISOString() } : { version: 'latest' };
+  const filter = syncedAt
+    ? { updated_since: new Date(syncedAt - OVERLAP_MS).toISOString() }
+    : { version: 'latest' };
   const progress = { pages: 0, updated: 0, deleted: 0, skipped: 0 };
   const cursors = new Set<string>();
   do {
@@ -71,7 +85,8 @@ async function crawl(store: Store, base: string, options: SyncOptions): Promise<
       { retryDelaysMs: RETRY_DELAYS_MS, timeoutMs: 60_000, ...options },
     );
     const { nextCursor: cursor } = page;
-    const looping = cursor !== undefined && (cursors.has(cursor) || cursors.add(cursor).size > MOST_PAGES);
+    const looping =
+      cursor !== undefined && (cursors.has(cursor) || cursors.add(cursor).size > MOST_PAGES);
     const writes = await writesFor(store, key, page, progress);
     const startedAt = checkpoint.crawl?.startedAt ?? page.date;
     const stale = checkpoint.stale || writes.length > 0;
@@ -87,9 +102,13 @@ async function crawl(store: Store, base: string, options: SyncOptions): Promise<
     options.onProgress?.(progress);
     if (looping) {
       await buildIndex(store, key, base, true);
-      throw new PatchbayError('protocol', 'The registry repeats a page cursor, so its list has no end.', {
-        hint: 'What was read so far is kept.',
-      });
+      throw new PatchbayError(
+        'protocol',
+        'The registry repeats a page cursor, so its list has no end.',
+        {
+          hint: 'What was read so far is kept.',
+        },
+      );
     }
   } while (checkpoint.crawl);
   const servers = await buildIndex(store, key, base, checkpoint.stale === true);
@@ -104,5 +123,7 @@ export function syncRegistry(
   options: SyncOptions,
 ): Promise<SyncProgress & { servers: number }> {
   const base = registryBase(url);
-  return exclusively({ store, scope: SYSTEM_SCOPE }, `sync-${fingerprint(base)}`, () => crawl(store, base, options));
+  return exclusively({ store, scope: SYSTEM_SCOPE }, `sync-${fingerprint(base)}`, () =>
+    crawl(store, base, options),
+  );
 }
