@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStore, verifyServer } from 'mcp-patchbay';
-import { openServices } from '../dist/services.js';
+import { openServices } from '../dist/core.js';
 import { verifyAgent } from '../dist/write/drift.js';
 import {
   at,

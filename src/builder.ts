@@ -1,4 +1,5 @@
 import type { ConfigStore } from './config/store.js';
+import { asModel, type Caller, openServices, type PatchbayOptions } from './core.js';
 import type { CredentialInfo } from './credentials/credential.js';
 import {
   addCredential,
@@ -6,15 +7,14 @@ import {
   removeCredential,
   replaceCredential,
 } from './credentials/manage.js';
-import type { FinishedLogin, LoginOptions, StartedLogin } from './credentials/oauth/login.js';
-import type { Answer, PersonRequest } from './credentials/questions.js';
-import { answerRequest, getRequest, pendingRequests } from './credentials/requests.js';
-import { asModel, type Caller, openServices, type PatchbayOptions } from './services.js';
+import type { Context } from './policy/refusal.js';
+import type { FinishedLogin, LoginOptions, StartedLogin } from './requests/login.js';
+import type { Answer, PersonRequest } from './requests/questions.js';
+import { answerRequest, getRequest, pendingRequests } from './requests/requests.js';
 import { builderSkill } from './skills/builder-skill.js';
 import type { Skill } from './skills/skill.js';
 import { invalidInput } from './system/errors.js';
 import { type BuilderTools, createTools } from './tools/tools.js';
-import type { Context } from './write/context.js';
 
 export interface BuilderOptions extends PatchbayOptions, Caller {
   config: ConfigStore;
@@ -45,7 +45,7 @@ export interface Builder {
 
 /** A builder for a context that has the person's trust. */
 export function builderFor(person: Context, close: () => Promise<void>): Builder {
-  const oauth = () => import('./credentials/oauth/login.js');
+  const oauth = () => import('./requests/login.js');
   let skill: Skill | undefined;
   return {
     get skill() {

@@ -1,5 +1,5 @@
 import { type InputRequest, inputRequired } from '@modelcontextprotocol/server';
-import type { Answer, PersonRequest } from '../credentials/questions.js';
+import type { Answer, PersonRequest } from '../requests/questions.js';
 import { type JsonObject, own } from '../system/json.js';
 
 /** The form for a question or a consent. A credential has none, since a secret must not pass through the client. */

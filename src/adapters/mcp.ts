@@ -15,7 +15,7 @@ import { operatorRuntime } from '../bundles/hosting.js';
 import type { CodeBundle } from '../bundles/library.js';
 import { createToolServer } from '../bundles/server.js';
 import type { Tool } from '../bundles/tool.js';
-import type { PersonRequest } from '../credentials/questions.js';
+import type { PersonRequest } from '../requests/questions.js';
 import { ignore } from '../system/async.js';
 import { explain } from '../system/errors.js';
 import { defaultHome } from '../system/home.js';

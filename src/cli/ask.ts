@@ -1,12 +1,12 @@
 import { isOAuthType } from '../config/schema.js';
 import { showBinding } from '../credentials/binding.js';
+import { ENVIRONMENT } from '../credentials/secret.js';
 import type {
   Answer,
   CredentialQuestion,
   ElicitationQuestion,
   PersonRequest,
-} from '../credentials/questions.js';
-import { ENVIRONMENT } from '../credentials/secret.js';
+} from '../requests/questions.js';
 import { listOf, propertiesOf, requiredOf } from '../schemas/walk.js';
 import { type JsonObject, own, parseJsonOr } from '../system/json.js';
 import { logIn } from './login.js';

@@ -1,7 +1,7 @@
 import { isOAuthType } from '../config/schema.js';
-import type { Failure } from '../connect/verify.js';
 import { parseHttpUrl, showUrl } from '../system/fetch.js';
 import { shellWords } from '../system/text.js';
+import type { Failure } from '../verify/result.js';
 
 /** A failure's hint. Where that speaks of a model's tools, this gives the command instead. */
 export function hintForOperator({ code, hint, credentialType }: Failure, target = ''): string {

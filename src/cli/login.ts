@@ -1,13 +1,8 @@
 import { createInterface } from 'node:readline';
 import type { CredentialInfo } from '../credentials/credential.js';
-import {
-  findLogin,
-  finishOAuth,
-  type LoginOptions,
-  startOAuth,
-} from '../credentials/oauth/login.js';
 import { listen } from '../http/listen.js';
 import { messagePage } from '../http/page.js';
+import { findLogin, finishOAuth, type LoginOptions, startOAuth } from '../requests/login.js';
 import { ignore, within } from '../system/async.js';
 import { openBrowser } from '../system/browser.js';
 import { explain, PatchbayError } from '../system/errors.js';

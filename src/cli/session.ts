@@ -1,14 +1,14 @@
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
 import { configFile } from '../config/file.js';
-import type { Ask } from '../credentials/questions.js';
-import { asModel, openServices, type PatchbayOptions, type Services } from '../services.js';
+import { asModel, openServices, type PatchbayOptions, type Services } from '../core.js';
+import type { Context } from '../policy/refusal.js';
+import type { Ask } from '../requests/questions.js';
 import type { Store } from '../store/store.js';
 import { decodeText } from '../system/encoding.js';
 import { PatchbayError } from '../system/errors.js';
 import { defaultHome } from '../system/home.js';
 import { overLimit } from '../system/limits.js';
-import type { Context } from '../write/context.js';
 import { printJson } from './output.js';
 import { readSettings, type Settings } from './settings.js';
 

@@ -1,6 +1,6 @@
 import type { Handler, Context as HonoContext } from 'hono';
-import { findLogin, finishOAuth } from '../credentials/oauth/login.js';
-import type { Services } from '../services.js';
+import type { Services } from '../core.js';
+import { findLogin, finishOAuth } from '../requests/login.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
 import type { Agents } from './agents.js';

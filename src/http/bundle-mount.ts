@@ -1,11 +1,11 @@
 import type { Hosted } from '../bundles/server.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
 import { ENVIRONMENT, variablesOf } from '../credentials/secret.js';
+import type { Context } from '../policy/refusal.js';
 import type { Listing } from '../registry/source.js';
 import { defineTable, exclusively, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { sha256 } from '../system/json.js';
-import type { Context } from '../write/context.js';
 import { unauthorized } from './gate.js';
 
 interface Grant {

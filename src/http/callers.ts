@@ -1,7 +1,7 @@
 import type { ConfigStore } from '../config/store.js';
+import { DEFAULT_SCOPE, type Services } from '../core.js';
 import type { CredentialStore } from '../credentials/credential.js';
-import { DEFAULT_SCOPE, type Services } from '../services.js';
-import type { Context } from '../write/context.js';
+import type { Context } from '../policy/refusal.js';
 import { bundleUrl, publishBundle } from './bundle-mount.js';
 import { tokenMatcher, tokenOf, unauthorized } from './gate.js';
 

@@ -1,6 +1,6 @@
 import { Hono, type Context as HonoContext } from 'hono';
 import { maskSecrets } from '../config/mask.js';
-import { openServices, type PatchbayOptions } from '../services.js';
+import { openServices, type PatchbayOptions } from '../core.js';
 import { SYSTEM_SCOPE } from '../store/store.js';
 import { lazy } from '../system/async.js';
 import { invalidInput, messageOf, PatchbayError } from '../system/errors.js';

@@ -1,8 +1,8 @@
 import { html } from 'hono/html';
 import type { Builder } from '../builder.js';
 import { isOAuthType } from '../config/schema.js';
-import type { Answer, CredentialQuestion, PersonRequest } from '../credentials/questions.js';
 import { ENVIRONMENT } from '../credentials/secret.js';
+import type { Answer, CredentialQuestion, PersonRequest } from '../requests/questions.js';
 import { randomId } from '../store/records.js';
 import { lazy } from '../system/async.js';
 import { explain, PatchbayError } from '../system/errors.js';

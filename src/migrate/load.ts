@@ -4,9 +4,9 @@ import { pathToFileURL } from 'node:url';
 import { entriesOf, isFolder } from '../bundles/find.js';
 import { parseValue } from '../config/edit/document.js';
 import { eachOperation } from '../config/json-patch.js';
+import type { Context } from '../policy/refusal.js';
 import { readText } from '../system/encoding.js';
 import { codeOf, explain, invalidInput, PatchbayError } from '../system/errors.js';
-import type { Context } from '../write/context.js';
 import { applyOperations, parseOperations } from '../write/operations.js';
 import { defineMigration, type Migration } from './migration.js';
 

@@ -1,16 +1,16 @@
 import { relative } from 'node:path';
 import { isConfigFile } from '../config/file.js';
 import type { ConfigStore } from '../config/store.js';
+import type { Context } from '../policy/refusal.js';
 import { exclusively } from '../store/records.js';
 import { invalidInput } from '../system/errors.js';
 import { quote } from '../system/text.js';
-import type { Context } from '../write/context.js';
+import { sharedVerifier } from '../verify/shared-verifier.js';
 import { timeOrderedId } from '../write/history.js';
 import { refused } from '../write/write.js';
 import { type AgentOutcome, migrateAgent } from './agent.js';
 import { openLedgers } from './ledger.js';
 import { defineMigration, type Migration } from './migration.js';
-import { sharedVerifier } from './verifier.js';
 
 export type { AgentOutcome };
 

@@ -1,9 +1,9 @@
-import { type ConnectContext, seenTools } from '../connect/verification.js';
 import { defineTable } from '../store/records.js';
 import { deadline, unlessAborted } from '../system/async.js';
 import { explain, type Warning } from '../system/errors.js';
 import { fingerprint } from '../system/json.js';
 import { cleanText } from '../system/text.js';
+import { type ConnectContext, seenTools } from '../verify/connection.js';
 import type { PublishBundle } from './bundle-source.js';
 import { type Candidate, rank } from './rank.js';
 import { type SearchResult, toResult } from './result.js';

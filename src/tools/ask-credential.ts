@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { loneCredential, requireCredential } from '../credentials/manage.js';
-import type { Reply } from '../credentials/questions.js';
+import { credentialTypeOf } from '../credentials/secret.js';
+import type { Context } from '../policy/refusal.js';
+import type { Reply } from '../requests/questions.js';
 import {
   askPerson,
   isOpen,
@@ -8,9 +10,7 @@ import {
   takeReply,
   toPending,
   withdrawRequests,
-} from '../credentials/requests.js';
-import { credentialTypeOf } from '../credentials/secret.js';
-import type { Context } from '../write/context.js';
+} from '../requests/requests.js';
 import { type CredentialNeed, credentialQuestion } from './credential-question.js';
 import { defineBuilderTool, failure, publishedAs } from './define.js';
 import { recentServers } from './recent.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { askPerson, toPending } from '../credentials/requests.js';
+import { askPerson, toPending } from '../requests/requests.js';
 import { compact } from '../system/json.js';
 import { cleanText } from '../system/text.js';
 import { defineBuilderTool, failure, publishedAs } from './define.js';

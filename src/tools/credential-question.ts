@@ -8,14 +8,14 @@ import {
 } from '../credentials/binding.js';
 import type { Binding, CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
-import type { CredentialQuestion } from '../credentials/questions.js';
 import { ENVIRONMENT, sameType } from '../credentials/secret.js';
+import type { Context } from '../policy/refusal.js';
+import { validEntries } from '../policy/shape.js';
 import { serverOfType } from '../registry/search.js';
+import type { CredentialQuestion } from '../requests/questions.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, type JsonObject, sameJson } from '../system/json.js';
 import { cleanText, quote } from '../system/text.js';
-import type { Context } from '../write/context.js';
-import { validEntries } from '../write/shape.js';
 import { toCandidate } from './candidate.js';
 import { recentServers, type Seen } from './recent.js';
 

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { toFaults } from '../config/schema.js';
-import { failureOf } from '../connect/verify.js';
+import type { Context } from '../policy/refusal.js';
 import { mapSubschemas } from '../schemas/walk.js';
 import { eitherSignal } from '../system/async.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, parseJsonOr } from '../system/json.js';
-import type { Context } from '../write/context.js';
+import { failureOf } from '../verify/result.js';
 
 export interface RunOptions {
   signal?: AbortSignal;

@@ -1,7 +1,7 @@
 import type { Binding } from '../credentials/credential.js';
+import type { Context } from '../policy/refusal.js';
 import { defineTable } from '../store/records.js';
 import { fingerprint } from '../system/json.js';
-import type { Context } from '../write/context.js';
 
 /** A server that the model has just looked at. */
 export interface Seen {

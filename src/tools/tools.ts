@@ -1,7 +1,7 @@
+import type { Context } from '../policy/refusal.js';
 import { PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
 import { quote } from '../system/text.js';
-import type { Context } from '../write/context.js';
 import { askCredential } from './ask-credential.js';
 import { askQuestion } from './ask-question.js';
 import type { BuilderTool } from './define.js';

@@ -1,14 +1,14 @@
 import * as z from 'zod';
 import { maskSecrets } from '../config/mask.js';
 import { indexOfServer, requireEntry, serversOf } from '../config/servers.js';
-import { showCommand } from '../connect/permit.js';
-import { toVerified, verifyEntry } from '../connect/verify.js';
 import { bindingOf } from '../credentials/binding.js';
+import { showCommand } from '../policy/permit.js';
+import { validEntries } from '../policy/shape.js';
 import { PROVIDERS, providerOf, providerOfAgent } from '../schemas/providers.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, isObject, type JsonObject } from '../system/json.js';
 import { cut } from '../system/text.js';
-import { validEntries } from '../write/shape.js';
+import { toVerified, verifyEntry } from '../verify/result.js';
 import { toCandidate } from './candidate.js';
 import { defineBuilderTool, failure, publishedAs } from './define.js';
 import { noteServers } from './recent.js';

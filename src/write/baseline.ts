@@ -1,10 +1,10 @@
 import type { ServerEntry } from '../config/schema.js';
 import { connectionKey } from '../config/servers.js';
-import type { Verification, VerifiedTool } from '../connect/verification.js';
+import type { Context } from '../policy/refusal.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { fingerprint } from '../system/json.js';
-import type { Context } from './context.js';
+import type { Verification, VerifiedTool } from '../verify/connection.js';
 
 /** A server's tools when it was written or last accepted. Kept by connection, so that it survives a rename. */
 export type Baseline = [name: string, hashes: VerifiedTool['hashes']][];

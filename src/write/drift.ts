@@ -8,11 +8,11 @@ import {
   requireEntry,
   serversOf,
 } from '../config/servers.js';
-import type { Verification, VerifyOptions } from '../connect/verification.js';
-import { failureOf, toVerified, type VerifyResult, verifyEntry } from '../connect/verify.js';
+import type { Context } from '../policy/refusal.js';
 import { compact, toPointer } from '../system/json.js';
+import type { Verification, VerifyOptions } from '../verify/connection.js';
+import { failureOf, toVerified, type VerifyResult, verifyEntry } from '../verify/result.js';
 import { type Baseline, baselineWrite, readBaseline } from './baseline.js';
-import type { Context } from './context.js';
 
 export interface Drift {
   added: string[];

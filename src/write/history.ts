@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { jsonDiff } from '../config/diff.js';
 import { configHash } from '../config/servers.js';
 import type { Sealed } from '../credentials/keyring.js';
+import type { Context } from '../policy/refusal.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { compact, sameJson, sha256 } from '../system/json.js';
-import type { Context } from './context.js';
 import { type Change, changesOf, type Delta, maskDeltas } from './delta.js';
 
 export interface Revision {

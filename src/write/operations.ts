@@ -3,6 +3,7 @@ import { eachOperation, Patching, type PatchOperation } from '../config/json-pat
 import { holdsMask, maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { indexOfServer, serverNames, serversOf } from '../config/servers.js';
+import type { Context } from '../policy/refusal.js';
 import { invalidInput, messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import {
   deeperThan,
@@ -15,7 +16,6 @@ import {
 } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
 import { count, MASK } from '../system/text.js';
-import type { Context } from './context.js';
 
 const SERVERS = '/mcpServers';
 const BY_NAME = /^\/mcpServers\/name=([^/]*)(.*)$/s;

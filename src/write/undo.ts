@@ -1,8 +1,8 @@
 import type { AgentConfig } from '../config/schema.js';
+import type { Context } from '../policy/refusal.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
-import type { Context } from './context.js';
 import { revert } from './delta.js';
 import { getRevision, listRevisions, type Revision } from './history.js';
 import { type WriteOptions, type WriteResult, writeConfig } from './write.js';

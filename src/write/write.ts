@@ -2,22 +2,22 @@ import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig, Fault } from '../config/schema.js';
 import { assertServerArray, configHash, serversOf } from '../config/servers.js';
 import { isStoredConfig } from '../config/stored.js';
-import { requireConsent, spendConsents } from '../credentials/consent.js';
 import { bindCredential } from '../credentials/manage.js';
+import { checkPolicy, type Waivers } from '../policy/check.js';
+import { atStage, type Context, Refusal, type Stage, toFault } from '../policy/refusal.js';
+import { forgetRestrictions, rememberRestrictions } from '../policy/restrictions.js';
+import { checkWorks, type Verifier, verifyUnlessRecent } from '../policy/rules/connection-works.js';
+import { checkAgentSchema, checkShape } from '../policy/shape.js';
+import { requireConsent, spendConsents } from '../requests/consent.js';
 import type { RecordWrite } from '../store/store.js';
 import { ignore } from '../system/async.js';
 import { cancelled, messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import { compact, isObject } from '../system/json.js';
 import { cleanText } from '../system/text.js';
 import { baselineWrite } from './baseline.js';
-import { atStage, type Context, Refusal, type Stage, toFault } from './context.js';
 import { type Change, changesOf, deltasOf } from './delta.js';
 import { type Revision, type RevisionWrites, revisionWrites } from './history.js';
-import { forgetRestrictions, rememberRestrictions } from './loosening.js';
 import { applyOperations, POLICY_CODES, parseOperations } from './operations.js';
-import { checkPolicy, type Waivers } from './policy.js';
-import { checkAgentSchema, checkShape } from './shape.js';
-import { checkWorks, type Verifier, verifyUnlessRecent } from './works.js';
 
 export interface WriteOptions extends Waivers, Pick<Revision, 'note' | 'run' | 'undoes'> {
   /** The hash that the caller read; `null` for no config. Without it, the write applies to whatever is there. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { compileTemplate } from '../../src/bundles/mcp-scripts/expression.js';
 import { fillTemplate, parseTsDoc } from '../../src/bundles/shell-as-mcp/spec.js';
-import { fromBridge } from '../../src/migrate/clients/bridge.js';
+import { fromBridge } from '../../src/clients/formats/bridge.js';
 import { fuzz } from '../support/fuzz.js';
 
 const soup = (...pieces) =>

@@ -2,8 +2,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { storedConfig } from '../../src/config/stored.js';
+import { openServices } from '../../src/core.js';
 import { createBuilder, migrate, sqliteStore } from '../../src/index.js';
-import { openServices } from '../../src/services.js';
 import { postgresStore } from '../../src/store/postgres.js';
 import { closing, tempDir } from '../support/cleanup.js';
 import { needs, root } from '../support/needs.js';

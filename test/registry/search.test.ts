@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEntry } from '../../src/config/schema.js';
+import { openServices } from '../../src/core.js';
 import { builtInCatalog, memoryStore } from '../../src/index.js';
 import { parseRecord } from '../../src/registry/official/record.js';
 import { syncRegistry } from '../../src/registry/official/sync.js';
 import { toResult } from '../../src/registry/result.js';
-import { openServices } from '../../src/services.js';
 import { DEFAULT_LIMITS } from '../../src/system/limits.js';
 import { toCandidate } from '../../src/tools/candidate.js';
 import { codes, LOCAL, workbench } from '../support/builder.js';

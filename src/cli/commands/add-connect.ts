@@ -1,14 +1,14 @@
 import { CREDENTIAL_TYPES, isOAuthType, type ServerEntry } from '../../config/schema.js';
-import { permit } from '../../connect/permit.js';
-import { verifyConnection } from '../../connect/verification.js';
-import { failureOf, toVerified, type Verified, type VerifyResult } from '../../connect/verify.js';
 import { bindingOf } from '../../credentials/binding.js';
-import { requireConsent } from '../../credentials/consent.js';
 import { addCredential, loneCredential, replaceCredential } from '../../credentials/manage.js';
 import { ENVIRONMENT } from '../../credentials/secret.js';
+import { permit } from '../../policy/permit.js';
+import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
 import { own } from '../../system/json.js';
 import { count } from '../../system/text.js';
+import { verifyConnection } from '../../verify/connection.js';
+import { failureOf, toVerified, type Verified, type VerifyResult } from '../../verify/result.js';
 import { hintForOperator } from '../hints.js';
 import type { Cli } from '../session.js';
 import type { Candidate } from './add-candidate.js';

@@ -1,6 +1,6 @@
 import { isOAuthType } from '../../config/schema.js';
-import type { Answer, PersonRequest } from '../../credentials/questions.js';
-import { answerRequest, getRequest, pendingRequests } from '../../credentials/requests.js';
+import type { Answer, PersonRequest } from '../../requests/questions.js';
+import { answerRequest, getRequest, pendingRequests } from '../../requests/requests.js';
 import { PatchbayError } from '../../system/errors.js';
 import { quote } from '../../system/text.js';
 import { safe, table } from '../output.js';

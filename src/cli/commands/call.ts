@@ -1,6 +1,6 @@
 import { indexOfServer, serversOf } from '../../config/servers.js';
-import { openAgent } from '../../connect/agent.js';
-import type { ApprovalRequest } from '../../connect/agent-tool.js';
+import { openAgent } from '../../runtime/agent.js';
+import type { ApprovalRequest } from '../../runtime/agent-tool.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
 import { offerNearest, quote } from '../../system/text.js';

@@ -1,15 +1,15 @@
 import { resolve } from 'node:path';
-import { maskSecrets } from '../../config/mask.js';
+import { exportTo as exportFile } from '../../clients/export.js';
 import {
   clientNamed,
   detectClients,
   findClientConfigs,
   readClientFile,
   serversIn,
-} from '../../migrate/client-files.js';
-import type { Client } from '../../migrate/clients/client.js';
-import { exportTo as exportFile } from '../../migrate/export.js';
-import { planImport } from '../../migrate/import.js';
+} from '../../clients/files.js';
+import type { Client } from '../../clients/formats/client.js';
+import { planImport } from '../../clients/import.js';
+import { maskSecrets } from '../../config/mask.js';
 import { invalidInput } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import { count } from '../../system/text.js';

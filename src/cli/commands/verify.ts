@@ -1,8 +1,8 @@
 import { serverNames } from '../../config/servers.js';
-import type { VerifyResult } from '../../connect/verify.js';
 import { providerOf, providerOfAgent } from '../../schemas/providers.js';
 import { count } from '../../system/text.js';
 import { verifyMcpServer } from '../../tools/verify-mcp-server.js';
+import type { VerifyResult } from '../../verify/result.js';
 import type { ServerReport } from '../../write/drift.js';
 import type { WriteFlags } from '../change.js';
 import { hintForOperator } from '../hints.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { serverNames } from '../../config/servers.js';
+import { asModel } from '../../core.js';
 import { providerOfAgent } from '../../schemas/providers.js';
-import { asModel } from '../../services.js';
 import { explain, PatchbayError } from '../../system/errors.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
 import { verifyAgent } from '../../write/drift.js';

@@ -3,10 +3,10 @@ import { previewDiff } from '../../config/diff.js';
 import type { AgentConfig } from '../../config/schema.js';
 import { configHash } from '../../config/servers.js';
 import type { StoredOptions } from '../../config/stored.js';
+import type { Context } from '../../policy/refusal.js';
 import { PatchbayError } from '../../system/errors.js';
 import { isObject, longIntegers } from '../../system/json.js';
 import { quote } from '../../system/text.js';
-import type { Context } from '../../write/context.js';
 import {
   patchConfig,
   type WriteOptions,

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { addCredential, removeCredential, replaceCredential } from '../../credentials/manage.js';
-import { startOAuth } from '../../credentials/oauth/login.js';
-import type { Answer, PersonRequest } from '../../credentials/questions.js';
-import { answerRequest, getRequest, pendingRequests } from '../../credentials/requests.js';
+import { startOAuth } from '../../requests/login.js';
+import type { Answer, PersonRequest } from '../../requests/questions.js';
+import { answerRequest, getRequest, pendingRequests } from '../../requests/requests.js';
 import { invalidInput } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import { json } from '../problem.js';

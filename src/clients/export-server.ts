@@ -1,0 +1,107 @@
+// From an entry to a portable server, with a variable in the place of each secret.
+
+import { looksSecret, secretsIn } from '../config/mask.js';
+import { isOAuthType, isRemote, type RemoteEntry, type ServerEntry } from '../config/schema.js';
+import type { Credential } from '../credentials/credential.js';
+import { requireCredential } from '../credentials/manage.js';
+import { authenticationOf, toHeaders, toVariables, type Value } from '../credentials/secret.js';
+import type { Context } from '../policy/refusal.js';
+import { REFERENCE } from '../system/environment.js';
+import { invalidInput } from '../system/errors.js';
+import { compact, mapValues } from '../system/json.js';
+import { variableName } from './formats/bridge.js';
+import type { Losses, Portable } from './formats/client.js';
+import { filled } from './formats/common.js';
+
+type Refer = (value: Value, variable: string) => string;
+
+function headersFor(
+  { name }: RemoteEntry,
+  { type, secret }: Credential,
+  refer: Refer,
+): Record<string, string> {
+  if (isOAuthType(type)) return {};
+  if (type === 'httpBearerAuth')
+    return { Authorization: `Bearer ${refer(secret.token as Value, variableName(name, 'token'))}` };
+  const headers = toHeaders(type === 'httpHeaderAuth' ? [secret] : secret);
+  return Object.fromEntries(
+    headers.map((header) => [header.name, refer(header.value, variableName(name, header.name))]),
+  );
+}
+
+/** `inVariables` is false for a client with a vault of its own. */
+export async function toPortable(
+  context: Context,
+  entry: ServerEntry,
+  losses: Losses,
+  inVariables: boolean,
+): Promise<Portable> {
+  const { name, toolFilter, approval, connectionTimeoutMs } = entry;
+  if (
+    secretsIn(isRemote(entry) ? entry.url : entry.transport === 'stdio' ? { args: entry.args } : {})
+      .length > 0
+  ) {
+    throw invalidInput(
+      'Its URL or its arguments hold a secret, and an export writes none.',
+      'Move that into a credential.',
+    );
+  }
+  const credential = entry.credential
+    ? await requireCredential(context, entry.credential)
+    : undefined;
+  const refer: Refer = (value, variable) => {
+    if (typeof value !== 'string') return `${value.prefix ?? ''}\${${value.env}}`;
+    if (inVariables)
+      losses.note(`Its secret is written as a reference. Set ${variable} where the client runs.`);
+    return `\${${variable}}`;
+  };
+  const rules = compact({
+    name,
+    connectionTimeoutMs,
+    allow: toolFilter?.mode === 'allow' ? toolFilter.tools : undefined,
+    deny: toolFilter?.mode === 'exclude' ? filled(toolFilter.tools) : undefined,
+    ask: approval && (approval.mode === 'global' ? ['*'] : approval.tools),
+  });
+
+  if (isRemote(entry)) {
+    if (credential && isOAuthType(credential.type) && inVariables)
+      losses.note('The client will ask you to log in.');
+    return compact({
+      ...rules,
+      url: entry.url,
+      transport: entry.transport,
+      headers: credential && filled(headersFor(entry, credential, refer)),
+      credential: credential && {
+        authentication: authenticationOf(credential.type),
+        id: credential.id,
+        name: credential.name,
+      },
+    });
+  }
+  if (entry.transport === 'bundle') {
+    const { location } = await context.bundles.get(entry.bundle);
+    if (!location) throw invalidInput('Its bundle is made in code, so no command can host it.');
+    // The host reads the secrets from the vault, so the client needs none.
+    return {
+      ...rules,
+      command: 'patchbay',
+      args: ['host', location.path, ...(credential ? ['--credential', credential.id] : [])],
+    };
+  }
+  const isSecret = (value: string, key: string): boolean =>
+    value.replace(REFERENCE, '$2').replace(/^Bearer /, '') !== '' &&
+    (looksSecret(key) || secretsIn(value).length > 0);
+  const env = {
+    ...mapValues(entry.env ?? {}, (value, key) =>
+      isSecret(value, key) ? refer(value, key) : value,
+    ),
+    ...(credential && mapValues(toVariables(credential.secret), refer)),
+  };
+  return compact({
+    ...rules,
+    command: entry.command,
+    args: entry.args,
+    env: filled(env),
+    cwd: entry.cwd,
+  });
+}

@@ -1,0 +1,205 @@
+// Finding, parsing and telling apart the clients' files.
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { type Document, documentOf } from '../config/edit/document.js';
+import { jsonFormat } from '../config/edit/json.js';
+import { readText } from '../system/encoding.js';
+import { explain, invalidInput, PatchbayError } from '../system/errors.js';
+import { isObject, type JsonObject, own, sameJson } from '../system/json.js';
+import { type Limits, overLimit } from '../system/limits.js';
+import { quote } from '../system/text.js';
+import { fromBridge } from './formats/bridge.js';
+import { claudeCode } from './formats/claude-code.js';
+import { claudeDesktop } from './formats/claude-desktop.js';
+import type { Client, Places, Portable } from './formats/client.js';
+import { cline } from './formats/cline.js';
+import { codex } from './formats/codex.js';
+import { cursor } from './formats/cursor.js';
+import { gemini } from './formats/gemini.js';
+import { n8nWorkflow } from './formats/n8n-workflow.js';
+import { opencode } from './formats/opencode.js';
+import { vscode } from './formats/vscode.js';
+import { windsurf } from './formats/windsurf.js';
+import { zed } from './formats/zed.js';
+
+export const CLIENTS = [
+  claudeDesktop,
+  claudeCode,
+  cursor,
+  vscode,
+  windsurf,
+  gemini,
+  codex,
+  opencode,
+  zed,
+  cline,
+  n8nWorkflow,
+];
+
+export function clientNamed(id: string): Client {
+  const client = CLIENTS.find((each) => each.id === id);
+  if (client) return client;
+  throw invalidInput(
+    `There is no client ${quote(id)}.`,
+    `The clients are ${CLIENTS.map((each) => each.id).join(', ')}.`,
+  );
+}
+
+export function placesHere(
+  env = process.env,
+  platform: string = process.platform,
+  home = homedir(),
+): Places {
+  const xdg = env.XDG_CONFIG_HOME || join(home, '.config');
+  const native = {
+    darwin: join(home, 'Library', 'Application Support'),
+    win32: env.APPDATA ?? join(home, 'AppData', 'Roaming'),
+  };
+  return {
+    home,
+    project: process.cwd(),
+    xdg,
+    appData: String(own(native, platform) ?? xdg),
+    platform,
+    env,
+  };
+}
+
+export async function parseClientText(
+  text: string,
+  file: string,
+  client: Client | undefined,
+  limits: Limits,
+): Promise<Document> {
+  if (Buffer.byteLength(text) > limits.configBytes)
+    throw overLimit(`The size of ${file}`, 'configBytes', limits);
+  const toml = client
+    ? client === codex
+    : /\.toml$/i.test(file) || /^\s*\[mcp_servers[.\]]/m.test(text);
+  return documentOf(
+    toml ? (await import('../config/edit/toml.js')).tomlFormat : jsonFormat,
+    text,
+    file,
+    limits,
+  );
+}
+
+/** Also takes what people copy out of a README: a snippet without its outer braces. */
+export async function readClientFile(
+  file: string,
+  client: Client | undefined,
+  limits: Limits,
+): Promise<JsonObject> {
+  const text = await readText(file);
+  const snippet = /^(\s|\/\/.*\n)*"[^"\n]*"\s*:/.test(text);
+  return (await parseClientText(snippet ? `{${text}\n}` : text, file, client, limits)).value;
+}
+
+/** The editors' variables for folders, as the folders that they mean. */
+function withFolders(server: Portable, file: string, { home, project }: Places): Portable {
+  const workspace =
+    /^\.(vscode|cursor)$/.test(basename(dirname(file))) && dirname(dirname(file)) !== home
+      ? dirname(dirname(file))
+      : project;
+  const folders = {
+    workspaceFolder: workspace,
+    workspaceFolderBasename: basename(workspace),
+    userHome: home,
+    pathSeparator: join('/'),
+    '/': join('/'),
+  };
+  const fill = (_key: string, value: unknown): unknown =>
+    typeof value === 'string'
+      ? value.replace(/\$\{([\w/]+)\}/g, (whole, name) => String(own(folders, name) ?? whole))
+      : value;
+  return JSON.parse(JSON.stringify(server), fill);
+}
+
+export async function serversIn(
+  file: string,
+  document: JsonObject,
+  client: Client,
+  limits: Limits,
+): Promise<Portable[]> {
+  const places = placesHere();
+  const others = [...new Set(client.beside?.(dirname(resolve(file)), places))].filter(existsSync);
+  const beside = await Promise.all(others.map((other) => readClientFile(other, client, limits)));
+  const entries = Object.values(document);
+  const isEntry = (each: unknown): boolean =>
+    ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof own(each, key) === 'string');
+  const bare = entries.length > 0 && entries.every(isEntry);
+  const container = own(document, client.container);
+  if (container != null && client !== n8nWorkflow && !isObject(container)) {
+    throw invalidInput(
+      `${client.container} in ${file} is not a map of servers by name.`,
+      "If it is a list, this is an agent's config already.",
+    );
+  }
+  const servers = client.read(bare ? { [client.container]: document } : document, {
+    beside,
+    places,
+  });
+  return servers.map((server) => fromBridge(withFolders(server, resolve(file), places)));
+}
+
+/** The clients that may have written this file: one, unless they would read it differently. */
+export async function detectClients(
+  file: string,
+  document: JsonObject,
+  limits: Limits,
+): Promise<Client[]> {
+  const path = resolve(file).replaceAll('\\', '/');
+  const byPath = CLIENTS.find((client) => client.path?.test(path));
+  if (byPath) return [byPath];
+  const byContent = CLIENTS.filter((client) => client.recognises?.(document));
+  if (byContent.length === 1) return byContent;
+  const text = JSON.stringify(document);
+  // A variable's spelling rules out the clients that would take it for plain text.
+  const spelling = text.includes('${env:')
+    ? [cursor, windsurf, cline]
+    : [claudeCode, cursor, windsurf, gemini, cline];
+  const candidates = byContent.length > 0 ? byContent : spelling;
+  const meanings = await Promise.all(
+    candidates.map(async (client) =>
+      (await serversIn(file, document, { ...client, beside: undefined }, limits)).map((server) => ({
+        ...server,
+        transport: server.transport ?? 'streamableHttp',
+      })),
+    ),
+  );
+  return meanings.every((meaning) => sameJson(meaning, meanings[0]))
+    ? candidates.slice(0, 1)
+    : candidates;
+}
+
+export interface FoundConfig {
+  client: string;
+  file: string;
+  servers: string[];
+  error?: string;
+}
+
+/** The clients' configs on this computer. */
+export async function findClientConfigs(limits: Limits): Promise<FoundConfig[]> {
+  const places = placesHere();
+  const files = CLIENTS.flatMap((client) =>
+    [...new Set(client.files(places))].filter(existsSync).map((file) => ({ client, file })),
+  );
+  return Promise.all(
+    files.map(async ({ client, file }) => {
+      try {
+        const servers = await serversIn(
+          file,
+          await readClientFile(file, client, limits),
+          client,
+          limits,
+        );
+        return { client: client.id, file, servers: servers.map(({ name }) => name) };
+      } catch (error) {
+        if (!(error instanceof PatchbayError)) throw error;
+        return { client: client.id, file, servers: [], error: explain(error) };
+      }
+    }),
+  );
+}

@@ -1,0 +1,181 @@
+import { SSEClientTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { offersOAuth } from '../../credentials/oauth/discovery.js';
+import { ignore, within } from '../../system/async.js';
+import { PatchbayError } from '../../system/errors.js';
+import { createHttp, type Fetch, showUrl, wasResent } from '../../system/fetch.js';
+import { own, parseJsonOr } from '../../system/json.js';
+import type { Attempt, Channel, ChannelEvents } from '../channel.js';
+import { CHECK_THE_URL, httpFailure } from '../diagnose.js';
+import { accepted, readReply, readStream, startOf } from './reply.js';
+import { createSender } from './send.js';
+
+export type HttpTransport = 'streamableHttp' | 'sse';
+
+const GOODBYE_MS = 1000;
+const MOST_STREAMS_ENDED_AT_ONCE = 2;
+
+/** The `cause` of the failure when a POST is answered as only an SSE server would. */
+export const SPEAKS_SSE = Symbol('the server announced an SSE endpoint');
+
+/** The SDK's transport, on a `fetch` that adds the credential, explains failures and tidies replies. */
+export function openHttpChannel(
+  url: string,
+  kind: HttpTransport,
+  attempt: Attempt,
+  events: ChannelEvents,
+): Channel {
+  const root = new URL(url);
+  // The link counts bytes itself, since one stream may carry any number of messages.
+  const http = createHttp(root, {
+    network: attempt.network,
+    limits: { ...attempt.limits, replyBytes: Infinity },
+  });
+  const send = createSender(root, http, attempt, events);
+  let location = url;
+  const sessionIds = new Set<string>();
+  let version: string | null = null;
+  let shortStreams = 0;
+  let announced = false;
+  let moved = false;
+
+  async function sendToEndpoint(init: RequestInit, repeatable: boolean): Promise<Response> {
+    const response = await send(location, init, repeatable);
+    const asked = Object.assign(new URL(location), { username: '', password: '', hash: '' });
+    const { username, password } = root;
+    moved ||= response.ok && wasResent(response);
+    if (response.ok && response.url !== asked.href)
+      location = Object.assign(new URL(response.url), { username, password }).href;
+    return response;
+  }
+
+  async function failure(response: Response): Promise<PatchbayError> {
+    return httpFailure(response, (await within(startOf(response), 500)) ?? '', attempt);
+  }
+
+  async function post(target: string | URL, init: RequestInit): Promise<Response> {
+    const message = parseJsonOr(String(init.body));
+    const method = own(message, 'method');
+    const requestId = method === undefined ? undefined : own(message, 'id');
+    const repeatable = method !== 'tools/call';
+    const response = await (kind === 'sse'
+      ? send(target, init, repeatable)
+      : sendToEndpoint(init, repeatable));
+    const sessionId = response.headers.get('mcp-session-id');
+    // Some servers open a session for the probe too.
+    if (sessionId && (method === 'initialize' || method === 'server/discover'))
+      sessionIds.add(sessionId);
+    if (requestId === undefined || (kind === 'sse' && response.ok)) {
+      void startOf(response);
+      const message = `The server refuses a notification with HTTP ${response.status}. Stricter clients will fail.`;
+      if (!response.ok) events.warn({ code: 'notification_refused', message });
+      return accepted();
+    }
+    if (kind === 'sse' && response.status === 404) {
+      const message = `${showUrl(location)} announces ${attempt.clean(showUrl(target), 150)} for messages, which gives HTTP 404.`;
+      const prefix = root.pathname.replace(/\/[^/]*$/, '');
+      const hint = `A proxy in front of it probably adds a path prefix${prefix && ` (${prefix})`} that the server must be told of.`;
+      throw new PatchbayError('not_found', message, { status: 404, hint });
+    }
+    if (!response.ok) throw await failure(response);
+    const onEndpoint = (): never => {
+      throw new PatchbayError('not_mcp', `${showUrl(location)} answers like an SSE server.`, {
+        hint: CHECK_THE_URL,
+        cause: SPEAKS_SSE,
+      });
+    };
+    return readReply({ response, events, requestId, onEndpoint });
+  }
+
+  /** Streamable HTTP's GET is optional, so any trouble with it only means that there is none. */
+  async function optionalStream(init: RequestInit): Promise<Response> {
+    const none = new Response(null, { status: 405 });
+    const resuming = new Headers(init.headers).has('last-event-id');
+    if (!resuming && shortStreams >= MOST_STREAMS_ENDED_AT_ONCE) return none;
+    const response = await send(location, init, false).catch(ignore);
+    if (!response?.ok || !/event-stream/i.test(response.headers.get('content-type') ?? '')) {
+      await response?.body?.cancel().catch(ignore);
+      return none;
+    }
+    const openedAt = Date.now();
+    const onEnd = (): void => {
+      shortStreams = Date.now() - openedAt < 5000 ? shortStreams + 1 : 0;
+    };
+    return readStream({ response, events, onEndpoint: ignore, onEnd });
+  }
+
+  /** The SSE transport's GET is the session itself. */
+  async function sessionStream(init: RequestInit): Promise<Response> {
+    const response = await sendToEndpoint(init, true);
+    if (!response.ok) throw await failure(response);
+    return readStream({
+      response,
+      events,
+      onEndpoint(endpoint) {
+        announced = true;
+        if (URL.canParse(endpoint, location) && new URL(endpoint, location).origin === root.origin)
+          return;
+        throw new PatchbayError(
+          'protocol',
+          `${showUrl(location)} announces an endpoint on another origin, which is refused.`,
+          {
+            hint: 'The server must announce a path, or its public address.',
+          },
+        );
+      },
+      onEnd(error) {
+        const message = `${showUrl(location)} ended its event stream${announced ? '' : ' without naming an endpoint'}.`;
+        const hint = announced ? 'Try again.' : CHECK_THE_URL;
+        events.broken(
+          error ?? new PatchbayError(announced ? 'unreachable' : 'not_mcp', message, { hint }),
+        );
+      },
+    });
+  }
+
+  const fetch: Fetch = async (target, init = {}) => {
+    version = new Headers(init.headers).get('mcp-protocol-version') ?? version;
+    if (init.method === 'POST') return post(target, init);
+    if (kind === 'streamableHttp') return optionalStream(init);
+    // EventSource would reduce our error to its text.
+    return sessionStream(init).catch((error) => {
+      events.broken(error);
+      throw error;
+    });
+  };
+
+  const options = { fetch, redirectPolicy: 'follow' } as const;
+  const transport =
+    kind === 'sse'
+      ? new SSEClientTransport(root, options)
+      : new StreamableHTTPClientTransport(root, options);
+  return {
+    transport,
+    location: () => ({ url: location, moved }),
+    async explain(error) {
+      if (error.code !== 'auth_required' || !(error.cause instanceof Response)) return error;
+      const patienceMs = Math.min(3000, attempt.deadline.remainingMs() - 100);
+      if (!(await within(offersOAuth(http, root, error.cause), patienceMs))) return error;
+      const hint =
+        'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url, or run `patchbay credentials login URL`.';
+      return new PatchbayError(error.code, error.message, {
+        ...error.details,
+        hint,
+        credentialType: 'mcpOAuth2Api',
+      });
+    },
+    async close() {
+      await transport.close();
+      for (const sessionId of sessionIds) {
+        const headers = {
+          'mcp-session-id': sessionId,
+          ...(version && { 'mcp-protocol-version': version }),
+        };
+        await within(
+          send(location, { method: 'DELETE', headers }, true).then(startOf),
+          GOODBYE_MS,
+        ).catch(ignore);
+      }
+      await http.close();
+    },
+  };
+}

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ignore } from '../../system/async.js';
+import { codeOf } from '../../system/errors.js';
+import { type Http, retryAfterMs } from '../../system/fetch.js';
+import type { Attempt, ChannelEvents } from '../channel.js';
+
+const LONGEST_RETRY_WAIT_MS = 5000;
+const DROPPED = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
+
+/** `repeatable` is false for a tool call, which may have run even when its reply is an error. */
+export type Send = (url: string | URL, init: RequestInit, repeatable: boolean) => Promise<Response>;
+
+function basicAuth({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {};
+  const decoded = new URLSearchParams(
+    `v=${`${username}:${password}`.replace(/[+&]/g, encodeURIComponent)}`,
+  ).get('v');
+  return { authorization: `Basic ${Buffer.from(decoded ?? '').toString('base64')}` };
+}
+
+/** Sends one server's requests with its credential and cookies, and repeats those that deserve a second try. */
+export function createSender(root: URL, http: Http, attempt: Attempt, events: ChannelEvents): Send {
+  const { access, deadline } = attempt;
+  // Load balancers keep a session on one machine by a cookie.
+  const cookies = new Map<string, string>();
+  let waited = false;
+  let mayRenew = true;
+
+  async function once(
+    url: string | URL,
+    init: RequestInit,
+    credential: Record<string, string>,
+  ): Promise<Response> {
+    const headers = new Headers(init.headers);
+    for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential }))
+      headers.set(name, value);
+    const given = headers.get('cookie')?.split(/; */) ?? [];
+    const jar = new Map([
+      ...given.map((pair): [string, string] => [pair.split('=')[0] ?? '', pair]),
+      ...cookies,
+    ]);
+    if (cookies.size > 0) headers.set('cookie', [...jar.values()].join('; '));
+    const target = Object.assign(new URL(url), { username: '', password: '', hash: '' });
+    const response = await http.fetch(target, { ...init, headers });
+    for (const cookie of response.headers.getSetCookie().slice(0, 20)) {
+      const [pair = ''] = cookie.split(';');
+      if (cookies.size < 20) cookies.set(pair.split('=')[0] ?? '', pair);
+    }
+    return response;
+  }
+
+  return async function send(url, init, repeatable) {
+    const credential = await access.headers();
+    const response = await once(url, init, credential).catch((error) => {
+      // A server may close a kept socket just as we use it again.
+      if (!repeatable || !DROPPED.includes(codeOf(error?.cause) ?? '')) throw error;
+      return once(url, init, credential);
+    });
+    if (response.ok) mayRenew = true;
+    if (response.status === 401 && mayRenew) {
+      const renewed = await access.renew(credential);
+      mayRenew = false;
+      if (!renewed) return response;
+      await response.body?.cancel().catch(ignore);
+      return send(url, init, repeatable);
+    }
+    const waitMs =
+      response.status === 429 || response.status === 503 ? retryAfterMs(response) : undefined;
+    const fits =
+      waitMs !== undefined &&
+      waitMs <= LONGEST_RETRY_WAIT_MS &&
+      waitMs + 200 < deadline.remainingMs();
+    if (!fits || waited || !repeatable) return response;
+    waited = true;
+    await response.body?.cancel().catch(ignore);
+    events.warn({
+      code: 'retried',
+      message: `The server answered HTTP ${response.status} once, and was tried again.`,
+    });
+    await sleep(waitMs, undefined, { signal: init.signal ?? undefined });
+    return send(url, init, repeatable);
+  };
+}

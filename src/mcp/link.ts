@@ -1,0 +1,213 @@
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  type JSONRPCMessage,
+  PROTOCOL_VERSION_META_KEY,
+  ProtocolError,
+  SUPPORTED_PROTOCOL_VERSIONS,
+  type Transport,
+  type TransportSendOptions,
+} from '@modelcontextprotocol/client';
+import { ignore, unlessAborted, within } from '../system/async.js';
+import { PatchbayError, type Warning } from '../system/errors.js';
+import { isObject, type JsonObject, own } from '../system/json.js';
+import { PRODUCT } from '../system/version.js';
+import { type Attempt, type Channel, type OpenChannel, replyTooLarge } from './channel.js';
+
+export const MODERN_VERSION = '2026-07-28';
+// Far from the SDK client's ids, which count from zero.
+const FIRST_OWN_ID = 1_000_000_000;
+
+/**
+ * Stands between the SDK's client and a channel. It lets us send requests whose replies the SDK would reject whole,
+ * mends a sloppy handshake, and keeps the channel open when the client gives up, so that its session can be ended.
+ */
+export class Link implements Transport {
+  onmessage?: Transport['onmessage'];
+  onclose?: () => void;
+  readonly warnings: Warning[] = [];
+  /** The version that the server named in its handshake. */
+  serverVersion?: string;
+  /** While connecting, the size limit is for all replies together; afterwards for each. */
+  live = false;
+  readonly #attempt: Attempt;
+  readonly #broken = new AbortController();
+  readonly #waiting = new Map<
+    unknown,
+    { resolve(result: JsonObject): void; reject(error: unknown): void }
+  >();
+  #channel?: Promise<Channel>;
+  #transport?: Transport;
+  #initializeId: unknown;
+  #nextId = FIRST_OWN_ID;
+  #bytes = 0;
+  #ending?: Promise<void>;
+
+  constructor(attempt: Attempt) {
+    this.#attempt = attempt;
+  }
+
+  /** Aborts, with the cause, once the link can carry no more. */
+  get broken(): AbortSignal {
+    return this.#broken.signal;
+  }
+
+  get hasPerRequestStream(): boolean | undefined {
+    return this.#transport?.hasPerRequestStream;
+  }
+
+  get hasSession(): boolean {
+    return this.#transport?.sessionId !== undefined;
+  }
+
+  warn(warning: Warning): void {
+    if (warning.tool || !this.warnings.some(({ code }) => code === warning.code))
+      this.warnings.push(warning);
+  }
+
+  async open(openChannel: OpenChannel): Promise<Channel> {
+    this.#channel = Promise.resolve(
+      openChannel({
+        warn: (warning) => this.warn(warning),
+        broken: (error) => this.#break(error),
+        lost: (id, error) => this.#lose(id, error),
+        received: (bytes) => {
+          this.#bytes += bytes;
+          if (this.#bytes <= this.#attempt.limits.replyBytes) return;
+          this.#break(replyTooLarge(this.#attempt.limits));
+          throw this.broken.reason;
+        },
+      }),
+    );
+    const channel = await this.#channel;
+    this.broken.throwIfAborted();
+    this.#transport = channel.transport;
+    channel.transport.onmessage = (message) => this.#receive(message);
+    await unlessAborted(channel.transport.start(), this.broken);
+    return channel;
+  }
+
+  /** Sends a request of our own, and gives its result unchecked. */
+  request(method: string, params: JsonObject, modern: boolean): Promise<JsonObject> {
+    const id = this.#nextId++;
+    const _meta = {
+      [PROTOCOL_VERSION_META_KEY]: MODERN_VERSION,
+      [CLIENT_INFO_META_KEY]: PRODUCT,
+      [CLIENT_CAPABILITIES_META_KEY]: {},
+    };
+    const reply = new Promise<JsonObject>((resolve, reject) => {
+      this.#waiting.set(id, { resolve, reject });
+      this.send({
+        jsonrpc: '2.0',
+        id,
+        method,
+        params: modern ? { ...params, _meta } : params,
+      }).catch(reject);
+    });
+    return unlessAborted(reply, this.broken).finally(() => this.#waiting.delete(id));
+  }
+
+  async start(): Promise<void> {}
+
+  async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    this.broken.throwIfAborted();
+    const method = own(message, 'method');
+    if (method === 'initialize') this.#initializeId = own(message, 'id');
+    const sending = this.#transport?.send(message, options) ?? Promise.resolve();
+    // Some servers never answer the HTTP request that carries a notification.
+    await (method === 'notifications/initialized'
+      ? within(sending, this.#attempt.deadline.remainingMs() / 3)
+      : sending);
+  }
+
+  setProtocolVersion(version: string): void {
+    const named = version !== MODERN_VERSION && this.serverVersion;
+    this.#transport?.setProtocolVersion?.(named || version);
+  }
+
+  async close(): Promise<void> {
+    this.#detach();
+  }
+
+  /** Closes the channel. Safe at any moment and more than once. */
+  end(): Promise<void> {
+    this.#break(new PatchbayError('unreachable', 'The connection was closed.'));
+    this.#ending ??= Promise.resolve(this.#channel?.then((channel) => channel.close())).catch(
+      ignore,
+    );
+    return this.#ending;
+  }
+
+  async explain(error: PatchbayError): Promise<PatchbayError> {
+    return (await (await this.#channel?.catch(ignore))?.explain?.(error)) ?? error;
+  }
+
+  #detach(): void {
+    const { onclose } = this;
+    this.onclose = undefined;
+    this.onmessage = undefined;
+    onclose?.();
+  }
+
+  #break(error: PatchbayError): void {
+    this.#broken.abort(error);
+    this.#detach();
+  }
+
+  #lose(id: unknown, cause: PatchbayError): void {
+    const error = { code: -32000, message: cause.message, data: cause };
+    if (this.#waiting.has(id)) this.#waiting.get(id)?.reject(cause);
+    else this.onmessage?.({ jsonrpc: '2.0', id: id as number, error });
+  }
+
+  #receive(message: JSONRPCMessage): void {
+    if (this.live) this.#bytes = 0;
+    const waiting = 'method' in message ? undefined : this.#waiting.get(message.id);
+    if (waiting && 'result' in message) waiting.resolve(message.result);
+    else if (waiting && 'error' in message)
+      waiting.reject(
+        new ProtocolError(message.error.code, message.error.message, message.error.data),
+      );
+    else if ('result' in message && message.id === this.#initializeId)
+      this.onmessage?.({ ...message, result: this.#mendHandshake(message.result) });
+    else this.onmessage?.(message);
+  }
+
+  #mendHandshake({ protocolVersion, capabilities, serverInfo }: JsonObject): JsonObject {
+    this.#initializeId = undefined;
+    const named =
+      typeof protocolVersion === 'string' && /^[\w.-]{1,32}$/.test(protocolVersion)
+        ? protocolVersion
+        : undefined;
+    const known = SUPPORTED_PROTOCOL_VERSIONS.find(
+      (version) => version !== MODERN_VERSION && version <= (named ?? ''),
+    );
+    const version = known ?? '2024-11-05';
+    this.serverVersion = named;
+    if (version !== named) {
+      const said = named
+        ? `the unknown protocol version ${this.#attempt.clean(named)}`
+        : 'no protocol version';
+      this.warn({
+        code: 'unknown_version',
+        message: `The server names ${said}. It was treated as ${version}.`,
+      });
+    }
+    if (
+      !isObject(capabilities) ||
+      typeof own(serverInfo, 'name') !== 'string' ||
+      typeof own(serverInfo, 'version') !== 'string'
+    ) {
+      const message =
+        'The handshake lacks capabilities, or a name and version. Stricter clients will fail.';
+      this.warn({ code: 'incomplete_handshake', message });
+    }
+    // We use nothing else of the handshake, so nothing else in it can be wrong.
+    const tools = own(capabilities, 'tools') ? { tools: {} } : {};
+    return {
+      protocolVersion: version,
+      capabilities: tools,
+      serverInfo: { name: 'server', version: '0' },
+    };
+  }
+}

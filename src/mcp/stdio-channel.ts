@@ -1,0 +1,129 @@
+import { isAbsolute } from 'node:path';
+import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
+import { DISTINCTIVE_LENGTH, looksSecret } from '../config/mask.js';
+import type { StdioEntry } from '../config/schema.js';
+import { within } from '../system/async.js';
+import {
+  type Environment,
+  isOwnVariable,
+  minimalEnvironment,
+  pickEnvironment,
+  REFERENCE,
+} from '../system/environment.js';
+import { PatchbayError } from '../system/errors.js';
+import { mapValues, own, parseJsonOr } from '../system/json.js';
+import { startProcess } from '../system/process.js';
+import { quote } from '../system/text.js';
+import {
+  type Attempt,
+  type Channel,
+  type ChannelEvents,
+  LOOSE_JSON_RPC,
+  toMessage,
+} from './channel.js';
+
+const KEPT_STDERR_CHARS = 16_384;
+const SHOWN_STDERR_CHARS = 300;
+const EXIT_PATIENCE_MS = 300;
+
+/** The entry's variables with `${VAR}` filled in. What is filled in counts as a secret. */
+function environmentOf({ env = {} }: StdioEntry, { access }: Attempt): Environment {
+  const resolver =
+    (key: string) =>
+    (_reference: string, name: string, fallback?: string): string => {
+      const value =
+        (own(access.variables, name) as string | undefined) ?? pickEnvironment([name])[name];
+      const distinctive =
+        value !== undefined && value.length >= DISTINCTIVE_LENGTH && !isAbsolute(value);
+      if (value && (distinctive || looksSecret(key) || looksSecret(name)))
+        access.secrets.push(value);
+      if (value !== undefined || fallback !== undefined) return value || (fallback ?? '');
+      const hint = isOwnVariable(name)
+        ? 'PATCHBAY_* variables are never passed on.'
+        : `Set ${name}, or put the value in an environment credential.`;
+      throw new PatchbayError(
+        'invalid_input',
+        `The entry refers to \${${name}}, which is not available.`,
+        { hint },
+      );
+    };
+  const resolved = mapValues(env, (value, key) => value.replace(REFERENCE, resolver(key)));
+  return { ...minimalEnvironment(), ...resolved, ...access.variables };
+}
+
+/** Our own transport, since the SDK's ends only the direct child and stops at the first line that is not JSON. */
+export async function openStdioChannel(
+  entry: StdioEntry,
+  attempt: Attempt,
+  events: ChannelEvents,
+): Promise<Channel> {
+  const { command, args = [], cwd } = entry;
+  const running = await startProcess({ command, args, cwd, env: environmentOf(entry, attempt) });
+  const { stdin, stdout, stderr } = running.child;
+  let lastWords = '';
+  let partial = '';
+
+  const transport: Transport = {
+    async start() {
+      stdout.setEncoding('utf8').on('data', read);
+    },
+    send: async (message) => void stdin.write(`${JSON.stringify(message)}\n`),
+    close: async () => {},
+  };
+
+  function readLine(line: string): void {
+    // A banner without a line break ends up in front of the first message.
+    const start = Math.max(line.search(/\{\s*"(jsonrpc|id|result)"/), 0);
+    const whole = parseJsonOr(line);
+    const values = [whole ?? parseJsonOr(line.slice(start))].flat();
+    const messages = values.flatMap((value) => toMessage(value) ?? []);
+    if (whole === undefined || messages.length === 0) {
+      events.warn({
+        code: 'stdout_noise',
+        message: 'The server prints other text on stdout. Stricter clients will fail.',
+      });
+    } else if (messages[0] !== values[0]) {
+      events.warn(LOOSE_JSON_RPC);
+    }
+    for (const message of messages) transport.onmessage?.(message as JSONRPCMessage);
+  }
+
+  function read(chunk: string): void {
+    try {
+      events.received(Buffer.byteLength(chunk));
+    } catch {
+      stdout.destroy();
+      return;
+    }
+    const lines = chunk.split('\n');
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? '';
+    for (const line of lines) if (line.trim()) readLine(line.trim());
+  }
+
+  stderr.setEncoding('utf8').on('data', (chunk: string) => {
+    lastWords = (lastWords + chunk).slice(-KEPT_STDERR_CHARS);
+  });
+  void running.exited.then(async (code) => {
+    // A launcher may exit and leave the server running on its pipes.
+    await (code === 0 ? running.closed : within(running.closed, EXIT_PATIENCE_MS));
+    const how = code < 0 ? 'was ended by a signal' : `exited with code ${code}`;
+    const hint = 'Run the command in a terminal to see what it needs.';
+    events.broken(new PatchbayError('spawn_failed', `${quote(command)} ${how}.`, { hint }));
+  });
+
+  return {
+    transport,
+    explain(error) {
+      const tail = attempt.clean(lastWords, KEPT_STDERR_CHARS).slice(-SHOWN_STDERR_CHARS);
+      return tail
+        ? new PatchbayError(error.code, `${error.message} Its stderr ends: ${tail}`, error.details)
+        : error;
+    },
+    async close() {
+      stdin.end();
+      await within(running.closed, EXIT_PATIENCE_MS);
+      await running.stop();
+    },
+  };
+}

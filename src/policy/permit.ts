@@ -1,0 +1,129 @@
+import { CREDENTIAL_TYPES, isRemote, type ServerEntry, type StdioEntry } from '../config/schema.js';
+import {
+  bindingOf,
+  commandKey,
+  isBound,
+  sharesOrigin,
+  showBinding,
+} from '../credentials/binding.js';
+import type { CredentialContext, CredentialInfo } from '../credentials/credential.js';
+import { requireCredential } from '../credentials/manage.js';
+import { authenticationOf, ENVIRONMENT, sameType } from '../credentials/secret.js';
+import type { Consent } from '../requests/consent.js';
+import { invalidInput, PatchbayError } from '../system/errors.js';
+import { own } from '../system/json.js';
+import { quote, shellWords } from '../system/text.js';
+
+function notAllowed(message: string, hint: string): PatchbayError {
+  return new PatchbayError('credential_not_allowed', message, { hint, path: '/credential' });
+}
+
+function assertTypeFits(entry: ServerEntry, { name, type }: CredentialInfo): void {
+  const authentication = isRemote(entry) ? entry.authentication : ENVIRONMENT;
+  const wanted =
+    (own(CREDENTIAL_TYPES, authentication ?? '') as string | undefined) ?? authentication;
+  if (wanted === undefined ? type !== ENVIRONMENT : sameType(wanted, type)) return;
+  const hint =
+    isRemote(entry) && type !== ENVIRONMENT
+      ? `Set authentication to "${authenticationOf(type)}", or ask for another credential.`
+      : 'Ask for a credential of the right type.';
+  throw notAllowed(
+    `The credential ${quote(name)} is of type ${type}, which does not fit ${quote(authentication ?? 'a URL')}.`,
+    hint,
+  );
+}
+
+/** The consent that binds the credential to this entry, if it needs one. Throws where no consent would do. */
+export function bindingConsent(
+  entry: ServerEntry,
+  credential: CredentialInfo,
+): Consent | undefined {
+  assertTypeFits(entry, credential);
+  const binding = bindingOf(entry);
+  if (isBound(credential, binding)) return undefined;
+  const boundTo = credential.bindings.slice(0, 3).map(showBinding).join(', ');
+  const unused = credential.type === ENVIRONMENT && credential.bindings.length === 0;
+  if (!unused && !sharesOrigin(credential, binding)) {
+    throw notAllowed(
+      `The credential ${quote(credential.name)} is bound to ${boundTo || 'no server'}, and cannot go to ${showBinding(binding)}.`,
+      'Ask for a credential for this server.',
+    );
+  }
+  const summary = `send the credential ${quote(credential.name)} to ${showBinding(binding)}`;
+  const command = entry.transport === 'stdio' ? `\n${showCommand(entry)}` : '';
+  const message = `Send the credential ${quote(credential.name)} to ${showBinding(binding)}?${boundTo && ` So far it goes to ${boundTo}.`}${command}`;
+  return {
+    action: 'bind',
+    subject: [credential.id, binding],
+    summary,
+    message,
+    bind: { credential: credential.id, binding },
+  };
+}
+
+export function showCommand({ command, args = [], env = {}, cwd }: StdioEntry): string {
+  const variables = Object.entries(env).map(
+    ([name, value]) => `${shellWords([name])}=${shellWords([value])} `,
+  );
+  // A line break inside a word could pass for the end of the command.
+  const line = `${cwd ? `cd ${shellWords([cwd])} && ` : ''}${variables.join('')}${shellWords([command, ...args])}`;
+  return `  ${line.replaceAll('\n', '\\n').replaceAll('\r', '\\r')}`;
+}
+
+export function startConsent(entry: StdioEntry): Consent {
+  return {
+    action: 'start',
+    subject: commandKey(entry),
+    summary: `run the command of ${quote(entry.name)} on this computer`,
+    message: `Run this command on this computer, as the server ${quote(entry.name)}?\n${showCommand(entry)}`,
+    entry,
+  };
+}
+
+function assertMayStart({ trust }: CredentialContext, entry: ServerEntry): void {
+  if (entry.transport !== 'stdio' || !trust.tenant) return;
+  const details = { hint: 'Use a remote server or a bundle.', path: '/transport' };
+  throw new PatchbayError('blocked', 'A tenant cannot use stdio servers.', details);
+}
+
+/** The entry with the `authentication` that follows from its credential, where it gives none. */
+export function withAuthentication<T extends ServerEntry>(
+  entry: T,
+  credential: CredentialInfo | undefined,
+): T {
+  if (!credential || !isRemote(entry) || entry.authentication) return entry;
+  return { ...entry, authentication: authenticationOf(credential.type) };
+}
+
+/** What a model must have consent for before this entry's command starts. `configured` entries have had it. */
+export function commandConsents(
+  context: CredentialContext,
+  entry: ServerEntry,
+  configured: readonly ServerEntry[],
+): Consent[] {
+  assertMayStart(context, entry);
+  if (entry.transport !== 'stdio') return [];
+  const blank = entry.args?.find((argument) => /^(-[\w-]+=)?<[\w .-]+>$/.test(argument));
+  if (blank)
+    throw invalidInput(
+      `The argument ${quote(blank)} is a placeholder.`,
+      'Ask the person for its value, and fill that in.',
+    );
+  if (!context.trust.model) return [];
+  const known = configured.some(
+    (other) => other.transport === 'stdio' && commandKey(other) === commandKey(entry),
+  );
+  return known ? [] : [startConsent(entry)];
+}
+
+/** Throws if connecting to the entry is not allowed, and otherwise gives the consents that it needs. */
+export async function permit(
+  context: CredentialContext,
+  entry: ServerEntry,
+  configured: readonly ServerEntry[],
+): Promise<Consent[]> {
+  const consents = commandConsents(context, entry, configured);
+  const binding =
+    entry.credential && bindingConsent(entry, await requireCredential(context, entry.credential));
+  return binding ? [...consents, binding] : consents;
+}

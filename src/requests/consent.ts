@@ -1,0 +1,66 @@
+import type { Binding } from '../credentials/credential.js';
+import { bindCredential } from '../credentials/manage.js';
+import { defineTable } from '../store/records.js';
+import type { RecordWrite } from '../store/store.js';
+import { PatchbayError } from '../system/errors.js';
+import { fingerprint } from '../system/json.js';
+import { showInvisible } from '../system/text.js';
+import type { ConsentItem } from './questions.js';
+import { type AskContext, askPerson, pendingHint } from './requests.js';
+
+export interface Consent extends ConsentItem {
+  /** Everything that the person agrees to. Any change to it needs consent anew. */
+  subject: unknown;
+  /** What the model is told. `message` is for the person, and may show values that are masked for the model. */
+  summary: string;
+  path?: string;
+  /** Carried out on approval. */
+  bind?: { credential: string; binding: Binding };
+}
+
+// An answer is delivered once, but a verification and the write after it need the same consent.
+const grants = defineTable<true>('grant');
+const GRANT_MS = 30 * 60_000;
+
+const grantId = ({ agent }: AskContext, { action, subject }: Consent): string =>
+  fingerprint([agent, action, subject]);
+
+/** Returns once the person has agreed to all of it, which is put to them as one request. */
+export async function requireConsent(
+  context: AskContext,
+  consents: readonly Consent[],
+): Promise<void> {
+  const table = grants(context);
+  const open: Consent[] = [];
+  for (const consent of consents)
+    if (!(await table.get(grantId(context, consent)))) open.push(consent);
+  if (open.length === 0) return;
+
+  const items = open.map(({ action, message, entry }) => ({
+    action,
+    message: showInvisible(message),
+    entry,
+  }));
+  const message = items.map((item) => item.message).join('\n');
+  const call = open.map((consent) => grantId(context, consent));
+  const outcome = await askPerson(context, call, { kind: 'consent', message, items });
+  const what = open.map((consent) => consent.summary).join(', and to ');
+  const path = open[0]?.path;
+  if ('pending' in outcome) {
+    const details = { path, requestId: outcome.pending.id, hint: pendingHint(outcome.pending) };
+    throw new PatchbayError('consent_required', `A person must agree to ${what}.`, details);
+  }
+  if (!('approved' in outcome)) {
+    const hint = 'Leave it as it is, and do not ask again unless they bring it up.';
+    throw new PatchbayError('consent_required', `The person declined to ${what}.`, { path, hint });
+  }
+  for (const consent of open) {
+    if (consent.bind) await bindCredential(context, consent.bind.credential, consent.bind.binding);
+    else await table.put(grantId(context, consent), true, { ttlMs: GRANT_MS });
+  }
+}
+
+/** Writes that end these consents, once the change that they were for is made. */
+export function spendConsents(context: AskContext, consents: readonly Consent[]): RecordWrite[] {
+  return consents.map((consent) => grants(context).write(grantId(context, consent), null));
+}

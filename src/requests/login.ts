@@ -1,0 +1,268 @@
+import {
+  computeScopeUnion,
+  exchangeAuthorization,
+  startAuthorization,
+  validateAuthorizationResponseIssuer,
+} from '@modelcontextprotocol/client';
+import { isOAuthType } from '../config/schema.js';
+import { isBound, urlBinding } from '../credentials/binding.js';
+import type { CredentialInfo } from '../credentials/credential.js';
+import type { Sealed } from '../credentials/keyring.js';
+import {
+  credentialStates,
+  requireCredential,
+  saveNewCredential,
+  setSecret,
+} from '../credentials/manage.js';
+import { type ClientOptions, chooseClient } from '../credentials/oauth/client.js';
+import {
+  type AuthorizationServer,
+  discover,
+  loginFailure,
+  toLoginFailure,
+  withoutChallengePages,
+} from '../credentials/oauth/discovery.js';
+import {
+  clientInformation,
+  OAUTH_TIMEOUT_MS,
+  type OAuthClient,
+  type OAuthSecret,
+  toTokens,
+  withTokenEndpoint,
+} from '../credentials/oauth/tokens.js';
+import { defineTable, type Entry, randomId } from '../store/records.js';
+import { type Store, SYSTEM_SCOPE } from '../store/store.js';
+import { invalidInput } from '../system/errors.js';
+import { withHttp } from '../system/fetch.js';
+import { compact, sha256 } from '../system/json.js';
+import { cleanText, quote } from '../system/text.js';
+import type { CredentialQuestion } from './questions.js';
+import { type AskContext, answerRequest, getRequest, openRequest } from './requests.js';
+
+export interface LoginOptions extends ClientOptions {
+  /** The MCP server. May be left out when `requestId` or `credentialId` tells it. */
+  url?: string;
+  /** The credential request that this login answers. */
+  requestId?: string;
+  /** Logs in again under this id. */
+  credentialId?: string;
+  name?: string;
+  /** Replaces the scopes that the server advertises. */
+  scope?: string;
+  /** Handed back by `finishOAuth`. */
+  returnTo?: string;
+}
+
+export interface StartedLogin {
+  /** The page to send the person to. */
+  authorizationUrl: string;
+  /** Is answered when the login finishes. */
+  requestId: string;
+}
+
+export interface FinishedLogin {
+  credential: CredentialInfo;
+  requestId: string;
+  returnTo?: string;
+}
+
+interface Flow
+  extends Pick<LoginOptions, 'credentialId' | 'name' | 'scope' | 'returnTo' | 'redirectUri'> {
+  url: string;
+  type: string;
+  requestId: string;
+  server: AuthorizationServer;
+  client: OAuthClient;
+  codeVerifier: string;
+}
+
+// A callback brings nothing but `state`, so logins are kept outside the scopes, under a hash of it.
+type StoredLogin = { scope: string; tenant: boolean; flow: Sealed<Flow> };
+const logins = defineTable<StoredLogin>('login');
+const LOGIN_MS = 15 * 60_000;
+
+async function questionOf(
+  context: AskContext,
+  requestId: string | undefined,
+): Promise<CredentialQuestion | undefined> {
+  if (!requestId) return undefined;
+  const request = await getRequest(context, requestId);
+  if (
+    request.kind === 'credential' &&
+    request.status === 'pending' &&
+    isOAuthType(request.credentialType)
+  )
+    return request;
+  throw invalidInput(`The request ${requestId} is not waiting for an OAuth login.`);
+}
+
+/** Finds the authorization server and a client, and gives the page at which the person logs in. */
+export async function startOAuth(
+  context: AskContext,
+  options: LoginOptions,
+): Promise<StartedLogin> {
+  const question = await questionOf(context, options.requestId);
+  const credentialId = options.credentialId ?? question?.replace;
+  const existing = credentialId ? await requireCredential(context, credentialId) : undefined;
+  const url =
+    options.url ??
+    question?.serverUrl ??
+    existing?.bindings.find((binding) => 'url' in binding)?.url ??
+    '';
+  const binding = urlBinding(url);
+  if (existing && !(isOAuthType(existing.type) && isBound(existing, binding))) {
+    throw invalidInput(
+      `${quote(existing.name)} is not an OAuth credential for this server.`,
+      'Log in without its id.',
+    );
+  }
+  const previous = existing?.secret as OAuthSecret | undefined;
+  const wantedScope =
+    credentialId && (await credentialStates(context).get(credentialId))?.data.wantedScope;
+  const state = randomId('', 32);
+  const { redirectUri, name, returnTo } = options;
+
+  const started = await withHttp(
+    new URL(url),
+    { ...context, timeoutMs: OAUTH_TIMEOUT_MS },
+    async (http) => {
+      const found = await discover(http, new URL(url));
+      const { server } = found;
+      const held = previous?.server?.url === server.url ? previous.scope : undefined;
+      // Stepping up keeps what was granted before. `offline_access` is how OpenID providers grant a refresh token.
+      let scope = options.scope ?? computeScopeUnion(held, wantedScope || undefined, found.scope);
+      if (scope && server.metadata?.scopes_supported?.includes('offline_access')) {
+        scope = computeScopeUnion(scope, 'offline_access');
+      }
+      const client = await chooseClient(http, { server, scope }, options, previous);
+      const request = {
+        ...server,
+        clientInformation: clientInformation(client),
+        redirectUrl: redirectUri,
+        scope,
+        state,
+      };
+      return { ...(await startAuthorization(server.url, request)), server, client, scope };
+    },
+  ).catch((error) => Promise.reject(toLoginFailure(error)));
+
+  const type = existing?.type ?? question?.credentialType ?? 'mcpOAuth2Api';
+  const own = {
+    kind: 'credential',
+    message: `Log in to ${binding.url}`,
+    credentialType: type,
+    serverUrl: binding.url,
+  } as const;
+  const requestId =
+    options.requestId ??
+    (await openRequest(context, ['login', binding.url], { ...own, candidates: [] })).id;
+  const { authorizationUrl, ...rest } = started;
+  const flow: Flow = { ...rest, url, type, requestId, credentialId, name, returnTo, redirectUri };
+  const id = sha256(state);
+  const login = {
+    scope: context.scope,
+    tenant: context.trust.tenant,
+    flow: await context.keyring.seal(flow, `login ${id}`),
+  };
+  await logins({ store: context.store, scope: SYSTEM_SCOPE }).put(id, login, { ttlMs: LOGIN_MS });
+  return { authorizationUrl: authorizationUrl.href, requestId };
+}
+
+function unknownState(): Error {
+  return loginFailure(
+    'This login was not started here, has expired, or is already finished.',
+    'Start it again.',
+  );
+}
+
+/** Whose login a callback belongs to. */
+export async function findLogin(
+  store: Store,
+  callback: URLSearchParams,
+): Promise<Entry<StoredLogin>> {
+  const login = await logins({ store, scope: SYSTEM_SCOPE }).get(
+    sha256(callback.get('state') ?? ''),
+  );
+  if (!login) throw unknownState();
+  return login;
+}
+
+async function exchange(
+  context: AskContext,
+  flow: Flow,
+  callback: URLSearchParams,
+): Promise<OAuthSecret> {
+  const { server, client, codeVerifier, redirectUri } = flow;
+  const iss = callback.get('iss') ?? undefined;
+  const issParameterSupported =
+    server.metadata?.authorization_response_iss_parameter_supported === true;
+  // Checked first, since not even an error from the wrong issuer is to be believed.
+  validateAuthorizationResponseIssuer({
+    iss,
+    expectedIssuer: server.metadata?.issuer,
+    issParameterSupported,
+  });
+  const authorizationCode = callback.get('code');
+  if (!authorizationCode) {
+    const reason = [callback.get('error') ?? 'no code', callback.get('error_description')]
+      .filter(Boolean)
+      .join(': ');
+    throw loginFailure(`The login was not granted (${cleanText(reason, 200)}).`);
+  }
+  const information = clientInformation(client, client.clientSecret as string | undefined);
+  const request = {
+    ...server,
+    clientInformation: information,
+    authorizationCode,
+    iss,
+    codeVerifier,
+    redirectUri,
+  };
+  const tokens = await withTokenEndpoint(context, flow.url, server, ({ fetch }) =>
+    exchangeAuthorization(server.url, { ...request, fetchFn: withoutChallengePages(fetch) }),
+  );
+  return compact({
+    grant: 'authorization_code',
+    client,
+    server,
+    scope: tokens.scope ?? flow.scope,
+    tokens: toTokens(tokens),
+  });
+}
+
+/** Takes the URL that the browser was sent back to, and stores the credential. A `state` works once. */
+export async function finishOAuth(
+  context: AskContext,
+  callbackUrl: string | URL,
+): Promise<FinishedLogin> {
+  const callback = new URLSearchParams(
+    String(callbackUrl)
+      .trim()
+      .replace(/^[^?]*\?|#.*$/g, ''),
+  );
+  const { id, data, version } = await findLogin(context.store, callback);
+  const table = logins({ store: context.store, scope: SYSTEM_SCOPE });
+  if (data.scope !== context.scope || !(await table.put(id, null, { ifVersion: version })))
+    throw unknownState();
+  const flow = await context.keyring.open(data.flow, `login ${id}`);
+  const secret = await exchange(context, flow, callback).catch((error) =>
+    Promise.reject(
+      toLoginFailure(error, [String(flow.client.clientSecret ?? ''), flow.codeVerifier]),
+    ),
+  );
+  const credential = flow.credentialId
+    ? await setSecret(context, flow.credentialId, secret)
+    : await saveNewCredential(
+        context,
+        { name: flow.name, type: flow.type, secret },
+        urlBinding(flow.url),
+      );
+  // The login stands even if its request has expired or was answered meanwhile.
+  await answerRequest(context, flow.requestId, {
+    credentialId: credential.id,
+    url: flow.url,
+  }).catch((error) => {
+    if (!['unknown_request', 'already_answered'].includes(error?.code)) throw error;
+  });
+  return { credential, requestId: flow.requestId, returnTo: flow.returnTo };
+}

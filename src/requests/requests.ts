@@ -1,0 +1,197 @@
+import { maskSecrets } from '../config/mask.js';
+import type { CredentialContext } from '../credentials/credential.js';
+import type { Sealed } from '../credentials/keyring.js';
+import { defineTable, type Entry, exclusively, randomId } from '../store/records.js';
+import { codeOf, PatchbayError } from '../system/errors.js';
+import { compact, fingerprint, sameJson } from '../system/json.js';
+import { quote } from '../system/text.js';
+import { acceptAnswer } from './answers.js';
+import type { Answer, Ask, PersonRequest, Question, Reply } from './questions.js';
+
+export interface AskContext extends CredentialContext {
+  /** The id of the agent that is being edited. */
+  agent: string;
+  ask?: Ask;
+  requestUrl?: (id: string) => string;
+  requestTtlMs: number;
+}
+
+interface StoredRequest {
+  agent: string;
+  question: Sealed<Question>;
+  createdAt: string;
+  expiresAt: string;
+  reply?: Reply;
+  /** Kept after delivery until it expires, so that a UI can still see how it ended. */
+  delivered?: boolean;
+}
+
+export type Outcome = { pending: PersonRequest } | Reply;
+
+const requests = defineTable<StoredRequest>('request');
+
+function save(
+  context: AskContext,
+  { id, version }: Entry<StoredRequest>,
+  data: StoredRequest,
+): Promise<boolean> {
+  return requests(context).put(id, data, {
+    ifVersion: version,
+    ttlMs: Date.parse(data.expiresAt) - Date.now(),
+  });
+}
+
+async function toRequest(
+  context: AskContext,
+  { id, data }: Entry<StoredRequest>,
+): Promise<PersonRequest> {
+  const { agent, createdAt, expiresAt, reply } = data;
+  return compact({
+    ...(await context.keyring.open(data.question, `request ${id}`)),
+    id,
+    agent,
+    status: !reply ? 'pending' : 'skipped' in reply ? 'declined' : 'answered',
+    createdAt,
+    expiresAt,
+    url: context.requestUrl?.(id),
+    credentialId: reply && 'credentialId' in reply ? reply.credentialId : undefined,
+  });
+}
+
+async function requireStored(context: AskContext, id: string): Promise<Entry<StoredRequest>> {
+  const stored = await requests(context).get(id);
+  if (stored) return stored;
+  throw new PatchbayError(
+    'unknown_request',
+    `There is no request ${quote(id)}. It may have expired.`,
+    {
+      hint: 'Make the call again that asked for it.',
+    },
+  );
+}
+
+export async function getRequest(context: AskContext, id: string): Promise<PersonRequest> {
+  return toRequest(context, await requireStored(context, id));
+}
+
+/** The scope's unanswered requests, oldest first. */
+export async function pendingRequests(context: AskContext): Promise<PersonRequest[]> {
+  const open = (await requests(context).list()).filter(({ data }) => !data.reply);
+  open.sort((a, b) => a.data.createdAt.localeCompare(b.data.createdAt));
+  return Promise.all(open.map((stored) => toRequest(context, stored)));
+}
+
+/** Records a person's answer. A request takes one answer; a faulty one is refused and leaves it open. */
+export function answerRequest(
+  context: AskContext,
+  id: string,
+  answer: Answer,
+): Promise<PersonRequest> {
+  return exclusively(context, fingerprint(id), async () => {
+    const stored = await requireStored(context, id);
+    if (stored.data.reply)
+      throw new PatchbayError('already_answered', `The request ${id} has been answered.`);
+    const data = {
+      ...stored.data,
+      reply: await acceptAnswer(context, await toRequest(context, stored), answer),
+    };
+    await save(context, stored, data);
+    return toRequest(context, { ...stored, data });
+  });
+}
+
+// An id starts with a hash of the call that asked, which is how the same call finds its request again.
+const idPrefix = (context: AskContext, call: unknown): string =>
+  `req_${fingerprint([context.agent, call]).slice(0, 16)}`;
+
+async function undelivered(context: AskContext, call: unknown): Promise<Entry<StoredRequest>[]> {
+  return (await requests(context).list({ prefix: idPrefix(context, call) })).filter(
+    ({ data }) => !data.delivered,
+  );
+}
+
+/** The answer that waits for this call. Of all callers, in any process, one gets it. */
+export async function takeReply(context: AskContext, call: unknown): Promise<Reply | undefined> {
+  for (const stored of await undelivered(context, call)) {
+    const { data } = stored;
+    if (data.reply && (await save(context, stored, { ...data, delivered: true })))
+      return data.reply;
+  }
+  return undefined;
+}
+
+/** Drops the open requests of a call that no longer needs an answer. */
+export async function withdrawRequests(context: AskContext, call: unknown): Promise<void> {
+  for (const { id, version } of await undelivered(context, call))
+    await requests(context).put(id, null, { ifVersion: version });
+}
+
+/** The open request of this call, which is stored if there is none. */
+export async function openRequest(
+  context: AskContext,
+  call: unknown,
+  question: Question,
+): Promise<PersonRequest> {
+  const [open] = await undelivered(context, call);
+  if (open) return toRequest(context, open);
+  const id = randomId(idPrefix(context, call), 4);
+  const data = {
+    agent: context.agent,
+    // A command that needs consent may hold a secret that someone left in the config.
+    question: sameJson(maskSecrets(question), question)
+      ? { plain: question }
+      : await context.keyring.seal(question, `request ${id}`),
+    createdAt: new Date().toISOString(),
+    expiresAt: new Date(Date.now() + context.requestTtlMs).toISOString(),
+  };
+  await requests(context).put(id, data, { ttlMs: context.requestTtlMs });
+  return toRequest(context, { id, data, version: '' });
+}
+
+/** The one way to ask the person. `call` is whatever makes two calls the same call. */
+export async function askPerson(
+  context: AskContext,
+  call: unknown,
+  question: Question,
+): Promise<Outcome> {
+  const waiting = await takeReply(context, call);
+  if (waiting) return waiting;
+  const request = await exclusively(context, idPrefix(context, call), () =>
+    openRequest(context, call, question),
+  );
+  const answer = (await context.ask?.(request)) ?? 'later';
+  if (answer !== 'later') {
+    // It may have been answered elsewhere meanwhile, and the first answer stands.
+    await answerRequest(context, request.id, answer).catch(
+      (error) => codeOf(error) === 'already_answered' || Promise.reject(error),
+    );
+  }
+  // While the host was asking, the answer may also have come another way, such as an OAuth callback.
+  return (await takeReply(context, call)) ?? { pending: request };
+}
+
+export function pendingHint({ id, url }: PersonRequest): string {
+  const where = url ? `at ${url}` : `in the app, or with \`patchbay answer ${id}\``;
+  return `The person has to answer this ${where}. Once they have, make the same call again.`;
+}
+
+export interface Pending {
+  pending: true;
+  requestId: string;
+  url?: string;
+  hint: string;
+}
+
+export function toPending(request: PersonRequest): Pending {
+  return compact({
+    pending: true,
+    requestId: request.id,
+    url: request.url,
+    hint: pendingHint(request),
+  });
+}
+
+/** Whether this call has a request whose answer has not been delivered yet. */
+export async function isOpen(context: AskContext, call: unknown): Promise<boolean> {
+  return (await undelivered(context, call)).length > 0;
+}

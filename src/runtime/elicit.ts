@@ -1,0 +1,45 @@
+import type { ElicitRequest, ElicitResult } from '@modelcontextprotocol/client';
+import type { AskContext } from '../requests/requests.js';
+import { compileValidator } from '../schemas/validate.js';
+import { propertiesOf } from '../schemas/walk.js';
+import { randomId } from '../store/records.js';
+import { parseHttpUrl } from '../system/fetch.js';
+import { compact, isObject, mapValues, own } from '../system/json.js';
+import { cleanText } from '../system/text.js';
+
+const DECLINE = { action: 'decline' } as const;
+
+/** Puts a server's question to the person. A call is waiting on it, so "later" declines, and nothing is stored. */
+export async function elicit(
+  context: AskContext,
+  server: string,
+  params: ElicitRequest['params'],
+  secrets: string[],
+): Promise<ElicitResult> {
+  const schema = 'requestedSchema' in params ? params.requestedSchema : undefined;
+  const pageUrl = 'url' in params ? parseHttpUrl(params.url)?.href : undefined;
+  if (!context.ask || !(schema ?? pageUrl)) return DECLINE;
+  const answer = await context.ask(
+    compact({
+      kind: 'elicitation',
+      message: cleanText(params.message, 2000, secrets),
+      server,
+      schema,
+      pageUrl,
+      id: randomId('req_'),
+      agent: context.agent,
+      status: 'pending',
+      createdAt: new Date().toISOString(),
+      expiresAt: new Date(Date.now() + context.requestTtlMs).toISOString(),
+    }),
+  );
+  if (!schema) return own(answer, 'approved') === true ? { action: 'accept' } : DECLINE;
+  const given = own(answer, 'content');
+  if (!isObject(given)) return DECLINE;
+  // Only what the server asked for goes to it.
+  const content = compact(
+    mapValues(propertiesOf(schema), (property, key) => own(given, key) ?? own(property, 'default')),
+  );
+  const fault = (await compileValidator(schema, context.limits))(content);
+  return fault ? DECLINE : { action: 'accept', content: content as ElicitResult['content'] };
+}

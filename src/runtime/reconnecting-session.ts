@@ -1,0 +1,126 @@
+import {
+  type CallToolResult,
+  type Client,
+  type ElicitResult,
+  SdkError,
+  SdkErrorCode,
+  type Tool,
+} from '@modelcontextprotocol/client';
+import type { ServerEntry } from '../config/schema.js';
+import { toFailure } from '../mcp/diagnose.js';
+import { noteRejection, type OpenSession, openSession } from '../mcp/open-session.js';
+import type { ServerTool } from '../mcp/tool-list.js';
+import { PatchbayError } from '../system/errors.js';
+import type { ConnectContext } from '../verify/connection.js';
+import { elicit } from './elicit.js';
+
+export interface ConnectionOptions {
+  /** For one call. Progress from the server starts it anew. Default: 60 s. */
+  callTimeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+/** A lasting connection to one server, which is made anew when it is lost. */
+export interface Connection {
+  first: OpenSession;
+  call(tool: ServerTool, args: unknown, signal?: AbortSignal): Promise<CallToolResult>;
+  secrets(): string[];
+  close(): Promise<void>;
+}
+
+/** The server turned the request away at the door because it no longer knows the session, so nothing has run. */
+function isUnknownSession({ details: { status } }: PatchbayError, { link }: OpenSession): boolean {
+  return (status === 404 || status === 400) && link.hasSession;
+}
+
+export async function openConnection(
+  context: ConnectContext,
+  entry: ServerEntry,
+  { callTimeoutMs = 60_000, signal }: ConnectionOptions,
+): Promise<Connection> {
+  const secrets = new Set<string[]>();
+  const capabilities = { elicitation: { form: {}, url: {} } };
+  const allSecrets = (): string[] => [...new Set([...secrets].flat())];
+  const prepare = (client: Client): void =>
+    client.setRequestHandler(
+      'elicitation/create',
+      ({ params }): Promise<ElicitResult> => elicit(context, entry.name, params, allSecrets()),
+    );
+  let closed = false;
+
+  async function open(abort?: AbortSignal): Promise<OpenSession> {
+    const session = await openSession(context, entry, { capabilities, prepare, signal: abort });
+    secrets.add(session.attempt.access.secrets);
+    return session;
+  }
+
+  const first = await open(signal);
+  let current = Promise.resolve(first);
+
+  /** The live session. Callers that find the same one dead share one reconnect. */
+  async function live(): Promise<OpenSession> {
+    const seen = current;
+    const session = await seen.catch(() => undefined);
+    if (closed) throw new PatchbayError('unreachable', "The agent's connections have been closed.");
+    if (session && !session.link.broken.aborted) return session;
+    if (current === seen) current = Promise.resolve(session?.link.end()).then(() => open());
+    return current;
+  }
+
+  async function call(
+    tool: ServerTool,
+    args: unknown,
+    abort: AbortSignal | undefined,
+    mayRepeat: boolean,
+  ): Promise<CallToolResult> {
+    const session = await live();
+    // Output is checked by our own validator, so the SDK is given only what it needs for mirroring headers.
+    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
+    const options = {
+      signal: abort,
+      timeout: callTimeoutMs,
+      resetTimeoutOnProgress: true,
+      onprogress: () => {},
+      toolDefinition,
+    };
+    try {
+      return await session.client.callTool(
+        { name: tool.name, arguments: args as Record<string, unknown> },
+        options,
+      );
+    } catch (error) {
+      if (abort?.aborted)
+        throw new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
+      if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
+        throw new PatchbayError(
+          'timeout',
+          `The server did not answer within ${callTimeoutMs} ms. The call may have run.`,
+        );
+      }
+      const failure = toFailure(
+        session.link.broken.aborted ? session.link.broken.reason : error,
+        session.attempt,
+      );
+      await noteRejection(session.attempt.access, failure);
+      if (mayRepeat && isUnknownSession(failure, session)) {
+        await session.link.end();
+        return call(tool, args, abort, false);
+      }
+      if (!['unreachable', 'spawn_failed', 'server_error'].includes(failure.code)) throw failure;
+      throw new PatchbayError(
+        failure.code,
+        `${failure.message} The call may have run, and was not repeated.`,
+      );
+    }
+  }
+
+  return {
+    first,
+    secrets: allSecrets,
+    call: (tool, args, abort) => call(tool, args, abort, true),
+    async close() {
+      closed = true;
+      await (await current.catch(() => undefined))?.link.end();
+    },
+  };
+}

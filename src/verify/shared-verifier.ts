@@ -1,0 +1,40 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { isRemote, type ServerEntry } from '../config/schema.js';
+import { connectionKey } from '../config/servers.js';
+import type { Context } from '../policy/refusal.js';
+import type { Verifier } from '../policy/rules/connection-works.js';
+import { PatchbayError } from '../system/errors.js';
+import { type Verification, verifyConnection } from './connection.js';
+
+const PER_ORIGIN = 4;
+const RETRY_DELAYS_MS = [1000, 2000, 4000, 8000];
+const LONGEST_WAIT_MS = 60_000;
+
+async function verifyPatiently(context: Context, entry: ServerEntry): Promise<Verification> {
+  for (const delayMs of RETRY_DELAYS_MS) {
+    try {
+      return await verifyConnection(context, entry);
+    } catch (error) {
+      if (!(error instanceof PatchbayError) || error.code !== 'rate_limited') throw error;
+      // The wait holds its place, so the origin gets fewer requests meanwhile.
+      await sleep(Math.min(Math.max(error.details.retryAfterMs ?? 0, delayMs), LONGEST_WAIT_MS));
+    }
+  }
+  return verifyConnection(context, entry);
+}
+
+/** Verifies each distinct connection once for a whole run, and a few at a time for each origin. */
+export function sharedVerifier(): Verifier {
+  const results = new Map<string, Promise<Verification>>();
+  const origins = new Map<string, LimitFunction>();
+  return (context, entry) => {
+    const origin = isRemote(entry) ? new URL(entry.url).origin : 'this computer';
+    const limit = origins.get(origin) ?? pLimit(PER_ORIGIN);
+    origins.set(origin, limit);
+    const key = connectionKey(entry);
+    const result = results.get(key) ?? limit(verifyPatiently, context, entry);
+    results.set(key, result);
+    return result;
+  };
+}
