@@ -4,7 +4,8 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStore, verifyServer } from 'mcp-patchbay';
-import { openServices } from '../dist/core.js';
+import { openCore } from '../dist/core.js';
+import { OPERATOR } from '../dist/policy/trust.js';
 import { verifyAgent } from '../dist/write/drift.js';
 import {
   at,
@@ -77,11 +78,11 @@ if (peers) {
 
 const { url } = await serve([at('bench/fixtures/plain-server.mjs')]);
 
-const services = openServices({ home: folder() });
+const core = openCore({ home: folder() });
 const fleet = (length) => async () => {
   const mcpServers = Array.from({ length }, (_, i) => ({ name: `s${i}`, url: `${url}/slow/${i}` }));
   const { servers } = await verifyAgent(
-    services.contextFor({ config: { read: async () => ({ mcpServers }) } }, 'operator'),
+    core.contextFor({ config: { read: async () => ({ mcpServers }) } }, OPERATOR),
   );
   assert(servers.every(({ ok }) => ok));
 };

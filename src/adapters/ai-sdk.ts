@@ -2,6 +2,8 @@ import { dynamicTool, jsonSchema, type Tool } from 'ai';
 import { mapValues } from '../system/json.js';
 import { pendingRequestId, resultText, type Toolset } from './toolset.js';
 
+export type { AnyTool, Toolset } from './toolset.js';
+
 export { pendingRequestId };
 
 /** The tools of a builder or of a connected agent, for the AI SDK's `generateText` and `streamText`. */

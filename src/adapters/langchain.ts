@@ -1,6 +1,8 @@
 import { type StructuredToolInterface, tool } from '@langchain/core/tools';
 import { pendingRequestId, resultText, type Toolset } from './toolset.js';
 
+export type { AnyTool, Toolset } from './toolset.js';
+
 export { pendingRequestId };
 
 /** The tools of a builder or of a connected agent, for LangChain. A tool message's `artifact` is the whole result. */

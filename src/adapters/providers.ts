@@ -4,6 +4,8 @@ import { type JsonObject, parseJsonOr } from '../system/json.js';
 import { offerNearest, quote } from '../system/text.js';
 import { isFailure, pendingRequestId, resultText, type Toolset } from './toolset.js';
 
+export type { AnyTool, Toolset } from './toolset.js';
+
 export interface Dispatched<Reply> {
   /** What to send back to the API. */
   reply: Reply;
@@ -20,7 +22,7 @@ export interface ProviderTools<Definition, Call, Reply> {
   dispatch(call: Call, options?: { signal?: AbortSignal }): Promise<Dispatched<Reply>>;
 }
 
-interface Described {
+export interface DescribedTool {
   name: string;
   description: string;
 }
@@ -71,7 +73,7 @@ export function openAiTools(
   toolset: Toolset,
   { strict = false }: { strict?: boolean } = {},
 ): ProviderTools<
-  { type: 'function'; function: Described & { parameters: JsonObject; strict: boolean } },
+  { type: 'function'; function: DescribedTool & { parameters: JsonObject; strict: boolean } },
   { id: string; function: { name: string; arguments: string } },
   { role: 'tool'; tool_call_id: string; content: string }
 > {
@@ -94,7 +96,7 @@ export function openAiTools(
 export function anthropicTools(
   toolset: Toolset,
 ): ProviderTools<
-  Described & { input_schema: JsonObject & { type: 'object' } },
+  DescribedTool & { input_schema: JsonObject & { type: 'object' } },
   { id: string; name: string; input: unknown },
   { type: 'tool_result'; tool_use_id: string; content: string; is_error: boolean }
 > {
@@ -119,7 +121,7 @@ export function anthropicTools(
 export function geminiTools(
   toolset: Toolset,
 ): ProviderTools<
-  Described & { parameters?: JsonObject },
+  DescribedTool & { parameters?: JsonObject },
   { id?: string; name: string; args?: unknown },
   { functionResponse: { id?: string; name: string; response: JsonObject } }
 > {

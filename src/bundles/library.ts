@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Trust } from '../credentials/credential.js';
 import {
   type Environment,
   inheritedEnvironment,
@@ -36,19 +35,21 @@ export interface BundleOptions {
   healthChecks?: boolean;
 }
 
+/** Each scope has its own tasks, and only a caller that may use the host gets its variables. */
+export interface BundleCaller {
+  scope: string;
+  trust: { usesHost: boolean };
+}
+
 export interface BundleLibrary {
   readonly healthChecks: boolean;
   all(): Promise<Bundle[]>;
   get(name: string): Promise<Bundle>;
   /** Changes whenever the bundle's files do. */
   stamp(name: string): Promise<string | undefined>;
-  runtime(bundle: string, user: { scope: string; trust: Trust }, secrets: Environment): Runtime;
+  runtime(bundle: string, caller: BundleCaller, secrets: Environment): Runtime;
   /** Ends the background tasks. */
   close(): Promise<void>;
-}
-
-export interface BundleContext {
-  bundles: BundleLibrary;
 }
 
 // Shared by all libraries, so that a builder made per request parses nothing twice.
@@ -128,8 +129,8 @@ export function createBundleLibrary(
       const key = JSON.stringify([scope, bundle]);
       const own = tasks.get(key) ?? new Tasks();
       tasks.set(key, own);
-      const passed = trust.tenant ? {} : pickEnvironment(bundleEnv);
-      const inherited = trust.tenant ? minimalEnvironment() : inheritedEnvironment();
+      const passed = trust.usesHost ? pickEnvironment(bundleEnv) : {};
+      const inherited = trust.usesHost ? inheritedEnvironment() : minimalEnvironment();
       return {
         secrets,
         readable: passed,

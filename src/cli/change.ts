@@ -1,7 +1,8 @@
 import { previewDiff } from '../config/diff.js';
 import { maskSecrets } from '../config/mask.js';
 import { configHash } from '../config/servers.js';
-import type { Refused, WriteOptions, WriteResult } from '../write/write.js';
+import type { EditOptions } from '../write/editor.js';
+import type { Refused, WriteResult } from '../write/result.js';
 import { colorDiff, errorColors, safe, showWarnings } from './output.js';
 import type { Cli } from './session.js';
 
@@ -22,7 +23,7 @@ export const configName = ({ flags }: Cli): string => flags.agent ?? flags.confi
 /** Tries the write, shows its diff, asks a person who is there, and makes it. Prints nothing under `--json`. */
 export async function confirmAndWrite(
   cli: Cli<WriteFlags>,
-  write: (options: WriteOptions) => Promise<WriteResult>,
+  write: (options: EditOptions) => Promise<WriteResult>,
 ): Promise<WriteResult> {
   const { json, dryRun, yes, verify } = cli.flags;
   const options = { noVerify: verify === false || undefined, dryRun };
@@ -30,7 +31,7 @@ export async function confirmAndWrite(
 
   const asks = cli.interactive && !yes && !dryRun;
   // What a person agrees to is this diff, so the config must not have moved on meanwhile.
-  const seen = asks ? { baseHash: configHash((await cli.context.config.read()) ?? {}) } : {};
+  const seen = asks ? { baseConfigHash: configHash((await cli.context.config.read()) ?? {}) } : {};
   const tried = await write({ ...options, ...seen, dryRun: true });
   if (!tried.ok) return tried;
   const diff = await previewDiff(cli.context.config, tried.config);

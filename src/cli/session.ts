@@ -1,8 +1,10 @@
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
 import { configFile } from '../config/file.js';
-import { asModel, openServices, type PatchbayOptions, type Services } from '../core.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
+import { asModel, type Core, openCore } from '../core.js';
+import type { PatchbayOptions } from '../options.js';
+import { OPERATOR, trustInScope } from '../policy/trust.js';
 import type { Ask } from '../requests/questions.js';
 import type { Store } from '../store/store.js';
 import { decodeText } from '../system/encoding.js';
@@ -33,7 +35,7 @@ export interface CommonFlags {
 export interface Cli<Flags = unknown> {
   flags: CommonFlags & Flags;
   options: PatchbayOptions;
-  services: Services;
+  core: Core;
   /** The agent that the flags name, with the operator's trust. */
   context: Context;
   /** The same with a model's trust, and nobody to ask. */
@@ -93,26 +95,26 @@ export async function openCli(flags: CommonFlags): Promise<Cli> {
   const home = defaultHome();
   const store = await openDatabase(flags.database ?? process.env.PATCHBAY_DATABASE_URL);
   const options = { ...toOptions(flags, await readSettings(home)), home, store };
-  const services = openServices(options);
-  const { limits } = services;
+  const core = openCore(options);
+  const { limits } = core;
   const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY) && !flags.json;
   const { scope = 'default', agent } = flags;
   const config = agent
-    ? (await import('../config/stored.js')).storedConfig({ store: services.store, scope }, agent)
+    ? (await import('../config/stored.js')).storedConfig({ store: core.store, scope }, agent)
     : configFile(flags.config, { limits });
 
   const ask: Ask = async (request) => {
     if (request.kind === 'consent' && flags.yes) return { approved: true };
     return interactive ? (await import('./ask.js')).askOnTerminal(cli, request) : 'later';
   };
-  const context = services.contextFor({ config, scope, actor: userName(), ask }, 'operator');
+  const context = core.contextFor({ config, scope, actor: userName(), ask }, OPERATOR);
   const cli: Cli = {
     flags,
     options,
-    services,
+    core,
     context,
     interactive,
-    model: () => asModel(services.contextFor({ config, scope, actor: 'model' }, 'person')),
+    model: () => asModel(core.contextFor({ config, scope }, trustInScope(scope))),
     print(value, lines) {
       if (flags.json) return printJson(value);
       for (const line of lines()) process.stdout.write(`${line}\n`);
@@ -132,7 +134,7 @@ export async function openCli(flags: CommonFlags): Promise<Cli> {
       process.exitCode = 1;
     },
     async close() {
-      await services.close();
+      await core.close();
       await store?.close();
     },
   };

@@ -1,11 +1,13 @@
 // From an entry to a portable server, with a variable in the place of each secret.
 
+import type { RemoteEntry, ServerEntry } from '../config/entry.js';
+import { isRemote } from '../config/entry.js';
 import { looksSecret, secretsIn } from '../config/mask.js';
-import { isOAuthType, isRemote, type RemoteEntry, type ServerEntry } from '../config/schema.js';
+import { isOAuthType } from '../config/schema.js';
+import type { Context } from '../context.js';
 import type { Credential } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { authenticationOf, toHeaders, toVariables, type Value } from '../credentials/secret.js';
-import type { Context } from '../policy/refusal.js';
 import { REFERENCE } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues } from '../system/json.js';

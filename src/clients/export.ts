@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { textDiff } from '../config/diff.js';
+import type { ServerEntry } from '../config/entry.js';
 import { secretsIn } from '../config/mask.js';
-import type { ServerEntry } from '../config/schema.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import { loosening } from '../policy/restrictions.js';
 import { decodeText } from '../system/encoding.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';

@@ -1,7 +1,7 @@
 // From a portable server to an entry, and the secret that goes with it.
 
+import type { ServerEntry } from '../config/entry.js';
 import { looksSecret, secretsIn } from '../config/mask.js';
-import type { ServerEntry } from '../config/schema.js';
 import { requireEntry } from '../config/servers.js';
 import { ENVIRONMENT, type Value } from '../credentials/secret.js';
 import { hasReference, REFERENCE } from '../system/environment.js';

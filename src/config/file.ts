@@ -4,11 +4,13 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { ignore } from '../system/async.js';
 import { decodeText } from '../system/encoding.js';
 import { readIfPresent, updateFile } from '../system/files.js';
+import { compact } from '../system/json.js';
 import { DEFAULT_LIMITS, type Limits, overLimit } from '../system/limits.js';
 import { type Document, parseDocument } from './edit/document.js';
 import type { AgentConfig } from './schema.js';
 import { configHash } from './servers.js';
 import type { ConfigStore } from './store.js';
+import { withTraits } from './traits.js';
 
 export interface ConfigFile extends ConfigStore {
   /** The file's real path. */
@@ -26,10 +28,20 @@ function canonicalPath(path: string): string {
   }
 }
 
-/** An agent in a JSON, JSONC or YAML file, which is edited in place. A missing file is an empty config. */
+/**
+ * An agent in a JSON, JSONC or YAML file, which is edited in place. A missing file is an empty
+ * config. Its limits are those of whoever uses it, unless it is given its own.
+ *
+ * @example
+ * const builder = patchbay.builder({ config: configFile('agent.yaml') });
+ */
 export function configFile(path: string, options?: { limits?: Partial<Limits> }): ConfigFile {
-  const limits = { ...DEFAULT_LIMITS, ...options?.limits };
-  const file = canonicalPath(resolve(path));
+  return openConfigFile(path, canonicalPath(resolve(path)), options?.limits ?? {});
+}
+
+/** `path` is how messages name the file. */
+function openConfigFile(path: string, file: string, given: Partial<Limits>): ConfigFile {
+  const limits = { ...DEFAULT_LIMITS, ...compact(given) };
 
   async function open(
     bytes: Buffer = Buffer.alloc(0),
@@ -44,7 +56,7 @@ export function configFile(path: string, options?: { limits?: Partial<Limits> })
     return readIfPresent(file);
   }
 
-  return {
+  const store: ConfigFile = {
     id: file,
     async read() {
       const bytes = await load();
@@ -65,6 +77,9 @@ export function configFile(path: string, options?: { limits?: Partial<Limits> })
         return edited;
       }),
   };
+  const withLimits = (others: Partial<Limits>): ConfigFile =>
+    openConfigFile(path, file, { ...others, ...compact(given) });
+  return withTraits(store, { withLimits });
 }
 
 export function isConfigFile(config: ConfigStore): config is ConfigFile {

@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { isObject, type JsonObject, toPointer } from '../system/json.js';
 import { cleanText, offerNearest, quote } from '../system/text.js';
+import type { ServerEntry } from './entry.js';
+import { isRemote } from './entry.js';
 
 /** n8n's ways to authenticate, and the type of credential that each takes. */
 export const CREDENTIAL_TYPES = {
@@ -103,23 +105,21 @@ const stdioEntry = z.strictObject({
 
 export const ENTRY_SCHEMAS = { remote: remoteEntry, bundle: bundleEntry, stdio: stdioEntry };
 
-export type RemoteEntry = z.output<typeof remoteEntry>;
-export type BundleEntry = z.output<typeof bundleEntry>;
-export type StdioEntry = z.output<typeof stdioEntry>;
-export type ServerEntry = RemoteEntry | BundleEntry | StdioEntry;
-/** An entry as it may be written, with the defaults left out. */
-export type ServerInput = z.input<(typeof ENTRY_SCHEMAS)[keyof typeof ENTRY_SCHEMAS]>;
 export type AgentConfig = JsonObject;
 
-export interface Fault {
-  /** A JSON Pointer. */
-  path: string;
-  code: string;
-  message: string;
+/** A zod 3 or zod 4 schema, as far as it is used here. */
+export interface AgentSchema {
+  safeParse(value: unknown): {
+    success: boolean;
+    error?: { issues: readonly { path: readonly PropertyKey[]; message: string }[] };
+  };
 }
 
-export function isRemote(entry: ServerEntry): entry is RemoteEntry {
-  return entry.transport === 'streamableHttp' || entry.transport === 'sse';
+export interface Fault<Code extends string = string> {
+  /** A JSON Pointer. */
+  path: string;
+  code: Code;
+  message: string;
 }
 
 const FIELD_HINTS = new Map([
@@ -178,8 +178,9 @@ export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; fa
   }
   const schema =
     transport === 'bundle' || transport === 'stdio' ? ENTRY_SCHEMAS[transport] : remoteEntry;
-  const { data: entry, error } = schema.safeParse(value);
-  if (!entry) return { faults: toFaults(error.issues, base, Object.keys(schema.shape)) };
+  const { data, error } = schema.safeParse(value);
+  const entry: ServerEntry | undefined = data;
+  if (!entry) return { faults: toFaults(error?.issues ?? [], base, Object.keys(schema.shape)) };
   if (isRemote(entry) && (entry.authentication ?? 'none') !== 'none' && !entry.credential) {
     const message = `${quote(entry.authentication)} needs a credential. Get its id from ask_credential.`;
     return refuse('/credential', 'credential_required', message);

@@ -8,20 +8,31 @@ import {
   sha256,
 } from '../system/json.js';
 import { offerNearest, quote } from '../system/text.js';
-import { type AgentConfig, isRemote, parseEntry, type ServerEntry } from './schema.js';
+import type { ServerEntry } from './entry.js';
+import { isRemote } from './entry.js';
+import { type AgentConfig, parseEntry } from './schema.js';
 
 export const NOT_AN_ARRAY =
   'mcpServers must be an array of servers. A map by name is the format of desktop clients; ' +
   'convert that with `patchbay import FILE --config OTHER.json`.';
 
-/** n8n's hash: SHA-256 of the compact JSON with sorted keys. */
-export function configHash(config: AgentConfig): string {
+/**
+ * n8n's hash: SHA-256 of the compact JSON with sorted keys.
+ *
+ * @example
+ * if (configHash(row.config) !== baseHash) return false; // in your own compareAndSwap
+ */
+export function configHash(config: object): string {
   return sha256(canonicalJson(config));
 }
 
 /** The raw entries, valid or not. */
 export function serversOf(config: AgentConfig): unknown[] {
   return Array.isArray(config.mcpServers) ? config.mcpServers : [];
+}
+
+export function validEntries(config: AgentConfig): ServerEntry[] {
+  return serversOf(config).flatMap((value) => parseEntry(value).entry ?? []);
 }
 
 export function nameOf(entry: unknown): string | undefined {

@@ -1,7 +1,9 @@
 import { isOAuthType } from '../config/schema.js';
+import type { CredentialContext } from '../context.js';
 import type { Environment } from '../system/environment.js';
+import { hostFailure } from '../system/report.js';
 import { isBound } from './binding.js';
-import type { Credential, CredentialContext } from './credential.js';
+import type { Credential } from './credential.js';
 import { credentialStates } from './manage.js';
 import { ENVIRONMENT, headersOf, variablesOf } from './secret.js';
 
@@ -83,6 +85,9 @@ export async function accessThrough(
       : plainAccess(headersOf(credential));
   return {
     ...access,
+    // These run inside the SDK's transport, where the failure of a vault would pass for a server's.
+    headers: () => access.headers().catch((error) => Promise.reject(hostFailure(error))),
+    renew: (sent) => access.renew(sent).catch((error) => Promise.reject(hostFailure(error))),
     credential: { id, name, type },
     mayGoTo: (url) => isBound(credential, { url }),
     async report(rejected, wantedScope) {

@@ -1,4 +1,5 @@
-import { isRemote, type ServerEntry, type StdioEntry } from '../config/schema.js';
+import type { ServerEntry, StdioEntry } from '../config/entry.js';
+import { isRemote } from '../config/entry.js';
 import { connectionOf } from '../config/servers.js';
 import { invalidInput } from '../system/errors.js';
 import { parseHttpUrl, showUrl } from '../system/fetch.js';

@@ -1,6 +1,7 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes, scryptSync } from 'node:crypto';
 import { rename } from 'node:fs/promises';
-import { defineTable, type Entry, exclusively } from '../store/records.js';
+import { exclusively } from '../store/lease.js';
+import { defineTable, type Entry } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { randomKey, readIfPresent, secretFile } from '../system/files.js';

@@ -1,16 +1,13 @@
-import { defineTable, exclusively, randomId } from '../store/records.js';
+import type { CredentialContext, Uses } from '../context.js';
+import { exclusively } from '../store/lease.js';
+import { defineTable, randomId } from '../store/records.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
-import { own } from '../system/json.js';
+import { compact, own } from '../system/json.js';
+import { emit } from '../system/report.js';
 import { cleanText, quote } from '../system/text.js';
 import { isBound, showBinding, urlBinding } from './binding.js';
-import {
-  type Binding,
-  type Credential,
-  type CredentialContext,
-  type CredentialInfo,
-  infoOf,
-} from './credential.js';
+import { type Binding, type Credential, type CredentialInfo, infoOf } from './credential.js';
 import { credentialTypeOf, ENVIRONMENT, parseSecret, sameType, usesEnvironment } from './secret.js';
 
 export interface NewCredential {
@@ -29,25 +26,30 @@ export const credentialStates = defineTable<{ rejected: boolean; wantedScope?: s
   'credential-state',
 );
 
+export function unknownCredential(
+  { trust }: Uses<'trust'>,
+  id: string,
+  path?: string,
+): PatchbayError {
+  const hint = trust.model
+    ? 'Use the credentialId that ask_credential returns.'
+    : '`patchbay credentials list` shows the ids.';
+  const message = `There is no credential with the id ${quote(id)}.`;
+  return new PatchbayError('unknown_credential', message, compact({ hint, path }));
+}
+
 export async function requireCredential(
-  context: CredentialContext,
+  context: Uses<'credentials' | 'trust'>,
   id: string,
 ): Promise<Credential> {
   const credential = await context.credentials.get(id);
-  if (credential) return credential;
-  const hint = context.trust.model
-    ? 'Use the credentialId that ask_credential returns.'
-    : '`patchbay credentials list` shows the ids.';
-  throw new PatchbayError(
-    'unknown_credential',
-    `There is no credential with the id ${quote(id)}.`,
-    { hint },
-  );
+  if (!credential) throw unknownCredential(context, id);
+  return credential;
 }
 
 function checkedSecret({ trust }: CredentialContext, type: string, input: unknown): JsonObject {
   const secret = parseSecret(type, input);
-  if (trust.tenant && usesEnvironment(secret)) {
+  if (!trust.usesHost && usesEnvironment(secret)) {
     throw invalidInput(
       'Only the operator can take a secret from an environment variable.',
       'Give the value itself.',
@@ -76,6 +78,7 @@ export async function saveNewCredential(
     secret,
   };
   await context.credentials.save(credential);
+  emit(context, { type: 'credential.change', credentialId: credential.id, change: 'added' });
   return infoOf(credential);
 }
 
@@ -127,6 +130,7 @@ export async function setSecret(
     updatedAt,
   }));
   await credentialStates(context).put(id, null);
+  emit(context, { type: 'credential.change', credentialId: id, change: 'replaced' });
   return infoOf(changed);
 }
 
@@ -140,11 +144,10 @@ export async function replaceCredential(
   if (secret !== undefined)
     info = await setSecret(context, id, checkedSecret(context, info.type, secret));
   const newName = cleanText(name ?? '', 128);
-  if (newName)
-    info = infoOf(
-      await changeCredential(context, id, (credential) => ({ ...credential, name: newName })),
-    );
-  return info;
+  if (!newName) return info;
+  const renamed = await changeCredential(context, id, (held) => ({ ...held, name: newName }));
+  emit(context, { type: 'credential.change', credentialId: id, change: 'renamed' });
+  return infoOf(renamed);
 }
 
 export async function bindCredential(
@@ -152,11 +155,12 @@ export async function bindCredential(
   id: string,
   binding: Binding,
 ): Promise<void> {
-  await changeCredential(context, id, (credential) =>
-    isBound(credential, binding)
-      ? credential
-      : { ...credential, bindings: [...credential.bindings, binding] },
-  );
+  let added = false;
+  await changeCredential(context, id, (credential) => {
+    added = !isBound(credential, binding);
+    return added ? { ...credential, bindings: [...credential.bindings, binding] } : credential;
+  });
+  if (added) emit(context, { type: 'credential.change', credentialId: id, change: 'bound' });
 }
 
 export async function removeCredential(context: CredentialContext, id: string): Promise<void> {
@@ -165,6 +169,7 @@ export async function removeCredential(context: CredentialContext, id: string): 
     await requireCredential(context, id);
   await exclusively(context, id, () => context.credentials.remove(id));
   await credentialStates(context).put(id, null);
+  emit(context, { type: 'credential.change', credentialId: id, change: 'removed' });
 }
 
 /** The id of the one credential that is bound to this very server and was not rejected when last used. */

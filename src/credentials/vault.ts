@@ -1,4 +1,5 @@
-import { defineTable, exclusively, type Scoped } from '../store/records.js';
+import { exclusively } from '../store/lease.js';
+import { defineTable, type Scoped } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { canonicalJson, type JsonObject } from '../system/json.js';
 import { type CredentialInfo, type CredentialStore, infoOf } from './credential.js';

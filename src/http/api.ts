@@ -1,5 +1,5 @@
 import type { Handler, Context as HonoContext } from 'hono';
-import type { Services } from '../core.js';
+import type { Core } from '../core.js';
 import { findLogin, finishOAuth } from '../requests/login.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
@@ -16,7 +16,7 @@ import { credentialRoutes } from './routes/credentials.js';
 export const ROUTES = [...catalogRoutes, ...configRoutes, ...agentRoutes, ...credentialRoutes];
 
 export interface Api {
-  services: Services;
+  core: Core;
   callers: Callers;
   agents: Agents;
   baseUrl(c: HonoContext): string;
@@ -28,7 +28,7 @@ export interface Api {
 async function bodyOf(
   { body, method, mediaType }: Route,
   c: HonoContext,
-  { limits }: Services,
+  { limits }: Core,
 ): Promise<{ text: string; body: unknown }> {
   if (!body) return { text: '', body: undefined };
   if (mediaType && !c.req.header('content-type')?.toLowerCase().startsWith(mediaType)) {
@@ -43,7 +43,7 @@ async function bodyOf(
 /** Authenticates, checks the input against the route's schemas, and runs it. */
 export function handlerOf(
   route: Route,
-  { services, callers, agents, baseUrl, returnOrigins, free }: Api,
+  { core, callers, agents, baseUrl, returnOrigins, free }: Api,
 ): Handler {
   return async (c) => {
     const caller = await callers.identify(c.req.raw, c.req.header('authorization'));
@@ -65,7 +65,7 @@ export function handlerOf(
 
     try {
       const result = await route.handle({
-        ...(await bodyOf(route, c, services)),
+        ...(await bodyOf(route, c, core)),
         params: c.req.param(),
         query: route.query && checked(route.query, c.req.query(), 'query'),
         header: (name) => c.req.header(name),
@@ -94,9 +94,9 @@ export function handlerOf(
 }
 
 /** The browser comes here without a token. `state` says whose login it is. */
-export async function oauthCallback({ services, callers }: Api, url: string): Promise<Response> {
+export async function oauthCallback({ core, callers }: Api, url: string): Promise<Response> {
   try {
-    const { data } = await findLogin(services.store, new URL(url).searchParams);
+    const { data } = await findLogin(core.store, new URL(url).searchParams);
     const { returnTo, requestId } = await finishOAuth(callers.contextOf(data), url);
     if (!returnTo) return messagePage('You are logged in', 'You can close this tab.');
     const target = new URL(returnTo);

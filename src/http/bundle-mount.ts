@@ -1,9 +1,10 @@
 import type { Hosted } from '../bundles/server.js';
+import type { Context } from '../context.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
 import { ENVIRONMENT, variablesOf } from '../credentials/secret.js';
-import type { Context } from '../policy/refusal.js';
 import type { Listing } from '../registry/source.js';
-import { defineTable, exclusively, randomId } from '../store/records.js';
+import { exclusively } from '../store/lease.js';
+import { defineTable, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { sha256 } from '../system/json.js';
 import { unauthorized } from './gate.js';
@@ -37,7 +38,7 @@ export async function issueBundleToken(
     url,
     secret: token,
   });
-  const grant = { scope: context.scope, tenant: context.trust.tenant, bundle, credential };
+  const grant = { scope: context.scope, tenant: !context.trust.usesHost, bundle, credential };
   await grants({ store: context.store, scope: SYSTEM_SCOPE }).put(sha256(token), grant);
   return { token, credential };
 }

@@ -1,7 +1,8 @@
 import type { ConfigStore } from '../config/store.js';
-import { DEFAULT_SCOPE, type Services } from '../core.js';
+import type { Context } from '../context.js';
+import type { Core } from '../core.js';
 import type { CredentialStore } from '../credentials/credential.js';
-import type { Context } from '../policy/refusal.js';
+import { DEFAULT_SCOPE, OPERATOR, TENANT } from '../policy/trust.js';
 import { bundleUrl, publishBundle } from './bundle-mount.js';
 import { tokenMatcher, tokenOf, unauthorized } from './gate.js';
 
@@ -26,16 +27,15 @@ export interface CallerOptions {
   credentials?(scope: string): CredentialStore;
 }
 
-export type Caller = Identity & { tenant: boolean };
+export type HttpCaller = Identity & { tenant: boolean };
 
-export function createCallers(
-  services: Services,
-  options: CallerOptions,
-  publicUrl: string | undefined,
-) {
+export function createCallers(core: Core, options: CallerOptions, publicUrl: string | undefined) {
   const [isOperator, isModel] = [tokenMatcher(options.token), tokenMatcher(options.toolsToken)];
 
-  async function identify(request: Request, authorization: string | undefined): Promise<Caller> {
+  async function identify(
+    request: Request,
+    authorization: string | undefined,
+  ): Promise<HttpCaller> {
     const token = tokenOf(authorization);
     if (isOperator(token)) return { scope: DEFAULT_SCOPE, tenant: false };
     if (isModel(token)) return { scope: DEFAULT_SCOPE, tenant: false, toolsOnly: true };
@@ -46,13 +46,14 @@ export function createCallers(
     return { ...identity, tenant: true };
   }
 
-  function contextOf({ scope, actor, tenant }: Caller, config?: ConfigStore): Context {
-    const context = services.contextFor(
+  function contextOf({ scope, actor, tenant }: HttpCaller, config?: ConfigStore): Context {
+    const context = core.contextFor(
       { scope, actor, config, credentials: options.credentials?.(scope) },
-      tenant ? 'tenant' : 'operator',
+      tenant ? TENANT : OPERATOR,
     );
     // The Host header is the caller's to choose, so without a public URL we do not know where our bundles are.
     if (!publicUrl) return context;
+    context.requestUrl ??= (id) => `${publicUrl}/#/requests/${id}`;
     context.network.ownPrefix = `${publicUrl}/bundles/`;
     context.publishBundle = (bundle) =>
       publishBundle(context, bundle, bundleUrl(publicUrl, bundle));

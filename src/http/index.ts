@@ -1,10 +1,15 @@
 import { Hono, type Context as HonoContext } from 'hono';
 import { maskSecrets } from '../config/mask.js';
-import { openServices, type PatchbayOptions } from '../core.js';
+import { openCore } from '../core.js';
+import type { PatchbayOptions } from '../options.js';
+import type { Patchbay } from '../patchbay.js';
+import { coreOf } from '../patchbay.js';
+import { OPERATOR } from '../policy/trust.js';
 import { SYSTEM_SCOPE } from '../store/store.js';
 import { lazy } from '../system/async.js';
 import { invalidInput, messageOf, PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
+import { reportTo } from '../system/report.js';
 import { agentsInFolder, agentsInStore } from './agents.js';
 import { type Api, handlerOf, oauthCallback, ROUTES } from './api.js';
 import { holderOf, hostedFor } from './bundle-mount.js';
@@ -13,9 +18,12 @@ import { CONSOLE_FILES, consoleFile } from './console-files.js';
 import { type GateOptions, gate, tokenOf, trustedOrigins } from './gate.js';
 import { json, problemOf } from './problem.js';
 
-export type { Identity } from './callers.js';
+export type { CallerOptions, Identity } from './callers.js';
+export type { GateOptions } from './gate.js';
 
 export interface HandlerOptions extends PatchbayOptions, CallerOptions, GateOptions {
+  /** Serves this instance, whose options then hold. It stays yours to close. */
+  patchbay?: Patchbay;
   /** The path below which the handler is mounted, such as `/patchbay`. `publicUrl` includes it. */
   basePath?: string;
   /** Keeps agents as files in this folder, and not in the store. */
@@ -31,7 +39,13 @@ export interface Handler {
   close(): Promise<void>;
 }
 
-/** The REST API, the console and the bundles, as a fetch handler for any server. */
+/**
+ * The REST API, the console and the bundles, as a fetch handler for any server.
+ *
+ * @example
+ * const handler = createHandler({ patchbay, basePath: '/patchbay', authenticate: tenantOf });
+ * app.all('/patchbay/*', (c) => handler.fetch(c.req.raw));
+ */
 export function createHandler(options: HandlerOptions): Handler {
   const { log, agentsDir, authenticate, maxVerifications = 32 } = options;
   if (!options.token && !options.toolsToken && !authenticate)
@@ -39,15 +53,12 @@ export function createHandler(options: HandlerOptions): Handler {
   const returnOrigins = trustedOrigins(options);
   const basePath = (options.basePath ?? '').replace(/\/$/, '');
   const publicUrl = options.publicUrl && showUrl(options.publicUrl).replace(/\/$/, '');
-  const services = openServices({
-    requestUrl: publicUrl ? (id) => `${publicUrl}/#/requests/${id}` : undefined,
-    ...options,
-  });
+  const core = options.patchbay ? coreOf(options.patchbay) : openCore(options);
   const api: Api = {
-    services,
+    core,
     returnOrigins,
-    callers: createCallers(services, options, publicUrl),
-    agents: agentsDir ? agentsInFolder(agentsDir, services.limits) : agentsInStore(services.store),
+    callers: createCallers(core, options, publicUrl),
+    agents: agentsDir ? agentsInFolder(agentsDir, core.limits) : agentsInStore(core.store),
     baseUrl: (c) => publicUrl ?? new URL(c.req.url).origin + basePath,
     free: { verifications: maxVerifications },
   };
@@ -68,7 +79,7 @@ export function createHandler(options: HandlerOptions): Handler {
       throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
     const context = caller
       ? api.callers.contextOf(caller)
-      : await holderOf(services.store, token, name, api.callers.contextOf);
+      : await holderOf(core.store, token, name, api.callers.contextOf);
     const { mcpEndpoint } = await import('./bundle-host.js');
     const hosted = await hostedFor(context, name).catch((error) =>
       Promise.reject(
@@ -81,7 +92,7 @@ export function createHandler(options: HandlerOptions): Handler {
   const app = new Hono<{ Variables: { scope: string } }>().basePath(basePath);
   app.get('/health', () => json({ status: 'ok' }));
   app.get('/ready', () =>
-    services.store.list(SYSTEM_SCOPE, 'keyring').then(() => json({ status: 'ready' })),
+    core.store.list(SYSTEM_SCOPE, 'keyring').then(() => json({ status: 'ready' })),
   );
   if (log) {
     app.use(async (c, next) => {
@@ -123,6 +134,11 @@ export function createHandler(options: HandlerOptions): Handler {
           new PatchbayError('no_route', 'There is no such route.', { hint: 'See /openapi.json.' }),
         ),
   );
-  app.onError(problemOf);
-  return { fetch: async (request) => app.fetch(request), close: services.close };
+  app.onError((error) => {
+    const problem = problemOf(error);
+    if (problem.status >= 500) reportTo(core.contextFor({}, OPERATOR), 'an HTTP request')(error);
+    return problem;
+  });
+  const close = options.patchbay ? async () => {} : core.close;
+  return { fetch: async (request) => app.fetch(request), close };
 }

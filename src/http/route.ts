@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { toFaults } from '../config/schema.js';
 import type { ConfigStore } from '../config/store.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { deeperThan, parseJsonOr } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';

@@ -1,11 +1,13 @@
-import type { BundleContext } from '../bundles/library.js';
+import type { ServerEntry } from '../config/entry.js';
+import { isRemote } from '../config/entry.js';
 import { secretsIn } from '../config/mask.js';
-import { isRemote, type ServerEntry } from '../config/schema.js';
+import type { ConnectContext } from '../context.js';
 import { type Access, accessThrough, plainAccess } from '../credentials/access.js';
 import { requireCredential } from '../credentials/manage.js';
-import type { AskContext } from '../requests/requests.js';
 import { deadline } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
+import { networkFor } from '../system/guard.js';
+import { reportTo } from '../system/report.js';
 import { cleanText } from '../system/text.js';
 import type { Attempt } from './channel.js';
 import { toFailure, wantedScopeOf } from './diagnose.js';
@@ -24,7 +26,7 @@ export interface OpenSession extends Session {
 }
 
 async function connectBy(
-  context: AskContext & BundleContext,
+  context: ConnectContext,
   entry: ServerEntry,
   attempt: Attempt,
   options: OpenOptions,
@@ -44,11 +46,11 @@ export async function noteRejection(access: Access, failure: PatchbayError): Pro
 
 /** Connects to an entry that has passed `permit`, within one deadline. The caller ends the session's link. */
 export async function openSession(
-  context: AskContext & BundleContext,
+  context: ConnectContext,
   entry: ServerEntry,
   options: OpenOptions,
 ): Promise<OpenSession> {
-  const { limits, network } = context;
+  const { limits } = context;
   const access = entry.credential
     ? await accessThrough(context, await requireCredential(context, entry.credential))
     : plainAccess();
@@ -63,7 +65,7 @@ export async function openSession(
     });
   const attempt: Attempt = {
     access,
-    network,
+    network: networkFor(context),
     limits,
     timeoutMs,
     deadline: deadline(timeoutMs, late, options.signal),
@@ -72,7 +74,7 @@ export async function openSession(
   let session: Session | undefined;
   try {
     session = await connectBy(context, entry, attempt, options);
-    await access.report(false);
+    await access.report(false).catch(reportTo(context, 'noting that a credential works'));
     return { ...session, attempt };
   } catch (error) {
     await session?.link.end();

@@ -1,5 +1,5 @@
+import type { RemoteEntry } from '../config/entry.js';
 import { maskSecrets } from '../config/mask.js';
-import type { RemoteEntry } from '../config/schema.js';
 import { plainAccess } from '../credentials/access.js';
 import { PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';

@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
+import type { StdioEntry } from '../config/entry.js';
 import { DISTINCTIVE_LENGTH, looksSecret } from '../config/mask.js';
-import type { StdioEntry } from '../config/schema.js';
 import { within } from '../system/async.js';
 import {
   type Environment,

@@ -3,20 +3,20 @@ import { diffPatch, type PatchOperation } from '../config/json-patch.js';
 import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig, Fault } from '../config/schema.js';
 import { assertServerArray, configHash } from '../config/servers.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { sameJson } from '../system/json.js';
 import { type WriteOptions, writeConfig } from '../write/write.js';
 import type { Ledger } from './ledger.js';
 import { type Migration, runUp } from './migration.js';
 
-export interface AgentOutcome {
+export interface AgentOutcome<Code extends string = string> {
   agent: string;
   /** `pending` is what a dry run gives in place of `migrated`. */
   status: 'migrated' | 'pending' | 'unchanged' | 'needs_login' | 'failed';
   /** The migrations that changed it, or would. */
   migrations?: string[];
-  errors?: Fault[];
+  errors?: Fault<Code>[];
   /** In a dry run. Secrets are masked in both. */
   patch?: PatchOperation[];
   diff?: string;

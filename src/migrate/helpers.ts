@@ -6,7 +6,7 @@ import type { Draft, Up } from './migration.js';
 type Entry = Draft['mcpServers'][number];
 
 /** Which servers are meant: by name, by URL, or with neither all of them. */
-interface Selection {
+export interface ServerSelection {
   server?: string;
   url?: string;
 }
@@ -31,7 +31,7 @@ function isAt({ url }: Entry, wanted: URL): boolean {
   );
 }
 
-function forEach({ server, url }: Selection, change: (entry: Entry) => void): Up {
+function forEach({ server, url }: ServerSelection, change: (entry: Entry) => void): Up {
   const wanted = url === undefined ? undefined : requireUrl(url);
   return ({ mcpServers }) => {
     for (const entry of mcpServers.filter(isObject)) {
@@ -70,7 +70,7 @@ export function renameTool({
   from,
   to,
   ...selection
-}: Selection & { from: string; to: string }): Up {
+}: ServerSelection & { from: string; to: string }): Up {
   return forEach(selection, ({ toolFilter, approval }) => {
     for (const list of [toolFilter, approval].filter(
       (each) => Array.isArray(each?.tools) && each.tools.includes(from),
@@ -85,7 +85,7 @@ export function replaceCredential({
   from,
   to,
   ...selection
-}: Selection & { from: string; to: string }): Up {
+}: ServerSelection & { from: string; to: string }): Up {
   return forEach(selection, (entry) => {
     if (entry.credential !== from) return;
     entry.credential = to;
@@ -97,7 +97,7 @@ export function replaceCredential({
 export function requireApproval({
   tools,
   ...selection
-}: Selection & { tools?: readonly string[] } = {}): Up {
+}: ServerSelection & { tools?: readonly string[] } = {}): Up {
   return forEach(selection, (entry) => {
     if (!tools) entry.approval = { mode: 'global' };
     else if (tools.length > 0 && entry.approval?.mode !== 'global') {

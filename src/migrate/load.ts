@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { entriesOf, isFolder } from '../bundles/find.js';
 import { parseValue } from '../config/edit/document.js';
 import { eachOperation } from '../config/json-patch.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import { readText } from '../system/encoding.js';
 import { codeOf, explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { applyOperations, parseOperations } from '../write/operations.js';

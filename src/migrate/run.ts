@@ -1,20 +1,21 @@
 import { relative } from 'node:path';
 import { isConfigFile } from '../config/file.js';
 import type { ConfigStore } from '../config/store.js';
-import type { Context } from '../policy/refusal.js';
-import { exclusively } from '../store/records.js';
+import { underLimits } from '../config/traits.js';
+import type { Context } from '../context.js';
+import { exclusively } from '../store/lease.js';
 import { invalidInput } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import { sharedVerifier } from '../verify/shared-verifier.js';
 import { timeOrderedId } from '../write/history.js';
-import { refused } from '../write/write.js';
+import { refused } from '../write/result.js';
 import { type AgentOutcome, migrateAgent } from './agent.js';
 import { openLedgers } from './ledger.js';
 import { defineMigration, type Migration } from './migration.js';
 
 export type { AgentOutcome };
 
-export interface RunOptions {
+export interface MigrationRunOptions {
   /** Writes nothing, and gives each agent's diff. */
   dryRun?: boolean;
   noVerify?: boolean;
@@ -26,7 +27,7 @@ export interface RunOptions {
   onAgent?(outcome: AgentOutcome): void;
 }
 
-export interface MigrationReport {
+export interface MigrationReport<Code extends string = string> {
   /** False when an agent failed or needs a login. */
   ok: boolean;
   /** What `undo` takes. */
@@ -35,7 +36,7 @@ export interface MigrationReport {
   /** True when `maxFailures` ended the run before its last agent. */
   stopped: boolean;
   /** Every agent but the unchanged ones. */
-  agents: AgentOutcome[];
+  agents: AgentOutcome<Code>[];
 }
 
 // Agents that are written at the same time share their waits for the disk.
@@ -54,7 +55,7 @@ export async function runMigrations(
     moveCredentials,
     maxFailures = Number.POSITIVE_INFINITY,
     onAgent,
-  }: RunOptions,
+  }: MigrationRunOptions,
 ): Promise<MigrationReport> {
   const ids = migrations.map((migration) => defineMigration(migration).id);
   const twice = ids.find((id, i) => ids.indexOf(id) < i);
@@ -66,7 +67,7 @@ export async function runMigrations(
   const report: MigrationReport = { ok: true, run, counts, stopped: false, agents: [] };
   const ledgers = openLedgers(base);
   // A tenant can waive nothing.
-  const moving = moveCredentials ? 'anywhere' : base.trust.tenant ? undefined : 'origin';
+  const moving = moveCredentials ? 'anywhere' : base.trust.waivesRules ? 'origin' : undefined;
   const options = {
     run,
     dryRun,
@@ -76,7 +77,11 @@ export async function runMigrations(
   } as const;
 
   async function migrateOne(config: ConfigStore): Promise<void> {
-    const context = { ...base, config, agent: config.id ?? 'default' };
+    const context = {
+      ...base,
+      config: underLimits(config, base.limits),
+      agent: config.id ?? 'default',
+    };
     const result = await ledgers
       .of(config)
       .then((ledger) => migrateAgent(context, migrations, ledger, options))

@@ -2,13 +2,14 @@ import { isAbsolute } from 'node:path';
 import { configFile } from '../config/file.js';
 import type { Fault } from '../config/schema.js';
 import { storedConfig } from '../config/stored.js';
-import type { Context } from '../policy/refusal.js';
-import { exclusively } from '../store/records.js';
+import type { Context } from '../context.js';
+import { exclusively } from '../store/lease.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import { listRevisions, revisionsOfRun } from '../write/history.js';
+import { refused } from '../write/result.js';
 import { undo } from '../write/undo.js';
-import { refused, type WriteOptions } from '../write/write.js';
+import type { WriteOptions } from '../write/write.js';
 import { openLedgers } from './ledger.js';
 import { labelOf } from './run.js';
 

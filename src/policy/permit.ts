@@ -1,4 +1,7 @@
-import { CREDENTIAL_TYPES, isRemote, type ServerEntry, type StdioEntry } from '../config/schema.js';
+import type { ServerEntry, StdioEntry } from '../config/entry.js';
+import { isRemote } from '../config/entry.js';
+import { CREDENTIAL_TYPES } from '../config/schema.js';
+import type { AskContext, ConnectContext, Uses } from '../context.js';
 import {
   bindingOf,
   commandKey,
@@ -6,13 +9,16 @@ import {
   sharesOrigin,
   showBinding,
 } from '../credentials/binding.js';
-import type { CredentialContext, CredentialInfo } from '../credentials/credential.js';
+import type { CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { authenticationOf, ENVIRONMENT, sameType } from '../credentials/secret.js';
 import type { Consent } from '../requests/consent.js';
+import { requireConsent } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
 import { quote, shellWords } from '../system/text.js';
+import type { Verification, VerifyOptions } from '../verify/connection.js';
+import { verifyConnection } from '../verify/connection.js';
 
 function notAllowed(message: string, hint: string): PatchbayError {
   return new PatchbayError('credential_not_allowed', message, { hint, path: '/credential' });
@@ -80,24 +86,15 @@ export function startConsent(entry: StdioEntry): Consent {
   };
 }
 
-function assertMayStart({ trust }: CredentialContext, entry: ServerEntry): void {
-  if (entry.transport !== 'stdio' || !trust.tenant) return;
+function assertMayStart({ trust }: Uses<'trust'>, entry: ServerEntry): void {
+  if (entry.transport !== 'stdio' || trust.usesHost) return;
   const details = { hint: 'Use a remote server or a bundle.', path: '/transport' };
   throw new PatchbayError('blocked', 'A tenant cannot use stdio servers.', details);
 }
 
-/** The entry with the `authentication` that follows from its credential, where it gives none. */
-export function withAuthentication<T extends ServerEntry>(
-  entry: T,
-  credential: CredentialInfo | undefined,
-): T {
-  if (!credential || !isRemote(entry) || entry.authentication) return entry;
-  return { ...entry, authentication: authenticationOf(credential.type) };
-}
-
 /** What a model must have consent for before this entry's command starts. `configured` entries have had it. */
 export function commandConsents(
-  context: CredentialContext,
+  context: Uses<'trust'>,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Consent[] {
@@ -118,7 +115,7 @@ export function commandConsents(
 
 /** Throws if connecting to the entry is not allowed, and otherwise gives the consents that it needs. */
 export async function permit(
-  context: CredentialContext,
+  context: Uses<'trust' | 'credentials'>,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
@@ -126,4 +123,17 @@ export async function permit(
   const binding =
     entry.credential && bindingConsent(entry, await requireCredential(context, entry.credential));
   return binding ? [...consents, binding] : consents;
+}
+
+/**
+ * Checks what the caller may do, gets any consent, and verifies. `configured` are the agent's
+ * present entries.
+ */
+export async function verifyEntry(
+  context: AskContext & ConnectContext,
+  entry: ServerEntry,
+  { configured = [], ...options }: VerifyOptions & { configured?: readonly ServerEntry[] } = {},
+): Promise<Verification> {
+  await requireConsent(context, await permit(context, entry, configured));
+  return verifyConnection(context, entry, options);
 }

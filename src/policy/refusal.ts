@@ -1,51 +1,35 @@
 import type { Fault } from '../config/schema.js';
-import type { ConfigStore } from '../config/store.js';
-import type { SearchContext } from '../registry/search.js';
 import { PatchbayError } from '../system/errors.js';
-
-/** A zod 3 or zod 4 schema, as far as it is used here. */
-export interface AgentSchema {
-  safeParse(value: unknown): {
-    success: boolean;
-    error?: { issues: readonly { path: readonly PropertyKey[]; message: string }[] };
-  };
-}
-
-/** Everything that an operation on one agent needs. Each layer below sees only its own part. */
-export interface Context extends SearchContext {
-  config: ConfigStore;
-  /** Who is editing, for the history. */
-  actor: string;
-  /** Where a model may write. */
-  writablePaths: readonly string[];
-  agentSchema?: AgentSchema;
-}
+import { hostFailure } from '../system/report.js';
 
 export type Stage = 'parse' | 'stale' | 'patch' | 'schema' | 'policy' | 'verify';
+
+/** An error, and the place in the config that it is about. */
+export interface PlacedError {
+  path: string;
+  error: PatchbayError;
+}
 
 /** Why a write was refused. Nothing was written. */
 export class Refusal extends Error {
   readonly stage: Stage;
-  readonly faults: Fault[];
-  readonly requestId?: string;
+  readonly faults: PlacedError[];
 
-  constructor(stage: Stage, faults: Fault[], requestId?: string) {
-    super(faults[0]?.message);
+  constructor(stage: Stage, faults: PlacedError[]) {
+    super(faults[0]?.error.message);
     this.stage = stage;
     this.faults = faults;
-    this.requestId = requestId;
   }
 }
 
-/** An error as a fault below `base`. Anything but a `PatchbayError` is no fault of the write, and is thrown on. */
-export function toFault(error: unknown, base = ''): Fault {
-  if (!(error instanceof PatchbayError)) throw error;
-  const { path = '', hint } = error.details;
-  return {
-    path: base + path,
-    code: error.code,
-    message: hint ? `${error.message} ${hint}` : error.message,
-  };
+/** Whatever was thrown, placed below the pointer `base`. */
+export function toFault(thrown: unknown, base = ''): PlacedError {
+  const error = hostFailure(thrown);
+  return { path: base + (error.details.path ?? ''), error };
+}
+
+export function faultAt({ path, code, message }: Fault): PlacedError {
+  return { path, error: new PatchbayError(code, message) };
 }
 
 /** Runs one stage, and turns its errors into a refusal. */
@@ -53,7 +37,11 @@ export async function atStage<T>(stage: Stage, work: () => T | Promise<T>): Prom
   try {
     return await work();
   } catch (error) {
-    if (error instanceof Refusal) throw error;
-    throw new Refusal(stage, [toFault(error)], (error as PatchbayError).details.requestId);
+    // What we did not foresee, such as a failure of the host's store, is no fault of a stage.
+    if (!(error instanceof PatchbayError)) throw error;
+    throw new Refusal(stage, [toFault(error)]);
   }
 }
+
+/** A result lists no more faults or warnings than this. */
+export const MOST_FAULTS = 20;

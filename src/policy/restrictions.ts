@@ -1,13 +1,14 @@
-import { ENTRY_SCHEMAS, type ServerEntry } from '../config/schema.js';
+import type { ServerEntry } from '../config/entry.js';
+import { ENTRY_SCHEMAS } from '../config/schema.js';
 import { isVisible, namedTools, needsApproval } from '../config/servers.js';
+import type { Context } from '../context.js';
 import type { Consent } from '../requests/consent.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { fingerprint, own } from '../system/json.js';
 import { quote } from '../system/text.js';
 import { identitiesOf } from './identity.js';
-import type { Context } from './refusal.js';
-import type { Touched } from './shape.js';
+import type { Touched } from './normalise.js';
 
 type Restriction = Pick<ServerEntry, 'toolFilter' | 'approval'>;
 

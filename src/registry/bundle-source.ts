@@ -1,10 +1,6 @@
-import type { Bundle, BundleLibrary } from '../bundles/library.js';
-import type { Trust } from '../credentials/credential.js';
+import type { Bundle, BundleCaller, BundleLibrary } from '../bundles/library.js';
 import type { Listing, SearchSource } from './source.js';
 import { PartialListings } from './source.js';
-
-/** Turns a bundle's listing into one for a URL at which the bundle is served. */
-export type PublishBundle = (bundle: string, scope: string) => Promise<Partial<Listing>>;
 
 function toListing({ name, tools }: Bundle, missing: string[]): Listing {
   const own = tools.filter((tool) => !/^builtin__|__healthz$/.test(tool.name));
@@ -29,10 +25,7 @@ function toListing({ name, tools }: Bundle, missing: string[]): Listing {
 }
 
 /** The operator's script bundles. Nothing is run or installed to list them. */
-export function bundleSource(
-  library: BundleLibrary,
-  user: { scope: string; trust: Trust },
-): SearchSource {
+export function bundleSource(library: BundleLibrary, user: BundleCaller): SearchSource {
   return {
     id: 'bundle',
     async search() {

@@ -1,22 +1,18 @@
+import type { SearchContext } from '../context.js';
 import { defineTable } from '../store/records.js';
 import { deadline, unlessAborted } from '../system/async.js';
-import { explain, type Warning } from '../system/errors.js';
+import { cancelled, explain, PatchbayError, type Warning } from '../system/errors.js';
 import { fingerprint } from '../system/json.js';
+import { toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
-import { type ConnectContext, seenTools } from '../verify/connection.js';
-import type { PublishBundle } from './bundle-source.js';
+import { seenTools } from '../verify/connection.js';
 import { type Candidate, rank } from './rank.js';
 import { type SearchResult, toResult } from './result.js';
 import { type Listing, PartialListings, type SearchSource } from './source.js';
 
-export interface SearchContext extends ConnectContext {
-  sources(): Promise<readonly SearchSource[]>;
-  publishBundle?: PublishBundle;
-}
-
-export interface SearchResults {
+export interface SearchResults<Code extends string = string> {
   results: SearchResult[];
-  warnings?: Warning[];
+  warnings?: Warning<Code>[];
 }
 
 const SOURCE_TIMEOUT_MS = 5000;
@@ -49,20 +45,20 @@ async function gather(
   query: string,
   warnings: Map<string, Warning>,
 ): Promise<Candidate[]> {
-  const limit = deadline(
-    SOURCE_TIMEOUT_MS,
-    () => new Error(`It did not answer within ${SOURCE_TIMEOUT_MS} ms.`),
-  );
+  const late = (): Error =>
+    new PatchbayError('timeout', `It did not answer within ${SOURCE_TIMEOUT_MS} ms.`);
+  const limit = deadline(SOURCE_TIMEOUT_MS, late, context.signal);
   async function ask(source: SearchSource): Promise<Candidate[]> {
     let listings: readonly Listing[];
     try {
       listings = await unlessAborted(source.search(query, limit.signal), limit.signal);
     } catch (error) {
-      warnings.set(source.id, {
-        code: 'source_failed',
-        message: cleanText(`${source.id}: ${explain(error)}`, context.limits.errorChars),
-      });
-      listings = error instanceof PartialListings ? error.listings : [];
+      if (context.signal?.aborted) throw cancelled();
+      const partial = error instanceof PartialListings;
+      const shown = partial ? error : toShownError(context, error, `searching ${source.id}`);
+      const message = cleanText(`${source.id}: ${explain(shown)}`, context.limits.errorChars);
+      warnings.set(source.id, { code: 'source_failed', message });
+      listings = partial ? error.listings : [];
     }
     return listings.map((listing) => ({ listing, source: source.id }));
   }
@@ -100,7 +96,7 @@ async function present(
 ): Promise<SearchResult> {
   const published =
     listing.bundle && source === 'bundle'
-      ? await context.publishBundle?.(listing.bundle, context.scope)
+      ? await context.publishBundle?.(listing.bundle)
       : undefined;
   const tools =
     listing.url && !listing.tools?.length
@@ -136,6 +132,7 @@ export async function searchServers(
   queries: readonly string[],
   limit: number,
 ): Promise<SearchResults> {
+  if (context.signal?.aborted) throw cancelled();
   const warnings = new Map<string, Warning>();
   const pools = await Promise.all(
     queries

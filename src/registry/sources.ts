@@ -1,5 +1,4 @@
-import type { BundleLibrary } from '../bundles/library.js';
-import type { Trust } from '../credentials/credential.js';
+import type { BundleCaller, BundleLibrary } from '../bundles/library.js';
 import type { Store } from '../store/store.js';
 import type { NetworkOptions } from '../system/guard.js';
 import type { Limits } from '../system/limits.js';
@@ -37,7 +36,7 @@ async function live({ liveRegistry, network, limits }: SourceOptions): Promise<S
 /** Every source that the operator has switched on. */
 export async function allSources(
   options: SourceOptions,
-  user: { scope: string; trust: Trust },
+  user: BundleCaller,
 ): Promise<SearchSource[]> {
   return [
     ...(options.library ? [bundleSource(options.library, user)] : []),

@@ -1,5 +1,5 @@
+import type { CredentialContext } from '../context.js';
 import { urlBinding } from '../credentials/binding.js';
-import type { CredentialContext } from '../credentials/credential.js';
 import {
   addCredential,
   bindCredential,

@@ -1,3 +1,4 @@
+import type { AskContext } from '../context.js';
 import type { Binding } from '../credentials/credential.js';
 import { bindCredential } from '../credentials/manage.js';
 import { defineTable } from '../store/records.js';
@@ -6,7 +7,7 @@ import { PatchbayError } from '../system/errors.js';
 import { fingerprint } from '../system/json.js';
 import { showInvisible } from '../system/text.js';
 import type { ConsentItem } from './questions.js';
-import { type AskContext, askPerson, pendingHint } from './requests.js';
+import { askPerson, pendingHint } from './requests.js';
 
 export interface Consent extends ConsentItem {
   /** Everything that the person agrees to. Any change to it needs consent anew. */

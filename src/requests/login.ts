@@ -5,6 +5,7 @@ import {
   validateAuthorizationResponseIssuer,
 } from '@modelcontextprotocol/client';
 import { isOAuthType } from '../config/schema.js';
+import type { AskContext } from '../context.js';
 import { isBound, urlBinding } from '../credentials/binding.js';
 import type { CredentialInfo } from '../credentials/credential.js';
 import type { Sealed } from '../credentials/keyring.js';
@@ -34,10 +35,11 @@ import { defineTable, type Entry, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { invalidInput } from '../system/errors.js';
 import { withHttp } from '../system/fetch.js';
+import { networkFor } from '../system/guard.js';
 import { compact, sha256 } from '../system/json.js';
 import { cleanText, quote } from '../system/text.js';
 import type { CredentialQuestion } from './questions.js';
-import { type AskContext, answerRequest, getRequest, openRequest } from './requests.js';
+import { answerRequest, getRequest, openRequest } from './requests.js';
 
 export interface LoginOptions extends ClientOptions {
   /** The MCP server. May be left out when `requestId` or `credentialId` tells it. */
@@ -124,7 +126,7 @@ export async function startOAuth(
 
   const started = await withHttp(
     new URL(url),
-    { ...context, timeoutMs: OAUTH_TIMEOUT_MS },
+    { ...context, network: networkFor(context), timeoutMs: OAUTH_TIMEOUT_MS },
     async (http) => {
       const found = await discover(http, new URL(url));
       const { server } = found;
@@ -161,7 +163,7 @@ export async function startOAuth(
   const id = sha256(state);
   const login = {
     scope: context.scope,
-    tenant: context.trust.tenant,
+    tenant: !context.trust.usesHost,
     flow: await context.keyring.seal(flow, `login ${id}`),
   };
   await logins({ store: context.store, scope: SYSTEM_SCOPE }).put(id, login, { ttlMs: LOGIN_MS });

@@ -1,4 +1,4 @@
-import type { ServerEntry } from '../config/schema.js';
+import type { ServerEntry } from '../config/entry.js';
 import type { Binding, CredentialInfo } from '../credentials/credential.js';
 import type { JsonObject } from '../system/json.js';
 

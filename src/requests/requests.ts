@@ -1,20 +1,15 @@
 import { maskSecrets } from '../config/mask.js';
-import type { CredentialContext } from '../credentials/credential.js';
+import type { AskContext } from '../context.js';
 import type { Sealed } from '../credentials/keyring.js';
-import { defineTable, type Entry, exclusively, randomId } from '../store/records.js';
+import { exclusively } from '../store/lease.js';
+import { defineTable, type Entry, randomId } from '../store/records.js';
+import { unlessCancelled } from '../system/async.js';
 import { codeOf, PatchbayError } from '../system/errors.js';
 import { compact, fingerprint, sameJson } from '../system/json.js';
+import { emit } from '../system/report.js';
 import { quote } from '../system/text.js';
 import { acceptAnswer } from './answers.js';
-import type { Answer, Ask, PersonRequest, Question, Reply } from './questions.js';
-
-export interface AskContext extends CredentialContext {
-  /** The id of the agent that is being edited. */
-  agent: string;
-  ask?: Ask;
-  requestUrl?: (id: string) => string;
-  requestTtlMs: number;
-}
+import type { Answer, PersonRequest, Question, Reply } from './questions.js';
 
 interface StoredRequest {
   agent: string;
@@ -96,7 +91,10 @@ export function answerRequest(
       reply: await acceptAnswer(context, await toRequest(context, stored), answer),
     };
     await save(context, stored, data);
-    return toRequest(context, { ...stored, data });
+    const request = await toRequest(context, { ...stored, data });
+    const { kind, status } = request;
+    emit(context, { type: 'request.answer', requestId: id, kind, status });
+    return request;
   });
 }
 
@@ -145,6 +143,7 @@ export async function openRequest(
     expiresAt: new Date(Date.now() + context.requestTtlMs).toISOString(),
   };
   await requests(context).put(id, data, { ttlMs: context.requestTtlMs });
+  emit(context, { type: 'request.open', requestId: id, kind: question.kind });
   return toRequest(context, { id, data, version: '' });
 }
 
@@ -159,7 +158,7 @@ export async function askPerson(
   const request = await exclusively(context, idPrefix(context, call), () =>
     openRequest(context, call, question),
   );
-  const answer = (await context.ask?.(request)) ?? 'later';
+  const answer = (await unlessCancelled(() => context.ask?.(request), context.signal)) ?? 'later';
   if (answer !== 'later') {
     // It may have been answered elsewhere meanwhile, and the first answer stands.
     await answerRequest(context, request.id, answer).catch(
@@ -173,22 +172,6 @@ export async function askPerson(
 export function pendingHint({ id, url }: PersonRequest): string {
   const where = url ? `at ${url}` : `in the app, or with \`patchbay answer ${id}\``;
   return `The person has to answer this ${where}. Once they have, make the same call again.`;
-}
-
-export interface Pending {
-  pending: true;
-  requestId: string;
-  url?: string;
-  hint: string;
-}
-
-export function toPending(request: PersonRequest): Pending {
-  return compact({
-    pending: true,
-    requestId: request.id,
-    url: request.url,
-    hint: pendingHint(request),
-  });
 }
 
 /** Whether this call has a request whose answer has not been delivered yet. */

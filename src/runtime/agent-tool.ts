@@ -1,15 +1,17 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
-import type { ServerEntry } from '../config/schema.js';
+import type { ServerEntry } from '../config/entry.js';
 import { needsApproval } from '../config/servers.js';
+import type { FailureContext, Uses } from '../context.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { fitSchema, withoutNulls } from '../schemas/fit.js';
 import type { Provider } from '../schemas/providers.js';
 import { compileValidator, type Validator } from '../schemas/validate.js';
 import { unwrapValue, wrapSchema } from '../schemas/wrap.js';
-import { lazy } from '../system/async.js';
+import { lazy, unlessCancelled, withEitherSignal } from '../system/async.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { compact, type JsonObject } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
+import { emit, toShownError } from '../system/report.js';
 import { cut, redact, redactJson, stripInvisible } from '../system/text.js';
 import type { Connection } from './reconnecting-session.js';
 
@@ -23,16 +25,16 @@ export interface ApprovalRequest {
 }
 
 /** A server's result, or a failure in the same shape. Text in it is the server's, and not to be trusted. */
-export interface AgentToolResult {
+export interface AgentToolResult<Code extends string = string> {
   content: CallToolResult['content'];
   structuredContent?: unknown;
   isError?: boolean;
   /** For a failure on our side, such as `invalid_input`, `declined` or `timeout`. */
-  code?: string;
+  code?: Code;
 }
 
 /** A tool of a configured server, as the agent's model gets it. */
-export interface AgentTool {
+export interface AgentTool<Result = AgentToolResult> {
   /** Prefixed, and valid for every provider. */
   name: string;
   description: string;
@@ -43,15 +45,14 @@ export interface AgentTool {
   tool: string;
   needsApproval: boolean;
   /** Never throws. */
-  run(input?: unknown, options?: { signal?: AbortSignal }): Promise<AgentToolResult>;
+  run(input?: unknown, options?: { signal?: AbortSignal }): Promise<Result>;
 }
 
-export interface ToolOptions {
-  /** Asked before each call that the config wants approved. Without it, those calls are refused. */
+interface ToolOptions {
   approve?(request: ApprovalRequest): boolean | Promise<boolean>;
-  /** Repairs the input schemas for this provider. */
   provider?: Provider;
-  limits: Limits;
+  /** Aborts when the agent is closed. */
+  closed: AbortSignal;
 }
 
 // Far more than a builder needs to choose a tool, since this text is the running model's only manual.
@@ -68,6 +69,7 @@ function validatorOf(
 }
 
 export function toAgentTool(
+  context: FailureContext & Uses<'results'>,
   name: string,
   entry: ServerEntry,
   tool: ServerTool,
@@ -77,10 +79,28 @@ export function toAgentTool(
   const wrapping = wrapSchema(tool.inputSchema, 'input');
   const fitted = options.provider && fitSchema(wrapping.schema, options.provider);
   const [input, output] = [
-    validatorOf(tool.inputSchema, options.limits),
-    validatorOf(tool.outputSchema, options.limits),
+    validatorOf(tool.inputSchema, context.limits),
+    validatorOf(tool.outputSchema, context.limits),
   ];
   const guarded = needsApproval(entry, tool.name);
+
+  async function requireApproval(args: unknown, signal: AbortSignal | undefined): Promise<void> {
+    // The callback gets a copy, so that what is sent is what was validated.
+    const request = { server: entry.name, tool: tool.name, name, arguments: structuredClone(args) };
+    const approved = await withEitherSignal([signal, options.closed], (either) =>
+      unlessCancelled(() => options.approve?.(request), either),
+    );
+    if (approved === true) return;
+    const why = options.approve
+      ? 'The person declined this call.'
+      : 'This tool needs approval, and there is nobody to ask.';
+    throw new PatchbayError('declined', `${why} It was not run.`);
+  }
+
+  function toFailedResult(thrown: unknown): AgentToolResult {
+    const error = toShownError(context, thrown, 'a tool call', true);
+    return { content: [{ type: 'text', text: explain(error) }], isError: true, code: error.code };
+  }
 
   async function call(given: unknown, signal: AbortSignal | undefined): Promise<AgentToolResult> {
     const validate = await input();
@@ -91,21 +111,7 @@ export function toAgentTool(
     const fault =
       args === undefined ? 'the argument "input" is missing' : !fits && validate?.(args);
     if (fault) throw new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
-    // The callback gets a copy, so that what is sent is what was validated.
-    if (
-      guarded &&
-      (await options.approve?.({
-        server: entry.name,
-        tool: tool.name,
-        name,
-        arguments: structuredClone(args),
-      })) !== true
-    ) {
-      const why = options.approve
-        ? 'The person declined this call.'
-        : 'This tool needs approval, and there is nobody to ask.';
-      throw new PatchbayError('declined', `${why} It was not run.`);
-    }
+    if (guarded) await requireApproval(args, signal);
     const { content, structuredContent, isError } = await connection.call(tool, args, signal);
     const check = isError ? undefined : await output();
     const mismatch =
@@ -131,11 +137,14 @@ export function toAgentTool(
     tool: tool.name,
     needsApproval: guarded,
     async run(given = {}, { signal } = {}) {
-      const result = await call(given, signal).catch((error): AgentToolResult => {
-        const code = error instanceof PatchbayError ? error.code : 'internal_error';
-        return { content: [{ type: 'text', text: explain(error) }], isError: true, code };
-      });
-      return redactJson(result, connection.secrets());
+      const startedAt = performance.now();
+      const result = await call(given, signal).catch(toFailedResult);
+      const durationMs = Math.round(performance.now() - startedAt);
+      const ok = !result.isError;
+      const called = { server: entry.name, tool: tool.name, ok, code: result.code, durationMs };
+      emit(context, { type: 'tool.call', ...called });
+      const shown = redactJson(result, connection.secrets());
+      return context.results === 'plain' ? shown : { ok, ...shown };
     },
   });
 }

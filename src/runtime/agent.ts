@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
-import type { AgentConfig, ServerEntry } from '../config/schema.js';
+import type { ServerEntry } from '../config/entry.js';
+import type { AgentConfig } from '../config/schema.js';
 import {
   assertServerArray,
   isVisible,
@@ -7,17 +8,33 @@ import {
   requireEntry,
   serversOf,
 } from '../config/servers.js';
+import type { Context } from '../context.js';
 import { permit } from '../policy/permit.js';
 import { portableNames } from '../schemas/names.js';
+import type { Provider } from '../schemas/providers.js';
 import { providerOfAgent } from '../schemas/providers.js';
+import { manyListeners } from '../system/async.js';
 import { PatchbayError, type Warning } from '../system/errors.js';
-import type { ConnectContext } from '../verify/connection.js';
 import { type Failure, failureOf } from '../verify/result.js';
-import { type AgentTool, type ToolOptions, toAgentTool } from './agent-tool.js';
-import { type Connection, type ConnectionOptions, openConnection } from './reconnecting-session.js';
+import type { ApprovalRequest } from './agent-tool.js';
+import { type AgentTool, toAgentTool } from './agent-tool.js';
+import { type Connection, openConnection } from './reconnecting-session.js';
 
-export type AgentOptions = Omit<ToolOptions, 'limits'> & ConnectionOptions;
-export type ServerStatus = { name: string } & ({ ok: true; warnings: Warning[] } | Failure);
+export interface AgentOptions {
+  /** Asked before each call that the config wants approved. Without it, such calls are refused. */
+  approve?(request: ApprovalRequest): boolean | Promise<boolean>;
+  /** Repairs the input schemas for this provider. Default: that of the config's `model`. */
+  provider?: Provider;
+  /** For one call. Progress from the server starts it anew. Default: 60 s. */
+  callTimeoutMs?: number;
+  /** Cancels connecting. */
+  signal?: AbortSignal;
+}
+
+export type ServerStatus<Code extends string = string> = { name: string } & (
+  | { ok: true; warnings: Warning<Code>[] }
+  | Failure<Code>
+);
 
 export interface Agent {
   /** Exactly the tools that the config allows, by the name that the model sees. */
@@ -30,11 +47,12 @@ export interface Agent {
 const MOST_AT_ONCE = 64;
 
 export async function openAgent(
-  context: ConnectContext,
+  context: Context,
   config: AgentConfig,
   options: AgentOptions,
 ): Promise<Agent> {
   assertServerArray(config);
+  const closing = manyListeners();
   const live: { entry: ServerEntry; connection: Connection }[] = [];
   const servers = await pLimit(MOST_AT_ONCE).map(
     serversOf(config),
@@ -56,7 +74,7 @@ export async function openAgent(
         live[index] = { entry, connection };
         return { name, ok: true, warnings: connection.first.warnings };
       } catch (error) {
-        return { name, ...failureOf(error, context.limits) };
+        return { name, ...failureOf(context, error) };
       }
     },
   );
@@ -70,15 +88,17 @@ export async function openAgent(
   const toolOptions = {
     ...options,
     provider: options.provider ?? providerOfAgent(config),
-    limits: context.limits,
+    closed: closing.signal,
   };
   const tools = allowed.map(({ entry, tool, connection }, i) =>
-    toAgentTool(names[i] as string, entry, tool, connection, toolOptions),
+    toAgentTool(context, names[i] as string, entry, tool, connection, toolOptions),
   );
   return {
     tools: Object.fromEntries(tools.map((tool) => [tool.name, tool])),
     servers,
-    close: async () =>
-      void (await Promise.all(connected.map(({ connection }) => connection.close()))),
+    async close() {
+      closing.abort();
+      await Promise.all(connected.map(({ connection }) => connection.close()));
+    },
   };
 }

@@ -1,5 +1,5 @@
 import type { ElicitRequest, ElicitResult } from '@modelcontextprotocol/client';
-import type { AskContext } from '../requests/requests.js';
+import type { AskContext } from '../context.js';
 import { compileValidator } from '../schemas/validate.js';
 import { propertiesOf } from '../schemas/walk.js';
 import { randomId } from '../store/records.js';

@@ -6,12 +6,13 @@ import {
   SdkErrorCode,
   type Tool,
 } from '@modelcontextprotocol/client';
-import type { ServerEntry } from '../config/schema.js';
+import type { ServerEntry } from '../config/entry.js';
+import type { AskContext, ConnectContext } from '../context.js';
 import { toFailure } from '../mcp/diagnose.js';
 import { noteRejection, type OpenSession, openSession } from '../mcp/open-session.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { PatchbayError } from '../system/errors.js';
-import type { ConnectContext } from '../verify/connection.js';
+import { emit, reportTo } from '../system/report.js';
 import { elicit } from './elicit.js';
 
 export interface ConnectionOptions {
@@ -34,7 +35,7 @@ function isUnknownSession({ details: { status } }: PatchbayError, { link }: Open
 }
 
 export async function openConnection(
-  context: ConnectContext,
+  context: ConnectContext & AskContext,
   entry: ServerEntry,
   { callTimeoutMs = 60_000, signal }: ConnectionOptions,
 ): Promise<Connection> {
@@ -44,7 +45,12 @@ export async function openConnection(
   const prepare = (client: Client): void =>
     client.setRequestHandler(
       'elicitation/create',
-      ({ params }): Promise<ElicitResult> => elicit(context, entry.name, params, allSecrets()),
+      ({ params }): Promise<ElicitResult> =>
+        elicit(context, entry.name, params, allSecrets()).catch((error) => {
+          // The server would get the text of whatever we threw here.
+          emit(context, { type: 'error', error, during: 'asking the person' });
+          return { action: 'cancel' };
+        }),
     );
   let closed = false;
 
@@ -101,7 +107,9 @@ export async function openConnection(
         session.link.broken.aborted ? session.link.broken.reason : error,
         session.attempt,
       );
-      await noteRejection(session.attempt.access, failure);
+      await noteRejection(session.attempt.access, failure).catch(
+        reportTo(context, 'noting a rejection'),
+      );
       if (mayRepeat && isUnknownSession(failure, session)) {
         await session.link.end();
         return call(tool, args, abort, false);

@@ -1,8 +1,11 @@
 import { ENTRY_SCHEMAS } from '../config/schema.js';
+import type { Uses } from '../context.js';
 import { jsonSchemaToCompactText } from './compact-text.js';
 import type { Skill } from './skill.js';
 
-const WORKFLOW = `Connect the agent to MCP servers by editing the \`mcpServers\` array of its config. The tools enforce the rules below, so when one refuses, its error says what to do.
+const workflow = (
+  writable: string,
+): string => `Connect the agent to MCP servers by editing the \`mcpServers\` array of its config. The tools enforce the rules below, so when one refuses, its error says what to do.
 
 ## Steps
 
@@ -47,7 +50,7 @@ Remove:
 
 ## Write rules
 
-- A patch applies whole or not at all, against the current hash, and only below /mcpServers.
+- A patch applies whole or not at all, against the current hash, and only below ${writable}.
 - Names are unique. A new or changed connection must work: no stubs, no drafts.
 - Names in \`toolFilter\` and \`approval\` must be tools of that server.
 - A credential must exist, fit \`authentication\`, and be bound to that server.
@@ -71,8 +74,17 @@ function entryReference(): string {
 
 let reference: string | undefined;
 
-/** The skill that teaches a model the six tools. `agentSchema` adds a reference of the host's whole agent. */
-export function builderSkill(agentSchema?: unknown): Skill {
+const ELSEWHERE = `
+- Servers belong only in /mcpServers: nothing checks one that is written elsewhere. If this agent keeps its servers in another place, tell the person that the host needs \`configView\`.`;
+
+/** The skill that teaches a model the six tools. `agentSchema` adds the host's whole agent. */
+export function builderSkill({
+  agentSchema,
+  writablePaths,
+}: Uses<'agentSchema' | 'writablePaths'>): Skill {
+  const elsewhere = writablePaths.some((path) => !path.startsWith('/mcpServers'));
+  const writable = writablePaths.map((path) => path || '/').join(' or ') || 'no path at all';
+  const rules = workflow(writable) + (elsewhere ? ELSEWHERE : '');
   reference ??= entryReference();
   const agent = agentSchema
     ? `\n\n## The whole agent\n\n${jsonSchemaToCompactText(agentSchema)}`
@@ -82,7 +94,7 @@ export function builderSkill(agentSchema?: unknown): Skill {
     name: 'Connect MCP servers',
     description:
       'Add, update or remove the MCP servers of an agent. Use when an agent needs a product, an API or a script as tools, or when the person gives an MCP URL.',
-    instructions: `${WORKFLOW}\n\n${reference}${agent}`,
+    instructions: `${rules}\n\n${reference}${agent}`,
   };
 }
 

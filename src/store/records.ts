@@ -1,6 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { isObject, parseJsonOr } from '../system/json.js';
 import type { RecordQuery, RecordWrite, Store, StoredRecord } from './store.js';
@@ -85,35 +83,4 @@ export function defineTable<T>(kind: string): (where: Scoped) => Table<T> {
 
 export function randomId(prefix: string, bytes = 8): string {
   return prefix + randomBytes(bytes).toString('hex');
-}
-
-const leases = defineTable<string>('lease');
-const LEASE_MS = 6000;
-
-/** Runs `work` while no other process runs work under the same name. A holder that dies blocks others for seconds. */
-export async function exclusively<T>(
-  where: Scoped,
-  name: string,
-  work: () => Promise<T>,
-): Promise<T> {
-  const table = leases(where);
-  const holder = randomId('');
-  while (
-    (await table.get(name)) ||
-    !(await table.put(name, holder, { ifVersion: null, ttlMs: LEASE_MS }))
-  ) {
-    await sleep(20 + Math.random() * 40);
-  }
-  async function rewrite(data: string | null): Promise<void> {
-    const lease = await table.get(name);
-    if (lease?.data === holder)
-      await table.put(name, data, { ifVersion: lease.version, ttlMs: LEASE_MS });
-  }
-  const renewal = setInterval(() => rewrite(holder).catch(ignore), LEASE_MS / 6);
-  try {
-    return await work();
-  } finally {
-    clearInterval(renewal);
-    await rewrite(null).catch(ignore);
-  }
 }

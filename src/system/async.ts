@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { cancelled } from './errors.js';
 
 /** Settles as `work` does, or rejects with the signal's reason as soon as it aborts. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
@@ -62,19 +63,43 @@ export function lazy<T>(load: () => Promise<T>): () => Promise<T> {
 
 export function ignore(): undefined {}
 
-/** Aborts when any of the signals does. `AbortSignal.any` would stay tied to one that lives long. */
-export function eitherSignal(...signals: (AbortSignal | undefined)[]): {
-  signal: AbortSignal;
-  clear(): void;
-} {
+/** A controller whose signal any number of calls may listen to. */
+export function manyListeners(): AbortController {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
+  return controller;
+}
+
+/**
+ * Runs `work` with a signal that aborts when any of these does. `AbortSignal.any` would stay tied
+ * to one that lives long.
+ */
+export async function withEitherSignal<T>(
+  signals: readonly (AbortSignal | undefined)[],
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = manyListeners();
   const abort = (): void => controller.abort();
-  for (const each of signals) each?.aborted ? abort() : each?.addEventListener('abort', abort);
-  return {
-    signal: controller.signal,
-    clear() {
-      for (const each of signals) each?.removeEventListener('abort', abort);
-    },
-  };
+  for (const signal of signals) {
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+  }
+  try {
+    return await work(controller.signal);
+  } finally {
+    for (const signal of signals) signal?.removeEventListener('abort', abort);
+  }
+}
+
+/** Waits for a callback of the host, unless the call is cancelled first. */
+export async function unlessCancelled<T>(
+  callback: () => T | Promise<T>,
+  signal: AbortSignal | undefined,
+): Promise<T> {
+  try {
+    signal?.throwIfAborted();
+    return await unlessAborted(Promise.resolve(callback()), signal);
+  } catch (error) {
+    throw signal?.aborted ? cancelled() : error;
+  }
 }

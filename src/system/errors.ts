@@ -30,8 +30,8 @@ export class PatchbayError extends Error {
   }
 }
 
-export interface Warning {
-  code: string;
+export interface Warning<Code extends string = string> {
+  code: Code;
   message: string;
   tool?: string;
   path?: string;

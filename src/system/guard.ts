@@ -109,3 +109,11 @@ export function createGuard(root: URL, policy: NetworkPolicy): Guard {
 
   return { addressesOf, check, isPrivate };
 }
+
+/** The operator's network settings, as they hold for this caller. */
+export function networkFor(caller: {
+  network: NetworkPolicy;
+  trust: { reachesPrivate: boolean };
+}): NetworkPolicy {
+  return { ...caller.network, allowPrivate: caller.trust.reachesPrivate };
+}

@@ -2,7 +2,25 @@ import { PatchbayError } from './errors.js';
 
 const MIB = 1024 * 1024;
 
-export const DEFAULT_LIMITS = {
+/** docs/config.md says what each of them bounds. */
+export interface Limits {
+  configBytes: number;
+  configDepth: number;
+  servers: number;
+  patchBytes: number;
+  patchOperations: number;
+  replyBytes: number;
+  tools: number;
+  pages: number;
+  verifyMs: number;
+  verifyStdioMs: number;
+  schemaDepth: number;
+  subschemas: number;
+  descriptionChars: number;
+  errorChars: number;
+}
+
+export const DEFAULT_LIMITS: Limits = {
   configBytes: 8 * MIB,
   configDepth: 64,
   servers: 1000,
@@ -18,8 +36,6 @@ export const DEFAULT_LIMITS = {
   descriptionChars: 300,
   errorChars: 500,
 };
-
-export type Limits = typeof DEFAULT_LIMITS;
 
 export function overLimit(what: string, name: keyof Limits, limits: Limits): PatchbayError {
   const value = limits[name];

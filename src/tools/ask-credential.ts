@@ -1,19 +1,20 @@
 import * as z from 'zod';
+import type { Context } from '../context.js';
 import { loneCredential, requireCredential } from '../credentials/manage.js';
 import { credentialTypeOf } from '../credentials/secret.js';
-import type { Context } from '../policy/refusal.js';
 import type { Reply } from '../requests/questions.js';
 import {
   askPerson,
   isOpen,
   type Outcome,
   takeReply,
-  toPending,
   withdrawRequests,
 } from '../requests/requests.js';
+import { failureOf } from '../verify/result.js';
 import { type CredentialNeed, credentialQuestion } from './credential-question.js';
-import { defineBuilderTool, failure, publishedAs } from './define.js';
+import { defineBuilderTool, publishedAs } from './define.js';
 import { recentServers } from './recent.js';
+import { toPending } from './results.js';
 
 /** A model words its purpose anew each time, and it is still the same call. For another proposed server it is not. */
 const callOf = (need: CredentialNeed, proposedUrl?: string): unknown => [
@@ -87,5 +88,5 @@ export const askCredential = defineBuilderTool({
       credentials: { [credentialSlot ?? credentialType]: { id, name } },
     };
   },
-  fail: failure,
+  fail: failureOf,
 });

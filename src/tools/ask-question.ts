@@ -1,8 +1,10 @@
 import * as z from 'zod';
-import { askPerson, toPending } from '../requests/requests.js';
+import { askPerson } from '../requests/requests.js';
 import { compact } from '../system/json.js';
 import { cleanText } from '../system/text.js';
-import { defineBuilderTool, failure, publishedAs } from './define.js';
+import { failureOf } from '../verify/result.js';
+import { defineBuilderTool, publishedAs } from './define.js';
+import { toPending } from './results.js';
 
 const text = z.string().min(1).max(2000);
 const option = z.union([
@@ -46,5 +48,5 @@ export const askQuestion = defineBuilderTool({
     if ('pending' in outcome) return toPending(outcome.pending);
     return 'values' in outcome ? { values: outcome.values } : { skipped: true as const };
   },
-  fail: failure,
+  fail: failureOf,
 });

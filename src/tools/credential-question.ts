@@ -1,4 +1,5 @@
-import { requireEntry } from '../config/servers.js';
+import { requireEntry, validEntries } from '../config/servers.js';
+import type { Context } from '../context.js';
 import {
   bindingOf,
   isBound,
@@ -9,8 +10,6 @@ import {
 import type { Binding, CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { ENVIRONMENT, sameType } from '../credentials/secret.js';
-import type { Context } from '../policy/refusal.js';
-import { validEntries } from '../policy/shape.js';
 import { serverOfType } from '../registry/search.js';
 import type { CredentialQuestion } from '../requests/questions.js';
 import { invalidInput } from '../system/errors.js';

@@ -1,15 +1,10 @@
 import * as z from 'zod';
 import { toFaults } from '../config/schema.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import { mapSubschemas } from '../schemas/walk.js';
-import { eitherSignal } from '../system/async.js';
+import { withEitherSignal } from '../system/async.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, parseJsonOr } from '../system/json.js';
-import { failureOf } from '../verify/result.js';
-
-export interface RunOptions {
-  signal?: AbortSignal;
-}
 
 /** A tool as a model gets it. */
 export interface BuilderTool<Result = unknown> {
@@ -19,7 +14,7 @@ export interface BuilderTool<Result = unknown> {
   inputSchema: JsonObject;
   annotations: { readOnlyHint: boolean; destructiveHint: boolean; openWorldHint: boolean };
   /** Never throws: a failure is a result that says what to do next. */
-  run(input?: unknown, options?: RunOptions): Promise<Result>;
+  run(input?: unknown, options?: { signal?: AbortSignal }): Promise<Result>;
 }
 
 interface Definition<Shape extends z.ZodRawShape, Result, Failed> {
@@ -31,7 +26,7 @@ interface Definition<Shape extends z.ZodRawShape, Result, Failed> {
   mend?(input: JsonObject): JsonObject;
   run(input: z.output<z.ZodObject<Shape>>, context: Context): Promise<Result>;
   /** The tool's own shape of failure. */
-  fail(error: unknown, context: Context): Failed;
+  fail(context: Context, error: unknown): Failed;
 }
 
 /** Takes whatever `schema` takes, and is shown to the model as the simpler `published`. */
@@ -49,13 +44,10 @@ function toPublished(schema: z.ZodType): JsonObject {
   return tidy(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' })) as JsonObject;
 }
 
-export const failure = (error: unknown, { limits }: Context): ReturnType<typeof failureOf> =>
-  failureOf(error, limits);
-
 /** One schema gives a tool its types, its validation and what the model sees. The result binds it to an agent. */
 export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
   definition: Definition<Shape, Result, Failed>,
-): (context: Context) => BuilderTool<Result | Failed> {
+): (context: Context, closed?: AbortSignal) => BuilderTool<Result | Failed> {
   const { name, description, run, fail } = definition;
   const schema = z.object(definition.input);
   const annotations = {
@@ -88,7 +80,7 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
     return data;
   }
 
-  return (context) => ({
+  return (context, closed) => ({
     name,
     description,
     annotations,
@@ -96,14 +88,15 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
       published ??= toPublished(schema);
       return published;
     },
-    async run(input, options = {}) {
-      const { signal, clear } = eitherSignal(context.signal, options.signal);
+    async run(input, options) {
       try {
-        return await run(parse(input), { ...context, signal });
+        const signals = [context.signal, closed, options?.signal];
+        const result = await withEitherSignal(signals, (signal) =>
+          run(parse(input), { ...context, signal }),
+        );
+        return context.results === 'plain' ? result : { ok: true, ...result };
       } catch (error) {
-        return fail(error, context);
-      } finally {
-        clear();
+        return fail(context, error);
       }
     },
   });

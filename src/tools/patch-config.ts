@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { refused, patchConfig as write } from '../write/write.js';
+import { refused } from '../write/result.js';
+import { patchConfig as write } from '../write/write.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 
 export const patchConfig = defineBuilderTool({
@@ -23,5 +24,5 @@ export const patchConfig = defineBuilderTool({
   },
   run: ({ operations, baseConfigHash, dryRun }, context) =>
     write(context, operations, { baseHash: baseConfigHash, dryRun }),
-  fail: (error, context) => refused(context, error),
+  fail: refused,
 });

@@ -1,7 +1,7 @@
 import { maskSecrets } from '../config/mask.js';
 import { configHash, NOT_AN_ARRAY } from '../config/servers.js';
 import type { Warning } from '../system/errors.js';
-import { refused } from '../write/write.js';
+import { refused } from '../write/result.js';
 import { defineBuilderTool } from './define.js';
 
 export const readConfig = defineBuilderTool({
@@ -23,5 +23,5 @@ export const readConfig = defineBuilderTool({
       ...(warnings && { warnings }),
     };
   },
-  fail: (error, context) => refused(context, error),
+  fail: refused,
 });

@@ -1,5 +1,5 @@
+import type { Context } from '../context.js';
 import type { Binding } from '../credentials/credential.js';
-import type { Context } from '../policy/refusal.js';
 import { defineTable } from '../store/records.js';
 import { fingerprint } from '../system/json.js';
 

@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { urlBinding } from '../credentials/binding.js';
 import { searchServers } from '../registry/search.js';
 import { parseHttpUrl } from '../system/fetch.js';
-import { defineBuilderTool, failure, publishedAs } from './define.js';
+import { failureOf } from '../verify/result.js';
+import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
 
 const queries = z.array(z.string()).min(1).max(20);
@@ -36,5 +37,5 @@ export const searchMcpServers = defineBuilderTool({
     await noteServers(context, seen);
     return found;
   },
-  fail: (error, context) => ({ results: [], ...failure(error, context) }),
+  fail: (context, error) => ({ results: [], ...failureOf(context, error) }),
 });

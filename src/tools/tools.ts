@@ -1,4 +1,4 @@
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import { PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
 import { quote } from '../system/text.js';
@@ -7,22 +7,21 @@ import { askQuestion } from './ask-question.js';
 import type { BuilderTool } from './define.js';
 import { patchConfig } from './patch-config.js';
 import { readConfig } from './read-config.js';
+import type { BuilderTools } from './results.js';
 import { searchMcpServers } from './search-mcp-servers.js';
 import { verifyMcpServer } from './verify-mcp-server.js';
 
 /** The six tools for one agent, by name. */
-export function createTools(context: Context) {
+export function createTools(context: Context, closed?: AbortSignal): BuilderTools {
   return {
-    search_mcp_servers: searchMcpServers(context),
-    ask_credential: askCredential(context),
-    ask_question: askQuestion(context),
-    verify_mcp_server: verifyMcpServer(context),
-    read_config: readConfig(context),
-    patch_config: patchConfig(context),
+    search_mcp_servers: searchMcpServers(context, closed),
+    ask_credential: askCredential(context, closed),
+    ask_question: askQuestion(context, closed),
+    verify_mcp_server: verifyMcpServer(context, closed),
+    read_config: readConfig(context, closed),
+    patch_config: patchConfig(context, closed),
   };
 }
-
-export type BuilderTools = ReturnType<typeof createTools>;
 
 export function toolNamed(tools: BuilderTools, name: string): BuilderTool {
   const tool = own(tools, name) as BuilderTool | undefined;

@@ -1,16 +1,18 @@
 import * as z from 'zod';
 import { maskSecrets } from '../config/mask.js';
-import { indexOfServer, requireEntry, serversOf } from '../config/servers.js';
+import type { AgentConfig } from '../config/schema.js';
+import { indexOfServer, requireEntry, serversOf, validEntries } from '../config/servers.js';
+import type { EventContext } from '../context.js';
 import { bindingOf } from '../credentials/binding.js';
-import { showCommand } from '../policy/permit.js';
-import { validEntries } from '../policy/shape.js';
+import { showCommand, verifyEntry } from '../policy/permit.js';
 import { PROVIDERS, providerOf, providerOfAgent } from '../schemas/providers.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, isObject, type JsonObject } from '../system/json.js';
+import { reportTo } from '../system/report.js';
 import { cut } from '../system/text.js';
-import { toVerified, verifyEntry } from '../verify/result.js';
+import { failureOf, toVerified } from '../verify/result.js';
 import { toCandidate } from './candidate.js';
-import { defineBuilderTool, failure, publishedAs } from './define.js';
+import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
 
 const assignments = z
@@ -20,6 +22,11 @@ const assignments = z
       lines.map((line) => [line.slice(0, line.indexOf('=')), line.slice(line.indexOf('=') + 1)]),
     ),
   );
+
+/** A candidate can be verified even while the config does not parse, or its store is away. */
+function readIfPossible(context: EventContext): Promise<AgentConfig | null | undefined> {
+  return context.config.read().catch(reportTo(context, 'reading the config'));
+}
 
 export const verifyMcpServer = defineBuilderTool({
   name: 'verify_mcp_server',
@@ -57,9 +64,7 @@ export const verifyMcpServer = defineBuilderTool({
   },
   async run({ provider, ...input }, context) {
     const byName = !input.url && !input.bundle && !input.command;
-    // A candidate can be verified even while the config does not parse.
-    const config =
-      (await context.config.read().catch((error) => (byName ? Promise.reject(error) : null))) ?? {};
+    const config = (await (byName ? context.config.read() : readIfPossible(context))) ?? {};
     const { credential, connectionTimeoutMs } = input;
     const configured =
       byName && (serversOf(config)[indexOfServer(config, input.name)] as JsonObject);
@@ -84,5 +89,5 @@ export const verifyMcpServer = defineBuilderTool({
     };
     return toVerified(entry, await verifyEntry(context, entry, options));
   },
-  fail: failure,
+  fail: failureOf,
 });

@@ -1,23 +1,17 @@
-import type { BundleContext } from '../bundles/library.js';
-import { isRemote, type ServerEntry } from '../config/schema.js';
+import type { ServerEntry } from '../config/entry.js';
+import { isRemote } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
+import type { ConnectContext } from '../context.js';
 import type { OpenSession } from '../mcp/open-session.js';
 import type { TransportName } from '../mcp/session.js';
-import type { AskContext } from '../requests/requests.js';
 import { checkTool, type Provider } from '../schemas/providers.js';
 import { wrapSchema } from '../schemas/wrap.js';
 import { defineTable } from '../store/records.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled } from '../system/errors.js';
-import { createGuard } from '../system/guard.js';
+import { createGuard, networkFor } from '../system/guard.js';
 import { fingerprint } from '../system/json.js';
-
-export interface ConnectContext extends AskContext, BundleContext {
-  /** Called before each verification. It throws when too many are running. */
-  admit?(): void;
-  /** Aborts when the call is cancelled, or its builder is closed. */
-  signal?: AbortSignal;
-}
+import { emit, hostFailure } from '../system/report.js';
 
 export interface VerifiedTool {
   name: string;
@@ -97,13 +91,11 @@ function providerWarnings(
   return warnings;
 }
 
-/** Connects to an entry that has passed `permit`, lists its tools, disconnects, and remembers that it worked. */
-export async function verifyConnection(
+async function listAndRemember(
   context: ConnectContext,
   entry: ServerEntry,
-  options: VerifyOptions = {},
+  options: VerifyOptions,
 ): Promise<Verification> {
-  context.admit?.();
   const { openSession } = await import('../mcp/open-session.js');
   // Read first, so that a value replaced meanwhile does not inherit this success.
   const state = await stateOf(context, entry);
@@ -153,6 +145,31 @@ export async function verifyConnection(
   };
 }
 
+/**
+ * Connects to an entry that has passed `permit`, lists its tools, disconnects, and remembers that
+ * it worked.
+ */
+export async function verifyConnection(
+  context: ConnectContext,
+  entry: ServerEntry,
+  options: VerifyOptions = {},
+): Promise<Verification> {
+  context.admit?.();
+  const startedAt = performance.now();
+  function tell(code?: string): void {
+    const durationMs = Math.round(performance.now() - startedAt);
+    emit(context, { type: 'server.verify', server: entry.name, ok: !code, code, durationMs });
+  }
+  try {
+    const verification = await listAndRemember(context, entry, options);
+    tell();
+    return verification;
+  } catch (error) {
+    tell(hostFailure(error).code);
+    throw error;
+  }
+}
+
 /** A verification of exactly this connection from the last quarter of an hour. */
 export async function recentVerification(
   context: ConnectContext,
@@ -161,6 +178,6 @@ export async function recentVerification(
   const found = (await recent(context).get(recordId(entry, await stateOf(context, entry))))?.data;
   if (!found || !isRemote(entry)) return found;
   // Whoever verified it may have been allowed to reach more than this caller is.
-  await createGuard(new URL(entry.url), context.network).check(new URL(entry.url));
+  await createGuard(new URL(entry.url), networkFor(context)).check(new URL(entry.url));
   return { ...found, url: entry.url };
 }

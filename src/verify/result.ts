@@ -1,23 +1,17 @@
+import type { ServerEntry } from '../config/entry.js';
 import { maskSecrets, secretsIn } from '../config/mask.js';
-import type { ServerEntry } from '../config/schema.js';
+import type { FailureContext } from '../context.js';
 import type { TransportName } from '../mcp/session.js';
-import { permit } from '../policy/permit.js';
-import { requireConsent } from '../requests/consent.js';
-import { messageOf, PatchbayError, type Warning } from '../system/errors.js';
+import type { Warning } from '../system/errors.js';
 import { compact } from '../system/json.js';
-import type { Limits } from '../system/limits.js';
+import { toShownError } from '../system/report.js';
 import { cleanText, redact } from '../system/text.js';
-import {
-  type ConnectContext,
-  type Verification,
-  type VerifyOptions,
-  verifyConnection,
-} from './connection.js';
+import type { Verification } from './connection.js';
 
-export interface Failure {
+export interface Failure<Code extends string = string> {
   ok: false;
   error: string;
-  code: string;
+  code: Code;
   hint: string;
   status?: number;
   requestId?: string;
@@ -25,7 +19,7 @@ export interface Failure {
   credentialType?: string;
 }
 
-export interface Verified {
+export interface Verified<Code extends string = string> {
   ok: true;
   tools: { name: string; description: string; readOnly?: true; destructive?: true }[];
   transport: TransportName;
@@ -35,10 +29,10 @@ export interface Verified {
     toolFilter: { mode: 'allow'; tools: string[] };
     approval?: { mode: 'selected'; tools: string[] };
   };
-  warnings: Warning[];
+  warnings: Warning<Code>[];
 }
 
-export type VerifyResult = Verified | Failure;
+export type VerifyResult<Code extends string = string> = Verified<Code> | Failure<Code>;
 
 const HINTS: Record<string, string> = {
   unknown_server: 'Give a url to verify a server that is not configured.',
@@ -46,9 +40,9 @@ const HINTS: Record<string, string> = {
 };
 
 /** Any error as a short result. */
-export function failureOf(error: unknown, { errorChars }: Limits): Failure {
-  const known =
-    error instanceof PatchbayError ? error : new PatchbayError('internal_error', messageOf(error));
+export function failureOf(context: FailureContext, error: unknown): Failure {
+  const { errorChars } = context.limits;
+  const known = toShownError(context, error, 'a call');
   const {
     hint = HINTS[known.code] ?? 'Correct that and try again.',
     status,
@@ -90,14 +84,4 @@ export function toVerified(
     },
     warnings,
   });
-}
-
-/** Checks what the caller may do, gets any consent, and verifies. `configured` are the agent's present entries. */
-export async function verifyEntry(
-  context: ConnectContext,
-  entry: ServerEntry,
-  { configured = [], ...options }: VerifyOptions & { configured?: readonly ServerEntry[] } = {},
-): Promise<Verification> {
-  await requireConsent(context, await permit(context, entry, configured));
-  return verifyConnection(context, entry, options);
 }

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { isRemote, type ServerEntry } from '../config/schema.js';
+import type { ServerEntry } from '../config/entry.js';
+import { isRemote } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
-import type { Context } from '../policy/refusal.js';
-import type { Verifier } from '../policy/rules/connection-works.js';
+import type { ConnectContext } from '../context.js';
+
 import { PatchbayError } from '../system/errors.js';
 import { type Verification, verifyConnection } from './connection.js';
 
@@ -11,7 +12,7 @@ const PER_ORIGIN = 4;
 const RETRY_DELAYS_MS = [1000, 2000, 4000, 8000];
 const LONGEST_WAIT_MS = 60_000;
 
-async function verifyPatiently(context: Context, entry: ServerEntry): Promise<Verification> {
+async function verifyPatiently(context: ConnectContext, entry: ServerEntry): Promise<Verification> {
   for (const delayMs of RETRY_DELAYS_MS) {
     try {
       return await verifyConnection(context, entry);
@@ -25,7 +26,7 @@ async function verifyPatiently(context: Context, entry: ServerEntry): Promise<Ve
 }
 
 /** Verifies each distinct connection once for a whole run, and a few at a time for each origin. */
-export function sharedVerifier(): Verifier {
+export function sharedVerifier(): typeof verifyPatiently {
   const results = new Map<string, Promise<Verification>>();
   const origins = new Map<string, LimitFunction>();
   return (context, entry) => {

@@ -1,6 +1,6 @@
-import type { ServerEntry } from '../config/schema.js';
+import type { ServerEntry } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { fingerprint } from '../system/json.js';

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
+import type { ServerEntry } from '../config/entry.js';
 import type { PatchOperation } from '../config/json-patch.js';
-import type { ServerEntry } from '../config/schema.js';
 import {
   assertServerArray,
   namedTools,
@@ -8,10 +8,12 @@ import {
   requireEntry,
   serversOf,
 } from '../config/servers.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
+import { verifyEntry } from '../policy/permit.js';
+import { providerOfAgent } from '../schemas/providers.js';
 import { compact, toPointer } from '../system/json.js';
 import type { Verification, VerifyOptions } from '../verify/connection.js';
-import { failureOf, toVerified, type VerifyResult, verifyEntry } from '../verify/result.js';
+import { failureOf, toVerified, type VerifyResult } from '../verify/result.js';
 import { type Baseline, baselineWrite, readBaseline } from './baseline.js';
 
 export interface Drift {
@@ -22,10 +24,13 @@ export interface Drift {
   unmatched: string[];
 }
 
-export type ServerReport = { name: string; drift?: Drift } & VerifyResult;
+export type ServerReport<Code extends string = string> = {
+  name: string;
+  drift?: Drift;
+} & VerifyResult<Code>;
 
-export interface AgentReport {
-  servers: ServerReport[];
+export interface AgentReport<Code extends string = string> {
+  servers: ServerReport<Code>[];
   /** Mends the unmatched names, and transports and URLs that have moved. */
   patch?: PatchOperation[];
 }
@@ -91,13 +96,18 @@ export async function verifyAgent(
 ): Promise<AgentReport> {
   const config = (await context.config.read()) ?? {};
   assertServerArray(config);
+  const provider = options.provider ?? providerOfAgent(config);
   const checked = await pLimit(MOST_AT_ONCE).map(
     serversOf(config),
     async (raw, index): Promise<[ServerReport, PatchOperation[]]> => {
       const name = nameOf(raw) ?? `#${index}`;
       try {
         const entry = requireEntry(raw);
-        const verification = await verifyEntry(context, entry, { ...options, configured: [entry] });
+        const verification = await verifyEntry(context, entry, {
+          ...options,
+          provider,
+          configured: [entry],
+        });
         const baseline = await readBaseline(context, entry);
         // A server that was written by hand gets its baseline on first sight.
         if (accept || !baseline)
@@ -108,7 +118,7 @@ export async function verifyAgent(
           mending(entry, verification, drift ?? {}),
         ];
       } catch (error) {
-        return [{ name, ...failureOf(error, context.limits) }, []];
+        return [{ name, ...failureOf(context, error) }, []];
       }
     },
   );

@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { jsonDiff } from '../config/diff.js';
 import { configHash } from '../config/servers.js';
+import type { Context } from '../context.js';
 import type { Sealed } from '../credentials/keyring.js';
-import type { Context } from '../policy/refusal.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { compact, sameJson, sha256 } from '../system/json.js';
 import { type Change, changesOf, type Delta, maskDeltas } from './delta.js';
 
+/** One write, as a person is shown it. */
 export interface Revision {
   id: string;
   at: string;
@@ -20,10 +21,14 @@ export interface Revision {
   beforeHash: string;
   afterHash: string;
   changes: Change[];
-  deltas: Delta[];
+  /** The hunks of a unified diff, with secrets masked. */
+  diff: string;
 }
 
-type Stored = Omit<Revision, 'changes' | 'deltas'> & {
+/** One write, with the values that undoing it needs. */
+export type FullRevision = Omit<Revision, 'diff'> & { deltas: Delta[] };
+
+type Stored = Omit<FullRevision, 'changes' | 'deltas'> & {
   deltas: Sealed<Delta[]>;
   /** Set from just before the config is swapped until just after, where the two cannot be one step. */
   unconfirmed?: true;
@@ -52,7 +57,7 @@ export interface RevisionWrites {
 
 export async function revisionWrites(
   context: Context,
-  { deltas, ...facts }: Omit<Revision, 'id' | 'at' | 'actor' | 'changes'>,
+  { deltas, ...facts }: Omit<FullRevision, 'id' | 'at' | 'actor' | 'changes'>,
 ): Promise<RevisionWrites> {
   const { agent, actor } = context;
   const id = timeOrderedId('rev_');
@@ -79,7 +84,7 @@ export async function revisionWrites(
 async function toRevision(
   context: Context,
   { unconfirmed: _, ...stored }: Stored,
-): Promise<Revision> {
+): Promise<FullRevision> {
   const deltas = await context.keyring.open(stored.deltas, `revision ${stored.id}`);
   return compact({ ...stored, changes: changesOf(deltas), deltas });
 }
@@ -88,7 +93,7 @@ async function toRevision(
 export async function listRevisions(
   context: Context,
   { limit = 50, before }: { limit?: number; before?: string } = {},
-): Promise<Revision[]> {
+): Promise<FullRevision[]> {
   const prefix = agentPrefix(context.agent);
   const page = await revisions(context).list({
     prefix,
@@ -108,7 +113,7 @@ export async function listRevisions(
   return Promise.all(real.map(({ data }) => toRevision(context, data)));
 }
 
-export async function getRevision(context: Context, id: string): Promise<Revision | undefined> {
+export async function getRevision(context: Context, id: string): Promise<FullRevision | undefined> {
   const stored = await revisions(context).get(agentPrefix(context.agent) + id);
   return stored && toRevision(context, stored.data);
 }
@@ -122,10 +127,7 @@ export async function* revisionsOfRun(
 }
 
 /** A revision for a person: its changes as a diff, with the secrets masked. */
-export function presentRevision({
-  deltas,
-  ...revision
-}: Revision): Omit<Revision, 'deltas'> & { diff: string } {
+export function presentRevision({ deltas, ...revision }: FullRevision): Revision {
   const side = (delta: Delta, value: unknown): unknown =>
     'key' in delta && value !== undefined ? { [delta.key]: value } : value;
   const diffs = maskDeltas(deltas).map((delta) =>

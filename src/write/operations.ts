@@ -3,7 +3,7 @@ import { eachOperation, Patching, type PatchOperation } from '../config/json-pat
 import { holdsMask, maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { indexOfServer, serverNames, serversOf } from '../config/servers.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import { invalidInput, messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import {
   deeperThan,
@@ -118,9 +118,6 @@ function holdsProtoKey(value: unknown): boolean {
     (Object.hasOwn(value, '__proto__') || Object.values(value).some(holdsProtoKey))
   );
 }
-
-/** The codes of faults that are about what the caller may do, and not about the patch itself. */
-export const POLICY_CODES = ['path_not_writable', 'masked_value'];
 
 function checkModelOperation(
   operation: PatchOperation,

@@ -1,14 +1,16 @@
 import type { AgentConfig } from '../config/schema.js';
-import type { Context } from '../policy/refusal.js';
+import type { Context } from '../context.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import { revert } from './delta.js';
-import { getRevision, listRevisions, type Revision } from './history.js';
-import { type WriteOptions, type WriteResult, writeConfig } from './write.js';
+import type { FullRevision } from './history.js';
+import { getRevision, listRevisions } from './history.js';
+import type { WriteResult } from './result.js';
+import { type WriteOptions, writeConfig } from './write.js';
 
 /** The newest write that is no undo and has not been undone, so that undoing twice goes back two steps. */
-async function lastStanding(context: Context): Promise<Revision | undefined> {
+async function lastStanding(context: Context): Promise<FullRevision | undefined> {
   const undone = new Set<string>();
   for (
     let page = await listRevisions(context);
@@ -56,9 +58,7 @@ export async function undo(
     }
     return revisions.reduce((config, { deltas }) => revert(config, deltas), before);
   }
-  return writeConfig(context, edit, {
-    ...options,
-    undoes,
-    always: revisions.some(({ note }) => note === 'delete'),
-  });
+  // Deleting an empty agent changed no value, and undoing that must still bring it back.
+  const always = revisions.some(({ deltas }) => deltas.length === 0);
+  return writeConfig(context, edit, { ...options, undoes, always });
 }

@@ -4,8 +4,9 @@ import fc from 'fast-check';
 import { exportTo } from '../../src/clients/export.js';
 import { CLIENTS, readClientFile, serversIn } from '../../src/clients/files.js';
 import { planImport } from '../../src/clients/import.js';
-import { openServices } from '../../src/core.js';
+import { openCore } from '../../src/core.js';
 import { configFile, memoryStore } from '../../src/index.js';
+import { OPERATOR } from '../../src/policy/trust.js';
 import { scripts } from '../support/bundles.js';
 import { tempDir } from '../support/cleanup.js';
 import { fuzz } from '../support/fuzz.js';
@@ -55,9 +56,9 @@ describe.each(CLIENTS.map((client) => [client.id, client]))('%s', (_, client) =>
     const property = fc.asyncProperty(connection, rules, async (how, limits) => {
       const entry = { name: 'crm', ...how, ...limits };
       const dir = tempDir({ 'from.json': { mcpServers: [entry] } });
-      const services = openServices({ store: memoryStore(), home: dir });
+      const core = openCore({ store: memoryStore(), home: dir });
       const [from, to] = ['from.json', 'to.json'].map((name) =>
-        services.contextFor({ config: configFile(join(dir, name)) }, 'operator'),
+        core.contextFor({ config: configFile(join(dir, name)) }, OPERATOR),
       );
       const file = join(dir, 'client');
       const [{ status, lost, notes }] = (await exportTo(from, client, file, { allowLossy: true }))

@@ -2,8 +2,9 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { storedConfig } from '../../src/config/stored.js';
-import { openServices } from '../../src/core.js';
+import { openCore } from '../../src/core.js';
 import { createBuilder, migrate, sqliteStore } from '../../src/index.js';
+import { OPERATOR } from '../../src/policy/trust.js';
 import { postgresStore } from '../../src/store/postgres.js';
 import { closing, tempDir } from '../support/cleanup.js';
 import { needs, root } from '../support/needs.js';
@@ -16,7 +17,7 @@ const secretKey = readFileSync(join(V1, 'test.key'), 'utf8').trim();
 
 async function opensWhole(store) {
   const options = { store: closing(store), secretKey };
-  const { credentials } = openServices(options).contextFor({}, 'operator');
+  const { credentials } = openCore(options).contextFor({}, OPERATOR);
   const all = await Promise.all((await credentials.list()).map(({ id }) => credentials.get(id)));
   expect(Object.fromEntries(all.map(({ name, secret }) => [name, secret]))).toMatchObject({
     bearer: { token: 'test-token' },

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEntry } from '../../src/config/schema.js';
-import { openServices } from '../../src/core.js';
+import { openCore } from '../../src/core.js';
 import { builtInCatalog, memoryStore } from '../../src/index.js';
+import { EMBEDDER } from '../../src/policy/trust.js';
 import { parseRecord } from '../../src/registry/official/record.js';
 import { syncRegistry } from '../../src/registry/official/sync.js';
 import { toResult } from '../../src/registry/result.js';
@@ -124,8 +125,8 @@ describe.each([
       publisher: expect.any(String),
     });
     expect(faultsOf(first)).toEqual([]);
-    const sources = await openServices({ store: memoryStore(), ...given })
-      .contextFor({}, 'person')
+    const sources = await openCore({ store: memoryStore(), ...given })
+      .contextFor({}, EMBEDDER)
       .sources();
     const source = sources.find((each) => each.id.startsWith(id));
     for (const odd of ['', '__proto__ constructor', '\0%"*(', '日本語', 'x'.repeat(100_000)])

@@ -1,4 +1,5 @@
-import { CREDENTIAL_TYPES, isOAuthType, type ServerEntry } from '../../config/schema.js';
+import type { ServerEntry } from '../../config/entry.js';
+import { CREDENTIAL_TYPES, isOAuthType } from '../../config/schema.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { addCredential, loneCredential, replaceCredential } from '../../credentials/manage.js';
 import { ENVIRONMENT } from '../../credentials/secret.js';
@@ -26,7 +27,7 @@ async function verifyOnce(cli: Cli, entry: ServerEntry): Promise<VerifyResult> {
   const work = (): Promise<VerifyResult> =>
     verifyConnection(context, entry).then(
       (verification) => toVerified(entry, verification),
-      (error) => failureOf(error, context.limits),
+      (error) => failureOf(context, error),
     );
   if (!cli.interactive) return work();
   const outcome = (result: VerifyResult): string =>

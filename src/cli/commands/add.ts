@@ -1,13 +1,14 @@
 import { resolve } from 'node:path';
 import { findBundles } from '../../bundles/find.js';
-import { isRemote, type ServerEntry } from '../../config/schema.js';
+import type { ServerEntry } from '../../config/entry.js';
+import { isRemote } from '../../config/entry.js';
 import { assertServerArray, requireEntry, serverNames } from '../../config/servers.js';
 import { PatchbayError } from '../../system/errors.js';
 import { isListed } from '../../system/guard.js';
 import { compact } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 import type { Verified } from '../../verify/result.js';
-import { patchConfig } from '../../write/write.js';
+import { editing } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import { type Cli, usageError } from '../session.js';
 import { changeSettings } from '../settings.js';
@@ -111,7 +112,7 @@ async function saveWhatWasNeeded(
     allowHosts: allowHost.filter((host) => isRemote(entry) && isListed(new URL(entry.url), [host])),
   }) as ['bundles' | 'catalogs' | 'allowHosts', string[]][];
   for (const [key, values] of needed.filter(([, each]) => each.length > 0)) {
-    await changeSettings(cli.services.home, (saved) => ({
+    await changeSettings(cli.core.home, (saved) => ({
       ...saved,
       [key]: [...new Set([...(saved[key] ?? []), ...values])],
     }));
@@ -150,7 +151,7 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
     ...(await restrictionsFor(cli, verified)),
   });
   const result = await confirmAndWrite(cli, (options) =>
-    patchConfig(cli.context, [{ op: 'add', path: '/mcpServers/-', value }], options),
+    editing(cli.context).patch([{ op: 'add', path: '/mcpServers/-', value }], options),
   );
   if (reportWrite(cli, result, `Added ${quote(entry.name)} to ${configName(cli)}.`))
     await saveWhatWasNeeded(cli, entry, candidate);

@@ -47,7 +47,7 @@ export async function lint(cli: Cli, paths: string[]): Promise<void> {
 
 export async function test(cli: Cli, paths: string[]): Promise<void> {
   const runtime = operatorRuntime({
-    cacheDir: join(cli.services.home, 'cache'),
+    cacheDir: join(cli.core.home, 'cache'),
     bundleEnv: cli.options.bundleEnv,
   });
   const checks = [];

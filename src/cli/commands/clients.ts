@@ -13,6 +13,7 @@ import { maskSecrets } from '../../config/mask.js';
 import { invalidInput } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import { count } from '../../system/text.js';
+import { toWriteOptions } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import { colorDiff, colors, safe, table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
@@ -37,7 +38,7 @@ function showServer({
 }
 
 async function listFound(cli: Cli): Promise<void> {
-  const configs = await findClientConfigs(cli.services.limits);
+  const configs = await findClientConfigs(cli.core.limits);
   const rows = configs.map(({ client, file, servers, error }) => [
     client,
     file,
@@ -55,7 +56,7 @@ async function listFound(cli: Cli): Promise<void> {
 }
 
 async function dialectOf(cli: Cli, file: string, document: JsonObject): Promise<Client> {
-  const clients = await detectClients(file, document, cli.services.limits);
+  const clients = await detectClients(file, document, cli.core.limits);
   const ids = clients.map(({ id }) => id);
   if (clients.length === 1 && clients[0]) return clients[0];
   const problem = `Clients read ${file} differently: a URL without a type, for one, is SSE only in Cline.`;
@@ -80,7 +81,7 @@ export async function importFrom(
       `${file} cannot be imported into itself.`,
       'Name the agent with --config OTHER.json.',
     );
-  const { limits } = cli.services;
+  const { limits } = cli.core;
   const named = from ? clientNamed(from) : undefined;
   const document = await readClientFile(file, named, limits);
   const client = named ?? (await dialectOf(cli, file, document));
@@ -93,7 +94,7 @@ export async function importFrom(
   });
   const failed = servers.some(({ status }) => status === 'failed');
   if (!json) cli.print(undefined, () => servers.flatMap(showServer));
-  const result = await confirmAndWrite(cli, write);
+  const result = await confirmAndWrite(cli, (options) => write(toWriteOptions(options)));
   if (failed || !result.ok) cli.fail();
   const imported = servers.filter(({ status }) => status === 'imported').length;
   if (!json)

@@ -148,7 +148,7 @@ export async function rotateKey(cli: Cli): Promise<void> {
       'Set PATCHBAY_NEW_SECRET_KEY to the new one.',
     );
   }
-  const credentials = await rotateVaultKey(cli.services.store, cli.services.keyring, next);
+  const credentials = await rotateVaultKey(cli.core.store, cli.core.keyring, next);
   cli.print({ ok: true, credentials }, () => [
     `Encrypted ${count(credentials, 'credential')} under the new key.${next ? ' From now on, set PATCHBAY_SECRET_KEY to it.' : ''}`,
   ]);

@@ -1,11 +1,13 @@
 import { parseValue } from '../../config/edit/document.js';
+import type { ServerEntry } from '../../config/entry.js';
+import { isRemote } from '../../config/entry.js';
 import { maskSecrets } from '../../config/mask.js';
-import { isRemote, parseEntry, type ServerEntry } from '../../config/schema.js';
+import { parseEntry } from '../../config/schema.js';
 import { assertServerArray, configHash, nameOf, serversOf } from '../../config/servers.js';
 import { readText } from '../../system/encoding.js';
 import { toPointer } from '../../system/json.js';
 import { count, quote, shellWords } from '../../system/text.js';
-import { patchConfig } from '../../write/write.js';
+import { editing } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import { table } from '../output.js';
 import type { Cli } from '../session.js';
@@ -13,7 +15,7 @@ import type { Cli } from '../session.js';
 export async function remove(cli: Cli<WriteFlags>, name: string): Promise<void> {
   const operations = [{ op: 'remove', path: toPointer(['mcpServers', `name=${name}`]) }];
   const result = await confirmAndWrite(cli, (options) =>
-    patchConfig(cli.context, operations, options),
+    editing(cli.context).patch(operations, options),
   );
   reportWrite(cli, result, `Removed ${quote(name)} from ${configName(cli)}.`);
 }
@@ -23,10 +25,13 @@ export async function patch(
   file: string,
 ): Promise<void> {
   const text = file === '-' ? await cli.readStdin() : await readText(file);
-  const operations = await parseValue(text, file === '-' ? 'The patch' : file, cli.services.limits);
+  const operations = await parseValue(text, file === '-' ? 'The patch' : file, cli.core.limits);
   const { baseHash } = cli.flags;
   const result = await confirmAndWrite(cli, (options) =>
-    patchConfig(cli.context, operations, { ...options, ...(baseHash && { baseHash }) }),
+    editing(cli.context).patch(operations, {
+      ...options,
+      ...(baseHash && { baseConfigHash: baseHash }),
+    }),
   );
   reportWrite(cli, result, `Wrote ${configName(cli)}.`);
 }

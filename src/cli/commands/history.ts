@@ -1,14 +1,11 @@
 import { count } from '../../system/text.js';
-import { listRevisions, presentRevision } from '../../write/history.js';
-import { undo as undoWrite } from '../../write/undo.js';
+import { editing } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import { colorDiff, colors, safe } from '../output.js';
 import type { Cli } from '../session.js';
 
 export async function history(cli: Cli<{ limit: number }>): Promise<void> {
-  const revisions = (await listRevisions(cli.context, { limit: cli.flags.limit })).map(
-    presentRevision,
-  );
+  const revisions = await editing(cli.context).history({ limit: cli.flags.limit });
   const lines = revisions.flatMap(({ id, at, actor, note, run, undoes, changes, diff }) => [
     `${colors.yellow(id)}  ${safe([at, actor, note, run, undoes && `undoes ${undoes}`].filter(Boolean).join('  '))}`,
     ...changes.map(({ type, name, path }) => safe(`${type} ${name ?? path}`)),
@@ -39,7 +36,7 @@ async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
 export async function undo(cli: Cli<WriteFlags>, id: string | undefined): Promise<void> {
   if (id?.startsWith('run_')) return undoWholeRun(cli, id);
   const result = await confirmAndWrite(cli, (options) =>
-    undoWrite(cli.context, id ? [id] : [], options),
+    editing(cli.context).undo({ ...options, revision: id }),
   );
   reportWrite(cli, result, `Reverted ${id ?? 'the last write'} in ${configName(cli)}.`);
 }

@@ -29,7 +29,7 @@ async function overHttp(cli: Cli<Flags>, hosted: Hosted): Promise<void> {
     import('../../http/listen.js'),
   ]);
   const { port, host, hostname: hostnames, cors: corsOrigins, httpPath } = cli.flags;
-  const access = await accessToken(cli.services.home);
+  const access = await accessToken(cli.core.home);
   const path = httpPath.replace(/^\/?/, '/');
   const stopped = untilStopped();
   const server = await listen(
@@ -63,7 +63,7 @@ export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
     throw invalidInput('Scripts take only a credential of type environment.');
 
   const runtime = operatorRuntime({
-    cacheDir: join(cli.services.home, 'cache'),
+    cacheDir: join(cli.core.home, 'cache'),
     secrets: credential && variablesOf(credential),
     bundleEnv: cli.options.bundleEnv,
     mostTasks: cli.flags.maxConcurrentTasks,

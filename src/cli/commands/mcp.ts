@@ -2,11 +2,12 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { builderServer } from '../../adapters/mcp.js';
 import { builderFor } from '../../builder.js';
 import { secretPages } from '../../http/secret-page.js';
+import { trustInScope } from '../../policy/trust.js';
 import { type Cli, untilInputEnds } from '../session.js';
 
 export async function mcp(cli: Cli): Promise<void> {
   const { config, scope } = cli.context;
-  const builder = builderFor(cli.services.contextFor({ config, scope }, 'person'), async () => {});
+  const builder = builderFor(cli.core.contextFor({ config, scope }, trustInScope(scope)));
   const pages = secretPages(builder);
   const server = serveStdio(builderServer(builder, { secretPage: pages.urlFor }));
   await untilInputEnds();

@@ -24,7 +24,7 @@ export async function tool(cli: Cli, name: string, json: string): Promise<void> 
 export async function skill(cli: Cli<{ name?: string; install?: string }>): Promise<void> {
   const { name, install } = cli.flags;
   const authoring = name === authoringSkill.id;
-  const chosen = authoring ? authoringSkill : builderSkill();
+  const chosen = authoring ? authoringSkill : builderSkill(cli.context);
   const markdown = toSkillMarkdown(chosen, authoring ? '' : SHELL_PREFACE);
   if (!install) return cli.print(chosen, () => [markdown.trimEnd()]);
   const file = join(install, chosen.id, 'SKILL.md');

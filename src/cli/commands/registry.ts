@@ -3,16 +3,17 @@ import { checkCatalog } from '../../registry/catalog/check.js';
 import { catalogFile } from '../../registry/catalog/file.js';
 import { OFFICIAL_REGISTRY } from '../../registry/official/api.js';
 import { syncRegistry } from '../../registry/official/sync.js';
+import { networkFor } from '../../system/guard.js';
 import { count } from '../../system/text.js';
 import { table } from '../output.js';
 import { showProgress } from '../progress.js';
 import { type Cli, usageError } from '../session.js';
 
 export async function sync(cli: Cli<{ url?: string }>): Promise<void> {
-  const { store, network, limits } = cli.context;
+  const { store, limits } = cli.context;
   const progress = showProgress();
   const result = await syncRegistry(store, cli.flags.url ?? OFFICIAL_REGISTRY, {
-    network,
+    network: networkFor(cli.context),
     limits,
     onProgress: ({ pages, updated }) =>
       progress.update(`${count(pages, 'page')}, ${count(updated, 'server')}`),

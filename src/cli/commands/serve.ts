@@ -15,13 +15,13 @@ interface Flags {
 
 export async function serve(cli: Cli<Flags>): Promise<void> {
   const { port, host, hostname, cors, agents, publicUrl, maxVerifications, database } = cli.flags;
-  const access = await accessToken(cli.services.home);
+  const access = await accessToken(cli.core.home);
   if ((database ?? process.env.PATCHBAY_DATABASE_URL) && !process.env.PATCHBAY_SECRET_KEY) {
     cli.note(
       'warning: replicas that share this database must also share PATCHBAY_SECRET_KEY and PATCHBAY_TOKEN.',
     );
   }
-  await cli.services.keyring.check(); // A wrong key or database is better told now than on the first request.
+  await cli.core.keyring.check(); // A wrong key or database is better told now than on the first request.
 
   // The handler needs the port, which is known only once we listen.
   let handler: Handler | undefined;
@@ -34,7 +34,7 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   try {
     handler = createHandler({
       ...cli.options,
-      store: cli.services.store,
+      store: cli.core.store,
       token: access.token,
       toolsToken: process.env.PATCHBAY_TOOLS_TOKEN,
       agentsDir: agents,

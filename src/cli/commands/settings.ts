@@ -34,7 +34,7 @@ function print(cli: Cli, settings: Settings): void {
     rows.length > 0
       ? table(['SETTING', 'VALUE'], rows)
       : [
-          `Nothing is saved in ${settingsFile(cli.services.home)}.`,
+          `Nothing is saved in ${settingsFile(cli.core.home)}.`,
           `The keys: ${[...LIST_SETTINGS, ...TEXT_SETTINGS].join(', ')}, limits.*`,
         ],
   );
@@ -77,7 +77,7 @@ const changing =
   async (cli: Cli, key: string, values: string[]): Promise<void> =>
     print(
       cli,
-      await changeSettings(cli.services.home, (settings) => changed(settings, key, how, values)),
+      await changeSettings(cli.core.home, (settings) => changed(settings, key, how, values)),
     );
 
 export const add = changing('add');
@@ -89,7 +89,7 @@ export async function show(cli: Cli): Promise<void> {
   const { bundles, catalog: catalogs, allowHost: allowHosts, bundleEnv } = cli.flags;
   for (const [key, values] of Object.entries({ bundles, catalogs, allowHosts, bundleEnv })) {
     if (values)
-      await changeSettings(cli.services.home, (settings) => changed(settings, key, 'add', values));
+      await changeSettings(cli.core.home, (settings) => changed(settings, key, 'add', values));
   }
-  print(cli, await readSettings(cli.services.home));
+  print(cli, await readSettings(cli.core.home));
 }

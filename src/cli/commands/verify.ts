@@ -1,5 +1,5 @@
 import { serverNames } from '../../config/servers.js';
-import { providerOf, providerOfAgent } from '../../schemas/providers.js';
+import { providerOf } from '../../schemas/providers.js';
 import { count } from '../../system/text.js';
 import { verifyMcpServer } from '../../tools/verify-mcp-server.js';
 import type { VerifyResult } from '../../verify/result.js';
@@ -51,10 +51,10 @@ function details(server: ServerReport): string[] {
 
 async function verifyAll(cli: Cli<Flags>): Promise<void> {
   const { accept, fix, timeoutMs } = cli.flags;
-  const { verifyAgent } = await import('../../write/drift.js');
-  const provider =
-    providerOf(cli.flags.provider) ?? providerOfAgent((await cli.context.config.read()) ?? {});
-  const report = await verifyAgent(cli.context, { accept, timeoutMs, provider });
+  // Loaded only here, so that verifying one URL starts fast.
+  const { editing } = await import('../../write/editor.js');
+  const provider = providerOf(cli.flags.provider);
+  const report = await editing(cli.context).verify({ accept, timeoutMs, provider });
   const { servers, patch } = report;
   if (servers.some(({ ok }) => !ok)) cli.fail();
   const rows = servers.map((server) =>
@@ -81,12 +81,9 @@ async function verifyAll(cli: Cli<Flags>): Promise<void> {
   ];
   if (!patch || !fix) return cli.print(report, lines);
 
-  const [{ confirmAndWrite, reportWrite }, { patchConfig }] = await Promise.all([
-    import('../change.js'),
-    import('../../write/write.js'),
-  ]);
+  const { confirmAndWrite, reportWrite } = await import('../change.js');
   if (!cli.flags.json) cli.print(report, lines);
-  const fixed = await confirmAndWrite(cli, (options) => patchConfig(cli.context, patch, options));
+  const fixed = await confirmAndWrite(cli, (options) => editing(cli.context).patch(patch, options));
   if (!cli.flags.json) return void reportWrite(cli, fixed, 'The config was mended.');
   if (!fixed.ok) cli.fail();
   cli.print({ ...report, fixed: { ...fixed, config: undefined } }, lines);

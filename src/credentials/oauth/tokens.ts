@@ -7,11 +7,14 @@ import {
   type OAuthTokens,
   refreshAuthorization,
 } from '@modelcontextprotocol/client';
+import type { CredentialContext, Uses } from '../../context.js';
 import { PatchbayError } from '../../system/errors.js';
 import { type Http, withHttp } from '../../system/fetch.js';
+import { networkFor } from '../../system/guard.js';
 import { compact } from '../../system/json.js';
+import { emit } from '../../system/report.js';
 import { quote } from '../../system/text.js';
-import type { Credential, CredentialContext } from '../credential.js';
+import type { Credential } from '../credential.js';
 import { changeCredential } from '../manage.js';
 import { readValue } from '../secret.js';
 import {
@@ -74,11 +77,13 @@ export function clientInformation(
 
 /** A client for token requests, which may reach the private endpoint that was reached at login. */
 export function withTokenEndpoint<T>(
-  { network, limits }: CredentialContext,
+  context: Uses<'network' | 'trust' | 'limits'>,
   serverUrl: string,
   server: AuthorizationServer | undefined,
   work: (http: Http) => Promise<T>,
 ): Promise<T> {
+  const { limits } = context;
+  const network = networkFor(context);
   const allowHosts = [
     ...(network.allowHosts ?? []),
     ...(server?.privateHost ? [server.privateHost] : []),
@@ -196,8 +201,9 @@ export async function freshCredential(
       return { ...credential, secret: await renewTokens(context, credential) };
     } catch (error) {
       // Refreshing early is a courtesy. While the token lasts, a failure of it costs nothing.
-      if (usable && !refused) return credential;
-      throw error;
+      if (!usable || refused) throw error;
+      emit(context, { type: 'error', error, during: 'refreshing a token early' });
+      return credential;
     }
   });
 }

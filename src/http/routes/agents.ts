@@ -1,12 +1,9 @@
 import * as z from 'zod';
 import { serverNames } from '../../config/servers.js';
 import { asModel } from '../../core.js';
-import { providerOfAgent } from '../../schemas/providers.js';
 import { explain, PatchbayError } from '../../system/errors.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
-import { verifyAgent } from '../../write/drift.js';
-import { listRevisions, presentRevision } from '../../write/history.js';
-import { undo } from '../../write/undo.js';
+import { editing } from '../../write/editor.js';
 import { type Call, route } from '../route.js';
 import * as shapes from '../shapes.js';
 import {
@@ -77,10 +74,10 @@ export const agentRoutes = [
     },
     async handle(call) {
       const { limit, cursor } = call.query;
-      const revisions = await listRevisions(agentContext(call), { limit, before: cursor });
+      const revisions = await editing(agentContext(call)).history({ limit, before: cursor });
       if (revisions.length === 0) await existingAgent(call);
       return {
-        revisions: revisions.map(presentRevision),
+        revisions,
         nextCursor: revisions.length === limit ? revisions.at(-1)?.id : undefined,
       };
     },
@@ -95,14 +92,8 @@ export const agentRoutes = [
     responses: { 200: shapes.written },
     async handle(call) {
       const context = agentContext(call);
-      return answerWrite(
-        context,
-        await undo(
-          context,
-          call.body?.revision ? [call.body.revision] : [],
-          writeOptions(call, false),
-        ),
-      );
+      const request = { ...writeOptions(call, false), revision: call.body?.revision };
+      return answerWrite(context, await editing(context).undo(request));
     },
   }),
   route({
@@ -113,11 +104,7 @@ export const agentRoutes = [
     body: z.object({ accept: z.boolean().optional() }).optional(),
     responses: { 200: shapes.agentReport },
     async handle(call) {
-      const context = await existingAgent(call);
-      return verifyAgent(context, {
-        ...call.body,
-        provider: providerOfAgent((await context.config.read()) ?? {}),
-      });
+      return editing(await existingAgent(call)).verify(call.body);
     },
   }),
   route({
@@ -132,9 +119,7 @@ export const agentRoutes = [
       const actor = ['operator', 'tenant'].includes(context.actor)
         ? 'model'
         : `model for ${context.actor}`;
-      return toolNamed(createTools({ ...asModel(context), actor }), call.params.name ?? '').run(
-        call.body,
-      );
+      return toolNamed(createTools(asModel(context, actor)), call.params.name ?? '').run(call.body);
     },
   }),
 ];

@@ -62,7 +62,7 @@ export const catalogRoutes = [
       }),
     },
     handle: ({ context }) => ({
-      ...builderSkill(context().agentSchema),
+      ...builderSkill(context()),
       tools: Object.values(createTools(context())).map(({ name, description, inputSchema }) => ({
         name,
         description,

@@ -3,16 +3,14 @@ import { previewDiff } from '../../config/diff.js';
 import type { AgentConfig } from '../../config/schema.js';
 import { configHash } from '../../config/servers.js';
 import type { StoredOptions } from '../../config/stored.js';
-import type { Context } from '../../policy/refusal.js';
+import type { Context } from '../../context.js';
 import { PatchbayError } from '../../system/errors.js';
 import { isObject, longIntegers } from '../../system/json.js';
 import { quote } from '../../system/text.js';
-import {
-  patchConfig,
-  type WriteOptions,
-  type WriteResult,
-  writeConfig,
-} from '../../write/write.js';
+import type { EditOptions } from '../../write/editor.js';
+import { editing, toWriteOptions } from '../../write/editor.js';
+import type { WriteResult } from '../../write/result.js';
+import { writeConfig } from '../../write/write.js';
 import { checkAgentId } from '../agents.js';
 import { json, refusalOf } from '../problem.js';
 import { type Call, route } from '../route.js';
@@ -53,7 +51,7 @@ export async function existingAgent(call: Call, options?: StoredOptions): Promis
 export function writeOptions(
   { query, header }: Call<z.output<typeof writeQuery>>,
   required: boolean,
-): WriteOptions {
+): EditOptions {
   const tag = header('if-match')?.trim();
   if (!tag && required) {
     throw new PatchbayError('precondition_required', 'This write needs If-Match.', {
@@ -61,7 +59,10 @@ export function writeOptions(
     });
   }
   // A proxy that compresses the reply marks its ETag as weak.
-  return { ...query, baseHash: !tag || tag === '*' ? undefined : tag.replace(/^(W\/)?"|"$/g, '') };
+  return {
+    ...query,
+    baseConfigHash: !tag || tag === '*' ? undefined : tag.replace(/^(W\/)?"|"$/g, ''),
+  };
 }
 
 export async function answerWrite(
@@ -109,7 +110,7 @@ export const configRoutes = [
     responses: { 200: shapes.written, 201: shapes.written },
     async handle(call) {
       const creating = call.header('if-none-match')?.trim() === '*';
-      const options = writeOptions(call, !creating);
+      const options = toWriteOptions(writeOptions(call, !creating));
       const context = creating
         ? agentContext(call, { source: call.text })
         : await existingAgent(call, { source: call.text });
@@ -144,7 +145,7 @@ export const configRoutes = [
     async handle(call) {
       const options = writeOptions(call, true);
       const context = await existingAgent(call);
-      return answerWrite(context, await patchConfig(context, call.text, options));
+      return answerWrite(context, await editing(context).patch(call.text, options));
     },
   }),
   route({
@@ -155,7 +156,11 @@ export const configRoutes = [
     headers: ifMatch,
     responses: { 200: shapes.written, 204: null },
     async handle(call) {
-      const options = { ...writeOptions(call, false), always: true, note: 'delete' };
+      const options = {
+        ...toWriteOptions(writeOptions(call, false)),
+        always: true,
+        note: 'delete',
+      };
       const context = await existingAgent(call, { remove: true });
       const result = await writeConfig(context, () => ({}), options);
       return result.ok && !result.dryRun

@@ -1,8 +1,9 @@
 import pLimit from 'p-limit';
 import { isOAuthType } from '../../config/schema.js';
 import { requireEntry } from '../../config/servers.js';
+import type { ConnectContext } from '../../context.js';
 import { messageOf, PatchbayError } from '../../system/errors.js';
-import { type ConnectContext, verifyConnection } from '../../verify/connection.js';
+import { verifyConnection } from '../../verify/connection.js';
 import { toResult } from '../result.js';
 import type { Listing } from '../source.js';
 

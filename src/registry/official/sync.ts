@@ -1,4 +1,5 @@
-import { defineTable, exclusively } from '../../store/records.js';
+import { exclusively } from '../../store/lease.js';
+import { defineTable } from '../../store/records.js';
 import { type RecordWrite, type Store, SYSTEM_SCOPE } from '../../store/store.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { HttpOptions } from '../../system/fetch.js';

@@ -1,0 +1,73 @@
+// Types only. This is the one file that any folder may import from above.
+import type { BundleLibrary } from './bundles/library.js';
+import type { AgentSchema } from './config/schema.js';
+import type { ConfigStore } from './config/store.js';
+import type { CredentialStore } from './credentials/credential.js';
+import type { Keyring } from './credentials/keyring.js';
+import type { Trust } from './policy/trust.js';
+import type { Listing, SearchSource } from './registry/source.js';
+import type { Ask } from './requests/questions.js';
+import type { Store } from './store/store.js';
+import type { OnEvent } from './system/events.js';
+import type { NetworkPolicy } from './system/guard.js';
+import type { Limits } from './system/limits.js';
+
+/** Everything that one operation can use. `core.ts` makes it; a function takes only its part. */
+export interface Context {
+  // Who is at work, and on which agent.
+  scope: string;
+  user?: string;
+  actor: string;
+  trust: Trust;
+  /** The config's id, which tells this agent's records from others in the scope. */
+  agent: string;
+  config: ConfigStore;
+
+  // What lives as long as the process.
+  store: Store;
+  keyring: Keyring;
+  credentials: CredentialStore;
+  bundles: BundleLibrary;
+  sources(): Promise<readonly SearchSource[]>;
+
+  // What the operator has set.
+  limits: Limits;
+  network: Omit<NetworkPolicy, 'allowPrivate'>;
+  /** Where a model may write. */
+  writablePaths: readonly string[];
+  agentSchema?: AgentSchema;
+  requestTtlMs: number;
+  /** `plain` results have the shapes of the first release, in which some lack `ok`. */
+  results: 'plain' | 'full';
+
+  // The front's part.
+  ask?: Ask;
+  onEvent?: OnEvent;
+  requestUrl?(requestId: string): string;
+  /** Turns a bundle's listing into one for a URL at which the bundle is served. */
+  publishBundle?(bundle: string): Promise<Partial<Listing>>;
+  /** Called before each verification. It throws when too many are running. */
+  admit?(): void;
+  /** Aborts when the call is cancelled, or what it belongs to is closed. */
+  signal?: AbortSignal;
+}
+
+/** The part of the context that a function uses. */
+export type Uses<Field extends keyof Context> = Pick<Context, Field>;
+
+/** For telling the host what happened. */
+export type EventContext = Uses<'onEvent' | 'scope' | 'user' | 'actor' | 'config'>;
+
+/** For turning an error into a result. */
+export type FailureContext = EventContext & Uses<'trust' | 'limits'>;
+
+export type SearchContext = FailureContext & Uses<'store' | 'sources' | 'publishBundle' | 'signal'>;
+
+export type CredentialContext = FailureContext & Uses<'store' | 'credentials' | 'network'>;
+
+/** For putting a request to the person. */
+export type AskContext = CredentialContext &
+  Uses<'agent' | 'keyring' | 'ask' | 'requestUrl' | 'requestTtlMs' | 'signal'>;
+
+/** For opening a session with a server. */
+export type ConnectContext = CredentialContext & Uses<'bundles' | 'admit' | 'signal'>;

@@ -1,0 +1,50 @@
+import { onSameOrigin } from '../../config/entry.js';
+import type { CredentialContext } from '../../context.js';
+import { bindingOf, isBound, sharesOrigin } from '../../credentials/binding.js';
+import { unknownCredential } from '../../credentials/manage.js';
+import type { Touched } from '../normalise.js';
+import { bindingConsent } from '../permit.js';
+import type { Findings, Rule, Waivers } from '../rule.js';
+import { checkEach } from '../rule.js';
+
+/** Whether the operator has said that the credential, which the entry keeps, may move with it. */
+function mayFollow({ entry, previous }: Touched, { noVerify, moveCredentials }: Waivers): boolean {
+  if (!previous || previous.credential !== entry.credential) return false;
+  if (moveCredentials === 'anywhere') return true;
+  return onSameOrigin(entry, previous) && Boolean(noVerify || moveCredentials);
+}
+
+async function checkCredential(
+  context: CredentialContext,
+  touched: Touched,
+  waivers: Waivers,
+): Promise<Findings> {
+  const { entry, previous, path } = touched;
+  const id = entry.credential as string;
+  const following = mayFollow(touched, waivers);
+  const credential = await context.credentials.get(id);
+  // It may live in another vault, such as n8n's or that of another machine.
+  if (!credential && following && waivers.noVerify) return {};
+  if (!credential) throw unknownCredential(context, id, '/credential');
+
+  const binding = bindingOf(entry);
+  const nearby = sharesOrigin(credential, binding);
+  const wasBound = previous !== undefined && isBound(credential, bindingOf(previous));
+  const follows = (following && (wasBound || nearby)) || (waivers.noVerify && nearby);
+  const consent = bindingConsent(
+    entry,
+    follows ? { ...credential, bindings: [binding] } : credential,
+  );
+  if (consent) return { consents: [{ ...consent, path: `${path}/credential` }] };
+  return isBound(credential, binding) ? {} : { bindings: [{ credential: id, binding }] };
+}
+
+/** A newly used credential exists, fits `authentication`, and is bound to that server. */
+export const credentialsRule: Rule = {
+  name: 'credentials',
+  stage: 'policy',
+  check(context, write) {
+    const using = write.touched.filter(({ entry, reconnects }) => reconnects && entry.credential);
+    return checkEach(using, (touched) => checkCredential(context, touched, write));
+  },
+};

@@ -1,0 +1,20 @@
+import { secretsIn } from '../../config/mask.js';
+import type { Warning } from '../../system/errors.js';
+import { quote } from '../../system/text.js';
+import type { Rule } from '../rule.js';
+
+/** Warns of a secret that is being written into the config. */
+export const secretsRule: Rule = {
+  name: 'secrets',
+  stage: 'policy',
+  check(_context, { touched }) {
+    const warnings: Warning[] = [];
+    for (const { entry, path, reconnects } of touched) {
+      if (!reconnects || secretsIn({ ...entry, env: undefined }).length === 0) continue;
+      const advice = 'A credential would keep it out of the config.';
+      const message = `${quote(entry.name)} seems to hold a secret. ${advice}`;
+      warnings.push({ code: 'secret_in_config', path, message });
+    }
+    return { warnings };
+  },
+};

@@ -1,0 +1,33 @@
+/** What happened. No event holds a secret, or a call's arguments or result. */
+export type EventDetails =
+  | { type: 'config.write'; revision: string; configHash: string; servers: string[] }
+  | { type: 'server.verify'; server: string; ok: boolean; code?: string; durationMs: number }
+  | {
+      type: 'tool.call';
+      server: string;
+      tool: string;
+      ok: boolean;
+      code?: string;
+      durationMs: number;
+    }
+  | {
+      type: 'credential.change';
+      credentialId: string;
+      change: 'added' | 'replaced' | 'renamed' | 'bound' | 'removed';
+    }
+  | { type: 'request.open'; requestId: string; kind: string }
+  | { type: 'request.answer'; requestId: string; kind: string; status: string }
+  /** `error` is what a store or a callback threw, as it was thrown. */
+  | { type: 'error'; error: unknown; during: string };
+
+export type PatchbayEvent = EventDetails & {
+  /** An ISO time. */
+  at: string;
+  scope: string;
+  user?: string;
+  actor: string;
+  /** The config's id, where it has one. */
+  agent?: string;
+};
+
+export type OnEvent = (event: PatchbayEvent) => unknown;

@@ -1,0 +1,55 @@
+import type { EventContext, FailureContext } from '../context.js';
+import { ignore } from './async.js';
+import { messageOf, PatchbayError } from './errors.js';
+import type { EventDetails } from './events.js';
+import { compact } from './json.js';
+
+/** Tells the host's listener. Whatever that throws, now or later, harms nothing. */
+export function emit(context: EventContext, details: EventDetails): void {
+  const { onEvent, scope, user, actor, config } = context;
+  if (!onEvent) return;
+  const at = new Date().toISOString();
+  const event = compact({ ...details, at, scope, user, actor, agent: config.id });
+  try {
+    Promise.resolve(onEvent(event)).catch(ignore);
+  } catch {
+    // Telling the listener of its own failure could go on for ever.
+  }
+}
+
+/** A `catch` handler for a failure that must not stop the work, but that the host should know. */
+export function reportTo(context: EventContext, during: string): (error: unknown) => undefined {
+  return (error) => void emit(context, { type: 'error', error, during });
+}
+
+/** Marks what a host's code threw, where it could be mistaken for a server's fault. */
+export function hostFailure(cause: unknown): PatchbayError {
+  if (cause instanceof PatchbayError) return cause;
+  return new PatchbayError('internal_error', messageOf(cause), { cause });
+}
+
+/** Their texts can name hosts, paths and queries, which are none of a model's business. */
+const HOST_SIDE: Record<string, string> = {
+  internal_error: 'Something failed on the side of the host.',
+  store_error: 'The store cannot be used.',
+  wrong_key: 'The vault cannot be opened.',
+};
+
+/**
+ * Any error as one that may go into a result. A failure on the host's side becomes an `error`
+ * event, and a model gets only its code.
+ */
+export function toShownError(
+  context: FailureContext,
+  thrown: unknown,
+  during: string,
+  forModel = context.trust.model,
+): PatchbayError {
+  const error = hostFailure(thrown);
+  if (!Object.hasOwn(HOST_SIDE, error.code)) return error;
+  const original = error.code === 'internal_error' ? (error.cause ?? error) : error;
+  emit(context, { type: 'error', error: original, during });
+  if (!forModel) return error;
+  const hint = 'Try again. If it keeps failing, tell the person.';
+  return new PatchbayError(error.code, HOST_SIDE[error.code] as string, { hint });
+}

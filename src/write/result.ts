@@ -1,0 +1,52 @@
+import { maskSecrets } from '../config/mask.js';
+import type { AgentConfig, Fault } from '../config/schema.js';
+import type { FailureContext } from '../context.js';
+import type { Stage } from '../policy/refusal.js';
+import { MOST_FAULTS, Refusal, toFault } from '../policy/refusal.js';
+import type { Warning } from '../system/errors.js';
+import { explain } from '../system/errors.js';
+import { compact } from '../system/json.js';
+import { toShownError } from '../system/report.js';
+import { cleanText } from '../system/text.js';
+import type { Change } from './delta.js';
+
+export interface Written<Code extends string = string, Config = AgentConfig> {
+  ok: true;
+  config: Config;
+  configHash: string;
+  changes: Change[];
+  warnings: Warning<Code>[];
+  /** Absent when nothing was written. */
+  revision?: string;
+  /** With `dryRun`, `config` and `configHash` are what a write would give. */
+  dryRun?: true;
+}
+
+export interface Refused<Code extends string = string> {
+  ok: false;
+  stage: Stage;
+  errors: Fault<Code>[];
+  requestId?: string;
+}
+
+export type WriteResult<Code extends string = string, Config = AgentConfig> =
+  Written<Code, Config> | Refused<Code>;
+
+/** These are about what the caller may do, though they are found while the patch is applied. */
+const POLICY_CODES = ['path_not_writable', 'masked_value'];
+
+/** Any error as a refused write. */
+export function refused(context: FailureContext, error: unknown): Refused {
+  const refusal = error instanceof Refusal ? error : new Refusal('parse', [toFault(error)]);
+  const errors = refusal.faults.slice(0, MOST_FAULTS).map((fault): Fault => {
+    const shown = toShownError(context, fault.error, 'a write');
+    return {
+      path: cleanText(fault.path, 200),
+      code: shown.code,
+      message: cleanText(maskSecrets(explain(shown)), context.limits.errorChars),
+    };
+  });
+  const stage = POLICY_CODES.includes(errors[0]?.code ?? '') ? 'policy' : refusal.stage;
+  const requestId = refusal.faults.map(({ error }) => error.details.requestId).find(Boolean);
+  return compact({ ok: false, stage, errors, requestId });
+}
