@@ -2,16 +2,16 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { diffLines } from 'diff';
-import { configFile, connectAgent, createBuilder } from 'mcp-patchbay';
+import { configFile, createPatchbay } from 'mcp-patchbay';
 import picocolors from 'picocolors';
 import { openWorkspace } from './support/workspace.mjs';
 
 const colors = picocolors.createColors(Boolean(process.stdout.isTTY) && !process.env.NO_COLOR);
 const { file, server, options } = await openWorkspace();
 // The options replace the built-in catalog with a local one, so no search result leads off this computer.
-const shared = { ...options, bundles: [fileURLToPath(new URL('bundles', import.meta.url))] };
-const builder = createBuilder({
-  ...shared,
+const bundles = [fileURLToPath(new URL('bundles', import.meta.url))];
+const patchbay = createPatchbay({ ...options, bundles });
+const builder = patchbay.builder({
   config: configFile(file),
   // Your app shows a form here. The secret goes to the vault, and the model gets an id.
   ask: (request) => {
@@ -98,8 +98,7 @@ const entry = {
 must(await add(entry, written.configHash));
 
 step('The finished agent calls its tools');
-const agent = await connectAgent(configFile(file), {
-  ...shared,
+const agent = await patchbay.connect(configFile(file), {
   approve: ({ tool }) => {
     say(`The person approves ${tool}.`);
     return true;
@@ -107,11 +106,11 @@ const agent = await connectAgent(configFile(file), {
 });
 for (const tool of ['notes_add_note', 'text_count-words']) {
   const result = await agent.tools[tool].run({ text: 'Ship on Friday.' });
-  must({ ok: !result.isError, ...result });
+  must(result);
   say(`${tool} returns ${JSON.stringify(result.structuredContent)}`);
 }
 
-await Promise.all([agent.close(), builder.close()]);
+await patchbay.close();
 server.close();
 console.log(
   `\nNext, search the catalog:\n\n   ${colors.cyan('npm start -- search issue tracker')}\n`,

@@ -1,39 +1,56 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { dirname, join, sep } from 'node:path';
 import { PRODUCT } from '../src/system/version.js';
 import { root } from './support/needs.js';
 
 // A folder imports only from those after it. `.` stands for the files directly in src/.
-const LAYERS =
-  'cli http console adapters . skills tools migrate write registry connect bundles credentials config schemas store system'.split(
-    ' ',
-  );
+const LAYERS = `cli http console adapters . skills tools migrate clients runtime write policy
+  registry verify mcp bundles requests credentials config schemas store system`.split(/\s+/);
+
 const src = join(root, 'src');
 const layerOf = (path) => (path.includes(sep) ? path.split(sep)[0] : '.');
-const imports = readdirSync(src, { recursive: true })
-  .filter((file) => /\.tsx?$/.test(file))
-  .flatMap((file) =>
-    [...readFileSync(join(src, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)].map(
-      ([, target]) => ({
-        file,
-        target,
-      }),
-    ),
-  );
+const withoutEnding = (path) => path.replace(/\.[jt]sx?$/, '');
 
-test('imports go one way', () => {
-  const upward = imports.filter(({ file, target }) => {
-    const to = relative(src, join(src, dirname(file), target));
-    return target.startsWith('.') && LAYERS.indexOf(layerOf(to)) < LAYERS.indexOf(layerOf(file));
-  });
+function importsOf(name) {
+  const code = readFileSync(join(src, name), 'utf8').replace(/^\s*(\/\/|\*).*/gm, '');
+  return [...code.matchAll(/(?:from |import\()'([^']+)'/g)].map(([, target]) => ({
+    file: withoutEnding(name),
+    target,
+    to: target.startsWith('.') ? withoutEnding(join(dirname(name), target)) : undefined,
+  }));
+}
+
+const sources = readdirSync(src, { recursive: true }).filter((name) => /\.tsx?$/.test(name));
+const imports = sources.flatMap(importsOf);
+
+test('imports go one way, but for the types of the context', () => {
+  const height = (path) => -LAYERS.indexOf(layerOf(path));
+  const upward = imports.filter(
+    ({ file, to }) => to && to !== 'context' && height(to) > height(file),
+  );
   expect(upward).toEqual([]);
   expect(new Set(imports.map(({ file }) => layerOf(file)))).toEqual(new Set(LAYERS));
+  expect(readFileSync(join(src, 'context.ts'), 'utf8')).not.toMatch(/^export (?!type|interface)/m);
+});
+
+test('no import leads in a circle, not even one of a type or a lazy one', () => {
+  const circles = [];
+  const done = new Set();
+  function visit(file, path) {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(' > '));
+    if (path.includes(file) || done.has(file)) return;
+    for (const { to } of imports.filter((each) => each.file === file && each.to)) {
+      visit(to, [...path, file]);
+    }
+    done.add(file);
+  }
+  for (const name of sources) visit(withoutEnding(name), []);
+  expect(circles).toEqual([]);
 });
 
 test('only system/ starts a process or dials', () => {
-  const users = imports.filter(({ target }) =>
-    /^(node:(child_process|https|dns.*)|cross-spawn|undici)$/.test(target),
-  );
+  const reachesOut = /^(node:(child_process|https|dns.*)|cross-spawn|undici)$/;
+  const users = imports.filter(({ target }) => reachesOut.test(target));
   expect(new Set(users.map(({ file }) => layerOf(file)))).toEqual(new Set(['system']));
 });
 

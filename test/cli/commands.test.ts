@@ -89,7 +89,7 @@ needs('tmux').test('on a terminal, add is a wizard that hides the secret', async
     '110',
     '-y',
     '90',
-    `'${process.execPath}' '${BIN}' add wombat --catalog team.json; sleep 60`,
+    `'${process.execPath}' '${BIN}' add wombat --catalog team.json; echo ended; sleep 60`,
   );
   cleanUp.push(() => tmux('kill-server'));
   const screen = () => tmux('capture-pane', '-p');
@@ -101,6 +101,8 @@ needs('tmux').test('on a terminal, add is a wizard that hides the secret', async
     ['Which need approval', 'Enter'],
     ['Write this to agent.json?', 'Enter'],
     ['Added "wombat"'],
+    // The command still writes its start-up cache after its last line, into the folder that goes.
+    ['\nended'],
   ]) {
     await until(() => screen().includes(prompt));
     for (const key of keys) tmux('send-keys', key);

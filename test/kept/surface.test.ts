@@ -20,7 +20,9 @@ test('exports, with their types', async () => {
   expect(names).toMatchSnapshot();
 
   const { stdout } = await node([join(root, 'test/kept/api-report.mjs')]).done;
-  const { report } = JSON.parse(stdout);
+  const { report, forgotten } = JSON.parse(stdout);
+  // Every type that a signature mentions can be imported.
+  expect(forgotten).toEqual([]);
   const declarations = report
     .split('\n')
     .filter((line) => line && !/^\s*(\/\/|```|>|##)/.test(line));

@@ -1,0 +1,65 @@
+// Compiled against the built package, and never run. Each `@ts-expect-error` is a mistake that
+// the compiler has to catch.
+import {
+  type ConfigStore,
+  configFile,
+  configHash,
+  configView,
+  createBuilder,
+  createPatchbay,
+  type ErrorCode,
+  type PatchbayEvent,
+} from 'mcp-patchbay';
+import { aiSdkTools } from 'mcp-patchbay/ai-sdk';
+import { createHandler } from 'mcp-patchbay/http';
+import { builderServer } from 'mcp-patchbay/mcp';
+
+const url = 'https://crm.example/mcp';
+const onEvent = (event: PatchbayEvent) => event.type === 'tool.call' && event.durationMs > 0;
+const patchbay = createPatchbay({ onEvent });
+const builder = patchbay.builder({ config: configFile('agent.json') });
+aiSdkTools(builder);
+builderServer(builder);
+createHandler({ patchbay, token: 't' });
+
+await builder.credentials.add({ type: 'httpBearerAuth', url, secret: 'token' });
+// @ts-expect-error No such type.
+await builder.credentials.add({ type: 'nonsense', url, secret: 'token' });
+// @ts-expect-error No such secret.
+await builder.credentials.add({ type: 'httpBearerAuth', url, secret: 5 });
+
+const verified = await patchbay.verify({ url });
+export const code: ErrorCode = 'auth_required';
+if (!verified.ok && verified.code === 'auth_required') console.log(verified.credentialType);
+// @ts-expect-error A misspelt code.
+if (!verified.ok && verified.code === 'auth_requried') console.log(verified.hint);
+const asked = await builder.tools.ask_credential.run('whatever a model wrote');
+// @ts-expect-error A misspelt code.
+if (!asked.ok && asked.code === 'auth_requried') console.log(asked.hint);
+
+await builder.config.patch({ operations: [{ op: 'remove', path: '/mcpServers/0' }], dryRun: true });
+// @ts-expect-error A misspelt field.
+await builder.config.patch({ operations: [], dryrun: true });
+// @ts-expect-error A misspelt field of an operation.
+await builder.config.patch({ operations: [{ op: 'remove', paht: '/mcpServers/0' }] });
+
+interface MyAgent {
+  title: string;
+  mcpServers?: { name: string; url: string }[];
+}
+declare const mine: MyAgent;
+declare const store: ConfigStore<MyAgent>;
+configHash(mine);
+patchbay.builder({ config: configView(store, { at: '/tools/mcp', keyed: true }) });
+const read = await patchbay.builder({ config: store }).config.read();
+export const title: string = read.ok ? read.config.title : read.error;
+const agent = await patchbay.connect(mine);
+aiSdkTools(agent);
+// @ts-expect-error A misspelt code.
+export const declined = (await agent.tools.crm_read.run({})).code === 'declinde';
+
+// The released entry point stays as lenient as it was.
+const released = createBuilder({ config: configFile('agent.json') });
+await released.credentials.add({ type: String(Date.now()), secret: 5 });
+const read2 = await released.tools.verify_mcp_server.run({});
+export const custom = !read2.ok && read2.code === 'a_code_of_the_host';
