@@ -3,7 +3,7 @@ import { inheritedEnvironment, pickEnvironment } from '../system/environment.js'
 import { PatchbayError } from '../system/errors.js';
 import { findBundles } from './find.js';
 import { type Bundle, loadBundle } from './library.js';
-import { Tasks } from './tasks.js';
+import { Tasks } from './task-runner.js';
 import type { Runtime } from './tool.js';
 
 /** The bundles at the paths that the operator named. */
@@ -12,11 +12,16 @@ export async function bundlesAt(paths: readonly string[]): Promise<Bundle[]> {
   const bundles = loaded.filter(({ tools, problems }) => tools.length + problems.length > 0);
   if (bundles.length > 0) return bundles;
   throw new PatchbayError('not_found', `There are no tools in ${paths.join(', ')}.`, {
-    hint: 'Name an MCP Scripts file, a folder with spec_yaml/, or a folder of those. `patchbay bundle new NAME` makes one.',
+    hint:
+      'Name an MCP Scripts file, a folder with spec_yaml/, or a folder of those. ' +
+      '`patchbay bundle new NAME` makes one.',
   });
 }
 
-/** For tools that the operator runs directly, whose expressions may read this process's whole environment. */
+/**
+ * For tools that the operator runs directly, whose expressions may read this process's whole
+ * environment.
+ */
 export function operatorRuntime(options: {
   cacheDir: string;
   secrets?: Environment;

@@ -2,7 +2,7 @@ import type { JsonSchema } from '../schemas/walk.js';
 import type { Environment } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
-import type { Tasks } from './tasks.js';
+import type { Tasks } from './task-runner.js';
 
 /** What a tool may use of the place where it runs. */
 export interface Runtime {
@@ -27,7 +27,10 @@ export interface ToolCall {
 export interface ToolDefinition<Input = unknown> {
   name: string;
   description: string;
-  /** Any JSON Schema 2020-12. One that is not an object's is published wrapped, and `run` gets the bare value. */
+  /**
+   * Any JSON Schema 2020-12. One that is not an object's is published wrapped, and `run` gets the
+   * bare value.
+   */
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;
   annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean };
@@ -40,7 +43,7 @@ export interface Finding {
   message: string;
 }
 
-/** The one model of a hosted tool, whichever loader or program made it. */
+/** A hosted tool, whether it came from a bundle's files or from code. */
 export interface Tool extends Omit<ToolDefinition, 'run'> {
   run(input: unknown, call: ToolCall & Runtime): unknown;
   /** The values that must be masked in what it returns. */
@@ -66,7 +69,7 @@ export class ShapedResult {
   }
 }
 
-/** JSON that a script printed and that parsing would round. The text block carries it as it is. */
+/** JSON that a script printed, kept as text because parsing would round its long integers. */
 export class ExactJson {
   readonly text: string;
   constructor(text: string) {
@@ -90,10 +93,30 @@ export interface Loaded {
 }
 
 export function showProblem({ file, line, field, message }: Problem): string {
-  return `${file}${line ? `:${line}` : ''}: ${field ? `${field}: ` : ''}${message}`;
+  const place = line ? `${file}:${line}` : file;
+  return field ? `${place}: ${field}: ${message}` : `${place}: ${message}`;
 }
 
-/** A tool written in code, to be hosted like those in bundles. */
+/**
+ * Defines a tool in code, to be hosted like the tools in a bundle's files. Arguments are checked
+ * against `inputSchema` before `run` is called.
+ *
+ * @returns The same definition, to list in the `tools` of a bundle.
+ * @throws A `PatchbayError` with the code `invalid_input`, if the name is not 1 to 128 letters,
+ * digits, `_`, `.` or `-`, or if `description` or `run` is missing.
+ *
+ * @example
+ * ```ts
+ * const double = defineTool<{ n: number }>({
+ *   name: 'double',
+ *   description: 'Double a number.',
+ *   inputSchema: { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] },
+ *   run: ({ n }) => n * 2,
+ * });
+ * const config = { mcpServers: [{ name: 'math', transport: 'bundle', bundle: 'math' }] };
+ * const agent = await connectAgent(config, { bundles: [{ name: 'math', tools: [double] }] });
+ * ```
+ */
 export function defineTool<Input = Record<string, unknown>>(
   definition: ToolDefinition<Input>,
 ): ToolDefinition<Input> {
