@@ -5,7 +5,7 @@ export const LANGUAGES = ['script', 'run', 'py', 'go'] as const;
 export type Language = (typeof LANGUAGES)[number];
 
 export const TOOL_NAME = /^[a-zA-Z][a-zA-Z0-9_-]*$/;
-const DEFAULT_TIMEOUT_S = 60;
+export const DEFAULT_TIMEOUT_S = 60;
 
 const inputType = z.enum(['string', 'number', 'boolean', 'array', 'object']);
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
@@ -62,6 +62,7 @@ export function timeoutMsOf({ timeout }: Definition): number {
 }
 
 export function inputSchemaOf(definition: Definition): JsonObject | boolean {
+  if (definition['input-schema'] !== undefined) return definition['input-schema'];
   const inputs = Object.entries(definition.inputs ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
   const required = inputs
     .filter(([, each]) => each.required && each.default === undefined)
@@ -70,11 +71,9 @@ export function inputSchemaOf(definition: Definition): JsonObject | boolean {
     name,
     compact(property),
   ]);
-  return (
-    definition['input-schema'] ?? {
-      type: 'object',
-      properties: Object.fromEntries(properties),
-      ...(required.length > 0 && { required }),
-    }
-  );
+  return {
+    type: 'object',
+    properties: Object.fromEntries(properties),
+    ...(required.length > 0 && { required }),
+  };
 }

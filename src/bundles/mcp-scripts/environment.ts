@@ -6,6 +6,7 @@ import { own, parseJsonOr, valueAt } from '../../system/json.js';
 import type { Runtime } from '../tool.js';
 import type { Lookup } from './expression.js';
 
+/** A tool's `env`: each variable with its compiled template. */
 export type Bindings = Record<string, (lookup: Lookup) => string>;
 
 export interface Resolved {
@@ -13,7 +14,7 @@ export interface Resolved {
   declared: Environment;
   /** The values in it that came from secrets. */
   secrets: string[];
-  /** The secrets for lack of which a variable is empty. */
+  /** The names of unset secrets that left a variable without its value. */
   missing: string[];
 }
 
@@ -44,26 +45,35 @@ function variableFor([context = '', key = '']: string[]): string | undefined {
   return prefix ? `${prefix}_${key.toUpperCase().replaceAll('-', '_')}` : undefined;
 }
 
+/**
+ * Whether `value` is only what the template gives around its secrets. It is not when a fallback
+ * took the place of an unset secret, as in `A || B` or `A || 'x'`.
+ */
+function lacksFallback(fill: Bindings[string], value: string): boolean {
+  // Each secret gets a marker that counts as set, so that no fallback applies.
+  const marked = fill((path) => (path[0] === 'secrets' ? '\0' : undefined));
+  return value === marked.replaceAll('\0', '');
+}
+
 export function resolveBindings(bindings: Bindings, runtime: Runtime): Resolved {
   const available = { ...baseEnvironment(), ...runtime.readable, ...runtime.secrets };
   const resolved: Resolved = { declared: {}, secrets: [], missing: [] };
   for (const [variable, fill] of Object.entries(bindings)) {
     const unset: string[] = [];
     const value = fill((path) => {
-      if (path[0] === 'github' && path[1] === 'event')
+      if (path[0] === 'github' && path[1] === 'event') {
         return valueAt(eventData(runtime.readable.GITHUB_EVENT_PATH), path.slice(2));
+      }
       const name = variableFor(path) ?? '';
-      const found = (own(available, name) ?? own(available, name.toUpperCase())) as
-        | string
-        | undefined;
-      if (found && (path[0] === 'secrets' || looksSecret(name))) resolved.secrets.push(found);
-      if (!found && path[0] === 'secrets') unset.push(name);
+      const given = own(available, name) ?? own(available, name.toUpperCase());
+      const found = given as string | undefined;
+      const isSecret = path[0] === 'secrets';
+      if (found && (isSecret || looksSecret(name))) resolved.secrets.push(found);
+      if (!found && isSecret) unset.push(name);
       return found;
     });
     resolved.declared[variable] = value;
-    // A secret is missing only if having it would matter and nothing stood in for it, as in `A || B` or `A || 'x'`.
-    const standIn = fill((path) => (path[0] === 'secrets' ? '\0' : undefined)).replaceAll('\0', '');
-    if (unset[0] && value === standIn) resolved.missing.push(unset[0]);
+    if (unset[0] && lacksFallback(fill, value)) resolved.missing.push(unset[0]);
   }
   return resolved;
 }

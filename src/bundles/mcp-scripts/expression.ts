@@ -10,6 +10,7 @@ type Expression = (lookup: Lookup) => unknown;
 const TOKEN = /\s*('(?:[^']|'')*'|-?\d+(?:\.\d+)?|[A-Za-z_][\w-]*|\|\||&&|[=!<>]=|[!<>()[\].,*])/y;
 const PLACEHOLDER = /\$\{\{((?:'[^']*'|[^'}]|\}(?!\}))*)\}\}/g;
 const LONGEST_EXPRESSION = 2000;
+const DEEPEST_NESTING = 50;
 const LITERALS = new Map<string, unknown>([
   ['true', true],
   ['false', false],
@@ -17,7 +18,8 @@ const LITERALS = new Map<string, unknown>([
 ]);
 
 export function toText(value: unknown): string {
-  return value == null ? '' : typeof value === 'object' ? JSON.stringify(value) : String(value);
+  if (value == null) return '';
+  return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 
 const lower = (value: unknown): string => toText(value).toLowerCase();
@@ -25,7 +27,8 @@ const lower = (value: unknown): string => toText(value).toLowerCase();
 /** GitHub Actions compares text without regard to case, and mixed types as numbers. */
 function compare(a: unknown, b: unknown): number {
   if (typeof a !== 'string' || typeof b !== 'string') return Number(a ?? 0) - Number(b ?? 0);
-  return lower(a) === lower(b) ? 0 : lower(a) < lower(b) ? -1 : 1;
+  if (lower(a) === lower(b)) return 0;
+  return lower(a) < lower(b) ? -1 : 1;
 }
 
 // From the loosest binding to the tightest.
@@ -41,26 +44,31 @@ const OPERATORS: Record<string, (a: unknown, b: () => unknown) => unknown>[] = [
   },
 ];
 
+function contains(whole: unknown, part: unknown): boolean {
+  if (Array.isArray(whole)) return whole.some((item) => compare(item, part) === 0);
+  return lower(whole).includes(lower(part));
+}
+
+/** Replaces `{0}`, `{1}` and so on with the arguments. A doubled brace stands for a single one. */
+function format(template: unknown, ...args: unknown[]): string {
+  return toText(template).replace(/\{\{|\}\}|\{(\d+)\}/g, (match, index) =>
+    index ? toText(args[index]) : match.charAt(0),
+  );
+}
+
 const FUNCTIONS = new Map<string, (...args: unknown[]) => unknown>([
-  [
-    'contains',
-    (a, b) =>
-      Array.isArray(a) ? a.some((item) => compare(item, b) === 0) : lower(a).includes(lower(b)),
-  ],
+  ['contains', contains],
   ['startswith', (a, b) => lower(a).startsWith(lower(b))],
   ['endswith', (a, b) => lower(a).endsWith(lower(b))],
-  [
-    'format',
-    (text, ...args) =>
-      toText(text).replace(/\{\{|\}\}|\{(\d+)\}/g, (brace, i) =>
-        i ? toText(args[i]) : (brace[0] ?? ''),
-      ),
-  ],
+  ['format', format],
   ['join', (items, separator = ',') => [items].flat().map(toText).join(toText(separator))],
   ['fromjson', (text) => parseJsonOr(toText(text))],
   ['tojson', (value) => JSON.stringify(value ?? null)],
 ]);
 
+/**
+ * A recursive-descent parser. Each rule consumes tokens and returns a function that evaluates them.
+ */
 function parse(source: string): Expression {
   const fail = (why: string): Error => invalidInput(`The expression ${quote(source)} ${why}.`);
   if (source.length > LONGEST_EXPRESSION) throw fail('is too long');
@@ -71,6 +79,7 @@ function parse(source: string): Expression {
     if (token === undefined) throw fail('has a character that does not belong');
     tokens.push(token);
   }
+  /** Consumes the next token if it is this one. */
   const take = (token: string): boolean => tokens[0] === token && tokens.shift() !== undefined;
   function close<T>(token: string, value: T): T {
     if (!take(token)) throw fail(`lacks a ${token}`);
@@ -80,7 +89,8 @@ function parse(source: string): Expression {
   function call(name: string, depth: number): Expression {
     const args: Expression[] = [];
     while (tokens[0] !== ')' && (args.length === 0 || take(','))) args.push(binary(0, depth + 1));
-    // Others, such as hashFiles, mean nothing outside a workflow run, and are empty like any unknown value.
+    // An unknown function, such as hashFiles, needs a workflow run. Here its result is empty.
+    // unknown value.
     const apply = FUNCTIONS.get(name.toLowerCase());
     return close(')', (lookup) => apply?.(...args.map((arg) => arg(lookup))));
   }
@@ -97,7 +107,7 @@ function parse(source: string): Expression {
   }
 
   function operand(depth: number): Expression {
-    if (depth > 50) throw fail('is nested too deeply');
+    if (depth > DEEPEST_NESTING) throw fail('is nested too deeply');
     const token = tokens.shift() ?? '';
     if (token === '!') {
       const inner = operand(depth + 1);
@@ -119,11 +129,9 @@ function parse(source: string): Expression {
     if (!operators) return operand(depth);
     let result = binary(level + 1, depth);
     while (Object.hasOwn(operators, tokens[0] ?? '')) {
-      const [apply, left, right] = [
-        operators[tokens.shift() ?? ''],
-        result,
-        binary(level + 1, depth),
-      ];
+      const apply = operators[tokens.shift() ?? ''];
+      const left = result;
+      const right = binary(level + 1, depth);
       result = (lookup) => apply?.(left(lookup), () => right(lookup));
     }
     return result;
@@ -134,9 +142,13 @@ function parse(source: string): Expression {
   return expression;
 }
 
-/** Compiles text with `${{ }}` expressions in the language of GitHub Actions. Throws for one that does not parse. */
+/**
+ * Compiles text with `${{ }}` expressions in the language of GitHub Actions. Throws for one that
+ * does not parse.
+ */
 export function compileTemplate(text: string): (lookup: Lookup) => string {
   const parts = text.split(PLACEHOLDER).map((part, i): Expression => {
+    // `split` puts what the pattern captured, the expressions, at the odd positions.
     if (i % 2 === 1) return parse(part);
     if (part.includes('${{')) throw invalidInput('An expression lacks its closing }}.');
     return () => part;

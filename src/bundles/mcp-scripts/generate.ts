@@ -1,6 +1,6 @@
 import { Script } from 'node:vm';
 
-/** A body and what it needs to know to become a program. */
+/** The code that a tool's author wrote, and what is needed to wrap it into a whole program. */
 export interface Body {
   code: string;
   /** The names of the declared inputs. */
@@ -22,22 +22,27 @@ function isBindable(name: string): boolean {
 /** Precedes the result on stdout, so that whatever the body printed before it can be told apart. */
 export const RESULT_MARK = '\u001e\u001epatchbay-result\u001e';
 
-/** How long work that a script did not await, such as a write to a file, may go on after it has returned. */
+/**
+ * How long work that a script did not await, such as a write to a file, may go on after it has
+ * returned.
+ */
 const LINGER_MS = 2000;
 
-/** Inputs are bound outside the body's function, so that the body may declare the same names. It is not indented. */
+/**
+ * Inputs are bound outside the body's function, so that the body may declare the same names. The
+ * body is not indented, since that would change its multi-line strings.
+ */
 export function javascript({ code, inputs }: Body): string {
   const identifiers = new Map<string, string>();
   for (const input of inputs) {
     const identifier = input.replace(/[^\w$]/g, '_').replace(/^(?=\d)/, '_');
-    if (isBindable(identifier) && (input === identifier || !identifiers.has(identifier)))
-      identifiers.set(identifier, input);
+    // Of `a-b` and `a_b`, the input that is spelled like the identifier gets it.
+    const mayTake = input === identifier || !identifiers.has(identifier);
+    if (mayTake && isBindable(identifier)) identifiers.set(identifier, input);
   }
   const names = ['inputs', ...identifiers.keys()].join(', ');
-  const values = [
-    'inputs',
-    ...[...identifiers.values()].map((input) => `inputs[${JSON.stringify(input)}]`),
-  ].join(', ');
+  const reads = [...identifiers.values()].map((input) => `inputs[${JSON.stringify(input)}]`);
+  const values = ['inputs', ...reads].join(', ');
   return `((body, inputs) => body(${values})().then(
   (value) => {
     const text = JSON.stringify(value);
@@ -56,7 +61,10 @@ export function bash({ code }: Body): string {
   return `set -euo pipefail +H; ${code.replace(/^#!.*/, '')}\n`;
 }
 
-/** The body is compiled by itself, which keeps its line numbers and lets it start with `from __future__`. */
+/**
+ * The body is compiled by itself, which keeps its line numbers and lets it start with `from
+ * __future__`.
+ */
 export function python({ code, wrapped }: Body): string {
   return `import json, os, sys
 inputs = json.loads(sys.stdin.buffer.read())
@@ -67,7 +75,9 @@ exec(compile(json.loads(${JSON.stringify(JSON.stringify(code))}), "<tool>", "exe
 `;
 }
 
+/** An import declaration at the start of the code, with the comments before it. */
 const GO_IMPORTS = /^(?:\s|\/\/.*\n)*import\s*(?:\([^)]*\)|(?:[\w.]+\s+)?"[^"]*")[ \t]*;?/;
+/** The packages that every body gets, each with one use of it, since Go refuses unused imports. */
 const GO_GIVEN = {
   'encoding/json': 'json.Marshal',
   fmt: 'fmt.Sprint',
@@ -75,12 +85,14 @@ const GO_GIVEN = {
   os: 'os.Stdin',
 };
 
+/** The body becomes part of `main`, so its imports are moved to the top of the file. */
 export function go({ code, wrapped }: Body): string {
   let body = code;
   const specs = new Set(Object.keys(GO_GIVEN).map((path) => `"${path}"`));
   for (let found = GO_IMPORTS.exec(body); found; found = GO_IMPORTS.exec(body)) {
     const declaration = found[0].replace(/\/\/[^"\n]*\n/g, '\n').replace(/^\s*import/, '');
     for (const [spec] of declaration.matchAll(/(?:[\w.]+[ \t]+)?"[^"]*"/g)) specs.add(spec);
+    // The newlines stay, so that the compiler reports the author's line numbers.
     body = found[0].replace(/[^\n]/g, '') + body.slice(found[0].length);
   }
   return `package main

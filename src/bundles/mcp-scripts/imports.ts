@@ -21,61 +21,69 @@ function repositoryRoot(file: string): string {
   return dirname(file);
 }
 
+/** The files that an import's path may mean, in the order in which they are tried. */
 function candidates(path: string, from: string, top: string): string[] {
   const root = repositoryRoot(top);
   const remote = /^([^/]+)\/([^/]+)\/(.+)@([^@]+)$/.exec(path);
   if (remote) {
-    // Nothing is downloaded, but the copy that the original compiler keeps in the repository will do.
+    // Nothing is downloaded. The workflow compiler keeps a copy of each remote import in the
+    // repository, in a folder named for the commit. If there is only one, it serves any ref.
     const [, owner = '', repository = '', file = '', ref = ''] = remote;
     const copies = join(root, '.github', 'aw', 'imports', owner, repository);
-    const commits = [
-      join(copies, ref),
-      ...(entriesOf(copies).length === 1 ? entriesOf(copies) : []),
-    ];
+    const kept = entriesOf(copies);
+    const commits = [join(copies, ref)];
+    if (kept.length === 1) commits.push(...kept);
     return commits.flatMap((commit) => [
       join(commit, file),
       join(commit, file.replaceAll('/', '_')),
     ]);
   }
   if (/^\/?\.(github|agents)\//.test(path)) return [join(root, path)];
-  if (path.startsWith('/'))
+  if (path.startsWith('/')) {
     throw invalidInput('A path with a leading slash must lead into .github/ or .agents/.');
+  }
   return [dirname(from), dirname(top), join(root, '.github', 'workflows')].map((folder) =>
     resolve(folder, path),
   );
 }
 
-/** Finds the file that an entry of `imports` in `from` means. `top` is the workflow that started the imports. */
+/**
+ * Finds the file that an entry of `imports` in `from` means. `top` is the workflow that started the
+ * imports.
+ */
 export function resolveImport(entry: unknown, from: string, top: string): Import {
   const given = isObject(entry) ? (entry.uses ?? entry.path) : entry;
   const parameters = own(entry, 'with') ?? own(entry, 'inputs') ?? {};
-  if (typeof given !== 'string' || !isObject(parameters))
+  if (typeof given !== 'string' || !isObject(parameters)) {
     throw invalidInput('An import is a path, or {uses, with}.');
+  }
+  // `?` marks an import as optional, and may stand before or after a `#section`.
+  const isOptional = /\?($|#)/.test(given);
   const path = given.replace(/\?$/, '').replace(/#.*/, '').replace(/\?$/, '');
   const file = candidates(path, from, top).find(existsSync);
-  if (file || /\?($|#)/.test(given)) return { file, parameters };
+  if (file || isOptional) return { file, parameters };
   const remote = path.includes('@')
     ? ' Remote imports are not downloaded; copy the file into the repository.'
     : '';
   throw invalidInput(`The imported file ${quote(path)} was not found.${remote}`);
 }
 
+/** Whether the value has the type that `import-schema` declares for it. */
 function fits(value: unknown, declared: unknown): boolean {
   const type = own(declared, 'type') ?? 'string';
   if (type === 'choice') return [own(declared, 'options')].flat().includes(value);
-  if (type === 'array')
-    return (
-      Array.isArray(value) &&
-      (!own(declared, 'items') || value.every((item) => fits(item, own(declared, 'items'))))
-    );
+  if (type === 'array') {
+    if (!Array.isArray(value)) return false;
+    const items = own(declared, 'items');
+    return !items || value.every((item) => fits(item, items));
+  }
   if (type !== 'object') return typeof value === type;
+
+  if (!isObject(value)) return false;
   const properties = own(declared, 'properties');
-  return (
-    isObject(value) &&
-    (!isObject(properties) ||
-      Object.entries(value).every(
-        ([key, member]) => own(properties, key) && fits(member, properties[key]),
-      ))
+  if (!isObject(properties)) return true;
+  return Object.entries(value).every(
+    ([key, member]) => own(properties, key) && fits(member, properties[key]),
   );
 }
 
@@ -83,14 +91,16 @@ function fits(value: unknown, declared: unknown): boolean {
 export function checkParameters(given: JsonObject, schema: unknown): JsonObject {
   if (!isObject(schema)) return given;
   const unknown = Object.keys(given).find((name) => !Object.hasOwn(schema, name));
-  if (unknown !== undefined)
+  if (unknown !== undefined) {
     throw invalidInput(`The imported file has no parameter ${quote(unknown)}.`);
+  }
   const checked = Object.entries(schema).map(([name, declared]) => {
     const value = own(given, name) ?? own(declared, 'default');
-    if (value === undefined ? own(declared, 'required') === true : !fits(value, declared)) {
-      throw invalidInput(
-        `The parameter ${quote(name)} is ${value === undefined ? 'required' : 'of the wrong type or value'}.`,
-      );
+    if (value === undefined && own(declared, 'required') === true) {
+      throw invalidInput(`The parameter ${quote(name)} is required.`);
+    }
+    if (value !== undefined && !fits(value, declared)) {
+      throw invalidInput(`The parameter ${quote(name)} is of the wrong type or value.`);
     }
     return [name, value];
   });

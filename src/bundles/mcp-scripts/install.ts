@@ -10,14 +10,24 @@ import { runProgram } from '../run.js';
 import { baseEnvironment } from './environment.js';
 
 const INSTALL_MS = 10 * 60_000;
-// Installers get the user's registry, proxy and certificate settings, and never a tool's own variables.
-const INSTALLER_SETTING =
-  /^(npm_config_(registry|cache|cafile|offline|userconfig)|PIP_\w+|GO\w+|CGO_ENABLED|(https?|no)_proxy|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE|XDG_CACHE_HOME|PYENV_\w+)$/i;
+const INSTALL_OUTPUT_BYTES = 16 * 1024 * 1024;
+// A failure quotes the end of the output, where installers put the cause.
+const LONGEST_CLEANED_OUTPUT = 100_000;
+const LONGEST_QUOTE = 1500;
+// Installers get the user's registry, proxy and certificate settings, and never a tool's own
+// variables.
+const INSTALLER_SETTINGS = [
+  /^npm_config_(registry|cache|cafile|offline|userconfig)$/i,
+  /^(PIP_\w+|PYENV_\w+|GO\w+|CGO_ENABLED|XDG_CACHE_HOME)$/i,
+  /^((https?|no)_proxy|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE)$/i,
+];
+// These start with GO too, but belong to Google's tools or would compile for another machine.
+const NOT_A_SETTING = /^GOOGLE|^GOOS$|^GOARCH$/i;
 const building = new Map<string, Promise<string>>();
 
 function installerEnvironment(): Environment {
   const settings = Object.entries(inheritedEnvironment()).filter(
-    ([name]) => INSTALLER_SETTING.test(name) && !/^GOOGLE|^GOOS$|^GOARCH$/i.test(name),
+    ([name]) => INSTALLER_SETTINGS.some((each) => each.test(name)) && !NOT_A_SETTING.test(name),
   );
   return { ...baseEnvironment(), ...Object.fromEntries(settings) };
 }
@@ -36,17 +46,21 @@ export async function step(
     cwd,
     env: { ...installerEnvironment(), ...env },
     timeoutMs: INSTALL_MS,
-    maxOutputBytes: 16 * 1024 * 1024,
+    maxOutputBytes: INSTALL_OUTPUT_BYTES,
   });
   if (result.exitCode === 0) return result.stdout.trim();
-  const said = cleanText(maskSecrets(result.stderr || result.stdout), 100_000).slice(-1500);
+  const output = cleanText(maskSecrets(result.stderr || result.stdout), LONGEST_CLEANED_OUTPUT);
+  const why = result.stopped ? ` (${result.stopped})` : '';
   throw new PatchbayError(
     'install_failed',
-    `${what} failed${result.stopped ? ` (${result.stopped})` : ''}: ${said}`,
+    `${what} failed${why}: ${output.slice(-LONGEST_QUOTE)}`,
   );
 }
 
-/** Fills a cache folder once. It appears whole or not at all, so processes can race and a kill leaves no half. */
+/**
+ * Fills a cache folder once. The work is done in a scratch folder that is then renamed, so neither
+ * a second process nor a kill can leave the folder half filled.
+ */
 export function buildOnce(
   folder: string,
   fill: (scratch: string) => Promise<unknown>,
@@ -57,7 +71,10 @@ export function buildOnce(
     const scratch = await mkdtemp(`${folder}.tmp-`);
     try {
       await fill(scratch);
-      await rename(scratch, folder).catch((error) => existsSync(folder) || Promise.reject(error));
+      await rename(scratch, folder).catch((error) => {
+        // Another process may have finished the same folder first.
+        if (!existsSync(folder)) throw error;
+      });
       return folder;
     } finally {
       building.delete(folder);
@@ -110,41 +127,45 @@ export async function buildGo(folder: string, source: string, modules: string[])
   await go('Compiling the Go code', 'build', '-buildvcs=false', '-o', GO_BINARY, '.');
 }
 
+/** `query` succeeds for a package that is installed. */
 const PACKAGE_MANAGERS = [
-  ['apt-get', 'sudo apt-get install', 'dpkg', '-s'],
-  ['dnf', 'sudo dnf install', 'rpm', '-q'],
-  ['yum', 'sudo yum install', 'rpm', '-q'],
-  ['apk', 'sudo apk add', 'apk', 'info', '-e'],
-  ['brew', 'brew install', 'brew', 'list'],
-] as const;
+  { program: 'apt-get', install: 'sudo apt-get install', query: ['dpkg', '-s'] },
+  { program: 'dnf', install: 'sudo dnf install', query: ['rpm', '-q'] },
+  { program: 'yum', install: 'sudo yum install', query: ['rpm', '-q'] },
+  { program: 'apk', install: 'sudo apk add', query: ['apk', 'info', '-e'] },
+  { program: 'brew', install: 'brew install', query: ['brew', 'list'] },
+];
+
+const packageManager = () => PACKAGE_MANAGERS.find(({ program }) => findProgram(program));
+
+async function isInstalled(name: string, [command, ...args]: string[]): Promise<boolean> {
+  if (!command) return false;
+  try {
+    await step('', process.cwd(), command, [...args, name]);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 export const packageName = (spec: string): string => spec.replace(/[=:].*/, '');
 
 export function installCommand(names: string[]): string {
-  const [, install = 'your package manager to install'] =
-    PACKAGE_MANAGERS.find(([manager]) => findProgram(manager)) ?? [];
+  const install = packageManager()?.install ?? 'your package manager to install';
   return `${install} ${names.join(' ')}`;
 }
 
-/** System packages need root, so they are only checked for: as a program on PATH, or else with the package manager. */
+/**
+ * System packages need root, so they are only checked for: as a program on PATH, or else with the
+ * package manager.
+ */
 export async function requireSystemPackages(packages: string[]): Promise<void> {
-  const [, , command, ...query] = PACKAGE_MANAGERS.find(([manager]) => findProgram(manager)) ?? [];
+  const query = packageManager()?.query ?? [];
   const missing: string[] = [];
   for (const name of packages.map(packageName).filter((each) => !findProgram(each))) {
-    const installed =
-      command &&
-      (await step('', process.cwd(), command, [...query, name]).then(
-        () => true,
-        () => false,
-      ));
-    if (!installed) missing.push(name);
+    if (!(await isInstalled(name, query))) missing.push(name);
   }
   if (missing.length === 0) return;
-  throw new PatchbayError(
-    'install_failed',
-    `This tool needs the system package ${missing.join(', ')}.`,
-    {
-      hint: `Run: ${installCommand(missing)}`,
-    },
-  );
+  const message = `This tool needs the system package ${missing.join(', ')}.`;
+  throw new PatchbayError('install_failed', message, { hint: `Run: ${installCommand(missing)}` });
 }

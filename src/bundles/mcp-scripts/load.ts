@@ -12,6 +12,7 @@ import { LANGUAGES } from './definition.js';
 import { checkParameters, fillParameters, resolveImport } from './imports.js';
 import { toTool } from './tool.js';
 
+/** The keys under which a workflow defines tools. */
 const KEYS = ['mcp-scripts', 'safe-inputs'];
 
 interface Pending {
@@ -36,29 +37,38 @@ export function readScriptsSource(
   const defaults = Object.fromEntries(
     Object.entries(schema).map(([name, declared]) => [name, own(declared, 'default')]),
   );
-  return parseSource(
-    file,
-    fillParameters(text, imported ? checkParameters(parameters, schema) : defaults),
-  );
+  const values = imported ? checkParameters(parameters, schema) : defaults;
+  return parseSource(file, fillParameters(text, values));
+}
+
+interface Found {
+  path: string[];
+  definition: JsonObject;
+}
+
+function looksLikeTool(value: unknown): boolean {
+  return [...LANGUAGES, 'description', 'inputs'].some((key) => own(value, key) !== undefined);
+}
+
+function definitionsAt(base: string[], tools: JsonObject): Found[] {
+  const found: Found[] = [];
+  for (const [name, definition] of Object.entries(tools)) {
+    // `mode` is a setting of the whole map, and not a tool.
+    if (name !== 'mode' && isObject(definition)) found.push({ path: [...base, name], definition });
+  }
+  return found;
 }
 
 /** Each tool's definition in a file, with its path. */
-export function definitionsIn({
-  file,
-  value,
-}: Source): { path: string[]; definition: JsonObject }[] {
+export function definitionsIn({ file, value }: Source): Found[] {
+  if (!isObject(value)) return [];
   const keys = KEYS.filter((key) => isObject(own(value, key)));
-  const looksLikeTool = (each: unknown): boolean =>
-    [...LANGUAGES, 'description', 'inputs'].some((key) => own(each, key) !== undefined);
+  if (keys.length > 0) return keys.flatMap((key) => definitionsAt([key], value[key] as JsonObject));
+
+  // A file that is not a workflow may hold the map of tools alone, at its top level.
   const isWorkflow = /\.md$/i.test(file) || own(value, 'on') !== undefined;
-  const bare =
-    keys.length === 0 && !isWorkflow && isObject(value) && Object.values(value).some(looksLikeTool);
-  return (bare ? [[]] : keys.map((key) => [key])).flatMap((base: string[]) =>
-    Object.entries((base[0] ? own(value, base[0]) : value) as JsonObject).flatMap(
-      ([name, definition]) =>
-        name !== 'mode' && isObject(definition) ? [{ path: [...base, name], definition }] : [],
-    ),
-  );
+  if (isWorkflow || !Object.values(value).some(looksLikeTool)) return [];
+  return definitionsAt([], value);
 }
 
 /** The tools of one file and of what it imports. The first definition of a name wins. */
@@ -72,8 +82,9 @@ export function loadScriptsFile(top: string): Loaded {
     const { file, parameters } = resolveImport(entry, source.file, top);
     if (!file) return;
     if (chain.includes(file)) throw new Error(`The imports form a cycle through ${file}.`);
-    if (reached.has(file) && !sameJson(reached.get(file), parameters))
+    if (reached.has(file) && !sameJson(reached.get(file), parameters)) {
       throw new Error(`${file} is imported twice with different parameters.`);
+    }
     if (reached.has(file)) return;
     reached.set(file, parameters);
     loaded.paths.push(file);
@@ -81,6 +92,7 @@ export function loadScriptsFile(top: string): Loaded {
       const imported = readScriptsSource(file, parameters, true);
       if (imported) queue.push({ source: imported, chain: [...chain, file] });
     } catch (error) {
+      // Bad parameters are the fault of the importing file, where the caller reports them.
       if ((error as { code?: string }).code === 'invalid_input') throw error;
       loaded.problems.push(fileProblem(file, error));
     }
@@ -101,6 +113,7 @@ export function loadScriptsFile(top: string): Loaded {
   } catch (error) {
     loaded.problems.push(fileProblem(top, error));
   }
+  // `follow` adds to the queue while this loop runs.
   for (const pending of queue) {
     const { source } = pending;
     for (const { path, definition } of definitionsIn(source)) {
@@ -112,13 +125,14 @@ export function loadScriptsFile(top: string): Loaded {
       else loaded.tools.push(made);
     }
     const imports = own(source.value, 'imports');
-    (Array.isArray(imports) ? imports : []).forEach((entry, index) => {
+    if (!Array.isArray(imports)) continue;
+    for (const [index, entry] of imports.entries()) {
       try {
         follow(entry, pending);
       } catch (error) {
         loaded.problems.push(source.problem(['imports', index], messageOf(error)));
       }
-    });
+    }
   }
   loaded.tools.sort((a: Tool, b: Tool) => (a.name < b.name ? -1 : 1));
   return loaded;

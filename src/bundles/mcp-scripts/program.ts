@@ -26,88 +26,97 @@ export interface Prepared {
 const PYTHON = process.platform === 'win32' ? 'python' : 'python3';
 const INTERPRETERS = { script: undefined, run: 'bash', py: PYTHON, go: 'go' };
 
-// A version manager's shim can take longer than the script, so the interpreter behind it is asked for once.
+// A version manager's shim can take longer to start than the script takes to run, so the path of
+// the real interpreter is looked up once.
+// for once.
 const realPython = lazy(() =>
   install.step('Starting Python', tmpdir(), PYTHON, ['-c', 'import sys; print(sys.executable)']),
 );
 const prepared = new WeakMap<Program, Map<string, Prepared>>();
 
 export function missingPrograms({ language, dependencies }: Program): Finding[] {
+  const findings: Finding[] = [];
   const interpreter = INTERPRETERS[language];
-  const packages =
-    language === 'run'
-      ? dependencies.map(install.packageName).filter((name) => !findProgram(name))
-      : [];
-  return [
-    ...(interpreter && !findProgram(interpreter)
-      ? [{ code: 'missing_interpreter', message: `It needs ${interpreter}, which is not on PATH.` }]
-      : []),
-    ...(packages.length > 0
-      ? [
-          {
-            code: 'missing_package',
-            message: `It may lack a system package. Run: ${install.installCommand(packages)}`,
-          },
-        ]
-      : []),
-  ];
+  if (interpreter && !findProgram(interpreter)) {
+    const message = `It needs ${interpreter}, which is not on PATH.`;
+    findings.push({ code: 'missing_interpreter', message });
+  }
+  if (language !== 'run') return findings;
+
+  const packages = dependencies.map(install.packageName).filter((name) => !findProgram(name));
+  if (packages.length > 0) {
+    const message = `It may lack a system package. Run: ${install.installCommand(packages)}`;
+    findings.push({ code: 'missing_package', message });
+  }
+  return findings;
 }
 
+/** The folder in the cache for this kind of content and this key. */
+function cacheFolder(cacheDir: string, kind: string, key: unknown): string {
+  return join(cacheDir, `${kind}-${fingerprint(key)}`);
+}
+
+/** Writes `source` as the only file of a cache folder, and gives the file's path. */
+async function save(folder: string, name: string, source: string): Promise<string> {
+  await install.buildOnce(folder, (scratch) => writeFile(join(scratch, name), source));
+  return join(folder, name);
+}
+
+type Builder = (program: Program, packages: string[], cacheDir: string) => Promise<Prepared>;
+
+const BUILDERS: Record<Language, Builder> = {
+  async go(program, packages, cacheDir) {
+    const source = generate.go(program);
+    const folder = cacheFolder(cacheDir, 'go', [source, packages]);
+    await install.buildOnce(folder, (scratch) => install.buildGo(scratch, source, packages));
+    const file = join(folder, install.GO_BINARY);
+    return { command: file, args: [], file };
+  },
+
+  async run(program, packages, cacheDir) {
+    await install.requireSystemPackages(packages);
+    const source = generate.bash(program);
+    const file = await save(cacheFolder(cacheDir, 'code', source), 'tool.sh', source);
+    return { command: findProgram('bash') ?? 'bash', args: [file], file };
+  },
+
+  async py(program, packages, cacheDir) {
+    const python = await realPython();
+    let command = python;
+    if (packages.length > 0) {
+      const venv = cacheFolder(cacheDir, 'pip', [python, packages]);
+      await install.buildOnce(venv, (scratch) => install.installPip(scratch, python, packages));
+      command = join(venv, install.VENV_PYTHON);
+    }
+    const source = generate.python(program);
+    const file = await save(cacheFolder(cacheDir, 'code', source), 'tool.py', source);
+    return { command, args: [file], file };
+  },
+
+  async script(program, packages, cacheDir) {
+    const source = generate.javascript(program);
+    let folder: string;
+    if (packages.length === 0) {
+      folder = cacheFolder(cacheDir, 'code', source);
+    } else {
+      const modules = cacheFolder(cacheDir, 'npm', packages);
+      await install.buildOnce(modules, (scratch) => install.installNpm(scratch, packages));
+      // Node looks for packages in the folders above a program, so the program goes below them.
+      folder = join(modules, fingerprint(source));
+    }
+    const file = await save(folder, 'tool.cjs', source);
+    return { command: process.execPath, args: [file], file };
+  },
+};
+
 async function build(program: Program, cacheDir: string): Promise<Prepared> {
-  const { language } = program;
-  const packages = program.dependencies.toSorted();
   const missing = missingPrograms(program).find(({ code }) => code === 'missing_interpreter');
-  if (missing)
+  if (missing) {
     throw new PatchbayError('spawn_failed', `This tool cannot run. ${missing.message}`, {
       hint: 'Install it.',
     });
-  const cached = (
-    kind: string,
-    key: unknown,
-    fill: (folder: string) => Promise<unknown>,
-  ): Promise<string> | string =>
-    install.buildOnce(join(cacheDir, `${kind}-${fingerprint(key)}`), fill);
-  const save = async (name: string, source: string): Promise<string> =>
-    join(await cached('code', source, (folder) => writeFile(join(folder, name), source)), name);
-
-  if (language === 'go') {
-    const source = generate.go(program);
-    const file = join(
-      await cached('go', [source, packages], (folder) => install.buildGo(folder, source, packages)),
-      install.GO_BINARY,
-    );
-    return { command: file, args: [], file };
   }
-  if (language === 'run') {
-    await install.requireSystemPackages(packages);
-    const file = await save('tool.sh', generate.bash(program));
-    return { command: findProgram('bash') ?? 'bash', args: [file], file };
-  }
-  if (language === 'py') {
-    const python = await realPython();
-    const venv =
-      packages.length > 0 &&
-      (await cached('pip', [python, packages], (folder) =>
-        install.installPip(folder, python, packages),
-      ));
-    const file = await save('tool.py', generate.python(program));
-    return { command: venv ? join(venv, install.VENV_PYTHON) : python, args: [file], file };
-  }
-  const source = generate.javascript(program);
-  if (packages.length === 0) {
-    const file = await save('tool.cjs', source);
-    return { command: process.execPath, args: [file], file };
-  }
-  // The program stands beside its packages, where both `require` and `import()` look.
-  const modules = await cached('npm', packages, (folder) => install.installNpm(folder, packages));
-  const folder = await install.buildOnce(join(modules, fingerprint(source)), (scratch) =>
-    writeFile(join(scratch, 'tool.cjs'), source),
-  );
-  return {
-    command: process.execPath,
-    args: [join(folder, 'tool.cjs')],
-    file: join(folder, 'tool.cjs'),
-  };
+  return BUILDERS[program.language](program, program.dependencies.toSorted(), cacheDir);
 }
 
 /** Writes, installs and compiles what the program needs, once, and says how to start it. */

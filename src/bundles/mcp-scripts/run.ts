@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { unlessAborted } from '../../system/async.js';
 import type { Environment } from '../../system/environment.js';
 import { type JsonObject, longIntegers, parseJsonOr } from '../../system/json.js';
-import { type RunResult, runProgram } from '../run.js';
+import { type RunOptions, type RunResult, runProgram } from '../run.js';
 import { ExactJson } from '../tool.js';
 import { baseEnvironment } from './environment.js';
 import { RESULT_MARK } from './generate.js';
@@ -23,16 +23,17 @@ export function inputVariable(name: string): string {
   return `INPUT_${name.toUpperCase().replaceAll('-', '_')}`;
 }
 
-/** A list of scalars is joined with commas, as the original host does. Anything deeper is JSON. */
+/**
+ * A list of scalars is joined with commas, as MCP Scripts' own host does. Anything deeper is JSON.
+ */
 function variableText(value: unknown): string {
   const isScalar = (each: unknown): boolean => typeof each !== 'object' || each === null;
-  return isScalar(value) || (Array.isArray(value) && value.every(isScalar))
-    ? String(value)
-    : JSON.stringify(value);
+  const isFlat = isScalar(value) || (Array.isArray(value) && value.every(isScalar));
+  return isFlat ? String(value) : JSON.stringify(value);
 }
 
 function inputVariables(values: JsonObject, declared: string[]): Environment {
-  // An undeclared twin such as `a_b` must not replace the validated `a-b`.
+  // `a_b` and `a-b` share a variable, and an undeclared input must not replace a validated one.
   const reserved = new Set(declared.map(inputVariable));
   const passed = Object.entries(values).filter(
     ([name]) =>
@@ -48,32 +49,81 @@ function parseOutputs(text: string): Record<string, string> {
   const outputs = new Map<string, string>();
   const lines = text.split(/\r?\n/);
   for (let i = 0; i < lines.length; i++) {
-    const [, name, operator, rest = ''] = /^([^=]+?)(=|<<)(.*)$/.exec(lines[i]?.trim() ?? '') ?? [];
+    const line = lines[i]?.trim() ?? '';
+    const [, name, operator, rest = ''] = /^([^=]+?)(=|<<)(.*)$/.exec(line) ?? [];
     if (name === undefined) continue;
-    const end = operator === '<<' ? lines.indexOf(rest, i + 1) : i;
+    if (operator === '=') {
+      outputs.set(name, rest);
+      continue;
+    }
+    const end = lines.indexOf(rest, i + 1);
     if (end < 0) continue;
-    outputs.set(name, operator === '=' ? rest : lines.slice(i + 1, end).join('\n'));
+    outputs.set(name, lines.slice(i + 1, end).join('\n'));
     i = end;
   }
   return Object.fromEntries(outputs);
 }
 
+/** The value of the text; `undefined` if it is not JSON. */
 function printedJson(text: string): unknown {
   const value = parseJsonOr(text);
-  return value !== undefined && longIntegers(text).length > 0 ? new ExactJson(text.trim()) : value;
+  if (value === undefined) return undefined;
+  return longIntegers(text).length > 0 ? new ExactJson(text.trim()) : value;
 }
 
 function assertSuccess({ exitCode, stopped, stdout, stderr }: RunResult, timeoutMs: number): void {
   if (exitCode === 0 && !stopped) return;
-  if (stopped === 'output')
+  if (stopped === 'output') {
     throw new Error('The script was stopped: it printed more than the limit of 10 MiB.');
+  }
   const reasons = { timeout: `timed out after ${timeoutMs / 1000} s`, cancelled: 'was cancelled' };
-  const streams = Object.entries({ stderr, stdout }).flatMap(([label, text]) =>
-    text.trim() ? `\n${label}:\n${text.trim()}` : [],
-  );
-  throw new Error(
-    `The script ${stopped ? reasons[stopped] : `failed with exit code ${exitCode}`}.${streams.join('')}`,
-  );
+  const reason = stopped ? reasons[stopped] : `failed with exit code ${exitCode}`;
+  let message = `The script ${reason}.`;
+  if (stderr.trim()) message += `\nstderr:\n${stderr.trim()}`;
+  if (stdout.trim()) message += `\nstdout:\n${stdout.trim()}`;
+  throw new Error(message);
+}
+
+/** The line after the last result mark, or all of the output if there is no mark. */
+function markedResult(stdout: string): string {
+  const mark = stdout.lastIndexOf(RESULT_MARK);
+  if (mark < 0) return stdout;
+  return stdout.slice(mark + RESULT_MARK.length).split('\n')[0] ?? '';
+}
+
+/** JavaScript, Python and Go read their inputs as JSON from stdin. */
+async function runWithStdin(
+  program: Program,
+  values: JsonObject,
+  options: RunOptions,
+): Promise<unknown> {
+  const result = await runProgram({ ...options, input: JSON.stringify(values) });
+  assertSuccess(result, options.timeoutMs);
+  const { stdout, stderr } = result;
+  const value = printedJson(program.language === 'script' ? markedResult(stdout) : stdout);
+  return value === undefined ? { stdout, stderr } : value;
+}
+
+/** Bash reads its inputs from variables, and may write outputs to the file `$GITHUB_OUTPUT`. */
+async function runBash(options: RunOptions, inputs: Environment, folder: string): Promise<unknown> {
+  const outputFile = join(folder, `output-${randomUUID()}`);
+  writeFileSync(outputFile, '', { mode: 0o600 });
+  try {
+    const env = { ...options.env, ...inputs, GITHUB_OUTPUT: outputFile };
+    const result = await runProgram({ ...options, env });
+    const size = statSync(outputFile, { throwIfNoEntry: false })?.size ?? 0;
+    if (size > MAX_OUTPUT_BYTES) result.stopped = 'output';
+    assertSuccess(result, options.timeoutMs);
+
+    const { stdout, stderr } = result;
+    if (size > 0) {
+      return { stdout, stderr, outputs: parseOutputs(readFileSync(outputFile, 'utf8')) };
+    }
+    const value = printedJson(stdout);
+    return value === undefined ? { stdout, stderr, outputs: {} } : value;
+  } finally {
+    rmSync(outputFile, { force: true });
+  }
 }
 
 /** Runs the program in a fresh process, and returns the tool's JSON value. */
@@ -91,48 +141,12 @@ export async function runScript(
     command,
     args,
     cwd: base.GITHUB_WORKSPACE,
+    env: { ...base, ...call.env },
     timeoutMs: call.timeoutMs,
     signal: call.signal,
     maxOutputBytes: MAX_OUTPUT_BYTES,
   };
 
-  if (program.language !== 'run') {
-    const result = await runProgram({
-      ...options,
-      env: { ...base, ...call.env },
-      input: JSON.stringify(values),
-    });
-    assertSuccess(result, call.timeoutMs);
-    const { stdout, stderr } = result;
-    const mark = program.language === 'script' ? stdout.lastIndexOf(RESULT_MARK) : -1;
-    const value = printedJson(
-      mark < 0 ? stdout : (stdout.slice(mark + RESULT_MARK.length).split('\n')[0] ?? ''),
-    );
-    return value === undefined ? { stdout, stderr } : value;
-  }
-
-  const GITHUB_OUTPUT = join(dirname(file), `output-${randomUUID()}`);
-  writeFileSync(GITHUB_OUTPUT, '', { mode: 0o600 });
-  try {
-    const result = await runProgram({
-      ...options,
-      env: { ...base, ...call.env, ...inputVariables(values, program.inputs), GITHUB_OUTPUT },
-    });
-    const size = statSync(GITHUB_OUTPUT, { throwIfNoEntry: false })?.size ?? 0;
-    assertSuccess(
-      size > MAX_OUTPUT_BYTES ? { ...result, stopped: 'output' } : result,
-      call.timeoutMs,
-    );
-    const { stdout, stderr } = result;
-    const value = size > 0 ? undefined : printedJson(stdout);
-    return value === undefined
-      ? {
-          stdout,
-          stderr,
-          outputs: size > 0 ? parseOutputs(readFileSync(GITHUB_OUTPUT, 'utf8')) : {},
-        }
-      : value;
-  } finally {
-    rmSync(GITHUB_OUTPUT, { force: true });
-  }
+  if (program.language !== 'run') return runWithStdin(program, values, options);
+  return runBash(options, inputVariables(values, program.inputs), dirname(file));
 }

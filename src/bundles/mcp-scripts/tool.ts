@@ -23,31 +23,36 @@ const LONGEST_STRING_BYTES = 10_240;
 
 /** Fills in defaults, and applies the two checks that the format adds to its schema. */
 function completeInputs(input: JsonObject, schema: unknown, { inputs }: Definition): JsonObject {
-  const defaults = Object.entries(propertiesOf(schema)).map(([name, property]) => [
-    name,
-    own(property, 'default'),
-  ]);
-  const complete = {
-    ...Object.fromEntries(defaults.filter(([, value]) => value !== undefined)),
-    ...input,
-  };
+  const defaults = Object.entries(propertiesOf(schema))
+    .map(([name, property]) => [name, own(property, 'default')])
+    .filter(([, value]) => value !== undefined);
+  const complete = { ...Object.fromEntries(defaults), ...input };
   for (const [name, { required, type }] of Object.entries(inputs ?? {})) {
     const value = own(complete, name);
     if (typeof value !== 'string' || type !== 'string') continue;
-    if (required && !value.trim())
+    if (required && !value.trim()) {
       throw new Error(`The argument ${name} is required and cannot be blank.`);
-    if (Buffer.byteLength(value) > LONGEST_STRING_BYTES)
+    }
+    if (Buffer.byteLength(value) > LONGEST_STRING_BYTES) {
       throw new Error(`The argument ${name} is over the limit of ${LONGEST_STRING_BYTES} bytes.`);
+    }
   }
   return complete;
+}
+
+/** The first input whose variable an earlier input has too, as `a_b` does after `a-b`. */
+function findTwin(inputs: string[]): string | undefined {
+  const variables = inputs.map(inputVariable);
+  return inputs.find((input, index) => variables.indexOf(inputVariable(input)) < index);
 }
 
 /** A tool from its definition, or what is wrong with that. */
 export function toTool(source: Source, path: string[], given: JsonObject): Tool | Problem[] {
   const name = path.at(-1) as string;
   const { data: definition, error } = definitionSchema.safeParse(given);
-  if (!definition)
+  if (!definition) {
     return schemaProblems(source, path, error.issues, Object.keys(definitionSchema.shape));
+  }
   const problems: Problem[] = [];
   const report = (field: string[], message: string): number =>
     problems.push(source.problem([...path, ...field], message));
@@ -55,15 +60,19 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
   const [language = 'script', ...others] = LANGUAGES.filter(
     (each) => definition[each] !== undefined,
   );
-  if (!TOOL_NAME.test(name))
+  if (!TOOL_NAME.test(name)) {
     report([], 'A name starts with a letter, and has only letters, digits, _ and -.');
-  if (definition[language] === undefined || others.length > 0)
+  }
+  if (definition[language] === undefined || others.length > 0) {
     report([], 'Give exactly one of script, run, py and go.');
-  if (definition.inputs && definition['input-schema'] !== undefined)
+  }
+  if (definition.inputs && definition['input-schema'] !== undefined) {
     report(['input-schema'], 'Give this or inputs, not both.');
+  }
   for (const field of ['input-schema', 'output-schema'] as const) {
-    for (const fault of inspectSchema(definition[field], DEFAULT_LIMITS))
+    for (const fault of inspectSchema(definition[field], DEFAULT_LIMITS)) {
       report([field], fault.message);
+    }
   }
   const bindings: Bindings = {};
   for (const [variable, template] of Object.entries(definition.env ?? {})) {
@@ -78,16 +87,11 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
   const inputSchema = inputSchemaOf(definition);
   const { schema: published, wrapped } = wrapSchema(inputSchema, 'input');
   const inputs = Object.keys(propertiesOf(published));
-  const twin = inputs.find(
-    (input, i) => inputs.findIndex((other) => inputVariable(other) === inputVariable(input)) < i,
-  );
-  if (language === 'run' && twin)
-    return [
-      source.problem(
-        [...path, 'inputs', twin],
-        `Another input is also passed as ${inputVariable(twin)}.`,
-      ),
-    ];
+  const twin = findTwin(inputs);
+  if (language === 'run' && twin) {
+    report(['inputs', twin], `Another input is also passed as ${inputVariable(twin)}.`);
+    return problems;
+  }
 
   const program: Program = {
     language,
