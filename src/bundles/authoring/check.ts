@@ -6,7 +6,7 @@ import { entriesOf } from '../find.js';
 import type { Bundle } from '../library.js';
 import { runProgram } from '../run.js';
 import { callTool } from '../server.js';
-import { matchesPlatform } from '../shell-as-mcp/load.js';
+import { matchesPlatform } from '../shell-as-mcp/inspect.js';
 import { type Runtime, showProblem } from '../tool.js';
 
 export interface BundleCheck {
@@ -17,8 +17,13 @@ export interface BundleCheck {
 
 const SMOKE_TEST = /__smoke_test(?:__([a-z]+)_(\w+))?\.sh$/i;
 const SMOKE_TEST_MS = 120_000;
+const SMOKE_TEST_OUTPUT_BYTES = 1024 * 1024;
+const LONGEST_DETAIL = 1500;
 
-/** Installs and compiles what the tools need, and runs the health checks and the smoke tests. No other tool is run. */
+/**
+ * Installs and compiles what the tools need, and runs the health checks and the smoke tests. No
+ * other tool is run.
+ */
 export async function testBundle(
   { tools, problems, location }: Bundle,
   runtime: Runtime,
@@ -32,18 +37,15 @@ export async function testBundle(
   /** `work` gives what went wrong, if anything did. */
   async function check(name: string, work: () => Promise<string | undefined>): Promise<void> {
     const fault = await work().catch(explain);
-    checks.push(
-      fault === undefined
-        ? { name, ok: true }
-        : { name, ok: false, detail: cleanText(fault, 1500, secrets) },
-    );
+    if (fault === undefined) checks.push({ name, ok: true });
+    else checks.push({ name, ok: false, detail: cleanText(fault, LONGEST_DETAIL, secrets) });
   }
 
   for (const tool of tools.filter(({ origin }) => origin)) {
     await check(`prepare ${tool.name}`, async () => {
       await tool.prepare?.(runtime);
-      return tool.check?.(runtime).find(({ code }) => /^missing_(script|interpreter)$/.test(code))
-        ?.message;
+      const findings = tool.check?.(runtime) ?? [];
+      return findings.find(({ code }) => /^missing_(script|interpreter)$/.test(code))?.message;
     });
   }
   for (const tool of tools.filter(({ name }) => /(^|__)healthz$/.test(name))) {
@@ -56,17 +58,17 @@ export async function testBundle(
     const [found, kernel, arch] = SMOKE_TEST.exec(file) ?? [];
     if (!found || (kernel && arch && !matchesPlatform({ kernel, arch }))) continue;
     await check(`run ${basename(file)}`, async () => {
-      const limits = { timeoutMs: SMOKE_TEST_MS, maxOutputBytes: 1024 * 1024 };
       const run = await runProgram({
         command: 'bash',
         args: [file],
         cwd: location?.path,
         env: runtime.inherited,
-        ...limits,
+        timeoutMs: SMOKE_TEST_MS,
+        maxOutputBytes: SMOKE_TEST_OUTPUT_BYTES,
       });
-      return run.exitCode === 0 && !run.stopped
-        ? undefined
-        : `${run.stopped ?? `Exit code ${run.exitCode}`}: ${run.stderr || run.stdout}`;
+      if (run.exitCode === 0 && !run.stopped) return undefined;
+      const reason = run.stopped ?? `Exit code ${run.exitCode}`;
+      return `${reason}: ${run.stderr || run.stdout}`;
     });
   }
   return checks;

@@ -8,7 +8,10 @@ import { fillTemplate, type Spec } from './spec.js';
 
 type Values = ReadonlyMap<string, string>;
 
-/** Each step overrides the ones before it. */
+/**
+ * The tool's variables. Later sources win: inherited ones, secrets, `fromRuntime`, `static`,
+ * `fromParams`.
+ */
 export function environmentOf(
   { env }: Spec['execution'],
   bundle: string,
@@ -19,10 +22,8 @@ export function environmentOf(
   result.SHELL_AS_MCP_SPEC_DIR ||= dirname(bundle);
   const server = { ...result };
   for (const [target, sources] of Object.entries(env.fromRuntime)) {
-    const value = [target, sources]
-      .flat()
-      .map((name) => own(server, name))
-      .find(Boolean);
+    const names = [target, sources].flat();
+    const value = names.map((name) => own(server, name)).find(Boolean);
     if (typeof value === 'string') result[target] = value;
   }
   Object.assign(
@@ -50,7 +51,15 @@ export function wordsOf(
   ];
 }
 
-/** In shell mode every word is quoted for that shell, so all that the shell adds is its login profile. */
+/** PowerShell also ends a string at a typographic single quote, so those are doubled too. */
+function quoteForPowerShell(word: string): string {
+  return `'${word.replace(/['\u2018-\u201b]/g, '$&$&')}'`;
+}
+
+/**
+ * In shell mode every word is quoted for that shell, so all that the shell adds is its login
+ * profile.
+ */
 export function throughShell(
   { shell }: Spec['execution'],
   words: string[],
@@ -61,12 +70,14 @@ export function throughShell(
   const kind = /(pwsh|powershell|cmd)(\.exe)?$/i.exec(program)?.[1]?.toLowerCase();
   if (kind === 'cmd') {
     // cmd has no quoting that makes any text safe.
-    if (words.some((word) => /["%!^&|<>()\r\n]/.test(word)))
+    if (words.some((word) => /["%!^&|<>()\r\n]/.test(word))) {
       throw new Error('An argument holds a character that cmd would interpret.');
+    }
     return { command: program, args: [...(shell.args ?? ['/c']), ...words] };
   }
-  const line = kind
-    ? `& ${words.map((word) => `'${word.replace(/['\u2018-\u201b]/g, '$&$&')}'`).join(' ')}`
-    : shellWords(words);
-  return { command: program, args: [...(shell.args ?? (kind ? ['-Command'] : ['-lc'])), line] };
+  if (kind) {
+    const line = `& ${words.map(quoteForPowerShell).join(' ')}`;
+    return { command: program, args: [...(shell.args ?? ['-Command']), line] };
+  }
+  return { command: program, args: [...(shell.args ?? ['-lc']), shellWords(words)] };
 }

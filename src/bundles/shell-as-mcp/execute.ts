@@ -74,7 +74,7 @@ export async function execute(
   }
 }
 
-/** The seven fields of the format's result. */
+/** Runs the tool to its end, and gives the result with the fields that shell-as-mcp defines. */
 export async function executeNow(invocation: Invocation, signal: AbortSignal) {
   const { spec, bundle, values } = invocation;
   const startedAt = performance.now();
@@ -90,15 +90,12 @@ export async function executeNow(invocation: Invocation, signal: AbortSignal) {
   };
 }
 
-export function asText({
-  stdout,
-  stderr,
-  ...fields
-}: Awaited<ReturnType<typeof executeNow>>): string {
-  return [
-    ...Object.entries(fields).map(([name, value]) => `${name}: ${value}`),
-    ...Object.entries({ stdout, stderr }).map(([name, text]) =>
-      text ? `${name}:\n${text}` : `${name}: (empty)`,
-    ),
-  ].join('\n');
+type ShellResult = Awaited<ReturnType<typeof executeNow>>;
+
+export function asText({ stdout, stderr, ...fields }: ShellResult): string {
+  const lines = Object.entries(fields).map(([name, value]) => `${name}: ${value}`);
+  for (const [name, text] of Object.entries({ stdout, stderr })) {
+    lines.push(text ? `${name}:\n${text}` : `${name}: (empty)`);
+  }
+  return lines.join('\n');
 }

@@ -1,11 +1,14 @@
 import * as z from 'zod';
 import { invalidInput } from '../../system/errors.js';
 
+const DEFAULT_TIMEOUT_MS = 30_000;
+const DEFAULT_OUTPUT_BYTES = 1024 * 1024;
+
 const text = z.string().min(1);
 const args = z.array(z.string()).default([]);
 const variable = z.string().regex(/^[^=\0]+$/);
 const orEmpty = <T extends z.ZodType>(schema: T) => z.preprocess((value) => value ?? {}, schema);
-// The original host takes anything here, so a bundle with nonsense must still load.
+// shell-as-mcp's own host accepts any value for a limit, so an invalid one gets the default.
 const positive = (fallback: number) => z.coerce.number().positive().catch(fallback);
 
 export const compatibilitySchema = z.object({
@@ -61,8 +64,8 @@ export const specSchema = z.object({
       }),
     ),
     workingDirectory: z.string().optional(),
-    timeoutMs: positive(30_000),
-    maxOutputBytes: positive(1_048_576),
+    timeoutMs: positive(DEFAULT_TIMEOUT_MS),
+    maxOutputBytes: positive(DEFAULT_OUTPUT_BYTES),
     taskMode: z.enum(['sync', 'async']).default('sync'),
     compatibility: compatibilitySchema.optional(),
   }),
@@ -70,21 +73,23 @@ export const specSchema = z.object({
 
 export type Spec = z.output<typeof specSchema>;
 
+function withoutLeadingStar(line: string): string {
+  if (!line.trim()) return '';
+  const prefix = /^\s*\*(\s ?|$)/.exec(line)?.[0];
+  if (prefix === undefined) {
+    throw invalidInput('Each line between /** and */ must start with "* ".');
+  }
+  return line.slice(prefix.length).trimEnd();
+}
+
 /** The text of a TSDoc block. Tags stay in it as they are. */
 export function parseTsDoc(block: string): string {
   const trimmed = block.trim();
-  if (trimmed.length < 5 || !trimmed.startsWith('/**') || !trimmed.endsWith('*/')) {
+  if (trimmed.length < '/***/'.length || !trimmed.startsWith('/**') || !trimmed.endsWith('*/')) {
     throw invalidInput('It must be a TSDoc block, from /** to */.');
   }
-  const lines = trimmed
-    .slice(3, -2)
-    .split(/\r?\n/)
-    .map((line) => {
-      const prefix = line.trim() ? /^\s*\*(\s ?|$)/.exec(line)?.[0] : line;
-      if (prefix === undefined)
-        throw invalidInput('Each line between /** and */ must start with "* ".');
-      return line.slice(prefix.length).trimEnd();
-    });
+  const inside = trimmed.slice('/**'.length, -'*/'.length);
+  const lines = inside.split(/\r?\n/).map(withoutLeadingStar);
   const description = lines.join('\n').trim();
   if (!description) throw invalidInput('The TSDoc block is empty.');
   return description;
