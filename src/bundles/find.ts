@@ -10,8 +10,11 @@ export interface BundleLocation {
 
 const TOOL_FILE = /\.(md|ya?ml|jsonc?)$/i;
 // These sit beside tool files and never hold tools. A `.lock.yml` is a compiled workflow.
-const OTHER_FILE =
-  /^(package(-lock)?|tsconfig|biome|composer)\.json$|\.lock\.ya?ml$|^(README|SKILL|CHANGELOG|LICENSE)\.md$/i;
+const OTHER_FILES = [
+  /^(package(-lock)?|tsconfig|biome|composer)\.json$/i,
+  /\.lock\.ya?ml$/i,
+  /^(README|SKILL|CHANGELOG|LICENSE)\.md$/i,
+];
 
 export function isFolder(path: string): boolean {
   try {
@@ -35,7 +38,9 @@ export function entriesOf(folder: string): string[] {
 }
 
 export function isToolFile(path: string): boolean {
-  return TOOL_FILE.test(path) && !OTHER_FILE.test(basename(path)) && !isFolder(path);
+  if (!TOOL_FILE.test(path)) return false;
+  const name = basename(path);
+  return !OTHER_FILES.some((pattern) => pattern.test(name)) && !isFolder(path);
 }
 
 export function isShellBundle(path: string): boolean {
@@ -46,7 +51,10 @@ function locate(path: string): BundleLocation {
   return { path, name: isFolder(path) ? basename(path) : basename(path, extname(path)) };
 }
 
-/** The places that may hold a bundle, given a file, a bundle, a folder of bundles or a repository. Parses nothing. */
+/**
+ * The places that may hold a bundle, given a file, a bundle, a folder of bundles or a repository.
+ * Parses nothing.
+ */
 export function findBundles(given: string): BundleLocation[] {
   const path = resolve(given);
   if (!statSync(path, { throwIfNoEntry: false })) {
@@ -57,12 +65,9 @@ export function findBundles(given: string): BundleLocation[] {
   if (!isFolder(path) || isShellBundle(path)) return [locate(path)];
   const definitions = join(path, 'shell_as_mcp_defs');
   const workflows = join(path, '.github', 'workflows');
-  const inRepository = [
-    ...entriesOf(definitions).filter(isShellBundle),
-    ...[workflows, join(workflows, 'shared')]
-      .flatMap(entriesOf)
-      .filter((file) => /\.md$/i.test(file)),
-  ];
+  const shellBundles = entriesOf(definitions).filter(isShellBundle);
+  const workflowFiles = [...entriesOf(workflows), ...entriesOf(join(workflows, 'shared'))];
+  const inRepository = [...shellBundles, ...workflowFiles.filter((file) => /\.md$/i.test(file))];
   if (inRepository.length > 0) return inRepository.map(locate);
   return entriesOf(path)
     .filter((entry) => isFolder(entry) || isToolFile(entry))

@@ -9,7 +9,7 @@ export interface RunOptions extends Command {
   /** For each stream. */
   maxOutputBytes: number;
   signal?: AbortSignal;
-  /** Filled while the process runs, for a caller that wants to look on. */
+  /** Filled while the process runs, so that the caller can read the output so far. */
   output?: Output;
 }
 
@@ -27,8 +27,13 @@ export interface RunResult extends Output {
 
 // A child of the script may still be writing when the script itself exits.
 const PIPE_PATIENCE_MS = 2000;
+// setTimeout fires at once when it is given more than this.
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Runs a program to its end. A timeout, a cancellation or too much output ends its whole process group. */
+/**
+ * Runs a program to its end. A timeout, a cancellation or too much output ends its whole process
+ * group.
+ */
 export async function runProgram(options: RunOptions): Promise<RunResult> {
   const { signal, maxOutputBytes, output = { stdout: '', stderr: '' } } = options;
   if (signal?.aborted) return { ...output, exitCode: -1, stopped: 'cancelled' };
@@ -49,7 +54,7 @@ export async function runProgram(options: RunOptions): Promise<RunResult> {
     });
   }
   running.child.stdin.end(options.input);
-  const timer = setTimeout(stop, Math.min(options.timeoutMs, 2 ** 31 - 1), 'timeout');
+  const timer = setTimeout(stop, Math.min(options.timeoutMs, LONGEST_TIMER_MS), 'timeout');
   const cancel = (): void => stop('cancelled');
   signal?.addEventListener('abort', cancel, { once: true });
   if (signal?.aborted) cancel();
@@ -61,10 +66,12 @@ export async function runProgram(options: RunOptions): Promise<RunResult> {
     PIPE_PATIENCE_MS,
   );
   signal?.removeEventListener('abort', cancel);
-  // What let go of the pipes was meant to keep running, like a server started with nohup.
+  // A child that closed its output pipes, like a server started with nohup, is meant to keep
+  // running.
   if (closed && !stopped) running.release();
   else await running.stop();
-  if (!closed && !stopped)
+  if (!closed && !stopped) {
     output.stderr += '\nA background process still held the output, and was stopped.\n';
+  }
   return { ...output, exitCode, stopped };
 }

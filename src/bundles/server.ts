@@ -18,7 +18,7 @@ export interface Hosted {
   log?(event: { tool: string; ok: boolean; ms: number }): void;
 }
 
-// One pool for the process, since what it protects is the machine.
+// All bundles share one pool, because the limit is there to protect the machine.
 const MOST_AT_ONCE = 16;
 const MOST_WAITING = 256;
 const pool = pLimit(MOST_AT_ONCE);
@@ -44,28 +44,45 @@ function outputSchemaOf({ outputSchema }: Tool): JsonObject | undefined {
 }
 
 function toListed(tool: Tool, modern: boolean): ListedTool {
-  const output = outputSchemaOf(tool);
+  let outputSchema = outputSchemaOf(tool);
+  if (outputSchema && !modern) {
+    outputSchema = withoutBooleanProperties(wrapSchema(outputSchema, 'output').schema);
+  }
   return compact({
     name: tool.name,
     description: tool.description,
     inputSchema: withoutBooleanProperties(wrapSchema(tool.inputSchema, 'input').schema),
-    outputSchema:
-      output && (modern ? output : withoutBooleanProperties(wrapSchema(output, 'output').schema)),
+    outputSchema,
     annotations: tool.annotations,
   }) as ListedTool;
 }
 
-/** The value twice: as text, which is never wrapped, and structured, which before 2026-07-28 must be an object. */
+/** Before protocol revision 2026-07-28, structured content must be an object. */
+function asLegacyContent(tool: Tool, value: unknown): unknown {
+  const output = outputSchemaOf(tool);
+  const wrapped = output ? wrapValue(value, wrapSchema(output, 'output')) : value;
+  return isObject(wrapped) ? wrapped : { output: value };
+}
+
+/** Gives the value both as text, which is never wrapped, and as structured content. */
 function toResult(
   tool: Tool,
   value: unknown,
   modern: boolean,
   text = JSON.stringify(value),
 ): CallToolResult {
-  const output = outputSchemaOf(tool);
-  const older = output ? wrapValue(value, wrapSchema(output, 'output')) : value;
-  const structuredContent = modern ? value : isObject(older) ? older : { output: value };
+  const structuredContent = modern ? value : asLegacyContent(tool, value);
   return { content: [{ type: 'text', text }], structuredContent, isError: false };
+}
+
+function fromShaped({ result }: ShapedResult, secrets: string[]): CallToolResult {
+  const { text, structuredContent, isError = false } = redactJson({ ...result }, secrets);
+  const content = text === undefined ? [] : [{ type: 'text' as const, text }];
+  return compact({ content, structuredContent, isError });
+}
+
+function errorResult(text: string): CallToolResult {
+  return { content: [{ type: 'text', text }], isError: true };
 }
 
 /** Validates, runs and masks. Whatever goes wrong is a result that a model can read. */
@@ -83,35 +100,30 @@ export async function callTool(
     const input = unwrapValue(args ?? {}, wrapSchema(tool.inputSchema, 'input'));
     const fault = input === undefined ? 'the argument "input" is missing' : validate.input(input);
     if (fault) throw new Error(`Invalid arguments for ${tool.name}: ${fault}.`);
-    if (pool.pendingCount >= MOST_WAITING)
+    if (pool.pendingCount >= MOST_WAITING) {
       throw new Error('Too many calls are waiting. Try again shortly.');
+    }
     const run = (): unknown => tool.run(input, { ...runtime, signal });
     // Reading or cancelling a task must not wait behind the very calls that it is about.
     const returned = await (tool.name.startsWith('builtin__') ? run() : pool(run));
-    if (returned instanceof ShapedResult) {
-      const {
-        text,
-        structuredContent,
-        isError = false,
-      } = redactJson({ ...returned.result }, secrets);
-      return compact({
-        content: text === undefined ? [] : [{ type: 'text' as const, text }],
-        structuredContent,
-        isError,
-      });
-    }
+    if (returned instanceof ShapedResult) return fromShaped(returned, secrets);
+
     const exact = returned instanceof ExactJson ? redact(returned.text, secrets) : undefined;
     const value = parseJsonOr(exact ?? JSON.stringify(returned) ?? 'null', exact);
     const mismatch = validate.output?.(value);
-    if (mismatch)
+    if (mismatch) {
       throw new Error(`The result of ${tool.name} does not fit its output schema: ${mismatch}.`);
+    }
     return toResult(tool, redactJson(value, secrets), modern, exact);
   } catch (error) {
-    return { content: [{ type: 'text', text: redact(explain(error), secrets) }], isError: true };
+    return errorResult(redact(explain(error), secrets));
   }
 }
 
-/** An MCP server for these tools, for a client of one era. It holds no state, so one can be made per request. */
+/**
+ * An MCP server for these tools. `era` says whether the client speaks protocol revision 2026-07-28
+ * or an earlier one. It holds no state, so one can be made per request.
+ */
 export function createToolServer(
   { name, tools, runtime, log }: Hosted,
   era: 'legacy' | 'modern',
@@ -126,11 +138,9 @@ export function createToolServer(
       tools.find((each) => each.name === params.name) ??
       tools.find((each) => callName(each.name) === callName(params.name));
     if (!tool) {
-      const text = `There is no tool ${quote(params.name)}.${offerNearest(
-        params.name,
-        tools.map((each) => each.name),
-      )}`;
-      return { content: [{ type: 'text', text }], isError: true };
+      const names = tools.map((each) => each.name);
+      const suggestion = offerNearest(params.name, names);
+      return errorResult(`There is no tool ${quote(params.name)}.${suggestion}`);
     }
     const startedAt = performance.now();
     const result = await callTool(tool, params.arguments, runtime, mcpReq.signal, modern);

@@ -22,21 +22,26 @@ export interface Source {
 
 export function readBundleFile(file: string): string {
   try {
-    if (statSync(file).size > DEFAULT_LIMITS.configBytes)
+    if (statSync(file).size > DEFAULT_LIMITS.configBytes) {
       throw overLimit('The file', 'configBytes', DEFAULT_LIMITS);
+    }
     return decodeText(readFileSync(file), 'The file').text.replace(/\r\n?/g, '\n');
   } catch (error) {
     throw fileFailure('read', file, error);
   }
 }
 
-/** A Markdown file's frontmatter, with its first line so that line numbers hold, and the body after it. */
+/**
+ * Splits Markdown into frontmatter and body. The frontmatter keeps its opening `---`, so that its
+ * line numbers match the file's.
+ */
 export function splitFrontmatter(text: string): { frontmatter: string; body: string } | undefined {
   const opening = /^\s*---[ \t]*\n/.exec(text)?.[0];
   if (opening === undefined) return undefined;
   const closing = /^---[ \t]*$/m.exec(text.slice(opening.length));
-  if (!closing)
+  if (!closing) {
     throw new PatchbayError('unreadable_file', 'The frontmatter has no closing --- line.');
+  }
   const end = opening.length + closing.index;
   return { frontmatter: text.slice(0, end), body: text.slice(end + closing[0].length) };
 }
@@ -54,9 +59,9 @@ export function parseSource(file: string, text: string): Source {
     const parent = positions.document.getIn(path.slice(0, -1), true) as
       | { items?: { key?: { value?: unknown } }[] }
       | undefined;
-    const node =
-      parent?.items?.find((item) => String(item?.key?.value) === path.at(-1))?.key ??
-      positions.document.getIn(path, true);
+    // In a map the key's line is wanted, since the value may start on a later one.
+    const pair = parent?.items?.find((item) => String(item?.key?.value) === path.at(-1));
+    const node = pair?.key ?? positions.document.getIn(path, true);
     if (isNode(node) && node.range) return lines.linePos(node.range[0]).line;
     return path.length === 0 ? 1 : lineOf(path.slice(0, -1));
   }
@@ -75,7 +80,8 @@ export function parseSource(file: string, text: string): Source {
 /** A file that could not be read at all. */
 export function fileProblem(file: string, error: unknown): Problem {
   const message = messageOf(error);
-  return { file, line: Number(/at line (\d+)/.exec(message)?.[1]) || undefined, message };
+  const line = Number(/at line (\d+)/.exec(message)?.[1]) || undefined;
+  return { file, line, message };
 }
 
 export function schemaProblems(

@@ -7,7 +7,9 @@ import type { Source } from '../source.js';
 import type { LintFinding } from './finding.js';
 
 const OUTPUT_FIELDS = ['status', 'exit_code', 'stdout', 'stderr', 'command', 'execution_time_ms'];
+const SHELL_VARIABLES = ['PATH', 'HOME', 'USER', 'IFS', 'PS1'];
 
+/** Reports `message` at the dotted `field`, unless `holds` is truthy. */
 type Check = (holds: unknown, rule: string, field: string, message: string) => void;
 
 const mapAt = (value: unknown, field: string): JsonObject => {
@@ -15,6 +17,7 @@ const mapAt = (value: unknown, field: string): JsonObject => {
   return isObject(found) ? found : {};
 };
 
+/** Rules Y2 to Y8, on the file's fields, and T1 and T2, on the smoke tests that it needs. */
 function checkFormat({ value, file }: Source, check: Check): void {
   const { name, description, input } = mapAt(value, 'tool');
   const { script, command, compatibility } = mapAt(value, 'execution');
@@ -59,8 +62,9 @@ function checkFormat({ value, file }: Source, check: Check): void {
     'execution.compatibility',
     'A tested target needs scripts/<prefix>__smoke_test.sh.',
   );
-  for (const { kernel, arch } of generic ? tested : []) {
-    const wanted = `${generic?.slice(0, -3)}__${kernel}_${arch}.sh`;
+  if (!generic) return;
+  for (const { kernel, arch } of tested) {
+    const wanted = `${generic.slice(0, -'.sh'.length)}__${kernel}_${arch}.sh`;
     check(
       scripts.includes(wanted),
       'T2',
@@ -108,8 +112,7 @@ function checkAuthoring({ value, file }: Source, check: Check): void {
     advise(!/^_*(dummy|unused|placeholder)/i.test(key), field, 'A tool needs no dummy input.');
   }
   for (const variable of Object.keys(fromParams)) {
-    const reserved = ['PATH', 'HOME', 'USER', 'IFS', 'PS1'].includes(variable);
-    const message = reserved
+    const message = SHELL_VARIABLES.includes(variable)
       ? 'The shell needs this variable for itself.'
       : 'Name it TOOL_<NAME>, in upper snake case.';
     advise(/^TOOL_[A-Z0-9_]+$/.test(variable), `execution.env.fromParams.${variable}`, message);
@@ -121,9 +124,8 @@ function checkAuthoring({ value, file }: Source, check: Check): void {
       'It looks like a secret. Use env.fromRuntime.',
     );
   }
-  const shellCode = [own(command, 'args') ?? []]
-    .flat()
-    .some((word) => word === '-c' || /&&|[;|<>`]/.test(String(word)));
+  const words = [own(command, 'args') ?? []].flat();
+  const shellCode = words.some((word) => word === '-c' || /&&|[;|<>`]/.test(String(word)));
   advise(!shellCode, 'execution.command.args', 'Move shell code into a script.');
 }
 
@@ -132,8 +134,9 @@ export function lintSpec(source: Source): LintFinding[] {
   const findings: LintFinding[] = [];
   const check: Check = (holds, rule, field, message) => {
     const severity = rule === 'authoring' ? 'warning' : 'error';
-    if (!holds)
+    if (!holds) {
       findings.push({ ...source.problem(field ? field.split('.') : [], message), rule, severity });
+    }
   };
   check(isObject(source.value), 'Y1', '', 'The file must hold a map.');
   if (findings.length > 0) return findings;

@@ -5,12 +5,17 @@ import { runProgram } from '../run.js';
 import { parseSource, splitFrontmatter } from '../source.js';
 import type { Report } from './finding.js';
 
-/** Rules S1 and S2. */
+const SHELLCHECK_MS = 60_000;
+const SHELLCHECK_OUTPUT_BYTES = 4 * 1024 * 1024;
+const FEWEST_CORE_RULES = 3;
+
+/** Rules S1 and S2: how a shell script must start. */
 export function lintScript(text: string, report: Report): void {
   const [first, ...rest] = text.split('\n');
   const next = rest.findIndex((line) => line.trim());
-  if (first !== '#!/usr/bin/env bash')
+  if (first !== '#!/usr/bin/env bash') {
     report('S1', 'The first line must be #!/usr/bin/env bash.', 1);
+  }
   if (!/set -euo pipefail|set -eu -o pipefail/.test(rest[next] ?? '')) {
     report(
       'S2',
@@ -20,15 +25,15 @@ export function lintScript(text: string, report: Report): void {
   }
 }
 
-/** Rule S3. */
+/** Rule S3: shellcheck must find nothing. */
 export async function shellcheck(file: string, report: Report): Promise<void> {
   const { exitCode, stdout, stderr } = await runProgram({
     command: 'shellcheck',
     args: ['-x', '--format=json', `./${basename(file)}`],
     cwd: dirname(file),
     env: minimalEnvironment(),
-    timeoutMs: 60_000,
-    maxOutputBytes: 4 * 1024 * 1024,
+    timeoutMs: SHELLCHECK_MS,
+    maxOutputBytes: SHELLCHECK_OUTPUT_BYTES,
   });
   const notes = parseJsonOr(stdout, []) as { line: number; code: number; message: string }[];
   for (const { line, code, message } of notes) report('S3', `SC${code}: ${message}`, line);
@@ -44,7 +49,7 @@ function frontmatterOf(file: string, text: string): { fields: unknown; body: str
   }
 }
 
-/** Rules P1 to P4. */
+/** Rules P1 to P4, for a `.prompt` file. */
 export function lintPrompt(text: string, report: Report, file: string): void {
   const fence = text.split('\n').findIndex((line) => line.includes('```'));
   if (fence >= 0) report('P1', 'A prompt cannot hold triple backticks.', fence + 1);
@@ -57,28 +62,30 @@ export function lintPrompt(text: string, report: Report, file: string): void {
 const codeSpans = (text: string): string[] =>
   [...text.matchAll(/`([^`\n]+)`/g)].map(([, span = '']) => span);
 
-/** Rules K1 to K5. */
+/** Rules K1 to K5, for a bundle's SKILL.md. */
 export function lintSkill(text: string, report: Report, file: string): void {
   const { fields, body = text } = frontmatterOf(file, text) ?? {};
   const description = String(own(fields, 'description') ?? '');
   if (!/^[a-z0-9-]+$/.test(String(own(fields, 'name') ?? '')) || !description) {
     report('K1', 'The frontmatter needs a name of a-z, 0-9 and -, and a description.', 1);
   }
-  const occasions = [own(fields, 'given-when-to')]
-    .flat()
-    .some((each) => own(each, 'given') && own(each, 'when_to'));
-  if (!/use when/i.test(description) && !occasions)
+  const occasions = [own(fields, 'given-when-to')].flat();
+  const hasOccasion = occasions.some((each) => own(each, 'given') && own(each, 'when_to'));
+  if (!/use when/i.test(description) && !hasOccasion) {
     report('K2', 'The description must say "Use when ...".', 1);
+  }
 
   const sections = body.split(/^## +/m).slice(1);
   const section = (title: string): string | undefined =>
     sections.find((each) => each.split('\n')[0]?.trim() === title)?.slice(title.length);
   if (section('Scope') === undefined) report('K3', 'It needs a section "## Scope".');
-  if ((section('Core Rules')?.match(/^\s*\d+\./gm)?.length ?? 0) < 3) {
+  const coreRules = section('Core Rules')?.match(/^\s*\d+\./gm) ?? [];
+  if (coreRules.length < FEWEST_CORE_RULES) {
     report('K3', 'It needs a section "## Core Rules" with three or more numbered rules.');
   }
-  if (!section('Workflow')?.trim())
+  if (!section('Workflow')?.trim()) {
     report('K3', 'It needs a section "## Workflow" that is not empty.');
+  }
   for (const span of codeSpans(section('Resources') ?? '')) {
     const foreign =
       /^(\/|(tasks|tmp|dist|node_modules|__pycache__|\.kms|\.todo_tasks|\.vscode|\.idea)\/)/;

@@ -13,22 +13,33 @@ if [[ ! "$file" =~ ^[A-Za-z0-9][A-Za-z0-9._-]*$ ]]; then
 fi
 `;
 
-function spec(
-  tool: string,
-  summary: string,
-  inputs: [name: string, type: string, description: string][],
-): string {
-  const lines = (make: (name: string, type: string, description: string) => string): string =>
-    inputs.map((input) => `\n${make(...input)}`).join('');
+const CONFIRM_CHECK = `if [[ "\${TOOL_CONFIRM_ACTION:?}" != true ]]; then
+  echo "confirm_action must be true" >&2
+  exit 1
+fi
+`;
+
+type Input = [name: string, type: string, description: string];
+
+function spec(tool: string, summary: string, inputs: Input[]): string {
+  let paramTags = '';
+  let properties = '';
+  let variables = '';
+  for (const [name, type, description] of inputs) {
+    paramTags += `\n     * @param ${name} ${description}`;
+    properties += `\n      ${name}: { type: ${type}, description: ${description} }`;
+    variables += `\n      TOOL_${name.toUpperCase()}: ${name}`;
+  }
+  const env = variables ? `\n  env:\n    fromParams:${variables}` : '';
   return `apiVersion: v1
 tool:
   name: ${tool}
   description: |-
     /**
-     * ${summary}${lines((name, _, description) => `     * @param ${name} ${description}`)}
+     * ${summary}${paramTags}
      */
   input:
-    properties:${lines((name, type, description) => `      ${name}: { type: ${type}, description: ${description} }`) || ' {}'}
+    properties:${properties || ' {}'}
     required: [${inputs.map(([name]) => name).join(', ')}]
   output:
     properties:
@@ -40,13 +51,13 @@ tool:
       execution_time_ms: { type: number }
 execution:
   script: { path: ./scripts/${tool}.sh, interpreter: bash }
-  timeoutMs: 10000${inputs.length > 0 ? '\n  env:\n    fromParams:' : ''}${lines((name) => `      TOOL_${name.toUpperCase()}: ${name}`)}
+  timeoutMs: 10000${env}
 `;
 }
 
 function shellBundle(name: string): Record<string, string> {
   const prefix = name.toLowerCase().replace(/[-_]+/g, '_').replace(/_$/, '');
-  const file: [string, string, string] = ['file', 'string', 'A file in the working directory.'];
+  const file: Input = ['file', 'string', 'A file in the working directory.'];
   const tool = (
     action: string,
     yaml: (tool: string) => string,
@@ -64,7 +75,7 @@ function shellBundle(name: string): Record<string, string> {
     ...tool(
       'delete_file',
       (id) => spec(id, 'Delete a file.', [file, ['confirm_action', 'boolean', 'Must be true.']]),
-      `${FILE_CHECK}if [[ "\${TOOL_CONFIRM_ACTION:?}" != true ]]; then\n  echo "confirm_action must be true" >&2\n  exit 1\nfi\n\nrm -- "./$file"\n`,
+      `${FILE_CHECK}${CONFIRM_CHECK}\nrm -- "./$file"\n`,
     ),
     ...tool(
       'healthz',
@@ -90,7 +101,10 @@ const SCRIPTS_FILE = `mcp-scripts:
       return { words: text.split(/\\s+/).filter(Boolean).length };
 `;
 
-/** Writes a working bundle that follows the authoring skill, and gives its path and files. It overwrites nothing. */
+/**
+ * Writes a working bundle that follows the authoring skill, and gives its path and files. It
+ * overwrites nothing.
+ */
 export async function scaffoldBundle(
   name: string,
   folder: string,
