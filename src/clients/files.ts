@@ -72,17 +72,14 @@ export async function parseClientText(
   client: Client | undefined,
   limits: Limits,
 ): Promise<Document> {
-  if (Buffer.byteLength(text) > limits.configBytes)
+  if (Buffer.byteLength(text) > limits.configBytes) {
     throw overLimit(`The size of ${file}`, 'configBytes', limits);
+  }
   const toml = client
     ? client === codex
     : /\.toml$/i.test(file) || /^\s*\[mcp_servers[.\]]/m.test(text);
-  return documentOf(
-    toml ? (await import('../config/edit/toml.js')).tomlFormat : jsonFormat,
-    text,
-    file,
-    limits,
-  );
+  const format = toml ? (await import('../config/edit/toml.js')).tomlFormat : jsonFormat;
+  return documentOf(format, text, file, limits);
 }
 
 /** Also takes what people copy out of a README: a snippet without its outer braces. */
@@ -92,16 +89,16 @@ export async function readClientFile(
   limits: Limits,
 ): Promise<JsonObject> {
   const text = await readText(file);
-  const snippet = /^(\s|\/\/.*\n)*"[^"\n]*"\s*:/.test(text);
-  return (await parseClientText(snippet ? `{${text}\n}` : text, file, client, limits)).value;
+  const isSnippet = /^(\s|\/\/.*\n)*"[^"\n]*"\s*:/.test(text);
+  const document = await parseClientText(isSnippet ? `{${text}\n}` : text, file, client, limits);
+  return document.value;
 }
 
-/** The editors' variables for folders, as the folders that they mean. */
+/** Replaces the editors' variables, such as `${workspaceFolder}`, in every text of the server. */
 function withFolders(server: Portable, file: string, { home, project }: Places): Portable {
-  const workspace =
-    /^\.(vscode|cursor)$/.test(basename(dirname(file))) && dirname(dirname(file)) !== home
-      ? dirname(dirname(file))
-      : project;
+  const parent = dirname(dirname(file));
+  const inEditorFolder = /^\.(vscode|cursor)$/.test(basename(dirname(file)));
+  const workspace = inEditorFolder && parent !== home ? parent : project;
   const folders = {
     workspaceFolder: workspace,
     workspaceFolderBasename: basename(workspace),
@@ -128,6 +125,7 @@ export async function serversIn(
   const entries = Object.values(document);
   const isEntry = (each: unknown): boolean =>
     ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof own(each, key) === 'string');
+  // A README often shows the map of servers alone, without the key that holds it.
   const bare = entries.length > 0 && entries.every(isEntry);
   const container = own(document, client.container);
   if (container != null && client !== n8nWorkflow && !isObject(container)) {
@@ -136,10 +134,8 @@ export async function serversIn(
       "If it is a list, this is an agent's config already.",
     );
   }
-  const servers = client.read(bare ? { [client.container]: document } : document, {
-    beside,
-    places,
-  });
+  const whole = bare ? { [client.container]: document } : document;
+  const servers = client.read(whole, { beside, places });
   return servers.map((server) => fromBridge(withFolders(server, resolve(file), places)));
 }
 
@@ -160,17 +156,16 @@ export async function detectClients(
     ? [cursor, windsurf, cline]
     : [claudeCode, cursor, windsurf, gemini, cline];
   const candidates = byContent.length > 0 ? byContent : spelling;
-  const meanings = await Promise.all(
-    candidates.map(async (client) =>
-      (await serversIn(file, document, { ...client, beside: undefined }, limits)).map((server) => ({
-        ...server,
-        transport: server.transport ?? 'streamableHttp',
-      })),
-    ),
-  );
-  return meanings.every((meaning) => sameJson(meaning, meanings[0]))
-    ? candidates.slice(0, 1)
-    : candidates;
+  async function readAs(client: Client): Promise<Portable[]> {
+    const servers = await serversIn(file, document, { ...client, beside: undefined }, limits);
+    return servers.map((server) => ({
+      ...server,
+      transport: server.transport ?? 'streamableHttp',
+    }));
+  }
+  const readings = await Promise.all(candidates.map(readAs));
+  const allAgree = readings.every((reading) => sameJson(reading, readings[0]));
+  return allAgree ? candidates.slice(0, 1) : candidates;
 }
 
 export interface FoundConfig {
@@ -189,12 +184,8 @@ export async function findClientConfigs(limits: Limits): Promise<FoundConfig[]> 
   return Promise.all(
     files.map(async ({ client, file }) => {
       try {
-        const servers = await serversIn(
-          file,
-          await readClientFile(file, client, limits),
-          client,
-          limits,
-        );
+        const document = await readClientFile(file, client, limits);
+        const servers = await serversIn(file, document, client, limits);
         return { client: client.id, file, servers: servers.map(({ name }) => name) };
       } catch (error) {
         if (!(error instanceof PatchbayError)) throw error;

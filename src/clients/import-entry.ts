@@ -1,4 +1,4 @@
-// From a portable server to an entry, and the secret that goes with it.
+// Turns a server read from a client's file into a config entry, its secret and its restrictions.
 
 import type { ServerEntry } from '../config/entry.js';
 import { looksSecret, secretsIn } from '../config/mask.js';
@@ -31,10 +31,15 @@ function headerValue(name: string, text: string): Value {
   );
 }
 
-/** A secret beside a reference can go neither into the vault nor into the config. */
+/**
+ * Refuses a secret-looking value that mixes text with a variable, and drops its variables'
+ * defaults. The vault expands no variables, and the config must hold no secret.
+ */
 function withoutInlineSecret(name: string, value: string, notes: string[]): string {
   if (!looksSecret(name) || !hasReference(value) || value.includes('://')) return value;
-  if (value.replace(REFERENCE, '').replace(/^\w+ $/, '')) {
+  // A scheme such as "Bearer " before the variable is no secret.
+  const literalText = value.replace(REFERENCE, '').replace(/^\w+ $/, '');
+  if (literalText) {
     throw invalidInput(
       `Its ${name} mixes text with a variable.`,
       'Make it one or the other. In some clients, a $ starts a variable.',
@@ -53,7 +58,8 @@ function headerSecret(headers: Record<string, string>): Converted['secret'] {
     value: headerValue(name, value),
   }));
   const [first] = list;
-  if (!first || list.length > 1) return first && { type: 'httpMultipleHeadersAuth', value: list };
+  if (!first) return undefined;
+  if (list.length > 1) return { type: 'httpMultipleHeadersAuth', value: list };
   const token = /^authorization$/i.test(first.name)
     ? /^Bearer +(.+)$/i.exec(headers[first.name] ?? '')?.[1]
     : undefined;
@@ -66,18 +72,22 @@ function headerSecret(headers: Record<string, string>): Converted['secret'] {
 export function convert(server: Portable, name: string): Converted {
   const { url, transport, command, args, cwd, headers = {} } = server;
   const notes = [...(server.notes ?? [])];
-  if (name !== server.name)
+  if (name !== server.name) {
     notes.push(`It is named ${quote(name)} here, since its name prefixes its tools.`);
+  }
   if (JSON.stringify([headers, server.env, args, url]).includes('${file:')) {
     throw invalidInput(
       'It reads a value from a file.',
       'Put that value in a variable, or in a credential.',
     );
   }
-  if (url && hasReference(url.replace(/\$\{\w+:-[^}]*\}/g, '')))
+  const urlWithoutDefaulted = url?.replace(/\$\{\w+:-[^}]*\}/g, '');
+  if (urlWithoutDefaulted && hasReference(urlWithoutDefaulted)) {
     throw invalidInput('Its URL holds a variable.', 'Add it with the whole URL.');
-  if (url && hasReference(url))
+  }
+  if (url && hasReference(url)) {
     notes.push('Its URL holds a variable, for which the default was taken.');
+  }
   if ([command, cwd, ...(args ?? [])].some((word) => word && hasReference(word))) {
     notes.push(
       'Variables are filled in only in env, so those in its command stay as they are written.',
@@ -109,55 +119,80 @@ export function convert(server: Portable, name: string): Converted {
   };
 }
 
-/** A client's tool rules as a filter and an approval. Without the server's `tools`, no pattern can be spelled out. */
-export function toRestrictions(
-  { allow, deny = [], ask = [], trusted = [] }: ToolRules,
-  tools: readonly string[] | undefined,
-): Pick<ServerEntry, 'toolFilter' | 'approval'> & { notes: string[]; widened?: string } {
-  const among = (patterns: string[], tool: string): boolean =>
-    patterns.some((pattern) => matches(pattern, tool));
-  const spelled = (patterns: string[]): string[] => [
-    ...new Set(
-      tools?.filter((tool) => among(patterns, tool)) ?? patterns.filter((each) => !isPattern(each)),
-    ),
-  ];
-  const unknown = [...(allow ?? []), ...deny, ...ask].filter(
-    (name) => tools && !isPattern(name) && !tools.includes(name),
-  );
-  const notes =
-    unknown.length > 0
-      ? [`It has no tool ${unknown.map(quote).join(', ')}, so that was left out.`]
-      : [];
+/** The names of a server's tools; `undefined` if the server was not verified. */
+type KnownTools = readonly string[] | undefined;
 
-  const listed = deny.includes('*')
-    ? []
-    : allow?.includes('*')
-      ? undefined
-      : allow && spelled(allow).filter((tool) => !among(deny, tool));
-  const hidden = spelled(deny);
-  const toolFilter = listed
-    ? { mode: 'allow' as const, tools: listed }
-    : hidden.length > 0
-      ? { mode: 'exclude' as const, tools: hidden }
-      : undefined;
-  if (!tools && allow?.some((name) => name !== '*' && isPattern(name)))
-    notes.push('A pattern of allowed tools needs verification, and was left out.');
+function matchesAny(patterns: string[], tool: string): boolean {
+  return patterns.some((pattern) => matches(pattern, tool));
+}
 
-  const known = listed ?? tools;
+/** The tools that the patterns name. If the tools are not known, only plain names are kept. */
+function spellOut(patterns: string[], tools: KnownTools): string[] {
+  const names = tools
+    ? tools.filter((tool) => matchesAny(patterns, tool))
+    : patterns.filter((pattern) => !isPattern(pattern));
+  return [...new Set(names)];
+}
+
+/** The allow list less what is denied; `undefined` if the rules need no allow list. */
+function allowedTools({ allow, deny = [] }: ToolRules, tools: KnownTools): string[] | undefined {
+  if (deny.includes('*')) return [];
+  if (!allow || allow.includes('*')) return undefined;
+  return spellOut(allow, tools).filter((tool) => !matchesAny(deny, tool));
+}
+
+function toFilter(allowed: string[] | undefined, hidden: string[]): ServerEntry['toolFilter'] {
+  if (allowed) return { mode: 'allow', tools: allowed };
+  if (hidden.length > 0) return { mode: 'exclude', tools: hidden };
+  return undefined;
+}
+
+function toApproval(
+  { deny = [], ask = [], trusted = [] }: ToolRules,
+  known: KnownTools,
+  notes: string[],
+): ServerEntry['approval'] {
+  // A pattern or an exception that cannot be spelled out errs on the side of asking.
   const asksAll = ask.includes('*') || (!known && ask.some(isPattern));
-  const guarded = (known?.filter((tool) => among(ask, tool)) ?? ask).filter(
-    (tool) => !among(trusted, tool) && !among(deny, tool),
-  );
-  const global = asksAll && !trusted.includes('*') && (trusted.length === 0 || !known);
-  if (global && (trusted.length > 0 || !ask.includes('*')))
-    notes.push('Without verification its tools are not known, so all of them need approval.');
-  const approval = global
-    ? { mode: 'global' as const }
-    : guarded.length > 0
-      ? { mode: 'selected' as const, tools: [...new Set(guarded)] }
-      : undefined;
+  const hasExceptions = trusted.length > 0;
+  if (asksAll && !trusted.includes('*') && (!hasExceptions || !known)) {
+    if (hasExceptions || !ask.includes('*')) {
+      notes.push('Without verification its tools are not known, so all of them need approval.');
+    }
+    return { mode: 'global' };
+  }
+  const asked = known ? known.filter((tool) => matchesAny(ask, tool)) : ask;
+  const guarded = asked.filter((tool) => !matchesAny(trusted, tool) && !matchesAny(deny, tool));
+  return guarded.length > 0 ? { mode: 'selected', tools: [...new Set(guarded)] } : undefined;
+}
+
+/**
+ * A client's tool rules as a filter and an approval. Patterns can be turned into names only when
+ * the server's `tools` are given. `widened` says why the filter lets more through than the rules
+ * did.
+ */
+export function toRestrictions(
+  rules: ToolRules,
+  tools: KnownTools,
+): Pick<ServerEntry, 'toolFilter' | 'approval'> & { notes: string[]; widened?: string } {
+  const { allow = [], deny = [], ask = [] } = rules;
+  const notes: string[] = [];
+  if (tools) {
+    const named = [...allow, ...deny, ...ask].filter((name) => !isPattern(name));
+    const unknown = named.filter((name) => !tools.includes(name));
+    if (unknown.length > 0) {
+      notes.push(`It has no tool ${unknown.map(quote).join(', ')}, so that was left out.`);
+    }
+  } else if (allow.some((name) => name !== '*' && isPattern(name))) {
+    notes.push('A pattern of allowed tools needs verification, and was left out.');
+  }
+
+  const allowed = allowedTools(rules, tools);
+  const toolFilter = toFilter(allowed, spellOut(deny, tools));
+  const known = allowed ?? tools;
+  const approval = toApproval(rules, known, notes);
   const widened =
-    !tools && !listed && deny.some(isPattern)
+    !known && deny.some(isPattern)
       ? 'Its filter has a pattern, which takes verification to spell out.'
       : undefined;
   return { toolFilter, approval, notes, widened };

@@ -7,52 +7,73 @@ import { filled } from './common.js';
 const LAUNCHER = /(^|[\\/])(npx|bunx|pnpm|pnpx|yarn|cmd)(\.cmd|\.exe)?$/i;
 const BRIDGE = /(^|[\\/])mcp-remote(@[\w.^~-]+|\.cmd)?$/;
 const BEFORE_BRIDGE = /^(-y|--yes|-q|--quiet|--|dlx|\/c|npx(\.cmd)?)$/i;
-const WITH_VALUE =
-  /^--(header|transport|ignore-tool|auth-timeout|host|resource|static-oauth-client-(info|metadata))$/;
+const FLAGS_WITH_VALUE = new Set([
+  '--header',
+  '--transport',
+  '--ignore-tool',
+  '--auth-timeout',
+  '--host',
+  '--resource',
+  '--static-oauth-client-info',
+  '--static-oauth-client-metadata',
+]);
+
+const TRANSPORTS = { 'sse-only': 'sse', 'sse-first': 'sse', 'http-only': 'streamableHttp' };
+
+type Flag = [name: string, value: string];
+
+/** The arguments that mcp-remote gets; `undefined` if the command starts something else. */
+function bridgeArguments(command: string, args: string[]): string[] | undefined {
+  if (BRIDGE.test(command)) return args;
+  const programAt = args.findIndex((word) => !BEFORE_BRIDGE.test(word));
+  const isLaunched = LAUNCHER.test(command) && BRIDGE.test(args[programAt] ?? '');
+  return isLaunched ? args.slice(programAt + 1) : undefined;
+}
+
+function parseArguments(args: string[]): { url?: string; flags: Flag[] } {
+  const flags: Flag[] = [];
+  let url: string | undefined;
+  for (let i = 0; i < args.length; i++) {
+    const word = args[i] as string;
+    if (FLAGS_WITH_VALUE.has(word)) flags.push([word, args[++i] ?? '']);
+    else if (!word.startsWith('--')) url ??= word;
+  }
+  return { url, flags };
+}
 
 /** The remote server behind a bridge, or else the server as it is. */
 export function fromBridge(server: Portable): Portable {
   const { command = '', args = [], env, cwd: _cwd, ...rest } = server;
-  const start = BRIDGE.test(command) ? 0 : args.findIndex((word) => !BEFORE_BRIDGE.test(word)) + 1;
-  if (!BRIDGE.test(command) && !(LAUNCHER.test(command) && BRIDGE.test(args[start - 1] ?? '')))
-    return server;
-
-  const flags: [name: string, value: string][] = [];
-  const positional: string[] = [];
-  for (let i = start; i < args.length; i++) {
-    const word = args[i] as string;
-    if (WITH_VALUE.test(word)) flags.push([word, args[++i] ?? '']);
-    else if (!word.startsWith('--')) positional.push(word);
-  }
-  const [url] = positional;
+  const given = bridgeArguments(command, args);
+  if (!given) return server;
+  const { url, flags } = parseArguments(given);
   if (!url) return { ...rest, skip: 'Its mcp-remote command names no URL.' };
+
   const values = (name: string): string[] =>
     flags.filter(([flag]) => flag === name).map(([, value]) => value);
-  const pairs = values('--header').map(
-    (header) => /^([\w-]+):\s*(.*)$/s.exec(header)?.slice(1) as [string, string] | undefined,
-  );
   // The bridge fills in variables from the entry's own env.
   const expand = (text: string): string =>
     text.replace(REFERENCE, (whole, name) => String(own(env, name) ?? whole));
+  const parsed = values('--header').map((header) => /^([\w-]+):\s*(.*)$/s.exec(header));
+  const wellFormed = parsed.filter((match) => match !== null);
   const headers = Object.fromEntries(
-    pairs.flatMap((pair) => (pair ? [[pair[0], expand(pair[1])]] : [])),
+    wellFormed.map(([, name = '', value = '']) => [name, expand(value)]),
   );
-  const transports = { 'sse-only': 'sse', 'sse-first': 'sse', 'http-only': 'streamableHttp' };
+
+  const notes = [...(server.notes ?? [])];
+  if (wellFormed.length < parsed.length) {
+    notes.push('A malformed --header was left out, as the bridge does.');
+  }
+  if (flags.some(([flag]) => /oauth|resource/.test(flag))) {
+    notes.push("The bridge's OAuth settings were left out.");
+  }
   return compact({
     ...rest,
     url,
-    transport: own(transports, values('--transport').at(-1) ?? '') as Portable['transport'],
+    transport: own(TRANSPORTS, values('--transport').at(-1) ?? '') as Portable['transport'],
     headers: filled(headers),
     deny: filled([...(server.deny ?? []), ...values('--ignore-tool')]),
-    notes: [
-      ...(server.notes ?? []),
-      ...(pairs.includes(undefined)
-        ? ['A malformed --header was left out, as the bridge does.']
-        : []),
-      ...(flags.some(([flag]) => /oauth|resource/.test(flag))
-        ? ["The bridge's OAuth settings were left out."]
-        : []),
-    ],
+    notes,
   });
 }
 
@@ -65,32 +86,26 @@ export function toBridge(
     // Several clients break an argument at a space, so the whole value goes into one variable.
     const variable = /^\$\{(\w+)\}$/.exec(value)?.[1] ?? variableName(rest.name, name);
     losses.note(
-      `Give it ${variable} in env yourself: the whole ${name} header, as in "${value.replace(REFERENCE, '...')}".`,
+      `Give it ${variable} in env yourself: the whole ${name} header, ` +
+        `as in "${value.replace(REFERENCE, '...')}".`,
     );
     losses.leaves(variable);
     return ['--header', `${name}:\${${variable}}`];
   });
   const { protocol, hostname } = new URL(url);
-  const args = [
-    ...['-y', 'mcp-remote', url],
-    ...(transport === 'sse' ? ['--transport', 'sse-only'] : []),
-    ...(protocol === 'http:' && !['localhost', '127.0.0.1'].includes(hostname)
-      ? ['--allow-http']
-      : []),
-    ...headerArguments,
-    ...deny.flatMap((tool) => ['--ignore-tool', tool]),
-  ];
+  const isLocal = ['localhost', '127.0.0.1'].includes(hostname);
+  const args = ['-y', 'mcp-remote', url];
+  if (transport === 'sse') args.push('--transport', 'sse-only');
+  if (protocol === 'http:' && !isLocal) args.push('--allow-http');
+  args.push(...headerArguments);
+  for (const tool of deny) args.push('--ignore-tool', tool);
   return { ...rest, command: 'npx', args };
 }
 
 /** `CRM_TOKEN` for `crm` and `token`. */
 export function variableName(...parts: string[]): string {
-  const words =
-    parts
-      .join('_')
-      .normalize('NFKD')
-      .replace(/\p{M}/gu, '')
-      .toUpperCase()
-      .match(/[A-Z0-9]+/g) ?? [];
+  const unaccented = parts.join('_').normalize('NFKD').replace(/\p{M}/gu, '');
+  const words = unaccented.toUpperCase().match(/[A-Z0-9]+/g) ?? [];
+  // A name cannot be empty or start with a digit, and PATCHBAY_ is kept for our own settings.
   return words.join('_').replace(/^(?=\d|$|PATCHBAY_)/, 'MCP_');
 }

@@ -11,17 +11,25 @@ import {
   putServer,
   readCommon,
   readEach,
+  typeOf,
 } from './common.js';
 
-/** The tools of this server that the settings' rules of one kind name. */
-function ruled(settings: JsonObject[], kind: string, server: string): string[] | undefined {
+/**
+ * The tools of this server that the settings list under `permissions.deny` or `permissions.ask`.
+ */
+function toolsUnder(settings: JsonObject[], kind: string, server: string): string[] | undefined {
   const prefix = `mcp__${server}`;
   const rules = settings.flatMap((each) => namesOf(own(each.permissions, kind)) ?? []);
-  return filled(
-    rules.flatMap((rule) =>
-      rule === prefix ? '*' : rule.startsWith(`${prefix}__`) ? rule.slice(prefix.length + 2) : [],
-    ),
-  );
+  const tools: string[] = [];
+  for (const rule of rules) {
+    if (rule === prefix) tools.push('*');
+    else if (rule.startsWith(`${prefix}__`)) tools.push(rule.slice(`${prefix}__`.length));
+  }
+  return filled(tools);
+}
+
+function disabledIn({ disabledMcpServers, disabledMcpjsonServers }: JsonObject): string[] {
+  return [...(namesOf(disabledMcpServers) ?? []), ...(namesOf(disabledMcpjsonServers) ?? [])];
 }
 
 export const claudeCode: Client = {
@@ -44,13 +52,8 @@ export const claudeCode: Client = {
   ],
   read(document, { beside, places }) {
     const local = mapOf(own(document.projects, places.project));
-    const off = [
-      local,
-      ...beside,
-      ...beside.map(({ projects }) => mapOf(own(projects, places.project))),
-    ].flatMap((each) =>
-      [each.disabledMcpServers, each.disabledMcpjsonServers].flatMap((list) => namesOf(list) ?? []),
-    );
+    const projectSettings = beside.map(({ projects }) => mapOf(own(projects, places.project)));
+    const off = [local, ...beside, ...projectSettings].flatMap(disabledIn);
     const servers = { ...mapOf(document.mcpServers), ...mapOf(local.mcpServers) };
     const elsewhere = Object.entries(mapOf(document.projects)).filter(
       ([path]) => path !== places.project,
@@ -58,8 +61,8 @@ export const claudeCode: Client = {
     return [
       ...readEach(servers, (entry, name) => ({
         ...readCommon({ ...entry, disabled: entry.disabled || off.includes(name) }),
-        deny: ruled(beside, 'deny', name),
-        ask: ruled(beside, 'ask', name),
+        deny: toolsUnder(beside, 'deny', name),
+        ask: toolsUnder(beside, 'ask', name),
       })),
       ...elsewhere.flatMap(([path, project]) =>
         readEach(own(project, 'mcpServers'), () => ({
@@ -71,12 +74,10 @@ export const claudeCode: Client = {
   write(document, { cwd, ...server }, losses) {
     loseRules(server, losses);
     if (cwd) losses.note('This client has no cwd.');
-    if (['workspace', 'claude-in-chrome', 'computer-use'].includes(server.name))
+    if (['workspace', 'claude-in-chrome', 'computer-use'].includes(server.name)) {
       return losses.skip('This client reserves that name. Rename the server.');
-    const type = !server.url ? 'stdio' : server.transport === 'sse' ? 'sse' : 'http';
-    putServer(document, 'mcpServers', server.name.replace(/[^\w-]+/g, '_'), {
-      type,
-      ...commonFields(server),
-    });
+    }
+    const name = server.name.replace(/[^\w-]+/g, '_');
+    putServer(document, 'mcpServers', name, { type: typeOf(server), ...commonFields(server) });
   },
 };

@@ -10,7 +10,7 @@ export interface ToolRules {
   trusted?: string[];
 }
 
-/** A server between two formats. In every text, a variable is written `${NAME}`. */
+/** A server in a form that belongs to no client. In every text, a variable is written `${NAME}`. */
 export interface Portable extends ToolRules {
   name: string;
   url?: string;
@@ -29,13 +29,16 @@ export interface Portable extends ToolRules {
   notes?: string[];
 }
 
-/** Told what a client cannot express about one server. */
+/** Collects what a client's format cannot express about one server, during an export. */
 export interface Losses {
   note(message: string): void;
-  /** The agent could then do more than it can now. */
+  /** A restriction is lost, so the agent could do more in that client than it can now. */
   widens(what: 'filter' | 'approval'): void;
   skip(message: string): void;
-  /** A variable that the user must give the server in the client's own file. A value that is there stays. */
+  /**
+   * A variable that the user must give the server in the client's own file. A value that is there
+   * stays.
+   */
   leaves(variable: string): void;
 }
 

@@ -29,14 +29,15 @@ export const cline: Client = {
     readEach(document.mcpServers, (outer) => {
       const entry = { ...outer, ...mapOf(outer.transport) };
       const trusted = namesOf(entry.autoApprove ?? entry.alwaysAllow);
-      // Here alone, a URL without a type is SSE.
+      // Unlike the other clients, Cline takes a URL without a type for SSE.
       const type = entry.type ?? entry.transportType ?? (entry.command ? 'stdio' : 'sse');
       return { ...readCommon({ ...entry, type }, fromEnvColon), ask: trusted && ['*'], trusted };
     }),
   write(document, { ask, ...server }, losses) {
     loseRules(server, losses);
-    if (ask && !ask.includes('*'))
+    if (ask && !ask.includes('*')) {
       losses.note('This client lists the tools that need no approval, so it will ask for all.');
+    }
     const type = server.url ? (server.transport ?? 'streamableHttp') : 'stdio';
     const fields = { type, ...commonFields(server, toEnvColon), autoApprove: ask && [] };
     putServer(document, 'mcpServers', server.name, fields, ['transport', 'transportType']);

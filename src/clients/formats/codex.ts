@@ -18,9 +18,8 @@ import {
 const reference = (name: unknown): string => `\${${name}}`;
 
 function readEntry(entry: JsonObject): Omit<Portable, 'name'> {
-  const passed = (Array.isArray(entry.env_vars) ? entry.env_vars : []).map(
-    (each) => own(each, 'name') ?? each,
-  );
+  const listed = Array.isArray(entry.env_vars) ? entry.env_vars : [];
+  const passed = listed.map((each) => own(each, 'name') ?? each);
   const headers = {
     ...textsOf(entry.http_headers),
     ...mapValues(mapOf(entry.env_http_headers), reference),
@@ -36,7 +35,7 @@ function readEntry(entry: JsonObject): Omit<Portable, 'name'> {
     Object.keys(mapOf(entry.tools)).filter((tool) =>
       modes.includes(String(own(own(entry.tools, tool), 'approval_mode'))),
     );
-  // "writes" asks unless a tool is marked read-only. Asking for those too takes nothing away.
+  // "writes" asks for every tool that is not marked read-only. Asking for all is the safe match.
   const asksAll = ['prompt', 'writes'].includes(String(entry.default_tools_approval_mode));
   const startup = Number(entry.startup_timeout_sec) * 1000 || Number(entry.startup_timeout_ms);
   return {
@@ -53,11 +52,12 @@ function remoteFields({ url, headers = {} }: Portable, losses: Losses): JsonObje
   const fields: JsonObject = { url };
   for (const [name, value] of Object.entries(headers)) {
     const [, prefix, variable] = /^(.*)\$\{(\w+)\}$/.exec(value) ?? [];
-    if (/^authorization$/i.test(name) && prefix === 'Bearer ')
+    if (/^authorization$/i.test(name) && prefix === 'Bearer ') {
       fields.bearer_token_env_var = variable;
-    else objectAt(fields, 'env_http_headers')[name] = variable;
-    if (prefix && fields.bearer_token_env_var !== variable)
+    } else objectAt(fields, 'env_http_headers')[name] = variable;
+    if (prefix && fields.bearer_token_env_var !== variable) {
       losses.note(`${variable} must hold the whole ${name} header, with "${prefix}".`);
+    }
   }
   return fields;
 }
@@ -93,22 +93,12 @@ export const codex: Client = {
       disabled_tools: filled(deny),
       default_tools_approval_mode: ask.includes('*') ? 'prompt' : undefined,
     };
-    const ours = [
-      'env_vars',
-      'bearer_token_env_var',
-      'http_headers',
-      'env_http_headers',
-      ...(server.url ? [] : ['oauth', 'oauth_resource', 'scopes']),
-    ];
-    const entry = putServer(
-      document,
-      'mcp_servers',
-      server.name.replace(/[^\w-]+/g, '_'),
-      fields,
-      ours,
-    );
+    const ours = ['env_vars', 'bearer_token_env_var', 'http_headers', 'env_http_headers'];
+    if (!server.url) ours.push('oauth', 'oauth_resource', 'scopes');
+    const name = server.name.replace(/[^\w-]+/g, '_');
+    const entry = putServer(document, 'mcp_servers', name, fields, ours);
     // A tool's own mode beats the default, so one that was let through before has to ask too.
-    for (const tool of ask.includes('*') ? Object.keys(mapOf(entry.tools)) : ask)
-      objectAt(entry, 'tools', tool).approval_mode = 'prompt';
+    const guarded = ask.includes('*') ? Object.keys(mapOf(entry.tools)) : ask;
+    for (const tool of guarded) objectAt(entry, 'tools', tool).approval_mode = 'prompt';
   },
 };

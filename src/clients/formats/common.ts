@@ -15,6 +15,7 @@ export const textOf = (value: unknown): string | undefined =>
 export const namesOf = (value: unknown): string[] | undefined =>
   Array.isArray(value) ? value.map(String) : undefined;
 export const mapOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+/** The list or map, or `undefined` if it is empty. */
 export const filled = <T extends object>(value: T | undefined): T | undefined =>
   value && Object.keys(value).length > 0 ? value : undefined;
 
@@ -43,6 +44,7 @@ const TYPES: Record<string, Portable['transport']> = {
   streamablehttp: 'streamableHttp',
   sse: 'sse',
 };
+/** The note for each field that an import cannot carry over. */
 const LEFT_BEHIND = {
   envFile: 'Its envFile was not read. Put those variables in an environment credential.',
   headersHelper: 'Its headersHelper is a command, and was left out.',
@@ -59,11 +61,15 @@ export function readCommon(entry: JsonObject, variables: Variables = asIs): Omit
   const text = (value: unknown): string | undefined => textOf(value) && variables(value as string);
   const type = textOf(entry.type)?.toLowerCase().replace(/[-_]/g, '');
   const notes = Object.entries(LEFT_BEHIND).flatMap(([key, note]) => (entry[key] ? [note] : []));
-  const off = entry.disabled === true || entry.enabled === false ? 'It is disabled.' : undefined;
-  const [command, url] = [text(entry.command), text(entry.url)];
-  if (command && !(url && type && type !== 'stdio')) {
+  const isDisabled = entry.disabled === true || entry.enabled === false;
+  let skip = isDisabled ? 'It is disabled.' : undefined;
+  const command = text(entry.command);
+  const url = text(entry.url);
+  // An entry with both a command and a URL is remote only if its type says so.
+  const saysRemote = url && type && type !== 'stdio';
+  if (command && !saysRemote) {
     const args = namesOf(entry.args)?.map(variables);
-    const skip = off ?? (entry.args != null && !args ? 'Its args are not a list.' : undefined);
+    if (entry.args != null && !args) skip ??= 'Its args are not a list.';
     return compact({
       command,
       args: filled(args),
@@ -73,13 +79,8 @@ export function readCommon(entry: JsonObject, variables: Variables = asIs): Omit
       skip,
     });
   }
-  const skip =
-    off ??
-    (!url
-      ? 'It has neither a command nor a URL.'
-      : type === 'ws'
-        ? 'WebSocket is not a transport that we speak.'
-        : undefined);
+  if (!url) skip ??= 'It has neither a command nor a URL.';
+  if (type === 'ws') skip ??= 'WebSocket is not a transport that we speak.';
   return compact({
     url,
     transport: own(TYPES, type ?? '') as Portable['transport'],
@@ -102,23 +103,36 @@ export function commonFields(
   );
 }
 
+/** The `type` field, as Claude Code and VS Code spell it. */
+export function typeOf({ url, transport }: Portable): 'stdio' | 'sse' | 'http' {
+  if (!url) return 'stdio';
+  return transport === 'sse' ? 'sse' : 'http';
+}
+
 /** The object at this path, which is created where it is missing. */
 export function objectAt(document: JsonObject, ...path: string[]): JsonObject {
-  return path.reduce((parent, key) => {
-    if (!isObject(own(parent, key)))
+  let parent = document;
+  for (const key of path) {
+    if (!isObject(own(parent, key))) {
+      // Assigning to a key named `__proto__` would change the prototype instead.
       Object.defineProperty(parent, key, {
         value: {},
         enumerable: true,
         writable: true,
         configurable: true,
       });
-    return parent[key] as JsonObject;
-  }, document);
+    }
+    parent = parent[key] as JsonObject;
+  }
+  return parent;
 }
 
 const CONNECTION = ['type', 'url', 'headers', 'command', 'args', 'env', 'cwd'];
 
-/** Sets a server's fields. Those of its old connection and `alsoOurs` go; any other stays. */
+/**
+ * Sets a server's fields. Connection fields and those in `alsoOurs` are deleted if they get no new
+ * value; the user's other fields stay.
+ */
 export function putServer(
   document: JsonObject,
   container: string,
@@ -142,10 +156,12 @@ export function withoutReferences(server: Portable, losses: Losses): Portable {
   const entries = Object.entries(server.env ?? {});
   const lost = entries.filter(([, value]) => hasReference(value)).map(([name]) => name);
   lost.forEach(losses.leaves);
-  if (lost.length > 0)
+  if (lost.length > 0) {
     losses.note(`This client expands no variables, so give it ${lost.join(', ')} in env yourself.`);
+  }
   return { ...server, env: Object.fromEntries(entries.filter(([name]) => !lost.includes(name))) };
 }
 
+/** Whether any server in the map has one of these keys. */
 export const anyServer = (servers: unknown, ...keys: string[]): boolean =>
   Object.values(mapOf(servers)).some((entry) => keys.some((key) => own(entry, key) !== undefined));

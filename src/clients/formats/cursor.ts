@@ -34,8 +34,9 @@ export const cursor: Client = {
   write(document, { cwd, ...server }, losses) {
     loseRules(server, losses);
     if (cwd) losses.note('This client has no cwd.');
-    if (server.transport === 'sse')
+    if (server.transport === 'sse') {
       losses.note('This client detects the transport, so "sse" is not written.');
+    }
     putServer(document, 'mcpServers', server.name, commonFields(server, toEnvColon));
   },
 };

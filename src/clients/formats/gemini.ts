@@ -30,15 +30,9 @@ export const gemini: Client = {
         namesOf(own(document.mcp, 'excluded'))?.includes(name) ||
         namesOf(own(document.mcp, 'allowed'))?.includes(name) === false ||
         beside.some((switches) => own(own(switches, name), 'enabled') === false);
+      const http = entry.httpUrl ? { url: entry.httpUrl, type: 'http' } : {};
       return {
-        ...readCommon(
-          {
-            ...entry,
-            ...(entry.httpUrl ? { url: entry.httpUrl, type: 'http' } : {}),
-            disabled: entry.disabled || disabled,
-          },
-          variables,
-        ),
+        ...readCommon({ ...entry, ...http, disabled: entry.disabled || disabled }, variables),
         allow: namesOf(entry.includeTools)?.map((tool) => tool.replace(/\(.*\)$/, '')),
         deny: filled(namesOf(entry.excludeTools)),
         ask: entry.trust === false ? ['*'] : undefined,
@@ -46,14 +40,15 @@ export const gemini: Client = {
     }),
   write(document, server, losses) {
     const { name, url, transport, allow, deny, ask } = server;
-    if (ask && !ask.includes('*'))
+    if (ask && !ask.includes('*')) {
       losses.note('This client asks for all tools or for none, so it will ask for all.');
-    if (Object.values(server.env ?? {}).some((value) => /\$[A-Za-z_]/.test(value)))
+    }
+    if (Object.values(server.env ?? {}).some((value) => /\$[A-Za-z_]/.test(value))) {
       losses.note('This client takes $word in a value for a variable.');
+    }
     const type = url && (transport === 'sse' ? 'sse' : 'http');
     const rules = { includeTools: allow, excludeTools: filled(deny), trust: ask && false };
-    putServer(document, 'mcpServers', name, { type, ...commonFields(server), ...rules }, [
-      'httpUrl',
-    ]);
+    const fields = { type, ...commonFields(server), ...rules };
+    putServer(document, 'mcpServers', name, fields, ['httpUrl']);
   },
 };

@@ -1,16 +1,22 @@
 /** Clients name tools with patterns, in which `*` is any text and `?` any one character. */
 export const isPattern = (name: string): boolean => /[*?]/.test(name);
 
+/** What may be left of the pattern once it has matched one character. */
+function afterCharacter(pattern: string, character: string): string[] {
+  const withoutStars = pattern.replace(/^\*+/, '');
+  const rests: string[] = [];
+  // A leading star can take the character and still match more.
+  if (withoutStars !== pattern) rests.push(pattern);
+  if (withoutStars.startsWith('?')) rests.push(withoutStars.slice(1));
+  else if (withoutStars.startsWith(character)) rests.push(withoutStars.slice(character.length));
+  return rests;
+}
+
 /** The patterns that the rest of a text must match, when the text starts with `start`. */
 export function after(pattern: string, start: string): string[] {
   let rests = [pattern];
   for (const character of start) {
-    const next = rests.flatMap((rest) => {
-      const plain = rest.replace(/^\*+/, '');
-      const fits = plain.startsWith('?') ? 1 : plain.startsWith(character) ? character.length : 0;
-      return [...(plain === rest ? [] : [rest]), ...(fits ? [plain.slice(fits)] : [])];
-    });
-    rests = [...new Set(next)];
+    rests = [...new Set(rests.flatMap((rest) => afterCharacter(rest, character)))];
   }
   return rests;
 }

@@ -20,17 +20,25 @@ const toOpenCode = (text: string): string => text.replace(REFERENCE, '{env:$1}')
 
 type Rule = { key: string; pattern: string; value: unknown };
 
-/** The rules of a map that can apply to this server's tools, in order, as patterns of the tools' own names. */
+/**
+ * The rules of a map that can apply to this server's tools, in order, as patterns of the tools' own
+ * names.
+ */
 function rulesIn(rules: unknown, server: string, { mcp }: JsonObject): Rule[] {
   // `a_b_x` is a tool of the server `a_b`, if there is one, and not of `a`.
   const longer = Object.keys(mapOf(mcp)).filter((other) => other.startsWith(`${server}_`));
-  return Object.entries(typeof rules === 'string' ? { '*': rules } : mapOf(rules))
-    .filter(([key]) => !longer.some((other) => key.startsWith(`${other}_`)))
-    .flatMap(([key, value]) =>
-      after(key, `${server}_`).flatMap((pattern) => (pattern ? { key, pattern, value } : [])),
-    );
+  const byKey = typeof rules === 'string' ? { '*': rules } : mapOf(rules);
+  const found: Rule[] = [];
+  for (const [key, value] of Object.entries(byKey)) {
+    if (longer.some((other) => key.startsWith(`${other}_`))) continue;
+    for (const pattern of after(key, `${server}_`)) {
+      if (pattern) found.push({ key, pattern, value });
+    }
+  }
+  return found;
 }
 
+/** The patterns of the rules that have one of these values. */
 const having = (rules: Rule[], ...values: unknown[]): string[] =>
   rules.flatMap(({ pattern, value }) => (values.includes(value) ? pattern : []));
 
@@ -40,14 +48,19 @@ function split(rules: Rule[]): { all: unknown; later: Rule[] } {
   return { all: rules[last]?.value, later: rules.slice(last + 1) };
 }
 
-/** The order of overlapping rules is not documented, so a restriction of single tools counts wherever it stands. */
+/**
+ * The order of overlapping rules is not documented, so a restriction of single tools counts
+ * wherever it stands.
+ */
 function rulesOf(document: JsonObject, server: string): ToolRules {
-  const [tools, permissions] = ['tools', 'permission'].map((key) =>
-    [document[key], valueAt(document, ['agent', 'build', key])].flatMap((rules) =>
-      rulesIn(rules, server, document),
-    ),
-  ) as [Rule[], Rule[]];
-  const [shown, permitted] = [split(tools), split(permissions)];
+  const rulesUnder = (key: string): Rule[] => [
+    ...rulesIn(document[key], server, document),
+    ...rulesIn(valueAt(document, ['agent', 'build', key]), server, document),
+  ];
+  const tools = rulesUnder('tools');
+  const permissions = rulesUnder('permission');
+  const shown = split(tools);
+  const permitted = split(permissions);
   const single = (patterns: string[]): string[] => patterns.filter((pattern) => pattern !== '*');
   const switchedOn = shown.all === false ? having(shown.later, true) : undefined;
   const allowed = permitted.all === 'deny' ? having(permitted.later, 'allow', 'ask') : undefined;
@@ -55,38 +68,43 @@ function rulesOf(document: JsonObject, server: string): ToolRules {
     (tool) => allowed?.some((pattern) => matches(pattern, tool)) ?? true,
   );
   const ask = single(having(permissions, 'ask'));
+  const trusted = having(permitted.later, 'allow').filter(
+    (tool) => !isPattern(tool) && !ask.some((pattern) => matches(pattern, tool)),
+  );
   return {
     allow: inBoth ?? allowed,
     deny: filled(single([...having(tools, false), ...having(permissions, 'deny')])),
     ask: permitted.all === 'ask' ? ['*'] : filled(ask),
-    trusted: filled(
-      having(permitted.later, 'allow').filter(
-        (tool) => !isPattern(tool) && !ask.some((pattern) => matches(pattern, tool)),
-      ),
-    ),
+    trusted: filled(trusted),
   };
 }
 
 function writeRules(document: JsonObject, { name, allow, deny = [], ask = [] }: Portable): void {
-  /** A rule of this server's own that lets one of these tools through must not outlive the restriction. */
+  /**
+   * Deletes this server's rules that let one of `tools` through, since they could override the
+   * restriction being written.
+   */
   function revoke(field: string, permissive: unknown, tools: string[]): void {
     for (const { key, pattern, value } of rulesIn(document[field], name, document)) {
       const overlaps = tools.some((tool) => tool === '*' || matches(pattern, tool));
-      if (value === permissive && overlaps && key.startsWith(`${name}_`))
+      if (value === permissive && overlaps && key.startsWith(`${name}_`)) {
         delete mapOf(document[field])[key];
+      }
     }
   }
   revoke('tools', true, allow ? ['*'] : deny);
   if (allow) objectAt(document, 'tools')[`${name}_*`] = false;
   for (const tool of allow ?? deny) objectAt(document, 'tools')[`${name}_${tool}`] = Boolean(allow);
 
-  if (ask.length > 0 && typeof document.permission === 'string')
+  if (ask.length > 0 && typeof document.permission === 'string') {
     document.permission = { '*': document.permission };
+  }
   revoke('permission', 'allow', ask);
   const denied = having(rulesIn(document.permission, name, document), 'deny').filter(
     (pattern) => pattern !== '*',
   );
-  for (const tool of ask.filter((each) => !denied.some((pattern) => matches(pattern, each)))) {
+  for (const tool of ask) {
+    if (denied.some((pattern) => matches(pattern, tool))) continue;
     const permission = objectAt(document, 'permission');
     if (permission[`${name}_${tool}`] !== 'deny') permission[`${name}_${tool}`] = 'ask';
   }
@@ -117,8 +135,9 @@ export const opencode: Client = {
     }),
   write(document, server, losses) {
     const { name, connectionTimeoutMs: timeout } = server;
-    if (server.transport === 'sse')
+    if (server.transport === 'sse') {
       losses.note('This client detects the transport, so "sse" is not written.');
+    }
     const { command, args, env: environment, ...rest } = commonFields(server, toOpenCode);
     const fields = server.url
       ? { type: 'remote', ...rest }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { isObject, own } from '../../system/json.js';
+import { isObject, type JsonObject, own } from '../../system/json.js';
 import { variableName } from './bridge.js';
-import type { Client } from './client.js';
+import type { Client, Portable } from './client.js';
 import {
   commonFields,
   fromEnvColon,
@@ -10,11 +10,25 @@ import {
   readCommon,
   readEach,
   toEnvColon,
+  typeOf,
 } from './common.js';
 
-/** The editor keeps the answers to its prompts to itself, so each becomes a variable. */
+/** A value for which VS Code prompts the user. */
+const PROMPT = /\$\{input:([^}]+)\}/g;
+
+/** The answers to prompts are not in the file, so each prompt becomes a variable. */
 const variables = (text: string): string =>
-  fromEnvColon(text).replace(/\$\{input:([^}]+)\}/g, (_, id) => `\${${variableName(id)}}`);
+  fromEnvColon(text).replace(PROMPT, (_, id) => `\${${variableName(id)}}`);
+
+function readEntry(entry: JsonObject): Omit<Portable, 'name'> {
+  const server = readCommon(entry, variables);
+  const prompts = [...JSON.stringify(entry).matchAll(PROMPT)];
+  const names = new Set(prompts.map(([, id = '']) => variableName(id)));
+  const notes = [...names].map(
+    (name) => `VS Code prompted for a value that is not in the file. Set ${name} to it.`,
+  );
+  return { ...server, notes: [...(server.notes ?? []), ...notes] };
+}
 
 export const vscode: Client = {
   id: 'vscode',
@@ -26,23 +40,13 @@ export const vscode: Client = {
   ],
   recognises: (document) =>
     [document.servers, own(document.mcp, 'servers'), document['mcp.servers']].some(isObject),
-  read: (document) =>
-    readEach(
-      document.servers ?? own(document.mcp, 'servers') ?? document['mcp.servers'],
-      (entry) => {
-        const server = readCommon(entry, variables);
-        const prompts = [...JSON.stringify(entry).matchAll(/\$\{input:([^}]+)\}/g)].map(
-          ([, id = '']) => variableName(id),
-        );
-        const notes = [...new Set(prompts)].map(
-          (name) => `VS Code prompted for a value that is not in the file. Set ${name} to it.`,
-        );
-        return { ...server, notes: [...(server.notes ?? []), ...notes] };
-      },
-    ),
+  read(document) {
+    const servers = document.servers ?? own(document.mcp, 'servers') ?? document['mcp.servers'];
+    return readEach(servers, readEntry);
+  },
   write(document, server, losses) {
     loseRules(server, losses);
-    const type = !server.url ? 'stdio' : server.transport === 'sse' ? 'sse' : 'http';
+    const type = typeOf(server);
     putServer(document, 'servers', server.name, { type, ...commonFields(server, toEnvColon) });
   },
 };

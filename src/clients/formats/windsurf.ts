@@ -33,15 +33,11 @@ export const windsurf: Client = {
   write(document, { deny, cwd, ...server }, losses) {
     loseRules(server, losses);
     if (cwd) losses.note('This client has no cwd.');
-    if (server.transport === 'sse')
+    if (server.transport === 'sse') {
       losses.note('This client detects the transport, so "sse" is not written.');
-    const { url: serverUrl, ...fields } = commonFields(server, toEnvColon);
-    putServer(
-      document,
-      'mcpServers',
-      server.name,
-      { serverUrl, ...fields, disabledTools: filled(deny) },
-      ['serverUrl'],
-    );
+    }
+    const { url: serverUrl, ...connection } = commonFields(server, toEnvColon);
+    const fields = { serverUrl, ...connection, disabledTools: filled(deny) };
+    putServer(document, 'mcpServers', server.name, fields, ['serverUrl']);
   },
 };

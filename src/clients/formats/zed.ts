@@ -16,10 +16,11 @@ import {
 function rulesOf({ agent }: JsonObject, server: string): ToolRules {
   const permissions = mapOf(own(agent, 'tool_permissions'));
   const prefix = `mcp:${server}:`;
-  const set = (mode: string): string[] =>
-    Object.entries(mapOf(permissions.tools)).flatMap(([key, rule]) =>
-      key.startsWith(prefix) && own(rule, 'default') === mode ? key.slice(prefix.length) : [],
-    );
+  const rules = Object.entries(mapOf(permissions.tools)).filter(([key]) => key.startsWith(prefix));
+  const inMode = (mode: string): string[] =>
+    rules
+      .filter(([, rule]) => own(rule, 'default') === mode)
+      .map(([key]) => key.slice(prefix.length));
   const profile = valueAt(agent, ['profiles', String(own(agent, 'default_profile') ?? 'write')]);
   const switches = mapOf(valueAt(profile, ['context_servers', server, 'tools']));
   const switched = (on: boolean): string[] =>
@@ -27,10 +28,10 @@ function rulesOf({ agent }: JsonObject, server: string): ToolRules {
   const byProfile =
     own(profile, 'enable_all_context_servers') === false ? switched(true) : undefined;
   return {
-    allow: permissions.default === 'deny' ? [...set('allow'), ...set('confirm')] : byProfile,
-    deny: filled([...set('deny'), ...switched(false)]),
-    ask: permissions.default === 'confirm' ? ['*'] : filled(set('confirm')),
-    trusted: filled(set('allow')),
+    allow: permissions.default === 'deny' ? [...inMode('allow'), ...inMode('confirm')] : byProfile,
+    deny: filled([...inMode('deny'), ...switched(false)]),
+    ask: permissions.default === 'confirm' ? ['*'] : filled(inMode('confirm')),
+    trusted: filled(inMode('allow')),
   };
 }
 
@@ -38,13 +39,14 @@ export const zed: Client = {
   id: 'zed',
   container: 'context_servers',
   path: /\/\.?zed\/settings\.json$/i,
-  files: ({ xdg, appData, project, platform }) =>
-    [join(project, '.zed'), platform === 'win32' ? join(appData, 'Zed') : join(xdg, 'zed')].map(
-      (folder) => join(folder, 'settings.json'),
-    ),
+  files({ xdg, appData, project, platform }) {
+    const userFolder = platform === 'win32' ? join(appData, 'Zed') : join(xdg, 'zed');
+    return [join(project, '.zed', 'settings.json'), join(userFolder, 'settings.json')];
+  },
   recognises: (document) => isObject(document.context_servers),
   read: (document) =>
     readEach(document.context_servers, (entry, name) => {
+      // Older versions nest the program, its args and its env under `command`.
       const older = isObject(entry.command)
         ? { ...entry.command, command: entry.command.path }
         : {};
