@@ -17,11 +17,12 @@ export function launchOf({
   args,
   variables,
 }: Package): { command: string; args: string[] } | undefined {
-  if (registry === 'npm')
+  if (registry === 'npm') {
     return {
       command: 'npx',
       args: ['-y', ...runtimeArgs.filter((each) => each !== '-y'), identifier, ...args],
     };
+  }
   if (registry === 'pypi') return { command: 'uvx', args: [...runtimeArgs, identifier, ...args] };
   if (registry !== 'oci') return undefined;
   const options = [
@@ -37,15 +38,15 @@ export function packageNeeds(
   secrets: readonly string[],
   settings: readonly string[],
 ): string[] {
+  const needs: string[] = [];
   const blanks = args.flatMap((argument) => argument.match(/<[^>]+>/g) ?? []);
-  return [
-    ...(blanks.length > 0 ? [`A value for ${blanks.join(', ')} in args.`] : []),
-    ...(secrets.length > 0
-      ? [`The secret ${secrets.join(', ')}, in an environment credential.`]
-      : []),
-    ...(settings.length > 0
-      ? [`The setting ${settings.join(', ')} in env, where it applies.`]
-      : []),
-    'Consent to run the command on their computer.',
-  ];
+  if (blanks.length > 0) needs.push(`A value for ${blanks.join(', ')} in args.`);
+  if (secrets.length > 0) {
+    needs.push(`The secret ${secrets.join(', ')}, in an environment credential.`);
+  }
+  if (settings.length > 0) {
+    needs.push(`The setting ${settings.join(', ')} in env, where it applies.`);
+  }
+  needs.push('Consent to run the command on their computer.');
+  return needs;
 }

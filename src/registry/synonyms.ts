@@ -80,8 +80,10 @@ build ci pipeline`;
 const related = new Map<string, string[]>();
 for (const group of GROUPS.trim().split('\n')) {
   const stems = group.split(' ').map(stem);
-  for (const each of stems)
-    related.set(each, [...(related.get(each) ?? []), ...stems.filter((other) => other !== each)]);
+  for (const each of stems) {
+    const others = stems.filter((other) => other !== each);
+    related.set(each, [...(related.get(each) ?? []), ...others]);
+  }
 }
 
 /** The stems of words that may stand for this stem. */

@@ -1,9 +1,13 @@
 import type { Listing } from './source.js';
 import { keyWords, stem, wordsOf } from './words.js';
 
-/** How much a word says about a server, by where it stands. */
+/** How much a word says about a server, by its field. The wordier the field, the less it says. */
 export const FIELD = { name: 1, keyword: 0.75, description: 0.5, category: 0.4, tool: 0.35 };
 
+/** Bounds the work for a server that lists very many tools. */
+const MAX_TOOLS = 1000;
+
+/** A listing, prepared for matching against queries. */
 export interface Terms {
   /** Words and their stems, each with the weight of the best field that has it. */
   weights: Map<string, number>;
@@ -11,8 +15,9 @@ export interface Terms {
   described: Map<string, number>;
   /** The name and the title, each run together. */
   names: string[];
-  /** The keys of `weights`, and the first two character codes of each. */
+  /** The keys of `weights`. */
   vocabulary: string[];
+  /** The first two character codes of each term of `vocabulary`, to rule out typos quickly. */
   starts: number[];
   /** Each keyword, as stems and run together. */
   keywords: { stems: string[]; joined: string }[];
@@ -30,30 +35,32 @@ export function analyse({
 }: Listing): Terms {
   const weights = new Map<string, number>();
   function add(words: readonly string[], weight: number): void {
-    for (const word of words)
-      for (const term of [word, stem(word)])
+    for (const word of words) {
+      for (const term of [word, stem(word)]) {
         if (weight > (weights.get(term) ?? 0)) weights.set(term, weight);
+      }
+    }
   }
   const phrases = keywords.map((keyword) => ({
     words: keyWords(keyword),
     joined: wordsOf(keyword).join(''),
   }));
-  add(
-    tools.slice(0, 1000).flatMap((tool) => keyWords(`${tool.name} ${tool.description ?? ''}`)),
-    FIELD.tool,
-  );
+  const toolTexts = tools
+    .slice(0, MAX_TOOLS)
+    .map((tool) => `${tool.name} ${tool.description ?? ''}`);
+  const keywordTerms = phrases.flatMap(({ words, joined }) => [...words, joined]);
+  add(toolTexts.flatMap(keyWords), FIELD.tool);
   add(keyWords(category), FIELD.category);
   add(keyWords(description), FIELD.description);
-  add(
-    phrases.flatMap(({ words, joined }) => [...words, joined]),
-    FIELD.keyword,
-  );
+  add(keywordTerms, FIELD.keyword);
   const described = new Map(weights);
+
+  // A remark such as "(community)" is not part of the name.
   const labels = [name, title.replace(/\(.*\)/, '')];
-  const names = [
-    ...new Set(labels.flatMap((label) => [wordsOf(label).join(''), keyWords(label).join('')])),
-  ].filter(Boolean);
+  const spellings = labels.flatMap((label) => [wordsOf(label).join(''), keyWords(label).join('')]);
+  const names = [...new Set(spellings)].filter(Boolean);
   add([...labels.flatMap(keyWords), ...names], FIELD.name);
+
   const vocabulary = [...weights.keys()];
   const starts: number[] = [];
   for (const term of vocabulary) starts.push(term.charCodeAt(0), term.charCodeAt(1) || 0);

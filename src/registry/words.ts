@@ -1,28 +1,36 @@
 import { distance } from 'fastest-levenshtein';
 import { stemmer } from 'stemmer';
 
+// The rest of a query is ignored, which bounds the work that one search can cause.
+export const MAX_QUERY_LENGTH = 200;
+export const MAX_QUERY_WORDS = 12;
+
 const set = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
 
 /** Words that say nothing about which server is meant. */
 export const FILLER = set(`
-  a about all also am an and any are as at be by can could did do does for from has have her his how i if in into is it
-  its let lets me my of on or our out over please should so some something that the their them there these they this
-  those to up us via was we what when where which while who why will with would you your s
-  mcp mcps server servers tool tools integration connector connect plugin official want need using use like able`);
+  a about all also am an and any are as at be by can could did do does for from has have her his
+  how i if in into is it its let lets me my of on or our out over please should so some
+  something that the their them there these they this those to up us via was we what when where
+  which while who why will with would you your s mcp mcps server servers tool tools integration
+  connector connect plugin official want need using use like able`);
 
 /** Words that many requests and many descriptions share. They count for little beside others. */
 export const VAGUE = set(`
-  access add agent app application check create data edit fetch find get give help keep latest list look make manage new
-  online open platform pull put query read remote run search see send service set show start take tell track turn update
-  view work write api account client
-  now right just really currently quickly automatically things stuff someone anyone`);
+  access add agent app application check create data edit fetch find get give help keep latest
+  list look make manage new online open platform pull put query read remote run search see send
+  service set show start take tell track turn update view work write api account client now
+  right just really currently quickly automatically things stuff someone anyone`);
 
-/** Product names that are also ordinary words, and so may not mean the product when a query has more in it. */
+/** Product names that are also ordinary words. In a longer query they may not mean the product. */
 export const ORDINARY = set(`
-  box clarify clay clerk close consensus craft dice digits embrace everything fellow fetch grain guru hex jam kernel make
-  mem memory mercury monday outreach port railway ramp ref render replicate sanity square time vantage x you`);
+  box clarify clay clerk close consensus craft dice digits embrace everything fellow fetch grain
+  guru hex jam kernel make mem memory mercury monday outreach port railway ramp ref render
+  replicate sanity square time vantage x you`);
 
-/** Lower-case words without accents. `camelCase` is kept whole, since brands are written that way. */
+/**
+ * Lower-case words without accents. `camelCase` is kept whole, since brands are written that way.
+ */
 export function wordsOf(text: string): string[] {
   const plain = text
     .normalize('NFKD')
@@ -37,18 +45,42 @@ export function keyWords(text: string): string[] {
   return wordsOf(text).filter((word) => !FILLER.has(word));
 }
 
+/** Keeps a long-running process from remembering every word that was ever searched for. */
+const MAX_CACHED_STEMS = 50_000;
+/** The "is" of "organise" and "organisation". The stemmer knows only the spelling with "iz". */
+const BRITISH_IS = /(?<=..)is(?=ation|e[ds]?$|ing$)/;
 const stems = new Map<string, string>();
 
 export function stem(word: string): string {
   let known = stems.get(word);
   if (known === undefined) {
-    if (stems.size > 50_000) stems.clear();
-    known = stemmer(word.replace(/(?<=..)is(?=ation|e[ds]?$|ing$)/, 'iz'));
+    if (stems.size > MAX_CACHED_STEMS) stems.clear();
+    known = stemmer(word.replace(BRITISH_IS, 'iz'));
     stems.set(word, known);
   }
   return known;
 }
 
+/** How likely each kind of difference is to be a typo, rather than another word. */
+export const TYPO = {
+  /** One letter added, dropped or changed, or two neighbours swapped. */
+  oneEdit: 0.8,
+  /** People seldom get the first letter wrong. */
+  firstLetter: 0.7,
+  twoEdits: 0.68,
+  threeEdits: 0.65,
+  /** Only the start of the word was typed. */
+  prefix: 0.62,
+};
+
+// A bigger difference needs a longer word, since every short word is close to some other word.
+export const MIN_TYPO_LENGTH = 4;
+const MIN_LENGTH_FOR_FIRST_LETTER = 6;
+const TWO_EDITS_NEED = { typedLength: 7, longerLength: 8, sameStart: 2 };
+const THREE_EDITS_NEED = { typedLength: 9, sameStart: 6 };
+const MAX_EDITS = 3;
+
+/** Whether two words differ only in the order of two neighbouring letters. */
 function isSwap(a: string, b: string): boolean {
   const at = [...a].findIndex((letter, i) => letter !== b[i]);
   return (
@@ -59,17 +91,38 @@ function isSwap(a: string, b: string): boolean {
   );
 }
 
-/** How likely `typed` is a slip for `word`, from 0 to 1. Short words allow little, since every one is near another. */
-export function slipQuality(typed: string, word: string): number {
-  if (typed.length < 4 || word.length < 4 || /^\d+$/.test(typed)) return 0;
-  if (Math.abs(typed.length - word.length) <= 3) {
+function startAlike(a: string, b: string, letters: number): boolean {
+  return a.slice(0, letters) === b.slice(0, letters);
+}
+
+function allowsTwoEdits(typed: string, word: string): boolean {
+  return (
+    typed.length >= TWO_EDITS_NEED.typedLength &&
+    Math.max(typed.length, word.length) >= TWO_EDITS_NEED.longerLength &&
+    startAlike(typed, word, TWO_EDITS_NEED.sameStart)
+  );
+}
+
+function allowsThreeEdits(typed: string, word: string): boolean {
+  return (
+    typed.length >= THREE_EDITS_NEED.typedLength &&
+    startAlike(typed, word, THREE_EDITS_NEED.sameStart)
+  );
+}
+
+/** How likely `typed` is a typo for `word`, from 0 to 1. Numbers are never corrected. */
+export function typoQuality(typed: string, word: string): number {
+  if (typed.length < MIN_TYPO_LENGTH || word.length < MIN_TYPO_LENGTH) return 0;
+  if (/^\d+$/.test(typed)) return 0;
+  if (Math.abs(typed.length - word.length) <= MAX_EDITS) {
     const edits = distance(typed, word);
-    if (edits === 2 && isSwap(typed, word)) return 0.8;
-    if (edits === 1) return typed[0] === word[0] ? 0.8 : typed.length > 5 ? 0.7 : 0;
-    const alike = typed.slice(0, 2) === word.slice(0, 2);
-    if (alike && edits === 2 && Math.max(typed.length, word.length) >= 8 && typed.length >= 7)
-      return 0.68;
-    if (edits === 3 && typed.length >= 9 && typed.slice(0, 6) === word.slice(0, 6)) return 0.65;
+    if (edits === 1) {
+      if (typed[0] === word[0]) return TYPO.oneEdit;
+      return typed.length >= MIN_LENGTH_FOR_FIRST_LETTER ? TYPO.firstLetter : 0;
+    }
+    if (edits === 2 && isSwap(typed, word)) return TYPO.oneEdit;
+    if (edits === 2 && allowsTwoEdits(typed, word)) return TYPO.twoEdits;
+    if (edits === 3 && allowsThreeEdits(typed, word)) return TYPO.threeEdits;
   }
-  return word.startsWith(typed) ? 0.62 : 0;
+  return word.startsWith(typed) ? TYPO.prefix : 0;
 }

@@ -9,6 +9,12 @@ const TYPES: Record<string, string> = {
   header: 'httpHeaderAuth',
 };
 
+/** Lets a widely used product win a tie. Its name ends in `*` in the tables. */
+const POPULAR_WEIGHT = 1.08;
+/** A hosted server needs nothing installed, so it wins a tie with a local one. */
+const LOCAL_PENALTY = 0.01;
+
+/** Parses a table. The columns are described in remote.ts and local.ts. */
 function rows(table: string): { listing: Listing; target: string; traits: string[] }[] {
   return table
     .trim()
@@ -16,7 +22,7 @@ function rows(table: string): { listing: Listing; target: string; traits: string
     .map((line) => {
       const [name = '', title, category, description, keywords = '', target = '', traits = ''] =
         line.split(' | ');
-      const weight = name.endsWith('*') ? 1.08 : 1;
+      const weight = name.endsWith('*') ? POPULAR_WEIGHT : 1;
       const listing = {
         name: name.replace('*', ''),
         title,
@@ -31,19 +37,21 @@ function rows(table: string): { listing: Listing; target: string; traits: string
 
 function remoteListings(): Listing[] {
   return rows(REMOTE).map(({ listing, target, traits }) => {
-    const [first = '', second = ''] = traits.map((trait) => trait.split(':')[0]);
+    const [preferred = '', alternative = ''] = traits.map((trait) => trait.split(':')[0]);
+    const header = traits.find((trait) => trait.startsWith('header:'));
+    const domain = new URL(target).hostname.split('.').slice(-2).join('.');
+    const needs: string[] = [];
+    if (traits.includes('client')) needs.push('For OAuth, a pre-registered client id and secret.');
+    if (traits.includes('unsure')) needs.push(LOGIN_UNKNOWN);
     return {
       ...listing,
       url: target,
       transport: traits.includes('sse') ? 'sse' : 'streamableHttp',
-      credentialType: TYPES[first],
-      alsoAccepts: TYPES[second],
-      headerName: traits.find((trait) => trait.startsWith('header:'))?.slice('header:'.length),
-      publisher: new URL(target).hostname.split('.').slice(-2).join('.'),
-      needs: [
-        ...(traits.includes('client') ? ['For OAuth, a pre-registered client id and secret.'] : []),
-        ...(traits.includes('unsure') ? [LOGIN_UNKNOWN] : []),
-      ],
+      credentialType: TYPES[preferred],
+      alsoAccepts: TYPES[alternative],
+      headerName: header?.slice('header:'.length),
+      publisher: domain,
+      needs,
     };
   });
 }
@@ -61,8 +69,7 @@ function localListings(): Listing[] {
       variables: secrets,
       publisher: `${registry}:${identifier}`,
       needs: packageNeeds(args, secrets, settings),
-      // A hosted server needs nothing installed, so it wins a tie.
-      weight: (listing.weight ?? 1) - 0.01,
+      weight: (listing.weight ?? 1) - LOCAL_PENALTY,
     };
   });
 }
@@ -74,7 +81,14 @@ function catalogListings(): readonly Listing[] {
   return listings;
 }
 
-/** The catalog that comes with the package. It needs no network. */
+/**
+ * The catalog that comes with the package. It needs no network. Its `search` returns every listing
+ * whatever the query, because the listings of all sources are ranked together afterwards.
+ *
+ * @example
+ * const listings = await builtInCatalog.search('');
+ * listings.find(({ name }) => name === 'airtable')?.title; // 'Airtable'
+ */
 export const builtInCatalog: SearchSource = {
   id: 'catalog',
   search: async () => catalogListings(),

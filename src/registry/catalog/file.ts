@@ -11,6 +11,10 @@ import { compact, isObject, mapValues, own } from '../../system/json.js';
 import { packageNeeds } from '../launch.js';
 import { type Listing, PartialListings, type SearchSource } from '../source.js';
 
+/** Above every built-in listing, so that a team's own entry for a server outranks ours. */
+const TEAM_WEIGHT = 1.2;
+const MAX_FAULTS_SHOWN = 3;
+
 const text = z.string().optional();
 const texts = z.array(z.string()).optional();
 const isType = (name: string | undefined): boolean => {
@@ -62,31 +66,40 @@ const listingSchema = z
 
 /** What follows from a command and its variables, where the file does not say it. */
 function implied({ command, args = [], variables = [] }: Listing): Partial<Listing> {
-  return command
-    ? {
-        credentialType: variables.length > 0 ? 'environment' : undefined,
-        needs: packageNeeds(args, variables, []),
-      }
-    : {};
+  if (!command) return {};
+  return {
+    credentialType: variables.length > 0 ? 'environment' : undefined,
+    needs: packageNeeds(args, variables, []),
+  };
 }
 
 async function readCatalog(path: string): Promise<Listing[]> {
   const value = await parseValue(await readText(path), path);
   const items = Array.isArray(value) ? value : (own(value, 'servers') ?? own(value, 'mcpServers'));
-  if (!Array.isArray(items))
+  if (!Array.isArray(items)) {
     throw invalidInput(`${path} must hold a list of servers, bare or under "servers".`);
-  // In YAML, a field that was left empty is null.
-  const filled = (item: unknown): unknown =>
-    isObject(item) ? mapValues(item, (field) => field ?? undefined) : item;
-  const parsed = items.map((item) => listingSchema.safeParse(filled(item)));
-  // The team's own word on a server outranks ours.
-  const listings = parsed.flatMap(({ data }) =>
-    data ? [{ publisher: basename(path), ...implied(data), ...compact(data), weight: 1.2 }] : [],
-  );
-  const faults = parsed.flatMap(({ error }, i) =>
-    error ? `Entry ${i + 1} was left out. ${toFaults(error.issues)[0]?.message}` : [],
-  );
-  if (faults.length > 0) throw new PartialListings(faults.slice(0, 3).join(' '), listings);
+  }
+
+  const listings: Listing[] = [];
+  const faults: string[] = [];
+  for (const [i, item] of items.entries()) {
+    // In YAML, a field that was left empty is null.
+    const entry = isObject(item) ? mapValues(item, (field) => field ?? undefined) : item;
+    const { data, error } = listingSchema.safeParse(entry);
+    if (error) {
+      faults.push(`Entry ${i + 1} was left out. ${toFaults(error.issues)[0]?.message}`);
+      continue;
+    }
+    listings.push({
+      publisher: basename(path),
+      ...implied(data),
+      ...compact(data),
+      weight: TEAM_WEIGHT,
+    });
+  }
+  if (faults.length > 0) {
+    throw new PartialListings(faults.slice(0, MAX_FAULTS_SHOWN).join(' '), listings);
+  }
   return listings;
 }
 

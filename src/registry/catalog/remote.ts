@@ -1,8 +1,9 @@
 /**
  * Hosted servers, one a line: name | title | category | description | keywords | URL | traits.
- * A `*` after the name marks a widely used product, which wins a tie. The traits are the ways to authenticate, the
- * preferred one first, then `client` (OAuth needs a pre-registered client), `unsure` (the sources disagree on whether
- * a login is needed) and `sse`. docs/search.md says where the facts come from.
+ * A `*` after the name marks a widely used product, which wins a tie. The traits are the ways to
+ * authenticate, the preferred one first, then `client` (OAuth needs a pre-registered client),
+ * `unsure` (the sources disagree on whether a login is needed) and `sse`. docs/search.md says where
+ * the facts come from.
  */
 export const REMOTE: string = `
 adobe-creativity | Adobe for creativity | design | Edit photos and create designs with Adobe's creative apps | photoshop, creative cloud, image editing, adobe express, firefly, lightroom, illustrator, remove background, retouch photos, acrobat, premiere, adobe stock, edit photos | https://adobe-creativity.adobe.io/mcp | oauth

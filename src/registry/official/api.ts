@@ -28,7 +28,8 @@ export interface PageOptions extends HttpOptions {
   onRetry?(error: PatchbayError, waitMs: number): void;
 }
 
-const PASSING = ['rate_limited', 'server_error', 'timeout', 'unreachable'];
+/** Failures that may go away by themselves, and so are worth another try. */
+const TRANSIENT_CODES = ['rate_limited', 'server_error', 'timeout', 'unreachable'];
 const LONGEST_WAIT_MS = 120_000;
 
 /** A registry's base URL, also when the path of its list was given. */
@@ -37,22 +38,29 @@ export function registryBase(url: string): string {
   return showUrl(url).replace(/(\/v0(\.1)?(\/servers)?)?\/*$/, '');
 }
 
+function codeOf(status: number): string {
+  if (status === 429) return 'rate_limited';
+  return status >= 500 ? 'server_error' : 'protocol';
+}
+
+function badAnswer(url: URL, response: Response): PatchbayError {
+  const { status } = response;
+  const code = codeOf(status);
+  const detail = response.ok ? ' without a list of servers' : '';
+  return new PatchbayError(code, `${showUrl(url)} answered HTTP ${status}${detail}.`, {
+    status,
+    hint: code === 'protocol' ? 'Check that this is an MCP registry.' : 'Try again later.',
+    retryAfterMs: retryAfterMs(response),
+  });
+}
+
 function fetchPage(url: URL, options: PageOptions): Promise<Page> {
   return withHttp(url, options, async ({ fetch }) => {
     const response = await fetch(url, { headers: { accept: 'application/json' } });
-    const { status } = response;
     const body = parseJsonOr(await response.text());
     const servers = own(body, 'servers') === null ? [] : own(body, 'servers');
-    if (!response.ok || !Array.isArray(servers)) {
-      const code = status === 429 ? 'rate_limited' : status >= 500 ? 'server_error' : 'protocol';
-      const hint = code === 'protocol' ? 'Check that this is an MCP registry.' : 'Try again later.';
-      const message = `${showUrl(url)} answered HTTP ${status}${response.ok ? ' without a list of servers' : ''}.`;
-      throw new PatchbayError(code, message, {
-        status,
-        hint,
-        retryAfterMs: retryAfterMs(response),
-      });
-    }
+    if (!response.ok || !Array.isArray(servers)) throw badAnswer(url, response);
+
     const records = servers.flatMap((item) => parseRecord(item) ?? []);
     const cursor = own(own(body, 'metadata'), 'nextCursor');
     const date = Date.parse(response.headers.get('date') ?? '') || Date.now();
@@ -71,13 +79,14 @@ export async function readPage(
   options: PageOptions,
 ): Promise<Page> {
   const url = new URL(`${base}/v0.1/servers?limit=100`);
-  for (const [name, value] of Object.entries(query))
+  for (const [name, value] of Object.entries(query)) {
     if (value !== undefined) url.searchParams.set(name, value);
+  }
   for (const delayMs of options.retryDelaysMs ?? []) {
     try {
       return await fetchPage(url, options);
     } catch (error) {
-      if (!(error instanceof PatchbayError) || !PASSING.includes(error.code)) throw error;
+      if (!(error instanceof PatchbayError) || !TRANSIENT_CODES.includes(error.code)) throw error;
       const waitMs = error.details.retryAfterMs ?? delayMs;
       if (waitMs > LONGEST_WAIT_MS) throw error;
       options.onRetry?.(error, waitMs);

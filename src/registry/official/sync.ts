@@ -5,6 +5,7 @@ import { PatchbayError } from '../../system/errors.js';
 import type { HttpOptions } from '../../system/fetch.js';
 import { fingerprint } from '../../system/json.js';
 import { type Page, type PageOptions, readPage, registryBase } from './api.js';
+import type { RegistryRecord } from './record.js';
 import { buildIndex, registryServers } from './search-index.js';
 
 export interface SyncProgress {
@@ -32,7 +33,16 @@ const checkpoints = defineTable<Checkpoint>('registry-sync');
 const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000];
 // Covers records that were being written while the last crawl began.
 const OVERLAP_MS = 5 * 60_000;
+/** Stops a registry that hands out new cursors for ever. */
 const MOST_PAGES = 50_000;
+const PAGE_TIMEOUT_MS = 60_000;
+
+/** Whether a record that is deleted, old or unusable means that our copy of its server must go. */
+function removesCopy(record: RegistryRecord, heldVersion: string, changedOnPage: boolean): boolean {
+  if (!record.deleted) return record.isLatest;
+  // Deleting an old version says nothing about the one that we hold.
+  return heldVersion === record.version || (record.isLatest && !changedOnPage);
+}
 
 async function writesFor(
   store: Store,
@@ -42,7 +52,8 @@ async function writesFor(
 ): Promise<RecordWrite[]> {
   const table = registryServers({ store, scope: SYSTEM_SCOPE });
   const changes = new Map<string, { version: string; write: RecordWrite }>();
-  for (const { name, version, isLatest, deleted, listing } of records) {
+  for (const record of records) {
+    const { name, version, isLatest, deleted, listing } = record;
     const id = `${key}/${name}`;
     if (isLatest && listing) {
       changes.set(id, { version, write: table.write(id, { version, listing }) });
@@ -50,11 +61,7 @@ async function writesFor(
       continue;
     }
     const held = changes.get(id)?.version ?? (await table.get(id))?.data.version;
-    // Deleting an old version says nothing about the one that we hold.
-    if (
-      held !== undefined &&
-      (deleted ? held === version || (isLatest && !changes.has(id)) : isLatest)
-    ) {
+    if (held !== undefined && removesCopy(record, held, changes.has(id))) {
       changes.set(id, { version, write: table.write(id, null) });
       progress.deleted++;
     } else if (isLatest && !deleted) {
@@ -73,7 +80,8 @@ async function crawl(
   const key = fingerprint(base).slice(0, 8);
   let checkpoint = (await table.get(key))?.data ?? {};
   const { syncedAt } = checkpoint;
-  // A deleted version is no longer the latest, so an update has to look at every version that changed.
+  // A deleted version is no longer the latest, so an update has to look at every version that
+  // changed.
   const filter = syncedAt
     ? { updated_since: new Date(syncedAt - OVERLAP_MS).toISOString() }
     : { version: 'latest' };
@@ -83,7 +91,7 @@ async function crawl(
     const page = await readPage(
       base,
       { ...filter, cursor: checkpoint.crawl?.cursor },
-      { retryDelaysMs: RETRY_DELAYS_MS, timeoutMs: 60_000, ...options },
+      { retryDelaysMs: RETRY_DELAYS_MS, timeoutMs: PAGE_TIMEOUT_MS, ...options },
     );
     const { nextCursor: cursor } = page;
     const looping =
@@ -91,25 +99,18 @@ async function crawl(
     const writes = await writesFor(store, key, page, progress);
     const startedAt = checkpoint.crawl?.startedAt ?? page.date;
     const stale = checkpoint.stale || writes.length > 0;
-    checkpoint = looping
-      ? { syncedAt, stale }
-      : cursor
-        ? { syncedAt, crawl: { startedAt, cursor }, stale }
-        : { syncedAt: startedAt, stale };
-    // A page and the note of where we are go in together, so a crawl can be killed at any point.
+    if (looping) checkpoint = { syncedAt, stale };
+    else if (cursor) checkpoint = { syncedAt, crawl: { startedAt, cursor }, stale };
+    else checkpoint = { syncedAt: startedAt, stale };
+    // A page and its checkpoint are committed together, so a crawl can be killed at any point.
     await store.commit([...writes, table.write(key, checkpoint)]);
     progress.pages++;
     progress.skipped += page.dropped;
     options.onProgress?.(progress);
     if (looping) {
       await buildIndex(store, key, base, true);
-      throw new PatchbayError(
-        'protocol',
-        'The registry repeats a page cursor, so its list has no end.',
-        {
-          hint: 'What was read so far is kept.',
-        },
-      );
+      const message = 'The registry repeats a page cursor, so its list has no end.';
+      throw new PatchbayError('protocol', message, { hint: 'What was read so far is kept.' });
     }
   } while (checkpoint.crawl);
   const servers = await buildIndex(store, key, base, checkpoint.stale === true);
@@ -117,7 +118,10 @@ async function crawl(
   return { ...progress, servers };
 }
 
-/** Copies a registry into the store, or brings the copy up to date. An interrupted run goes on where it stopped. */
+/**
+ * Copies a registry into the store, or brings the copy up to date. An interrupted run goes on where
+ * it stopped.
+ */
 export function syncRegistry(
   store: Store,
   url: string,
