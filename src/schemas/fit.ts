@@ -20,13 +20,21 @@ export interface FittedSchema {
   restore(args: unknown): unknown;
 }
 
+/** How much of an enum is listed in a description, where Gemini cannot take it as an enum. */
+const MAX_ENUM_TEXT = 400;
+/** Leaves room for a suffix such as `_2` within Anthropic's 64 characters. */
+const MAX_ALIAS_STEM = 56;
+
 const passes = (schema: JsonObject, provider: Provider): boolean =>
   checkTool({ name: 'tool', inputSchema: schema }, provider).length === 0;
 
 const keep = (schema: JsonObject, wanted: (keyword: string) => boolean): JsonObject =>
   compact(Object.fromEntries(Object.entries(schema).filter(([keyword]) => wanted(keyword))));
 
-/** Neither Gemini nor strict mode has `allOf` or `oneOf`. */
+/**
+ * Merges `allOf`, and turns `oneOf` into `anyOf` and `const` into `enum`, for Gemini and strict
+ * mode.
+ */
 function onlyAnyOf(source: JsonObject): JsonObject {
   const parts = listOf(source.allOf).filter(isObject);
   const { allOf: _all, oneOf, ...schema }: JsonObject = Object.assign({}, ...parts, source);
@@ -39,36 +47,43 @@ function onlyAnyOf(source: JsonObject): JsonObject {
   return compact({ ...schema, const: undefined, anyOf: schema.anyOf ?? oneOf });
 }
 
+/** Gemini takes an enum only of non-empty strings, so other values go into the description. */
+function fitEnumForGemini(schema: JsonObject): void {
+  const values = listOf(schema.enum).filter((value) => value !== null);
+  schema.enum = undefined;
+  if (values.length === 0) return;
+  const allText = values.every((value) => typeof value === 'string' && value !== '');
+  if (allText) schema.type ??= 'string';
+  if (allText && schema.type === 'string') {
+    schema.enum = values;
+  } else {
+    const listed = cut(JSON.stringify(values), MAX_ENUM_TEXT);
+    schema.description = `${schema.description ?? ''} One of: ${listed}.`.trim();
+  }
+}
+
 function forGemini(source: JsonObject): JsonObject {
   const schema = onlyAnyOf(source);
+
+  // Gemini has `nullable` in place of the type `null`, and `anyOf` in place of a list of types.
   const types = typesOf(schema).filter((type) => type !== 'null');
   const branches = listOf(schema.anyOf).filter((branch) => own(branch, 'type') !== 'null');
-  if (types.length < typesOf(schema).length || branches.length < listOf(schema.anyOf).length)
-    schema.nullable = true;
+  const hadNull =
+    types.length < typesOf(schema).length || branches.length < listOf(schema.anyOf).length;
+  if (hadNull) schema.nullable = true;
   if (types.length > 1) {
     const { description, nullable, ...rest } = schema;
-    return compact({
-      description,
-      nullable,
-      anyOf: types.map((type) => forGemini({ ...rest, type })),
-    });
+    const anyOf = types.map((type) => forGemini({ ...rest, type }));
+    return compact({ description, nullable, anyOf });
   }
   schema.type = types[0];
   schema.anyOf = branches.length > 0 ? branches : undefined;
-  if (branches.length === 1)
-    return forGemini(
-      compact({ ...(branches[0] as JsonObject), ...compact(schema), anyOf: undefined }),
-    );
-  const values = listOf(schema.enum).filter((value) => value !== null);
-  if (values.length > 0 && values.every((value) => typeof value === 'string' && value !== ''))
-    schema.type ??= 'string';
-  const expressible =
-    schema.type === 'string' && values.every((value) => typeof value === 'string' && value !== '');
-  if (values.length > 0 && !expressible) {
-    schema.description =
-      `${schema.description ?? ''} One of: ${cut(JSON.stringify(values), 400)}.`.trim();
+  if (branches.length === 1) {
+    const merged = { ...(branches[0] as JsonObject), ...compact(schema), anyOf: undefined };
+    return forGemini(compact(merged));
   }
-  schema.enum = values.length > 0 && expressible ? values : undefined;
+
+  fitEnumForGemini(schema);
   if (!GEMINI_FORMATS.has(schema.format as string)) schema.format = undefined;
   if (schema.anyOf) schema.default = undefined;
   if (schema.type !== 'array') schema.items = undefined;
@@ -86,6 +101,7 @@ function orNull(schema: JsonObject): JsonObject {
   return compact({ ...schema, type: [...typesOf(schema), 'null'], enum: values });
 }
 
+/** Strict mode needs every property to be required, so an optional one takes `null` instead. */
 function forStrictMode(source: JsonObject): JsonObject {
   const plain = onlyAnyOf(source);
   if (!STRICT_FORMATS.has(plain.format as string)) plain.format = undefined;
@@ -93,7 +109,8 @@ function forStrictMode(source: JsonObject): JsonObject {
   const schema = mapSubschemas(supported, (child) =>
     isObject(child) ? forStrictMode(child) : child,
   );
-  // A free-form map stays as it is, and then fails the check, because closing it would leave nothing to send.
+  // Forbidding the extra keys of a free-form map would leave nothing to send. So it stays as it is,
+  // and `fitSchema` then gives up on strict mode.
   if (!isObject(schema.properties) || isObject(schema.additionalProperties)) return schema;
   const required = requiredOf(schema);
   const properties = mapValues(schema.properties, (child, key) =>
@@ -112,12 +129,11 @@ export function withoutNulls(value: unknown, schema: unknown): unknown {
   }
   if (!isObject(value)) return value;
   const flat = flattenUnions(schema);
-  const isAbsent = (key: string): boolean => value[key] === null && !requiredOf(flat).includes(key);
-  return compact(
-    mapValues(value, (member, key) =>
-      isAbsent(key) ? undefined : withoutNulls(member, own(flat.properties, key)),
-    ),
-  );
+  const members = mapValues(value, (member, key) => {
+    const isAbsent = member === null && !requiredOf(flat).includes(key);
+    return isAbsent ? undefined : withoutNulls(member, own(flat.properties, key));
+  });
+  return compact(members);
 }
 
 function renameKeys(record: JsonObject, names: Map<string, string>): JsonObject {
@@ -126,11 +142,12 @@ function renameKeys(record: JsonObject, names: Map<string, string>): JsonObject 
   );
 }
 
+/** Gives an alias to each top-level property whose name Anthropic would refuse. */
 function forAnthropic(schema: JsonObject): FittedSchema {
   const taken = new Set(Object.keys(propertiesOf(schema)));
   const aliases = new Map<string, string>();
   for (const key of [...taken].filter((name) => !ANTHROPIC_KEY.test(name))) {
-    const stem = key.replace(/[^\w.-]+/g, '_').slice(0, 56) || '_';
+    const stem = key.replace(/[^\w.-]+/g, '_').slice(0, MAX_ALIAS_STEM) || '_';
     let alias = stem;
     for (let n = 2; taken.has(alias); n++) alias = `${stem}_${n}`;
     taken.add(alias);
@@ -146,8 +163,8 @@ function forAnthropic(schema: JsonObject): FittedSchema {
 }
 
 /**
- * An object's schema in a form that the provider accepts; unchanged when it already is. Repairs only ever drop
- * constraints, so arguments must still be validated against the original.
+ * An object's schema in a form that the provider accepts; unchanged when it already is. Repairs
+ * only ever drop constraints, so arguments must still be validated against the original.
  */
 export function fitSchema(original: JsonObject, provider: Provider): FittedSchema {
   const asIs = (schema: JsonObject, strict = false): FittedSchema => ({
@@ -160,7 +177,9 @@ export function fitSchema(original: JsonObject, provider: Provider): FittedSchem
   const schema = { ...flat, type: 'object' };
   if (provider === 'anthropic') return forAnthropic(schema);
   if (provider === 'gemini') return asIs(forGemini(schema));
-  const strict = provider === 'openai-strict' ? forStrictMode(schema) : undefined;
-  if (!strict || !passes(strict, provider)) return asIs(schema);
+  if (provider !== 'openai-strict') return asIs(schema);
+
+  const strict = forStrictMode(schema);
+  if (!passes(strict, provider)) return asIs(schema);
   return { schema: strict, strict: true, restore: (args) => withoutNulls(args, schema) };
 }

@@ -8,15 +8,19 @@ export interface SchemaFault {
   message: string;
 }
 
+/**
+ * A reference that is not a pointer costs a walk of the whole schema, so only so many are checked.
+ */
 const MOST_REFS_FOLLOWED = 200;
+/** A level of schema takes two levels of JSON. The third leaves room for data such as `default`. */
+const JSON_LEVELS_PER_SCHEMA = 3;
+const KNOWN_DIALECT = /^https?:\/\/json-schema\.org\/(draft\/2020-12|draft-07)\/schema#?$/;
 
 /** 2020-12 unless `$schema` says otherwise; `undefined` for a dialect that we do not validate. */
 export function dialectOf(schema: unknown): '2020-12' | 'draft-07' | undefined {
   const declared = isObject(schema) ? schema.$schema : undefined;
   if (declared === undefined) return '2020-12';
-  const [, name] =
-    /^https?:\/\/json-schema\.org\/(draft\/2020-12|draft-07)\/schema#?$/.exec(String(declared)) ??
-    [];
+  const name = KNOWN_DIALECT.exec(String(declared))?.[1];
   if (!name) return undefined;
   return name === 'draft-07' ? 'draft-07' : '2020-12';
 }
@@ -26,8 +30,11 @@ export function inspectSchema(schema: unknown, limits: Limits): SchemaFault[] {
   const tooLarge = (what: string, limit: keyof Limits): SchemaFault[] => [
     { code: 'schema_too_large', message: overLimit(what, limit, limits).message },
   ];
-  // A level of schema takes two of JSON. This also bounds data under `default`, which the walk below skips.
-  if (deeperThan(schema, limits.schemaDepth * 3)) return tooLarge('Its nesting', 'schemaDepth');
+  // This also bounds data under `default`, which the walk below skips.
+  if (deeperThan(schema, limits.schemaDepth * JSON_LEVELS_PER_SCHEMA)) {
+    return tooLarge('Its nesting', 'schemaDepth');
+  }
+
   const refs = new Map<string, unknown>();
   let seen = 0;
   for (const { node, depth, resource } of subschemas(schema)) {
@@ -45,16 +52,15 @@ export function inspectSchema(schema: unknown, limits: Limits): SchemaFault[] {
   }
   let searches = 0;
   for (const [ref, resource] of refs) {
-    // Anything but a pointer costs a walk of the whole schema.
     if (!ref.startsWith('#/') && ++searches > MOST_REFS_FOLLOWED) continue;
     const local = ref.startsWith('#');
     if (resolveRef(local ? resource : schema, ref) !== undefined) continue;
-    if (local) faults.set('dangling_ref', `Its reference ${quote(ref)} points at nothing.`);
-    else
-      faults.set(
-        'remote_ref',
-        `It refers to another document, ${quote(ref)}, which is never fetched.`,
-      );
+    if (local) {
+      faults.set('dangling_ref', `Its reference ${quote(ref)} points at nothing.`);
+    } else {
+      const message = `It refers to another document, ${quote(ref)}, which is never fetched.`;
+      faults.set('remote_ref', message);
+    }
   }
   return [...faults].map(([code, message]) => ({ code, message }));
 }

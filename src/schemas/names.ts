@@ -2,6 +2,7 @@ import { sha256 } from '../system/json.js';
 
 /** The longest tool name that every provider and client takes. */
 const LONGEST = 63;
+const SUFFIX_LENGTH = 8;
 
 /** n8n's clean-up of the names that a model sees. */
 export function cleanName(name: string): string {
@@ -9,28 +10,28 @@ export function cleanName(name: string): string {
 }
 
 /**
- * `<server>_<tool>` for each pair, valid for every provider. Where names collide, all of them get a suffix from the
- * original pair, so that no name depends on the order of the servers.
+ * `<server>_<tool>` for each pair, valid for every provider. Where names collide, all of them get a
+ * suffix from the original pair, so that no name depends on the order of the servers.
  */
 export function portableNames(
   pairs: readonly (readonly [server: string, tool: string])[],
 ): string[] {
+  // Gemini takes no name that starts with a digit or a dash.
   const stems = pairs.map(([server, tool]) =>
     cleanName(`${server}_${tool}`).replace(/^(?=[\d-])/, '_'),
   );
   const names = stems.map((stem) => stem.slice(0, LONGEST));
-  // A suffixed name can in turn meet one that a server chose to look the same.
+  // A suffixed name can itself collide with another tool's name, so this repeats until all differ.
   for (let round = 0; ; round++) {
     const uses = new Map<string, number>();
     for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
     if (uses.size === names.length) return names;
     names.forEach((name, i) => {
       if (uses.get(name) === 1) return;
-      const suffix = sha256(JSON.stringify(pairs[i]) + (round === 0 ? '' : `${round}:${i}`)).slice(
-        0,
-        8,
-      );
-      names[i] = `${stems[i]?.slice(0, LONGEST - 9)}_${suffix}`;
+      const salt = round === 0 ? '' : `${round}:${i}`;
+      const hash = sha256(JSON.stringify(pairs[i]) + salt);
+      const suffix = `_${hash.slice(0, SUFFIX_LENGTH)}`;
+      names[i] = `${stems[i]?.slice(0, LONGEST - suffix.length)}${suffix}`;
     });
   }
 }

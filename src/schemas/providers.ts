@@ -16,7 +16,7 @@ export interface ProviderIssue {
   /** Into the input schema; absent for the tool's name. */
   pointer?: string;
   message: string;
-  /** True where the provider documents the rule or many have met it; false where it rests on one report. */
+  /** True for a rule that is documented or widely reported; false for one reported only once. */
   certain: boolean;
 }
 
@@ -28,11 +28,16 @@ export const STRICT_REJECTS = words(
   'allOf oneOf not if then else dependentRequired dependentSchemas',
 );
 export const GEMINI_FORMATS = words('enum date-time');
-export const GEMINI_KEYWORDS =
-  words(`type format title description nullable enum items properties required anyOf
-  default example minimum maximum minItems maxItems minLength maxLength minProperties maxProperties pattern
-  propertyOrdering`);
+export const GEMINI_KEYWORDS = words(
+  `type format title description nullable enum items properties required anyOf default example
+   minimum maximum minItems maxItems minLength maxLength minProperties maxProperties pattern
+   propertyOrdering`,
+);
+// The limits of OpenAI's strict mode.
+const STRICT_MAX_ENUM_VALUES = 1000;
+const STRICT_MAX_NESTING = 10;
 
+/** The tool names that each provider takes, as a pattern and in words. */
 const NAMES: Record<Provider, [RegExp, string]> = {
   openai: [/^[\w-]{1,64}$/, 'up to 64 letters, digits, _ and -'],
   'openai-strict': [/^[\w-]{1,64}$/, 'up to 64 letters, digits, _ and -'],
@@ -66,8 +71,9 @@ const lacksItems = (schema: JsonObject): boolean =>
 
 function checkRoot(schema: JsonObject, forbidden: readonly string[], report: Report): void {
   if (schema.type !== 'object') report('the root must have type "object"');
-  for (const keyword of forbidden)
+  for (const keyword of forbidden) {
     if (keyword in schema) report(`${keyword} is not allowed at the root`);
+  }
 }
 
 const openai: Rules = (schema, { depth }, report) => {
@@ -79,38 +85,51 @@ const openai: Rules = (schema, { depth }, report) => {
 const openaiStrict: Rules = (schema, place, report) => {
   openai(schema, place, report);
   if (typesOf(schema).includes('object')) {
-    if (schema.additionalProperties !== false)
+    if (schema.additionalProperties !== false) {
       report('an object needs additionalProperties: false');
+    }
     const required = new Set(requiredOf(schema));
-    if (Object.keys(propertiesOf(schema)).some((key) => !required.has(key)))
+    if (Object.keys(propertiesOf(schema)).some((key) => !required.has(key))) {
       report('every property must be required');
+    }
   }
-  if (!['type', 'anyOf', '$ref', 'enum', 'const'].some((keyword) => keyword in schema))
+  if (!['type', 'anyOf', '$ref', 'enum', 'const'].some((keyword) => keyword in schema)) {
     report('a type is needed');
-  for (const keyword of Object.keys(schema))
+  }
+  for (const keyword of Object.keys(schema)) {
     if (STRICT_REJECTS.has(keyword)) report(`${keyword} is not supported`);
-  if (typeof schema.format === 'string' && !STRICT_FORMATS.has(schema.format))
+  }
+  if (typeof schema.format === 'string' && !STRICT_FORMATS.has(schema.format)) {
     report('this format is not supported');
-  if ('$ref' in schema && Object.keys(schema).length > 1)
+  }
+  if ('$ref' in schema && Object.keys(schema).length > 1) {
     report('$ref allows no keyword beside it', false);
-  if (listOf(schema.enum).length > 1000) report('an enum may have at most 1,000 values');
-  if (place.pointer.split('/properties/').length > 11) report('objects may nest at most 10 levels');
+  }
+  if (listOf(schema.enum).length > STRICT_MAX_ENUM_VALUES) {
+    report('an enum may have at most 1,000 values');
+  }
+  const nesting = place.pointer.split('/properties/').length - 1;
+  if (nesting > STRICT_MAX_NESTING) report('objects may nest at most 10 levels');
 };
 
 const anthropic: Rules = (schema, { depth }, report) => {
   if (depth === 1) {
     checkRoot(schema, UNIONS, report);
     const key = Object.keys(propertiesOf(schema)).find((name) => !ANTHROPIC_KEY.test(name));
-    if (key !== undefined)
+    if (key !== undefined) {
       report(`${toPointer(['properties', key])} must be named with letters, digits, _, . and -`);
+    }
   }
-  if (typesOf(schema).some((type) => !JSON_TYPES.has(type as string)))
+  if (typesOf(schema).some((type) => !JSON_TYPES.has(type as string))) {
     report('the type is not one of JSON Schema');
-  if ('required' in schema && !Array.isArray(schema.required))
+  }
+  if ('required' in schema && !Array.isArray(schema.required)) {
     report('required must be a list of names');
+  }
   if (Array.isArray(schema.items)) report('items must be one schema', false);
   if (
-    [schema.exclusiveMinimum, schema.exclusiveMaximum].some((bound) => typeof bound === 'boolean')
+    typeof schema.exclusiveMinimum === 'boolean' ||
+    typeof schema.exclusiveMaximum === 'boolean'
   ) {
     report('an exclusive bound must be a number', false);
   }
@@ -118,29 +137,26 @@ const anthropic: Rules = (schema, { depth }, report) => {
 
 const gemini: Rules = (schema, { depth }, report) => {
   if (depth === 1) checkRoot(schema, [], report);
-  for (const keyword of Object.keys(schema).filter((name) => !GEMINI_KEYWORDS.has(name))) {
-    report(
-      `${keyword} is not supported`,
-      keyword === 'additionalProperties' || keyword === '$schema',
-    );
+  for (const keyword of Object.keys(schema)) {
+    if (GEMINI_KEYWORDS.has(keyword)) continue;
+    const certain = keyword === 'additionalProperties' || keyword === '$schema';
+    report(`${keyword} is not supported`, certain);
   }
   if (Array.isArray(schema.type)) report('type cannot be a list');
   if ('enum' in schema) {
     const values = listOf(schema.enum);
     const onOtherType = typesOf(schema).some((type) => type !== 'string');
-    if (onOtherType || values.some((value) => typeof value !== 'string'))
+    if (onOtherType || values.some((value) => typeof value !== 'string')) {
       report('enum is only for strings');
+    }
     if (values.includes('')) report('enum cannot hold an empty string', false);
   }
   if (lacksItems(schema)) report('an array needs items', false);
   if (schema.type !== 'object' && ('properties' in schema || 'required' in schema)) {
     report('properties and required are only for objects', false);
   }
-  if (
-    schema.type === 'string' &&
-    'format' in schema &&
-    !GEMINI_FORMATS.has(schema.format as string)
-  ) {
+  const hasUnknownFormat = 'format' in schema && !GEMINI_FORMATS.has(schema.format as string);
+  if (schema.type === 'string' && hasUnknownFormat) {
     report('this format is not supported', false);
   }
   if ('default' in schema && 'anyOf' in schema) report('default cannot stand beside anyOf', false);
@@ -148,25 +164,27 @@ const gemini: Rules = (schema, { depth }, report) => {
 
 const RULES: Record<Provider, Rules> = { openai, 'openai-strict': openaiStrict, anthropic, gemini };
 
-/** Why a provider would refuse a tool, the certain reasons first. For Gemini these are the rules of `parameters`. */
+/**
+ * Why a provider would refuse a tool, the certain reasons first. For Gemini these are the rules of
+ * `parameters`.
+ */
 export function checkTool(
   tool: { name: string; inputSchema: unknown },
   provider: Provider,
 ): ProviderIssue[] {
   const [pattern, form] = NAMES[provider];
-  const issues: ProviderIssue[] = pattern.test(tool.name)
-    ? []
-    : [{ message: `the name must be ${form}`, certain: true }];
+  const issues: ProviderIssue[] = [];
+  if (!pattern.test(tool.name)) issues.push({ message: `the name must be ${form}`, certain: true });
+
+  const refusesBooleans = provider === 'gemini' || provider === 'openai-strict';
   for (const place of subschemas(tool.inputSchema)) {
     const report: Report = (message, certain = true) =>
       issues.push({ pointer: place.pointer, message, certain });
-    if (isObject(place.node)) RULES[provider](place.node, place, report);
-    else if (typeof place.node !== 'boolean')
+    if (isObject(place.node)) {
+      RULES[provider](place.node, place, report);
+    } else if (typeof place.node !== 'boolean') {
       report('this is not a schema', provider === 'anthropic');
-    else if (
-      place.keyword !== 'additionalProperties' &&
-      (provider === 'gemini' || provider === 'openai-strict')
-    ) {
+    } else if (refusesBooleans && place.keyword !== 'additionalProperties') {
       report('true and false are not supported as schemas', false);
     }
   }

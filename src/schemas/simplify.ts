@@ -12,6 +12,8 @@ import {
 
 // References can multiply a schema at every level, so inlining stops after this many subschemas.
 const INLINING_BUDGET = 2000;
+/** Bounds the recursion for a long chain of references that never repeats. */
+const MAX_REF_DEPTH = 32;
 const DROPPED = new Set([
   '$schema',
   '$id',
@@ -30,28 +32,43 @@ const TYPE_SPELLINGS: Record<string, string> = {
   dict: 'object',
 };
 
+function standardType(type: unknown): string {
+  const name = String(type).toLowerCase();
+  return Object.hasOwn(TYPE_SPELLINGS, name) ? (TYPE_SPELLINGS[name] as string) : name;
+}
+
 /** Rewrites what older drafts and careless generators say into 2020-12. */
 function modernise(source: JsonObject): JsonObject {
   const schema = { ...source };
   const types = typesOf(schema)
-    .map((type) => String(type).toLowerCase())
-    .map((type) => (Object.hasOwn(TYPE_SPELLINGS, type) ? TYPE_SPELLINGS[type] : type) as string)
+    .map(standardType)
     .filter((type) => JSON_TYPES.has(type));
   schema.type = types.length > 1 ? [...new Set(types)] : types[0];
   if (!Array.isArray(schema.required)) schema.required = undefined;
   if (!isObject(schema.properties)) schema.properties = undefined;
+
+  // In draft-04, `exclusiveMinimum` is a flag on `minimum`. Since then it is the bound itself.
   for (const bound of ['Minimum', 'Maximum']) {
-    const [exclusive, inclusive] = [`exclusive${bound}`, bound.toLowerCase()];
-    if (typeof schema[exclusive] === 'boolean')
-      schema[exclusive] = schema[exclusive] ? schema[inclusive] : undefined;
+    const exclusive = `exclusive${bound}`;
+    if (schema[exclusive] === true) schema[exclusive] = schema[bound.toLowerCase()];
+    else if (schema[exclusive] === false) schema[exclusive] = undefined;
   }
-  if (Array.isArray(schema.items)) [schema.prefixItems, schema.items] = [schema.items, undefined];
-  if (types.includes('array'))
+
+  // Before 2020-12, a list under `items` described a tuple.
+  if (Array.isArray(schema.items)) {
+    schema.prefixItems = schema.items;
+    schema.items = undefined;
+  }
+  if (types.includes('array')) {
     schema.items ??= schema.prefixItems ? { anyOf: schema.prefixItems } : {};
+  }
   return compact(schema);
 }
 
-/** The schema without references, booleans for schemas, or faults. A cycle ends in a schema with only its type. */
+/**
+ * The schema with references inlined, `true` and `false` written as objects, and invalid keywords
+ * mended. A reference that would form a cycle keeps only its target's type.
+ */
 export function simplify(root: JsonObject): JsonObject {
   let budget = INLINING_BUDGET;
   function visit(node: unknown, inside: readonly unknown[]): JsonObject {
@@ -61,20 +78,23 @@ export function simplify(root: JsonObject): JsonObject {
     const kept = Object.fromEntries(
       Object.entries(rest).filter(([keyword]) => !DROPPED.has(keyword)),
     );
-    const schema = mapSubschemas(modernise(kept), (child, [keyword]) =>
-      keyword === 'additionalProperties' && typeof child === 'boolean'
-        ? child
-        : visit(child, inside),
-    );
+    const schema = mapSubschemas(modernise(kept), (child, [keyword]) => {
+      const staysBoolean = keyword === 'additionalProperties' && typeof child === 'boolean';
+      return staysBoolean ? child : visit(child, inside);
+    });
     const target = resolveRef(root, $ref);
     if (!isObject(target)) return schema;
-    const stop = budget <= 0 || inside.length > 32 || inside.includes(target);
-    return { ...visit(stop ? { type: target.type } : target, [...inside, target]), ...schema };
+    const stop = budget <= 0 || inside.length > MAX_REF_DEPTH || inside.includes(target);
+    const inlined = visit(stop ? { type: target.type } : target, [...inside, target]);
+    return { ...inlined, ...schema };
   }
   return visit(root, [root]);
 }
 
-/** One object with the properties of all branches. It admits more than the original, which still judges the call. */
+/**
+ * One object schema with the properties of all branches. It admits more than the original does, so
+ * a call's arguments must still be validated against the original.
+ */
 export function flattenUnions(schema: JsonObject): JsonObject {
   const { anyOf: _any, oneOf: _one, allOf: _all, ...flat } = schema;
   const properties = new Map(
@@ -89,8 +109,9 @@ export function flattenUnions(schema: JsonObject): JsonObject {
         if (!forms.some((form) => sameJson(form, value))) properties.set(key, [...forms, value]);
       }
       for (const key of requiredOf(branch)) {
-        if (union === 'allOf' || branches.every((other) => requiredOf(other).includes(key)))
-          required.add(key);
+        const isAlwaysRequired =
+          union === 'allOf' || branches.every((other) => requiredOf(other).includes(key));
+        if (isAlwaysRequired) required.add(key);
       }
     }
   }

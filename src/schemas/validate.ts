@@ -10,12 +10,17 @@ import type { JsonSchema } from './walk.js';
 /** Says what is wrong with a value, or nothing when it is valid. */
 export type Validator = (value: unknown) => string | undefined;
 
+// A server chooses the text of its schema, so the messages that quote it are cut to these lengths.
+const MAX_FAULTS_LENGTH = 400;
+const MAX_CAUSE_LENGTH = 200;
+
 const DIALECTS = {
   '2020-12': lazy(async () => (await import('ajv/dist/2020.js')).default.Ajv2020),
   'draft-07': lazy(async () => (await import('ajv')).default.Ajv),
 };
 
-// Patterns written for other languages often use escapes that JavaScript takes only without the `u` flag.
+// Patterns written for other languages often use escapes that JavaScript takes only without the `u`
+// flag.
 const tolerantRegExp = Object.assign(
   (pattern: string, flags: string): RegExp => {
     try {
@@ -29,10 +34,14 @@ const tolerantRegExp = Object.assign(
 
 function describe({ instancePath, message, params }: ErrorObject): string {
   const detail = params.allowedValues ?? params.additionalProperty ?? params.allowedValue;
-  return `${instancePath || 'the value'} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
+  const fault = `${instancePath || 'the value'} ${message}`;
+  return detail === undefined ? fault : `${fault}: ${JSON.stringify(detail)}`;
 }
 
-/** Throws `invalid_input` for a schema that cannot be used. `format` is a note, as 2020-12 has it. */
+/**
+ * Throws `invalid_input` for a schema that cannot be used. `format` is not checked, which is the
+ * default in JSON Schema 2020-12.
+ */
 export async function compileValidator(
   schema: JsonSchema,
   limits: Limits = DEFAULT_LIMITS,
@@ -53,11 +62,13 @@ export async function compileValidator(
   try {
     // Ajv would turn `$async` into a validator whose promise always looks like a pass.
     const validate = ajv.compile(isObject(schema) ? { ...schema, $async: undefined } : schema);
-    return (value) =>
-      validate(value)
-        ? undefined
-        : cleanText((validate.errors ?? []).map(describe).join('; '), 400);
+    return (value) => {
+      if (validate(value)) return undefined;
+      const faults = (validate.errors ?? []).map(describe);
+      return cleanText(faults.join('; '), MAX_FAULTS_LENGTH);
+    };
   } catch (error) {
-    throw invalidInput(`The schema cannot be used: ${cleanText(messageOf(error), 200)}.`);
+    const cause = cleanText(messageOf(error), MAX_CAUSE_LENGTH);
+    throw invalidInput(`The schema cannot be used: ${cause}.`);
   }
 }

@@ -9,10 +9,12 @@ import {
 
 export type JsonSchema = JsonObject | boolean;
 
-// Only these keywords hold schemas. What stands under `const`, `enum`, `default` or `examples` is data.
+// Only these keywords hold schemas. What stands under `const`, `enum`, `default` or `examples` is
+// data.
 const HOLDS_SCHEMAS = new Set(
-  `items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties
-   propertyNames contentSchema not if then else allOf anyOf oneOf`.split(/\s+/),
+  `items prefixItems additionalItems unevaluatedItems contains additionalProperties
+   unevaluatedProperties propertyNames contentSchema not if then else
+   allOf anyOf oneOf`.split(/\s+/),
 );
 const HOLDS_NAMED_SCHEMAS = new Set(
   'properties patternProperties dependentSchemas dependencies $defs definitions'.split(' '),
@@ -51,6 +53,9 @@ export interface Place {
   resource: unknown;
 }
 
+/**
+ * Whether a schema is a document of its own. In draft-07, an `$id` of `#name` is only an anchor.
+ */
 export function hasOwnId(schema: unknown): boolean {
   return isObject(schema) && typeof schema.$id === 'string' && !schema.$id.startsWith('#');
 }
@@ -84,6 +89,17 @@ export function localPath(ref: unknown): string[] | undefined {
   }
 }
 
+function hasAnchor(schema: JsonObject, anchor: string, ref: string): boolean {
+  return schema.$anchor === anchor || schema.$dynamicAnchor === anchor || schema.$id === ref;
+}
+
+/** Whether a schema's `$id` names `document`. Either of the two may be a relative URL. */
+function isDocument(schema: JsonObject, document: string): boolean {
+  const id = hasOwnId(schema) ? String(schema.$id).replace(/#$/, '') : '';
+  if (!id) return false;
+  return id === document || id.endsWith(`/${document}`) || document.endsWith(`/${id}`);
+}
+
 /** What a reference within the same document points at. Nothing is ever fetched. */
 export function resolveRef(root: unknown, ref: unknown): unknown {
   const path = localPath(ref);
@@ -92,20 +108,8 @@ export function resolveRef(root: unknown, ref: unknown): unknown {
   const [document = '', fragment = ''] = ref.split('#');
   for (const { node } of subschemas(root)) {
     if (!isObject(node)) continue;
-    if (
-      document === '' &&
-      (node.$anchor === fragment || node.$dynamicAnchor === fragment || node.$id === ref)
-    ) {
-      return node;
-    }
-    const id = hasOwnId(node) ? String(node.$id).replace(/#$/, '') : undefined;
-    if (
-      document !== '' &&
-      id &&
-      (id === document || id.endsWith(`/${document}`) || document.endsWith(`/${id}`))
-    ) {
-      return resolveRef(node, `#${fragment}`);
-    }
+    if (document === '' && hasAnchor(node, fragment, ref)) return node;
+    if (document !== '' && isDocument(node, document)) return resolveRef(node, `#${fragment}`);
   }
   return undefined;
 }

@@ -10,16 +10,27 @@ export interface WrapOptions {
 
 export interface WrappedSchema {
   schema: JsonObject;
-  /** Whether values need wrapping. Decide by this, never by shape: an object may have its own `input`. */
+  /**
+   * Whether values need wrapping. A schema's shape cannot tell, since an object that is not wrapped
+   * may have a property named `input` too.
+   */
   wrapped: boolean;
 }
 
+// Keywords that hint at the type of a schema that does not state one.
 const ABOUT_OBJECTS = /^(\w*[pP]roperties|required|propertyNames|dependent\w+|dependencies)$/;
-const ABOUT_OTHERS =
-  /^(\w*[iI]tems|\w*[cC]ontains|m(in|ax)Length|pattern|format|\w*[mM](in|ax)imum|multipleOf|not|if)$/;
+const ABOUT_OTHERS = [
+  /^(\w*[iI]tems|\w*[cC]ontains)$/,
+  /^(m(in|ax)Length|pattern|format)$/,
+  /^(\w*[mM](in|ax)imum|multipleOf)$/,
+  /^(not|if)$/,
+];
 const DEFINITIONS = ['$defs', 'definitions'];
 
-/** True for a schema that plainly describes only objects, false when it plainly admits others. */
+/**
+ * True for a schema that plainly describes only objects, false when it plainly admits other values,
+ * and `undefined` when it gives no sign.
+ */
 function describesObjects(
   schema: unknown,
   root: unknown,
@@ -39,26 +50,33 @@ function describesObjects(
   if (all.includes(false) || any.includes(false)) return false;
   const keywords = Object.keys(schema);
   if (any.includes(true) || keywords.some((keyword) => ABOUT_OBJECTS.test(keyword))) return true;
-  return keywords.some((keyword) => ABOUT_OTHERS.test(keyword)) ? false : undefined;
+  const isAboutOthers = (keyword: string): boolean =>
+    ABOUT_OTHERS.some((kind) => kind.test(keyword));
+  return keywords.some(isAboutOthers) ? false : undefined;
 }
 
 /** Points local references at where their targets stand once the schema has moved under `key`. */
 function rebase(schema: unknown, key: string): unknown {
   if (!isObject(schema) || hasOwnId(schema)) return schema;
-  return mapValues(
-    mapSubschemas(schema, (child) => rebase(child, key)),
-    (value, keyword) => {
-      const path = keyword === '$ref' || keyword === '$dynamicRef' ? localPath(value) : undefined;
-      return !path || DEFINITIONS.includes(path[0] ?? '')
-        ? value
-        : `#/properties/${key}${String(value).slice(1)}`;
-    },
-  );
+  const rebased = mapSubschemas(schema, (child) => rebase(child, key));
+  return mapValues(rebased, (value, keyword) => {
+    if (keyword !== '$ref' && keyword !== '$dynamicRef') return value;
+    const path = localPath(value);
+    // Definitions stay at the root, so references to them still hold.
+    if (!path || DEFINITIONS.includes(path[0] ?? '')) return value;
+    return `#/properties/${key}${String(value).slice(1)}`;
+  });
 }
 
 /**
- * Makes any schema an object's, as MCP needs for inputs and, before 2026-07-28, for outputs. Any other schema moves
- * whole under one required property. An object's schema comes back unchanged, or with the `type` that it lacked.
+ * Makes any schema describe an object, as MCP needs for inputs and, before 2026-07-28, for outputs.
+ * An object's schema comes back unchanged, or with the `type` that it lacked. Any other schema
+ * moves whole under one required property.
+ *
+ * @example
+ * const { schema, wrapped } = wrapSchema({ type: 'string' }, 'input');
+ * // schema: { type: 'object', properties: { input: { type: 'string' } }, required: ['input'] }
+ * // wrapped: true
  */
 export function wrapSchema(
   schema: JsonSchema | undefined,
@@ -70,8 +88,9 @@ export function wrapSchema(
     if (source.type === 'object') return { schema: source, wrapped: false };
     // With no evidence either way: arguments are an object, while a result can be anything.
     const byDefault = direction === 'input' || Object.keys(source).length === 0;
-    if (describesObjects(source, source) ?? byDefault)
+    if (describesObjects(source, source) ?? byDefault) {
       return { schema: { type: 'object', ...source }, wrapped: false };
+    }
   }
   const key = options?.key ?? direction;
   const around = (inner: unknown): JsonObject => ({
@@ -81,27 +100,45 @@ export function wrapSchema(
   });
   if (!isObject(source)) return { schema: around(source), wrapped: true };
   // A schema with an `$id` is a document of its own, and its references move with it.
-  if (hasOwnId(source))
+  if (hasOwnId(source)) {
     return { schema: compact({ $schema: source.$schema, ...around(source) }), wrapped: true };
+  }
   const { $schema, $defs, definitions, ...inner } = rebase(source, key) as JsonObject;
   return { schema: compact({ $schema, ...around(inner), $defs, definitions }), wrapped: true };
 }
 
-/** The value as it travels under the schema that `wrapSchema` gave. */
+/**
+ * Turns a value of the original schema into one of the schema that `wrapSchema` gave.
+ *
+ * @example
+ * const wrapping = wrapSchema({ type: 'number' }, 'output');
+ * wrapValue(42, wrapping); // { output: 42 }
+ */
 export function wrapValue(value: unknown, { schema, wrapped }: WrappedSchema): unknown {
   return wrapped ? { [String(listOf(schema.required)[0])]: value } : value;
 }
 
-/** The value as the original schema describes it. */
+/**
+ * Turns a value of the schema that `wrapSchema` gave back into one of the original schema.
+ *
+ * @example
+ * const wrapping = wrapSchema({ type: 'string' }, 'input');
+ * unwrapValue({ input: 'hi' }, wrapping); // 'hi'
+ */
 export function unwrapValue(value: unknown, { schema, wrapped }: WrappedSchema): unknown {
   return wrapped ? own(value, String(listOf(schema.required)[0])) : value;
 }
 
-/** The same schema with `{}` for `true`, since SDK 1.x clients lose the whole tool list over a boolean property. */
+/**
+ * The same schema with `{}` for `true`, since SDK 1.x clients lose the whole tool list over a
+ * boolean property.
+ */
 export function withoutBooleanProperties(schema: JsonObject): JsonObject {
-  const spelled = (child: unknown): unknown =>
-    typeof child !== 'boolean' ? child : child ? {} : { not: {} };
-  return isObject(schema.properties)
-    ? { ...schema, properties: mapValues(schema.properties, spelled) }
-    : schema;
+  if (!isObject(schema.properties)) return schema;
+  const properties = mapValues(schema.properties, (child) => {
+    if (child === true) return {};
+    if (child === false) return { not: {} };
+    return child;
+  });
+  return { ...schema, properties };
 }

@@ -10,132 +10,178 @@ interface Scope {
 }
 
 function toJsonSchema(schema: unknown): unknown {
-  if (isObject(schema) && '_zod' in schema)
+  if (isObject(schema) && '_zod' in schema) {
     return z.toJSONSchema(schema as unknown as z.ZodType, { io: 'input', unrepresentable: 'any' });
+  }
   if (!own(own(schema, '_def'), 'typeName')) return schema;
   // Loaded only for a zod 3 schema. Given one of zod 4, it would quietly describe "anything".
   const { zodToJsonSchema } = createRequire(import.meta.url)('zod-to-json-schema');
   return zodToJsonSchema(schema);
 }
 
-/** Follows references, and gives `undefined` at a cycle. */
-function enter(node: unknown, scope: Scope): [JsonObject, Scope] | undefined {
-  if (!isObject(node)) return [{}, scope];
-  if (scope.inside.includes(node)) return undefined;
-  const inner = { ...scope, inside: [...scope.inside, node] };
-  const { $ref, ...rest } = node;
-  const target =
-    $ref === undefined
-      ? ([{}, inner] as [JsonObject, Scope])
-      : enter(resolveRef(scope.root, $ref), inner);
-  return target && [{ ...target[0], ...rest }, target[1]];
+/** A schema with its references followed, and the scope for what is inside it. */
+interface Entered {
+  schema: JsonObject;
+  scope: Scope;
 }
 
+interface Description {
+  /** What follows the field's name on its line. */
+  type: string;
+  /** The lines under it: an object's fields, or a union's branches. */
+  below: string[];
+}
+
+const INDENT = '  ';
+const RECURSIVE = '(recursive)';
+
+/** Follows references, and gives `undefined` at a cycle. */
+function enter(node: unknown, outer: Scope): Entered | undefined {
+  if (!isObject(node)) return { schema: {}, scope: outer };
+  if (outer.inside.includes(node)) return undefined;
+  const scope = { ...outer, inside: [...outer.inside, node] };
+  const { $ref, ...rest } = node;
+  if ($ref === undefined) return { schema: rest, scope };
+  const target = enter(resolveRef(scope.root, $ref), scope);
+  return target && { schema: { ...target.schema, ...rest }, scope: target.scope };
+}
+
+/** zod gives every integer the bounds of a safe one, which say nothing and so do not count. */
+function isBound(value: unknown): boolean {
+  return typeof value === 'number' && Math.abs(value) < Number.MAX_SAFE_INTEGER;
+}
+
+function rangeOf(min: unknown, max: unknown, unit: string): string | undefined {
+  if (isBound(min) && isBound(max)) return `${min}..${max}${unit}`;
+  if (isBound(min)) return `min ${min}${unit}`;
+  if (isBound(max)) return `max ${max}${unit}`;
+  return undefined;
+}
+
+/** Such as ` [1..64 chars, email]`; empty for a schema without limits. */
 function limitsOf(schema: JsonObject): string {
-  const range = (low: unknown, high: unknown, unit: string): string[] => {
-    // zod gives every integer the bounds of a safe one, which say nothing.
-    const [min, max] = [low, high].map((bound) =>
-      typeof bound === 'number' && Math.abs(bound) < Number.MAX_SAFE_INTEGER ? bound : undefined,
-    );
-    if (min === undefined && max === undefined) return [];
-    return [
-      `${min === undefined ? `max ${max}` : max === undefined ? `min ${min}` : `${min}..${max}`}${unit}`,
-    ];
-  };
   const parts = [
-    ...range(schema.minLength, schema.maxLength, ' chars'),
-    ...range(schema.minimum, schema.maximum, ''),
-    ...range(schema.minItems, schema.maxItems, ' items'),
-    ...(typeof schema.exclusiveMinimum === 'number' ? [`over ${schema.exclusiveMinimum}`] : []),
-    ...(typeof schema.exclusiveMaximum === 'number' ? [`under ${schema.exclusiveMaximum}`] : []),
-    ...(schema.format ? [String(schema.format)] : []),
-  ];
+    rangeOf(schema.minLength, schema.maxLength, ' chars'),
+    rangeOf(schema.minimum, schema.maximum, ''),
+    rangeOf(schema.minItems, schema.maxItems, ' items'),
+  ].filter(Boolean);
+  if (typeof schema.exclusiveMinimum === 'number') parts.push(`over ${schema.exclusiveMinimum}`);
+  if (typeof schema.exclusiveMaximum === 'number') parts.push(`under ${schema.exclusiveMaximum}`);
+  if (schema.format) parts.push(String(schema.format));
   return parts.length > 0 ? ` [${parts.join(', ')}]` : '';
 }
 
-const branchesOf = (schema: JsonObject): unknown[] => [
-  ...listOf(schema.anyOf),
-  ...listOf(schema.oneOf),
-];
-const constantOf = (schema: unknown): unknown =>
-  own(schema, 'const') ??
-  (listOf(own(schema, 'enum')).length === 1 ? listOf(own(schema, 'enum'))[0] : undefined);
+function branchesOf(schema: JsonObject): unknown[] {
+  return [...listOf(schema.anyOf), ...listOf(schema.oneOf)];
+}
 
+/** The one value that a schema allows, if it allows only one. */
+function constantOf(schema: unknown): unknown {
+  const values = listOf(own(schema, 'enum'));
+  return own(schema, 'const') ?? (values.length === 1 ? values[0] : undefined);
+}
+
+function inlineArray(schema: JsonObject, scope: Scope): string {
+  const items = [schema.prefixItems ?? schema.items].flat();
+  return `array of <${inlineAll(items, scope, ', ')}>`;
+}
+
+function inlineObject(schema: JsonObject, scope: Scope): string {
+  const required = requiredOf(schema);
+  const fields = Object.entries(propertiesOf(schema)).map(([key, field]) => {
+    const name = required.includes(key) ? key : `${key}?`;
+    return `${name}: ${inlineType(field, scope)}`;
+  });
+  if (fields.length > 0) return `{ ${fields.join(', ')} }`;
+  if (!isObject(schema.additionalProperties)) return 'object';
+  return `map of <${inlineType(schema.additionalProperties, scope)}>`;
+}
+
+function inlineAll(nodes: unknown[], scope: Scope, separator: string): string {
+  return nodes.map((node) => inlineType(node, scope)).join(separator);
+}
+
+/** A schema on one line, much as TypeScript would write it. */
 function inlineType(node: unknown, outer: Scope): string {
-  const [schema, scope] = enter(node, outer) ?? [];
-  if (!schema || !scope) return '(recursive)';
+  const entered = enter(node, outer);
+  if (!entered) return RECURSIVE;
+  const { schema, scope } = entered;
+
   const values = 'const' in schema ? [schema.const] : listOf(schema.enum);
   if (values.length > 0) return values.map((value) => JSON.stringify(value)).join(' | ');
-  if (branchesOf(schema).length > 0)
-    return branchesOf(schema)
-      .map((branch) => inlineType(branch, scope))
-      .join(' | ');
-  if (schema.allOf)
-    return listOf(schema.allOf)
-      .map((part) => inlineType(part, scope))
-      .join(' & ');
-  const named = typesOf(schema).map((type) => {
-    if (type === 'array')
-      return `array of <${[schema.prefixItems ?? schema.items]
-        .flat()
-        .map((item) => inlineType(item, scope))
-        .join(', ')}>`;
-    if (type !== 'object') return String(type);
-    const fields = Object.entries(propertiesOf(schema)).map(
-      ([key, field]) =>
-        `${key}${requiredOf(schema).includes(key) ? '' : '?'}: ${inlineType(field, scope)}`,
-    );
-    if (fields.length > 0) return `{ ${fields.join(', ')} }`;
-    return isObject(schema.additionalProperties)
-      ? `map of <${inlineType(schema.additionalProperties, scope)}>`
-      : 'object';
+  const branches = branchesOf(schema);
+  if (branches.length > 0) return inlineAll(branches, scope, ' | ');
+  if (schema.allOf) return inlineAll(listOf(schema.allOf), scope, ' & ');
+
+  const types = typesOf(schema).map((type) => {
+    if (type === 'array') return inlineArray(schema, scope);
+    if (type === 'object') return inlineObject(schema, scope);
+    return String(type);
   });
-  return (named.join(' | ') || 'any') + limitsOf(schema);
+  return (types.join(' | ') || 'any') + limitsOf(schema);
 }
 
-/** What follows a field's name, and the lines below it. */
-function describe(
-  schema: JsonObject,
-  scope: Scope,
-  indent: string,
-): [type: string, below: string[]] {
-  if (Object.keys(propertiesOf(schema)).length > 0)
-    return ['object', fieldLines(schema, scope, indent)];
-  const items = schema.type === 'array' ? enter(schema.items, scope) : undefined;
-  const [itemType, itemLines] = items ? describe(...items, indent) : ['', []];
-  if (itemLines.length > 0) return [`array of <${itemType}>${limitsOf(schema)}`, itemLines];
-  const branches = branchesOf(schema).map((branch) => enter(branch, scope)?.[0]);
-  if (branches.length < 2 || !branches.every((branch) => branch?.type === 'object'))
-    return [inlineType({ ...schema }, scope), []];
-  const tag = Object.keys(propertiesOf(branches[0])).find((key) =>
-    branches.every((branch) => constantOf(propertiesOf(branch)[key]) !== undefined),
-  );
-  const label = (branch: unknown): string =>
-    tag ? `${tag} = ${JSON.stringify(constantOf(propertiesOf(branch)[tag]))}: ` : '';
-  const lines = branchesOf(schema).map(
-    (branch, i) => `${indent}| ${label(branches[i])}${inlineType(branch, scope)}`,
-  );
-  return [tag ? `one of <discriminated by "${tag}">` : 'one of', lines];
+/** A union of objects, one branch a line; `undefined` for any other schema. */
+function describeUnion({ schema, scope }: Entered, indent: string): Description | undefined {
+  const branches = branchesOf(schema);
+  const objects = branches.map((branch) => enter(branch, scope)?.schema);
+  if (objects.length < 2 || !objects.every((object) => object?.type === 'object')) return undefined;
+
+  // The tag is the property that has a constant value in every branch, and so tells them apart.
+  const valueIn = (object: unknown, key: string): unknown => constantOf(propertiesOf(object)[key]);
+  const isTag = (key: string): boolean =>
+    objects.every((object) => valueIn(object, key) !== undefined);
+  const tag = Object.keys(propertiesOf(objects[0])).find(isTag);
+  const below = branches.map((branch, i) => {
+    const label = tag ? `${tag} = ${JSON.stringify(valueIn(objects[i], tag))}: ` : '';
+    return `${indent}| ${label}${inlineType(branch, scope)}`;
+  });
+  return { type: tag ? `one of <discriminated by "${tag}">` : 'one of', below };
 }
 
-function fieldLines(parent: JsonObject, outer: Scope, indent: string): string[] {
-  return Object.entries(propertiesOf(parent)).flatMap(([key, node]) => {
-    const entered = enter(node, outer);
-    const [type, below] = entered ? describe(...entered, `${indent}  `) : ['(recursive)', []];
-    const { description, default: fallback } = entered?.[0] ?? {};
-    const required = requiredOf(parent).includes(key);
-    const marks = `${required ? ' (required)' : ''}${fallback === undefined ? '' : ` (default: ${JSON.stringify(fallback)})`}`;
-    return [
-      `${indent}${key}${required ? '' : '?'}: ${type}${marks}${description ? ` — ${description}` : ''}`,
-      ...below,
-    ];
+function describe(entered: Entered | undefined, indent: string): Description {
+  if (!entered) return { type: RECURSIVE, below: [] };
+  const { schema, scope } = entered;
+  if (Object.keys(propertiesOf(schema)).length > 0) {
+    return { type: 'object', below: fieldLines(entered, indent) };
+  }
+  if (schema.type === 'array') {
+    const { type, below } = describe(enter(schema.items, scope), indent);
+    if (below.length > 0) return { type: `array of <${type}>${limitsOf(schema)}`, below };
+  }
+  return describeUnion(entered, indent) ?? { type: inlineType(schema, scope), below: [] };
+}
+
+function fieldLines({ schema, scope }: Entered, indent: string): string[] {
+  const required = requiredOf(schema);
+  return Object.entries(propertiesOf(schema)).flatMap(([key, node]) => {
+    const field = enter(node, scope);
+    const { type, below } = describe(field, indent + INDENT);
+    const { description, default: fallback } = field?.schema ?? {};
+    let line = required.includes(key) ? `${key}: ${type} (required)` : `${key}?: ${type}`;
+    if (fallback !== undefined) line += ` (default: ${JSON.stringify(fallback)})`;
+    if (description) line += ` — ${description}`;
+    return [indent + line, ...below];
   });
 }
 
-/** A JSON Schema, or a zod 3 or zod 4 schema, as one line for each field, in the form that n8n's prompts use. */
+/**
+ * A JSON Schema, or a zod 3 or zod 4 schema, as one indented line for each field, in the form that
+ * n8n's prompts use.
+ *
+ * @example
+ * jsonSchemaToCompactText({
+ *   type: 'object',
+ *   properties: { query: { type: 'string' }, limit: { type: 'integer', maximum: 50 } },
+ *   required: ['query'],
+ * });
+ * // '  query: string (required)\n  limit?: integer [max 50]'
+ */
 export function jsonSchemaToCompactText(schema: unknown): string {
   const root = toJsonSchema(schema);
-  const [entered, scope] = enter(root, { root, inside: [] }) ?? [{}, { root, inside: [] }];
-  const [type, lines] = describe(entered, scope, '  ');
-  return (type === 'object' && lines.length > 0 ? lines : [`  ${type}`, ...lines]).join('\n');
+  const scope = { root, inside: [] };
+  const { type, below } = describe(enter(root, scope) ?? { schema: {}, scope }, INDENT);
+  const isObjectWithFields = type === 'object' && below.length > 0;
+  const lines = isObjectWithFields ? below : [INDENT + type, ...below];
+  return lines.join('\n');
 }
