@@ -21,31 +21,36 @@ const OPS = ['add', 'remove', 'replace', 'move', 'copy', 'test'];
 const POINTER = /^(\/([^~/]|~[01])*)*$/;
 const INDEX = /^(0|[1-9]\d*)$/;
 
+/**
+ * How many times the size limit a patch may copy in all. The message in `#put` says "a quarter".
+ */
+const COPY_ALLOWANCE = 4;
+
 function refuse(code: string, path: string, message: string): PatchbayError {
   return new PatchbayError(code, message, { path });
 }
 
 /** Checks the form of one operation. */
 function toOperation(value: unknown): PatchOperation {
-  if (!isObject(value))
+  if (!isObject(value)) {
     throw refuse('invalid_operation', '', 'An operation must be an object with "op" and "path".');
+  }
   const path = typeof value.path === 'string' ? value.path : '';
   if (!OPS.includes(value.op as string)) {
     const given =
       typeof value.op === 'string' ? `${quote(value.op)} is not an op` : '"op" is missing';
     throw refuse('unknown_op', path, `${given}. Use one of ${OPS.join(', ')}.`);
   }
-  for (const member of value.op === 'move' || value.op === 'copy' ? ['path', 'from'] : ['path']) {
+  const hasSource = value.op === 'move' || value.op === 'copy';
+  for (const member of hasSource ? ['path', 'from'] : ['path']) {
     const pointer = value[member];
     if (typeof pointer !== 'string' || !POINTER.test(pointer)) {
-      throw refuse(
-        'invalid_pointer',
-        path,
-        `"${member}" must be a JSON Pointer, such as /mcpServers/0/url.`,
-      );
+      const message = `"${member}" must be a JSON Pointer, such as /mcpServers/0/url.`;
+      throw refuse('invalid_pointer', path, message);
     }
-    if (fromPointer(pointer).includes('__proto__'))
+    if (fromPointer(pointer).includes('__proto__')) {
       throw refuse('forbidden_key', path, '__proto__ is not allowed.');
+    }
   }
   if (['add', 'replace', 'test'].includes(value.op as string) && value.value === undefined) {
     throw refuse('invalid_operation', path, `"${value.op}" needs a "value".`);
@@ -53,7 +58,10 @@ function toOperation(value: unknown): PatchOperation {
   return value as PatchOperation;
 }
 
-/** The library also finds inherited names and indexes such as `01`, so every pointer is followed here first. */
+/**
+ * The value at a pointer. With `toAdd`, the last key need not exist yet. Every pointer is checked
+ * here first, because fast-json-patch would also accept inherited names and indexes such as `01`.
+ */
 function follow(document: unknown, pointer: string, toAdd = false): unknown {
   const keys = fromPointer(pointer);
   return keys.reduce((parent, key, i) => {
@@ -61,10 +69,11 @@ function follow(document: unknown, pointer: string, toAdd = false): unknown {
     const where = pointer.split('/', i + 1).join('/') || 'the root';
     if (Array.isArray(parent)) {
       if (isNew && key === '-') return undefined;
-      if (INDEX.test(key) && Number(key) < parent.length + Number(isNew))
-        return parent[Number(key)];
-      const message = `${quote(key)} is not an index of ${where}, which has ${parent.length} items.`;
-      throw refuse('path_not_found', pointer, `${message}${isNew ? ' Use "-" to append.' : ''}`);
+      const lastIndex = isNew ? parent.length : parent.length - 1;
+      if (INDEX.test(key) && Number(key) <= lastIndex) return parent[Number(key)];
+      const hint = isNew ? ' Use "-" to append.' : '';
+      const list = `${where}, which has ${parent.length} items`;
+      throw refuse('path_not_found', pointer, `${quote(key)} is not an index of ${list}.${hint}`);
     }
     if (isObject(parent) && (isNew || Object.hasOwn(parent, key))) return own(parent, key);
     const hint = isObject(parent) ? ' Use "add" to create it.' : '';
@@ -72,7 +81,9 @@ function follow(document: unknown, pointer: string, toAdd = false): unknown {
   }, document);
 }
 
-/** A copy of a document that takes operations one at a time, and holds the size limits after each. */
+/**
+ * A copy of a document that takes operations one at a time, and checks the size limits after each.
+ */
 export class Patching {
   document: unknown;
   readonly #limits: Limits;
@@ -115,27 +126,30 @@ export class Patching {
     const present = follow(this.document, path, op === 'add');
     const tooLarge = (what: string, limit: keyof Limits): PatchbayError =>
       refuse('too_large', path, overLimit(what, limit, this.#limits).message);
-    if (deeperThan(value, this.#limits.configDepth - keys.length))
+    if (deeperThan(value, this.#limits.configDepth - keys.length)) {
       throw tooLarge('The nesting', 'configDepth');
+    }
+
+    // Adding to a list moves the item that is there. Anywhere else, the present value is replaced.
     const inserts =
       op === 'add' && keys.length > 0 && Array.isArray(valueAt(this.document, keys.slice(0, -1)));
     const bytes = jsonBytes(value);
     const growth = bytes - (inserts ? 0 : jsonBytes(present));
     this.#bytes += growth;
     this.#copiedBytes += bytes;
-    if (growth > 0 && this.#bytes > this.#limits.configBytes)
+    if (growth > 0 && this.#bytes > this.#limits.configBytes) {
       throw tooLarge('The document', 'configBytes');
-    // Copying and removing a large value a thousand times stays small, and would take minutes.
-    if (this.#copiedBytes > 4 * this.#limits.configBytes)
+    }
+    // A patch that copies and removes a large value a thousand times never makes the document too
+    // large, but would take minutes.
+    if (this.#copiedBytes > COPY_ALLOWANCE * this.#limits.configBytes) {
       throw tooLarge('A quarter of the data copied', 'configBytes');
+    }
     const operation = { op, path, value: structuredClone(value) };
-    this.document = jsonPatch.applyOperation(
-      this.document,
-      operation,
-      false,
-      true,
-      false,
-    ).newDocument;
+    // No second validation, change in place, and no ban on keys such as `constructor/prototype`,
+    // which are plain data here: `follow` reaches only own properties.
+    const applied = jsonPatch.applyOperation(this.document, operation, false, true, false);
+    this.document = applied.newDocument;
   }
 }
 
@@ -145,10 +159,12 @@ export function eachOperation(
   limits: Limits,
   step: (operation: PatchOperation) => void,
 ): void {
-  if (!Array.isArray(operations))
+  if (!Array.isArray(operations)) {
     throw refuse('invalid_operation', '', 'A patch must be an array of operations.');
-  if (operations.length > limits.patchOperations)
+  }
+  if (operations.length > limits.patchOperations) {
     throw overLimit('The number of operations', 'patchOperations', limits);
+  }
   operations.forEach((operation, index) => {
     try {
       step(toOperation(operation));
@@ -164,8 +180,12 @@ export function eachOperation(
 }
 
 /**
- * Applies an RFC 6902 patch and returns the new document. Neither argument is changed. Throws a `PatchbayError` when
- * an operation fails or the document outgrows the limits.
+ * Applies an RFC 6902 patch and returns the new document. Neither argument is changed. Throws a
+ * `PatchbayError` when an operation fails or the document outgrows the limits.
+ *
+ * @example
+ * applyPatch({ tags: ['a'] }, [{ op: 'add', path: '/tags/-', value: 'b' }]);
+ * // { tags: ['a', 'b'] }
  */
 export function applyPatch<T = unknown>(
   document: unknown,

@@ -10,6 +10,12 @@ export interface Member {
   after: unknown;
 }
 
+/** Bounds the time that comparing two long lists takes. Past it, items are paired by position. */
+const MAX_DIFFERENCES = 2000;
+
+/**
+ * What tells list items apart: the name where there is one, so that an edited item still matches.
+ */
 function identity(item: unknown): string {
   const name = own(item, 'name');
   return typeof name === 'string' ? `name ${name}` : canonicalJson(item);
@@ -18,12 +24,14 @@ function identity(item: unknown): string {
 function alignItems(before: unknown[], after: unknown[]): Member[] {
   const members: Member[] = [];
   let next = 0;
-  // Items that went and came at the same place are paired, so that a renamed entry keeps its comments.
+  // An added item takes the place of one removed there, so that a renamed entry keeps its comments.
   let gone: number[] = [];
-  const runs = diffArrays(before.map(identity), after.map(identity), { maxEditLength: 2000 }) ?? [
+  const allReplaced = [
     { removed: true, added: false, count: before.length },
     { removed: false, added: true, count: after.length },
   ];
+  const options = { maxEditLength: MAX_DIFFERENCES };
+  const runs = diffArrays(before.map(identity), after.map(identity), options) ?? allReplaced;
   for (const { added, removed, count } of runs) {
     if (!added && !removed) gone = [];
     for (let i = 0; i < count; i++) {
@@ -43,8 +51,8 @@ function alignItems(before: unknown[], after: unknown[]): Member[] {
 }
 
 /**
- * Which written members stay and which are new, in their final order; `undefined` when the two values are not
- * containers of one kind. `keys` are an object's keys as the file has them.
+ * Which written members stay and which are new, in their final order; `undefined` when the two
+ * values are not containers of one kind. `keys` are an object's keys as the file has them.
  */
 export function align(
   before: unknown,
@@ -53,21 +61,24 @@ export function align(
 ): Member[] | undefined {
   if (Array.isArray(before) && Array.isArray(after)) return alignItems(before, after);
   if (!isObject(before) || !isObject(after)) return undefined;
-  // Of a repeated key only the last counts, and the earlier ones stay as they are. So does YAML's merge key.
-  const last = new Map(keys.map((key, from) => [key, from]));
-  const kept = keys.flatMap((key = '', from): Member[] => {
-    if (key === '<<' && !Object.hasOwn(before, key)) return [{ from, key, after: undefined }];
-    if (!Object.hasOwn(after, key)) return [];
-    return [
-      { from, key, before: last.get(key) === from ? before[key] : after[key], after: after[key] },
-    ];
-  });
-  const isNew = (key: string): boolean =>
-    !last.has(key) && canonicalJson(own(before, key)) !== canonicalJson(after[key]);
-  return [
-    ...kept,
-    ...Object.keys(after)
-      .filter(isNew)
-      .map((key) => ({ key, after: after[key] })),
-  ];
+
+  const lastPosition = new Map(keys.map((key, from) => [key, from]));
+  const members: Member[] = [];
+  for (const [from, key = ''] of keys.entries()) {
+    const isYamlMergeKey = key === '<<' && !Object.hasOwn(before, key);
+    if (isYamlMergeKey) {
+      members.push({ from, key, after: undefined });
+    } else if (Object.hasOwn(after, key)) {
+      // Of a repeated key only the last counts, so the earlier ones are marked as unchanged.
+      const counts = lastPosition.get(key) === from;
+      members.push({ from, key, before: counts ? before[key] : after[key], after: after[key] });
+    }
+  }
+  for (const key of Object.keys(after)) {
+    if (lastPosition.has(key)) continue;
+    // A key that a YAML merge brings in is written out only when its value changes.
+    const isChanged = canonicalJson(own(before, key)) !== canonicalJson(after[key]);
+    if (isChanged) members.push({ key, after: after[key] });
+  }
+  return members;
 }

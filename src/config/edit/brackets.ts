@@ -18,9 +18,12 @@ export interface BracketStyle {
   restOfLine: RegExp;
 }
 
+const BLANKS = /[ \t]*/y;
+
 function inline(value: unknown, space: string): string {
-  if (Array.isArray(value))
+  if (Array.isArray(value)) {
     return `[${value.map((item) => inline(item, space)).join(`,${space}`)}]`;
+  }
   if (!isObject(value)) return JSON.stringify(value);
   const members = Object.entries(value).map(
     ([key, member]) => `${JSON.stringify(key)}:${space}${inline(member, space)}`,
@@ -28,7 +31,9 @@ function inline(value: unknown, space: string): string {
   return members.length === 0 ? '{}' : `{${space}${members.join(`,${space}`)}${space}}`;
 }
 
-/** `indent` is that of the line on which the value starts; without it the value stays on that line. */
+/**
+ * `indent` is that of the line on which the value starts; without it the value stays on that line.
+ */
 function render({ key, after }: Member, style: BracketStyle, indent: string | undefined): string {
   const text =
     indent === undefined || !style.unit
@@ -37,6 +42,7 @@ function render({ key, after }: Member, style: BracketStyle, indent: string | un
   return key === undefined ? text : `${JSON.stringify(key)}:${style.space}${text}`;
 }
 
+/** Writes members into an empty container, after any comment that it holds. */
 function fillEmpty(
   edits: Edits,
   node: Span,
@@ -62,16 +68,17 @@ function removeChild(
   comma: number | undefined,
   style: BracketStyle,
 ): void {
+  // A comma right after the child goes with it. One behind a comment is removed by itself.
   const adjacent = comma !== undefined && !edits.text.slice(child.end, comma).trim();
   if (comma !== undefined && !adjacent) edits.replace(comma, comma + 1, '');
   const end = adjacent ? comma + 1 : child.end;
-  const after = edits.skip(/[ \t]*/y, end);
   const ownsLines =
     edits.startsLine(child.start) && edits.skip(style.restOfLine, end) === edits.lineEnd(end);
   if (ownsLines) edits.removeLines({ start: child.start, end });
-  else edits.replace(child.start, adjacent ? after : end, '');
+  else edits.replace(child.start, adjacent ? edits.skip(BLANKS, end) : end, '');
 }
 
+/** Edits, adds and removes the children of a container, and keeps its commas right. */
 function editMembers(
   edits: Edits,
   node: Required<Bracketed>,
@@ -86,37 +93,52 @@ function editMembers(
   const trailingComma = commas.at(-1) !== undefined;
   const firstOnLine = children.find((child) => edits.startsLine(child.start));
   const indent = firstOnLine && edits.indentAt(firstOnLine.start);
-  const endOfLine = (at: number): number =>
-    indent === undefined ? at : edits.skip(style.restOfLine, at);
+  const onLines = indent !== undefined;
+  const endOfLine = (at: number): number => (onLines ? edits.skip(style.restOfLine, at) : at);
 
-  let at = indent === undefined ? (children[0] as Span).start : endOfLine(node.start + 1);
+  // A new member goes after the last child that was kept, or at the start while there is none.
+  let insertAt = onLines ? endOfLine(node.start + 1) : (children[0] as Span).start;
   let afterKept = false;
-  members.forEach((member, i) => {
+  for (const [i, member] of members.entries()) {
     const wantsComma = i < members.length - 1 || trailingComma;
     const child = member.from === undefined ? undefined : children[member.from];
     if (!child) {
       const text = render(member, style, indent) + (wantsComma ? ',' : '');
-      if (indent !== undefined) edits.insert(at, `\n${indent}${text}`);
-      else
-        edits.insert(at, afterKept ? style.space + text : text + (wantsComma ? style.space : ''));
-      return;
+      if (onLines) edits.insert(insertAt, `\n${indent}${text}`);
+      else if (afterKept) edits.insert(insertAt, style.space + text);
+      else edits.insert(insertAt, wantsComma ? text + style.space : text);
+      continue;
     }
-    editBracketed(edits, child.value, member, style, indent !== undefined);
+    editBracketed(edits, child.value, member, style, onLines);
     const comma = commas[member.from as number];
     if (wantsComma && comma === undefined) edits.insert(child.end, ',');
     if (!wantsComma && comma !== undefined) {
-      edits.replace(comma, indent === undefined ? edits.skip(/[ \t]*/y, comma + 1) : comma + 1, '');
+      const end = onLines ? comma + 1 : edits.skip(BLANKS, comma + 1);
+      edits.replace(comma, end, '');
     }
-    at = endOfLine(comma === undefined ? child.end : comma + 1);
+    insertAt = endOfLine(comma === undefined ? child.end : comma + 1);
     afterKept = true;
-  });
+  }
+
   const kept = new Set(members.map((member) => member.from));
   children.forEach((child, i) => {
     if (!kept.has(i)) removeChild(edits, child, commas[i], style);
   });
 }
 
-/** Rewrites what differs within `node`. `onLines` says whether its neighbours each stand on a line of their own. */
+/** Whether a container has anything but blanks and commas around its children. */
+function hasComments(text: string, { start, end, children = [] }: Bracketed): boolean {
+  const gapStarts = [start + 1, ...children.map((child) => child.end)];
+  return gapStarts.some((gapStart, i) => {
+    const gapEnd = children[i]?.start ?? end - 1;
+    return /[^\s,]/.test(text.slice(gapStart, gapEnd));
+  });
+}
+
+/**
+ * Rewrites what differs within `node`. `onLines` says whether its neighbours each stand on a line
+ * of their own.
+ */
 export function editBracketed(
   edits: Edits,
   node: Bracketed,
@@ -126,18 +148,11 @@ export function editBracketed(
 ): void {
   if (sameJson(change.before, change.after)) return;
   const { children } = node;
-  const members =
-    children &&
-    align(
-      change.before,
-      change.after,
-      children.map((child) => child.key),
-    );
-  const onlyChildren = (): boolean =>
-    [node.start + 1, ...(children ?? []).map((child) => child.end)].every((start, i) =>
-      /^[\s,]*$/.test(edits.text.slice(start, children?.[i]?.start ?? node.end - 1)),
-    );
-  if (!children || !members || (members.length === 0 && onlyChildren())) {
+  const keys = children?.map((child) => child.key);
+  const members = keys && align(change.before, change.after, keys);
+  // A container that loses all its members is written anew, unless that would lose a comment.
+  const becomesEmpty = members?.length === 0 && !hasComments(edits.text, node);
+  if (!children || !members || becomesEmpty) {
     const indent = onLines ? edits.indentAt(node.start) : undefined;
     edits.replace(node.start, node.end, render({ after: change.after }, style, indent));
   } else if (children.length === 0) {

@@ -4,24 +4,34 @@ import { DEFAULT_LIMITS, type Limits } from '../../system/limits.js';
 import { jsonFormat } from './json.js';
 import type { Format } from './text.js';
 
-/** A parsed file that can take a new value while keeping everything that did not change, byte for byte. */
+/**
+ * A parsed file that can take a new value while keeping everything that did not change, byte for
+ * byte.
+ */
 export interface Document {
   text: string;
   value: JsonObject;
   withValue(next: JsonObject): string;
 }
 
-async function formatOf(text: string, name: string): Promise<Format> {
-  const byEnding = /\.ya?ml$/i.test(name)
-    ? 'yaml'
-    : /\.json[c5]?$/i.test(name)
-      ? 'json'
-      : undefined;
-  const format = byEnding ?? (/^\s*([{["/]|$)/.test(text) ? 'json' : 'yaml');
-  return format === 'json' ? jsonFormat : (await import('./yaml.js')).yamlFormat;
+/** The file's ending decides. Without a known one, text that starts as JSON does is JSON. */
+function isJson(text: string, name: string): boolean {
+  if (/\.ya?ml$/i.test(name)) return false;
+  if (/\.json[c5]?$/i.test(name)) return true;
+  return /^\s*([{["/]|$)/.test(text);
 }
 
-/** Any JSON, JSONC or YAML value; `undefined` for a text that holds none. Errors give the line and column. */
+async function formatOf(text: string, name: string): Promise<Format> {
+  if (isJson(text, name)) return jsonFormat;
+  // Loaded on demand, so that reading JSON does not wait for the YAML library.
+  const { yamlFormat } = await import('./yaml.js');
+  return yamlFormat;
+}
+
+/**
+ * Any JSON, JSONC or YAML value; `undefined` for a text that holds none. Errors give the line and
+ * column.
+ */
 export async function parseValue(
   text: string,
   name: string,
@@ -34,13 +44,9 @@ export function documentOf(format: Format, text: string, name: string, limits: L
   const value = format.parse(text, name, limits) ?? {};
   if (!isObject(value)) {
     const found = Array.isArray(value) ? 'a list' : `a ${typeof value}`;
-    throw new PatchbayError(
-      'unreadable_file',
-      `${name} holds ${found}, where an object is needed.`,
-      {
-        hint: 'An agent looks like {"mcpServers": []}.',
-      },
-    );
+    const message = `${name} holds ${found}, where an object is needed.`;
+    const hint = 'An agent looks like {"mcpServers": []}.';
+    throw new PatchbayError('unreadable_file', message, { hint });
   }
 
   function readsAs(edited: string, expected: JsonObject): boolean {
@@ -59,13 +65,11 @@ export function documentOf(format: Format, text: string, name: string, limits: L
       const edited = format.edit(text, value, next);
       // The editors work on text, so their result is read back before anyone relies on it.
       if (readsAs(edited, next)) return edited;
-      throw new PatchbayError(
-        'cannot_edit',
-        `${name} cannot take this change in place without changing more.`,
-        {
-          hint: 'A YAML anchor, a merge key or a repeated key may tie the value to another. Untie it, or edit by hand.',
-        },
-      );
+      const message = `${name} cannot take this change in place without changing more.`;
+      const hint =
+        'A YAML anchor, a merge key or a repeated key may tie the value to another. ' +
+        'Untie it, or edit by hand.';
+      throw new PatchbayError('cannot_edit', message, { hint });
     },
   };
 }

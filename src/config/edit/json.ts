@@ -1,7 +1,7 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { deeperThan, parseJsonOr } from '../../system/json.js';
 import { type Limits, overLimit } from '../../system/limits.js';
-import { type Bracketed, editBracketed } from './brackets.js';
+import { type Bracketed, type BracketStyle, editBracketed } from './brackets.js';
 import { Edits, type Format, syntaxError } from './text.js';
 
 const TOLERANT = { allowTrailingComma: true, allowEmptyContent: true };
@@ -9,9 +9,11 @@ const TOLERANT = { allowTrailingComma: true, allowEmptyContent: true };
 function toValue(node: Node | undefined): unknown {
   if (node?.type === 'array') return node.children?.map(toValue);
   if (node?.type !== 'object') return node?.value;
-  return Object.fromEntries(
-    (node.children ?? []).map(({ children }) => [children?.[0]?.value, toValue(children?.[1])]),
-  );
+  const entries = (node.children ?? []).map((property) => {
+    const [key, value] = property.children ?? [];
+    return [key?.value, toValue(value)];
+  });
+  return Object.fromEntries(entries);
 }
 
 function toBracketed(node: Node): Bracketed {
@@ -26,10 +28,12 @@ function toBracketed(node: Node): Bracketed {
 function describe({ error, offset }: ParseError, text: string): string {
   const character = text[offset] ?? '';
   if (/[“”‘’']/.test(character)) return 'JSON needs straight double quotes';
-  if (/\s/.test(character) && !/[ \t\r\n]/.test(character))
+  if (/\s/.test(character) && !/[ \t\r\n]/.test(character)) {
     return 'this is a special space; use a plain one';
+  }
   const code = printParseErrorCode(error);
   if (code === 'InvalidEscapeCharacter') return 'a backslash in a string must be doubled';
+  // `CommaExpected` becomes "comma expected".
   return code.replace(/(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase();
 }
 
@@ -37,8 +41,9 @@ function parseTolerantly(text: string, name: string, limits: Limits): unknown {
   // The parser recurses, so depth is checked as it goes.
   let depth = 0;
   const enter = (): void => {
-    if (++depth > limits.configDepth)
+    if (++depth > limits.configDepth) {
       throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
+    }
   };
   const leave = (): number => depth--;
   visit(
@@ -52,12 +57,25 @@ function parseTolerantly(text: string, name: string, limits: Limits): unknown {
   return toValue(tree);
 }
 
+/** The indentation and spacing that the file already has, for new text to follow. */
+function styleOf(edits: Edits, first: Node | undefined, isOneLine: boolean): BracketStyle {
+  const indent = first && edits.startsLine(first.offset) ? edits.indentAt(first.offset) : '';
+  const isMinified = isOneLine && !/": /.test(edits.text);
+  return {
+    unit: isOneLine ? '' : indent || '  ',
+    space: isMinified ? '' : ' ',
+    filler: /(\s|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)*/y,
+    restOfLine: /([ \t]|\/\*((?!\*\/).)*\*\/)*(\/\/[^\r\n]*)?(?=[\r\n])/y,
+  };
+}
+
 /** JSON, with comments and trailing commas allowed. */
 export const jsonFormat: Format = {
   parse(text, name, limits) {
     const value = parseJsonOr(text) ?? parseTolerantly(text, name, limits);
-    if (deeperThan(value, limits.configDepth))
+    if (deeperThan(value, limits.configDepth)) {
       throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
+    }
     return value;
   },
 
@@ -65,25 +83,18 @@ export const jsonFormat: Format = {
     const edits = new Edits(text);
     const tree = parseTree(text, [], TOLERANT);
     if (tree?.type !== 'object') {
+      // There is no object to edit, so one is written, after any comments that the file has.
       const start = tree?.offset ?? text.trimEnd().length;
-      edits.replace(
-        start,
-        text.length,
-        `${start > 0 && !tree ? '\n' : ''}${JSON.stringify(after, null, 2)}\n`,
-      );
+      const lineBreak = start > 0 && !tree ? '\n' : '';
+      edits.replace(start, text.length, `${lineBreak}${JSON.stringify(after, null, 2)}\n`);
       return edits.result();
     }
     const first = tree.children?.[0];
-    const oneLine =
-      first !== undefined && !/[\r\n]/.test(text.slice(tree.offset, tree.offset + tree.length));
-    const indented = first && edits.startsLine(first.offset) && edits.indentAt(first.offset);
-    const style = {
-      unit: oneLine ? '' : indented || '  ',
-      space: oneLine && !/": /.test(text) ? '' : ' ',
-      filler: /(\s|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)*/y,
-      restOfLine: /([ \t]|\/\*((?!\*\/).)*\*\/)*(\/\/[^\r\n]*)?(?=[\r\n])/y,
-    };
-    editBracketed(edits, toBracketed(tree), { before, after }, style, !oneLine);
+    const written = text.slice(tree.offset, tree.offset + tree.length);
+    const isOneLine = first !== undefined && !/[\r\n]/.test(written);
+    const style = styleOf(edits, first, isOneLine);
+    editBracketed(edits, toBracketed(tree), { before, after }, style, !isOneLine);
+
     return edits.result();
   },
 };

@@ -43,10 +43,14 @@ export class Edits {
     return this.skip(/[^\r\n]*/y, offset);
   }
 
-  /** Takes the line break before the lines with them, which leaves the one after for what is inserted there. */
+  /**
+   * Removes the lines that a span touches, and the line break before them. The break after them
+   * stays, because another edit may insert text there.
+   */
   removeLines({ start, end }: Span): void {
     const first = this.lineStart(start);
-    this.replace(first - (this.text.startsWith('\r\n', first - 2) ? 2 : 1), this.lineEnd(end), '');
+    const breakLength = this.text.startsWith('\r\n', first - 2) ? 2 : 1;
+    this.replace(first - breakLength, this.lineEnd(end), '');
   }
 
   /** The offset after what a sticky pattern matches at `offset`. */
@@ -83,6 +87,14 @@ export function positionOf(text: string, offset: number): { line: number; column
   return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
 }
 
+/** Text copied from a chat or a web page brings faults along that no parser names. */
+function adviceFor(text: string, line: number): string {
+  if (/^\s*```/.test(text)) return 'Remove the Markdown fence around it.';
+  const written = text.split(/\r\n|\r|\n/)[line - 1] ?? '';
+  if (written.includes('\u00a0')) return 'That line has a no-break space; use a plain one.';
+  return 'Mend that line.';
+}
+
 /** Gives the place and the cause, and none of the text, which may hold a secret. */
 export function syntaxError(
   name: string,
@@ -91,19 +103,7 @@ export function syntaxError(
   cause: string,
 ): PatchbayError {
   const { line, column } = positionOf(text, offset);
-  // Text copied from a chat or a web page brings these along, and no parser names them.
-  const written = text.split(/\r\n|\r|\n/)[line - 1] ?? '';
-  const fence = /^\s*```/.test(text) && 'Remove the Markdown fence around it.';
-  const mend =
-    fence ||
-    (written.includes('\u00a0')
-      ? 'That line has a no-break space; use a plain one.'
-      : 'Mend that line.');
-  return new PatchbayError(
-    'unreadable_file',
-    `${name} does not parse at line ${line}, column ${column}: ${cause}.`,
-    {
-      hint: `${mend} The file was left as it is.`,
-    },
-  );
+  const message = `${name} does not parse at line ${line}, column ${column}: ${cause}.`;
+  const hint = `${adviceFor(text, line)} The file was left as it is.`;
+  return new PatchbayError('unreadable_file', message, { hint });
 }

@@ -11,13 +11,23 @@ interface Statement {
   header?: boolean;
 }
 
-// Long integers and dates are only ever compared, never written, so text will do for them.
-const read = (text: string): JsonObject =>
-  JSON.parse(
-    JSON.stringify(parse(text, { integersAsBigInt: 'asNeeded' }), (_, value) =>
-      typeof value === 'bigint' ? String(value) : value,
-    ),
+/** A key, bare or in quotes, up to its `=`. */
+const KEY = /^\s*((?:"(?:\\.|[^"])*"|'[^']*'|[^=#"'])+)=/;
+/** The name in `[table]` or `[[table]]`. */
+const HEADER = /^\s*\[\[?((?:"[^"]*"|'[^']*'|[^\]])+)\]/;
+/** A whole `key = value`, capturing all that comes before the value. */
+const ASSIGNMENT = /^(\s*(?:"(?:\\.|[^"])*"|'[^']*'|[^="'])+=\s*).*/s;
+/** New objects down to this depth become tables with headers, as people write them. */
+const HEADER_DEPTH = 2;
+
+/** Parses to plain JSON. Long integers and dates become text: they are compared, never written. */
+function read(text: string): JsonObject {
+  const parsed = parse(text, { integersAsBigInt: 'asNeeded' });
+  const json = JSON.stringify(parsed, (_, value) =>
+    typeof value === 'bigint' ? String(value) : value,
   );
+  return JSON.parse(json);
+}
 
 function tryRead(text: string): JsonObject | undefined {
   try {
@@ -27,10 +37,14 @@ function tryRead(text: string): JsonObject | undefined {
   }
 }
 
+/** Splits a dotted key such as `a."b.c"`. The parser does it, since it knows the quoting rules. */
 function keysOf(dotted: string): string[] {
   const keys: string[] = [];
-  for (let node: unknown = tryRead(`${dotted} = 0`); isObject(node); node = Object.values(node)[0])
+  let node: unknown = tryRead(`${dotted} = 0`);
+  while (isObject(node)) {
     keys.push(...Object.keys(node));
+    node = Object.values(node)[0];
+  }
   return keys;
 }
 
@@ -42,14 +56,16 @@ function statementsOf(text: string): Statement[] {
   for (const line of text.split(/(?<=\n)/)) {
     pending += line;
     if (!tryRead(pending)) continue;
-    const header = /^\s*\[\[?((?:"[^"]*"|'[^']*'|[^\]])+)\]/.exec(pending)?.[1];
-    const key = /^\s*((?:"(?:\\.|[^"])*"|'[^']*'|[^=#"'])+)=/.exec(pending)?.[1];
-    if (header) table = keysOf(header);
-    statements.push({
-      text: pending,
-      header: Boolean(header),
-      path: header ? table : key ? [...table, ...keysOf(key)] : undefined,
-    });
+    const header = HEADER.exec(pending)?.[1];
+    const key = KEY.exec(pending)?.[1];
+    let path: string[] | undefined;
+    if (header) {
+      table = keysOf(header);
+      path = table;
+    } else if (key) {
+      path = [...table, ...keysOf(key)];
+    }
+    statements.push({ text: pending, header: Boolean(header), path });
     pending = '';
   }
   return statements;
@@ -60,67 +76,85 @@ const showKey = (key: string): string => (/^[\w-]+$/.test(key) ? key : inline(ke
 function inline(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inline).join(', ')}]`;
   if (!isObject(value)) return stringify({ v: value }).trim().slice('v = '.length);
-  return `{ ${Object.entries(value)
-    .map(([key, member]) => `${showKey(key)} = ${inline(member)}`)
-    .join(', ')} }`;
+  const members = Object.entries(value).map(([key, member]) => assignment(key, member));
+  return `{ ${members.join(', ')} }`;
 }
 
-/** Rewrites the lines of changed values, and adds new keys to their tables. All other lines stay as they are. */
+function assignment(key: string, value: unknown): string {
+  return `${showKey(key)} = ${inline(value)}`;
+}
+
+/** The new text of a statement whose value has changed; empty when it has to go. */
+function rewrite({ text, path = [], header }: Statement, after: JsonObject, eol: string): string {
+  const value = valueAt(after, path);
+  if (header) return isObject(value) ? text : '';
+  const parent = valueAt(after, path.slice(0, -1));
+  if (value === undefined || !isObject(parent)) return '';
+  return text.replace(ASSIGNMENT, (_, lead) => lead + inline(value) + eol);
+}
+
+/** The position of the last statement, comments aside, in the table whose header is at `start`. */
+function endOfTable(statements: Statement[], start: number): number {
+  let last = start;
+  for (let i = start + 1; i < statements.length && !statements[i]?.header; i++) {
+    if (statements[i]?.path) last = i;
+  }
+  return last;
+}
+
+/**
+ * Rewrites the lines of changed values, and adds new keys to their tables. All other lines stay as
+ * they are.
+ */
 function edit(text: string, before: JsonObject, after: JsonObject): string {
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const statements = statementsOf(text === '' || text.endsWith('\n') ? text : text + eol);
-  const isBelow = (path: string[] | undefined, table: string[]): boolean =>
-    path !== undefined && table.every((key, i) => path[i] === key);
   const changed = (path: string[]): boolean =>
     !sameJson(valueAt(before, path), valueAt(after, path));
-  const lines = statements.map(({ text: line, path, header }) => {
-    if (!path || !changed(path)) return line;
-    const value = valueAt(after, path);
-    if (value === undefined || !isObject(header ? value : valueAt(after, path.slice(0, -1))))
-      return '';
-    return header
-      ? line
-      : line.replace(
-          /^(\s*(?:"(?:\\.|[^"])*"|'[^']*'|[^="'])+=\s*).*/s,
-          (_, lead) => lead + inline(value) + eol,
-        );
+  const lines = statements.map((statement) => {
+    const isChanged = statement.path && changed(statement.path);
+    return isChanged ? rewrite(statement, after, eol) : statement.text;
   });
 
-  const assigned = new Set(
-    statements.flatMap(({ path, header }) => (header ? [] : JSON.stringify(path))),
-  );
-  const isAssigned = (path: string[]): boolean => assigned.has(JSON.stringify(path));
-  const appended: string[] = [];
+  // A value that has a `key = value` of its own is now up to date, with all that is inside it.
+  const assignments = statements.filter(({ header }) => !header);
+  const assigned = new Set(assignments.map(({ path }) => JSON.stringify(path)));
+  const needsAdding = (path: string[]): boolean =>
+    changed(path) && !assigned.has(JSON.stringify(path));
+  const newTables: string[] = [];
+
   function addMissing(table: string[]): void {
     const wanted = valueAt(after, table);
-    if (!isObject(wanted) || !changed(table) || isAssigned(table)) return;
-    const staysTable = (key: string): boolean =>
-      isObject(wanted[key]) && isObject(own(valueAt(before, table), key));
-    const fresh = Object.keys(wanted).filter(
-      (key) => changed([...table, key]) && !isAssigned([...table, key]) && !staysTable(key),
-    );
-    // The first two levels become tables with headers, as people write them.
-    const isTable = (key: string): boolean => isObject(wanted[key]) && table.length < 2;
-    const added = fresh
-      .filter((key) => !isTable(key))
-      .map((key) => `${showKey(key)} = ${inline(wanted[key])}${eol}`)
-      .join('');
-    const at = statements.findIndex(({ path, header }) => header && sameJson(path, table));
-    const isEmpty = table.length > 0 && Object.keys(wanted).length === 0;
-    if ((added || isEmpty) && at < 0)
-      appended.push(`[${table.map(showKey).join('.')}]${eol}${added}`);
-    else if (added) {
-      const next = statements.findIndex(({ header }, i) => header && i > at);
-      const last = statements.findLastIndex(
-        ({ path }, i) => i >= at && (next < 0 || i < next) && isBelow(path, table),
-      );
-      lines[last] += added;
+    if (!isObject(wanted) || !needsAdding(table)) return;
+    const isTable = (key: string): boolean => {
+      const wasTable = isObject(own(valueAt(before, table), key));
+      return isObject(wanted[key]) && (wasTable || table.length < HEADER_DEPTH);
+    };
+    const keys = Object.keys(wanted);
+    const newKeys = keys.filter((key) => needsAdding([...table, key]) && !isTable(key));
+    const added = newKeys.map((key) => assignment(key, wanted[key]) + eol).join('');
+
+    const headerAt = statements.findIndex(({ path, header }) => header && sameJson(path, table));
+    const isEmptyTable = table.length > 0 && keys.length === 0;
+    if (headerAt >= 0) {
+      lines[endOfTable(statements, headerAt)] += added;
+    } else if (added || isEmptyTable) {
+      newTables.push(`[${table.map(showKey).join('.')}]${eol}${added}`);
     }
-    for (const key of Object.keys(wanted))
-      if (isTable(key) || !fresh.includes(key)) addMissing([...table, key]);
+    for (const key of keys.filter(isTable)) addMissing([...table, key]);
   }
+
   addMissing([]);
-  return [lines.join(''), ...appended].filter(Boolean).join(eol);
+  return [lines.join(''), ...newTables].filter(Boolean).join(eol);
+}
+
+/**
+ * The place and the cause. After its first line the library's message quotes the file, which may
+ * hold a secret.
+ */
+function describe({ line, column, message }: TomlError): string {
+  const cause = message.split('\n')[0]?.replace(/^.*?: /, '');
+  return ` at line ${line}, column ${column}: ${cause}`;
 }
 
 export const tomlFormat: Format = {
@@ -128,11 +162,7 @@ export const tomlFormat: Format = {
     try {
       return read(text);
     } catch (error) {
-      // After its first line, the library's message quotes the text.
-      const cause =
-        error instanceof TomlError
-          ? ` at line ${error.line}, column ${error.column}: ${error.message.split('\n')[0]?.replace(/^.*?: /, '')}`
-          : '';
+      const cause = error instanceof TomlError ? describe(error) : '';
       throw new PatchbayError('unreadable_file', `${name} does not parse as TOML${cause}.`, {
         hint: 'Mend that line. The file was left as it is.',
       });
