@@ -8,33 +8,36 @@ import type { ConnectContext } from '../context.js';
 import { unlessAborted } from '../system/async.js';
 import { messageOf, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
-import type { Attempt, Channel } from './channel.js';
-import type { OpenOptions } from './open-session.js';
-import { type Session, tryRoute } from './session.js';
+import type { Channel } from './channel.js';
+import { connectOverChannel, type OpenOptions, type Session } from './session.js';
+import type { SessionSettings } from './settings.js';
 
-/** Health checks take no input and change nothing, by the format's convention. No other tool is run unasked. */
-async function checkHealth({ client, tools, link }: Session, attempt: Attempt): Promise<void> {
-  for (const { name, inputSchema } of tools.filter(
-    (tool) => tool.name.endsWith('__healthz') && tool.readOnly,
-  )) {
-    if (inputSchema.required) continue;
-    const { signal } = attempt.deadline;
-    const fault = await unlessAborted(
-      client.callTool({ name, arguments: {} }, { signal }),
-      signal,
-    ).then(
-      (result) =>
-        result.isError
-          ? String(own(result.content[0], 'text')).replace(/^[\s\S]*?\nstdout:/, 'stdout:')
-          : undefined,
-      messageOf,
-    );
-    if (fault !== undefined)
-      link.warn({
-        code: 'unhealthy',
-        tool: name,
-        message: attempt.clean(`${name} failed. ${fault}`),
-      });
+/** Calls one health check, and returns what went wrong, if anything. */
+async function healthFault(
+  { client, settings }: Session,
+  name: string,
+): Promise<string | undefined> {
+  const { signal } = settings.deadline;
+  try {
+    const calling = client.callTool({ name, arguments: {} }, { signal });
+    const result = await unlessAborted(calling, signal);
+    if (!result.isError) return undefined;
+    const text = String(own(result.content[0], 'text'));
+    return text.replace(/^[\s\S]*?\nstdout:/, 'stdout:');
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+/** Health checks take no input and change nothing, so they are the only tools run unasked. */
+async function checkHealth(session: Session): Promise<void> {
+  for (const { name, readOnly, inputSchema } of session.tools) {
+    const isHealthCheck = name.endsWith('__healthz') && readOnly && !inputSchema.required;
+    if (!isHealthCheck) continue;
+    const fault = await healthFault(session, name);
+    if (fault === undefined) continue;
+    const message = session.settings.clean(`${name} failed. ${fault}`);
+    session.transport.warn({ code: 'unhealthy', tool: name, message });
   }
 }
 
@@ -42,21 +45,21 @@ async function checkHealth({ client, tools, link }: Session, attempt: Attempt): 
 export async function connectBundle(
   context: ConnectContext,
   entry: BundleEntry,
-  attempt: Attempt,
+  settings: SessionSettings,
   options: OpenOptions,
 ): Promise<Session> {
   const { name, tools, problems } = await context.bundles.get(entry.bundle);
   const faults = problems.map((problem) =>
-    attempt.clean(showProblem({ ...problem, file: basename(problem.file) })),
+    settings.clean(showProblem({ ...problem, file: basename(problem.file) })),
   );
   if (tools.length === 0) {
     throw new PatchbayError('spawn_failed', `No tool of the bundle loads. ${faults[0]}`, {
       hint: '`patchbay bundle lint` lists its faults.',
     });
   }
-  const runtime = context.bundles.runtime(name, context, attempt.access.variables);
+  const runtime = context.bundles.runtime(name, context, settings.access.variables);
 
-  function open(): Channel {
+  function openChannel(): Channel {
     const [transport, serverSide] = InMemoryTransport.createLinkedPair();
     const server = serveStdio(({ era }) => createToolServer({ name, tools, runtime }, era), {
       transport: serverSide,
@@ -64,10 +67,11 @@ export async function connectBundle(
     return { transport, close: () => server.close() };
   }
 
-  const session = await tryRoute(
-    { ...options, transport: 'bundle', open },
-    attempt,
-  )(attempt.deadline.signal);
+  const session = await connectOverChannel(settings, {
+    ...options,
+    transportName: 'bundle',
+    openChannel,
+  });
   if (!options.verifying) return session;
   session.warnings.push(...faults.map((message) => ({ code: 'bundle_fault', message })));
   for (const tool of tools) {
@@ -76,8 +80,8 @@ export async function connectBundle(
       message: `It needs the secret ${secret}. Ask for an environment credential with that variable.`,
     }));
     for (const { code, message } of [...secrets, ...(tool.check?.(runtime) ?? [])])
-      session.link.warn({ code, tool: tool.name, message: `${tool.name}: ${message}` });
+      session.transport.warn({ code, tool: tool.name, message: `${tool.name}: ${message}` });
   }
-  if (context.bundles.healthChecks) await checkHealth(session, attempt);
+  if (context.bundles.healthChecks) await checkHealth(session);
   return session;
 }

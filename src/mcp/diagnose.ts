@@ -5,7 +5,7 @@ import { messageOf, PatchbayError } from '../system/errors.js';
 import { firewallFailure, isWebPage, retryAfterMs, showUrl } from '../system/fetch.js';
 import { isObject, own, parseJsonOr } from '../system/json.js';
 import { quote } from '../system/text.js';
-import type { Attempt } from './channel.js';
+import type { SessionSettings } from './settings.js';
 
 export const CHECK_THE_URL =
   "Check the URL in the server's documentation. MCP endpoints usually end in /mcp or /sse.";
@@ -19,7 +19,7 @@ export function rpcErrorOf(error: unknown): ProtocolError | undefined {
 }
 
 /** What a 401 or a 403 means. The response is kept as the cause, for OAuth discovery. */
-function authFailure(response: Response, said: string, { access }: Attempt): PatchbayError {
+function authFailure(response: Response, said: string, { access }: SessionSettings): PatchbayError {
   const { status } = response;
   const where = showUrl(response.url);
   const { credential } = access;
@@ -56,7 +56,11 @@ export function wantedScopeOf({ cause }: PatchbayError): string | undefined {
 }
 
 /** Names the failure behind an HTTP status. `body` is the start of the reply. */
-export function httpFailure(response: Response, body: string, attempt: Attempt): PatchbayError {
+export function httpFailure(
+  response: Response,
+  body: string,
+  settings: SessionSettings,
+): PatchbayError {
   const { status } = response;
   const page = isWebPage(response) && /^\s*</.test(body);
   if (status === 403 && page) return firewallFailure(response);
@@ -69,9 +73,11 @@ export function httpFailure(response: Response, body: string, attempt: Attempt):
     error,
     body,
   ];
-  const text = page ? '' : attempt.clean(words.find((each) => typeof each === 'string') ?? '', 160);
+  const text = page
+    ? ''
+    : settings.clean(words.find((each) => typeof each === 'string') ?? '', 160);
   const said = text ? ` It said: ${text}` : '';
-  if (status === 401 || status === 403) return authFailure(response, said, attempt);
+  if (status === 401 || status === 403) return authFailure(response, said, settings);
 
   const isRpc =
     isObject(error) && typeof error.code === 'number' && own(parsed, 'jsonrpc') !== undefined;
@@ -98,11 +104,11 @@ export function httpFailure(response: Response, body: string, attempt: Attempt):
 }
 
 /** Any error from connecting, under one of our codes. */
-export function toFailure(error: unknown, attempt: Attempt): PatchbayError {
+export function toFailure(error: unknown, settings: SessionSettings): PatchbayError {
   if (error instanceof PatchbayError) return error;
   const rpc = rpcErrorOf(error);
   if (rpc?.data instanceof PatchbayError) return rpc.data;
-  const said = attempt.clean(messageOf(error), 200);
+  const said = settings.clean(messageOf(error), 200);
   const message = rpc
     ? `The server answered with error ${rpc.code}: ${said}`
     : `The server broke the protocol: ${said}`;

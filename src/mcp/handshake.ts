@@ -9,9 +9,9 @@ import { ignore, within } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { type JsonObject, own } from '../system/json.js';
 import { PRODUCT } from '../system/version.js';
-import type { Attempt } from './channel.js';
 import { rpcErrorOf } from './diagnose.js';
-import { type Link, MODERN_VERSION } from './link.js';
+import { MODERN_VERSION, type SessionTransport } from './session-transport.js';
+import type { SessionSettings } from './settings.js';
 
 export interface HandshakeOptions {
   /** How long to wait for the version probe before trying the older handshake as well. 0 sends no probe. */
@@ -62,8 +62,8 @@ function toDiscovery(result: JsonObject): DiscoverResult | undefined {
 
 /** Finds out which era the server speaks, on one connection, and returns a client that is ready. */
 export async function handshake(
-  link: Link,
-  attempt: Attempt,
+  transport: SessionTransport,
+  settings: SessionSettings,
   options: HandshakeOptions,
 ): Promise<Client> {
   async function connect(
@@ -79,7 +79,10 @@ export async function handshake(
     options.prepare?.(client);
     const prior =
       'discover' in how ? ({ kind: 'modern', discover: how.discover } as const) : undefined;
-    await client.connect(link, { prior, timeout: Math.min(attempt.timeoutMs + 1000, 2 ** 31 - 1) });
+    await client.connect(transport, {
+      prior,
+      timeout: Math.min(settings.timeoutMs + 1000, 2 ** 31 - 1),
+    });
     return client;
   }
 
@@ -95,10 +98,10 @@ export async function handshake(
         code === UNSUPPORTED_VERSION ||
         code === -32600 ||
         (code === -32000 && status !== 400);
-      if (!refused || versions.length === 1 || link.serverVersion || link.broken.aborted)
+      if (!refused || versions.length === 1 || transport.serverVersion || transport.broken.aborted)
         throw error;
       const client = await initialize(versions.slice(1)).catch(() => Promise.reject(error));
-      link.warn({
+      transport.warn({
         code: 'version_refused',
         message: 'The server refuses newer protocol versions instead of naming its own.',
       });
@@ -110,12 +113,12 @@ export async function handshake(
     (version) => version < MODERN_VERSION && version >= '2024-11-05',
   );
   if (options.probeMs === 0) return initialize(versions);
-  const ask = (): Promise<JsonObject> => link.request('server/discover', {}, true);
+  const ask = (): Promise<JsonObject> => transport.request('server/discover', {}, true);
   let probeFailure: unknown;
   const asked = ask().catch((error) => (offersModern(error) ? ask() : Promise.reject(error)));
   const probe = asked.then(toDiscovery, (error) => {
     probeFailure = error;
-    if (link.broken.aborted || (error instanceof PatchbayError && FINAL.includes(error.code)))
+    if (transport.broken.aborted || (error instanceof PatchbayError && FINAL.includes(error.code)))
       throw error;
     return undefined;
   });

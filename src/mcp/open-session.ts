@@ -9,34 +9,28 @@ import { PatchbayError } from '../system/errors.js';
 import { networkFor } from '../system/guard.js';
 import { reportTo } from '../system/report.js';
 import { cleanText } from '../system/text.js';
-import type { Attempt } from './channel.js';
 import { toFailure, wantedScopeOf } from './diagnose.js';
 import { connectRemote } from './remote-session.js';
-import { type ClientSetup, type Session, tryRoute } from './session.js';
+import { connectOverChannel, type OpenOptions, type Session } from './session.js';
+import type { SessionSettings } from './settings.js';
 
-export interface OpenOptions extends ClientSetup {
-  timeoutMs?: number;
-  signal?: AbortSignal;
-  /** Whether to look at nearby paths when nothing is at the URL, and to run a bundle's health check. */
-  verifying?: boolean;
-}
-
-export interface OpenSession extends Session {
-  attempt: Attempt;
-}
-
-async function connectBy(
+async function connectEntry(
   context: ConnectContext,
   entry: ServerEntry,
-  attempt: Attempt,
+  settings: SessionSettings,
   options: OpenOptions,
 ): Promise<Session> {
-  if (isRemote(entry)) return connectRemote(entry, attempt, options, options.verifying === true);
-  if (entry.transport === 'bundle')
-    return (await import('./bundle-session.js')).connectBundle(context, entry, attempt, options);
+  if (isRemote(entry)) return connectRemote(entry, settings, options);
+  if (entry.transport === 'bundle') {
+    const { connectBundle } = await import('./bundle-session.js');
+    return connectBundle(context, entry, settings, options);
+  }
   const { openStdioChannel } = await import('./stdio-channel.js');
-  const open = openStdioChannel.bind(undefined, entry, attempt);
-  return tryRoute({ ...options, transport: 'stdio', open }, attempt)(attempt.deadline.signal);
+  return connectOverChannel(settings, {
+    ...options,
+    transportName: 'stdio',
+    openChannel: (events) => openStdioChannel(entry, settings, events),
+  });
 }
 
 /** Remembers that a server refused a credential, so that it is not offered again unasked. */
@@ -44,26 +38,24 @@ export async function noteRejection(access: Access, failure: PatchbayError): Pro
   if (failure.code === 'auth_rejected') await access.report(true, wantedScopeOf(failure));
 }
 
-/** Connects to an entry that has passed `permit`, within one deadline. The caller ends the session's link. */
+/** Connects to an entry that has passed `permit`, within one deadline. The caller ends the session's transport. */
 export async function openSession(
   context: ConnectContext,
   entry: ServerEntry,
   options: OpenOptions,
-): Promise<OpenSession> {
+): Promise<Session> {
   const { limits } = context;
   const access = entry.credential
     ? await accessThrough(context, await requireCredential(context, entry.credential))
     : plainAccess();
   access.secrets.push(...secretsIn(entry));
-  const timeoutMs =
-    options.timeoutMs ??
-    entry.connectionTimeoutMs ??
-    (isRemote(entry) ? limits.verifyMs : limits.verifyStdioMs);
+  const defaultMs = isRemote(entry) ? limits.verifyMs : limits.verifyStdioMs;
+  const timeoutMs = options.timeoutMs ?? entry.connectionTimeoutMs ?? defaultMs;
   const late = (): PatchbayError =>
     new PatchbayError('timeout', `The server did not list its tools within ${timeoutMs} ms.`, {
       hint: 'Try again. If it is only slow, raise connectionTimeoutMs (--timeout-ms).',
     });
-  const attempt: Attempt = {
+  const settings: SessionSettings = {
     access,
     network: networkFor(context),
     limits,
@@ -73,18 +65,18 @@ export async function openSession(
   };
   let session: Session | undefined;
   try {
-    session = await connectBy(context, entry, attempt, options);
+    session = await connectEntry(context, entry, settings, options);
     await access.report(false).catch(reportTo(context, 'noting that a credential works'));
-    return { ...session, attempt };
+    return session;
   } catch (error) {
-    await session?.link.end();
-    const failure = toFailure(error, attempt);
+    await session?.transport.end();
+    const failure = toFailure(error, settings);
     await noteRejection(access, failure);
-    throw new PatchbayError(failure.code, attempt.clean(failure.message), {
+    throw new PatchbayError(failure.code, settings.clean(failure.message), {
       ...failure.details,
-      hint: failure.details.hint && attempt.clean(failure.details.hint),
+      hint: failure.details.hint && settings.clean(failure.details.hint),
     });
   } finally {
-    attempt.deadline.clear();
+    settings.deadline.clear();
   }
 }

@@ -4,84 +4,97 @@ import { plainAccess } from '../credentials/access.js';
 import { PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
 import { redact } from '../system/text.js';
-import type { Attempt } from './channel.js';
+import type { OpenChannel } from './channel.js';
+import { withFallback } from './fallback.js';
 import { type HttpTransport, openHttpChannel, SPEAKS_SSE } from './http/channel.js';
 import {
   type ClientSetup,
+  connectOverChannel,
+  type OpenOptions,
   type Progress,
   type Session,
-  type Try,
-  tryRoute,
-  withFallback,
 } from './session.js';
+import type { SessionSettings } from './settings.js';
+
+const WRONG_TRANSPORT_STATUSES = [400, 404, 405];
+const OPENING_PATIENCE_MS = 1500;
 
 const isAuth = (error: PatchbayError): boolean => error.code.startsWith('auth_');
 
-/** Only these say "not this way". After a 401, a 5xx or a dead socket, another try would just hide the real cause. */
+/** After a 401, a 5xx or a dead socket, trying the other transport would only hide the cause. */
 function suggestsOtherTransport(error: PatchbayError, transport: HttpTransport): boolean {
-  if (error.cause === SPEAKS_SSE || [400, 404, 405].includes(error.details.status ?? 0))
-    return true;
+  if (error.cause === SPEAKS_SSE) return true;
+  if (WRONG_TRANSPORT_STATUSES.includes(error.details.status ?? 0)) return true;
   return transport === 'sse' && ['not_mcp', 'protocol'].includes(error.code);
 }
 
-function tryUrl(url: string, given: HttpTransport, attempt: Attempt, setup: ClientSetup): Try {
+/** Connects to one URL by the given HTTP transport, or else by the other one. */
+function connectToUrl(
+  url: string,
+  given: HttpTransport,
+  settings: SessionSettings,
+  setup: ClientSetup,
+): Promise<Session> {
   const other = given === 'sse' ? 'streamableHttp' : 'sse';
-  const progress: Progress = {};
-  const otherProgress: Progress = {};
-  const by = (transport: HttpTransport, made: Progress): Try =>
-    tryRoute(
-      { ...setup, transport, open: (events) => openHttpChannel(url, transport, attempt, events) },
-      attempt,
-      made,
-    );
-  return withFallback(by(given, progress), by(other, otherProgress), {
-    afterFailure: (error) =>
-      !progress.greeted && suggestsOtherTransport(error as PatchbayError, given),
-    // A Streamable HTTP server may hold the GET open and never name an endpoint.
-    afterMs: Math.min(1500, attempt.timeoutMs / 4),
-    stuck: () => !progress.opened,
-    combine(a, b) {
-      const [first, second] = [a, b] as [PatchbayError, PatchbayError];
-      const telling =
-        isAuth(second) || (other === 'sse' ? otherProgress.opened : otherProgress.greeted)
-          ? second
-          : first;
-      const message = `As ${given}: ${first.message} As ${other}: ${second.message}`;
-      return new PatchbayError(telling.code, message, { ...telling.details, cause: telling.cause });
+  const progress: Record<HttpTransport, Progress> = { sse: {}, streamableHttp: {} };
+
+  function connectBy(transportName: HttpTransport, signal: AbortSignal): Promise<Session> {
+    const openChannel: OpenChannel = (events) =>
+      openHttpChannel(url, transportName, settings, events);
+    const options = { ...setup, transportName, openChannel, progress: progress[transportName] };
+    return connectOverChannel(settings, options, signal);
+  }
+
+  /** Tells of both failures. The code is that of the second only if it found a server. */
+  function combine(first: PatchbayError, second: PatchbayError): PatchbayError {
+    const { channelOpened, handshakeDone } = progress[other];
+    const otherAnswered = other === 'sse' ? channelOpened : handshakeDone;
+    const main = isAuth(second) || otherAnswered ? second : first;
+    const message = `As ${given}: ${first.message} As ${other}: ${second.message}`;
+    return new PatchbayError(main.code, message, { ...main.details, cause: main.cause });
+  }
+
+  return withFallback(
+    {
+      first: (signal) => connectBy(given, signal),
+      second: (signal) => connectBy(other, signal),
+      afterFailure: (error) =>
+        !progress[given].handshakeDone && suggestsOtherTransport(error, given),
+      // A Streamable HTTP server may hold SSE's GET open and never name an endpoint.
+      afterMs: Math.min(OPENING_PATIENCE_MS, settings.timeoutMs / 4),
+      isStuck: () => !progress[given].channelOpened,
+      combine,
     },
-  });
+    settings.deadline.signal,
+  );
 }
 
 /** Where a server usually is when it is not at the given path. */
-function neighbours(url: string): string[] {
-  const { pathname } = new URL(url);
-  const swapped = pathname.replace(/\/(mcp|sse)\/?$/, (_, last) =>
+function nearbyPaths(path: string): string[] {
+  if (path === '/') return ['/mcp', '/sse'];
+  const slashToggled = path.endsWith('/') ? path.slice(0, -1) : `${path}/`;
+  const endingSwapped = path.replace(/\/(mcp|sse)\/?$/, (_, last) =>
     last === 'mcp' ? '/sse' : '/mcp',
   );
-  const slashed = pathname.endsWith('/') ? pathname.slice(0, -1) : `${pathname}/`;
-  const paths =
-    pathname === '/' ? ['/mcp', '/sse'] : [slashed, swapped].filter((path) => path !== pathname);
-  return paths.map((path) => Object.assign(new URL(url), { pathname: path }).href);
+  return [slashToggled, endingSwapped].filter((nearby) => nearby !== path);
 }
 
-async function tryNeighbours(
+/** Looks for the server at nearby paths, after `failure` at the entry's own URL. */
+async function connectNearby(
   entry: RemoteEntry,
   failure: PatchbayError,
-  attempt: Attempt,
+  settings: SessionSettings,
   setup: ClientSetup,
 ): Promise<Session> {
-  for (const url of neighbours(entry.url)) {
+  for (const pathname of nearbyPaths(new URL(entry.url).pathname)) {
+    const url = Object.assign(new URL(entry.url), { pathname }).href;
     // A guess is no reason to send a credential to a path that it is not bound to.
-    const access = attempt.access.mayGoTo(url) ? attempt.access : plainAccess();
+    const access = settings.access.mayGoTo(url) ? settings.access : plainAccess();
     try {
-      const session = await tryUrl(
-        url,
-        'streamableHttp',
-        { ...attempt, access },
-        setup,
-      )(attempt.deadline.signal);
-      if (access === attempt.access) return { ...session, moved: true };
-      await session.link.end(); // It worked without the credential, which says nothing of how it works with it.
+      const session = await connectToUrl(url, 'streamableHttp', { ...settings, access }, setup);
+      if (access === settings.access) return { ...session, moved: true };
+      // It worked without the credential, which does not show that it works with it.
+      await session.transport.end();
     } catch (error) {
       if (!isAuth(error as PatchbayError)) continue;
     }
@@ -91,37 +104,44 @@ async function tryNeighbours(
   throw failure;
 }
 
-/** Connects to a remote server by whichever transport and nearby URL works, and warns when that is not the given one. */
+function suggestsOtherPath({ code }: PatchbayError, url: string): boolean {
+  return code === 'not_found' || (code === 'not_mcp' && new URL(url).pathname === '/');
+}
+
+function warnOfChanges(
+  { transportName, url, warnings, settings }: Session,
+  entry: RemoteEntry,
+): void {
+  if (transportName !== entry.transport) {
+    const message =
+      `The server does not work with transport "${entry.transport}" ` +
+      `but with "${transportName}". Write that one.`;
+    warnings.push({ code: 'transport_changed', message });
+  }
+  if (url !== entry.url) {
+    const message = `The server is at ${maskSecrets(url)} and not at the given URL. Write that one.`;
+    warnings.push({ code: 'url_changed', message: settings.clean(message) });
+  }
+}
+
+/** Connects by whichever transport and nearby URL works, and warns if the entry names another. */
 export async function connectRemote(
   entry: RemoteEntry,
-  attempt: Attempt,
-  setup: ClientSetup,
-  guess: boolean,
+  settings: SessionSettings,
+  options: OpenOptions,
 ): Promise<Session> {
-  const session = await tryUrl(
-    entry.url,
-    entry.transport,
-    attempt,
-    setup,
-  )(attempt.deadline.signal).catch((error: PatchbayError) => {
-    const atRoot = new URL(entry.url).pathname === '/' && error.code === 'not_mcp';
-    if (!guess || !(atRoot || error.code === 'not_found') || attempt.deadline.signal.aborted)
-      throw error;
-    return tryNeighbours(entry, error, attempt, setup);
+  const connecting = connectToUrl(entry.url, entry.transport, settings, options);
+  const session = await connecting.catch((error: PatchbayError) => {
+    const mayGuess = options.verifying === true && !settings.deadline.signal.aborted;
+    if (!mayGuess || !suggestsOtherPath(error, entry.url)) throw error;
+    return connectNearby(entry, error, settings, options);
   });
-  // A redirect may put the secret into the URL. Such an address is neither shown nor written.
-  const unseen = attempt.access.secrets.filter((secret) => !entry.url.includes(secret));
-  if (redact(session.url ?? '', unseen) !== session.url)
-    Object.assign(session, { url: entry.url, moved: false });
-  if (session.transport !== entry.transport) {
-    const message = `The server does not work with transport "${entry.transport}" but with "${session.transport}". Write that one.`;
-    session.warnings.push({ code: 'transport_changed', message });
+  // A redirect may put a secret into the URL. Such an address is neither shown nor written.
+  const otherSecrets = settings.access.secrets.filter((secret) => !entry.url.includes(secret));
+  if (redact(session.url ?? '', otherSecrets) !== session.url) {
+    session.url = entry.url;
+    session.moved = false;
   }
-  if (session.url !== entry.url) {
-    const message = attempt.clean(
-      `The server is at ${maskSecrets(session.url)} and not at the given URL. Write that one.`,
-    );
-    session.warnings.push({ code: 'url_changed', message });
-  }
-  return { ...session, moved: session.moved || session.transport !== entry.transport };
+  warnOfChanges(session, entry);
+  return { ...session, moved: session.moved || session.transportName !== entry.transport };
 }

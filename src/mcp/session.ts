@@ -1,21 +1,25 @@
 import type { Client } from '@modelcontextprotocol/client';
-import { ignore, unlessAborted, within } from '../system/async.js';
+import { unlessAborted } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
-import type { Attempt, OpenChannel } from './channel.js';
+import type { OpenChannel } from './channel.js';
 import { toFailure } from './diagnose.js';
+import { withFallback } from './fallback.js';
 import { type HandshakeOptions, handshake } from './handshake.js';
-import { Link, MODERN_VERSION } from './link.js';
+import { MODERN_VERSION, SessionTransport } from './session-transport.js';
+import type { SessionSettings } from './settings.js';
 import { listTools, type ServerTool } from './tool-list.js';
 
 export type TransportName = 'streamableHttp' | 'sse' | 'stdio' | 'bundle';
 export type ClientSetup = Pick<HandshakeOptions, 'capabilities' | 'prepare'>;
 
-/** An open connection to a server whose tools are known. */
+/** An open conversation with a server, over one channel, whose tools are known. */
 export interface Session {
   client: Client;
-  link: Link;
+  /** Whoever opened the session calls `transport.end()`. */
+  transport: SessionTransport;
+  transportName: TransportName;
+  settings: SessionSettings;
   tools: ServerTool[];
-  transport: TransportName;
   url?: string;
   /** True when the entry, as given, would not work for other clients. */
   moved?: boolean;
@@ -23,120 +27,102 @@ export interface Session {
   warnings: Warning[];
 }
 
-export interface Route extends ClientSetup {
-  transport: TransportName;
-  open: OpenChannel;
+export interface OpenOptions extends ClientSetup {
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  /** Whether to look at nearby paths when nothing is at the URL, and to check a bundle's health. */
+  verifying?: boolean;
 }
 
-/** How far a try got, for deciding whether another is worth it. */
+/** How far connecting got, for deciding whether another way is worth trying. */
 export interface Progress {
-  opened?: boolean;
-  greeted?: boolean;
+  channelOpened?: boolean;
+  handshakeDone?: boolean;
 }
 
-/** A try at connecting that can be called off. It cleans up after itself unless it succeeds. */
-export type Try = (signal: AbortSignal) => Promise<Session>;
+interface ConnectOptions extends ClientSetup {
+  transportName: TransportName;
+  openChannel: OpenChannel;
+  /** Updated as connecting goes on. */
+  progress?: Progress;
+}
 
-function tryOnce(route: Route, attempt: Attempt, probeMs: number, progress: Progress): Try {
-  async function connect(link: Link): Promise<Session> {
-    const channel = await link.open(route.open);
-    progress.opened = true;
-    const client = await handshake(link, attempt, { ...route, probeMs });
-    progress.greeted = true;
-    const version = client.getNegotiatedProtocolVersion() ?? '';
-    const modern = version === MODERN_VERSION;
-    const declaresTools = client.getServerCapabilities()?.tools !== undefined;
-    const mirrorsHeaders = modern && route.transport === 'streamableHttp';
-    const tools = await listTools(link, attempt, { modern, declaresTools, mirrorsHeaders });
-    link.live = true;
-    const protocolVersion = modern ? version : attempt.clean(link.serverVersion ?? version);
-    return {
-      client,
-      link,
-      tools,
-      transport: route.transport,
-      ...channel.location?.(),
-      protocolVersion,
-      warnings: link.warnings,
-    };
+const PROBE_MS = 1500;
+// A process needs time to start before its silence means anything.
+const STDIO_PROBE_MS = 3000;
+
+async function startSession(
+  transport: SessionTransport,
+  settings: SessionSettings,
+  options: ConnectOptions & HandshakeOptions,
+): Promise<Session> {
+  const { transportName, progress = {} } = options;
+  const channel = await transport.open(options.openChannel);
+  progress.channelOpened = true;
+  const client = await handshake(transport, settings, options);
+  progress.handshakeDone = true;
+
+  const version = client.getNegotiatedProtocolVersion() ?? '';
+  const modern = version === MODERN_VERSION;
+  const declaresTools = client.getServerCapabilities()?.tools !== undefined;
+  const mirrorsHeaders = modern && transportName === 'streamableHttp';
+  const tools = await listTools(transport, settings, { modern, declaresTools, mirrorsHeaders });
+  transport.live = true;
+  return {
+    client,
+    transport,
+    transportName,
+    settings,
+    tools,
+    ...channel.location?.(),
+    protocolVersion: modern ? version : settings.clean(transport.serverVersion ?? version),
+    warnings: transport.warnings,
+  };
+}
+
+/** Starts a session on a new channel. On failure, closes the channel and explains the error. */
+async function connectOnce(
+  settings: SessionSettings,
+  options: ConnectOptions & HandshakeOptions,
+  signal: AbortSignal,
+): Promise<Session> {
+  const transport = new SessionTransport(settings);
+  try {
+    return await unlessAborted(startSession(transport, settings, options), signal);
+  } catch (error) {
+    const channelBroke = transport.broken.aborted && !signal.aborted;
+    const failure = toFailure(channelBroke ? transport.broken.reason : error, settings);
+    const explained = await transport.explain(failure).catch(() => failure);
+    await transport.end();
+    throw explained;
   }
-
-  return async (signal) => {
-    const link = new Link(attempt);
-    try {
-      return await unlessAborted(connect(link), signal);
-    } catch (error) {
-      const failure = toFailure(
-        link.broken.aborted && !signal.aborted ? link.broken.reason : error,
-        attempt,
-      );
-      const explained = await link.explain(failure).catch(() => failure);
-      await link.end();
-      throw explained;
-    }
-  };
 }
 
-export interface Fallback {
-  /** Whether the second try is worth it after the first failed like this. */
-  afterFailure(error: unknown): boolean;
-  /** When to start the second beside the first, if `stuck` then says so. */
-  afterMs: number;
-  stuck(): boolean;
-  /** The error to report when both failed. */
-  combine(first: unknown, second: unknown): unknown;
-}
+/** Opens a session over one kind of channel, in whichever protocol version the server speaks. */
+export function connectOverChannel(
+  settings: SessionSettings,
+  options: ConnectOptions,
+  signal = settings.deadline.signal,
+): Promise<Session> {
+  const { transportName, progress = {} } = options;
+  const longestProbeMs = transportName === 'stdio' ? STDIO_PROBE_MS : PROBE_MS;
+  const probeMs = Math.min(longestProbeMs, settings.timeoutMs / 5);
+  const withProbe = (abort: AbortSignal): Promise<Session> =>
+    connectOnce(settings, { ...options, probeMs, progress }, abort);
+  // The version probe is harmless here: each HTTP request stands alone, and we host the bundle.
+  if (transportName === 'streamableHttp' || transportName === 'bundle') return withProbe(signal);
 
-/** The session of whichever try works first. The other is called off and cleaned up before this returns. */
-export function withFallback(first: Try, second: Try, fallback: Fallback): Try {
-  return async (signal) => {
-    const over = new AbortController();
-    const stop = (): void => over.abort(signal.reason);
-    signal.addEventListener('abort', stop, { once: true });
-    if (signal.aborted) stop();
-    const tries = [first(over.signal)];
-    const [main] = tries as [Promise<Session>];
-    let winner: Session | undefined;
-    try {
-      const settled = await within(Promise.allSettled(tries), fallback.afterMs);
-      if (settled || !fallback.stuck()) {
-        winner = await main.catch((error) =>
-          !signal.aborted && fallback.afterFailure(error) ? undefined : Promise.reject(error),
-        );
-      }
-      if (winner) return winner;
-      tries.push(second(over.signal));
-      winner = await Promise.any(tries);
-      return winner;
-    } catch (error) {
-      throw error instanceof AggregateError
-        ? fallback.combine(error.errors[0], error.errors[1])
-        : error;
-    } finally {
-      signal.removeEventListener('abort', stop);
-      over.abort();
-      await Promise.all(
-        tries.map((each) =>
-          each.then((session) => (session === winner ? undefined : session.link.end()), ignore),
-        ),
-      );
-    }
-  };
-}
-
-/** Connects by one route, in whichever era the server speaks. */
-export function tryRoute(route: Route, attempt: Attempt, progress: Progress = {}): Try {
-  // A process needs time to start before its silence means anything.
-  const probeMs = Math.min(route.transport === 'stdio' ? 3000 : 1500, attempt.timeoutMs / 5);
-  const probing = tryOnce(route, attempt, probeMs, progress);
-  // Each HTTP request stands alone. Elsewhere the probe can crash or hang an older server, so it gets a fresh start.
-  if (route.transport === 'streamableHttp' || route.transport === 'bundle') return probing;
-  const harmed = (): boolean => progress.opened === true && !progress.greeted;
-  return withFallback(probing, tryOnce(route, attempt, 0, {}), {
-    afterFailure: (error) =>
-      harmed() && ['spawn_failed', 'unreachable'].includes((error as { code: string }).code),
-    afterMs: attempt.timeoutMs / 2,
-    stuck: harmed,
-    combine: (first) => first,
-  });
+  // Over stdio and SSE it can crash or hang an older server, which then gets a new channel.
+  const isInHandshake = (): boolean => progress.channelOpened === true && !progress.handshakeDone;
+  return withFallback(
+    {
+      first: withProbe,
+      second: (abort) => connectOnce(settings, { ...options, probeMs: 0, progress: {} }, abort),
+      afterFailure: ({ code }) => isInHandshake() && ['spawn_failed', 'unreachable'].includes(code),
+      afterMs: settings.timeoutMs / 2,
+      isStuck: isInHandshake,
+      combine: (first) => first,
+    },
+    signal,
+  );
 }

@@ -14,20 +14,16 @@ import { PatchbayError } from '../system/errors.js';
 import { mapValues, own, parseJsonOr } from '../system/json.js';
 import { startProcess } from '../system/process.js';
 import { quote } from '../system/text.js';
-import {
-  type Attempt,
-  type Channel,
-  type ChannelEvents,
-  LOOSE_JSON_RPC,
-  toMessage,
-} from './channel.js';
+import type { Channel, ChannelEvents } from './channel.js';
+import { LOOSE_JSON_RPC, toMessage } from './json-rpc-repair.js';
+import type { SessionSettings } from './settings.js';
 
 const KEPT_STDERR_CHARS = 16_384;
 const SHOWN_STDERR_CHARS = 300;
 const EXIT_PATIENCE_MS = 300;
 
 /** The entry's variables with `${VAR}` filled in. What is filled in counts as a secret. */
-function environmentOf({ env = {} }: StdioEntry, { access }: Attempt): Environment {
+function environmentOf({ env = {} }: StdioEntry, { access }: SessionSettings): Environment {
   const resolver =
     (key: string) =>
     (_reference: string, name: string, fallback?: string): string => {
@@ -54,11 +50,11 @@ function environmentOf({ env = {} }: StdioEntry, { access }: Attempt): Environme
 /** Our own transport, since the SDK's ends only the direct child and stops at the first line that is not JSON. */
 export async function openStdioChannel(
   entry: StdioEntry,
-  attempt: Attempt,
+  settings: SessionSettings,
   events: ChannelEvents,
 ): Promise<Channel> {
   const { command, args = [], cwd } = entry;
-  const running = await startProcess({ command, args, cwd, env: environmentOf(entry, attempt) });
+  const running = await startProcess({ command, args, cwd, env: environmentOf(entry, settings) });
   const { stdin, stdout, stderr } = running.child;
   let lastWords = '';
   let partial = '';
@@ -115,7 +111,7 @@ export async function openStdioChannel(
   return {
     transport,
     explain(error) {
-      const tail = attempt.clean(lastWords, KEPT_STDERR_CHARS).slice(-SHOWN_STDERR_CHARS);
+      const tail = settings.clean(lastWords, KEPT_STDERR_CHARS).slice(-SHOWN_STDERR_CHARS);
       return tail
         ? new PatchbayError(error.code, `${error.message} Its stderr ends: ${tail}`, error.details)
         : error;

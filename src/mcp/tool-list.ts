@@ -5,9 +5,9 @@ import { PatchbayError } from '../system/errors.js';
 import { compact, isObject, type JsonObject, own, parseJsonOr } from '../system/json.js';
 import { overLimit } from '../system/limits.js';
 import { redact, stripInvisible } from '../system/text.js';
-import type { Attempt } from './channel.js';
 import { rpcErrorOf, toFailure } from './diagnose.js';
-import type { Link } from './link.js';
+import type { SessionTransport } from './session-transport.js';
+import type { SessionSettings } from './settings.js';
 
 /** A tool as the server declared it, with its faults mended. Its texts are still the server's own. */
 export interface ServerTool {
@@ -50,13 +50,18 @@ function hasBadHeader(schema: JsonObject): boolean {
   return false;
 }
 
-function toTool(raw: JsonObject, name: string, link: Link, attempt: Attempt): ServerTool {
+function toTool(
+  raw: JsonObject,
+  name: string,
+  transport: SessionTransport,
+  settings: SessionSettings,
+): ServerTool {
   const warn = (code: string, message: string): void =>
-    link.warn({ code, tool: name, message: attempt.clean(`${name}: ${message}`) });
+    transport.warn({ code, tool: name, message: settings.clean(`${name}: ${message}`) });
 
   function usable(field: string, schema: unknown): JsonObject | undefined {
     if (!isObject(schema)) return undefined;
-    const faults = inspectSchema(schema, attempt.limits);
+    const faults = inspectSchema(schema, settings.limits);
     for (const { code, message } of faults)
       warn(code, `its ${field} cannot be checked. ${message}`);
     return faults[0]?.code === 'schema_too_large' ? undefined : schema;
@@ -94,27 +99,27 @@ function toTool(raw: JsonObject, name: string, link: Link, attempt: Attempt): Se
 
 /** Every tool on every page. A faulty one costs only itself. */
 export async function listTools(
-  link: Link,
-  attempt: Attempt,
+  transport: SessionTransport,
+  settings: SessionSettings,
   listing: Listing,
 ): Promise<ServerTool[]> {
-  const { limits } = attempt;
+  const { limits } = settings;
   const tools = new Map<string, ServerTool>();
   const cursors = new Set<unknown>();
   const longSecrets = (): string[] =>
-    attempt.access.secrets.filter((secret) => secret.length >= 8 && !/^[a-z]{1,15}$/.test(secret));
+    settings.access.secrets.filter((secret) => secret.length >= 8 && !/^[a-z]{1,15}$/.test(secret));
   let listed = 0;
 
   function add(raw: unknown): void {
     const name = own(raw, 'name');
     const skip = (why: string, tool?: string): void =>
-      link.warn({
+      transport.warn({
         code: 'tool_skipped',
         tool: tool ?? `#${listed}`,
         message: `${tool ?? `Tool ${listed}`} was left out: ${why}.`,
       });
     if (typeof name === 'string' && tools.has(name)) {
-      link.warn({
+      transport.warn({
         code: 'duplicate_tool',
         message: `The server lists ${name} more than once. The first was kept.`,
       });
@@ -130,10 +135,10 @@ export async function listTools(
       // A name must be shown exactly to be of use, and this one cannot be.
       skip(
         'its name is too long, or holds invisible characters or a secret',
-        attempt.clean(name, 60),
+        settings.clean(name, 60),
       );
     } else {
-      const tool = toTool(raw, name, link, attempt);
+      const tool = toTool(raw, name, transport, settings);
       if (listing.mirrorsHeaders && hasBadHeader(tool.inputSchema))
         skip('its x-mcp-header is not valid', name);
       else tools.set(name, tool);
@@ -142,7 +147,7 @@ export async function listTools(
 
   async function readPage(cursor: unknown): Promise<JsonObject> {
     try {
-      const page = await link.request(
+      const page = await transport.request(
         'tools/list',
         cursor === undefined ? {} : { cursor },
         listing.modern,
@@ -157,12 +162,12 @@ export async function listTools(
         return { tools: [] };
       // Clients that read one page get tools out of such a server, so we do too.
       const refused = ['protocol', 'not_mcp', 'not_found', 'server_error'].includes(
-        toFailure(error, attempt).code,
+        toFailure(error, settings).code,
       );
-      if (cursor === undefined || !refused || link.broken.aborted) throw error;
-      link.warn({
+      if (cursor === undefined || !refused || transport.broken.aborted) throw error;
+      transport.warn({
         code: 'incomplete_list',
-        message: `Page ${cursors.size + 1} of the tools failed, so some may be missing. ${toFailure(error, attempt).message}`,
+        message: `Page ${cursors.size + 1} of the tools failed, so some may be missing. ${toFailure(error, settings).message}`,
       });
       return { tools: [] };
     }
@@ -180,7 +185,7 @@ export async function listTools(
     cursor = page.nextCursor;
     if (typeof cursor !== 'string' && typeof cursor !== 'number') break;
     if (cursors.has(cursor)) {
-      link.warn({
+      transport.warn({
         code: 'cursor_loop',
         message: 'The server repeats a page cursor. Reading stopped there.',
       });
@@ -189,9 +194,10 @@ export async function listTools(
     if (cursors.add(cursor).size >= limits.pages)
       throw overLimit("The server's number of pages", 'pages', limits);
   }
-  if (tools.size === 0) link.warn({ code: 'no_tools', message: 'The server offers no tools.' });
+  if (tools.size === 0)
+    transport.warn({ code: 'no_tools', message: 'The server offers no tools.' });
   else if (!listing.declaresTools)
-    link.warn({
+    transport.warn({
       code: 'undeclared_tools',
       message: 'The server has tools but does not declare them. Some clients will see none.',
     });

@@ -13,7 +13,7 @@ import { compact, type JsonObject } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
 import { emit, toShownError } from '../system/report.js';
 import { cut, redact, redactJson, stripInvisible } from '../system/text.js';
-import type { Connection } from './reconnecting-session.js';
+import type { ReconnectingSession } from './reconnecting-session.js';
 
 export interface ApprovalRequest {
   server: string;
@@ -73,7 +73,7 @@ export function toAgentTool(
   name: string,
   entry: ServerEntry,
   tool: ServerTool,
-  connection: Connection,
+  session: ReconnectingSession,
   options: ToolOptions,
 ): AgentTool {
   const wrapping = wrapSchema(tool.inputSchema, 'input');
@@ -112,7 +112,7 @@ export function toAgentTool(
       args === undefined ? 'the argument "input" is missing' : !fits && validate?.(args);
     if (fault) throw new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
     if (guarded) await requireApproval(args, signal);
-    const { content, structuredContent, isError } = await connection.call(tool, args, signal);
+    const { content, structuredContent, isError } = await session.call(tool, args, signal);
     const check = isError ? undefined : await output();
     const mismatch =
       check &&
@@ -128,11 +128,11 @@ export function toAgentTool(
   return compact({
     name,
     description: cut(
-      redact(stripInvisible(tool.description), connection.secrets()),
+      redact(stripInvisible(tool.description), session.secrets()),
       LONGEST_DESCRIPTION,
     ),
-    inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, connection.secrets()),
-    outputSchema: redactJson(tool.outputSchema, connection.secrets()),
+    inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, session.secrets()),
+    outputSchema: redactJson(tool.outputSchema, session.secrets()),
     server: entry.name,
     tool: tool.name,
     needsApproval: guarded,
@@ -143,7 +143,7 @@ export function toAgentTool(
       const ok = !result.isError;
       const called = { server: entry.name, tool: tool.name, ok, code: result.code, durationMs };
       emit(context, { type: 'tool.call', ...called });
-      const shown = redactJson(result, connection.secrets());
+      const shown = redactJson(result, session.secrets());
       return context.results === 'plain' ? shown : { ok, ...shown };
     },
   });

@@ -18,7 +18,7 @@ import { PatchbayError, type Warning } from '../system/errors.js';
 import { type Failure, failureOf } from '../verify/result.js';
 import type { ApprovalRequest } from './agent-tool.js';
 import { type AgentTool, toAgentTool } from './agent-tool.js';
-import { type Connection, openConnection } from './reconnecting-session.js';
+import { openReconnectingSession, type ReconnectingSession } from './reconnecting-session.js';
 
 export interface AgentOptions {
   /** Asked before each call that the config wants approved. Without it, such calls are refused. */
@@ -53,7 +53,7 @@ export async function openAgent(
 ): Promise<Agent> {
   assertServerArray(config);
   const closing = manyListeners();
-  const live: { entry: ServerEntry; connection: Connection }[] = [];
+  const live: { entry: ServerEntry; session: ReconnectingSession }[] = [];
   const servers = await pLimit(MOST_AT_ONCE).map(
     serversOf(config),
     async (raw, index): Promise<ServerStatus> => {
@@ -70,9 +70,9 @@ export async function openAgent(
               hint: `Run \`patchbay verify ${name}\`.`,
             },
           );
-        const connection = await openConnection(context, entry, options);
-        live[index] = { entry, connection };
-        return { name, ok: true, warnings: connection.first.warnings };
+        const session = await openReconnectingSession(context, entry, options);
+        live[index] = { entry, session };
+        return { name, ok: true, warnings: session.first.warnings };
       } catch (error) {
         return { name, ...failureOf(context, error) };
       }
@@ -80,7 +80,7 @@ export async function openAgent(
   );
   const connected = live.filter(Boolean);
   const allowed = connected.flatMap((server) =>
-    server.connection.first.tools
+    server.session.first.tools
       .filter(({ name }) => isVisible(server.entry, name))
       .map((tool) => ({ ...server, tool })),
   );
@@ -90,15 +90,15 @@ export async function openAgent(
     provider: options.provider ?? providerOfAgent(config),
     closed: closing.signal,
   };
-  const tools = allowed.map(({ entry, tool, connection }, i) =>
-    toAgentTool(context, names[i] as string, entry, tool, connection, toolOptions),
+  const tools = allowed.map(({ entry, tool, session }, i) =>
+    toAgentTool(context, names[i] as string, entry, tool, session, toolOptions),
   );
   return {
     tools: Object.fromEntries(tools.map((tool) => [tool.name, tool])),
     servers,
     async close() {
       closing.abort();
-      await Promise.all(connected.map(({ connection }) => connection.close()));
+      await Promise.all(connected.map(({ session }) => session.close()));
     },
   };
 }

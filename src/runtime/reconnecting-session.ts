@@ -9,36 +9,38 @@ import {
 import type { ServerEntry } from '../config/entry.js';
 import type { AskContext, ConnectContext } from '../context.js';
 import { toFailure } from '../mcp/diagnose.js';
-import { noteRejection, type OpenSession, openSession } from '../mcp/open-session.js';
+import { noteRejection, openSession } from '../mcp/open-session.js';
+import type { Session } from '../mcp/session.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { PatchbayError } from '../system/errors.js';
 import { emit, reportTo } from '../system/report.js';
 import { elicit } from './elicit.js';
 
-export interface ConnectionOptions {
+export interface ReconnectingOptions {
   /** For one call. Progress from the server starts it anew. Default: 60 s. */
   callTimeoutMs?: number;
   signal?: AbortSignal;
 }
 
-/** A lasting connection to one server, which is made anew when it is lost. */
-export interface Connection {
-  first: OpenSession;
+/** A session with one server that is opened again whenever it is lost. */
+export interface ReconnectingSession {
+  /** The session opened first, whose tools and warnings the agent keeps. */
+  first: Session;
   call(tool: ServerTool, args: unknown, signal?: AbortSignal): Promise<CallToolResult>;
   secrets(): string[];
   close(): Promise<void>;
 }
 
 /** The server turned the request away at the door because it no longer knows the session, so nothing has run. */
-function isUnknownSession({ details: { status } }: PatchbayError, { link }: OpenSession): boolean {
-  return (status === 404 || status === 400) && link.hasSession;
+function isUnknownSession({ details: { status } }: PatchbayError, { transport }: Session): boolean {
+  return (status === 404 || status === 400) && transport.hasSession;
 }
 
-export async function openConnection(
+export async function openReconnectingSession(
   context: ConnectContext & AskContext,
   entry: ServerEntry,
-  { callTimeoutMs = 60_000, signal }: ConnectionOptions,
-): Promise<Connection> {
+  { callTimeoutMs = 60_000, signal }: ReconnectingOptions,
+): Promise<ReconnectingSession> {
   const secrets = new Set<string[]>();
   const capabilities = { elicitation: { form: {}, url: {} } };
   const allSecrets = (): string[] => [...new Set([...secrets].flat())];
@@ -54,9 +56,9 @@ export async function openConnection(
     );
   let closed = false;
 
-  async function open(abort?: AbortSignal): Promise<OpenSession> {
+  async function open(abort?: AbortSignal): Promise<Session> {
     const session = await openSession(context, entry, { capabilities, prepare, signal: abort });
-    secrets.add(session.attempt.access.secrets);
+    secrets.add(session.settings.access.secrets);
     return session;
   }
 
@@ -64,12 +66,12 @@ export async function openConnection(
   let current = Promise.resolve(first);
 
   /** The live session. Callers that find the same one dead share one reconnect. */
-  async function live(): Promise<OpenSession> {
+  async function live(): Promise<Session> {
     const seen = current;
     const session = await seen.catch(() => undefined);
     if (closed) throw new PatchbayError('unreachable', "The agent's connections have been closed.");
-    if (session && !session.link.broken.aborted) return session;
-    if (current === seen) current = Promise.resolve(session?.link.end()).then(() => open());
+    if (session && !session.transport.broken.aborted) return session;
+    if (current === seen) current = Promise.resolve(session?.transport.end()).then(() => open());
     return current;
   }
 
@@ -104,14 +106,14 @@ export async function openConnection(
         );
       }
       const failure = toFailure(
-        session.link.broken.aborted ? session.link.broken.reason : error,
-        session.attempt,
+        session.transport.broken.aborted ? session.transport.broken.reason : error,
+        session.settings,
       );
-      await noteRejection(session.attempt.access, failure).catch(
+      await noteRejection(session.settings.access, failure).catch(
         reportTo(context, 'noting a rejection'),
       );
       if (mayRepeat && isUnknownSession(failure, session)) {
-        await session.link.end();
+        await session.transport.end();
         return call(tool, args, abort, false);
       }
       if (!['unreachable', 'spawn_failed', 'server_error'].includes(failure.code)) throw failure;
@@ -128,7 +130,7 @@ export async function openConnection(
     call: (tool, args, abort) => call(tool, args, abort, true),
     async close() {
       closed = true;
-      await (await current.catch(() => undefined))?.link.end();
+      await (await current.catch(() => undefined))?.transport.end();
     },
   };
 }

@@ -2,8 +2,7 @@ import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
-import type { OpenSession } from '../mcp/open-session.js';
-import type { TransportName } from '../mcp/session.js';
+import type { Session, TransportName } from '../mcp/session.js';
 import { checkTool, type Provider } from '../schemas/providers.js';
 import { wrapSchema } from '../schemas/wrap.js';
 import { defineTable } from '../store/records.js';
@@ -60,7 +59,7 @@ const recordId = (entry: ServerEntry, state: unknown[]): string =>
   fingerprint([connectionKey(entry), ...state]);
 
 function providerWarnings(
-  { tools, attempt }: OpenSession,
+  { tools, settings }: Session,
   server: string,
   provider: Provider,
 ): Warning[] {
@@ -77,7 +76,7 @@ function providerWarnings(
         pointer === undefined ? message : `at #${pointer}, ${message}`,
       );
     const verdict = `${provider} ${issues[0].certain ? 'rejects' : 'may reject'} ${tool.name}`;
-    const message = attempt.clean(
+    const message = settings.clean(
       `${verdict}: ${reasons.join('; ')}. Filter it out, unless the agent runs on connectAgent, which repairs it.`,
     );
     return [{ code: 'provider_rejects', tool: tool.name, message }];
@@ -108,12 +107,12 @@ async function listAndRemember(
       throw error;
     },
   );
-  await session.link.end();
-  const { transport, url, moved, protocolVersion, attempt } = session;
+  await session.transport.end();
+  const { transportName: transport, url, moved, protocolVersion, settings } = session;
   const tools = session.tools.map(
     ({ name, description, readOnly, destructive, inputSchema, outputSchema }): VerifiedTool => ({
       name,
-      description: attempt.clean(description, context.limits.descriptionChars),
+      description: settings.clean(description, context.limits.descriptionChars),
       readOnly,
       destructive,
       hashes: [

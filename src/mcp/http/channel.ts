@@ -4,8 +4,9 @@ import { ignore, within } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
 import { createHttp, type Fetch, showUrl, wasResent } from '../../system/fetch.js';
 import { own, parseJsonOr } from '../../system/json.js';
-import type { Attempt, Channel, ChannelEvents } from '../channel.js';
+import type { Channel, ChannelEvents } from '../channel.js';
 import { CHECK_THE_URL, httpFailure } from '../diagnose.js';
+import type { SessionSettings } from '../settings.js';
 import { accepted, readReply, readStream, startOf } from './reply.js';
 import { createSender } from './send.js';
 
@@ -21,16 +22,16 @@ export const SPEAKS_SSE = Symbol('the server announced an SSE endpoint');
 export function openHttpChannel(
   url: string,
   kind: HttpTransport,
-  attempt: Attempt,
+  settings: SessionSettings,
   events: ChannelEvents,
 ): Channel {
   const root = new URL(url);
-  // The link counts bytes itself, since one stream may carry any number of messages.
+  // The session transport counts bytes itself, since one stream may carry any number of messages.
   const http = createHttp(root, {
-    network: attempt.network,
-    limits: { ...attempt.limits, replyBytes: Infinity },
+    network: settings.network,
+    limits: { ...settings.limits, replyBytes: Infinity },
   });
-  const send = createSender(root, http, attempt, events);
+  const send = createSender(root, http, settings, events);
   let location = url;
   const sessionIds = new Set<string>();
   let version: string | null = null;
@@ -49,7 +50,7 @@ export function openHttpChannel(
   }
 
   async function failure(response: Response): Promise<PatchbayError> {
-    return httpFailure(response, (await within(startOf(response), 500)) ?? '', attempt);
+    return httpFailure(response, (await within(startOf(response), 500)) ?? '', settings);
   }
 
   async function post(target: string | URL, init: RequestInit): Promise<Response> {
@@ -71,7 +72,7 @@ export function openHttpChannel(
       return accepted();
     }
     if (kind === 'sse' && response.status === 404) {
-      const message = `${showUrl(location)} announces ${attempt.clean(showUrl(target), 150)} for messages, which gives HTTP 404.`;
+      const message = `${showUrl(location)} announces ${settings.clean(showUrl(target), 150)} for messages, which gives HTTP 404.`;
       const prefix = root.pathname.replace(/\/[^/]*$/, '');
       const hint = `A proxy in front of it probably adds a path prefix${prefix && ` (${prefix})`} that the server must be told of.`;
       throw new PatchbayError('not_found', message, { status: 404, hint });
@@ -153,7 +154,7 @@ export function openHttpChannel(
     location: () => ({ url: location, moved }),
     async explain(error) {
       if (error.code !== 'auth_required' || !(error.cause instanceof Response)) return error;
-      const patienceMs = Math.min(3000, attempt.deadline.remainingMs() - 100);
+      const patienceMs = Math.min(3000, settings.deadline.remainingMs() - 100);
       if (!(await within(offersOAuth(http, root, error.cause), patienceMs))) return error;
       const hint =
         'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url, or run `patchbay credentials login URL`.';

@@ -3,8 +3,9 @@ import { ignore } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
 import { showUrl } from '../../system/fetch.js';
 import { type JsonObject, parseJsonOr } from '../../system/json.js';
-import { type ChannelEvents, LOOSE_JSON_RPC, toMessage } from '../channel.js';
+import type { ChannelEvents } from '../channel.js';
 import { CHECK_THE_URL } from '../diagnose.js';
+import { LOOSE_JSON_RPC, toMessage } from '../json-rpc-repair.js';
 
 /** Reads successful HTTP replies by what they hold, whatever they are labelled, and hands the SDK a clean version. */
 export interface Reading {

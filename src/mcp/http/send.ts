@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore } from '../../system/async.js';
 import { codeOf } from '../../system/errors.js';
 import { type Http, retryAfterMs } from '../../system/fetch.js';
-import type { Attempt, ChannelEvents } from '../channel.js';
+import type { ChannelEvents } from '../channel.js';
+import type { SessionSettings } from '../settings.js';
 
 const LONGEST_RETRY_WAIT_MS = 5000;
 const DROPPED = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
@@ -19,8 +20,13 @@ function basicAuth({ username, password }: URL): Record<string, string> {
 }
 
 /** Sends one server's requests with its credential and cookies, and repeats those that deserve a second try. */
-export function createSender(root: URL, http: Http, attempt: Attempt, events: ChannelEvents): Send {
-  const { access, deadline } = attempt;
+export function createSender(
+  root: URL,
+  http: Http,
+  settings: SessionSettings,
+  events: ChannelEvents,
+): Send {
+  const { access, deadline } = settings;
   // Load balancers keep a session on one machine by a cookie.
   const cookies = new Map<string, string>();
   let waited = false;

@@ -12,7 +12,8 @@ import { ignore, unlessAborted, within } from '../system/async.js';
 import { PatchbayError, type Warning } from '../system/errors.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
 import { PRODUCT } from '../system/version.js';
-import { type Attempt, type Channel, type OpenChannel, replyTooLarge } from './channel.js';
+import { type Channel, type OpenChannel, replyTooLarge } from './channel.js';
+import type { SessionSettings } from './settings.js';
 
 export const MODERN_VERSION = '2026-07-28';
 // Far from the SDK client's ids, which count from zero.
@@ -22,7 +23,7 @@ const FIRST_OWN_ID = 1_000_000_000;
  * Stands between the SDK's client and a channel. It lets us send requests whose replies the SDK would reject whole,
  * mends a sloppy handshake, and keeps the channel open when the client gives up, so that its session can be ended.
  */
-export class Link implements Transport {
+export class SessionTransport implements Transport {
   onmessage?: Transport['onmessage'];
   onclose?: () => void;
   readonly warnings: Warning[] = [];
@@ -30,34 +31,34 @@ export class Link implements Transport {
   serverVersion?: string;
   /** While connecting, the size limit is for all replies together; afterwards for each. */
   live = false;
-  readonly #attempt: Attempt;
+  readonly #settings: SessionSettings;
   readonly #broken = new AbortController();
   readonly #waiting = new Map<
     unknown,
     { resolve(result: JsonObject): void; reject(error: unknown): void }
   >();
   #channel?: Promise<Channel>;
-  #transport?: Transport;
+  #channelTransport?: Transport;
   #initializeId: unknown;
   #nextId = FIRST_OWN_ID;
   #bytes = 0;
   #ending?: Promise<void>;
 
-  constructor(attempt: Attempt) {
-    this.#attempt = attempt;
+  constructor(settings: SessionSettings) {
+    this.#settings = settings;
   }
 
-  /** Aborts, with the cause, once the link can carry no more. */
+  /** Aborts, with the cause, once no more messages can be carried. */
   get broken(): AbortSignal {
     return this.#broken.signal;
   }
 
   get hasPerRequestStream(): boolean | undefined {
-    return this.#transport?.hasPerRequestStream;
+    return this.#channelTransport?.hasPerRequestStream;
   }
 
   get hasSession(): boolean {
-    return this.#transport?.sessionId !== undefined;
+    return this.#channelTransport?.sessionId !== undefined;
   }
 
   warn(warning: Warning): void {
@@ -73,15 +74,15 @@ export class Link implements Transport {
         lost: (id, error) => this.#lose(id, error),
         received: (bytes) => {
           this.#bytes += bytes;
-          if (this.#bytes <= this.#attempt.limits.replyBytes) return;
-          this.#break(replyTooLarge(this.#attempt.limits));
+          if (this.#bytes <= this.#settings.limits.replyBytes) return;
+          this.#break(replyTooLarge(this.#settings.limits));
           throw this.broken.reason;
         },
       }),
     );
     const channel = await this.#channel;
     this.broken.throwIfAborted();
-    this.#transport = channel.transport;
+    this.#channelTransport = channel.transport;
     channel.transport.onmessage = (message) => this.#receive(message);
     await unlessAborted(channel.transport.start(), this.broken);
     return channel;
@@ -113,16 +114,16 @@ export class Link implements Transport {
     this.broken.throwIfAborted();
     const method = own(message, 'method');
     if (method === 'initialize') this.#initializeId = own(message, 'id');
-    const sending = this.#transport?.send(message, options) ?? Promise.resolve();
+    const sending = this.#channelTransport?.send(message, options) ?? Promise.resolve();
     // Some servers never answer the HTTP request that carries a notification.
     await (method === 'notifications/initialized'
-      ? within(sending, this.#attempt.deadline.remainingMs() / 3)
+      ? within(sending, this.#settings.deadline.remainingMs() / 3)
       : sending);
   }
 
   setProtocolVersion(version: string): void {
     const named = version !== MODERN_VERSION && this.serverVersion;
-    this.#transport?.setProtocolVersion?.(named || version);
+    this.#channelTransport?.setProtocolVersion?.(named || version);
   }
 
   async close(): Promise<void> {
@@ -186,7 +187,7 @@ export class Link implements Transport {
     this.serverVersion = named;
     if (version !== named) {
       const said = named
-        ? `the unknown protocol version ${this.#attempt.clean(named)}`
+        ? `the unknown protocol version ${this.#settings.clean(named)}`
         : 'no protocol version';
       this.warn({
         code: 'unknown_version',

@@ -1,0 +1,16 @@
+import type { Access } from '../credentials/access.js';
+import type { Deadline } from '../system/async.js';
+import type { NetworkPolicy } from '../system/guard.js';
+import type { Limits } from '../system/limits.js';
+
+/** What every step of opening and using one session shares. */
+export interface SessionSettings {
+  access: Access;
+  network: NetworkPolicy;
+  limits: Limits;
+  /** For opening the session, up to the last page of tools. */
+  deadline: Deadline;
+  timeoutMs: number;
+  /** Makes a server's text safe to show. */
+  clean(text: string, maxChars?: number): string;
+}
