@@ -77,7 +77,8 @@ export async function connectBundle(
   for (const tool of tools) {
     const secrets = (tool.missingSecrets?.(runtime) ?? []).map((secret) => ({
       code: 'missing_secret',
-      message: `It needs the secret ${secret}. Ask for an environment credential with that variable.`,
+      message:
+        `It needs the secret ${secret}. ` + 'Ask for an environment credential with that variable.',
     }));
     for (const { code, message } of [...secrets, ...(tool.check?.(runtime) ?? [])])
       session.transport.warn({ code, tool: tool.name, message: `${tool.name}: ${message}` });

@@ -20,7 +20,7 @@ export interface Channel {
   close(): Promise<void>;
   /** Where the server turned out to be, and whether a redirect that other clients cannot follow led there. */
   location?(): { url: string; moved: boolean };
-  /** Adds what the channel knows to a failure, such as a process's last words. */
+  /** Adds what the channel knows to a failure, such as the end of a process's stderr. */
   explain?(error: PatchbayError): PatchbayError | Promise<PatchbayError>;
 }
 

@@ -9,13 +9,18 @@ import type { SessionSettings } from './settings.js';
 
 export const CHECK_THE_URL =
   "Check the URL in the server's documentation. MCP endpoints usually end in /mcp or /sse.";
+export const CHECK_THE_LOGS = "Check the server's logs, or tell whoever runs it.";
+const ASK_FOR_A_KEY =
+  'It needs a key. Call ask_credential with credentialType "httpBearerAuth" and this url, ' +
+  'or with "httpHeaderAuth" if its documentation names a header.';
+const SHOWN_BODY_CHARS = 160;
+const SHOWN_ERROR_CHARS = 200;
 
 /** The JSON-RPC error behind a failure, whether it came in a reply or with an HTTP error status. */
 export function rpcErrorOf(error: unknown): ProtocolError | undefined {
   if (error instanceof ProtocolError) return error;
-  return error instanceof PatchbayError && error.cause instanceof ProtocolError
-    ? error.cause
-    : undefined;
+  if (error instanceof PatchbayError && error.cause instanceof ProtocolError) return error.cause;
+  return undefined;
 }
 
 /** What a 401 or a 403 means. The response is kept as the cause, for OAuth discovery. */
@@ -23,36 +28,52 @@ function authFailure(response: Response, said: string, { access }: SessionSettin
   const { status } = response;
   const where = showUrl(response.url);
   const { credential } = access;
+  const details = { status, credentialType: credential?.type ?? 'httpBearerAuth', cause: response };
+  if (!credential && access.mayGoTo(response.url)) {
+    const message = `${where} needs authentication (HTTP ${status}).${said}`;
+    return new PatchbayError('auth_required', message, { ...details, hint: ASK_FOR_A_KEY });
+  }
   if (!credential) {
-    const ownHeaders = !access.mayGoTo(response.url);
-    const hint = ownHeaders
-      ? 'Check the headers that were given.'
-      : 'It needs a key. Call ask_credential with credentialType "httpBearerAuth" and this url, or with "httpHeaderAuth" if its documentation names a header.';
-    const message = `${where} ${ownHeaders ? 'rejected the key' : 'needs authentication'} (HTTP ${status}).${said}`;
-    const details = { status, hint, credentialType: 'httpBearerAuth', cause: response };
-    return new PatchbayError(ownHeaders ? 'auth_rejected' : 'auth_required', message, details);
+    const message = `${where} rejected the key (HTTP ${status}).${said}`;
+    const hint = 'Check the headers that were given.';
+    return new PatchbayError('auth_rejected', message, { ...details, hint });
   }
   const { error, scope } = extractWWWAuthenticateParams(response);
-  const lacking =
-    error === 'insufficient_scope'
-      ? ` It lacks the scope ${quote(scope ?? 'that this needs')}.`
-      : said;
-  const hint = isOAuthType(credential.type)
-    ? loginAgain(credential, where)
-    : `The key is wrong, expired or lacks rights. Call ask_credential with credentialType "${credential.type}" and replace "${credential.id}", or run \`patchbay credentials replace ${credential.id}\`.`;
-  const message = `${where} rejected the credential ${quote(credential.name)} (HTTP ${status}).${lacking}`;
-  return new PatchbayError('auth_rejected', message, {
-    status,
-    hint,
-    credentialType: credential.type,
-    cause: response,
-  });
+  const lacksScope = error === 'insufficient_scope';
+  const why = lacksScope ? ` It lacks the scope ${quote(scope ?? 'that this needs')}.` : said;
+  const { id, name, type } = credential;
+  const replaceKey =
+    'The key is wrong, expired or lacks rights. ' +
+    `Call ask_credential with credentialType "${type}" and replace "${id}", ` +
+    `or run \`patchbay credentials replace ${id}\`.`;
+  const hint = isOAuthType(type) ? loginAgain(credential, where) : replaceKey;
+  const message = `${where} rejected the credential ${quote(name)} (HTTP ${status}).${why}`;
+  return new PatchbayError('auth_rejected', message, { ...details, hint });
 }
 
 /** The scope that a server found lacking. */
 export function wantedScopeOf({ cause }: PatchbayError): string | undefined {
   const challenge = cause instanceof Response ? extractWWWAuthenticateParams(cause) : {};
   return challenge.error === 'insufficient_scope' ? challenge.scope : undefined;
+}
+
+/** The explanation in an error reply: a message in its JSON, or else the body itself. */
+function explanationIn(parsed: unknown, body: string): string {
+  const error = own(parsed, 'error');
+  const candidates = [
+    own(error, 'message'),
+    own(parsed, 'error_description'),
+    own(parsed, 'message'),
+    error,
+  ];
+  return candidates.find((candidate) => typeof candidate === 'string') ?? body;
+}
+
+function rpcErrorIn(parsed: unknown): ProtocolError | undefined {
+  const error = own(parsed, 'error');
+  if (own(parsed, 'jsonrpc') === undefined) return undefined;
+  if (!isObject(error) || typeof error.code !== 'number') return undefined;
+  return new ProtocolError(error.code, String(error.message), error.data);
 }
 
 /** Names the failure behind an HTTP status. `body` is the start of the reply. */
@@ -65,25 +86,11 @@ export function httpFailure(
   const page = isWebPage(response) && /^\s*</.test(body);
   if (status === 403 && page) return firewallFailure(response);
   const parsed = parseJsonOr(body);
-  const error = own(parsed, 'error');
-  const words = [
-    own(error, 'message'),
-    own(parsed, 'error_description'),
-    own(parsed, 'message'),
-    error,
-    body,
-  ];
-  const text = page
-    ? ''
-    : settings.clean(words.find((each) => typeof each === 'string') ?? '', 160);
+  const text = page ? '' : settings.clean(explanationIn(parsed, body), SHOWN_BODY_CHARS);
   const said = text ? ` It said: ${text}` : '';
   if (status === 401 || status === 403) return authFailure(response, said, settings);
 
-  const isRpc =
-    isObject(error) && typeof error.code === 'number' && own(parsed, 'jsonrpc') !== undefined;
-  const cause = isRpc
-    ? new ProtocolError(error.code as number, String(error.message), error.data)
-    : undefined;
+  const cause = rpcErrorIn(parsed);
   const waitMs = retryAfterMs(response);
   const later = `Try again ${waitMs === undefined ? 'later' : `in ${Math.ceil(waitMs / 1000)} s`}.`;
   const fail = (code: string, hint: string): PatchbayError =>
@@ -98,7 +105,7 @@ export function httpFailure(
     return fail('blocked', 'The proxy wants a user and password; put them in its URL.');
   if (status === 429) return fail('rate_limited', later);
   if (status >= 500) return fail('server_error', `The fault is the server's. ${later}`);
-  return isRpc
+  return cause
     ? fail('protocol', 'The server speaks MCP but refuses this client. Tell whoever runs it.')
     : fail('not_mcp', CHECK_THE_URL);
 }
@@ -108,12 +115,12 @@ export function toFailure(error: unknown, settings: SessionSettings): PatchbayEr
   if (error instanceof PatchbayError) return error;
   const rpc = rpcErrorOf(error);
   if (rpc?.data instanceof PatchbayError) return rpc.data;
-  const said = settings.clean(messageOf(error), 200);
+  const said = settings.clean(messageOf(error), SHOWN_ERROR_CHARS);
   const message = rpc
     ? `The server answered with error ${rpc.code}: ${said}`
     : `The server broke the protocol: ${said}`;
   return new PatchbayError('protocol', message, {
-    hint: "Check the server's logs, or tell whoever runs it.",
+    hint: CHECK_THE_LOGS,
     cause: error,
   });
 }

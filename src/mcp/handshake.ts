@@ -5,12 +5,12 @@ import {
   type jsonSchemaValidator,
   SUPPORTED_PROTOCOL_VERSIONS,
 } from '@modelcontextprotocol/client';
-import { ignore, within } from '../system/async.js';
+import { ignore, LONGEST_TIMER_MS, within } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { type JsonObject, own } from '../system/json.js';
 import { PRODUCT } from '../system/version.js';
 import { rpcErrorOf } from './diagnose.js';
-import { MODERN_VERSION, type SessionTransport } from './session-transport.js';
+import { MODERN_VERSION, OLDEST_VERSION, type SessionTransport } from './session-transport.js';
 import type { SessionSettings } from './settings.js';
 
 export interface HandshakeOptions {
@@ -21,10 +21,15 @@ export interface HandshakeOptions {
   prepare?(client: Client): void;
 }
 
+// The SDK's timeout must come after our deadline, whose error says more.
+const SDK_TIMEOUT_MARGIN_MS = 1000;
+
+const SERVER_ERROR = -32000;
+const INVALID_REQUEST = -32600;
 const INVALID_PARAMS = -32602;
 const UNSUPPORTED_VERSION = -32022;
 // These say nothing about the protocol, so asking differently would only fail again.
-const FINAL = ['dns', 'tls', 'too_large'];
+const FINAL_CODES = ['dns', 'tls', 'too_large'];
 
 // Results are checked by our own validator, which knows the limits and both dialects.
 const NO_VALIDATION: jsonSchemaValidator = {
@@ -40,7 +45,7 @@ function offersModern(error: unknown): boolean {
   );
 }
 
-/** A server of the new era only refuses every `initialize`, so what stopped the probe is the real cause. */
+/** A server that speaks only the modern protocol refuses every `initialize`. The real cause is then whatever made the probe fail. */
 function explainsRefusal(probeFailure: unknown, refusal: unknown): boolean {
   const codes = ['auth_required', 'auth_rejected', 'rate_limited', 'server_error'];
   if (!(probeFailure instanceof PatchbayError) || !codes.includes(probeFailure.code)) return false;
@@ -48,58 +53,57 @@ function explainsRefusal(probeFailure: unknown, refusal: unknown): boolean {
   return offersModern(refusal) || (badRequest && probeFailure.code.startsWith('auth_'));
 }
 
-function toDiscovery(result: JsonObject): DiscoverResult | undefined {
-  if (
-    !Array.isArray(result.supportedVersions) ||
-    !result.supportedVersions.includes(MODERN_VERSION)
-  )
-    return undefined;
+function isVersionRefusal(error: unknown): boolean {
+  const code = rpcErrorOf(error)?.code;
+  const status = error instanceof PatchbayError ? error.details.status : undefined;
+  if (code === SERVER_ERROR) return status !== 400;
+  return code === INVALID_PARAMS || code === UNSUPPORTED_VERSION || code === INVALID_REQUEST;
+}
+
+function toDiscovery({ supportedVersions, capabilities }: JsonObject): DiscoverResult | undefined {
+  const isModern = Array.isArray(supportedVersions) && supportedVersions.includes(MODERN_VERSION);
+  if (!isModern) return undefined;
   return {
     supportedVersions: [MODERN_VERSION],
-    capabilities: own(result.capabilities, 'tools') ? { tools: {} } : {},
+    capabilities: own(capabilities, 'tools') ? { tools: {} } : {},
   };
 }
 
-/** Finds out which era the server speaks, on one connection, and returns a client that is ready. */
+/** The version probe: a request that only a server of the modern protocol answers. */
+function sendProbe(transport: SessionTransport): Promise<JsonObject> {
+  const ask = (): Promise<JsonObject> => transport.request('server/discover', {}, true);
+  return ask().catch((error) => (offersModern(error) ? ask() : Promise.reject(error)));
+}
+
+/**
+ * Returns a client that is ready. Probes for the modern protocol first, and falls back to the older
+ * `initialize` handshake on the same channel.
+ */
 export async function handshake(
   transport: SessionTransport,
   settings: SessionSettings,
   options: HandshakeOptions,
 ): Promise<Client> {
-  async function connect(
-    how: { discover: DiscoverResult } | { versions: string[] },
-  ): Promise<Client> {
-    const supportedProtocolVersions = 'versions' in how ? how.versions : undefined;
-    const { capabilities } = options;
+  async function connect(how: { discover?: DiscoverResult; versions?: string[] }): Promise<Client> {
     const client = new Client(PRODUCT, {
-      capabilities,
-      supportedProtocolVersions,
+      capabilities: options.capabilities,
+      supportedProtocolVersions: how.versions,
       jsonSchemaValidator: NO_VALIDATION,
     });
     options.prepare?.(client);
-    const prior =
-      'discover' in how ? ({ kind: 'modern', discover: how.discover } as const) : undefined;
-    await client.connect(transport, {
-      prior,
-      timeout: Math.min(settings.timeoutMs + 1000, 2 ** 31 - 1),
-    });
+    const prior = how.discover && ({ kind: 'modern', discover: how.discover } as const);
+    const timeout = Math.min(settings.timeoutMs + SDK_TIMEOUT_MARGIN_MS, LONGEST_TIMER_MS);
+    await client.connect(transport, { prior, timeout });
     return client;
   }
 
-  /** A server should answer with a version of its own, but some refuse any that they do not know. */
+  /** Offers ever older versions, since some servers refuse one they do not know. */
   async function initialize(versions: string[]): Promise<Client> {
     try {
       return await connect({ versions });
     } catch (error) {
-      const code = rpcErrorOf(error)?.code;
-      const status = error instanceof PatchbayError ? error.details.status : undefined;
-      const refused =
-        code === INVALID_PARAMS ||
-        code === UNSUPPORTED_VERSION ||
-        code === -32600 ||
-        (code === -32000 && status !== 400);
-      if (!refused || versions.length === 1 || transport.serverVersion || transport.broken.aborted)
-        throw error;
+      const mayRetry = versions.length > 1 && !transport.serverVersion && !transport.broken.aborted;
+      if (!mayRetry || !isVersionRefusal(error)) throw error;
       const client = await initialize(versions.slice(1)).catch(() => Promise.reject(error));
       transport.warn({
         code: 'version_refused',
@@ -110,16 +114,15 @@ export async function handshake(
   }
 
   const versions = SUPPORTED_PROTOCOL_VERSIONS.filter(
-    (version) => version < MODERN_VERSION && version >= '2024-11-05',
+    (version) => version < MODERN_VERSION && version >= OLDEST_VERSION,
   );
   if (options.probeMs === 0) return initialize(versions);
-  const ask = (): Promise<JsonObject> => transport.request('server/discover', {}, true);
+
   let probeFailure: unknown;
-  const asked = ask().catch((error) => (offersModern(error) ? ask() : Promise.reject(error)));
-  const probe = asked.then(toDiscovery, (error) => {
+  const probe = sendProbe(transport).then(toDiscovery, (error) => {
     probeFailure = error;
-    if (transport.broken.aborted || (error instanceof PatchbayError && FINAL.includes(error.code)))
-      throw error;
+    const isFinal = error instanceof PatchbayError && FINAL_CODES.includes(error.code);
+    if (transport.broken.aborted || isFinal) throw error;
     return undefined;
   });
   const discover = await within(probe, options.probeMs);
@@ -129,7 +132,7 @@ export async function handshake(
   } catch (error) {
     // The probe's answer may only have been slow.
     const late = rpcErrorOf(error) && (await within(probe, options.probeMs).catch(ignore));
-    if (!late) throw explainsRefusal(probeFailure, error) ? probeFailure : error;
-    return connect({ discover: late });
+    if (late) return connect({ discover: late });
+    throw explainsRefusal(probeFailure, error) ? probeFailure : error;
   }
 }

@@ -16,12 +16,14 @@ import { type Channel, type OpenChannel, replyTooLarge } from './channel.js';
 import type { SessionSettings } from './settings.js';
 
 export const MODERN_VERSION = '2026-07-28';
+export const OLDEST_VERSION = '2024-11-05';
+const PLAUSIBLE_VERSION = /^[\w.-]{1,32}$/;
+const SERVER_ERROR = -32000;
 // Far from the SDK client's ids, which count from zero.
 const FIRST_OWN_ID = 1_000_000_000;
 
 /**
- * Stands between the SDK's client and a channel. It lets us send requests whose replies the SDK would reject whole,
- * mends a sloppy handshake, and keeps the channel open when the client gives up, so that its session can be ended.
+ * The transport that the SDK's client is given, in front of a channel. It lets us send requests whose replies the SDK would reject whole, repairs a sloppy handshake, and keeps the channel open when the client gives up, so that another handshake can follow or the session can be ended properly.
  */
 export class SessionTransport implements Transport {
   onmessage?: Transport['onmessage'];
@@ -61,6 +63,7 @@ export class SessionTransport implements Transport {
     return this.#channelTransport?.sessionId !== undefined;
   }
 
+  /** Keeps every warning about a tool, and the first of each code otherwise. */
   warn(warning: Warning): void {
     if (warning.tool || !this.warnings.some(({ code }) => code === warning.code))
       this.warnings.push(warning);
@@ -72,12 +75,7 @@ export class SessionTransport implements Transport {
         warn: (warning) => this.warn(warning),
         broken: (error) => this.#break(error),
         lost: (id, error) => this.#lose(id, error),
-        received: (bytes) => {
-          this.#bytes += bytes;
-          if (this.#bytes <= this.#settings.limits.replyBytes) return;
-          this.#break(replyTooLarge(this.#settings.limits));
-          throw this.broken.reason;
-        },
+        received: (bytes) => this.#countBytes(bytes),
       }),
     );
     const channel = await this.#channel;
@@ -126,6 +124,7 @@ export class SessionTransport implements Transport {
     this.#channelTransport?.setProtocolVersion?.(named || version);
   }
 
+  /** Called by the SDK's client. The channel stays open until `end`. */
   async close(): Promise<void> {
     this.#detach();
   }
@@ -133,14 +132,25 @@ export class SessionTransport implements Transport {
   /** Closes the channel. Safe at any moment and more than once. */
   end(): Promise<void> {
     this.#break(new PatchbayError('unreachable', 'The connection was closed.'));
-    this.#ending ??= Promise.resolve(this.#channel?.then((channel) => channel.close())).catch(
-      ignore,
-    );
+    this.#ending ??= this.#closeChannel().catch(ignore);
     return this.#ending;
   }
 
   async explain(error: PatchbayError): Promise<PatchbayError> {
-    return (await (await this.#channel?.catch(ignore))?.explain?.(error)) ?? error;
+    const channel = await this.#channel?.catch(ignore);
+    return (await channel?.explain?.(error)) ?? error;
+  }
+
+  async #closeChannel(): Promise<void> {
+    const channel = await this.#channel;
+    await channel?.close();
+  }
+
+  #countBytes(bytes: number): void {
+    this.#bytes += bytes;
+    if (this.#bytes <= this.#settings.limits.replyBytes) return;
+    this.#break(replyTooLarge(this.#settings.limits));
+    throw this.broken.reason;
   }
 
   #detach(): void {
@@ -156,7 +166,7 @@ export class SessionTransport implements Transport {
   }
 
   #lose(id: unknown, cause: PatchbayError): void {
-    const error = { code: -32000, message: cause.message, data: cause };
+    const error = { code: SERVER_ERROR, message: cause.message, data: cause };
     if (this.#waiting.has(id)) this.#waiting.get(id)?.reject(cause);
     else this.onmessage?.({ jsonrpc: '2.0', id: id as number, error });
   }
@@ -164,26 +174,27 @@ export class SessionTransport implements Transport {
   #receive(message: JSONRPCMessage): void {
     if (this.live) this.#bytes = 0;
     const waiting = 'method' in message ? undefined : this.#waiting.get(message.id);
-    if (waiting && 'result' in message) waiting.resolve(message.result);
-    else if (waiting && 'error' in message)
-      waiting.reject(
-        new ProtocolError(message.error.code, message.error.message, message.error.data),
-      );
-    else if ('result' in message && message.id === this.#initializeId)
+    if (waiting && 'result' in message) {
+      waiting.resolve(message.result);
+    } else if (waiting && 'error' in message) {
+      const { error } = message;
+      waiting.reject(new ProtocolError(error.code, error.message, error.data));
+    } else if ('result' in message && message.id === this.#initializeId) {
       this.onmessage?.({ ...message, result: this.#mendHandshake(message.result) });
-    else this.onmessage?.(message);
+    } else {
+      this.onmessage?.(message);
+    }
   }
 
   #mendHandshake({ protocolVersion, capabilities, serverInfo }: JsonObject): JsonObject {
     this.#initializeId = undefined;
-    const named =
-      typeof protocolVersion === 'string' && /^[\w.-]{1,32}$/.test(protocolVersion)
-        ? protocolVersion
-        : undefined;
+    const isPlausible =
+      typeof protocolVersion === 'string' && PLAUSIBLE_VERSION.test(protocolVersion);
+    const named = isPlausible ? protocolVersion : undefined;
     const known = SUPPORTED_PROTOCOL_VERSIONS.find(
       (version) => version !== MODERN_VERSION && version <= (named ?? ''),
     );
-    const version = known ?? '2024-11-05';
+    const version = known ?? OLDEST_VERSION;
     this.serverVersion = named;
     if (version !== named) {
       const said = named
@@ -194,16 +205,14 @@ export class SessionTransport implements Transport {
         message: `The server names ${said}. It was treated as ${version}.`,
       });
     }
-    if (
-      !isObject(capabilities) ||
-      typeof own(serverInfo, 'name') !== 'string' ||
-      typeof own(serverInfo, 'version') !== 'string'
-    ) {
+    const isIdentified =
+      typeof own(serverInfo, 'name') === 'string' && typeof own(serverInfo, 'version') === 'string';
+    if (!isObject(capabilities) || !isIdentified) {
       const message =
         'The handshake lacks capabilities, or a name and version. Stricter clients will fail.';
       this.warn({ code: 'incomplete_handshake', message });
     }
-    // We use nothing else of the handshake, so nothing else in it can be wrong.
+    // Only what we use is passed on, so the SDK finds nothing else to reject.
     const tools = own(capabilities, 'tools') ? { tools: {} } : {};
     return {
       protocolVersion: version,

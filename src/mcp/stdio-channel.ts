@@ -22,28 +22,28 @@ const KEPT_STDERR_CHARS = 16_384;
 const SHOWN_STDERR_CHARS = 300;
 const EXIT_PATIENCE_MS = 300;
 
-/** The entry's variables with `${VAR}` filled in. What is filled in counts as a secret. */
+function unavailable(name: string): PatchbayError {
+  const hint = isOwnVariable(name)
+    ? 'PATCHBAY_* variables are never passed on.'
+    : `Set ${name}, or put the value in an environment credential.`;
+  const message = `The entry refers to \${${name}}, which is not available.`;
+  return new PatchbayError('invalid_input', message, { hint });
+}
+
+/** The entry's variables with `${VAR}` filled in. A value that may be a secret is noted as one. */
 function environmentOf({ env = {} }: StdioEntry, { access }: SessionSettings): Environment {
-  const resolver =
-    (key: string) =>
-    (_reference: string, name: string, fallback?: string): string => {
-      const value =
-        (own(access.variables, name) as string | undefined) ?? pickEnvironment([name])[name];
-      const distinctive =
-        value !== undefined && value.length >= DISTINCTIVE_LENGTH && !isAbsolute(value);
-      if (value && (distinctive || looksSecret(key) || looksSecret(name)))
-        access.secrets.push(value);
-      if (value !== undefined || fallback !== undefined) return value || (fallback ?? '');
-      const hint = isOwnVariable(name)
-        ? 'PATCHBAY_* variables are never passed on.'
-        : `Set ${name}, or put the value in an environment credential.`;
-      throw new PatchbayError(
-        'invalid_input',
-        `The entry refers to \${${name}}, which is not available.`,
-        { hint },
-      );
-    };
-  const resolved = mapValues(env, (value, key) => value.replace(REFERENCE, resolver(key)));
+  function resolve(key: string, name: string, fallback: string | undefined): string {
+    const fromCredential = own(access.variables, name) as string | undefined;
+    const value = fromCredential ?? pickEnvironment([name])[name];
+    if (value === undefined && fallback === undefined) throw unavailable(name);
+    if (!value) return fallback ?? '';
+    const distinctive = value.length >= DISTINCTIVE_LENGTH && !isAbsolute(value);
+    if (distinctive || looksSecret(key) || looksSecret(name)) access.secrets.push(value);
+    return value;
+  }
+  const resolved = mapValues(env, (text, key) =>
+    text.replace(REFERENCE, (_reference, name, fallback) => resolve(key, name, fallback)),
+  );
   return { ...minimalEnvironment(), ...resolved, ...access.variables };
 }
 
@@ -56,8 +56,8 @@ export async function openStdioChannel(
   const { command, args = [], cwd } = entry;
   const running = await startProcess({ command, args, cwd, env: environmentOf(entry, settings) });
   const { stdin, stdout, stderr } = running.child;
-  let lastWords = '';
-  let partial = '';
+  let stderrTail = '';
+  let partialLine = '';
 
   const transport: Transport = {
     async start() {
@@ -92,13 +92,13 @@ export async function openStdioChannel(
       return;
     }
     const lines = chunk.split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? '';
+    lines[0] = partialLine + lines[0];
+    partialLine = lines.pop() ?? '';
     for (const line of lines) if (line.trim()) readLine(line.trim());
   }
 
   stderr.setEncoding('utf8').on('data', (chunk: string) => {
-    lastWords = (lastWords + chunk).slice(-KEPT_STDERR_CHARS);
+    stderrTail = (stderrTail + chunk).slice(-KEPT_STDERR_CHARS);
   });
   void running.exited.then(async (code) => {
     // A launcher may exit and leave the server running on its pipes.
@@ -111,7 +111,7 @@ export async function openStdioChannel(
   return {
     transport,
     explain(error) {
-      const tail = settings.clean(lastWords, KEPT_STDERR_CHARS).slice(-SHOWN_STDERR_CHARS);
+      const tail = settings.clean(stderrTail, KEPT_STDERR_CHARS).slice(-SHOWN_STDERR_CHARS);
       return tail
         ? new PatchbayError(error.code, `${error.message} Its stderr ends: ${tail}`, error.details)
         : error;

@@ -27,6 +27,13 @@ export interface Listing {
 }
 
 const LONGEST_NAME = 256;
+const SHOWN_NAME_CHARS = 60;
+const SHORTEST_SECRET = 8;
+const PLAIN_WORD = /^[a-z]{1,15}$/;
+const HEADER_NAME = /^[!#$%&'*+.^_`|~\w-]+$/;
+const PROPERTY_POINTER = /^(\/properties\/[^/]*)+$/;
+const HEADER_TYPES = ['string', 'integer', 'boolean'];
+const REFUSAL_CODES = ['protocol', 'not_mcp', 'not_found', 'server_error'];
 const METHOD_NOT_FOUND = -32601;
 
 /** The protocol has clients leave out a tool whose `x-mcp-header` cannot be honoured. */
@@ -35,16 +42,10 @@ function hasBadHeader(schema: JsonObject): boolean {
   for (const { node, pointer } of subschemas(schema)) {
     const header = own(node, 'x-mcp-header');
     if (header === undefined) continue;
-    const fits =
-      /^(\/properties\/[^/]*)+$/.test(pointer) &&
-      ['string', 'integer', 'boolean'].includes(own(node, 'type') as string);
-    if (
-      !fits ||
-      typeof header !== 'string' ||
-      !/^[!#$%&'*+.^_`|~\w-]+$/.test(header) ||
-      seen.has(header.toLowerCase())
-    )
-      return true;
+    const type = own(node, 'type') as string;
+    if (!PROPERTY_POINTER.test(pointer) || !HEADER_TYPES.includes(type)) return true;
+    if (typeof header !== 'string' || !HEADER_NAME.test(header)) return true;
+    if (seen.has(header.toLowerCase())) return true;
     seen.add(header.toLowerCase());
   }
   return false;
@@ -69,35 +70,100 @@ function toTool(
 
   const given = raw.inputSchema ?? raw.input_schema ?? raw.parameters;
   const parsed = typeof given === 'string' ? parseJsonOr(given) : given;
-  let inputSchema = usable('inputSchema', parsed) ?? { type: 'object' };
-  const { schema, wrapped } = wrapSchema(inputSchema, 'input');
-  if (wrapped)
-    warn(
-      'non_object_input',
-      'its inputSchema is not an object. Models see it under "input"; stricter clients will fail.',
-    );
-  else if (own(raw.inputSchema, 'type') !== 'object')
+  const declared = usable('inputSchema', parsed) ?? { type: 'object' };
+  const { schema, wrapped } = wrapSchema(declared, 'input');
+  if (wrapped) {
+    const message =
+      'its inputSchema is not an object. Models see it under "input"; stricter clients will fail.';
+    warn('non_object_input', message);
+  } else if (own(raw.inputSchema, 'type') !== 'object') {
     warn('tool_repaired', 'its inputSchema is missing or malformed, and was repaired.');
-  if (!wrapped) inputSchema = schema;
-  if (
-    raw.outputSchema != null &&
-    typeof raw.outputSchema !== 'boolean' &&
-    !isObject(raw.outputSchema)
-  ) {
+  }
+  const { outputSchema } = raw;
+  if (outputSchema != null && typeof outputSchema !== 'boolean' && !isObject(outputSchema)) {
     warn('tool_repaired', 'its outputSchema is not a schema, and was dropped.');
   }
   const readOnly = own(raw.annotations, 'readOnlyHint') === true;
   return compact({
     name,
     description: typeof raw.description === 'string' ? raw.description : '',
-    inputSchema,
-    outputSchema: usable('outputSchema', raw.outputSchema),
+    inputSchema: wrapped ? declared : schema,
+    outputSchema: usable('outputSchema', outputSchema),
     readOnly,
     destructive: !readOnly && own(raw.annotations, 'destructiveHint') === true,
   });
 }
 
-/** Every tool on every page. A faulty one costs only itself. */
+/** A tool is called by its exact name, so one that would be cut, cleaned or masked is of no use. */
+function canBeShownExactly(name: string, { access }: SessionSettings): boolean {
+  if (name.length > LONGEST_NAME || /[\t\r\n]/.test(name)) return false;
+  // A short secret or a plain word could be part of a name by chance.
+  const secrets = access.secrets.filter(
+    (secret) => secret.length >= SHORTEST_SECRET && !PLAIN_WORD.test(secret),
+  );
+  return redact(stripInvisible(name), secrets) === name;
+}
+
+/** Passes each item of each page to `onItem`, unchecked. */
+async function readPages(
+  transport: SessionTransport,
+  settings: SessionSettings,
+  listing: Listing,
+  onItem: (raw: unknown) => void,
+): Promise<void> {
+  const { limits } = settings;
+  const cursors = new Set<unknown>();
+
+  async function firstPage(): Promise<JsonObject> {
+    try {
+      return await transport.request('tools/list', {}, listing.modern);
+    } catch (error) {
+      const hasNoTools = !listing.declaresTools && rpcErrorOf(error)?.code === METHOD_NOT_FOUND;
+      if (!hasNoTools) throw error;
+      return { tools: [] };
+    }
+  }
+
+  async function laterPage(cursor: string | number): Promise<JsonObject> {
+    try {
+      const page = await transport.request('tools/list', { cursor }, listing.modern);
+      return { tools: [], ...page };
+    } catch (error) {
+      // Clients that read only the first page work with such a server, so we keep what we have.
+      const { code, message } = toFailure(error, settings);
+      if (!REFUSAL_CODES.includes(code) || transport.broken.aborted) throw error;
+      transport.warn({
+        code: 'incomplete_list',
+        message: `Page ${cursors.size + 1} of the tools failed, so some may be missing. ${message}`,
+      });
+      return { tools: [] };
+    }
+  }
+
+  let page = await firstPage();
+  while (true) {
+    const items = page.tools === null ? [] : page.tools;
+    if (!Array.isArray(items)) {
+      throw new PatchbayError('protocol', 'The reply to tools/list has no list of tools.', {
+        hint: 'Tell whoever runs the server.',
+      });
+    }
+    for (const item of items) onItem(item);
+    const cursor = page.nextCursor;
+    if (typeof cursor !== 'string' && typeof cursor !== 'number') return;
+    if (cursors.has(cursor)) {
+      const message = 'The server repeats a page cursor. Reading stopped there.';
+      transport.warn({ code: 'cursor_loop', message });
+      return;
+    }
+    cursors.add(cursor);
+    if (cursors.size >= limits.pages)
+      throw overLimit("The server's number of pages", 'pages', limits);
+    page = await laterPage(cursor);
+  }
+}
+
+/** Every tool on every page. A faulty tool is repaired or left out, with a warning. */
 export async function listTools(
   transport: SessionTransport,
   settings: SessionSettings,
@@ -105,101 +171,45 @@ export async function listTools(
 ): Promise<ServerTool[]> {
   const { limits } = settings;
   const tools = new Map<string, ServerTool>();
-  const cursors = new Set<unknown>();
-  const longSecrets = (): string[] =>
-    settings.access.secrets.filter((secret) => secret.length >= 8 && !/^[a-z]{1,15}$/.test(secret));
   let listed = 0;
+
+  function skip(why: string, tool?: string): void {
+    const message = `${tool ?? `Tool ${listed}`} was left out: ${why}.`;
+    transport.warn({ code: 'tool_skipped', tool: tool ?? `#${listed}`, message });
+  }
 
   function add(raw: unknown): void {
     const name = own(raw, 'name');
-    const skip = (why: string, tool?: string): void =>
-      transport.warn({
-        code: 'tool_skipped',
-        tool: tool ?? `#${listed}`,
-        message: `${tool ?? `Tool ${listed}`} was left out: ${why}.`,
-      });
     if (typeof name === 'string' && tools.has(name)) {
-      transport.warn({
-        code: 'duplicate_tool',
-        message: `The server lists ${name} more than once. The first was kept.`,
-      });
-    } else if (++listed > limits.tools) {
-      throw overLimit("The server's number of tools", 'tools', limits);
-    } else if (!isObject(raw) || typeof name !== 'string' || !name.trim()) {
+      const message = `The server lists ${name} more than once. The first was kept.`;
+      transport.warn({ code: 'duplicate_tool', message });
+      return;
+    }
+    listed += 1;
+    if (listed > limits.tools) throw overLimit("The server's number of tools", 'tools', limits);
+    if (!isObject(raw) || typeof name !== 'string' || !name.trim()) {
       skip('it has no name');
-    } else if (
-      name.length > LONGEST_NAME ||
-      /[\t\r\n]/.test(name) ||
-      redact(stripInvisible(name), longSecrets()) !== name
-    ) {
-      // A name must be shown exactly to be of use, and this one cannot be.
-      skip(
-        'its name is too long, or holds invisible characters or a secret',
-        settings.clean(name, 60),
-      );
-    } else {
-      const tool = toTool(raw, name, transport, settings);
-      if (listing.mirrorsHeaders && hasBadHeader(tool.inputSchema))
-        skip('its x-mcp-header is not valid', name);
-      else tools.set(name, tool);
+      return;
     }
+    if (!canBeShownExactly(name, settings)) {
+      const shown = settings.clean(name, SHOWN_NAME_CHARS);
+      skip('its name is too long, or holds invisible characters or a secret', shown);
+      return;
+    }
+    const tool = toTool(raw, name, transport, settings);
+    if (listing.mirrorsHeaders && hasBadHeader(tool.inputSchema)) {
+      skip('its x-mcp-header is not valid', name);
+      return;
+    }
+    tools.set(name, tool);
   }
 
-  async function readPage(cursor: unknown): Promise<JsonObject> {
-    try {
-      const page = await transport.request(
-        'tools/list',
-        cursor === undefined ? {} : { cursor },
-        listing.modern,
-      );
-      return cursor === undefined ? page : { tools: [], ...page };
-    } catch (error) {
-      if (
-        cursor === undefined &&
-        !listing.declaresTools &&
-        rpcErrorOf(error)?.code === METHOD_NOT_FOUND
-      )
-        return { tools: [] };
-      // Clients that read one page get tools out of such a server, so we do too.
-      const refused = ['protocol', 'not_mcp', 'not_found', 'server_error'].includes(
-        toFailure(error, settings).code,
-      );
-      if (cursor === undefined || !refused || transport.broken.aborted) throw error;
-      transport.warn({
-        code: 'incomplete_list',
-        message: `Page ${cursors.size + 1} of the tools failed, so some may be missing. ${toFailure(error, settings).message}`,
-      });
-      return { tools: [] };
-    }
-  }
-
-  for (let cursor: unknown; ; ) {
-    const page = await readPage(cursor);
-    const items = page.tools === null ? [] : page.tools;
-    if (!Array.isArray(items)) {
-      throw new PatchbayError('protocol', 'The reply to tools/list has no list of tools.', {
-        hint: 'Tell whoever runs the server.',
-      });
-    }
-    items.forEach(add);
-    cursor = page.nextCursor;
-    if (typeof cursor !== 'string' && typeof cursor !== 'number') break;
-    if (cursors.has(cursor)) {
-      transport.warn({
-        code: 'cursor_loop',
-        message: 'The server repeats a page cursor. Reading stopped there.',
-      });
-      break;
-    }
-    if (cursors.add(cursor).size >= limits.pages)
-      throw overLimit("The server's number of pages", 'pages', limits);
-  }
-  if (tools.size === 0)
+  await readPages(transport, settings, listing, add);
+  if (tools.size === 0) {
     transport.warn({ code: 'no_tools', message: 'The server offers no tools.' });
-  else if (!listing.declaresTools)
-    transport.warn({
-      code: 'undeclared_tools',
-      message: 'The server has tools but does not declare them. Some clients will see none.',
-    });
+  } else if (!listing.declaresTools) {
+    const message = 'The server has tools but does not declare them. Some clients will see none.';
+    transport.warn({ code: 'undeclared_tools', message });
+  }
   return [...tools.values()];
 }

@@ -28,7 +28,8 @@ export interface Deadline {
   clear(): void;
 }
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** Node fires a timer at once when its delay is longer than this. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Aborts with `reason()` after `ms`, or when `parent` does. */
 export function deadline(ms: number, reason: () => unknown, parent?: AbortSignal): Deadline {

@@ -3,6 +3,8 @@ import { isRemote } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
 import type { Session, TransportName } from '../mcp/session.js';
+import type { SessionSettings } from '../mcp/settings.js';
+import type { ServerTool } from '../mcp/tool-list.js';
 import { checkTool, type Provider } from '../schemas/providers.js';
 import { wrapSchema } from '../schemas/wrap.js';
 import { defineTable } from '../store/records.js';
@@ -45,6 +47,10 @@ export const seenTools = defineTable<{ name: string; description: string }[]>('s
 const RECENT_MS = 15 * 60_000;
 const SEEN_MS = 30 * 24 * 3600_000;
 const MOST_SEEN = 50;
+const SEEN_DESCRIPTION_CHARS = 100;
+const HASH_CHARS = 12;
+const MOST_REASONS = 3;
+const OPENAI_MOST_TOOLS = 128;
 
 /** What a verification depends on beside the entry: the value of its credential, and the files of its bundle. */
 async function stateOf(context: ConnectContext, entry: ServerEntry): Promise<unknown[]> {
@@ -58,36 +64,93 @@ async function stateOf(context: ConnectContext, entry: ServerEntry): Promise<unk
 const recordId = (entry: ServerEntry, state: unknown[]): string =>
   fingerprint([connectionKey(entry), ...state]);
 
+/** Why the provider would reject a tool, if it would. */
+function providerRejection(
+  tool: ServerTool,
+  server: string,
+  provider: Provider,
+): string | undefined {
+  // The provider sees the name with the server's prefix.
+  const name = `${server}_${tool.name}`;
+  const inputSchema = wrapSchema(tool.inputSchema, 'input').schema;
+  const issues = checkTool({ name, inputSchema }, provider);
+  if (!issues[0]) return undefined;
+  const reasons = issues
+    .slice(0, MOST_REASONS)
+    .map(({ pointer, message }) =>
+      pointer === undefined ? message : `at #${pointer}, ${message}`,
+    );
+  const verdict = issues[0].certain ? 'rejects' : 'may reject';
+  return (
+    `${provider} ${verdict} ${tool.name}: ${reasons.join('; ')}. ` +
+    'Filter it out, unless the agent runs on connectAgent, which repairs it.'
+  );
+}
+
 function providerWarnings(
   { tools, settings }: Session,
   server: string,
   provider: Provider,
 ): Warning[] {
-  const warnings = tools.flatMap((tool): Warning[] => {
-    // The provider sees the name with the server's prefix.
-    const issues = checkTool(
-      { name: `${server}_${tool.name}`, inputSchema: wrapSchema(tool.inputSchema, 'input').schema },
-      provider,
-    );
-    if (!issues[0]) return [];
-    const reasons = issues
-      .slice(0, 3)
-      .map(({ pointer, message }) =>
-        pointer === undefined ? message : `at #${pointer}, ${message}`,
-      );
-    const verdict = `${provider} ${issues[0].certain ? 'rejects' : 'may reject'} ${tool.name}`;
-    const message = settings.clean(
-      `${verdict}: ${reasons.join('; ')}. Filter it out, unless the agent runs on connectAgent, which repairs it.`,
-    );
-    return [{ code: 'provider_rejects', tool: tool.name, message }];
-  });
-  if (provider.startsWith('openai') && tools.length > 128) {
+  const warnings: Warning[] = [];
+  for (const tool of tools) {
+    const rejection = providerRejection(tool, server, provider);
+    if (!rejection) continue;
     warnings.push({
-      code: 'provider_tool_count',
-      message: `OpenAI takes 128 tools in a request, and this server has ${tools.length}.`,
+      code: 'provider_rejects',
+      tool: tool.name,
+      message: settings.clean(rejection),
     });
   }
+  if (provider.startsWith('openai') && tools.length > OPENAI_MOST_TOOLS) {
+    const message = `OpenAI takes ${OPENAI_MOST_TOOLS} tools in a request, and this server has ${tools.length}.`;
+    warnings.push({ code: 'provider_tool_count', message });
+  }
   return warnings;
+}
+
+const shortHash = (value: unknown): string => fingerprint(value).slice(0, HASH_CHARS);
+
+function toVerifiedTool(tool: ServerTool, { clean, limits }: SessionSettings): VerifiedTool {
+  return {
+    name: tool.name,
+    description: clean(tool.description, limits.descriptionChars),
+    readOnly: tool.readOnly,
+    destructive: tool.destructive,
+    hashes: [shortHash(tool.description), shortHash([tool.inputSchema, tool.outputSchema])],
+  };
+}
+
+/** Stores a success for the connection that worked, and for the given one unless it has moved. */
+async function remember(
+  context: ConnectContext,
+  entry: ServerEntry,
+  state: unknown[],
+  verification: Verification,
+): Promise<void> {
+  const { tools, transport, url, moved, protocolVersion } = verification;
+  const worked = (isRemote(entry) ? { ...entry, transport, url } : entry) as ServerEntry;
+  const givenId = recordId(entry, state);
+  const workedId = recordId(worked, state);
+  // "Write that one" does not apply to the connection that worked.
+  const warnings = verification.warnings.filter(({ code }) => !code.endsWith('_changed'));
+  const record = { tools, transport, protocolVersion, warnings };
+  const writes = [recent(context).write(workedId, record, { ttlMs: RECENT_MS })];
+  if (givenId !== workedId) {
+    writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
+  }
+  if (url) {
+    const seen = tools.slice(0, MOST_SEEN).map(({ name, description }) => ({
+      name,
+      description: description.slice(0, SEEN_DESCRIPTION_CHARS),
+    }));
+    writes.push(seenTools(context).write(fingerprint(url), seen, { ttlMs: SEEN_MS }));
+  }
+  await context.store.commit(writes);
+}
+
+async function forget(context: ConnectContext, id: string): Promise<void> {
+  if (await recent(context).get(id)) await recent(context).put(id, null);
 }
 
 async function listAndRemember(
@@ -96,52 +159,25 @@ async function listAndRemember(
   options: VerifyOptions,
 ): Promise<Verification> {
   const { openSession } = await import('../mcp/open-session.js');
-  // Read first, so that a value replaced meanwhile does not inherit this success.
+  // Read before connecting, so that a credential replaced meanwhile does not count as verified.
   const state = await stateOf(context, entry);
-  const givenId = recordId(entry, state);
   const signal = options.signal ?? context.signal;
-  const session = await openSession(context, entry, { ...options, signal, verifying: true }).catch(
-    async (error) => {
-      if (signal?.aborted) throw cancelled();
-      if (await recent(context).get(givenId)) await recent(context).put(givenId, null);
-      throw error;
-    },
-  );
+  let session: Session;
+  try {
+    session = await openSession(context, entry, { ...options, signal, verifying: true });
+  } catch (error) {
+    if (signal?.aborted) throw cancelled();
+    await forget(context, recordId(entry, state));
+    throw error;
+  }
   await session.transport.end();
-  const { transportName: transport, url, moved, protocolVersion, settings } = session;
-  const tools = session.tools.map(
-    ({ name, description, readOnly, destructive, inputSchema, outputSchema }): VerifiedTool => ({
-      name,
-      description: settings.clean(description, context.limits.descriptionChars),
-      readOnly,
-      destructive,
-      hashes: [
-        fingerprint(description).slice(0, 12),
-        fingerprint([inputSchema, outputSchema]).slice(0, 12),
-      ],
-    }),
-  );
-  const worked = (isRemote(entry) ? { ...entry, transport, url } : entry) as ServerEntry;
-  const warnings = session.warnings.filter(({ code }) => !code.endsWith('_changed'));
-  const workedId = recordId(worked, state);
-  const record = { tools, transport, protocolVersion, warnings };
-  const writes = [recent(context).write(workedId, record, { ttlMs: RECENT_MS })];
-  if (givenId !== workedId)
-    writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
-  const seen = tools
-    .slice(0, MOST_SEEN)
-    .map(({ name, description }) => ({ name, description: description.slice(0, 100) }));
-  if (url) writes.push(seenTools(context).write(fingerprint(url), seen, { ttlMs: SEEN_MS }));
-  await context.store.commit(writes);
+
+  const { transportName: transport, url, moved, protocolVersion, warnings } = session;
+  const tools = session.tools.map((tool) => toVerifiedTool(tool, session.settings));
+  const verification = { tools, transport, url, moved, protocolVersion, warnings };
+  await remember(context, entry, state, verification);
   const rejected = options.provider ? providerWarnings(session, entry.name, options.provider) : [];
-  return {
-    tools,
-    transport,
-    url,
-    moved,
-    protocolVersion,
-    warnings: [...session.warnings, ...rejected],
-  };
+  return { ...verification, warnings: [...warnings, ...rejected] };
 }
 
 /**
@@ -155,16 +191,16 @@ export async function verifyConnection(
 ): Promise<Verification> {
   context.admit?.();
   const startedAt = performance.now();
-  function tell(code?: string): void {
+  function emitOutcome(code?: string): void {
     const durationMs = Math.round(performance.now() - startedAt);
     emit(context, { type: 'server.verify', server: entry.name, ok: !code, code, durationMs });
   }
   try {
     const verification = await listAndRemember(context, entry, options);
-    tell();
+    emitOutcome();
     return verification;
   } catch (error) {
-    tell(hostFailure(error).code);
+    emitOutcome(hostFailure(error).code);
     throw error;
   }
 }
@@ -174,7 +210,9 @@ export async function recentVerification(
   context: ConnectContext,
   entry: ServerEntry,
 ): Promise<Verification | undefined> {
-  const found = (await recent(context).get(recordId(entry, await stateOf(context, entry))))?.data;
+  const state = await stateOf(context, entry);
+  const record = await recent(context).get(recordId(entry, state));
+  const found = record?.data;
   if (!found || !isRemote(entry)) return found;
   // Whoever verified it may have been allowed to reach more than this caller is.
   await createGuard(new URL(entry.url), networkFor(context)).check(new URL(entry.url));

@@ -4,7 +4,6 @@ import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
-
 import { PatchbayError } from '../system/errors.js';
 import { type Verification, verifyConnection } from './connection.js';
 
@@ -18,8 +17,9 @@ async function verifyPatiently(context: ConnectContext, entry: ServerEntry): Pro
       return await verifyConnection(context, entry);
     } catch (error) {
       if (!(error instanceof PatchbayError) || error.code !== 'rate_limited') throw error;
-      // The wait holds its place, so the origin gets fewer requests meanwhile.
-      await sleep(Math.min(Math.max(error.details.retryAfterMs ?? 0, delayMs), LONGEST_WAIT_MS));
+      // Waiting keeps one of the origin's slots taken, so it gets fewer requests meanwhile.
+      const waitMs = Math.max(error.details.retryAfterMs ?? 0, delayMs);
+      await sleep(Math.min(waitMs, LONGEST_WAIT_MS));
     }
   }
   return verifyConnection(context, entry);

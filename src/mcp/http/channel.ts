@@ -13,7 +13,13 @@ import { createSender } from './send.js';
 export type HttpTransport = 'streamableHttp' | 'sse';
 
 const GOODBYE_MS = 1000;
-const MOST_STREAMS_ENDED_AT_ONCE = 2;
+const ERROR_BODY_PATIENCE_MS = 500;
+const OAUTH_DISCOVERY_MS = 3000;
+const DEADLINE_MARGIN_MS = 100;
+const SHOWN_URL_CHARS = 150;
+// A server that keeps ending its optional stream this soon is not asked for it again.
+const SHORT_STREAM_MS = 5000;
+const MOST_SHORT_STREAMS = 2;
 
 /** The `cause` of the failure when a POST is answered as only an SSE server would. */
 export const SPEAKS_SSE = Symbol('the server announced an SSE endpoint');
@@ -39,6 +45,7 @@ export function openHttpChannel(
   let announced = false;
   let moved = false;
 
+  /** Remembers where a redirect led, so that later requests go straight there. */
   async function sendToEndpoint(init: RequestInit, repeatable: boolean): Promise<Response> {
     const response = await send(location, init, repeatable);
     const asked = Object.assign(new URL(location), { username: '', password: '', hash: '' });
@@ -50,7 +57,18 @@ export function openHttpChannel(
   }
 
   async function failure(response: Response): Promise<PatchbayError> {
-    return httpFailure(response, (await within(startOf(response), 500)) ?? '', settings);
+    const body = await within(startOf(response), ERROR_BODY_PATIENCE_MS);
+    return httpFailure(response, body ?? '', settings);
+  }
+
+  function endpointNotFound(endpoint: string | URL): PatchbayError {
+    const shown = settings.clean(showUrl(endpoint), SHOWN_URL_CHARS);
+    const message = `${showUrl(location)} announces ${shown} for messages, which gives HTTP 404.`;
+    const prefix = root.pathname.replace(/\/[^/]*$/, '');
+    const hint =
+      `A proxy in front of it probably adds a path prefix${prefix && ` (${prefix})`} ` +
+      'that the server must be told of.';
+    return new PatchbayError('not_found', message, { status: 404, hint });
   }
 
   async function post(target: string | URL, init: RequestInit): Promise<Response> {
@@ -67,16 +85,13 @@ export function openHttpChannel(
       sessionIds.add(sessionId);
     if (requestId === undefined || (kind === 'sse' && response.ok)) {
       void startOf(response);
-      const message = `The server refuses a notification with HTTP ${response.status}. Stricter clients will fail.`;
+      const message =
+        `The server refuses a notification with HTTP ${response.status}. ` +
+        'Stricter clients will fail.';
       if (!response.ok) events.warn({ code: 'notification_refused', message });
       return accepted();
     }
-    if (kind === 'sse' && response.status === 404) {
-      const message = `${showUrl(location)} announces ${settings.clean(showUrl(target), 150)} for messages, which gives HTTP 404.`;
-      const prefix = root.pathname.replace(/\/[^/]*$/, '');
-      const hint = `A proxy in front of it probably adds a path prefix${prefix && ` (${prefix})`} that the server must be told of.`;
-      throw new PatchbayError('not_found', message, { status: 404, hint });
-    }
+    if (kind === 'sse' && response.status === 404) throw endpointNotFound(target);
     if (!response.ok) throw await failure(response);
     const onEndpoint = (): never => {
       throw new PatchbayError('not_mcp', `${showUrl(location)} answers like an SSE server.`, {
@@ -91,7 +106,7 @@ export function openHttpChannel(
   async function optionalStream(init: RequestInit): Promise<Response> {
     const none = new Response(null, { status: 405 });
     const resuming = new Headers(init.headers).has('last-event-id');
-    if (!resuming && shortStreams >= MOST_STREAMS_ENDED_AT_ONCE) return none;
+    if (!resuming && shortStreams >= MOST_SHORT_STREAMS) return none;
     const response = await send(location, init, false).catch(ignore);
     if (!response?.ok || !/event-stream/i.test(response.headers.get('content-type') ?? '')) {
       await response?.body?.cancel().catch(ignore);
@@ -99,9 +114,16 @@ export function openHttpChannel(
     }
     const openedAt = Date.now();
     const onEnd = (): void => {
-      shortStreams = Date.now() - openedAt < 5000 ? shortStreams + 1 : 0;
+      shortStreams = Date.now() - openedAt < SHORT_STREAM_MS ? shortStreams + 1 : 0;
     };
     return readStream({ response, events, onEndpoint: ignore, onEnd });
+  }
+
+  function streamEnded(): PatchbayError {
+    const ended = `${showUrl(location)} ended its event stream`;
+    if (announced) return new PatchbayError('unreachable', `${ended}.`, { hint: 'Try again.' });
+    const message = `${ended} without naming an endpoint.`;
+    return new PatchbayError('not_mcp', message, { hint: CHECK_THE_URL });
   }
 
   /** The SSE transport's GET is the session itself. */
@@ -113,23 +135,14 @@ export function openHttpChannel(
       events,
       onEndpoint(endpoint) {
         announced = true;
-        if (URL.canParse(endpoint, location) && new URL(endpoint, location).origin === root.origin)
-          return;
-        throw new PatchbayError(
-          'protocol',
-          `${showUrl(location)} announces an endpoint on another origin, which is refused.`,
-          {
-            hint: 'The server must announce a path, or its public address.',
-          },
-        );
+        const target = URL.canParse(endpoint, location) ? new URL(endpoint, location) : undefined;
+        if (target?.origin === root.origin) return;
+        const where = showUrl(location);
+        const message = `${where} announces an endpoint on another origin, which is refused.`;
+        const hint = 'The server must announce a path, or its public address.';
+        throw new PatchbayError('protocol', message, { hint });
       },
-      onEnd(error) {
-        const message = `${showUrl(location)} ended its event stream${announced ? '' : ' without naming an endpoint'}.`;
-        const hint = announced ? 'Try again.' : CHECK_THE_URL;
-        events.broken(
-          error ?? new PatchbayError(announced ? 'unreachable' : 'not_mcp', message, { hint }),
-        );
-      },
+      onEnd: (error) => events.broken(error ?? streamEnded()),
     });
   }
 
@@ -154,10 +167,14 @@ export function openHttpChannel(
     location: () => ({ url: location, moved }),
     async explain(error) {
       if (error.code !== 'auth_required' || !(error.cause instanceof Response)) return error;
-      const patienceMs = Math.min(3000, settings.deadline.remainingMs() - 100);
+      const patienceMs = Math.min(
+        OAUTH_DISCOVERY_MS,
+        settings.deadline.remainingMs() - DEADLINE_MARGIN_MS,
+      );
       if (!(await within(offersOAuth(http, root, error.cause), patienceMs))) return error;
       const hint =
-        'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url, or run `patchbay credentials login URL`.';
+        'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url, ' +
+        'or run `patchbay credentials login URL`.';
       return new PatchbayError(error.code, error.message, {
         ...error.details,
         hint,

@@ -4,10 +4,10 @@ import { PatchbayError } from '../../system/errors.js';
 import { showUrl } from '../../system/fetch.js';
 import { type JsonObject, parseJsonOr } from '../../system/json.js';
 import type { ChannelEvents } from '../channel.js';
-import { CHECK_THE_URL } from '../diagnose.js';
+import { CHECK_THE_LOGS, CHECK_THE_URL } from '../diagnose.js';
 import { LOOSE_JSON_RPC, toMessage } from '../json-rpc-repair.js';
 
-/** Reads successful HTTP replies by what they hold, whatever they are labelled, and hands the SDK a clean version. */
+/** A successful HTTP reply to read. It is judged by what it holds, not by its content type, and the SDK gets a clean version. */
 export interface Reading {
   response: Response;
   events: ChannelEvents;
@@ -20,14 +20,20 @@ export interface Reading {
 }
 
 const EVENT_STREAM = /^(:|(data|event|id|retry):)/;
-const typed = (
-  body: ConstructorParameters<typeof Response>[0],
+// Enough to tell an event stream by its first field, of which "retry:" is among the longest.
+const SNIFFED_CHARS = 6;
+const ERROR_BODY_CHARS = 16_384;
+const MOST_LINES = 1000;
+
+/** A reply for the SDK, with the MCP headers of the original. */
+function cleanReply(
+  body: string | ReadableStream<Uint8Array>,
   type: string,
-  { headers }: Response,
-): Response =>
-  new Response(body, {
-    headers: [...[...headers].filter(([name]) => name.startsWith('mcp-')), ['content-type', type]],
-  });
+  original: Response,
+): Response {
+  const mcpHeaders = [...original.headers].filter(([name]) => name.startsWith('mcp-'));
+  return new Response(body, { headers: [...mcpHeaders, ['content-type', type]] });
+}
 
 export function accepted(): Response {
   return new Response(null, { status: 202 });
@@ -40,6 +46,16 @@ function notMcp(response: Response, what: string): PatchbayError {
     `${showUrl(response.url)} answers with ${what}, not with MCP.`,
     details,
   );
+}
+
+function brokenReply(response: Response, what: string): PatchbayError {
+  const message = `${showUrl(response.url)} ${what}.`;
+  return new PatchbayError('protocol', message, { hint: CHECK_THE_LOGS });
+}
+
+function describeText(text: string): string {
+  if (!text) return 'an empty reply';
+  return text.startsWith('<') ? 'a web page' : 'plain text';
 }
 
 async function* textOf(response: Response, events: ChannelEvents): AsyncGenerator<string, void> {
@@ -57,7 +73,7 @@ export async function startOf(response: Response): Promise<string> {
   try {
     for await (const bytes of response.body ?? []) {
       text += decoder.decode(bytes, { stream: true });
-      if (text.length > 16_384) break;
+      if (text.length > ERROR_BODY_CHARS) break;
     }
   } catch {
     // The status says enough.
@@ -103,9 +119,9 @@ function relayEvents(
     answered ||= messages.some(
       ({ message }) => message.method === undefined && message.id === requestId,
     );
-    output +=
-      messages.map(({ json }) => `data: ${json.replaceAll('\n', ' ')}\n\n`).join('') ||
-      (id ? 'data:\n\n' : '');
+    for (const { json } of messages) output += `data: ${json.replaceAll('\n', ' ')}\n\n`;
+    // An event without a message still has to deliver its id.
+    if (messages.length === 0 && id) output += 'data:\n\n';
   }
   const parser = createParser({ onEvent: relay, onRetry: (ms) => (output += `retry: ${ms}\n\n`) });
 
@@ -132,16 +148,7 @@ function relayEvents(
       reading.onEnd?.(failure);
       // The SDK resumes a stream whose events had ids.
       if (answered || (resumable && failure?.code !== 'not_mcp')) return;
-      const hint = "Check the server's logs, or tell whoever runs it.";
-      events.lost(
-        requestId,
-        failure ??
-          new PatchbayError(
-            'protocol',
-            `${showUrl(response.url)} ended its reply without an answer.`,
-            { hint },
-          ),
-      );
+      events.lost(requestId, failure ?? brokenReply(response, 'ended its reply without an answer'));
     },
     cancel: () => void rest.return().catch(ignore),
   });
@@ -151,7 +158,11 @@ function relayEvents(
 export async function readStream(reading: Reading): Promise<Response> {
   const { response, events } = reading;
   if (/event-stream/i.test(response.headers.get('content-type') ?? '')) {
-    return typed(relayEvents('', textOf(response, events), reading), 'text/event-stream', response);
+    return cleanReply(
+      relayEvents('', textOf(response, events), reading),
+      'text/event-stream',
+      response,
+    );
   }
   const reply = await readReply(reading);
   if (reply.status === 202 || reply.headers.get('content-type') === 'application/json')
@@ -159,25 +170,28 @@ export async function readStream(reading: Reading): Promise<Response> {
   return reply;
 }
 
+/** Reads just enough of a body to tell what it is. */
+async function sniff(chunks: AsyncGenerator<string, void>): Promise<string> {
+  let text = '';
+  while (text.length < SNIFFED_CHARS && !EVENT_STREAM.test(text)) {
+    const chunk = await chunks.next();
+    if (chunk.done) break;
+    text = (text + chunk.value).trimStart();
+  }
+  return text;
+}
+
 /** The reply to a request: JSON, an event stream, or nothing. */
 export async function readReply(reading: Reading): Promise<Response> {
   const { response, events } = reading;
   const label = response.headers.get('content-type') ?? '';
   const chunks = textOf(response, events);
-  let text = '';
-  for (let done = false; !done && text.length < 6 && !EVENT_STREAM.test(text); ) {
-    const chunk = await chunks.next();
-    text = (text + (chunk.value ?? '')).trimStart();
-    done = chunk.done === true;
-  }
+  let text = await sniff(chunks);
   if (!text && response.status !== 200) return accepted();
   const isStream = EVENT_STREAM.test(text) || (/event-stream/i.test(label) && !/^[{[<]/.test(text));
   if (!isStream && !/^[{[]/.test(text)) {
     await chunks.return();
-    throw notMcp(
-      response,
-      !text ? 'an empty reply' : text.startsWith('<') ? 'a web page' : 'plain text',
-    );
+    throw notMcp(response, describeText(text));
   }
   const type = isStream ? 'text/event-stream' : 'application/json';
   if (!label.toLowerCase().startsWith(type)) {
@@ -186,20 +200,21 @@ export async function readReply(reading: Reading): Promise<Response> {
       message: `The server does not label ${type} as such. Stricter clients will fail.`,
     });
   }
-  if (isStream) return typed(relayEvents(text, chunks, reading), type, response);
+  if (isStream) return cleanReply(relayEvents(text, chunks, reading), type, response);
   for await (const chunk of chunks) text += chunk;
+  return cleanReply(toJsonBatch(text, reading), type, response);
+}
+
+/** The messages of a whole JSON body, as one JSON array. */
+function toJsonBatch(text: string, reading: Reading): string {
   let messages = messagesIn(text, reading, true);
   // Some servers put one message on each line.
-  if (messages.length === 0)
-    messages = text.split('\n', 1000).flatMap((line) => messagesIn(line, reading, false));
-  if (messages.length > 0)
-    return typed(`[${messages.map(({ json }) => json).join()}]`, type, response);
-  if (parseJsonOr(text) !== undefined || !text.includes('"jsonrpc"'))
-    throw notMcp(response, 'something other than JSON-RPC');
-  const hint = "Check the server's logs, or tell whoever runs it.";
-  throw new PatchbayError(
-    'protocol',
-    `${showUrl(response.url)} sent JSON that is malformed or cut short.`,
-    { hint },
-  );
+  if (messages.length === 0) {
+    messages = text.split('\n', MOST_LINES).flatMap((line) => messagesIn(line, reading, false));
+  }
+  if (messages.length > 0) return `[${messages.map(({ json }) => json).join()}]`;
+  if (parseJsonOr(text) !== undefined || !text.includes('"jsonrpc"')) {
+    throw notMcp(reading.response, 'something other than JSON-RPC');
+  }
+  throw brokenReply(reading.response, 'sent JSON that is malformed or cut short');
 }

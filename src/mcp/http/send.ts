@@ -6,16 +6,20 @@ import type { ChannelEvents } from '../channel.js';
 import type { SessionSettings } from '../settings.js';
 
 const LONGEST_RETRY_WAIT_MS = 5000;
+const DEADLINE_MARGIN_MS = 200;
+const MOST_COOKIES = 20;
 const DROPPED = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
 
 /** `repeatable` is false for a tool call, which may have run even when its reply is an error. */
 export type Send = (url: string | URL, init: RequestInit, repeatable: boolean) => Promise<Response>;
 
+const cookieName = (pair: string): string => pair.split('=')[0] ?? '';
+
 function basicAuth({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};
-  const decoded = new URLSearchParams(
-    `v=${`${username}:${password}`.replace(/[+&]/g, encodeURIComponent)}`,
-  ).get('v');
+  // URLSearchParams decodes without throwing on a stray %, but gives + and & a meaning.
+  const escaped = `${username}:${password}`.replace(/[+&]/g, encodeURIComponent);
+  const decoded = new URLSearchParams(`v=${escaped}`).get('v');
   return { authorization: `Basic ${Buffer.from(decoded ?? '').toString('base64')}` };
 }
 
@@ -41,16 +45,14 @@ export function createSender(
     for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential }))
       headers.set(name, value);
     const given = headers.get('cookie')?.split(/; */) ?? [];
-    const jar = new Map([
-      ...given.map((pair): [string, string] => [pair.split('=')[0] ?? '', pair]),
-      ...cookies,
-    ]);
+    const jar = new Map(given.map((pair) => [cookieName(pair), pair]));
+    for (const [name, pair] of cookies) jar.set(name, pair);
     if (cookies.size > 0) headers.set('cookie', [...jar.values()].join('; '));
     const target = Object.assign(new URL(url), { username: '', password: '', hash: '' });
     const response = await http.fetch(target, { ...init, headers });
-    for (const cookie of response.headers.getSetCookie().slice(0, 20)) {
+    for (const cookie of response.headers.getSetCookie().slice(0, MOST_COOKIES)) {
       const [pair = ''] = cookie.split(';');
-      if (cookies.size < 20) cookies.set(pair.split('=')[0] ?? '', pair);
+      if (cookies.size < MOST_COOKIES) cookies.set(cookieName(pair), pair);
     }
     return response;
   }
@@ -75,7 +77,7 @@ export function createSender(
     const fits =
       waitMs !== undefined &&
       waitMs <= LONGEST_RETRY_WAIT_MS &&
-      waitMs + 200 < deadline.remainingMs();
+      waitMs + DEADLINE_MARGIN_MS < deadline.remainingMs();
     if (!fits || waited || !repeatable) return response;
     waited = true;
     await response.body?.cancel().catch(ignore);
