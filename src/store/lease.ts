@@ -8,6 +8,8 @@ import { defineTable, randomId } from './records.js';
 const leases = defineTable<string>('lease');
 const LEASE_MS = 6000;
 const RENEW_EVERY_MS = LEASE_MS / 6;
+const POLL_MS = 20;
+const POLL_JITTER_MS = 40;
 
 /**
  * Runs `work` while no other process runs work under the same name. A holder that dies blocks
@@ -32,7 +34,7 @@ export async function exclusively<T>(
     await table.put(name, data, { ifVersion: lease.version, ttlMs: LEASE_MS });
   }
 
-  while (!(await take())) await sleep(20 + Math.random() * 40);
+  while (!(await take())) await sleep(POLL_MS + Math.random() * POLL_JITTER_MS);
   const renewal = setInterval(() => rewrite(holder).catch(report), RENEW_EVERY_MS);
   try {
     return await work();

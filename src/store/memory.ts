@@ -1,14 +1,25 @@
 import { randomUUID } from 'node:crypto';
-import type { RecordKey, Store, StoredRecord } from './store.js';
+import {
+  compareBytes,
+  type RecordKey,
+  type RecordWrite,
+  type Store,
+  type StoredRecord,
+} from './store.js';
 
 type Row = StoredRecord & { expiresAt?: number };
 
-const compareBytes = (a: string, b: string): number =>
-  Buffer.compare(Buffer.from(a), Buffer.from(b));
 const isLive = (row: Row): boolean => row.expiresAt === undefined || row.expiresAt > Date.now();
 const toRecord = ({ id, value, version }: Row): StoredRecord => ({ id, value, version });
 
-/** A store that lasts as long as the process. */
+/**
+ * A store that lasts as long as the process, for tests and short scripts.
+ *
+ * @example
+ * ```ts
+ * const patchbay = createPatchbay({ store: memoryStore() });
+ * ```
+ */
 export function memoryStore(): Store {
   const kinds = new Map<string, Map<string, Map<string, Row>>>();
 
@@ -30,28 +41,24 @@ export function memoryStore(): Store {
     return row && isLive(row) ? toRecord(row) : undefined;
   }
 
+  function conditionHolds(write: RecordWrite): boolean {
+    return write.ifVersion === undefined || write.ifVersion === (find(write)?.version ?? null);
+  }
+
   return {
     get: async (key) => find(key),
     async list(scope, kind, { prefix = '', after, limit, descending } = {}) {
       const sign = descending ? -1 : 1;
+      const isPastStart = (id: string): boolean =>
+        after === undefined || sign * compareBytes(id, after) > 0;
       return liveRows(scope, kind)
-        .filter(
-          ({ id }) =>
-            id.startsWith(prefix) && (after === undefined || sign * compareBytes(id, after) > 0),
-        )
+        .filter(({ id }) => id.startsWith(prefix) && isPastStart(id))
         .sort((a, b) => sign * compareBytes(a.id, b.id))
         .slice(0, limit)
         .map(toRecord);
     },
     async commit(writes) {
-      if (
-        writes.some(
-          (write) =>
-            write.ifVersion !== undefined && write.ifVersion !== (find(write)?.version ?? null),
-        )
-      ) {
-        return false;
-      }
+      if (!writes.every(conditionHolds)) return false;
       for (const { scope, kind, id, value, expiresAt } of writes) {
         if (value === null) table(scope, kind).delete(id);
         else table(scope, kind).set(id, { id, value, expiresAt, version: randomUUID() });

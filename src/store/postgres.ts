@@ -6,19 +6,24 @@ import { sha256 } from '../system/json.js';
 import { listStatement, pendingMigrations, SQL, SWEEP_EVERY_MS } from './sql.js';
 import type { RecordWrite, Store, StoredRecord } from './store.js';
 
-// A commit is one call of a function, and so one round trip. In `conditions`, NULL is none and '' is "must not exist".
+// A commit is one call of a function, and so one round trip. In `conditions`, NULL means no
+// condition, '' means that the record must not exist, and any other text is its expected version.
 const MIGRATIONS = [
   `create table patchbay_records (
      kind text collate "C" not null, scope text collate "C" not null, id text collate "C" not null,
      value text not null, version text not null, expires_at bigint, primary key (kind, scope, id));
-   create index patchbay_records_expiry on patchbay_records (expires_at) where expires_at is not null;
-   create function patchbay_commit(kinds text[], scopes text[], ids text[], vals text[], expiries bigint[],
-     conditions text[], new_version text, now_ms bigint) returns boolean language plpgsql as $$
+   create index patchbay_records_expiry on patchbay_records (expires_at)
+     where expires_at is not null;
+   create function patchbay_commit(kinds text[], scopes text[], ids text[], vals text[],
+     expiries bigint[], conditions text[], new_version text, now_ms bigint)
+     returns boolean language plpgsql as $$
    begin
      for i in 1 .. cardinality(ids) loop
        if conditions[i] = '' then
-         insert into patchbay_records as r values (kinds[i], scopes[i], ids[i], '', new_version, null)
-           on conflict (kind, scope, id) do update set version = new_version where r.expires_at <= now_ms;
+         insert into patchbay_records as r
+           values (kinds[i], scopes[i], ids[i], '', new_version, null)
+           on conflict (kind, scope, id) do update set version = new_version
+           where r.expires_at <= now_ms;
        elsif conditions[i] is not null then
          perform from patchbay_records where kind = kinds[i] and scope = scopes[i] and id = ids[i]
            and version = conditions[i] and (expires_at is null or expires_at > now_ms) for update;
@@ -29,7 +34,8 @@ const MIGRATIONS = [
        if vals[i] is null then
          delete from patchbay_records where kind = kinds[i] and scope = scopes[i] and id = ids[i];
        else
-         insert into patchbay_records values (kinds[i], scopes[i], ids[i], vals[i], new_version, expiries[i])
+         insert into patchbay_records
+           values (kinds[i], scopes[i], ids[i], vals[i], new_version, expiries[i])
            on conflict (kind, scope, id) do update
            set value = excluded.value, version = excluded.version, expires_at = excluded.expires_at;
        end if;
@@ -42,6 +48,7 @@ const MIGRATIONS = [
 const COMMIT = 'select patchbay_commit(?, ?, ?, ?, ?, ?, ?, ?) as done';
 const MIGRATION_LOCK = 7_061_746_368;
 const DEADLOCK = '40P01';
+const DEADLOCK_RETRIES = 5;
 const PATIENCE_MS = 10_000;
 
 async function migrate(pool: pg.Pool): Promise<void> {
@@ -98,7 +105,21 @@ function prepared(sql: string): { name: string; text: string } {
   return statement;
 }
 
-/** A store in PostgreSQL, which any number of replicas may share. It connects on first use, and again after an outage. */
+/**
+ * A store in PostgreSQL, which any number of replicas may share. It connects on first use, and
+ * again after an outage. Needs the `pg` package.
+ *
+ * @example
+ * ```ts
+ * import { postgresStore } from 'mcp-patchbay/postgres';
+ *
+ * const store = postgresStore('postgres://localhost/patchbay');
+ * const patchbay = createPatchbay({ store });
+ * // When done. A store that you gave is yours to close.
+ * await patchbay.close();
+ * await store.close();
+ * ```
+ */
 export function postgresStore(connectionString: string): Store {
   let opened: pg.Pool | undefined;
   const opener = (): (() => Promise<pg.Pool>) =>
@@ -106,9 +127,11 @@ export function postgresStore(connectionString: string): Store {
   let open = opener();
   let sweptAt = 0;
 
-  async function rows<T>(sql: string, values: unknown[], tries = 5): Promise<T[]> {
+  async function rows<T>(sql: string, values: unknown[], tries = DEADLOCK_RETRIES): Promise<T[]> {
     try {
-      return (await (await open()).query({ ...prepared(sql), values })).rows;
+      const pool = await open();
+      const result = await pool.query({ ...prepared(sql), values });
+      return result.rows;
     } catch (cause) {
       if (cause instanceof PatchbayError) throw cause;
       if (codeOf(cause) === DEADLOCK && tries > 0) return rows(sql, values, tries - 1);
@@ -141,11 +164,9 @@ export function postgresStore(connectionString: string): Store {
       const conditions = writes.map(({ ifVersion }) =>
         ifVersion === null ? '' : (ifVersion ?? null),
       );
-      return (
-        (
-          await rows<{ done: boolean }>(COMMIT, [...columns, conditions, randomUUID(), Date.now()])
-        )[0]?.done === true
-      );
+      const values = [...columns, conditions, randomUUID(), Date.now()];
+      const [result] = await rows<{ done: boolean }>(COMMIT, values);
+      return result?.done === true;
     },
     async close() {
       const pool = opened;

@@ -3,8 +3,12 @@ import { PatchbayError } from '../system/errors.js';
 import { isObject, parseJsonOr } from '../system/json.js';
 import type { RecordQuery, RecordWrite, Store, StoredRecord } from './store.js';
 
-/** Every value is stored as `{format, data}`, so that a later release can tell what it has to migrate. */
+/**
+ * Every value is stored as `{format, data}`, so that a later release can tell what it has to
+ * migrate.
+ */
 const FORMAT = 1;
+const PAGE_SIZE = 500;
 
 export interface Scoped {
   store: Store;
@@ -28,7 +32,9 @@ export interface Table<T> {
   list(query?: RecordQuery): Promise<Entry<T>[]>;
   /** Every record, read a page at a time. */
   all(prefix?: string): AsyncGenerator<Entry<T>>;
-  /** Stores `data`, or deletes the record when it is `null`. False when `ifVersion` did not hold. */
+  /**
+   * Stores `data`, or deletes the record when it is `null`. False when `ifVersion` did not hold.
+   */
   put(id: string, data: T | null, options?: WriteOptions): Promise<boolean>;
   /** The same change as a write, to be committed with others. */
   write(id: string, data: T | null, options?: WriteOptions): RecordWrite;
@@ -38,15 +44,11 @@ function decode<T>(kind: string, { id, value, version }: StoredRecord): Entry<T>
   const parsed = parseJsonOr(value);
   if (isObject(parsed) && parsed.format === FORMAT) return { id, version, data: parsed.data as T };
   const newer = isObject(parsed) && Number(parsed.format) > FORMAT;
-  throw new PatchbayError(
-    'store_error',
-    `The stored ${kind} ${id} is ${newer ? 'from a later release' : 'damaged'}.`,
-    {
-      hint: newer
-        ? 'Upgrade mcp-patchbay.'
-        : 'Restore the store from a backup. Nothing was changed.',
-    },
-  );
+  const state = newer ? 'from a later release' : 'damaged';
+  const hint = newer
+    ? 'Upgrade mcp-patchbay.'
+    : 'Restore the store from a backup. Nothing was changed.';
+  throw new PatchbayError('store_error', `The stored ${kind} ${id} is ${state}.`, { hint });
 }
 
 /** Declares a kind of record. */
@@ -72,9 +74,9 @@ export function defineTable<T>(kind: string): (where: Scoped) => Table<T> {
         return record && decode<T>(kind, record);
       },
       async *all(prefix) {
-        for (let page = await list({ prefix, limit: 500 }); page.length > 0; ) {
+        for (let page = await list({ prefix, limit: PAGE_SIZE }); page.length > 0; ) {
           yield* page;
-          page = await list({ prefix, limit: 500, after: page.at(-1)?.id });
+          page = await list({ prefix, limit: PAGE_SIZE, after: page.at(-1)?.id });
         }
       },
     };

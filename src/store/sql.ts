@@ -1,5 +1,5 @@
 import { PatchbayError } from '../system/errors.js';
-import type { RecordQuery } from './store.js';
+import { compareBytes, type RecordQuery } from './store.js';
 
 // What SQLite and PostgreSQL share. Parameters are written `?`.
 const LIVE = '(expires_at is null or expires_at > ?)';
@@ -11,9 +11,10 @@ export const SQL = {
   scopes: `select distinct scope from patchbay_records where kind = ? and ${LIVE}`,
   remove: `delete from patchbay_records where ${KEY}`,
   sweep: 'delete from patchbay_records where expires_at <= ?',
-  put: `insert into patchbay_records (kind, scope, id, value, version, expires_at) values (?, ?, ?, ?, ?, ?)
-    on conflict (kind, scope, id)
-    do update set value = excluded.value, version = excluded.version, expires_at = excluded.expires_at`,
+  put: `insert into patchbay_records (kind, scope, id, value, version, expires_at)
+    values (?, ?, ?, ?, ?, ?)
+    on conflict (kind, scope, id) do update
+    set value = excluded.value, version = excluded.version, expires_at = excluded.expires_at`,
 };
 
 export const SWEEP_EVERY_MS = 10 * 60_000;
@@ -26,20 +27,24 @@ export function listStatement(
   const { prefix = '', after, limit = Number.MAX_SAFE_INTEGER, descending } = query;
   const last = prefix + AFTER_EVERY_CHARACTER;
   // One bound on each side lets the database seek to the page instead of scanning up to it.
-  const paging =
-    after !== undefined &&
-    Buffer.compare(Buffer.from(after), Buffer.from(descending ? last : prefix));
-  const from = !descending && paging !== false && paging >= 0 ? after : undefined;
-  const until = descending && paging !== false && paging < 0 ? after : undefined;
+  let lower = { operator: '>=', id: prefix };
+  let upper = last;
+  if (after !== undefined && descending && compareBytes(after, last) < 0) upper = after;
+  if (after !== undefined && !descending && compareBytes(after, prefix) >= 0) {
+    lower = { operator: '>', id: after };
+  }
   return [
     `select id, value, version from patchbay_records
-      where kind = ? and scope = ? and id ${from === undefined ? '>=' : '>'} ? and id < ? and ${LIVE}
+      where kind = ? and scope = ? and id ${lower.operator} ? and id < ? and ${LIVE}
       order by id ${descending ? 'desc' : 'asc'} limit ?`,
-    [kind, scope, from ?? prefix, until ?? last, Date.now(), limit],
+    [kind, scope, lower.id, upper, Date.now(), limit],
   ];
 }
 
-/** The migrations that a database at `version` still needs. Version N means that the first N have run. */
+/**
+ * The migrations that a database at `version` still needs. Version N means that the first N have
+ * run.
+ */
 export function pendingMigrations(
   migrations: readonly string[],
   version: number,

@@ -13,13 +13,18 @@ const MIGRATIONS = [
      kind text not null, scope text not null, id text not null,
      value text not null, version text not null, expires_at integer,
      primary key (kind, scope, id));
-   create index patchbay_records_expiry on patchbay_records (expires_at) where expires_at is not null`,
+   create index patchbay_records_expiry on patchbay_records (expires_at)
+     where expires_at is not null`,
 ];
+
+const BUSY_TIMEOUT_MS = 15_000;
+const OPEN_RETRIES = 100;
+const LONGEST_RETRY_WAIT_MS = 50;
 
 // libsql aborts the process when given a boolean.
 type Parameter = string | number | null;
 
-interface Connection {
+interface OpenDatabase {
   rows<T>(sql: string, parameters: Parameter[]): T[];
   run(sql: string, parameters: Parameter[]): void;
   /** One that is not `durable` survives the end of the process, but perhaps not a power cut. */
@@ -32,12 +37,14 @@ function storeFailure(path: string, cause: unknown): PatchbayError {
   const damaged = /^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(cause) ?? '');
   const hint = damaged
     ? 'It was left as it is. Restore it from a backup, or move it aside to start afresh.'
-    : 'Check the free space and the permissions of its folder, or set PATCHBAY_HOME to another one.';
-  const message = `The store ${path} ${damaged ? 'is damaged' : 'cannot be used'}: ${messageOf(cause)}.`;
+    : 'Check the free space and the permissions of its folder, ' +
+      'or set PATCHBAY_HOME to another one.';
+  const state = damaged ? 'is damaged' : 'cannot be used';
+  const message = `The store ${path} ${state}: ${messageOf(cause)}.`;
   return new PatchbayError('store_error', message, { hint, cause });
 }
 
-function wrap(db: Libsql.Database): Connection {
+function wrap(db: Libsql.Database): OpenDatabase {
   const statements = new Map<string, Libsql.Statement>();
   let syncing: boolean | undefined;
   function prepared(sql: string): Libsql.Statement {
@@ -67,52 +74,50 @@ function wrap(db: Libsql.Database): Connection {
   };
 }
 
-async function connect(path: string, tries = 100): Promise<Connection> {
+async function connect(path: string, tries = OPEN_RETRIES): Promise<OpenDatabase> {
   const { default: Database } = await import('libsql');
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   try {
-    // SQLite would make it readable by all. An existing file is not opened: closing it would drop our locks on it.
+    // Created here because SQLite would make the file readable by all. An existing file is not
+    // opened, since closing it would drop the locks that this process holds on it.
     closeSync(openSync(path, 'wx', 0o600));
   } catch (error) {
     if (codeOf(error) !== 'EEXIST') throw error;
   }
   const db = new Database(path);
   try {
-    const connection = wrap(db);
-    db.exec('pragma busy_timeout = 15000');
+    const database = wrap(db);
+    db.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
     const pending = (): readonly string[] => {
-      const [row] = connection.rows<{ user_version: number }>('pragma user_version', []);
+      const [row] = database.rows<{ user_version: number }>('pragma user_version', []);
       return pendingMigrations(MIGRATIONS, row?.user_version ?? 0, `The store ${path}`);
     };
     if (pending().length > 0) {
       db.exec('pragma journal_mode = wal');
-      connection.transaction(() =>
+      database.transaction(() =>
         db.exec([...pending(), `pragma user_version = ${MIGRATIONS.length}`].join(';')),
       );
     }
-    return connection;
+    return database;
   } catch (error) {
     db.close();
     // Switching to WAL does not wait for other processes that are creating the same store.
     if (!codeOf(error)?.startsWith('SQLITE_BUSY') || tries === 0) throw error;
-    await sleep(Math.random() * 50);
+    await sleep(Math.random() * LONGEST_RETRY_WAIT_MS);
     return connect(path, tries - 1);
   }
 }
 
-function find(db: Connection, { kind, scope, id }: RecordKey): StoredRecord | undefined {
+function find(db: OpenDatabase, { kind, scope, id }: RecordKey): StoredRecord | undefined {
   return db.rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()])[0];
 }
 
-function apply(db: Connection, writes: readonly RecordWrite[]): boolean {
-  if (
-    writes.some(
-      (write) =>
-        write.ifVersion !== undefined && write.ifVersion !== (find(db, write)?.version ?? null),
-    )
-  ) {
-    return false;
-  }
+function conditionHolds(db: OpenDatabase, write: RecordWrite): boolean {
+  return write.ifVersion === undefined || write.ifVersion === (find(db, write)?.version ?? null);
+}
+
+function apply(db: OpenDatabase, writes: readonly RecordWrite[]): boolean {
+  if (!writes.every((write) => conditionHolds(db, write))) return false;
   for (const { kind, scope, id, value, expiresAt } of writes) {
     if (value === null) db.run(SQL.remove, [kind, scope, id]);
     else db.run(SQL.put, [kind, scope, id, value, randomUUID(), expiresAt ?? null]);
@@ -120,16 +125,27 @@ function apply(db: Connection, writes: readonly RecordWrite[]): boolean {
   return true;
 }
 
-/** A store in one SQLite file, which any number of processes may share. It is opened on first use. */
+/**
+ * A store in one SQLite file, which any number of processes may share. It is opened on first use.
+ *
+ * @example
+ * ```ts
+ * const store = sqliteStore('data/patchbay.db');
+ * const patchbay = createPatchbay({ store });
+ * // When done. A store that you gave is yours to close.
+ * await patchbay.close();
+ * await store.close();
+ * ```
+ */
 export function sqliteStore(path: string): Store {
-  let opened: Connection | undefined;
-  const opener = (): (() => Promise<Connection>) =>
+  let opened: OpenDatabase | undefined;
+  const opener = (): (() => Promise<OpenDatabase>) =>
     lazy(async () => (opened = await connect(path)));
   let open = opener();
   let batch: { commits: (readonly RecordWrite[])[]; results: Promise<boolean[]> } | undefined;
   let sweptAt = 0;
 
-  async function use<T>(work: (db: Connection) => T): Promise<T> {
+  async function use<T>(work: (db: OpenDatabase) => T): Promise<T> {
     try {
       return work(await open());
     } catch (error) {
@@ -137,11 +153,13 @@ export function sqliteStore(path: string): Store {
     }
   }
 
-  // Commits made in the same turn of the event loop share one transaction, and so one wait for the disk.
+  // Commits made in the same turn of the event loop share one transaction, and so one wait for the
+  // disk.
   async function flush(commits: (readonly RecordWrite[])[]): Promise<boolean[]> {
     await new Promise(setImmediate);
     batch = undefined;
-    // What expires anyway and depends on nothing, such as the latest search, is not worth waiting for the disk.
+    // What expires anyway and depends on nothing, such as the latest search, is not worth waiting
+    // for the disk.
     const durable = commits
       .flat()
       .some(({ expiresAt, ifVersion }) => expiresAt === undefined || ifVersion !== undefined);

@@ -14,7 +14,10 @@ export interface StoredRecord {
 export interface RecordWrite extends RecordKey {
   /** `null` deletes the record. */
   value: string | null;
-  /** The version that the record must have; `null` when it must not exist. Unconditional when left out. */
+  /**
+   * The version that the record must have; `null` when it must not exist. Unconditional when left
+   * out.
+   */
   ifVersion?: string | null;
   /** Milliseconds since 1970, after which the record counts as deleted. */
   expiresAt?: number;
@@ -28,7 +31,10 @@ export interface RecordQuery {
   descending?: boolean;
 }
 
-/** Text records under a three-part key. Everything that patchbay keeps goes through these five calls. */
+/**
+ * Text records under a three-part key. Everything that patchbay keeps goes through these five
+ * calls.
+ */
 export interface Store {
   get(key: RecordKey): Promise<StoredRecord | undefined>;
   /** In the order of the ids' bytes. */
@@ -42,3 +48,8 @@ export interface Store {
 
 /** The scope of records that belong to no tenant. No tenant can have this name. */
 export const SYSTEM_SCOPE = '';
+
+/** The order in which a store lists ids. */
+export function compareBytes(a: string, b: string): number {
+  return Buffer.compare(Buffer.from(a), Buffer.from(b));
+}
