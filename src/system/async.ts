@@ -50,7 +50,10 @@ export function deadline(ms: number, reason: () => unknown, parent?: AbortSignal
   };
 }
 
-/** Runs `load` on first use and keeps its result. A failure is not kept, so the next use tries again. */
+/**
+ * Runs `load` on first use and keeps its result. A failure is not kept, so the next use tries
+ * again.
+ */
 export function lazy<T>(load: () => Promise<T>): () => Promise<T> {
   let loading: Promise<T> | undefined;
   return () => {

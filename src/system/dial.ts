@@ -27,9 +27,12 @@ export interface Dialler {
   close(): Promise<void>;
 }
 
+const MOST_HEADER_BYTES = 64 * 1024;
+
 function proxyFor(url: URL): string {
   const proxy = getProxyForUrl(url.href);
-  // The library gives a proxy that was set without a scheme that of the target. Like curl, we take it for plain HTTP.
+  // When a proxy is set without a scheme, proxy-from-env adds the scheme of the target URL. Like
+  // curl, we take such a proxy for plain HTTP.
   return proxy && !Object.values(process.env).includes(proxy)
     ? proxy.replace(/^https:/, 'http:')
     : proxy;
@@ -54,8 +57,9 @@ async function trustedAuthorities(caFile: string | undefined): Promise<string[] 
 }
 
 /**
- * Sends single requests to addresses that the guard allows. Direct ones go through `node:http`, which is already in
- * memory; undici takes longer to load than a verification takes to run, so it is loaded only for a proxy.
+ * Sends single requests to addresses that the guard allows. Direct ones go through `node:http`,
+ * which is already in memory; undici takes longer to load than a verification takes to run, so it
+ * is loaded only for a proxy.
  */
 export function createDialler(guard: Guard, caFile?: string): Dialler {
   const agents: { destroy(): unknown }[] = [];
@@ -99,12 +103,13 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
         agent,
         lookup,
         autoSelectFamily: true,
-        maxHeaderSize: 64 * 1024,
+        maxHeaderSize: MOST_HEADER_BYTES,
       };
       const outgoing = request(url, settings, (reply) =>
         resolve({ status: reply.statusCode ?? 0, headers: reply.headers, body: reply }),
       );
-      // Node's own `signal` option can raise its error on a socket that has gone back to the pool, where nobody listens.
+      // Node's own `signal` option can raise its error on a socket that has gone back to the pool,
+      // where nobody listens.
       const abort = (): void => void outgoing.destroy();
       signal?.addEventListener('abort', abort, { once: true });
       outgoing.on('error', reject).on('close', () => signal?.removeEventListener('abort', abort));
@@ -113,7 +118,8 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
   }
 
   async function throughProxy(proxy: string, url: URL, request: Outgoing): Promise<Incoming> {
-    await guard.check(url); // The proxy resolves the name itself, so it can only be checked beforehand.
+    // The proxy resolves the name itself, so it can only be checked beforehand.
+    await guard.check(url);
     const { ProxyAgent } = await import('undici');
     const tls = { ca: await trustedAuthorities(caFile) };
     assertOpen();

@@ -18,8 +18,9 @@ export function decodeText(bytes: Buffer, name: string): DecodedText {
   const [first, second] = bytes;
   const little = (first === 0xff && second === 0xfe) || (Boolean(first) && second === 0);
   const big = (first === 0xfe && second === 0xff) || (first === 0 && Boolean(second));
-  if ((little || big) && bytes.length % 2 === 1)
+  if ((little || big) && bytes.length % 2 === 1) {
     throw unreadable(`${name} looks like UTF-16 but is cut short.`);
+  }
   if (!little && !big && !isUtf8(bytes)) {
     const line = bytes.toString().split('\ufffd')[0]?.split('\n').length;
     throw unreadable(`${name} is not UTF-8 or UTF-16 text (line ${line}).`);
@@ -37,7 +38,8 @@ export function decodeText(bytes: Buffer, name: string): DecodedText {
 /** The text of a user's file, which must exist. */
 export async function readText(path: string): Promise<string> {
   const bytes = await readIfPresent(path);
-  if (!bytes)
+  if (!bytes) {
     throw new PatchbayError('file_error', `There is no file ${path}.`, { hint: 'Check the path.' });
+  }
   return decodeText(bytes, path).text;
 }

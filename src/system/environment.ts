@@ -3,10 +3,14 @@ export type Environment = Record<string, string>;
 // What programs need to start and find their files, on any platform. None of it is secret.
 const BASIC = (
   'PATH HOME USER LOGNAME SHELL TERM TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE TZ ' +
-  'APPDATA LOCALAPPDATA COMSPEC HOMEDRIVE HOMEPATH PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT USERNAME USERPROFILE'
+  'APPDATA LOCALAPPDATA COMSPEC HOMEDRIVE HOMEPATH PATHEXT PROGRAMFILES ' +
+  'SYSTEMDRIVE SYSTEMROOT USERNAME USERPROFILE'
 ).split(' ');
 
-/** Our own variables hold the vault's key and the REST token, so no child and no config may read them. */
+/**
+ * Our own variables hold the vault's key and the REST token, so no child and no config may read
+ * them.
+ */
 export function isOwnVariable(name: string): boolean {
   return name.toUpperCase().startsWith('PATCHBAY_');
 }

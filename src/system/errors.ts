@@ -13,7 +13,19 @@ export interface ErrorDetails {
   retryAfterMs?: number;
 }
 
-/** A failure with a cause that the caller can act on. `code` is stable; the message is not. */
+/**
+ * A failure with a cause that the caller can act on. `code` is stable; the message is not.
+ *
+ * @example
+ * ```ts
+ * try {
+ *   await store.scopes('credential');
+ * } catch (error) {
+ *   if (!(error instanceof PatchbayError)) throw error;
+ *   console.error(error.code, error.message, error.details.hint);
+ * }
+ * ```
+ */
 export class PatchbayError extends Error {
   override readonly name = 'PatchbayError';
   readonly code: string;

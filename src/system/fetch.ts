@@ -1,4 +1,4 @@
-import { pipeline, type Readable } from 'node:stream';
+import { pipeline, type Readable, type Transform } from 'node:stream';
 import { deadline, ignore, unlessAborted } from './async.js';
 import { createDialler, type Incoming, type Outgoing } from './dial.js';
 import { codeOf, invalidInput, PatchbayError } from './errors.js';
@@ -9,7 +9,10 @@ import { PRODUCT } from './version.js';
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
 export interface Http {
-  /** Follows redirects within an origin, repeating the method and the body. `url` on the response is the last one. */
+  /**
+   * Follows redirects within an origin, repeating the method and the body. `url` on the response is
+   * the last one.
+   */
   fetch: Fetch;
   guard: Guard;
   close(): Promise<void>;
@@ -26,6 +29,8 @@ export interface HttpOptions {
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const WITHOUT_BODY = new Set([204, 205, 304]);
 const MOST_REDIRECTS = 8;
+const MOST_ENCODINGS = 3;
+const ZLIB_DEFLATE_METHOD = 8;
 const TLS_CODE = /CERT|^ERR_TLS|^ERR_SSL|^EPROTO$|SELF_SIGNED|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/;
 
 export function parseHttpUrl(text: string): URL | undefined {
@@ -48,7 +53,9 @@ export function retryAfterMs(response: Response): number | undefined {
 
 const resent = new WeakSet<Response>();
 
-/** Whether a POST was repeated after a 301, 302 or 303, where other clients would have sent a GET. */
+/**
+ * Whether a POST was repeated after a 301, 302 or 303, where other clients would have sent a GET.
+ */
 export function wasResent(response: Response): boolean {
   return resent.has(response);
 }
@@ -58,14 +65,11 @@ export function isWebPage(response: Response): boolean {
 }
 
 export function firewallFailure({ url, status }: Response): PatchbayError {
-  return new PatchbayError(
-    'blocked',
-    `${showUrl(url)} is blocked by a firewall or challenge page (HTTP ${status}).`,
-    {
-      status,
-      hint: "Credentials are not the cause. Try from another network, or ask the server's owner to admit API clients.",
-    },
-  );
+  const message = `${showUrl(url)} is blocked by a firewall or challenge page (HTTP ${status}).`;
+  const hint =
+    'Credentials are not the cause. ' +
+    "Try from another network, or ask the server's owner to admit API clients.";
+  return new PatchbayError('blocked', message, { status, hint });
 }
 
 /** Names what went wrong below HTTP, from the error's code. */
@@ -84,7 +88,8 @@ function networkFailure(cause: unknown, url: URL): PatchbayError {
   if (TLS_CODE.test(code)) {
     const hint = /^EPROTO$|^ERR_SSL/.test(code)
       ? 'The server may speak plain HTTP on this port: try http://.'
-      : 'For a private certificate authority, give its PEM file as network.caFile (--ca-file). Otherwise the server needs a valid certificate for this name.';
+      : 'For a private certificate authority, give its PEM file as network.caFile (--ca-file). ' +
+        'Otherwise the server needs a valid certificate for this name.';
     return fail('tls', `TLS with ${url.host} failed`, hint);
   }
   if (code === 'ETIMEDOUT' || code.endsWith('_TIMEOUT')) {
@@ -124,23 +129,31 @@ async function firstByte(body: Readable): Promise<number | undefined> {
   return start?.[0];
 }
 
+/** Some servers leave out the zlib header that `deflate` should start with. */
+async function lacksZlibHeader(body: Readable): Promise<boolean> {
+  const byte = await firstByte(body);
+  // The low four bits of the header name the compression method.
+  return byte !== undefined && (byte & 0x0f) !== ZLIB_DEFLATE_METHOD;
+}
+
 async function decompressed({ headers, body }: Incoming): Promise<Readable> {
-  const encodings =
-    String(headers['content-encoding'] ?? '')
-      .toLowerCase()
-      .match(/gzip|deflate|br/g) ?? [];
+  const header = String(headers['content-encoding'] ?? '').toLowerCase();
+  const encodings = header.match(/gzip|deflate|br/g) ?? [];
   if (encodings.length === 0) return body;
   const zlib = await import('node:zlib');
-  // Some servers leave out the zlib header that `deflate` should have. Its first byte ends in 8.
-  const raw = encodings.join() === 'deflate' && ((await firstByte(body)) ?? 8) % 16 !== 8;
-  return encodings.slice(0, 3).reduceRight((stream: Readable, encoding) => {
-    const finishFlush = zlib.constants.Z_SYNC_FLUSH;
-    const decoder =
-      encoding === 'br'
-        ? zlib.createBrotliDecompress()
-        : zlib[raw ? 'createInflateRaw' : 'createUnzip']({ finishFlush });
-    return pipeline(stream, decoder, ignore);
-  }, body);
+  const raw = encodings.join() === 'deflate' && (await lacksZlibHeader(body));
+
+  function decoderFor(encoding: string): Transform {
+    if (encoding === 'br') return zlib.createBrotliDecompress();
+    const options = { finishFlush: zlib.constants.Z_SYNC_FLUSH };
+    return raw ? zlib.createInflateRaw(options) : zlib.createUnzip(options);
+  }
+
+  let stream = body;
+  for (const encoding of encodings.slice(0, MOST_ENCODINGS).reverse()) {
+    stream = pipeline(stream, decoderFor(encoding), ignore);
+  }
+  return stream;
 }
 
 function boundedStream(source: Readable, url: URL, limits: Limits): ReadableStream<Uint8Array> {
@@ -176,10 +189,8 @@ async function toResponse(reply: Incoming, url: URL, limits: Limits): Promise<Re
 function redirectTarget(from: URL, reply: Incoming, hops: number): URL {
   const { status } = reply;
   const location = String(reply.headers.location ?? '');
-  const next =
-    location && URL.canParse(location, from.href)
-      ? parseHttpUrl(new URL(location, from).href)
-      : undefined;
+  const isUrl = location !== '' && URL.canParse(location, from.href);
+  const next = isUrl ? parseHttpUrl(new URL(location, from).href) : undefined;
   if (next?.origin === from.origin && hops < MOST_REDIRECTS) return next;
   if (!next || next.origin === from.origin) {
     const message = `${showUrl(from)} redirects ${next ? 'in a loop' : 'to no usable address'}.`;
@@ -191,17 +202,15 @@ function redirectTarget(from: URL, reply: Incoming, hops: number): URL {
   const slash = from.pathname.endsWith('/')
     ? ''
     : ` The server may only want a trailing slash: ${showUrl(from)}/`;
-  throw new PatchbayError(
-    'redirect',
-    `${showUrl(from)} redirects to another origin: ${showUrl(next)}`,
-    {
-      status,
-      hint: `Nothing is sent across origins. If you trust that address, verify it directly.${slash}`,
-    },
-  );
+  const message = `${showUrl(from)} redirects to another origin: ${showUrl(next)}`;
+  const hint = 'Nothing is sent across origins. If you trust that address, verify it directly.';
+  throw new PatchbayError('redirect', message, { status, hint: hint + slash });
 }
 
-/** The one way to make an HTTP request: on behalf of the server at `root`, and behind the network guard. */
+/**
+ * The one way to make an HTTP request: on behalf of the server at `root`, and behind the network
+ * guard.
+ */
 export function createHttp(
   root: URL,
   { network, limits = DEFAULT_LIMITS, signal }: HttpOptions,

@@ -45,7 +45,10 @@ export function readIfPresent(path: string): Promise<Buffer | undefined> {
     .catch((error) => Promise.reject(fileFailure('read', path, error)));
 }
 
-/** Follows links, even to a file that does not exist yet, so that a write replaces the target and not the link. */
+/**
+ * Follows links, even to a file that does not exist yet, so that a write replaces the target and
+ * not the link.
+ */
 async function finalTarget(path: string): Promise<string> {
   const real = await fs.realpath(path).catch(unlessMissing);
   if (real) return real;
@@ -65,8 +68,9 @@ async function removeIfAbandoned(claim: string): Promise<void> {
   const [host, pid] = basename(claim).split('-');
   const dead = host === HOST && !isRunning(Number(pid));
   const stats = await fs.stat(claim).catch(ignore);
-  if (stats && (dead || Date.now() - stats.mtimeMs > STALE_MS))
+  if (stats && (dead || Date.now() - stats.mtimeMs > STALE_MS)) {
     await fs.unlink(claim).catch(ignore);
+  }
 }
 
 /** A writer holds the lock when its claim is the only file in the lock folder. */
@@ -107,11 +111,13 @@ async function fill(
 }
 
 /**
- * Replaces a file with what `change` makes of its bytes, as one atomic step across processes. `change` returns
- * `undefined` to leave the file alone, and may be called more than once. `mode` applies to a new file.
+ * Replaces a file with what `change` makes of its bytes, as one atomic step across processes.
+ * `change` returns `undefined` to leave the file alone, and may be called more than once. `mode`
+ * applies to a new file.
  *
- * The claim on the lock is also the temporary file that gets renamed into place. So a writer whose lock was taken
- * away as abandoned cannot complete its write, and taking a lock away is always safe.
+ * The claim on the lock is also the temporary file that gets renamed into place. So a writer whose
+ * lock was taken away as abandoned cannot complete its write, and taking a lock away is always
+ * safe.
  */
 export async function updateFile(
   path: string,
@@ -139,14 +145,19 @@ export async function updateFile(
         if (!renamed) await fs.unlink(claim).catch(ignore);
         await fs.rmdir(folder).catch(ignore);
       }
-      if (renamed) return await syncFolder(dirname(target)).then(() => true);
+      if (renamed) {
+        await syncFolder(dirname(target));
+        return true;
+      }
     }
   } catch (error) {
     throw fileFailure('write', path, error);
   }
 }
 
-/** The text of a file that holds a generated secret, which is created with mode 0600 on first use. */
+/**
+ * The text of a file that holds a generated secret, which is created with mode 0600 on first use.
+ */
 export async function secretFile(path: string): Promise<string> {
   const existing = await readIfPresent(path);
   if (existing) return existing.toString().trim();

@@ -23,7 +23,10 @@ export interface NetworkPolicy extends NetworkOptions {
 export interface Guard {
   /** The addresses that may be dialled for `url`. Throws `blocked` when they may not. */
   addressesOf(url: URL): Promise<LookupAddress[]>;
-  /** For an address that we do not dial ourselves. A name that does not resolve here cannot be judged, and passes. */
+  /**
+   * For an address that we do not dial ourselves. A name that does not resolve here cannot be
+   * judged, and passes.
+   */
   check(url: URL): Promise<void>;
   isPrivate(url: URL): Promise<boolean>;
 }
@@ -34,9 +37,11 @@ export function isPublicAddress(address: string): boolean {
   if (!ipaddr.isValid(address)) return false;
   const parsed = ipaddr.process(address);
   if (parsed.kind() === 'ipv4') return parsed.range() === 'unicast';
-  // NAT64 carries an IPv4 address in its last four bytes, and an IPv6-only network reaches everything that way.
-  if (parsed.range() === 'rfc6052')
+  // NAT64 carries an IPv4 address in its last four bytes, and an IPv6-only network reaches
+  // everything that way.
+  if (parsed.range() === 'rfc6052') {
     return isPublicAddress(parsed.toByteArray().slice(12).join('.'));
+  }
   return parsed.range() === 'unicast' && parsed.match(GLOBAL_IPV6);
 }
 
@@ -63,8 +68,8 @@ async function resolveName(hostname: string): Promise<LookupAddress[]> {
 }
 
 /**
- * Decides what may be dialled on behalf of the server at `root`. Each name is resolved once and the answer is what
- * gets dialled, so DNS cannot say one thing to the check and another to the socket.
+ * Decides what may be dialled on behalf of the server at `root`. Each name is resolved once and the
+ * answer is what gets dialled, so DNS cannot say one thing to the check and another to the socket.
  */
 export function createGuard(root: URL, policy: NetworkPolicy): Guard {
   const resolved = new Map<string, Promise<LookupAddress[]>>();
@@ -82,7 +87,8 @@ export function createGuard(root: URL, policy: NetworkPolicy): Guard {
   const isPrivate = async (url: URL): Promise<boolean> =>
     (await resolve(url)).some(({ address }) => !isPublicAddress(address));
 
-  // A server with even one public address counts as public, so it cannot send the operator on to a private one.
+  // A server with even one public address counts as public, so it cannot send the operator on to a
+  // private one.
   const rootIsPrivate = async (): Promise<boolean> =>
     resolve(root).then(
       (addresses) => addresses.every(({ address }) => !isPublicAddress(address)),
@@ -91,14 +97,15 @@ export function createGuard(root: URL, policy: NetworkPolicy): Guard {
 
   async function addressesOf(url: URL): Promise<LookupAddress[]> {
     if (!(await isPrivate(url)) || isListed(url, policy.allowHosts)) return resolve(url);
-    if (policy.ownPrefix && root.href.startsWith(policy.ownPrefix) && url.origin === root.origin)
-      return resolve(url);
-    if (policy.allowPrivate && (url.origin === root.origin || (await rootIsPrivate())))
-      return resolve(url);
+    const isRootOrigin = url.origin === root.origin;
+    const isOwnBundle = policy.ownPrefix && root.href.startsWith(policy.ownPrefix);
+    if (isOwnBundle && isRootOrigin) return resolve(url);
+    if (policy.allowPrivate && (isRootOrigin || (await rootIsPrivate()))) return resolve(url);
     const host = hostAndPort(url);
-    throw new PatchbayError('blocked', `${host} is not a public address.`, {
-      hint: `If it is meant, the operator can add ${host} to network.allowHosts (--allow-host ${host}).`,
-    });
+    const hint =
+      `If it is meant, the operator can add ${host} ` +
+      `to network.allowHosts (--allow-host ${host}).`;
+    throw new PatchbayError('blocked', `${host} is not a public address.`, { hint });
   }
 
   async function check(url: URL): Promise<void> {

@@ -7,9 +7,11 @@ export function defaultHome(
   platform: string = process.platform,
 ): string {
   if (env.PATCHBAY_HOME) return resolve(env.PATCHBAY_HOME);
-  if (platform === 'win32')
+  if (platform === 'win32') {
     return join(env.LOCALAPPDATA ?? join(homedir(), 'AppData', 'Local'), 'mcp-patchbay');
-  if (platform === 'darwin')
+  }
+  if (platform === 'darwin') {
     return join(homedir(), 'Library', 'Application Support', 'mcp-patchbay');
+  }
   return join(env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'mcp-patchbay');
 }

@@ -30,14 +30,16 @@ export interface RunningProcess {
 
 const WINDOWS = process.platform === 'win32';
 const GRACE_MS = 500;
+const KILL_WAIT_MS = 20;
 const groups = new Set<number>();
 let removeExitHook: (() => void) | undefined;
 
 /** False when the group has no member left. */
 function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   // Windows has neither process groups nor signals; taskkill walks the tree.
-  if (WINDOWS)
+  if (WINDOWS) {
     return signal !== 0 && spawnSync('taskkill', ['/pid', String(pid), '/T', '/F']).status === 0;
+  }
   try {
     return process.kill(-pid, signal);
   } catch {
@@ -79,7 +81,9 @@ function cannotStart({ command, cwd }: Command, cause: unknown): PatchbayError {
   });
 }
 
-/** The one way to start a process: without a shell, and in a process group that cannot outlive us. */
+/**
+ * The one way to start a process: without a shell, and in a process group that cannot outlive us.
+ */
 export async function startProcess(spec: Command): Promise<RunningProcess> {
   let child: ChildProcessWithoutNullStreams;
   try {
@@ -89,8 +93,9 @@ export async function startProcess(spec: Command): Promise<RunningProcess> {
     throw cannotStart(spec, error);
   }
   const { pid } = child;
-  if (pid === undefined)
+  if (pid === undefined) {
     throw cannotStart(spec, await new Promise((resolve) => child.once('error', resolve)));
+  }
   track(pid);
   child.on('error', ignore);
   child.stdin.on('error', ignore); // A process may end without reading its input.
@@ -103,7 +108,7 @@ export async function startProcess(spec: Command): Promise<RunningProcess> {
     if (signalGroup(group, 'SIGTERM')) {
       await within(closed, GRACE_MS);
       // The kernel needs a moment to take down members that are not our own children.
-      if (signalGroup(group, 'SIGKILL')) await sleep(20);
+      if (signalGroup(group, 'SIGKILL')) await sleep(KILL_WAIT_MS);
     }
     await exited;
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
@@ -120,18 +125,19 @@ export async function startProcess(spec: Command): Promise<RunningProcess> {
   };
 }
 
+function isExecutableFile(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
+
 /** The full path of a program on `PATH`. */
 export function findProgram(name: string, path = process.env.PATH ?? ''): string | undefined {
   const endings = WINDOWS ? ['.exe', '.cmd', '.bat', ''] : [''];
   const folders = /[\\/]/.test(name) ? [''] : path.split(delimiter).filter(Boolean);
-  return folders
-    .flatMap((folder) => endings.map((ending) => join(folder, name + ending)))
-    .find((file) => {
-      try {
-        accessSync(file, constants.X_OK);
-        return statSync(file).isFile();
-      } catch {
-        return false;
-      }
-    });
+  const files = folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending)));
+  return files.find(isExecutableFile);
 }

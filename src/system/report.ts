@@ -28,7 +28,7 @@ export function hostFailure(cause: unknown): PatchbayError {
   return new PatchbayError('internal_error', messageOf(cause), { cause });
 }
 
-/** Their texts can name hosts, paths and queries, which are none of a model's business. */
+/** What a model is told in place of these errors, whose texts can name hosts, paths and queries. */
 const HOST_SIDE: Record<string, string> = {
   internal_error: 'Something failed on the side of the host.',
   store_error: 'The store cannot be used.',

@@ -5,9 +5,14 @@ import { isObject } from './json.js';
 /** Stands where a secret was. */
 export const MASK = '[REDACTED]';
 
-// Controls, direction overrides, zero-width characters and the tag block, which can all hide text from a person.
+// Controls, direction overrides, zero-width characters and the tag block, which can all hide text
+// from a person.
 const INVISIBLE = /(?![\t\n\r])[\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
 const SHORTEST_SECRET = 4;
+// The base64 or hex form of a shorter secret could turn up in other text by chance.
+const SHORTEST_ENCODED_SECRET = 8;
+const QUOTED_CHARS = 80;
+const COMPARED_CHARS = 200;
 
 export function stripInvisible(text: string): string {
   return stripVTControlCharacters(text).replace(INVISIBLE, '');
@@ -36,7 +41,7 @@ export function redact(text: string, secrets: Iterable<string>): string {
       escaped.replaceAll('/', '\\/'),
       encodeURIComponent(bytes.toString()),
     ];
-    if (secret.length >= 8) {
+    if (secret.length >= SHORTEST_ENCODED_SECRET) {
       forms.push(
         bytes.toString('base64').replace(/=+$/, ''),
         bytes.toString('base64url'),
@@ -63,13 +68,15 @@ export function redactJson<T>(value: T, secrets: readonly string[]): T {
 
 /** Someone else's text as one short, visible line with no secret in it. */
 export function cleanText(text: string, maxChars: number, secrets: Iterable<string> = []): string {
-  // Masking comes between stripping and cutting: a secret can hide behind invisible characters, or lose its end.
-  return cut(redact(stripInvisible(text), secrets).replace(/\s+/g, ' ').trim(), maxChars);
+  // Masking comes between stripping and cutting: a secret can hide behind invisible characters, or
+  // lose its end.
+  const masked = redact(stripInvisible(text), secrets);
+  return cut(masked.replace(/\s+/g, ' ').trim(), maxChars);
 }
 
 /** A name as it appears inside a message. */
 export function quote(name: unknown): string {
-  return `"${cleanText(String(name), 80)}"`;
+  return `"${cleanText(String(name), QUOTED_CHARS)}"`;
 }
 
 export function count(n: number, noun: string): string {
@@ -78,7 +85,7 @@ export function count(n: number, noun: string): string {
 
 /** The candidates most like `name`, best first. */
 export function nearest(name: string, candidates: readonly string[], most = 3): string[] {
-  const wanted = name.slice(0, 200).toLowerCase();
+  const wanted = name.slice(0, COMPARED_CHARS).toLowerCase();
   const cost = (candidate: string): number => {
     const other = candidate.toLowerCase();
     const edits = distance(wanted, other) / Math.max(wanted.length, other.length);
@@ -93,9 +100,8 @@ export function nearest(name: string, candidates: readonly string[], most = 3): 
 
 /** ` Nearest: "a", "b".`, or nothing when there is no candidate. */
 export function offerNearest(name: string, candidates: readonly string[]): string {
-  return candidates.length === 0
-    ? ''
-    : ` Nearest: ${nearest(name, candidates).map(quote).join(', ')}.`;
+  if (candidates.length === 0) return '';
+  return ` Nearest: ${nearest(name, candidates).map(quote).join(', ')}.`;
 }
 
 /** The words as a POSIX shell would need them typed. */

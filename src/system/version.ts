@@ -1,2 +1,5 @@
-/** How we introduce ourselves to servers and clients. A test keeps the version equal to package.json's. */
+/**
+ * How we introduce ourselves to servers and clients. A test keeps the version equal to
+ * package.json's.
+ */
 export const PRODUCT = { name: 'mcp-patchbay', version: '0.1.0' };
