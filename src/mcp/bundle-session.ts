@@ -6,7 +6,7 @@ import { showProblem } from '../bundles/tool.js';
 import type { BundleEntry } from '../config/entry.js';
 import type { ConnectContext } from '../context.js';
 import { unlessAborted } from '../system/async.js';
-import { messageOf, PatchbayError } from '../system/errors.js';
+import { messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import { own } from '../system/json.js';
 import type { Channel } from './channel.js';
 import { connectOverChannel, type OpenOptions, type Session } from './session.js';
@@ -39,6 +39,11 @@ async function checkHealth(session: Session): Promise<void> {
     const message = session.settings.clean(`${name} failed. ${fault}`);
     session.transport.warn({ code: 'unhealthy', tool: name, message });
   }
+}
+
+function missingSecretWarning(secret: string): Warning {
+  const advice = 'Ask for an environment credential with that variable.';
+  return { code: 'missing_secret', message: `It needs the secret ${secret}. ${advice}` };
 }
 
 /** Hosts the bundle in this process, and connects to it as to any other MCP server. */
@@ -75,13 +80,10 @@ export async function connectBundle(
   if (!options.verifying) return session;
   session.warnings.push(...faults.map((message) => ({ code: 'bundle_fault', message })));
   for (const tool of tools) {
-    const secrets = (tool.missingSecrets?.(runtime) ?? []).map((secret) => ({
-      code: 'missing_secret',
-      message:
-        `It needs the secret ${secret}. ` + 'Ask for an environment credential with that variable.',
-    }));
-    for (const { code, message } of [...secrets, ...(tool.check?.(runtime) ?? [])])
+    const secrets = (tool.missingSecrets?.(runtime) ?? []).map(missingSecretWarning);
+    for (const { code, message } of [...secrets, ...(tool.check?.(runtime) ?? [])]) {
       session.transport.warn({ code, tool: tool.name, message: `${tool.name}: ${message}` });
+    }
   }
   if (context.bundles.healthChecks) await checkHealth(session);
   return session;

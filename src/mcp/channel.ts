@@ -18,7 +18,10 @@ export interface Channel {
   transport: Transport;
   /** Ends the session, and closes every socket and process. */
   close(): Promise<void>;
-  /** Where the server turned out to be, and whether a redirect that other clients cannot follow led there. */
+  /**
+   * Where the server turned out to be, and whether a redirect that other clients cannot follow led
+   * there.
+   */
   location?(): { url: string; moved: boolean };
   /** Adds what the channel knows to a failure, such as the end of a process's stderr. */
   explain?(error: PatchbayError): PatchbayError | Promise<PatchbayError>;

@@ -101,8 +101,9 @@ export function httpFailure(
       retryAfterMs: waitMs,
     });
   if (status === 404 || status === 410) return fail('not_found', CHECK_THE_URL);
-  if (status === 407)
+  if (status === 407) {
     return fail('blocked', 'The proxy wants a user and password; put them in its URL.');
+  }
   if (status === 429) return fail('rate_limited', later);
   if (status >= 500) return fail('server_error', `The fault is the server's. ${later}`);
   return cause

@@ -14,7 +14,10 @@ import { MODERN_VERSION, OLDEST_VERSION, type SessionTransport } from './session
 import type { SessionSettings } from './settings.js';
 
 export interface HandshakeOptions {
-  /** How long to wait for the version probe before trying the older handshake as well. 0 sends no probe. */
+  /**
+   * How long to wait for the version probe before trying the older handshake as well. 0 sends no
+   * probe.
+   */
   probeMs: number;
   capabilities?: ClientOptions['capabilities'];
   /** Sets handlers on the client before it connects. */
@@ -36,7 +39,10 @@ const NO_VALIDATION: jsonSchemaValidator = {
   getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
 };
 
-/** A refusal of the version that still lists ours, as during a rolling upgrade, is worth one more try. */
+/**
+ * A refusal of the version that still lists ours, as during a rolling upgrade, is worth one more
+ * try.
+ */
 function offersModern(error: unknown): boolean {
   const rpc = rpcErrorOf(error);
   return (
@@ -45,7 +51,10 @@ function offersModern(error: unknown): boolean {
   );
 }
 
-/** A server that speaks only the modern protocol refuses every `initialize`. The real cause is then whatever made the probe fail. */
+/**
+ * A server that speaks only the modern protocol refuses every `initialize`. The real cause is then
+ * whatever made the probe fail.
+ */
 function explainsRefusal(probeFailure: unknown, refusal: unknown): boolean {
   const codes = ['auth_required', 'auth_rejected', 'rate_limited', 'server_error'];
   if (!(probeFailure instanceof PatchbayError) || !codes.includes(probeFailure.code)) return false;

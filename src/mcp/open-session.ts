@@ -38,7 +38,10 @@ export async function noteRejection(access: Access, failure: PatchbayError): Pro
   if (failure.code === 'auth_rejected') await access.report(true, wantedScopeOf(failure));
 }
 
-/** Connects to an entry that has passed `permit`, within one deadline. The caller ends the session's transport. */
+/**
+ * Connects to an entry that has passed `permit`, within one deadline. The caller ends the session's
+ * transport.
+ */
 export async function openSession(
   context: ConnectContext,
   entry: ServerEntry,

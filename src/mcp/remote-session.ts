@@ -119,7 +119,8 @@ function warnOfChanges(
     warnings.push({ code: 'transport_changed', message });
   }
   if (url !== entry.url) {
-    const message = `The server is at ${maskSecrets(url)} and not at the given URL. Write that one.`;
+    const shown = maskSecrets(url);
+    const message = `The server is at ${shown} and not at the given URL. Write that one.`;
     warnings.push({ code: 'url_changed', message: settings.clean(message) });
   }
 }

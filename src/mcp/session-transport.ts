@@ -23,7 +23,10 @@ const SERVER_ERROR = -32000;
 const FIRST_OWN_ID = 1_000_000_000;
 
 /**
- * The transport that the SDK's client is given, in front of a channel. It lets us send requests whose replies the SDK would reject whole, repairs a sloppy handshake, and keeps the channel open when the client gives up, so that another handshake can follow or the session can be ended properly.
+ * The transport that the SDK's client is given, in front of a channel. It lets us send requests
+ * whose replies the SDK would reject whole, repairs a sloppy handshake, and keeps the channel open
+ * when the client gives up, so that another handshake can follow or the session can be ended
+ * properly.
  */
 export class SessionTransport implements Transport {
   onmessage?: Transport['onmessage'];
@@ -65,8 +68,9 @@ export class SessionTransport implements Transport {
 
   /** Keeps every warning about a tool, and the first of each code otherwise. */
   warn(warning: Warning): void {
-    if (warning.tool || !this.warnings.some(({ code }) => code === warning.code))
+    if (warning.tool || !this.warnings.some(({ code }) => code === warning.code)) {
       this.warnings.push(warning);
+    }
   }
 
   async open(openChannel: OpenChannel): Promise<Channel> {

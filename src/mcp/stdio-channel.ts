@@ -47,7 +47,10 @@ function environmentOf({ env = {} }: StdioEntry, { access }: SessionSettings): E
   return { ...minimalEnvironment(), ...resolved, ...access.variables };
 }
 
-/** Our own transport, since the SDK's ends only the direct child and stops at the first line that is not JSON. */
+/**
+ * Our own transport, since the SDK's ends only the direct child and stops at the first line that is
+ * not JSON.
+ */
 export async function openStdioChannel(
   entry: StdioEntry,
   settings: SessionSettings,

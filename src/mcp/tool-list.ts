@@ -9,7 +9,9 @@ import { rpcErrorOf, toFailure } from './diagnose.js';
 import type { SessionTransport } from './session-transport.js';
 import type { SessionSettings } from './settings.js';
 
-/** A tool as the server declared it, with its faults mended. Its texts are still the server's own. */
+/**
+ * A tool as the server declared it, with its faults mended. Its texts are still the server's own.
+ */
 export interface ServerTool {
   name: string;
   description: string;
@@ -63,8 +65,9 @@ function toTool(
   function usable(field: string, schema: unknown): JsonObject | undefined {
     if (!isObject(schema)) return undefined;
     const faults = inspectSchema(schema, settings.limits);
-    for (const { code, message } of faults)
+    for (const { code, message } of faults) {
       warn(code, `its ${field} cannot be checked. ${message}`);
+    }
     return faults[0]?.code === 'schema_too_large' ? undefined : schema;
   }
 
@@ -157,8 +160,9 @@ async function readPages(
       return;
     }
     cursors.add(cursor);
-    if (cursors.size >= limits.pages)
+    if (cursors.size >= limits.pages) {
       throw overLimit("The server's number of pages", 'pages', limits);
+    }
     page = await laterPage(cursor);
   }
 }

@@ -24,7 +24,10 @@ export interface ApprovalRequest {
   arguments: unknown;
 }
 
-/** A server's result, or a failure in the same shape. Text in it is the server's, and not to be trusted. */
+/**
+ * A server's result, or a failure in the same shape. Text in it is the server's, and not to be
+ * trusted.
+ */
 export interface AgentToolResult<Code extends string = string> {
   content: CallToolResult['content'];
   structuredContent?: unknown;
@@ -55,10 +58,14 @@ interface ToolOptions {
   closed: AbortSignal;
 }
 
-// Far more than a builder needs to choose a tool, since this text is the running model's only manual.
+// Far more than a builder needs to choose a tool, since this text is the running model's only
+// manual.
 const LONGEST_DESCRIPTION = 4000;
 
-/** A schema that cannot be compiled checks nothing here; verification has warned of it, and the server still checks. */
+/**
+ * A schema that cannot be compiled checks nothing here; verification has warned of it, and the
+ * server still checks.
+ */
 function validatorOf(
   schema: JsonObject | undefined,
   limits: Limits,
@@ -78,10 +85,8 @@ export function toAgentTool(
 ): AgentTool {
   const wrapping = wrapSchema(tool.inputSchema, 'input');
   const fitted = options.provider && fitSchema(wrapping.schema, options.provider);
-  const [input, output] = [
-    validatorOf(tool.inputSchema, context.limits),
-    validatorOf(tool.outputSchema, context.limits),
-  ];
+  const inputValidator = validatorOf(tool.inputSchema, context.limits);
+  const outputValidator = validatorOf(tool.outputSchema, context.limits);
   const guarded = needsApproval(entry, tool.name);
 
   async function requireApproval(args: unknown, signal: AbortSignal | undefined): Promise<void> {
@@ -102,8 +107,9 @@ export function toAgentTool(
     return { content: [{ type: 'text', text: explain(error) }], isError: true, code: error.code };
   }
 
-  async function call(given: unknown, signal: AbortSignal | undefined): Promise<AgentToolResult> {
-    const validate = await input();
+  /** The arguments to send, from those that the model wrote for the schema that it was shown. */
+  async function toArguments(given: unknown): Promise<unknown> {
+    const validate = await inputValidator();
     const sent = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
     const fits = !validate?.(sent);
     // Models write null for an optional argument that they mean to leave out.
@@ -111,26 +117,30 @@ export function toAgentTool(
     const fault =
       args === undefined ? 'the argument "input" is missing' : !fits && validate?.(args);
     if (fault) throw new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
+    return args;
+  }
+
+  async function checkOutput(structured: unknown): Promise<void> {
+    const validate = await outputValidator();
+    if (!validate) return;
+    const fault = structured === undefined ? 'it has no structured content' : validate(structured);
+    if (!fault) return;
+    const message = `${name} ran, but its result does not fit its output schema: ${fault}.`;
+    throw new PatchbayError('invalid_output', message);
+  }
+
+  async function call(given: unknown, signal: AbortSignal | undefined): Promise<AgentToolResult> {
+    const args = await toArguments(given);
     if (guarded) await requireApproval(args, signal);
     const { content, structuredContent, isError } = await session.call(tool, args, signal);
-    const check = isError ? undefined : await output();
-    const mismatch =
-      check &&
-      (structuredContent === undefined ? 'it has no structured content' : check(structuredContent));
-    if (mismatch)
-      throw new PatchbayError(
-        'invalid_output',
-        `${name} ran, but its result does not fit its output schema: ${mismatch}.`,
-      );
+    if (!isError) await checkOutput(structuredContent);
     return compact({ content, structuredContent, isError });
   }
 
+  const description = redact(stripInvisible(tool.description), session.secrets());
   return compact({
     name,
-    description: cut(
-      redact(stripInvisible(tool.description), session.secrets()),
-      LONGEST_DESCRIPTION,
-    ),
+    description: cut(description, LONGEST_DESCRIPTION),
     inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, session.secrets()),
     outputSchema: redactJson(tool.outputSchema, session.secrets()),
     server: entry.name,

@@ -9,6 +9,7 @@ import {
   serversOf,
 } from '../config/servers.js';
 import type { Context } from '../context.js';
+import type { ServerTool } from '../mcp/tool-list.js';
 import { permit } from '../policy/permit.js';
 import { portableNames } from '../schemas/names.js';
 import type { Provider } from '../schemas/providers.js';
@@ -39,13 +40,43 @@ export type ServerStatus<Code extends string = string> = { name: string } & (
 export interface Agent {
   /** Exactly the tools that the config allows, by the name that the model sees. */
   tools: Record<string, AgentTool>;
-  /** One for each configured server. A server that failed has no tools, and costs the others nothing. */
+  /**
+   * One for each configured server. A server that failed has no tools, and costs the others
+   * nothing.
+   */
   servers: ServerStatus[];
   close(): Promise<void>;
 }
 
 const MOST_AT_ONCE = 64;
 
+interface ConnectedServer {
+  entry: ServerEntry;
+  session: ReconnectingSession;
+}
+
+/** A running agent does not ask for consent, so an entry that still needs it fails. */
+async function assertNeedsNoConsent(
+  context: Context,
+  entry: ServerEntry,
+  name: string,
+): Promise<void> {
+  const [consent] = await permit(context, entry, [entry]);
+  if (!consent) return;
+  const message = `A person must first agree to ${consent.summary}.`;
+  const hint = `Run \`patchbay verify ${name}\`.`;
+  throw new PatchbayError('consent_required', message, { hint });
+}
+
+function allowedTools({
+  entry,
+  session,
+}: ConnectedServer): (ConnectedServer & { tool: ServerTool })[] {
+  const visible = session.first.tools.filter(({ name }) => isVisible(entry, name));
+  return visible.map((tool) => ({ entry, session, tool }));
+}
+
+/** Connects to every server of the config, and gathers the tools that it allows. */
 export async function openAgent(
   context: Context,
   config: AgentConfig,
@@ -53,23 +84,15 @@ export async function openAgent(
 ): Promise<Agent> {
   assertServerArray(config);
   const closing = manyListeners();
-  const live: { entry: ServerEntry; session: ReconnectingSession }[] = [];
+  // By position in the config, with holes where a server failed.
+  const live: ConnectedServer[] = [];
   const servers = await pLimit(MOST_AT_ONCE).map(
     serversOf(config),
     async (raw, index): Promise<ServerStatus> => {
       const name = nameOf(raw) ?? `#${index}`;
       try {
         const entry = requireEntry(raw);
-        // A running agent is no place to bind a credential.
-        const [consent] = await permit(context, entry, [entry]);
-        if (consent)
-          throw new PatchbayError(
-            'consent_required',
-            `A person must first agree to ${consent.summary}.`,
-            {
-              hint: `Run \`patchbay verify ${name}\`.`,
-            },
-          );
+        await assertNeedsNoConsent(context, entry, name);
         const session = await openReconnectingSession(context, entry, options);
         live[index] = { entry, session };
         return { name, ok: true, warnings: session.first.warnings };
@@ -79,11 +102,7 @@ export async function openAgent(
     },
   );
   const connected = live.filter(Boolean);
-  const allowed = connected.flatMap((server) =>
-    server.session.first.tools
-      .filter(({ name }) => isVisible(server.entry, name))
-      .map((tool) => ({ ...server, tool })),
-  );
+  const allowed = connected.flatMap(allowedTools);
   const names = portableNames(allowed.map(({ entry, tool }) => [entry.name, tool.name]));
   const toolOptions = {
     ...options,

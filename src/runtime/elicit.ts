@@ -7,9 +7,13 @@ import { parseHttpUrl } from '../system/fetch.js';
 import { compact, isObject, mapValues, own } from '../system/json.js';
 import { cleanText } from '../system/text.js';
 
+const LONGEST_MESSAGE = 2000;
 const DECLINE = { action: 'decline' } as const;
 
-/** Puts a server's question to the person. A call is waiting on it, so "later" declines, and nothing is stored. */
+/**
+ * Puts a server's question to the person. A tool call is waiting for the answer, so the question is
+ * not stored, and one that is not answered now is declined.
+ */
 export async function elicit(
   context: AskContext,
   server: string,
@@ -22,7 +26,7 @@ export async function elicit(
   const answer = await context.ask(
     compact({
       kind: 'elicitation',
-      message: cleanText(params.message, 2000, secrets),
+      message: cleanText(params.message, LONGEST_MESSAGE, secrets),
       server,
       schema,
       pageUrl,

@@ -16,6 +16,10 @@ import { PatchbayError } from '../system/errors.js';
 import { emit, reportTo } from '../system/report.js';
 import { elicit } from './elicit.js';
 
+const CALL_TIMEOUT_MS = 60_000;
+// After these failures, nobody knows whether the server ran the call.
+const UNKNOWN_OUTCOME = ['unreachable', 'spawn_failed', 'server_error'];
+
 export interface ReconnectingOptions {
   /** For one call. Progress from the server starts it anew. Default: 60 s. */
   callTimeoutMs?: number;
@@ -31,16 +35,35 @@ export interface ReconnectingSession {
   close(): Promise<void>;
 }
 
-/** The server turned the request away at the door because it no longer knows the session, so nothing has run. */
+/**
+ * Whether the server refused the request because it no longer knows the session. Nothing has run
+ * then, so the call is safe to repeat.
+ */
 function isUnknownSession({ details: { status } }: PatchbayError, { transport }: Session): boolean {
   return (status === 404 || status === 400) && transport.hasSession;
+}
+
+/** The error for a call that we stopped waiting for, if that is what happened. */
+function abandonedCall(
+  error: unknown,
+  timeoutMs: number,
+  signal: AbortSignal | undefined,
+): PatchbayError | undefined {
+  if (signal?.aborted) {
+    return new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
+  }
+  const timedOut = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+  if (!timedOut) return undefined;
+  const message = `The server did not answer within ${timeoutMs} ms. The call may have run.`;
+  return new PatchbayError('timeout', message);
 }
 
 export async function openReconnectingSession(
   context: ConnectContext & AskContext,
   entry: ServerEntry,
-  { callTimeoutMs = 60_000, signal }: ReconnectingOptions,
+  { callTimeoutMs = CALL_TIMEOUT_MS, signal }: ReconnectingOptions,
 ): Promise<ReconnectingSession> {
+  // Each session's own list is kept, not copied, since it can grow while the session is open.
   const secrets = new Set<string[]>();
   const capabilities = { elicitation: { form: {}, url: {} } };
   const allSecrets = (): string[] => [...new Set([...secrets].flat())];
@@ -82,7 +105,8 @@ export async function openReconnectingSession(
     mayRepeat: boolean,
   ): Promise<CallToolResult> {
     const session = await live();
-    // Output is checked by our own validator, so the SDK is given only what it needs for mirroring headers.
+    // Output is checked by our own validator, so the SDK is given only what it needs for mirroring
+    // headers.
     const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
     const options = {
       signal: abort,
@@ -97,26 +121,17 @@ export async function openReconnectingSession(
         options,
       );
     } catch (error) {
-      if (abort?.aborted)
-        throw new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
-      if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
-        throw new PatchbayError(
-          'timeout',
-          `The server did not answer within ${callTimeoutMs} ms. The call may have run.`,
-        );
-      }
-      const failure = toFailure(
-        session.transport.broken.aborted ? session.transport.broken.reason : error,
-        session.settings,
-      );
-      await noteRejection(session.settings.access, failure).catch(
-        reportTo(context, 'noting a rejection'),
-      );
+      const abandoned = abandonedCall(error, callTimeoutMs, abort);
+      if (abandoned) throw abandoned;
+      const { broken } = session.transport;
+      const failure = toFailure(broken.aborted ? broken.reason : error, session.settings);
+      const noting = noteRejection(session.settings.access, failure);
+      await noting.catch(reportTo(context, 'noting a rejection'));
       if (mayRepeat && isUnknownSession(failure, session)) {
         await session.transport.end();
         return call(tool, args, abort, false);
       }
-      if (!['unreachable', 'spawn_failed', 'server_error'].includes(failure.code)) throw failure;
+      if (!UNKNOWN_OUTCOME.includes(failure.code)) throw failure;
       throw new PatchbayError(
         failure.code,
         `${failure.message} The call may have run, and was not repeated.`,
@@ -130,7 +145,8 @@ export async function openReconnectingSession(
     call: (tool, args, abort) => call(tool, args, abort, true),
     async close() {
       closed = true;
-      await (await current.catch(() => undefined))?.transport.end();
+      const session = await current.catch(() => undefined);
+      await session?.transport.end();
     },
   };
 }

@@ -42,7 +42,9 @@ export interface VerifyOptions {
 }
 
 const recent = defineTable<Omit<Verification, 'url'>>('verification');
-/** The tools last seen at a URL, which search shows. They outlast the verification that found them. */
+/**
+ * The tools last seen at a URL, which search shows. They outlast the verification that found them.
+ */
 export const seenTools = defineTable<{ name: string; description: string }[]>('seen-tools');
 const RECENT_MS = 15 * 60_000;
 const SEEN_MS = 30 * 24 * 3600_000;
@@ -52,7 +54,10 @@ const HASH_CHARS = 12;
 const MOST_REASONS = 3;
 const OPENAI_MOST_TOOLS = 128;
 
-/** What a verification depends on beside the entry: the value of its credential, and the files of its bundle. */
+/**
+ * What a verification depends on beside the entry: the value of its credential, and the files of
+ * its bundle.
+ */
 async function stateOf(context: ConnectContext, entry: ServerEntry): Promise<unknown[]> {
   const credential = entry.credential ? await context.credentials.get(entry.credential) : undefined;
   return [
@@ -103,7 +108,9 @@ function providerWarnings(
     });
   }
   if (provider.startsWith('openai') && tools.length > OPENAI_MOST_TOOLS) {
-    const message = `OpenAI takes ${OPENAI_MOST_TOOLS} tools in a request, and this server has ${tools.length}.`;
+    const message =
+      `OpenAI takes ${OPENAI_MOST_TOOLS} tools in a request, ` +
+      `and this server has ${tools.length}.`;
     warnings.push({ code: 'provider_tool_count', message });
   }
   return warnings;

@@ -24,7 +24,9 @@ const MOST_SHORT_STREAMS = 2;
 /** The `cause` of the failure when a POST is answered as only an SSE server would. */
 export const SPEAKS_SSE = Symbol('the server announced an SSE endpoint');
 
-/** The SDK's transport, on a `fetch` that adds the credential, explains failures and tidies replies. */
+/**
+ * The SDK's transport, on a `fetch` that adds the credential, explains failures and tidies replies.
+ */
 export function openHttpChannel(
   url: string,
   kind: HttpTransport,
@@ -51,8 +53,9 @@ export function openHttpChannel(
     const asked = Object.assign(new URL(location), { username: '', password: '', hash: '' });
     const { username, password } = root;
     moved ||= response.ok && wasResent(response);
-    if (response.ok && response.url !== asked.href)
+    if (response.ok && response.url !== asked.href) {
       location = Object.assign(new URL(response.url), { username, password }).href;
+    }
     return response;
   }
 
@@ -81,8 +84,9 @@ export function openHttpChannel(
       : sendToEndpoint(init, repeatable));
     const sessionId = response.headers.get('mcp-session-id');
     // Some servers open a session for the probe too.
-    if (sessionId && (method === 'initialize' || method === 'server/discover'))
+    if (sessionId && (method === 'initialize' || method === 'server/discover')) {
       sessionIds.add(sessionId);
+    }
     if (requestId === undefined || (kind === 'sse' && response.ok)) {
       void startOf(response);
       const message =

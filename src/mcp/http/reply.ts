@@ -7,7 +7,10 @@ import type { ChannelEvents } from '../channel.js';
 import { CHECK_THE_LOGS, CHECK_THE_URL } from '../diagnose.js';
 import { LOOSE_JSON_RPC, toMessage } from '../json-rpc-repair.js';
 
-/** A successful HTTP reply to read. It is judged by what it holds, not by its content type, and the SDK gets a clean version. */
+/**
+ * A successful HTTP reply to read. It is judged by what it holds, not by its content type, and the
+ * SDK gets a clean version.
+ */
 export interface Reading {
   response: Response;
   events: ChannelEvents;
@@ -81,7 +84,10 @@ export async function startOf(response: Response): Promise<string> {
   return text;
 }
 
-/** Each message in `text`, as strict JSON-RPC. Well-formed text is passed on as it is, since it may be huge. */
+/**
+ * Each message in `text`, as strict JSON-RPC. Well-formed text is passed on as it is, since it may
+ * be huge.
+ */
 function messagesIn(
   text: string,
   { events, requestId }: Reading,
@@ -165,8 +171,9 @@ export async function readStream(reading: Reading): Promise<Response> {
     );
   }
   const reply = await readReply(reading);
-  if (reply.status === 202 || reply.headers.get('content-type') === 'application/json')
+  if (reply.status === 202 || reply.headers.get('content-type') === 'application/json') {
     throw notMcp(response, 'no event stream');
+  }
   return reply;
 }
 

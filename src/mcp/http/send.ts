@@ -23,7 +23,10 @@ function basicAuth({ username, password }: URL): Record<string, string> {
   return { authorization: `Basic ${Buffer.from(decoded ?? '').toString('base64')}` };
 }
 
-/** Sends one server's requests with its credential and cookies, and repeats those that deserve a second try. */
+/**
+ * Sends one server's requests with its credential and cookies, and repeats those that deserve a
+ * second try.
+ */
 export function createSender(
   root: URL,
   http: Http,
@@ -42,8 +45,9 @@ export function createSender(
     credential: Record<string, string>,
   ): Promise<Response> {
     const headers = new Headers(init.headers);
-    for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential }))
+    for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential })) {
       headers.set(name, value);
+    }
     const given = headers.get('cookie')?.split(/; */) ?? [];
     const jar = new Map(given.map((pair) => [cookieName(pair), pair]));
     for (const [name, pair] of cookies) jar.set(name, pair);
