@@ -1,6 +1,12 @@
-import { isOAuthType } from '../config/schema.js';
+import {
+  ENVIRONMENT,
+  type FieldValues,
+  isOAuthType,
+  joinFields,
+  kindOf,
+  type SecretField,
+} from '../config/credential-kinds.js';
 import { showBinding } from '../credentials/binding.js';
-import { ENVIRONMENT } from '../credentials/secret.js';
 import type {
   Answer,
   CredentialQuestion,
@@ -14,39 +20,33 @@ import { safe } from './output.js';
 import * as prompts from './prompts.js';
 import type { Cli } from './session.js';
 
-async function namedSecrets(
-  what: string,
-  names: readonly string[],
-): Promise<Record<string, string>> {
+/** Asks for names and their hidden values, until the person leaves a name empty. */
+async function promptPairs(noun: string): Promise<Record<string, string>> {
   const values: Record<string, string> = {};
-  for (const name of names) values[name] = await prompts.hidden(name);
-  while (names.length === 0) {
-    const some = Object.keys(values).length > 0;
-    const name = await prompts.text(
-      `The ${what}'s name${some ? ' (leave it empty to finish)' : ''}`,
-      undefined,
-      some,
-    );
-    if (!name) break;
+  for (;;) {
+    const mayFinish = Object.keys(values).length > 0;
+    const question = `The ${noun}'s name${mayFinish ? ' (leave it empty to finish)' : ''}`;
+    const name = await prompts.text(question, undefined, mayFinish);
+    if (!name) return values;
     values[name] = await prompts.hidden(`The value of ${name}`);
   }
-  return values;
 }
 
-/** Prompts for a secret of this type, hidden. */
-export async function promptSecret({
-  credentialType,
-  headerName,
-  variables = [],
-}: Pick<CredentialQuestion, 'credentialType' | 'headerName' | 'variables'>): Promise<unknown> {
-  if (credentialType === ENVIRONMENT)
-    return { variables: await namedSecrets('variable', variables) };
-  if (credentialType === 'httpMultipleHeadersAuth')
-    return { headers: await namedSecrets('header', []) };
-  if (credentialType !== 'httpHeaderAuth')
-    return prompts.hidden(isOAuthType(credentialType) ? 'The client secret' : 'The token');
-  const name = headerName ?? (await prompts.text("The header's name", 'X-Api-Key'));
-  return { name, value: await prompts.hidden(`The value of ${name}`) };
+async function promptField(field: SecretField, earlier: FieldValues): Promise<unknown> {
+  if (field.known !== undefined) return field.known;
+  if (field.repeated) return { [field.repeated.key]: await promptPairs(field.repeated.noun) };
+  const question = field.prompt?.(earlier) ?? field.label;
+  return field.hidden ? prompts.hidden(question) : prompts.text(question, field.example);
+}
+
+/** Prompts for each field of a secret of this type. */
+export async function promptSecret(
+  need: Pick<CredentialQuestion, 'credentialType' | 'headerName' | 'variables'>,
+): Promise<unknown> {
+  const kind = kindOf(need.credentialType);
+  const values: FieldValues = {};
+  for (const field of kind.fields(need)) values[field.name] = await promptField(field, values);
+  return joinFields(kind, values);
 }
 
 async function askCredential(

@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { CREDENTIAL_KINDS } from '../config/credential-kinds.js';
 import { PRODUCT } from '../system/version.js';
 import { integer, list, oneOf, run, several, writing } from './declare.js';
 
@@ -6,6 +7,7 @@ const CLIENTS =
   'claude-desktop claude-code cursor vscode windsurf gemini codex opencode zed cline n8n-workflow'.split(
     ' ',
   );
+const TYPES = CREDENTIAL_KINDS.map((kind) => kind.type);
 const PORT = integer(0, 65_535);
 const TIMEOUT = integer(1, 120_000);
 
@@ -91,10 +93,7 @@ function declareCredentials(program: Command): void {
   const credentials = program.command('credentials').description('manage the vault');
   secretSources(credentials.command('add'))
     .description('store a secret, read from a prompt or stdin')
-    .requiredOption(
-      '--type <type>',
-      'httpBearerAuth, httpHeaderAuth, httpMultipleHeadersAuth, mcpOAuth2Api or environment',
-    )
+    .requiredOption('--type <type>', `${TYPES.slice(0, -1).join(', ')} or ${TYPES.at(-1)}`)
     .option('--name <name>')
     .option('--url <url>', 'the server that it is for')
     .option('--bundle <name>', 'the bundle that an environment credential is for')

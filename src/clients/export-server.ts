@@ -1,13 +1,16 @@
 // From an entry to a portable server, with a variable in the place of each secret.
 
-import type { RemoteEntry, ServerEntry } from '../config/entry.js';
-import { isRemote } from '../config/entry.js';
+import {
+  authenticationOf,
+  isOAuthType,
+  kindOf,
+  type SecretValue,
+} from '../config/credential-kinds.js';
+import { isRemote, type RemoteEntry, type ServerEntry } from '../config/entry.js';
 import { looksSecret, secretsIn } from '../config/mask.js';
-import { isOAuthType } from '../config/schema.js';
 import type { Context } from '../context.js';
 import type { Credential } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
-import { authenticationOf, toHeaders, toVariables, type Value } from '../credentials/secret.js';
 import { REFERENCE } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues } from '../system/json.js';
@@ -15,20 +18,24 @@ import { variableName } from './formats/bridge.js';
 import type { Losses, Portable } from './formats/client.js';
 import { filled } from './formats/common.js';
 
-type Refer = (value: Value, variable: string) => string;
+/** Gives the text that stands for a secret: its own reference, or else one to `variable`. */
+type Refer = (value: SecretValue, variable: string) => string;
 
 function headersFor(
   { name }: RemoteEntry,
   { type, secret }: Credential,
   refer: Refer,
 ): Record<string, string> {
-  if (isOAuthType(type)) return {};
-  if (type === 'httpBearerAuth')
-    return { Authorization: `Bearer ${refer(secret.token as Value, variableName(name, 'token'))}` };
-  const headers = toHeaders(type === 'httpHeaderAuth' ? [secret] : secret);
-  return Object.fromEntries(
-    headers.map((header) => [header.name, refer(header.value, variableName(name, header.name))]),
-  );
+  const headers = kindOf(type).headers?.(secret) ?? [];
+  const pairs = headers.map((header) => {
+    const text = refer(header.stored ?? '', variableName(name, header.variableSuffix));
+    return 'scheme' in header ? ['Authorization', `${header.scheme} ${text}`] : [header.name, text];
+  });
+  return Object.fromEntries(pairs);
+}
+
+function variablesFor({ type, secret }: Credential, refer: Refer): Record<string, string> {
+  return mapValues(kindOf(type).variables?.(secret) ?? {}, refer);
 }
 
 /** `inVariables` is false for a client with a vault of its own. */
@@ -97,7 +104,7 @@ export async function toPortable(
     ...mapValues(entry.env ?? {}, (value, key) =>
       isSecret(value, key) ? refer(value, key) : value,
     ),
-    ...(credential && mapValues(toVariables(credential.secret), refer)),
+    ...(credential && variablesFor(credential, refer)),
   };
   return compact({
     ...rules,

@@ -1,24 +1,18 @@
 import * as z from 'zod';
 import { isObject, type JsonObject, toPointer } from '../system/json.js';
 import { cleanText, offerNearest, quote } from '../system/text.js';
-import type { ServerEntry } from './entry.js';
-import { isRemote } from './entry.js';
+import { OAUTH_TYPE, REMOTE_KINDS } from './credential-kinds.js';
+import { isRemote, type ServerEntry } from './entry.js';
+
+export { isOAuthType } from './credential-kinds.js';
 
 /** n8n's ways to authenticate, and the type of credential that each takes. */
-export const CREDENTIAL_TYPES = {
-  bearerAuth: 'httpBearerAuth',
-  headerAuth: 'httpHeaderAuth',
-  multipleHeadersAuth: 'httpMultipleHeadersAuth',
-  mcpOAuth2Api: 'mcpOAuth2Api',
-} as const;
+export const CREDENTIAL_TYPES: Readonly<Record<string, string>> = Object.fromEntries(
+  REMOTE_KINDS.map(({ authentication, type }) => [authentication, type]),
+);
 
-const OAUTH_TYPE = /^(oAuth2Api|\w+OAuth2(Api)?)$/;
+const AUTHENTICATIONS = ['none', ...Object.keys(CREDENTIAL_TYPES)];
 const HTTP_URL = /^https?:\/\/[^\s\p{Cc}]+$/iu;
-
-/** Also true for the per-server types of n8n's registry, such as `notionMcpOAuth2Api`. */
-export function isOAuthType(type: string): boolean {
-  return OAUTH_TYPE.test(type);
-}
 
 const toolName = z.string().min(1);
 const noNul = z.string().refine((text) => !text.includes('\0'), 'It cannot hold a NUL character');
@@ -65,16 +59,9 @@ const remoteEntry = z.strictObject({
     )
     .refine((url) => !/\{[\w.-]+\}/.test(url), 'It still holds a {placeholder}; fill that in'),
   authentication: z
-    .union(
-      [
-        z.enum(['none', 'bearerAuth', 'headerAuth', 'multipleHeadersAuth', 'mcpOAuth2Api']),
-        z.string().regex(OAUTH_TYPE),
-      ],
-      {
-        error:
-          'It must be none, bearerAuth, headerAuth, multipleHeadersAuth, mcpOAuth2Api or a type that search gave',
-      },
-    )
+    .union([z.enum(AUTHENTICATIONS), z.string().regex(OAUTH_TYPE)], {
+      error: `It must be ${AUTHENTICATIONS.join(', ')} or a type that search gave`,
+    })
     .optional()
     .describe("Follows from the credential's type when left out"),
   credential: credential.describe('An id from ask_credential'),

@@ -1,14 +1,17 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { kindOf, OAUTH, REMOTE_KINDS, sameType } from '../config/credential-kinds.js';
 import { api } from './api.js';
-import { CredentialForm, isOAuth, TYPE_NAMES } from './credential-form.js';
+import { CredentialForm } from './credential-form.js';
 import { Diagnosis } from './health.js';
 import { useAction, useLoad } from './hooks.js';
 import { Busy, Field, Problem } from './parts.js';
 import { OwnRequest } from './request-card.js';
 import type { Credential, Entry, Failure, Found, Verified } from './types.js';
 
-const REMOTE_TYPES = Object.keys(TYPE_NAMES).filter((type) => type !== 'environment');
+const OAUTH_FIRST = REMOTE_KINDS.toSorted(
+  (a, b) => Number(b.type === OAUTH) - Number(a.type === OAUTH),
+);
 
 /** Gets a credential where one is needed, and verifies. Nothing is contacted or started before the person says so. */
 export function Connect({
@@ -63,7 +66,7 @@ export function Connect({
 
   const fits = ({ id, type: its, bindings }: Credential): boolean =>
     id !== made?.id &&
-    (its === type || (isOAuth(its) && isOAuth(type ?? ''))) &&
+    sameType(its, type ?? '') &&
     bindings.some((binding) =>
       url
         ? URL.parse(binding.url ?? '')?.origin === URL.parse(url)?.origin
@@ -113,12 +116,12 @@ export function Connect({
         <label class="field">
           <span>Sign in with</span>
           <select
-            value={isOAuth(type) ? 'mcpOAuth2Api' : type}
+            value={kindOf(type).type}
             onChange={(event) => setType(event.currentTarget.value)}
           >
-            {REMOTE_TYPES.map((each) => (
-              <option key={each} value={each}>
-                {TYPE_NAMES[each]}
+            {OAUTH_FIRST.map((kind) => (
+              <option key={kind.type} value={kind.type}>
+                {kind.label}
               </option>
             ))}
           </select>

@@ -1,19 +1,18 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import {
+  ENVIRONMENT,
+  isOAuthType,
+  joinFields,
+  kindOf,
+  type SecretField,
+} from '../config/credential-kinds.js';
 import { ApiError, api } from './api.js';
 import { useAction, useInterval } from './hooks.js';
 import { Busy, Field, Problem } from './parts.js';
 import type { Need, PersonRequest } from './types.js';
 
-export const isOAuth = (type: string): boolean => /oauth2/i.test(type);
-
-export const TYPE_NAMES: Record<string, string> = {
-  mcpOAuth2Api: 'OAuth',
-  httpBearerAuth: 'Bearer token',
-  httpHeaderAuth: 'Header',
-  httpMultipleHeadersAuth: 'Several headers',
-  environment: 'Variables',
-};
+const LOGIN_POLL_MS = 700;
 
 export interface CredentialFormProps {
   need: Need;
@@ -24,6 +23,32 @@ export interface CredentialFormProps {
   children?: ComponentChildren;
 }
 
+function SecretInput({
+  field,
+  value,
+  set,
+}: {
+  field: SecretField;
+  value: string;
+  set(value: string): void;
+}): JSX.Element {
+  const { label, hidden, example, repeated } = field;
+  if (!repeated)
+    return <Field label={label} value={value} set={set} secret={hidden} placeholder={example} />;
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <textarea
+        rows={3}
+        required
+        spellcheck={false}
+        value={value}
+        onInput={(event) => set(event.currentTarget.value)}
+      />
+    </label>
+  );
+}
+
 /** Takes a secret, a stored credential or a login. */
 export function CredentialForm({
   need,
@@ -32,10 +57,12 @@ export function CredentialForm({
   loggedIn,
   children,
 }: CredentialFormProps): JSX.Element {
-  const { credentialType: type, variables = [], candidates = [] } = need;
+  const { credentialType: type, candidates = [] } = need;
+  const kind = kindOf(type);
+  const fields = kind.fields(need);
   const [values, setValues] = useState<Record<string, string>>({
     url: need.serverUrl ?? '',
-    header: need.headerName ?? '',
+    ...Object.fromEntries(fields.map(({ name, known }) => [name, known ?? ''])),
   });
   const [started, setStarted] = useState<{ authorizationUrl: string; requestId: string }>();
   const [ownClient, setOwnClient] = useState(false);
@@ -44,7 +71,7 @@ export function CredentialForm({
     value: values[key] ?? '',
     set: (value: string) => setValues((old) => ({ ...old, [key]: value })),
   });
-  const { url, header, secret, credentialId, clientId } = values;
+  const { url, secret, credentialId, clientId } = values;
 
   useInterval(async () => {
     const request =
@@ -53,7 +80,7 @@ export function CredentialForm({
     if (!request?.credentialId) return;
     setStarted(undefined);
     loggedIn(request.credentialId);
-  }, 700);
+  }, LOGIN_POLL_MS);
 
   async function logIn(): Promise<void> {
     try {
@@ -74,54 +101,27 @@ export function CredentialForm({
   const onSubmit = run(async () => {
     const place = url ? { url } : {};
     if (credentialId) return submit({ credentialId, ...place });
-    if (isOAuth(type)) return logIn();
-    if (variables.length > 0)
-      return submit({
-        secret: {
-          variables: Object.fromEntries(variables.map((name) => [name, values[`$${name}`]])),
-        },
-      });
-    return submit({
-      secret: type === 'httpHeaderAuth' ? { name: header, value: secret } : secret,
-      ...place,
-    });
+    if (isOAuthType(type)) return logIn();
+    return submit({ secret: joinFields(kind, values), ...place });
   });
 
   function secretFields(): ComponentChildren {
-    if (isOAuth(type))
-      return (
-        ownClient && [
-          <Field key="id" label="Client id" {...bind('clientId')} />,
-          <Field key="secret" label="Client secret" {...bind('secret')} secret optional />,
-        ]
-      );
-    if (type === 'httpBearerAuth') return <Field label="Token" {...bind('secret')} secret />;
-    if (type === 'httpHeaderAuth')
-      return [
-        <Field key="name" label="Header" placeholder="X-Api-Key" {...bind('header')} />,
-        <Field key="value" label="Value" {...bind('secret')} secret />,
-      ];
-    if (variables.length > 0)
-      return variables.map((name) => (
-        <Field key={name} label={name} {...bind(`$${name}`)} secret />
+    if (!isOAuthType(type)) {
+      return fields.map((field) => (
+        <SecretInput key={field.name} field={field} {...bind(field.name)} />
       ));
-    return (
-      <label class="field">
-        <span>One a line, as {type === 'environment' ? 'NAME=value' : 'Name: value'}</span>
-        <textarea
-          rows={3}
-          required
-          spellcheck={false}
-          value={secret}
-          onInput={(event) => bind('secret').set(event.currentTarget.value)}
-        />
-      </label>
-    );
+    }
+    if (!ownClient) return null;
+    return [
+      <Field key="id" label="Client id" {...bind('clientId')} />,
+      <Field key="secret" label="Client secret" {...bind('secret')} secret optional />,
+    ];
   }
 
+  const storeLabel = isOAuthType(type) ? 'Log in' : 'Store it';
   return (
     <form class="stack" onSubmit={onSubmit}>
-      {type !== 'environment' && (need.proposed || !need.serverUrl) && (
+      {type !== ENVIRONMENT && (need.proposed || !need.serverUrl) && (
         <Field label="The server that it will be sent to" {...bind('url')} />
       )}
       {candidates.length > 0 && (
@@ -149,7 +149,7 @@ export function CredentialForm({
       )}
       <div class="actions">
         <button type="submit" class="primary" aria-busy={busy}>
-          {credentialId ? 'Use it' : isOAuth(type) ? 'Log in' : 'Store it'}
+          {credentialId ? 'Use it' : storeLabel}
         </button>
         {children}
       </div>

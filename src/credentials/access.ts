@@ -1,11 +1,11 @@
-import { isOAuthType } from '../config/schema.js';
+import { isOAuthType } from '../config/credential-kinds.js';
 import type { CredentialContext } from '../context.js';
 import type { Environment } from '../system/environment.js';
 import { hostFailure } from '../system/report.js';
 import { isBound } from './binding.js';
 import type { Credential } from './credential.js';
 import { credentialStates } from './manage.js';
-import { ENVIRONMENT, headersOf, variablesOf } from './secret.js';
+import { headersOf, variablesOf } from './secret.js';
 
 /** What a connection gets from a credential. */
 export interface Access {
@@ -80,9 +80,7 @@ export async function accessThrough(
   const states = credentialStates(context);
   const access = isOAuthType(type)
     ? await oauthAccess(context, credential)
-    : type === ENVIRONMENT
-      ? plainAccess({}, variablesOf(credential))
-      : plainAccess(headersOf(credential));
+    : plainAccess(headersOf(credential), variablesOf(credential));
   return {
     ...access,
     // These run inside the SDK's transport, where the failure of a vault would pass for a server's.

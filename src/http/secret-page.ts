@@ -1,7 +1,12 @@
 import { html } from 'hono/html';
 import type { Builder } from '../builder.js';
-import { isOAuthType } from '../config/schema.js';
-import { ENVIRONMENT } from '../credentials/secret.js';
+import {
+  ENVIRONMENT,
+  isOAuthType,
+  joinFields,
+  kindOf,
+  type SecretField,
+} from '../config/credential-kinds.js';
 import type { Answer, CredentialQuestion, PersonRequest } from '../requests/questions.js';
 import { randomId } from '../store/records.js';
 import { lazy } from '../system/async.js';
@@ -9,46 +14,51 @@ import { explain, PatchbayError } from '../system/errors.js';
 import { type Listening, listen } from './listen.js';
 import { messagePage, page } from './page.js';
 
-function secretFields({
-  credentialType: type,
-  headerName,
-  variables = [],
-}: CredentialQuestion): ReturnType<typeof html> {
-  const hidden = (label: string, name: string) =>
-    html`<label>${label}<input type="password" name="${name}" autocomplete="off"></label>`;
-  if (isOAuthType(type)) {
-    return html`<details><summary>Use a pre-registered client</summary><label>Client id<input name="clientId"></label>${hidden('Client secret', 'secret')}</details><br>`;
+type Html = ReturnType<typeof html>;
+
+const PATH_RANDOM_BYTES = 24;
+
+function input({ name, label, hidden, known, repeated }: SecretField): Html {
+  if (repeated) return html`<label>${label}<textarea name="${name}" rows="4"></textarea></label>`;
+  if (hidden) {
+    return html`<label>${label}<input type="password" name="${name}" autocomplete="off"></label>`;
   }
-  if (type === 'httpBearerAuth') return hidden('Token', 'secret');
-  if (type === 'httpHeaderAuth')
-    return html`<label>Header<input name="header" value="${headerName}"></label>${hidden('Value', 'secret')}`;
-  if (type === ENVIRONMENT && variables.length > 0)
-    return html`${variables.map((name) => hidden(name, `variable:${name}`))}`;
-  return html`<label>One a line, as ${type === ENVIRONMENT ? 'NAME=value' : 'Name: value'}<textarea name="secret" rows="4"></textarea></label>`;
+  return html`<label>${label}<input name="${name}" value="${known}"></label>`;
+}
+
+function secretFields(question: CredentialQuestion): Html {
+  const inputs = kindOf(question.credentialType).fields(question).map(input);
+  if (!isOAuthType(question.credentialType)) return html`${inputs}`;
+  const summary = html`<summary>Use a pre-registered client</summary>`;
+  const clientId = html`<label>Client id<input name="clientId"></label>`;
+  return html`<details>${summary}${clientId}${inputs}</details><br>`;
+}
+
+function storedChoice({ candidates }: CredentialQuestion): Html | undefined {
+  if (candidates.length === 0) return undefined;
+  const stored = candidates.map(({ id, name }) => html`<option value="${id}">${name}</option>`);
+  const options = html`<option value="">A new one</option>${stored}`;
+  return html`<label>Credential<select name="credentialId">${options}</select></label>`;
 }
 
 function form(request: CredentialQuestion, problem?: string): Response {
-  const { message, purpose, credentialType, serverUrl, candidates } = request;
-  const stored = candidates.map(({ id, name }) => html`<option value="${id}">${name}</option>`);
+  const { message, purpose, credentialType, serverUrl } = request;
+  const url = html`<label>It will be sent only to<input name="url" value="${serverUrl}"></label>`;
+  const accept = html`<button>${isOAuthType(credentialType) ? 'Log in' : 'Store it'}</button>`;
   const body = html`<p>${message}</p>${purpose && html`<p>The model says: <q>${purpose}</q></p>`}
     ${problem && html`<p role="alert">${problem}</p>`}<form method="post">
-    ${credentialType !== ENVIRONMENT && html`<label>It will be sent only to<input name="url" value="${serverUrl}"></label>`}
-    ${stored.length > 0 && html`<label>Credential<select name="credentialId"><option value="">A new one</option>${stored}</select></label>`}
-    ${secretFields(request)}<button>${isOAuthType(credentialType) ? 'Log in' : 'Store it'}</button><button name="decline" value="1">Decline</button></form>`;
+    ${credentialType !== ENVIRONMENT && url}
+    ${storedChoice(request)}
+    ${secretFields(request)}${accept}<button name="decline" value="1">Decline</button></form>`;
   return page('A credential for patchbay', body, problem ? 400 : 200);
 }
 
-function answerFrom(fields: URLSearchParams): Answer {
-  const [url, credentialId, header, secret] = ['url', 'credentialId', 'header', 'secret'].map(
-    (name) => fields.get(name) ?? undefined,
-  );
+function answerFrom({ credentialType }: CredentialQuestion, fields: URLSearchParams): Answer {
   if (fields.has('decline')) return { skipped: true };
+  const values = Object.fromEntries(fields);
+  const { url, credentialId } = values;
   if (credentialId) return { credentialId, url };
-  const variables = [...fields]
-    .filter(([name]) => name.startsWith('variable:'))
-    .map(([name, value]) => [name.slice(9), value]);
-  if (variables.length > 0) return { secret: { variables: Object.fromEntries(variables) } };
-  return { url, secret: header === undefined ? secret : { name: header, value: secret } };
+  return { url, secret: joinFields(kindOf(credentialType), values) };
 }
 
 /** Loopback pages on which a person answers a credential request. Each has an address that cannot be guessed. */
@@ -66,7 +76,7 @@ export function secretPages(builder: Builder): {
     request: PersonRequest & CredentialQuestion,
     fields: URLSearchParams,
   ): Promise<Response> {
-    const answer = answerFrom(fields);
+    const answer = answerFrom(request, fields);
     if (!isOAuthType(request.credentialType) || !('secret' in answer))
       return builder.answer(request.id, answer).then(done);
     const client = {
@@ -103,7 +113,7 @@ export function secretPages(builder: Builder): {
 
   return {
     async urlFor({ id }) {
-      const path = randomId('/', 24);
+      const path = randomId('/', PATH_RANDOM_BYTES);
       requestIds.set(path, id);
       return (await start()).url + path;
     },

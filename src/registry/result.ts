@@ -1,7 +1,6 @@
+import { authenticationOf, ENVIRONMENT, typeFor } from '../config/credential-kinds.js';
 import { maskSecrets } from '../config/mask.js';
-import { CREDENTIAL_TYPES } from '../config/schema.js';
-import { authenticationOf, ENVIRONMENT } from '../credentials/secret.js';
-import { compact, mapValues, own } from '../system/json.js';
+import { compact, mapValues } from '../system/json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
 import { cleanText, stripInvisible } from '../system/text.js';
 import { type Listing, toServerName } from './source.js';
@@ -28,7 +27,7 @@ export function toResult(listing: Listing, source: string): SearchResult {
   const given = [listing.credentialType, listing.authentication].find(
     (each) => each && each !== 'none',
   );
-  const credentialType = given && ((own(CREDENTIAL_TYPES, given) as string | undefined) ?? given);
+  const credentialType = given && typeFor(given);
   const blanks = listing.url?.match(/\{[\w.-]+\}/g) ?? [];
   const needs = [
     ...(blanks.length > 0 ? [`A value for ${blanks.join(', ')} in the URL.`] : []),

@@ -1,3 +1,4 @@
+import { ENVIRONMENT, kindOf, sameType } from '../config/credential-kinds.js';
 import type { CredentialContext } from '../context.js';
 import { urlBinding } from '../credentials/binding.js';
 import {
@@ -6,7 +7,6 @@ import {
   replaceCredential,
   requireCredential,
 } from '../credentials/manage.js';
-import { ENVIRONMENT, sameType } from '../credentials/secret.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject } from '../system/json.js';
 import { quote } from '../system/text.js';
@@ -15,22 +15,10 @@ import type { ChoiceQuestion, CredentialQuestion, Question, Reply } from './ques
 const textOf = (value: unknown): string | undefined =>
   typeof value === 'string' && value ? value : undefined;
 
-/** Where the question names the header or the only variable, the person need give only the value. */
-function completeSecret(
-  { credentialType, headerName, variables = [] }: CredentialQuestion,
-  secret: unknown,
-): unknown {
+/** Where the question names the header or the only variable, the value alone is an answer. */
+function completeSecret(question: CredentialQuestion, secret: unknown): unknown {
   if (typeof secret !== 'string' || secret.trimStart().startsWith('{')) return secret;
-  if (
-    credentialType === 'httpHeaderAuth' &&
-    headerName &&
-    !secret.toLowerCase().startsWith(`${headerName.toLowerCase()}:`)
-  ) {
-    return { name: headerName, value: secret };
-  }
-  const [variable, ...others] = variables;
-  const bare = variable !== undefined && others.length === 0 && !secret.includes(`${variable}=`);
-  return credentialType === ENVIRONMENT && bare ? { variables: { [variable]: secret } } : secret;
+  return kindOf(question.credentialType).fromText?.(secret, question) ?? secret;
 }
 
 async function acceptCredential(

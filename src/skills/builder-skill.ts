@@ -1,7 +1,10 @@
+import { REMOTE_KINDS } from '../config/credential-kinds.js';
 import { ENTRY_SCHEMAS } from '../config/schema.js';
 import type { Uses } from '../context.js';
 import { jsonSchemaToCompactText } from './compact-text.js';
 import type { Skill } from './skill.js';
+
+const AUTHENTICATION_ROWS = REMOTE_KINDS.map((kind) => `| ${kind.authentication} | ${kind.type} |`);
 
 const workflow = (
   writable: string,
@@ -19,10 +22,7 @@ For a URL that the person gives, skip search and verify it at once. On \`auth_re
 
 | authentication | credentialType |
 | --- | --- |
-| bearerAuth | httpBearerAuth |
-| headerAuth | httpHeaderAuth |
-| multipleHeadersAuth | httpMultipleHeadersAuth |
-| mcpOAuth2Api | mcpOAuth2Api |
+${AUTHENTICATION_ROWS.join('\n')}
 
 ## When a step does not go through
 

@@ -1,8 +1,7 @@
+import { ENVIRONMENT, isOAuthType, OAUTH, REMOTE_KINDS } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
-import { CREDENTIAL_TYPES, isOAuthType } from '../../config/schema.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { addCredential, loneCredential, replaceCredential } from '../../credentials/manage.js';
-import { ENVIRONMENT } from '../../credentials/secret.js';
 import { permit } from '../../policy/permit.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
@@ -14,12 +13,10 @@ import { hintForOperator } from '../hints.js';
 import type { Cli } from '../session.js';
 import type { Candidate } from './add-candidate.js';
 
-const WAYS: Record<string, string> = {
-  mcpOAuth2Api: 'Log in with the browser (OAuth)',
-  httpBearerAuth: 'A bearer token',
-  httpHeaderAuth: 'A key in a header',
-  httpMultipleHeadersAuth: 'Several headers',
-};
+const SIGN_IN_CHOICES = REMOTE_KINDS.map(({ type, choice, label }) => ({
+  value: type,
+  label: choice ?? label,
+}));
 
 async function verifyOnce(cli: Cli, entry: ServerEntry): Promise<VerifyResult> {
   const { context } = cli;
@@ -35,7 +32,17 @@ async function verifyOnce(cli: Cli, entry: ServerEntry): Promise<VerifyResult> {
   return (await import('../prompts.js')).spin(`Connecting to ${entry.name}`, work, outcome);
 }
 
-/** Has the person log in or type a secret. `rejected` is a credential of this run whose value was wrong. */
+async function chooseType(cli: Cli, wanted: string): Promise<string> {
+  const likely = isOAuthType(wanted) ? OAUTH : wanted;
+  if (!cli.interactive || wanted === ENVIRONMENT) return likely;
+  const prompts = await import('../prompts.js');
+  return prompts.choose('How do you sign in there?', SIGN_IN_CHOICES, likely);
+}
+
+/**
+ * Has the person log in or type a secret, and returns the credential's id. `rejected` is one that
+ * this run made with a wrong value, which is replaced if the type stays the same.
+ */
 async function obtain(
   cli: Cli,
   entry: ServerEntry,
@@ -43,13 +50,7 @@ async function obtain(
   wanted: string,
   rejected?: string,
 ): Promise<string> {
-  const prompts = cli.interactive ? await import('../prompts.js') : undefined;
-  const ways = Object.values(CREDENTIAL_TYPES).map((value) => ({ value, label: WAYS[value] }));
-  const likely = isOAuthType(wanted) ? 'mcpOAuth2Api' : wanted;
-  const type =
-    prompts && wanted !== ENVIRONMENT
-      ? await prompts.choose('How do you sign in there?', ways, likely)
-      : likely;
+  const type = await chooseType(cli, wanted);
   const old = rejected ? await cli.context.credentials.get(rejected) : undefined;
   const credentialId = old?.type === type ? old.id : undefined;
   if (isOAuthType(type)) {

@@ -1,4 +1,4 @@
-import { isOAuthType } from '../../config/schema.js';
+import { ENVIRONMENT, isOAuthType, kindOf } from '../../config/credential-kinds.js';
 import { nameOf, serversOf } from '../../config/servers.js';
 import { showBinding, urlBinding } from '../../credentials/binding.js';
 import type { CredentialInfo } from '../../credentials/credential.js';
@@ -8,7 +8,7 @@ import {
   replaceCredential,
   requireCredential,
 } from '../../credentials/manage.js';
-import { credentialTypeOf, ENVIRONMENT } from '../../credentials/secret.js';
+import { credentialTypeOf } from '../../credentials/secret.js';
 import { rotateVaultKey } from '../../credentials/vault.js';
 import { PatchbayError } from '../../system/errors.js';
 import { own } from '../../system/json.js';
@@ -43,7 +43,8 @@ async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown>
   const value = fromEnv ? { env: fromEnv[0] } : await cli.readStdin();
   if (clientId) return { clientId, clientSecret: value };
   if (!header) return value;
-  return type === 'httpMultipleHeadersAuth' ? [{ name: header, value }] : { name: header, value };
+  const named = { name: header, value };
+  return kindOf(type).fromHeader?.(named) ?? named;
 }
 
 function printSaved(cli: Cli, { id, name, type }: CredentialInfo): void {

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { findKind } from '../../config/credential-kinds.js';
 import { api, readServers } from '../api.js';
 import { Connect } from '../connect.js';
-import { isOAuth, TYPE_NAMES } from '../credential-form.js';
 import { go, link, useLoad } from '../hooks.js';
 import { Badge, count, Empty, Heading, Notice, Problem, whereOf } from '../parts.js';
 import { Review } from '../review.js';
@@ -60,11 +60,7 @@ function Search({ choose }: { choose(found: Found): void }): JSX.Element {
                 <code class="muted below">{whereOf(found)}</code>
               </span>
               <span class="chips">
-                {found.credentialType && (
-                  <Badge>
-                    {isOAuth(found.credentialType) ? 'OAuth' : TYPE_NAMES[found.credentialType]}
-                  </Badge>
-                )}
+                {found.credentialType && <Badge>{findKind(found.credentialType)?.label}</Badge>}
                 {found.publisher && (
                   <Badge tone={found.source.startsWith('registry') ? 'warn' : 'plain'}>
                     {found.publisher}

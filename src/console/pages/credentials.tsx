@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { findKind } from '../../config/credential-kinds.js';
 import { api } from '../api.js';
-import { CredentialForm, isOAuth, TYPE_NAMES } from '../credential-form.js';
+import { CredentialForm } from '../credential-form.js';
 import { useAction, useLoad } from '../hooks.js';
 import { Badge, Empty, Heading, Notice, Problem } from '../parts.js';
 import type { Credential } from '../types.js';
@@ -25,7 +26,7 @@ function CredentialCard({
       <div class="spread">
         <div>
           <h2>
-            {name} <Badge>{isOAuth(type) ? 'OAuth' : TYPE_NAMES[type]}</Badge>
+            {name} <Badge>{findKind(type)?.label}</Badge>
           </h2>
           <p class="muted">
             <code>{id}</code> goes to{' '}
