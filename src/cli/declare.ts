@@ -20,6 +20,8 @@ export function integer(least: number, most = Number.MAX_SAFE_INTEGER): (value: 
   };
 }
 
+export const PORT = integer(0, 65_535);
+
 export function oneOf(flags: string, description: string, choices: readonly string[]): Option {
   return new Option(flags, description).choices(choices);
 }

@@ -1,0 +1,78 @@
+import type { Command } from 'commander';
+import { CREDENTIAL_KINDS } from '../../config/credential-kinds.js';
+import { PORT, run, several } from '../declare.js';
+
+const TYPES = CREDENTIAL_KINDS.map((kind) => kind.type);
+
+export function declareCredentials(program: Command): void {
+  const load = () => import('../commands/credentials.js');
+  const secretSources = (command: Command): Command =>
+    command
+      .option('--header <name>', "the header's name, so that only its value is read")
+      .option(
+        '--from-env <variable>',
+        'store a reference to this variable instead of a value',
+        several,
+      )
+      .option('--client-id <id>', 'for the client-credentials grant; the secret is read');
+  program.commandsGroup('Credentials and requests:');
+
+  const credentials = program.command('credentials').description('manage the vault');
+
+  secretSources(credentials.command('add'))
+    .description('store a secret, read from a prompt or stdin')
+    .requiredOption('--type <type>', `${TYPES.slice(0, -1).join(', ')} or ${TYPES.at(-1)}`)
+    .option('--name <name>')
+    .option('--url <url>', 'the server that it is for')
+    .option('--bundle <name>', 'the bundle that an environment credential is for')
+    .action(run(load, 'add'));
+
+  credentials
+    .command('list')
+    .description('list them, without their values')
+    .action(run(load, 'list'));
+
+  secretSources(credentials.command('replace'))
+    .description('give one a new value under the same id')
+    .argument('<id>')
+    .action(run(load, 'replace'));
+
+  credentials
+    .command('remove')
+    .description('delete one')
+    .argument('<id>')
+    .option('-y, --yes', 'even if the config uses it')
+    .action(run(load, 'remove'));
+
+  credentials
+    .command('login')
+    .description('log in to a server with OAuth')
+    .argument('<url>')
+    .option('--name <name>')
+    .option('--id <id>', 'log in again under this credential')
+    .option('--client-id <id>', 'a pre-registered client')
+    .option('--client-secret-env <variable>', "the variable that holds that client's secret")
+    .option('--client-metadata-url <url>', 'a client ID metadata document')
+    .option('--oauth-scope <scopes>', 'in place of those that the server advertises')
+    .option('--port <n>', 'for the redirect to 127.0.0.1', PORT)
+    .option('--no-browser', 'only print the URL')
+    .action(run(load, 'login'));
+
+  credentials
+    .command('rotate-key')
+    .description('encrypt the vault under a new key: PATCHBAY_NEW_SECRET_KEY, or a generated one')
+    .action(run(load, 'rotateKey'));
+
+  program
+    .command('answer')
+    .description(
+      "answer a model's request, or list those that wait; a secret is read from a prompt or stdin",
+    )
+    .argument('[request]')
+    .option('--approve', 'give the consent')
+    .option('--decline')
+    .option('--value <text>', 'an answer to a question', several)
+    .option('--credential <id>', 'use this stored credential')
+    .option('--url <url>', 'the server that the credential is for')
+    .action(run(() => import('../commands/answer.js'), 'answer'));
+}

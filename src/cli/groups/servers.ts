@@ -1,0 +1,78 @@
+import type { Command } from 'commander';
+import { integer, list, oneOf, run, several, writing } from '../declare.js';
+
+const TIMEOUT = integer(1, 120_000);
+
+export function declareServers(program: Command): void {
+  const edit = () => import('../commands/edit.js');
+  program.commandsGroup("An agent's servers:");
+
+  writing(program.command('add'))
+    .description('find a server, verify it and add it to the config')
+    .argument('[query-or-url...]')
+    .option('--name <name>', "the server's name in the config")
+    .option('--description <text>')
+    .addOption(
+      oneOf('--transport <transport>', 'default: whichever works', ['streamableHttp', 'sse']),
+    )
+    .option('--stdio', 'the arguments are a command, as in: add --name x --stdio -- node server.js')
+    .option('--env <NAME=value>', 'a variable for a stdio server', several)
+    .option('--credential <id>')
+    .option('--login', 'log in with OAuth if the server wants it, also without a terminal')
+    .option('--tools <names>', 'allow only these (default: those that it has now)', list)
+    .option('--exclude <names>', 'allow all but these', list)
+    .option(
+      '--approval <names>',
+      'all, none, or tool names (default: those not marked read-only)',
+      list,
+    )
+    .option('--timeout-ms <n>', 'how long the server may take to connect', TIMEOUT)
+    .action(run(() => import('../commands/add.js'), 'add'));
+
+  writing(program.command('remove'))
+    .description('remove a server')
+    .argument('<name>')
+    .action(run(edit, 'remove'));
+
+  program.command('list').description('list the configured servers').action(run(edit, 'list'));
+
+  writing(program.command('patch'))
+    .description('apply a JSON Patch from a file, or - for stdin')
+    .argument('<file>')
+    .option('--base-hash <hash>', 'refuse unless the config still has this hash')
+    .action(run(edit, 'patch'));
+
+  program
+    .command('search')
+    .description('find servers by product or by task')
+    .argument('<words...>')
+    .option('--limit <n>', 'how many results', integer(1, 100))
+    .action(run(() => import('../commands/search.js'), 'search'));
+
+  program
+    .command('verify')
+    .description('connect to a server and list its tools, or say why that fails')
+    .argument('[url-or-name]')
+    .option('--all', 'every configured server, with what has drifted')
+    .option('--accept', 'with --all: take the present tools as the known ones')
+    .option('--fix', 'with --all: apply the patch that mends the config')
+    .option('--credential <id>')
+    .addOption(oneOf('--transport <transport>', 'the one to try first', ['streamableHttp', 'sse']))
+    .option(
+      '--provider <name>',
+      'warn of tools that openai, openai-strict, anthropic or gemini would reject',
+    )
+    .option('--timeout-ms <n>', 'for the whole verification', TIMEOUT)
+    .option('-y, --yes', 'ask nothing, and consent to what needs it')
+    .action(run(() => import('../commands/verify.js'), 'verify'));
+
+  program
+    .command('call')
+    .description('call a tool of a configured server')
+    .argument('<server>')
+    .argument('<tool>')
+    .argument('[json]', 'the arguments, or - for stdin', '{}')
+    .option('--timeout-ms <n>', 'for the call', integer(1))
+    .option('-y, --yes', 'approve the call')
+    .action(run(() => import('../commands/call.js'), 'call'));
+}
