@@ -76,6 +76,18 @@ async function askCredential(
   return 'later'; // Finishing the login has answered it.
 }
 
+/** Asks for one property of a server's form. Gives `undefined` when it is left empty. */
+async function promptProperty(key: string, schema: unknown, required: boolean): Promise<unknown> {
+  const label = String(own(schema, 'title') ?? own(schema, 'description') ?? key);
+  const type = own(schema, 'type');
+  if (type === 'boolean') return prompts.confirm(label, own(schema, 'default') === true);
+  const choices = listOf(own(schema, 'enum')).map((value) => ({ value: String(value) }));
+  if (choices.length > 0) return prompts.choose(label, choices);
+  const typed = await prompts.text(label, undefined, !required);
+  if (!typed) return undefined;
+  return type === 'string' ? typed : parseJsonOr(typed, typed);
+}
+
 async function fillForm({
   message,
   server,
@@ -83,21 +95,14 @@ async function fillForm({
   pageUrl,
 }: ElicitationQuestion): Promise<Answer> {
   prompts.log.info(safe(`${server} asks: ${message}`));
-  if (!schema)
+  if (!schema) {
     return { approved: await prompts.confirm(`Have you done that at ${pageUrl}?`, false) };
+  }
   if (!(await prompts.confirm('Answer it?'))) return { skipped: true };
   const content: JsonObject = {};
   for (const [key, field] of Object.entries(propertiesOf(schema))) {
-    const label = String(own(field, 'title') ?? own(field, 'description') ?? key);
-    const type = own(field, 'type');
-    const choices = listOf(own(field, 'enum')).map((value) => ({ value: String(value) }));
-    if (type === 'boolean')
-      content[key] = await prompts.confirm(label, own(field, 'default') === true);
-    else if (choices.length > 0) content[key] = await prompts.choose(label, choices);
-    else {
-      const typed = await prompts.text(label, undefined, !requiredOf(schema).includes(key));
-      if (typed) content[key] = type === 'string' ? typed : parseJsonOr(typed, typed);
-    }
+    const value = await promptProperty(key, field, requiredOf(schema).includes(key));
+    if (value !== undefined) content[key] = value;
   }
   return { content };
 }
@@ -106,8 +111,9 @@ async function fillForm({
 export async function askOnTerminal(cli: Cli, request: PersonRequest): Promise<Answer | 'later'> {
   if (request.kind === 'credential') return askCredential(cli, request);
   if (request.kind === 'elicitation') return fillForm(request);
-  if (request.kind === 'consent')
+  if (request.kind === 'consent') {
     return { approved: await prompts.confirm(request.message, false) };
+  }
   if (request.options.length === 0) return { values: [await prompts.text(request.message)] };
   const choices = request.options.map(({ value, label, description }) => ({
     value,

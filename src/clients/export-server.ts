@@ -38,6 +38,17 @@ function variablesFor({ type, secret }: Credential, refer: Refer): Record<string
   return mapValues(kindOf(type).variables?.(secret) ?? {}, refer);
 }
 
+function showsSecret(entry: ServerEntry): boolean {
+  if (isRemote(entry)) return secretsIn(entry.url).length > 0;
+  return entry.transport === 'stdio' && secretsIn({ args: entry.args }).length > 0;
+}
+
+/** Whether a value of `env` holds a secret itself, and not only a reference to one. */
+function isSecret(value: string, key: string): boolean {
+  const literal = value.replace(REFERENCE, '$2').replace(/^Bearer /, '');
+  return literal !== '' && (looksSecret(key) || secretsIn(value).length > 0);
+}
+
 /** `inVariables` is false for a client with a vault of its own. */
 export async function toPortable(
   context: Context,
@@ -46,10 +57,7 @@ export async function toPortable(
   inVariables: boolean,
 ): Promise<Portable> {
   const { name, toolFilter, approval, connectionTimeoutMs } = entry;
-  if (
-    secretsIn(isRemote(entry) ? entry.url : entry.transport === 'stdio' ? { args: entry.args } : {})
-      .length > 0
-  ) {
+  if (showsSecret(entry)) {
     throw invalidInput(
       'Its URL or its arguments hold a secret, and an export writes none.',
       'Move that into a credential.',
@@ -60,8 +68,9 @@ export async function toPortable(
     : undefined;
   const refer: Refer = (value, variable) => {
     if (typeof value !== 'string') return `${value.prefix ?? ''}\${${value.env}}`;
-    if (inVariables)
+    if (inVariables) {
       losses.note(`Its secret is written as a reference. Set ${variable} where the client runs.`);
+    }
     return `\${${variable}}`;
   };
   const rules = compact({
@@ -73,8 +82,9 @@ export async function toPortable(
   });
 
   if (isRemote(entry)) {
-    if (credential && isOAuthType(credential.type) && inVariables)
+    if (credential && isOAuthType(credential.type) && inVariables) {
       losses.note('The client will ask you to log in.');
+    }
     return compact({
       ...rules,
       url: entry.url,
@@ -97,9 +107,6 @@ export async function toPortable(
       args: ['host', location.path, ...(credential ? ['--credential', credential.id] : [])],
     };
   }
-  const isSecret = (value: string, key: string): boolean =>
-    value.replace(REFERENCE, '$2').replace(/^Bearer /, '') !== '' &&
-    (looksSecret(key) || secretsIn(value).length > 0);
   const env = {
     ...mapValues(entry.env ?? {}, (value, key) =>
       isSecret(value, key) ? refer(value, key) : value,

@@ -47,8 +47,9 @@ export function memberOf(input: unknown, key: string): unknown {
 export function headerValue(text: string, what: string): string {
   const value = text.replace(/^[\s\u200b]+|[\s\u200b]+$/g, '');
   if (!value) throw invalidInput(`${what} is empty.`, 'Paste it again.');
-  if (/[\r\n]/.test(value))
+  if (/[\r\n]/.test(value)) {
     throw invalidInput(`${what} has a line break inside.`, 'Paste it again as one line.');
+  }
   if (/[^\t\x20-\x7e\xa1-\xff]/.test(value)) {
     throw invalidInput(
       `${what} has a character that a header cannot carry.`,
@@ -91,8 +92,9 @@ export function toHeader(input: unknown): SecretHeader {
       'Give it with its value, as in "X-Api-Key: value".',
     );
   }
-  if (SET_BY_TRANSPORT.has(name.toLowerCase()))
+  if (SET_BY_TRANSPORT.has(name.toLowerCase())) {
     throw invalidInput(`The ${name} header is set by the transport.`, 'Leave it out.');
+  }
   const what = `The value of ${name}`;
   return {
     name,
@@ -111,7 +113,9 @@ function splitLines(text: string, separator: string): { name: string; value: str
   return lines.map((line) => splitPair(line, separator));
 }
 
-/** Takes lines of text, a list, a record of names and values, or n8n's `{ headers: { values } }`. */
+/**
+ * Takes lines of text, a list, a record of names and values, or n8n's `{ headers: { values } }`.
+ */
 function listHeaders(input: unknown): unknown[] {
   if (typeof input === 'string') return splitLines(input, ':');
   const given = memberOf(input, 'headers') ?? input;
@@ -127,8 +131,9 @@ export function toHeaders(input: unknown): SecretHeader[] {
     throw invalidInput('No header was given.', 'Give one "Name: value" a line.');
   }
   const names = new Set(headers.map(({ name }) => name.toLowerCase()));
-  if (names.size < headers.length)
+  if (names.size < headers.length) {
     throw invalidInput('A header is given twice.', 'Give each once.');
+  }
   return headers;
 }
 
@@ -176,8 +181,9 @@ export function toMachineClient(input: unknown): Members {
   }
   const trim = (text: string): string => text.trim();
   const client: Members = { clientId };
-  if (clientSecret !== undefined)
+  if (clientSecret !== undefined) {
     client.clientSecret = toValue(clientSecret, 'The client secret', trim);
+  }
   if (privateKey !== undefined) client.privateKey = toValue(privateKey, 'The private key', trim);
   if (algorithm !== undefined) client.algorithm = algorithm;
   const secret = { grant: 'client_credentials', client };

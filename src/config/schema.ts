@@ -109,6 +109,8 @@ export interface Fault<Code extends string = string> {
   message: string;
 }
 
+const MAX_PROBLEM_CHARS = 200;
+
 const FIELD_HINTS = new Map([
   ['headers', 'Headers belong in a credential.'],
   ['type', 'Use "transport".'],
@@ -116,7 +118,10 @@ const FIELD_HINTS = new Map([
   ['bundle', 'A bundle needs "transport": "bundle".'],
 ]);
 
-/** Zod's findings as faults. They name paths and keys, and never repeat a value, which may be a secret. */
+/**
+ * Zod's findings as faults. They name paths and keys, and never repeat a value, which may be a
+ * secret.
+ */
 export function toFaults(
   issues: readonly z.core.$ZodIssue[],
   base = '',
@@ -125,10 +130,11 @@ export function toFaults(
   return issues.flatMap((issue): Fault[] => {
     const path = base + toPointer(issue.path);
     if (issue.code === 'unrecognized_keys') {
+      // Only the entry's own fields are known here, so a nested key gets no suggestion.
+      const isTopLevel = issue.path.length === 0;
       return issue.keys.map((key) => {
-        const hint =
-          FIELD_HINTS.get(key) ??
-          `Remove it.${issue.path.length === 0 ? offerNearest(key, fields) : ''}`;
+        const nearest = isTopLevel ? offerNearest(key, fields) : '';
+        const hint = FIELD_HINTS.get(key) ?? `Remove it.${nearest}`;
         return {
           path: path + toPointer([key]),
           code: 'unknown_field',
@@ -138,7 +144,8 @@ export function toFaults(
     }
     const field = issue.path.findLast((key) => typeof key === 'string');
     const problem = /received undefined$/.test(issue.message) ? 'It is required' : issue.message;
-    const message = `${field ? `${quote(field)}: ` : ''}${cleanText(problem, 200)}.`;
+    const subject = field ? `${quote(field)}: ` : '';
+    const message = `${subject}${cleanText(problem, MAX_PROBLEM_CHARS)}.`;
     return [{ path, code: 'invalid_value', message }];
   });
 }
@@ -148,8 +155,9 @@ export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; fa
   const refuse = (path: string, code: string, message: string) => ({
     faults: [{ path: base + path, code, message }],
   });
-  if (!isObject(value))
+  if (!isObject(value)) {
     return refuse('', 'invalid_value', 'A server must be an object with a name.');
+  }
   const { transport = 'streamableHttp' } = value;
   if (
     transport !== 'streamableHttp' &&
@@ -169,7 +177,8 @@ export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; fa
   const entry: ServerEntry | undefined = data;
   if (!entry) return { faults: toFaults(error?.issues ?? [], base, Object.keys(schema.shape)) };
   if (isRemote(entry) && (entry.authentication ?? 'none') !== 'none' && !entry.credential) {
-    const message = `${quote(entry.authentication)} needs a credential. Get its id from ask_credential.`;
+    const way = quote(entry.authentication);
+    const message = `${way} needs a credential. Get its id from ask_credential.`;
     return refuse('/credential', 'credential_required', message);
   }
   return { entry, faults: [] };

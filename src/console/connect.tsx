@@ -13,7 +13,10 @@ const OAUTH_FIRST = REMOTE_KINDS.toSorted(
   (a, b) => Number(b.type === OAUTH) - Number(a.type === OAUTH),
 );
 
-/** Gets a credential where one is needed, and verifies. Nothing is contacted or started before the person says so. */
+/**
+ * Gets a credential where one is needed, and verifies. Nothing is contacted or started before the
+ * person says so.
+ */
 export function Connect({
   found,
   done,
@@ -34,16 +37,11 @@ export function Connect({
     setEntry({ ...entry, credential });
     setFailure(undefined);
     const result = await api<Verified | Failure>('POST', '/verify', candidate);
-    if (result.ok)
-      return done(
-        {
-          ...candidate,
-          transport: result.transport,
-          url: result.warnings.some(({ code }) => code === 'url_changed') ? result.url : url,
-          metadata,
-        },
-        result,
-      );
+    if (result.ok) {
+      const moved = result.warnings.some(({ code }) => code === 'url_changed');
+      const reached = { transport: result.transport, url: moved ? result.url : url };
+      return done({ ...candidate, ...reached, metadata }, result);
+    }
     setFailure(result);
     if (result.credentialType && !type) setType(result.credentialType);
   }

@@ -33,8 +33,9 @@ function SecretInput({
   set(value: string): void;
 }): JSX.Element {
   const { label, hidden, example, repeated } = field;
-  if (!repeated)
+  if (!repeated) {
     return <Field label={label} value={value} set={set} secret={hidden} placeholder={example} />;
+  }
   return (
     <label class="field">
       <span>{label}</span>

@@ -7,7 +7,10 @@ const FRESH_MS = 60_000;
 const reports = new Map<string, { at: number; report: Promise<Report> }>();
 const lanes = [Promise.resolve(), Promise.resolve(), Promise.resolve()];
 
-/** An agent's health at this hash. A list of agents must not connect to all their servers at once, or on every visit. */
+/**
+ * An agent's health at this hash. A list of agents must not connect to all their servers at once,
+ * or on every visit.
+ */
 export function healthOf(agent: string, hash: string, again = false): Promise<Report> {
   const key = `${agent} ${hash.replaceAll('"', '')}`;
   const known = reports.get(key);

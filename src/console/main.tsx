@@ -14,6 +14,8 @@ import { Requests } from './pages/requests.js';
 import { Field, Problem } from './parts.js';
 import type { PersonRequest } from './types.js';
 
+const REQUESTS_POLL_MS = 3000;
+
 function SignIn({ done }: { done(): void }): JSX.Element {
   const [token, setTyped] = useState('');
   const { run, error } = useAction();
@@ -44,12 +46,13 @@ function SignIn({ done }: { done(): void }): JSX.Element {
 function Console(): JSX.Element {
   const [section = '', id, page, server] = useRoute();
   const pending = useLoad(() => api<{ requests: PersonRequest[] }>('GET', '/requests'), section);
-  useInterval(pending.reload, 3000);
+  useInterval(pending.reload, REQUESTS_POLL_MS);
   const requests = pending.value?.requests;
 
   function content(): JSX.Element {
-    if (section === 'requests')
+    if (section === 'requests') {
       return <Requests requests={requests} first={id} changed={pending.reload} />;
+    }
     if (section === 'credentials') return <Credentials />;
     if (!id) return <Agents />;
     if (page === 'add') return <AddServer key={id} agent={id} />;

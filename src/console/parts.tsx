@@ -48,7 +48,10 @@ export function Empty({ title, children }: Children & { title: string }): JSX.El
   );
 }
 
-/** A page's title. It takes the focus when it changes, so that a keyboard or a screen reader starts there. */
+/**
+ * A page's title. It takes the focus when it changes, so that a keyboard or a screen reader starts
+ * there.
+ */
 export function Heading({
   title,
   back,

@@ -18,14 +18,11 @@ export function RequestCard({
   const { run, error } = useAction();
   const answer = (body: object): Promise<void> =>
     api('POST', `/requests/${id}/answer`, body).then(answered);
-  const toggle = (value: string): void =>
-    setValues(
-      !allowMultiple
-        ? [value]
-        : values.includes(value)
-          ? values.filter((each) => each !== value)
-          : [...values, value],
-    );
+  function toggle(value: string): void {
+    if (!allowMultiple) setValues([value]);
+    else if (values.includes(value)) setValues(values.filter((each) => each !== value));
+    else setValues([...values, value]);
+  }
   const decline = (
     <button type="button" onClick={run(() => answer({ skipped: true }))}>
       Decline

@@ -15,7 +15,10 @@ export interface ReviewProps {
   cancel(): void;
 }
 
-/** Shows the diff, and saves exactly that. A change by someone else in between is shown and never overwritten. */
+/**
+ * Shows the diff, and saves exactly that. A change by someone else in between is shown and never
+ * overwritten.
+ */
 export function Review({ agent, operations, saved, cancel, ...given }: ReviewProps): JSX.Element {
   const [etag, setEtag] = useState(given.etag);
   const [conflict, setConflict] = useState(false);

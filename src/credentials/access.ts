@@ -21,15 +21,14 @@ export interface Access {
   report(rejected: boolean, wantedScope?: string): Promise<void>;
 }
 
-/** A header's value, and the token in it without its scheme. */
-function secretsOf(headers: Record<string, string>): string[] {
-  const cookies = (value: string): string[] =>
-    [...value.matchAll(/=([^;]{8,})/g)].map(([, each = '']) => each);
-  return Object.values(headers).flatMap((value) => [
-    value,
-    value.replace(/^\w+ +/, ''),
-    ...cookies(value),
-  ]);
+const COOKIE_VALUE = /=([^;]{8,})/g;
+const SWITCH_VALUE = /^(true|false|null|none)$/i;
+
+/** What to mask of a header's value: all of it, the token after its scheme, and its cookies. */
+function secretsOf(value: string): string[] {
+  const withoutScheme = value.replace(/^\w+ +/, '');
+  const cookies = [...value.matchAll(COOKIE_VALUE)].map(([, cookie = '']) => cookie);
+  return [value, withoutScheme, ...cookies];
 }
 
 /** Access through values that the caller holds, or through nothing at all. */
@@ -38,13 +37,12 @@ export function plainAccess(
   variables: Environment = {},
 ): Access {
   const anonymous = Object.keys(headers).length === 0;
+  const values = [...Object.values(headers).flatMap(secretsOf), ...Object.values(variables)];
   return {
     headers: async () => headers,
     variables,
-    // A switch kept beside a secret is none, and masking it would spoil every result.
-    secrets: [...secretsOf(headers), ...Object.values(variables)].filter(
-      (value) => !/^(true|false|null|none)$/i.test(value),
-    ),
+    // A value such as "true" is no secret, and masking it would spoil every result.
+    secrets: values.filter((value) => !SWITCH_VALUE.test(value)),
     renew: async () => false,
     mayGoTo: () => anonymous,
     report: async () => {},
@@ -65,8 +63,9 @@ async function oauthAccess(context: CredentialContext, credential: Credential): 
       return { authorization: header() };
     },
     async renew(sent) {
-      if (sent.authorization === header())
+      if (sent.authorization === header()) {
         current = await freshCredential(context, current, { refused: true });
+      }
       return sent.authorization !== header();
     },
   };
@@ -83,18 +82,19 @@ export async function accessThrough(
     : plainAccess(headersOf(credential), variablesOf(credential));
   return {
     ...access,
-    // These run inside the SDK's transport, where the failure of a vault would pass for a server's.
+    // These run inside the SDK's transport, which would report a vault's failure as the server's.
     headers: () => access.headers().catch((error) => Promise.reject(hostFailure(error))),
     renew: (sent) => access.renew(sent).catch((error) => Promise.reject(hostFailure(error))),
     credential: { id, name, type },
     mayGoTo: (url) => isBound(credential, { url }),
     async report(rejected, wantedScope) {
       const state = (await states.get(id))?.data;
-      if (rejected)
+      if (rejected) {
         await states.put(id, { rejected, wantedScope: wantedScope ?? state?.wantedScope });
-      // Listing tools can work while a call needs more, so a wanted scope lasts until the next login.
-      else if (state?.rejected)
+      } else if (state?.rejected) {
+        // Listing tools can work while a call needs more, so a wanted scope lasts until a login.
         await states.put(id, state.wantedScope ? { ...state, rejected } : null);
+      }
     },
   };
 }

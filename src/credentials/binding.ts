@@ -15,7 +15,7 @@ export function urlBinding(url: string): { url: string } {
   );
 }
 
-/** Stands for the command with its args, env and cwd. */
+/** A hash of the command with its args, env and cwd. */
 export function commandKey(entry: StdioEntry): string {
   return fingerprint(connectionOf({ ...entry, credential: undefined }));
 }
@@ -26,10 +26,11 @@ export function bindingOf(entry: ServerEntry): Binding {
   return { command: commandKey(entry), label: entry.name };
 }
 
-// Servers redirect between `/mcp` and `/mcp/`, and nobody means two publishers by them.
+// Ignores a trailing slash, since servers redirect between `/mcp` and `/mcp/`.
 function identity(binding: Binding): string {
-  if ('url' in binding)
+  if ('url' in binding) {
     return `url ${parseHttpUrl(binding.url) && showUrl(binding.url).replace(/\/$/, '')}`;
+  }
   return 'bundle' in binding ? `bundle ${binding.bundle}` : `command ${binding.command}`;
 }
 

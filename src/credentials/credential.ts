@@ -1,6 +1,8 @@
 import type { JsonObject } from '../system/json.js';
 
-/** Where a credential may be sent: an origin with a path, a bundle, or the hash of a whole command. */
+/**
+ * Where a credential may be sent: an origin with a path, a bundle, or the hash of a whole command.
+ */
 export type Binding = { url: string } | { bundle: string } | { command: string; label?: string };
 
 export interface CredentialInfo {

@@ -6,11 +6,17 @@ import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { randomKey, readIfPresent, secretFile } from '../system/files.js';
 
-/** `sealed` is base64 of nonce, tag and AES-256-GCM ciphertext; `key` is the position of its data key. */
+/**
+ * `sealed` is base64 of nonce, tag and AES-256-GCM ciphertext; `key` is the position of its data
+ * key.
+ */
 export type Sealed<T> = { key: number; sealed: string } | { plain: T };
 
 export interface Keyring {
-  /** `label` says where the value belongs. It is authenticated, and its first line is shown in errors. */
+  /**
+   * `label` says where the value belongs. It is authenticated, and its first line is shown in
+   * errors.
+   */
   seal<T>(value: T, label: string): Promise<Sealed<T>>;
   open<T>(value: Sealed<T>, label: string): Promise<T>;
   /** Throws when the key is not the one that the store was sealed with. */
@@ -22,16 +28,21 @@ export interface Keyring {
 /** The key itself, or else the file that holds a generated one. */
 export type KeySource = { key: string } | { file: string };
 
-// The user's key seals only this record, which holds the data keys. So changing the key is one atomic write.
+// The user's key seals only this record, which holds the data keys. So changing the key is one
+// atomic write.
 interface Ring {
   salt: string;
   sealed: string;
 }
 const rings = defineTable<Ring>('keyring');
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const KEY_BYTES = 32;
+const SALT_BYTES = 16;
 const RANDOM_KEY = /^([0-9a-f]{64}|[\w+/-]{43}=?)$/i;
 
 function encrypt(key: Buffer, value: unknown, label: string): string {
-  const nonce = randomBytes(12);
+  const nonce = randomBytes(NONCE_BYTES);
   const cipher = createCipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(label));
   const data = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
   return Buffer.concat([nonce, cipher.getAuthTag(), data]).toString('base64');
@@ -40,13 +51,13 @@ function encrypt(key: Buffer, value: unknown, label: string): string {
 function decrypt<T>(key: Buffer, sealed: string, label: string): T | undefined {
   try {
     const bytes = Buffer.from(sealed, 'base64');
-    const decipher = createDecipheriv('aes-256-gcm', key, bytes.subarray(0, 12), {
-      authTagLength: 16,
-    });
-    decipher.setAAD(Buffer.from(label)).setAuthTag(bytes.subarray(12, 28));
-    return JSON.parse(
-      Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString(),
-    );
+    const nonce = bytes.subarray(0, NONCE_BYTES);
+    const tag = bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES);
+    const data = bytes.subarray(NONCE_BYTES + TAG_BYTES);
+    const decipher = createDecipheriv('aes-256-gcm', key, nonce, { authTagLength: TAG_BYTES });
+    decipher.setAAD(Buffer.from(label)).setAuthTag(tag);
+    const plain = Buffer.concat([decipher.update(data), decipher.final()]);
+    return JSON.parse(plain.toString());
   } catch {
     return undefined;
   }
@@ -55,12 +66,12 @@ function decrypt<T>(key: Buffer, sealed: string, label: string): T | undefined {
 /** A passphrase gets the slow derivation. 32 random bytes gain nothing from it. */
 function derive(key: string, salt: string): Buffer {
   return RANDOM_KEY.test(key)
-    ? Buffer.from(hkdfSync('sha256', key, salt, 'keyring', 32))
-    : scryptSync(key, salt, 32);
+    ? Buffer.from(hkdfSync('sha256', key, salt, 'keyring', KEY_BYTES))
+    : scryptSync(key, salt, KEY_BYTES);
 }
 
 function toRing(key: string, dataKeys: string[]): Ring {
-  const salt = randomBytes(16).toString('hex');
+  const salt = randomBytes(SALT_BYTES).toString('hex');
   return { salt, sealed: encrypt(derive(key, salt), dataKeys, 'keyring') };
 }
 
@@ -91,7 +102,9 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
       'wrong_key',
       `${given} ${keys.length === 0 ? 'is missing' : 'does not open the vault'}.`,
       {
-        hint: 'Set PATCHBAY_SECRET_KEY to the key that the vault was made with, or restore its key file. Nothing was changed.',
+        hint:
+          'Set PATCHBAY_SECRET_KEY to the key that the vault was made with, ' +
+          'or restore its key file. Nothing was changed.',
       },
     );
   }
@@ -100,8 +113,9 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
     const ring = await table.get('main');
     if (ring) return unlock(ring);
     const key = 'key' in source ? source.key : await secretFile(source.file);
-    if (!key)
+    if (!key) {
       throw invalidInput('The key file is empty.', 'Remove it to have a new key generated.');
+    }
     await table.put('main', toRing(key, [randomKey()]), { ifVersion: null });
     return dataKeys();
   }
@@ -149,7 +163,10 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
   };
 }
 
-/** For a host that brings its own vault and store but no key: what is stored is then the host's to protect. */
+/**
+ * For a host that brings its own vault and store but no key: what is stored is then the host's to
+ * protect.
+ */
 export const NO_KEYRING: Keyring = {
   seal: async (plain) => ({ plain }),
   async open(value) {

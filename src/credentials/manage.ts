@@ -10,6 +10,8 @@ import { isBound, showBinding, urlBinding } from './binding.js';
 import { type Binding, type Credential, type CredentialInfo, infoOf } from './credential.js';
 import { credentialTypeOf, ENVIRONMENT, parseSecret, sameType, usesEnvironment } from './secret.js';
 
+const MAX_NAME_CHARS = 128;
+
 export interface NewCredential {
   type: string;
   name?: string;
@@ -21,7 +23,7 @@ export interface NewCredential {
   secret: unknown;
 }
 
-/** What using a credential has taught us. Kept apart from it, because the vault may be the host's. */
+/** How servers last received each credential. Kept outside the vault, which may be the host's. */
 export const credentialStates = defineTable<{ rejected: boolean; wantedScope?: string }>(
   'credential-state',
 );
@@ -58,20 +60,24 @@ function checkedSecret({ trust }: CredentialContext, type: string, input: unknow
   return secret;
 }
 
+function defaultName(type: string, binding: Binding | undefined): string {
+  if (!binding) return type;
+  return 'url' in binding ? new URL(binding.url).host : `Secrets for ${showBinding(binding)}`;
+}
+
+function bindingIn({ url, bundle }: NewCredential, type: string): Binding | undefined {
+  if (type === ENVIRONMENT) return bundle ? { bundle } : undefined;
+  return url ? urlBinding(url) : undefined;
+}
+
 export async function saveNewCredential(
   context: CredentialContext,
   { name, type, secret }: Pick<Credential, 'type' | 'secret'> & { name?: string },
   binding: Binding | undefined,
 ): Promise<CredentialInfo> {
-  const fallback =
-    binding && 'url' in binding
-      ? new URL(binding.url).host
-      : binding
-        ? `Secrets for ${showBinding(binding)}`
-        : type;
   const credential: Credential = {
     id: randomId('cred_'),
-    name: cleanText(name ?? '', 128) || fallback,
+    name: cleanText(name ?? '', MAX_NAME_CHARS) || defaultName(type, binding),
     type,
     bindings: binding ? [binding] : [],
     updatedAt: new Date().toISOString(),
@@ -88,11 +94,8 @@ export async function addCredential(
   binding?: Binding,
 ): Promise<CredentialInfo> {
   const type = credentialTypeOf(input.type);
-  const named =
-    type === ENVIRONMENT
-      ? input.bundle && { bundle: input.bundle }
-      : input.url && urlBinding(input.url);
-  const target = binding ?? (named || undefined);
+  const named = bindingIn(input, type);
+  const target = binding ?? named;
   if (!target && type !== ENVIRONMENT) {
     throw invalidInput('A credential is bound to one server.', "Give that server's URL (--url).");
   }
@@ -103,7 +106,10 @@ export async function addCredential(
   );
 }
 
-/** Every change goes through this lock, so that none can overwrite a token that was refreshed meanwhile. */
+/**
+ * Every change goes through this lock, so that none can overwrite a token that was refreshed
+ * meanwhile.
+ */
 export function changeCredential(
   context: CredentialContext,
   id: string,
@@ -141,9 +147,10 @@ export async function replaceCredential(
   { secret, name }: { secret?: unknown; name?: string },
 ): Promise<CredentialInfo> {
   let info = infoOf(await requireCredential(context, id));
-  if (secret !== undefined)
+  if (secret !== undefined) {
     info = await setSecret(context, id, checkedSecret(context, info.type, secret));
-  const newName = cleanText(name ?? '', 128);
+  }
+  const newName = cleanText(name ?? '', MAX_NAME_CHARS);
   if (!newName) return info;
   const renamed = await changeCredential(context, id, (held) => ({ ...held, name: newName }));
   emit(context, { type: 'credential.change', credentialId: id, change: 'renamed' });
@@ -165,14 +172,18 @@ export async function bindCredential(
 
 export async function removeCredential(context: CredentialContext, id: string): Promise<void> {
   // Listed and not read, so that one whose value is damaged can still be removed.
-  if (!(await context.credentials.list()).some((each) => each.id === id))
+  if (!(await context.credentials.list()).some((each) => each.id === id)) {
     await requireCredential(context, id);
+  }
   await exclusively(context, id, () => context.credentials.remove(id));
   await credentialStates(context).put(id, null);
   emit(context, { type: 'credential.change', credentialId: id, change: 'removed' });
 }
 
-/** The id of the one credential that is bound to this very server and was not rejected when last used. */
+/**
+ * The id of the one credential that is bound to this very server and was not rejected when last
+ * used.
+ */
 export async function loneCredential(
   context: CredentialContext,
   target: Binding,

@@ -10,7 +10,8 @@ const stored = defineTable<CredentialInfo & { secret: Sealed<JsonObject> }>('cre
 /** The built-in credential store: names and bindings in the clear, values sealed. */
 export function createVault(where: Scoped, keyring: Keyring): CredentialStore {
   const table = stored(where);
-  // The bindings are part of the label, so that editing them in the database cannot send a secret elsewhere.
+  // The bindings are part of the label, so that editing them in the database cannot send a secret
+  // elsewhere.
   const label = ({ id, bindings }: CredentialInfo): string =>
     `credential ${id}\n${canonicalJson([where.scope, bindings])}`;
   return {
@@ -32,7 +33,10 @@ export function createVault(where: Scoped, keyring: Keyring): CredentialStore {
   };
 }
 
-/** Changes the key, then seals every scope's credentials anew. Safe to interrupt. Returns how many there are. */
+/**
+ * Changes the key, then seals every scope's credentials anew. Safe to interrupt. Returns how many
+ * there are.
+ */
 export async function rotateVaultKey(
   store: Store,
   keyring: Keyring,

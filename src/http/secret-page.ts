@@ -61,7 +61,10 @@ function answerFrom({ credentialType }: CredentialQuestion, fields: URLSearchPar
   return { url, secret: joinFields(kindOf(credentialType), values) };
 }
 
-/** Loopback pages on which a person answers a credential request. Each has an address that cannot be guessed. */
+/**
+ * Loopback pages on which a person answers a credential request. Each has an address that cannot be
+ * guessed.
+ */
 export function secretPages(builder: Builder): {
   urlFor(request: PersonRequest): Promise<string>;
   close(): Promise<void>;
@@ -77,8 +80,9 @@ export function secretPages(builder: Builder): {
     fields: URLSearchParams,
   ): Promise<Response> {
     const answer = answerFrom(request, fields);
-    if (!isOAuthType(request.credentialType) || !('secret' in answer))
+    if (!isOAuthType(request.credentialType) || !('secret' in answer)) {
       return builder.answer(request.id, answer).then(done);
+    }
     const client = {
       clientId: fields.get('clientId') || undefined,
       clientSecret: fields.get('secret') || undefined,

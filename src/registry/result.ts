@@ -16,29 +16,52 @@ export interface SearchResult extends Omit<Listing, 'keywords' | 'category' | 'w
 }
 
 const MOST_TOOLS = 50;
+const MOST_NEEDS = 8;
+const LABEL_CHARS = 100;
+const NEED_CHARS = 200;
+const TOOL_NAME_CHARS = 128;
+
+function short(text: string | undefined, maxChars = LABEL_CHARS): string | undefined {
+  return text && cleanText(text, maxChars);
+}
+
+function filled<T>(list: T[] | undefined): T[] | undefined {
+  return list?.length ? list : undefined;
+}
+
+function transportOf({ transport, url, command }: Listing): SearchResult['transport'] {
+  if (transport) return transport;
+  if (url) return 'streamableHttp';
+  return command ? 'stdio' : 'bundle';
+}
+
+/** What the person must still provide, starting with the placeholders in the URL. */
+function needsOf(listing: Listing): string[] {
+  const needs = [...(listing.needs ?? [])];
+  const blanks = listing.url?.match(/\{[\w.-]+\}/g);
+  if (blanks) needs.unshift(`A value for ${blanks.join(', ')} in the URL.`);
+  return needs.slice(0, MOST_NEEDS).map((need) => cleanText(need, NEED_CHARS));
+}
+
+function toolsOf({ tools }: Listing): SearchResult['tools'] {
+  const shown = tools?.slice(0, MOST_TOOLS) ?? [];
+  return shown.map(({ name, description }) =>
+    compact({ name: cleanText(name, TOOL_NAME_CHARS), description: short(description) }),
+  );
+}
 
 /** A listing as the model sees it: complete, short, and with nothing hidden in its text. */
 export function toResult(listing: Listing, source: string): SearchResult {
-  const short = (text: string | undefined, maxChars = 100): string | undefined =>
-    text && cleanText(text, maxChars);
-  const filled = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
-  const transport =
-    listing.transport ?? (listing.url ? 'streamableHttp' : listing.command ? 'stdio' : 'bundle');
   const given = [listing.credentialType, listing.authentication].find(
     (each) => each && each !== 'none',
   );
   const credentialType = given && typeFor(given);
-  const blanks = listing.url?.match(/\{[\w.-]+\}/g) ?? [];
-  const needs = [
-    ...(blanks.length > 0 ? [`A value for ${blanks.join(', ')} in the URL.`] : []),
-    ...(listing.needs ?? []),
-  ];
   return compact({
     name: toServerName(listing.name),
     title: short(listing.title) || short(listing.name) || '',
     description: short(listing.description, DEFAULT_LIMITS.descriptionChars) ?? '',
     url: listing.url && maskSecrets(stripInvisible(listing.url)),
-    transport,
+    transport: transportOf(listing),
     bundle: listing.bundle,
     command: listing.command,
     args: listing.args?.map(stripInvisible),
@@ -49,13 +72,9 @@ export function toResult(listing: Listing, source: string): SearchResult {
     alsoAccepts: listing.alsoAccepts,
     credential: listing.credential,
     headerName: short(listing.headerName),
-    variables: filled(listing.variables?.map((name) => cleanText(name, 100))),
-    needs: filled(needs.slice(0, 8).map((need) => cleanText(need, 200))),
-    tools: (listing.tools ?? [])
-      .slice(0, MOST_TOOLS)
-      .map(({ name, description }) =>
-        compact({ name: cleanText(name, 128), description: short(description) }),
-      ),
+    variables: filled(listing.variables?.map((name) => cleanText(name, LABEL_CHARS))),
+    needs: filled(needsOf(listing)),
+    tools: toolsOf(listing),
     metadata: listing.metadata?.nodeTypeName
       ? { nodeTypeName: listing.metadata.nodeTypeName }
       : undefined,

@@ -1,6 +1,7 @@
 import { ENVIRONMENT, kindOf, sameType } from '../config/credential-kinds.js';
 import type { CredentialContext } from '../context.js';
 import { urlBinding } from '../credentials/binding.js';
+import type { Binding } from '../credentials/credential.js';
 import {
   addCredential,
   bindCredential,
@@ -21,40 +22,54 @@ function completeSecret(question: CredentialQuestion, secret: unknown): unknown 
   return kindOf(question.credentialType).fromText?.(secret, question) ?? secret;
 }
 
+function bindingFor(question: CredentialQuestion, answer: JsonObject): Binding | undefined {
+  if (question.credentialType === ENVIRONMENT) return question.binding;
+  const url = textOf(answer.url) ?? question.serverUrl;
+  return url ? urlBinding(url) : undefined;
+}
+
+async function requireType(context: CredentialContext, id: string, wanted: string): Promise<void> {
+  const { type } = await requireCredential(context, id);
+  if (sameType(type, wanted)) return;
+  throw invalidInput(
+    `The credential ${quote(id)} is of type ${type}.`,
+    `Choose one of type ${wanted}.`,
+  );
+}
+
+/** Chooses, replaces or adds a credential, as the answer says, and returns its id. */
 async function acceptCredential(
   context: CredentialContext,
   question: CredentialQuestion,
   answer: JsonObject,
 ): Promise<string> {
-  const url = textOf(answer.url) ?? question.serverUrl;
-  const binding =
-    question.credentialType === ENVIRONMENT ? question.binding : url ? urlBinding(url) : undefined;
-  const name = textOf(answer.name);
-  let id = textOf(answer.credentialId);
-  if (id) {
-    const { type } = await requireCredential(context, id);
-    if (!sameType(type, question.credentialType)) {
-      throw invalidInput(
-        `The credential ${quote(id)} is of type ${type}.`,
-        `Choose one of type ${question.credentialType}.`,
-      );
-    }
-  } else if (answer.secret === undefined) {
+  const type = question.credentialType;
+  const binding = bindingFor(question, answer);
+  const bind = async (id: string): Promise<string> => {
+    if (binding) await bindCredential(context, id, binding);
+    return id;
+  };
+
+  const chosen = textOf(answer.credentialId);
+  if (chosen) {
+    await requireType(context, chosen, type);
+    // Choosing a credential for a server is how a person binds it there.
+    return bind(chosen);
+  }
+  if (answer.secret === undefined) {
     throw invalidInput(
       'This request is for a credential.',
       'Answer with {secret}, {credentialId} or {skipped: true}.',
     );
-  } else {
-    const secret = completeSecret(question, answer.secret);
-    if (!question.replace)
-      return (
-        await addCredential(context, { type: question.credentialType, name, secret }, binding)
-      ).id;
-    id = (await replaceCredential(context, question.replace, { secret, name })).id;
   }
-  // Choosing a credential for a server is how a person binds it there.
-  if (binding) await bindCredential(context, id, binding);
-  return id;
+  const name = textOf(answer.name);
+  const secret = completeSecret(question, answer.secret);
+  if (question.replace) {
+    const replaced = await replaceCredential(context, question.replace, { secret, name });
+    return bind(replaced.id);
+  }
+  const added = await addCredential(context, { type, name, secret }, binding);
+  return added.id;
 }
 
 function acceptValues({ allowMultiple }: ChoiceQuestion, values: unknown): string[] {
@@ -68,22 +83,28 @@ function acceptValues({ allowMultiple }: ChoiceQuestion, values: unknown): strin
       'Answer with {values: ["..."]} or {skipped: true}.',
     );
   }
-  if (values.length > 1 && !allowMultiple)
+  if (values.length > 1 && !allowMultiple) {
     throw invalidInput('This question takes one answer.', 'Give one value.');
+  }
   return values;
 }
 
-/** Checks an answer against its question and carries it out. A secret ends in the vault, and only its id goes on. */
+/**
+ * Checks an answer against its question and carries it out. A secret ends in the vault, and only
+ * its id goes on.
+ */
 export async function acceptAnswer(
   context: CredentialContext,
   question: Question,
   answer: unknown,
 ): Promise<Reply> {
-  if (!isObject(answer))
+  if (!isObject(answer)) {
     throw invalidInput('An answer must be an object.', 'To decline, give {skipped: true}.');
+  }
   if (answer.skipped === true || answer.approved === false) return { skipped: true };
-  if (question.kind === 'credential')
+  if (question.kind === 'credential') {
     return { credentialId: await acceptCredential(context, question, answer) };
+  }
   if (question.kind === 'question') return { values: acceptValues(question, answer.values) };
   if (answer.approved === true) return { approved: true };
   throw invalidInput(

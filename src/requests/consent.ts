@@ -12,14 +12,18 @@ import { askPerson, pendingHint } from './requests.js';
 export interface Consent extends ConsentItem {
   /** Everything that the person agrees to. Any change to it needs consent anew. */
   subject: unknown;
-  /** What the model is told. `message` is for the person, and may show values that are masked for the model. */
+  /**
+   * What the model is told. `message` is for the person, and may show values that are masked for
+   * the model.
+   */
   summary: string;
   path?: string;
   /** Carried out on approval. */
   bind?: { credential: string; binding: Binding };
 }
 
-// An answer is delivered once, but a verification and the write after it need the same consent.
+// Consent is remembered for a while, since an answer is delivered only once and both a
+// verification and the write after it need it.
 const grants = defineTable<true>('grant');
 const GRANT_MS = 30 * 60_000;
 
@@ -33,8 +37,9 @@ export async function requireConsent(
 ): Promise<void> {
   const table = grants(context);
   const open: Consent[] = [];
-  for (const consent of consents)
+  for (const consent of consents) {
     if (!(await table.get(grantId(context, consent)))) open.push(consent);
+  }
   if (open.length === 0) return;
 
   const items = open.map(({ action, message, entry }) => ({

@@ -4,7 +4,7 @@ import {
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from '@modelcontextprotocol/client';
-import { isOAuthType } from '../config/schema.js';
+import { isOAuthType, OAUTH } from '../config/credential-kinds.js';
 import type { AskContext } from '../context.js';
 import { isBound, urlBinding } from '../credentials/binding.js';
 import type { CredentialInfo } from '../credentials/credential.js';
@@ -81,6 +81,7 @@ interface Flow
 // A callback brings nothing but `state`, so logins are kept outside the scopes, under a hash of it.
 type StoredLogin = { scope: string; tenant: boolean; flow: Sealed<Flow> };
 const logins = defineTable<StoredLogin>('login');
+const STATE_BYTES = 32;
 const LOGIN_MS = 15 * 60_000;
 
 async function questionOf(
@@ -93,9 +94,51 @@ async function questionOf(
     request.kind === 'credential' &&
     request.status === 'pending' &&
     isOAuthType(request.credentialType)
-  )
+  ) {
     return request;
+  }
   throw invalidInput(`The request ${requestId} is not waiting for an OAuth login.`);
+}
+
+interface Attempt {
+  url: string;
+  state: string;
+  /** The secret of the credential that is being renewed. */
+  previous?: OAuthSecret;
+  /** A scope that the server found lacking. */
+  wantedScope?: string;
+}
+
+/** Discovers the server's OAuth setup, picks scopes and a client, and builds the login URL. */
+function authorize(
+  context: AskContext,
+  { url, state, previous, wantedScope }: Attempt,
+  options: LoginOptions,
+) {
+  return withHttp(
+    new URL(url),
+    { ...context, network: networkFor(context), timeoutMs: OAUTH_TIMEOUT_MS },
+    async (http) => {
+      const found = await discover(http, new URL(url));
+      const { server } = found;
+      const held = previous?.server?.url === server.url ? previous.scope : undefined;
+      // Stepping up keeps what was granted before. `offline_access` is how OpenID providers grant a
+      // refresh token.
+      let scope = options.scope ?? computeScopeUnion(held, wantedScope || undefined, found.scope);
+      if (scope && server.metadata?.scopes_supported?.includes('offline_access')) {
+        scope = computeScopeUnion(scope, 'offline_access');
+      }
+      const client = await chooseClient(http, { server, scope }, options, previous);
+      const request = {
+        ...server,
+        clientInformation: clientInformation(client),
+        redirectUrl: options.redirectUri,
+        scope,
+        state,
+      };
+      return { ...(await startAuthorization(server.url, request)), server, client, scope };
+    },
+  ).catch((error) => Promise.reject(toLoginFailure(error)));
 }
 
 /** Finds the authorization server and a client, and gives the page at which the person logs in. */
@@ -119,36 +162,14 @@ export async function startOAuth(
     );
   }
   const previous = existing?.secret as OAuthSecret | undefined;
-  const wantedScope =
-    credentialId && (await credentialStates(context).get(credentialId))?.data.wantedScope;
-  const state = randomId('', 32);
+  const lastUse = credentialId ? await credentialStates(context).get(credentialId) : undefined;
+  const wantedScope = lastUse?.data.wantedScope;
+  const state = randomId('', STATE_BYTES);
   const { redirectUri, name, returnTo } = options;
 
-  const started = await withHttp(
-    new URL(url),
-    { ...context, network: networkFor(context), timeoutMs: OAUTH_TIMEOUT_MS },
-    async (http) => {
-      const found = await discover(http, new URL(url));
-      const { server } = found;
-      const held = previous?.server?.url === server.url ? previous.scope : undefined;
-      // Stepping up keeps what was granted before. `offline_access` is how OpenID providers grant a refresh token.
-      let scope = options.scope ?? computeScopeUnion(held, wantedScope || undefined, found.scope);
-      if (scope && server.metadata?.scopes_supported?.includes('offline_access')) {
-        scope = computeScopeUnion(scope, 'offline_access');
-      }
-      const client = await chooseClient(http, { server, scope }, options, previous);
-      const request = {
-        ...server,
-        clientInformation: clientInformation(client),
-        redirectUrl: redirectUri,
-        scope,
-        state,
-      };
-      return { ...(await startAuthorization(server.url, request)), server, client, scope };
-    },
-  ).catch((error) => Promise.reject(toLoginFailure(error)));
+  const started = await authorize(context, { url, state, previous, wantedScope }, options);
 
-  const type = existing?.type ?? question?.credentialType ?? 'mcpOAuth2Api';
+  const type = existing?.type ?? question?.credentialType ?? OAUTH;
   const own = {
     kind: 'credential',
     message: `Log in to ${binding.url}`,
@@ -232,7 +253,9 @@ async function exchange(
   });
 }
 
-/** Takes the URL that the browser was sent back to, and stores the credential. A `state` works once. */
+/**
+ * Takes the URL that the browser was sent back to, and stores the credential. A `state` works once.
+ */
 export async function finishOAuth(
   context: AskContext,
   callbackUrl: string | URL,
@@ -244,8 +267,9 @@ export async function finishOAuth(
   );
   const { id, data, version } = await findLogin(context.store, callback);
   const table = logins({ store: context.store, scope: SYSTEM_SCOPE });
-  if (data.scope !== context.scope || !(await table.put(id, null, { ifVersion: version })))
+  if (data.scope !== context.scope || !(await table.put(id, null, { ifVersion: version }))) {
     throw unknownState();
+  }
   const flow = await context.keyring.open(data.flow, `login ${id}`);
   const secret = await exchange(context, flow, callback).catch((error) =>
     Promise.reject(

@@ -78,7 +78,10 @@ export type Answer =
   /** Declines any kind of request. */
   | { skipped: true };
 
-/** Puts a request to the person. `'later'` leaves it stored, to be answered through `builder.answer`. */
+/**
+ * Puts a request to the person. `'later'` leaves it stored, to be answered through
+ * `builder.answer`.
+ */
 export type Ask = (request: PersonRequest) => Promise<Answer | 'later'> | Answer | 'later';
 
 /** What is kept of an answer. It never holds a secret. */

@@ -23,6 +23,8 @@ interface StoredRequest {
 
 export type Outcome = { pending: PersonRequest } | Reply;
 
+const CALL_HASH_CHARS = 16;
+
 const requests = defineTable<StoredRequest>('request');
 
 function save(
@@ -36,6 +38,11 @@ function save(
   });
 }
 
+function statusOf(reply: Reply | undefined): PersonRequest['status'] {
+  if (!reply) return 'pending';
+  return 'skipped' in reply ? 'declined' : 'answered';
+}
+
 async function toRequest(
   context: AskContext,
   { id, data }: Entry<StoredRequest>,
@@ -45,7 +52,7 @@ async function toRequest(
     ...(await context.keyring.open(data.question, `request ${id}`)),
     id,
     agent,
-    status: !reply ? 'pending' : 'skipped' in reply ? 'declined' : 'answered',
+    status: statusOf(reply),
     createdAt,
     expiresAt,
     url: context.requestUrl?.(id),
@@ -76,7 +83,10 @@ export async function pendingRequests(context: AskContext): Promise<PersonReques
   return Promise.all(open.map((stored) => toRequest(context, stored)));
 }
 
-/** Records a person's answer. A request takes one answer; a faulty one is refused and leaves it open. */
+/**
+ * Records a person's answer. A request takes one answer; a faulty one is refused and leaves it
+ * open.
+ */
 export function answerRequest(
   context: AskContext,
   id: string,
@@ -84,8 +94,9 @@ export function answerRequest(
 ): Promise<PersonRequest> {
   return exclusively(context, fingerprint(id), async () => {
     const stored = await requireStored(context, id);
-    if (stored.data.reply)
+    if (stored.data.reply) {
       throw new PatchbayError('already_answered', `The request ${id} has been answered.`);
+    }
     const data = {
       ...stored.data,
       reply: await acceptAnswer(context, await toRequest(context, stored), answer),
@@ -98,30 +109,32 @@ export function answerRequest(
   });
 }
 
-// An id starts with a hash of the call that asked, which is how the same call finds its request again.
+// An id starts with a hash of the call that asked, which is how the same call finds its request
+// again.
 const idPrefix = (context: AskContext, call: unknown): string =>
-  `req_${fingerprint([context.agent, call]).slice(0, 16)}`;
+  `req_${fingerprint([context.agent, call]).slice(0, CALL_HASH_CHARS)}`;
 
 async function undelivered(context: AskContext, call: unknown): Promise<Entry<StoredRequest>[]> {
-  return (await requests(context).list({ prefix: idPrefix(context, call) })).filter(
-    ({ data }) => !data.delivered,
-  );
+  const stored = await requests(context).list({ prefix: idPrefix(context, call) });
+  return stored.filter(({ data }) => !data.delivered);
 }
 
 /** The answer that waits for this call. Of all callers, in any process, one gets it. */
 export async function takeReply(context: AskContext, call: unknown): Promise<Reply | undefined> {
   for (const stored of await undelivered(context, call)) {
     const { data } = stored;
-    if (data.reply && (await save(context, stored, { ...data, delivered: true })))
+    if (data.reply && (await save(context, stored, { ...data, delivered: true }))) {
       return data.reply;
+    }
   }
   return undefined;
 }
 
 /** Drops the open requests of a call that no longer needs an answer. */
 export async function withdrawRequests(context: AskContext, call: unknown): Promise<void> {
-  for (const { id, version } of await undelivered(context, call))
+  for (const { id, version } of await undelivered(context, call)) {
     await requests(context).put(id, null, { ifVersion: version });
+  }
 }
 
 /** The open request of this call, which is stored if there is none. */
@@ -161,11 +174,12 @@ export async function askPerson(
   const answer = (await unlessCancelled(() => context.ask?.(request), context.signal)) ?? 'later';
   if (answer !== 'later') {
     // It may have been answered elsewhere meanwhile, and the first answer stands.
-    await answerRequest(context, request.id, answer).catch(
-      (error) => codeOf(error) === 'already_answered' || Promise.reject(error),
-    );
+    await answerRequest(context, request.id, answer).catch((error) => {
+      if (codeOf(error) !== 'already_answered') throw error;
+    });
   }
-  // While the host was asking, the answer may also have come another way, such as an OAuth callback.
+  // While the host was asking, the answer may also have come another way, such as an OAuth
+  // callback.
   return (await takeReply(context, call)) ?? { pending: request };
 }
 

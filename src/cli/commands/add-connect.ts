@@ -13,6 +13,7 @@ import { hintForOperator } from '../hints.js';
 import type { Cli } from '../session.js';
 import type { Candidate } from './add-candidate.js';
 
+const MAX_TRIES = 3;
 const SIGN_IN_CHOICES = REMOTE_KINDS.map(({ type, choice, label }) => ({
   value: type,
   label: choice ?? label,
@@ -29,7 +30,8 @@ async function verifyOnce(cli: Cli, entry: ServerEntry): Promise<VerifyResult> {
   if (!cli.interactive) return work();
   const outcome = (result: VerifyResult): string =>
     result.ok ? `It has ${count(result.tools.length, 'tool')}` : result.error;
-  return (await import('../prompts.js')).spin(`Connecting to ${entry.name}`, work, outcome);
+  const { spin } = await import('../prompts.js');
+  return spin(`Connecting to ${entry.name}`, work, outcome);
 }
 
 async function chooseType(cli: Cli, wanted: string): Promise<string> {
@@ -55,19 +57,21 @@ async function obtain(
   const credentialId = old?.type === type ? old.id : undefined;
   if (isOAuthType(type)) {
     const { logIn } = await import('../login.js');
-    return (await logIn(cli, { url: String(own(entry, 'url')), name: entry.name, credentialId }))
-      .id;
+    const url = String(own(entry, 'url'));
+    const loggedIn = await logIn(cli, { url, name: entry.name, credentialId });
+    return loggedIn.id;
   }
-  const secret = await (await import('../ask.js')).promptSecret({
-    ...candidate,
-    credentialType: type,
-  });
-  if (credentialId) return (await replaceCredential(cli.context, credentialId, { secret })).id;
-  return (await addCredential(cli.context, { type, name: entry.name, secret }, bindingOf(entry)))
-    .id;
+  const { promptSecret } = await import('../ask.js');
+  const secret = await promptSecret({ ...candidate, credentialType: type });
+  const saved = credentialId
+    ? await replaceCredential(cli.context, credentialId, { secret })
+    : await addCredential(cli.context, { type, name: entry.name, secret }, bindingOf(entry));
+  return saved.id;
 }
 
-/** Verifies the entry, getting a credential on the way if it needs one. Gives the entry that worked. */
+/**
+ * Verifies the entry, getting a credential on the way if it needs one. Gives the entry that worked.
+ */
 export async function connect(
   cli: Cli<{ login?: boolean }>,
   given: ServerEntry,
@@ -78,13 +82,15 @@ export async function connect(
   if (!entry.credential && candidate.credentialType === ENVIRONMENT && cli.interactive) {
     entry.credential = await obtain(cli, entry, candidate, ENVIRONMENT);
   }
-  for (let made: string | undefined, tries = 0; ; tries++) {
+  let made: string | undefined;
+  for (let tries = 0; ; tries++) {
     const result = await verifyOnce(cli, entry);
     if (result.ok) return { entry, verified: result };
     const { code, error, status } = result;
     const wanted = (code === 'auth_required' && candidate.credentialType) || result.credentialType;
     const mayLogIn = cli.flags.login && tries === 0 && isOAuthType(wanted ?? '');
-    if (!wanted || !((cli.interactive && tries < 3) || mayLogIn)) {
+    const mayAsk = cli.interactive && tries < MAX_TRIES;
+    if (!wanted || !(mayAsk || mayLogIn)) {
       const hint = hintForOperator({ ...result, credentialType: wanted }, candidate.url);
       throw new PatchbayError(code, error, { hint, status, credentialType: wanted });
     }

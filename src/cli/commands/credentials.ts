@@ -25,8 +25,9 @@ interface SecretFlags {
 
 async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown> {
   const { header, fromEnv, clientId } = cli.flags;
-  if (fromEnv && type === ENVIRONMENT)
+  if (fromEnv && type === ENVIRONMENT) {
     return { variables: Object.fromEntries(fromEnv.map((env) => [env, { env }])) };
+  }
   if (isOAuthType(type) && !clientId && cli.interactive) {
     throw usageError(
       'An OAuth credential comes from logging in.',
@@ -34,10 +35,8 @@ async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown>
     );
   }
   if (!fromEnv && cli.interactive) {
-    const typed = await (await import('../ask.js')).promptSecret({
-      credentialType: type,
-      headerName: header,
-    });
+    const { promptSecret } = await import('../ask.js');
+    const typed = await promptSecret({ credentialType: type, headerName: header });
     return clientId ? { clientId, clientSecret: typed } : typed;
   }
   const value = fromEnv ? { env: fromEnv[0] } : await cli.readStdin();
@@ -56,19 +55,12 @@ export async function add(
 ): Promise<void> {
   const { name, url, bundle } = cli.flags;
   const type = credentialTypeOf(cli.flags.type);
-  if (type !== ENVIRONMENT && !url)
+  if (type !== ENVIRONMENT && !url) {
     throw usageError('A credential is bound to one server.', "Give that server's URL with --url.");
+  }
   if (url) urlBinding(url); // Checked before anyone types a secret.
-  printSaved(
-    cli,
-    await addCredential(cli.context, {
-      type,
-      name,
-      url,
-      bundle,
-      secret: await readSecret(cli, type),
-    }),
-  );
+  const secret = await readSecret(cli, type);
+  printSaved(cli, await addCredential(cli.context, { type, name, url, bundle, secret }));
 }
 
 export async function list(cli: Cli): Promise<void> {
@@ -86,26 +78,28 @@ export async function list(cli: Cli): Promise<void> {
 
 export async function replace(cli: Cli<SecretFlags>, id: string): Promise<void> {
   const { type } = await requireCredential(cli.context, id);
-  printSaved(
-    cli,
-    await replaceCredential(cli.context, id, { secret: await readSecret(cli, type) }),
-  );
+  const secret = await readSecret(cli, type);
+  printSaved(cli, await replaceCredential(cli.context, id, { secret }));
+}
+
+/** Throws unless no server uses the credential, or the person agrees to lose it. */
+async function confirmRemoval(cli: Cli, id: string): Promise<void> {
+  const servers = serversOf((await cli.context.config.read()) ?? {});
+  const users = servers.filter((entry) => own(entry, 'credential') === id);
+  if (users.length === 0 || cli.flags.yes) return;
+  const names = users.map((entry) => quote(nameOf(entry))).join(', ');
+  const warning = `${names} would stop working without this credential.`;
+  if (cli.interactive) {
+    const { confirm } = await import('../prompts.js');
+    if (await confirm(`${warning} Remove it?`, false)) return;
+  }
+  throw new PatchbayError('credential_in_use', warning, {
+    hint: 'It was kept. --yes removes it anyway.',
+  });
 }
 
 export async function remove(cli: Cli, id: string): Promise<void> {
-  const users = serversOf((await cli.context.config.read()) ?? {}).filter(
-    (entry) => own(entry, 'credential') === id,
-  );
-  const warning = `${users.map((entry) => quote(nameOf(entry))).join(', ')} would stop working without this credential.`;
-  if (users.length > 0 && !cli.flags.yes) {
-    const agreed =
-      cli.interactive &&
-      (await (await import('../prompts.js')).confirm(`${warning} Remove it?`, false));
-    if (!agreed)
-      throw new PatchbayError('credential_in_use', warning, {
-        hint: 'It was kept. --yes removes it anyway.',
-      });
-  }
+  await confirmRemoval(cli, id);
   await removeCredential(cli.context, id);
   cli.print({ ok: true, id }, () => [`Removed ${id}`]);
 }
@@ -119,13 +113,12 @@ export async function login(
   const { id, name, clientId, clientSecretEnv, clientMetadataUrl, oauthScope, port, browser } =
     cli.flags;
   let clientSecret = clientSecretEnv && process.env[clientSecretEnv];
-  if (clientSecretEnv && !clientSecret)
+  if (clientSecretEnv && !clientSecret) {
     throw usageError(`The variable ${clientSecretEnv} is not set.`);
+  }
   if (clientId && !clientSecret && cli.interactive) {
-    clientSecret = await (await import('../prompts.js')).hidden(
-      'The client secret, if it has one',
-      true,
-    );
+    const { hidden } = await import('../prompts.js');
+    clientSecret = await hidden('The client secret, if it has one', true);
   }
   const options = {
     url,
@@ -138,7 +131,8 @@ export async function login(
     port,
     browser,
   };
-  printSaved(cli, await (await import('../login.js')).logIn(cli, options));
+  const { logIn } = await import('../login.js');
+  printSaved(cli, await logIn(cli, options));
 }
 
 export async function rotateKey(cli: Cli): Promise<void> {
@@ -150,7 +144,8 @@ export async function rotateKey(cli: Cli): Promise<void> {
     );
   }
   const credentials = await rotateVaultKey(cli.core.store, cli.core.keyring, next);
+  const reminder = next ? ' From now on, set PATCHBAY_SECRET_KEY to it.' : '';
   cli.print({ ok: true, credentials }, () => [
-    `Encrypted ${count(credentials, 'credential')} under the new key.${next ? ' From now on, set PATCHBAY_SECRET_KEY to it.' : ''}`,
+    `Encrypted ${count(credentials, 'credential')} under the new key.${reminder}`,
   ]);
 }

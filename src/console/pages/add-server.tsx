@@ -10,6 +10,8 @@ import { ToolPicker } from '../tool-picker.js';
 import type { Entry, Found, Restrictions, Verified } from '../types.js';
 
 const STEPS = ['Find', 'Connect', 'Tools', 'Review'];
+const [FIND, CONNECT, TOOLS, REVIEW] = [0, 1, 2, 3];
+const MOST_WARNINGS = 5;
 
 function customServer(text: string): Found | undefined {
   const url = /^https?:\/\//.test(text) ? URL.parse(text) : null;
@@ -81,13 +83,18 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
   const [connected, setConnected] = useState<{ entry: Entry; verified: Verified }>();
   const [chosen, setChosen] = useState<Restrictions>();
   const [reviewing, setReviewing] = useState(false);
-  const step = !found ? 0 : !connected ? 1 : !reviewing ? 2 : 3;
+  const step = currentStep();
 
+  function currentStep(): number {
+    if (!found) return FIND;
+    if (!connected) return CONNECT;
+    return reviewing ? REVIEW : TOOLS;
+  }
   function backTo(target: number): void {
     setReviewing(false);
-    if (target < 2) setConnected(undefined);
-    if (target < 2) setChosen(undefined);
-    if (target < 1) setFound(undefined);
+    if (target < TOOLS) setConnected(undefined);
+    if (target < TOOLS) setChosen(undefined);
+    if (target < CONNECT) setFound(undefined);
   }
   function review(restrictions: Restrictions): void {
     setChosen(restrictions);
@@ -111,17 +118,17 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
         </ol>
       </Heading>
       <Problem error={config.error} />
-      {step === 0 && <Search choose={setFound} />}
-      {found && step === 1 && (
+      {step === FIND && <Search choose={setFound} />}
+      {found && step === CONNECT && (
         <Connect found={found} done={(entry, verified) => setConnected({ entry, verified })} />
       )}
-      {connected && step === 2 && (
+      {connected && step === TOOLS && (
         <>
           <Notice tone="good">
             Verified: {count(connected.verified.tools.length, 'tool')} over{' '}
             {connected.verified.transport}, protocol {connected.verified.protocolVersion}.
           </Notice>
-          {connected.verified.warnings.slice(0, 5).map(({ message }) => (
+          {connected.verified.warnings.slice(0, MOST_WARNINGS).map(({ message }) => (
             <Notice key={message} tone="warn">
               {message}
             </Notice>
@@ -133,7 +140,7 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
           />
         </>
       )}
-      {connected && step === 3 && (
+      {connected && step === REVIEW && (
         <Review
           agent={agent}
           etag={config.value?.etag ?? ''}
@@ -141,7 +148,7 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
             { op: 'add', path: '/mcpServers/-', value: { ...connected.entry, ...chosen } },
           ]}
           saved={() => go('agents', agent)}
-          cancel={() => backTo(2)}
+          cancel={() => backTo(TOOLS)}
         />
       )}
     </>

@@ -7,15 +7,21 @@ import { count, Empty, Heading, Problem, whereOf } from '../parts.js';
 import { Review } from '../review.js';
 import type { Entry, Health, Operation } from '../types.js';
 
-function summaryOf({ toolFilter, approval }: Entry, health?: Health): string {
-  const named = toolFilter?.tools.length ?? 0;
-  const offered = health?.ok ? ` of ${health.tools.length}` : '';
-  const allowed = !toolFilter
-    ? 'All tools'
-    : toolFilter.mode === 'allow'
-      ? `${count(named, 'tool')}${offered}`
-      : `All but ${count(named, 'tool')}`;
-  return `${allowed} · ${!approval ? 'no approval' : approval.mode === 'global' ? 'all with approval' : `${approval.tools.length} with approval`}`;
+function filterSummary({ toolFilter }: Entry, health?: Health): string {
+  if (!toolFilter) return 'All tools';
+  const named = count(toolFilter.tools.length, 'tool');
+  if (toolFilter.mode === 'exclude') return `All but ${named}`;
+  return health?.ok ? `${named} of ${health.tools.length}` : named;
+}
+
+function approvalSummary({ approval }: Entry): string {
+  if (!approval) return 'no approval';
+  if (approval.mode === 'global') return 'all with approval';
+  return `${approval.tools.length} with approval`;
+}
+
+function summaryOf(entry: Entry, health?: Health): string {
+  return `${filterSummary(entry, health)} · ${approvalSummary(entry)}`;
 }
 
 export function Agent({ agent }: { agent: string }): JSX.Element {

@@ -31,7 +31,7 @@ export function EditServer({ agent, name }: { agent: string; name: string }): JS
 
   function content({ entry, etag, health }: NonNullable<typeof value>): JSX.Element {
     if (!health.ok) return <Diagnosis failure={health} />;
-    if (!draft?.reviewing)
+    if (!draft?.reviewing) {
       return (
         <ToolPicker
           tools={health.tools}
@@ -39,6 +39,7 @@ export function EditServer({ agent, name }: { agent: string; name: string }): JS
           done={(chosen) => setDraft({ chosen, reviewing: true })}
         />
       );
+    }
     const operations = operationsFor(entry, draft.chosen);
     return (
       <Review

@@ -15,17 +15,30 @@ export interface ClientOptions {
   clientMetadataUrl?: string;
 }
 
+const REASON_CHARS = 80;
+
+/** Whether the provider refused a registration, as opposed to being down or busy. */
+function isRefusal(error: unknown): error is RegistrationRejectedError {
+  return error instanceof RegistrationRejectedError && error.status < 500 && error.status !== 429;
+}
+
 function clientRequired(why: string, redirectUri: string): PatchbayError {
   return new PatchbayError(
     'client_required',
     `The provider ${why}, so it needs a pre-registered OAuth client.`,
     {
-      hint: `Create an OAuth app there with the redirect URL ${redirectUri}, and log in with its client id and secret (\`patchbay credentials login URL --client-id ID\`).`,
+      hint:
+        `Create an OAuth app there with the redirect URL ${redirectUri}, ` +
+        'and log in with its client id and secret ' +
+        '(`patchbay credentials login URL --client-id ID`).',
     },
   );
 }
 
-/** The client to log in as: the one given, the one used last time, a metadata document, or a new registration. */
+/**
+ * The client to log in as: the one given, the one used last time, a metadata document, or a new
+ * registration.
+ */
 export async function chooseClient(
   http: Http,
   { server, scope }: Discovery,
@@ -33,15 +46,20 @@ export async function chooseClient(
   previous: OAuthSecret | undefined,
 ): Promise<OAuthClient> {
   const { metadata } = server;
-  if (clientId)
+  if (clientId) {
     return compact({ clientId: clientId.trim(), clientSecret: clientSecret?.trim() || undefined });
-  // A client belongs to the server that issued it. One that we registered is made anew, as it may have been dropped.
-  if (previous?.client && !previous.client.registeredFor && previous.server?.url === server.url)
+  }
+  // A client belongs to the server that issued it. One that we registered is made anew, as it may
+  // have been dropped.
+  if (previous?.client && !previous.client.registeredFor && previous.server?.url === server.url) {
     return previous.client;
-  if (clientMetadataUrl && metadata?.client_id_metadata_document_supported)
+  }
+  if (clientMetadataUrl && metadata?.client_id_metadata_document_supported) {
     return { clientId: clientMetadataUrl };
-  if (metadata && !metadata.registration_endpoint)
+  }
+  if (metadata && !metadata.registration_endpoint) {
     throw clientRequired('does not register clients', redirectUri);
+  }
 
   const methods = metadata?.token_endpoint_auth_methods_supported ?? ['none'];
   const clientMetadata = {
@@ -67,21 +85,15 @@ export async function chooseClient(
       registeredFor: redirectUri,
     });
   } catch (error) {
-    if (
-      !(error instanceof RegistrationRejectedError) ||
-      error.status >= 500 ||
-      error.status === 429
-    )
-      throw error;
-    if (!metadata)
+    if (!isRefusal(error)) throw error;
+    if (!metadata) {
       throw loginFailure(
         'The server does not seem to offer OAuth.',
         'If it wants a key, add a bearer or header credential.',
       );
-    const reason = cleanText(
-      String(own(parseJsonOr(error.body), 'error') ?? `HTTP ${error.status}`),
-      80,
-    );
+    }
+    const code = own(parseJsonOr(error.body), 'error') ?? `HTTP ${error.status}`;
+    const reason = cleanText(String(code), REASON_CHARS);
     throw clientRequired(`refused to register a client (${reason})`, redirectUri);
   }
 }

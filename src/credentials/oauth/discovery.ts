@@ -25,7 +25,9 @@ export interface AuthorizationServer {
   metadata?: AuthorizationServerMetadata;
   /** Exactly as advertised, since token endpoints compare it as text. */
   resource?: string;
-  /** The token endpoint's host, when it is private and whoever logged in was allowed to reach it. */
+  /**
+   * The token endpoint's host, when it is private and whoever logged in was allowed to reach it.
+   */
   privateHost?: string;
 }
 
@@ -34,6 +36,8 @@ export interface Discovery {
   /** What the server asks for. We add no scope of our own. */
   scope?: string;
 }
+
+const REASON_CHARS = 200;
 
 export function loginFailure(message: string, hint = 'Nothing was stored.'): PatchbayError {
   return new PatchbayError('oauth_failed', message, { hint });
@@ -51,7 +55,7 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
   if (error instanceof OAuthError) {
     const reason = cleanText(
       `${error.code}: ${error.message.replace(/: Invalid OAuth error.*/s, '')}`,
-      200,
+      REASON_CHARS,
       secrets,
     );
     return loginFailure(`The authorization server refused (${reason}).`);
@@ -61,7 +65,7 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
     ? 'its reply is not valid, or names a URL that is not http(s)'
     : messageOf(error);
   return loginFailure(
-    `The authorization server cannot be used: ${cleanText(reason, 200, secrets)}.`,
+    `The authorization server cannot be used: ${cleanText(reason, REASON_CHARS, secrets)}.`,
   );
 }
 
@@ -74,7 +78,7 @@ export function withoutChallengePages(fetch: Fetch): Fetch {
   };
 }
 
-/** What the server says to a stranger. `tools/list` is sent because it cannot open a session. */
+/** The server's reply without a credential. `tools/list` is sent as it cannot open a session. */
 async function challengeOf({ fetch }: Http, url: URL): Promise<Response> {
   const headers = {
     accept: 'application/json, text/event-stream',
@@ -101,7 +105,8 @@ async function publishedMetadata(
       const response = await http.fetch(target, init);
       if (response.status === 403 && isWebPage(response)) firewall ??= firewallFailure(response);
       const text = await response.text();
-      // A web app's catch-all route answers 200 with HTML, which only means that there is no metadata here.
+      // A web app's catch-all route answers 200 with HTML, which only means that there is no
+      // metadata here.
       return response.ok && isObject(parseJsonOr(text)) ? new Response(text) : absent;
     } catch (error) {
       if (error instanceof PatchbayError && error.code === 'redirect') return absent;
@@ -132,12 +137,10 @@ export async function discover(http: Http, url: URL): Promise<Discovery> {
   const challenge = await challengeOf(http, url);
   const info = await publishedMetadata(http, url, challenge);
   const { resourceMetadata, authorizationServerMetadata: metadata } = info;
-  // Servers of 2025-03-26 may publish nothing and use fixed paths, but they do send a Bearer challenge.
-  if (
-    !resourceMetadata &&
-    !metadata &&
-    !/^bearer/i.test(challenge.headers.get('www-authenticate') ?? '')
-  ) {
+  // Servers of 2025-03-26 may publish nothing and use fixed paths, but they do send a Bearer
+  // challenge.
+  const wantsBearer = /^bearer/i.test(challenge.headers.get('www-authenticate') ?? '');
+  if (!resourceMetadata && !metadata && !wantsBearer) {
     throw loginFailure(
       `${showUrl(url)} does not offer OAuth.`,
       'If it wants a key, add a bearer or header credential.',
@@ -151,17 +154,18 @@ export async function discover(http: Http, url: URL): Promise<Discovery> {
   }
   const endpoint = (given: string | undefined, path: string): URL => {
     const parsed = parseHttpUrl(given ?? new URL(path, info.authorizationServerUrl).href);
-    if (!parsed)
+    if (!parsed) {
       throw loginFailure(`The ${path.slice(1)} URL of the authorization server is not http(s).`);
+    }
     return parsed;
   };
   const tokenUrl = endpoint(metadata?.token_endpoint, '/token');
-  // The browser opens the first and we the second, so neither may lead where the guard would not go.
-  for (const each of [endpoint(metadata?.authorization_endpoint, '/authorize'), tokenUrl])
-    await http.guard.check(each);
-  const privateHost = (await http.guard.isPrivate(tokenUrl).catch(ignore))
-    ? hostAndPort(tokenUrl)
-    : undefined;
+  const loginUrl = endpoint(metadata?.authorization_endpoint, '/authorize');
+  // The guard checks both, although it is the person's browser that opens the login URL.
+  await http.guard.check(loginUrl);
+  await http.guard.check(tokenUrl);
+  const isPrivate = await http.guard.isPrivate(tokenUrl).catch(ignore);
+  const privateHost = isPrivate ? hostAndPort(tokenUrl) : undefined;
   return {
     server: { url: info.authorizationServerUrl, metadata, resource, privateHost },
     scope:

@@ -45,6 +45,8 @@ export type OAuthSecret = {
 };
 
 export const OAUTH_TIMEOUT_MS = 20_000;
+// A token is refreshed this long before it expires, or after four fifths of a short life.
+const REFRESH_EARLY_MS = 60_000;
 const REVOKED = [
   'invalid_grant',
   'invalid_client',
@@ -60,7 +62,8 @@ export function toTokens({
 }: OAuthTokens): OAuthSecret['tokens'] {
   const lifetimeMs = expires_in ? expires_in * 1000 : undefined;
   const expiresAt = lifetimeMs && Date.now() + lifetimeMs;
-  const refreshAt = lifetimeMs && Date.now() + lifetimeMs - Math.min(60_000, lifetimeMs / 5);
+  const refreshAt =
+    lifetimeMs && Date.now() + lifetimeMs - Math.min(REFRESH_EARLY_MS, lifetimeMs / 5);
   return compact({ accessToken: access_token, refreshToken: refresh_token, refreshAt, expiresAt });
 }
 
@@ -108,13 +111,39 @@ const serverUrlOf = ({ bindings }: Credential): string =>
 
 export function loginAgain(credential: Pick<Credential, 'id' | 'type'>, url: string): string {
   const { id, type } = credential;
-  return `Log in again under the same id: ask_credential with credentialType "${type}" and replace "${id}", or \`patchbay credentials login ${url} --id ${id}\`.`;
+  return (
+    `Log in again under the same id: ask_credential with credentialType "${type}" ` +
+    `and replace "${id}", or \`patchbay credentials login ${url} --id ${id}\`.`
+  );
 }
 
 function lostGrant(credential: Credential, why: string): PatchbayError {
   const hint = loginAgain(credential, serverUrlOf(credential));
   const message = `The login of ${quote(credential.name)} ${why}.`;
   return new PatchbayError('auth_rejected', message, { hint, credentialType: credential.type });
+}
+
+/** What the SDK needs for the client-credentials grant. */
+function machineProvider(
+  client: OAuthClient,
+  information: OAuthClientInformationMixed,
+  { privateKey, scope }: { privateKey?: string; scope?: string },
+): OAuthClientProvider {
+  const signing = {
+    issuer: client.clientId,
+    subject: client.clientId,
+    alg: client.algorithm ?? 'RS256',
+  };
+  // These four members are all that `fetchToken` reads for this grant.
+  return {
+    clientMetadata: {},
+    clientInformation: () => information,
+    prepareTokenRequest: () =>
+      new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }),
+    addClientAuthentication: privateKey
+      ? createPrivateKeyJwtAuth({ ...signing, privateKey })
+      : undefined,
+  } as OAuthClientProvider;
 }
 
 /** Gets new tokens with the refresh token, or with the client's own credentials. */
@@ -149,21 +178,7 @@ async function renewTokens(
         return { ...secret, tokens: toTokens(renewed) };
       }
       const privateKey = client.privateKey && readValue(client.privateKey, credential);
-      const signing = {
-        issuer: client.clientId,
-        subject: client.clientId,
-        alg: client.algorithm ?? 'RS256',
-      };
-      // These four members are all that `fetchToken` reads for this grant.
-      const provider = {
-        clientMetadata: {},
-        clientInformation: () => information,
-        prepareTokenRequest: () =>
-          new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }),
-        addClientAuthentication: privateKey
-          ? createPrivateKeyJwtAuth({ ...signing, privateKey })
-          : undefined,
-      } as OAuthClientProvider;
+      const provider = machineProvider(client, information, { privateKey, scope });
       return {
         ...secret,
         server,
@@ -184,8 +199,9 @@ async function renewTokens(
 }
 
 /**
- * The credential with a token other than the one in `stale`. Whoever gets the lock first refreshes, and the others
- * find the result, so a rotating refresh token is used once. No caller's deadline can cut a refresh short.
+ * The credential with a token other than the one in `stale`. Whoever gets the lock first refreshes,
+ * and the others find the result, so a rotating refresh token is used once. No caller's deadline
+ * can cut a refresh short.
  */
 export async function freshCredential(
   context: CredentialContext,
@@ -200,7 +216,7 @@ export async function freshCredential(
     try {
       return { ...credential, secret: await renewTokens(context, credential) };
     } catch (error) {
-      // Refreshing early is a courtesy. While the token lasts, a failure of it costs nothing.
+      // An early refresh may fail without harm, as long as the old token still works.
       if (!usable || refused) throw error;
       emit(context, { type: 'error', error, during: 'refreshing a token early' });
       return credential;
