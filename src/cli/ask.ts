@@ -15,10 +15,10 @@ import type {
 } from '../requests/questions.js';
 import { listOf, propertiesOf, requiredOf } from '../schemas/walk.js';
 import { type JsonObject, own, parseJsonOr } from '../system/json.js';
+import type { Cli } from './cli.js';
 import { logIn } from './login.js';
 import { safe } from './output.js';
 import * as prompts from './prompts.js';
-import type { Cli } from './session.js';
 
 /** Asks for names and their hidden values, until the person leaves a name empty. */
 async function promptPairs(noun: string): Promise<Record<string, string>> {

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Cli, CommonFlags } from './session.js';
+import type { Cli, CommonFlags } from './cli.js';
 
 /** Gathers a flag that may be given several times. */
 export const several = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -12,11 +12,10 @@ export const list = (value: string, earlier: string[] = []): string[] => [
 
 export function integer(least: number, most = Number.MAX_SAFE_INTEGER): (value: string) => number {
   return (value) => {
-    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most)
-      return Number(value);
-    throw new InvalidArgumentError(
-      `It must be a whole number from ${least}${most < Number.MAX_SAFE_INTEGER ? ` to ${most}` : ''}.`,
-    );
+    const number = Number(value);
+    if (/^\d+$/.test(value) && number >= least && number <= most) return number;
+    const upTo = most < Number.MAX_SAFE_INTEGER ? ` to ${most}` : '';
+    throw new InvalidArgumentError(`It must be a whole number from ${least}${upTo}.`);
   };
 }
 

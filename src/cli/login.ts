@@ -6,23 +6,26 @@ import { findLogin, finishOAuth, type LoginOptions, startOAuth } from '../reques
 import { ignore, within } from '../system/async.js';
 import { openBrowser } from '../system/browser.js';
 import { explain, PatchbayError } from '../system/errors.js';
-import type { Cli } from './session.js';
+import type { Cli } from './cli.js';
 
 export interface LoginFlags extends Omit<LoginOptions, 'redirectUri'> {
   port?: number;
   browser?: boolean;
 }
 
-// A pre-registered client has its redirect URL on file, so the port stays the same whenever it is free.
+// A pre-registered client has its redirect URL on file, so the port stays the same whenever it is
+// free.
 const USUAL_PORT = 7411;
 const PATIENCE_MS = 10 * 60_000;
 
+/** Returns the URL to log in at. Prompts for a client id when the server needs one. */
 async function start(cli: Cli, options: LoginOptions): Promise<string> {
   try {
     return (await startOAuth(cli.context, options)).authorizationUrl;
   } catch (error) {
-    if (!cli.interactive || !(error instanceof PatchbayError) || error.code !== 'client_required')
+    if (!cli.interactive || !(error instanceof PatchbayError) || error.code !== 'client_required') {
       throw error;
+    }
     const prompts = await import('./prompts.js');
     prompts.log.warn(explain(error));
     const clientId = await prompts.text('The client id');
@@ -34,7 +37,10 @@ async function start(cli: Cli, options: LoginOptions): Promise<string> {
   }
 }
 
-/** Logs in with OAuth. The redirect comes to a loopback port, or is pasted where the browser is on another machine. */
+/**
+ * Logs in with OAuth. The redirect comes to a loopback port, or is pasted where the browser is on
+ * another machine.
+ */
 export async function logIn(
   cli: Cli,
   { port, browser = true, ...options }: LoginFlags,
@@ -66,16 +72,15 @@ export async function logIn(
   try {
     const url = await start(cli, { ...options, redirectUri: `${server.url}/callback` });
     const opened = browser && openBrowser(url);
-    cli.note(
-      `${opened ? 'Log in in your browser. If it did not open, go to' : 'To log in, open'}:\n\n${url}\n`,
-    );
+    const lead = opened ? 'Log in in your browser. If it did not open, go to' : 'To log in, open';
+    cli.note(`${lead}:\n\n${url}\n`);
     cli.note(
       'If the browser then cannot load the page that it is sent back to, paste that address here.',
     );
-    pasted = createInterface({ input: process.stdin }).on(
-      'line',
-      (line) => line.trim() && settle(finish(line)),
-    );
+    pasted = createInterface({ input: process.stdin });
+    pasted.on('line', (line) => {
+      if (line.trim()) settle(finish(line));
+    });
     const credential = await within(done, PATIENCE_MS);
     if (credential) return credential;
     throw new PatchbayError('timeout', 'The login was not finished in ten minutes.', {

@@ -1,8 +1,7 @@
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
 import { configFile } from '../config/file.js';
-import type { Context } from '../context.js';
-import { asModel, type Core, openCore } from '../core.js';
+import { asModel, openCore } from '../core.js';
 import type { PatchbayOptions } from '../options.js';
 import { OPERATOR, trustInScope } from '../policy/trust.js';
 import type { Ask } from '../requests/questions.js';
@@ -10,47 +9,12 @@ import type { Store } from '../store/store.js';
 import { decodeText } from '../system/encoding.js';
 import { PatchbayError } from '../system/errors.js';
 import { defaultHome } from '../system/home.js';
-import { overLimit } from '../system/limits.js';
+import { type Limits, overLimit } from '../system/limits.js';
+import type { Cli, CommonFlags } from './cli.js';
 import { printJson } from './output.js';
 import { readSettings, type Settings } from './settings.js';
 
-/** The flags that every command takes, and `--yes`, which many do. */
-export interface CommonFlags {
-  config: string;
-  agent?: string;
-  scope?: string;
-  database?: string;
-  bundles?: string[];
-  bundleEnv?: string[];
-  catalog?: string[];
-  allowHost?: string[];
-  caFile?: string;
-  liveRegistry?: string | boolean;
-  healthChecks?: boolean;
-  json?: boolean;
-  yes?: boolean;
-}
-
-/** What a command works with. */
-export interface Cli<Flags = unknown> {
-  flags: CommonFlags & Flags;
-  options: PatchbayOptions;
-  core: Core;
-  /** The agent that the flags name, with the operator's trust. */
-  context: Context;
-  /** The same with a model's trust, and nobody to ask. */
-  model(): Context;
-  /** Whether a person is there to answer prompts. */
-  interactive: boolean;
-  /** Prints the command's result: the value with `--json`, and otherwise the lines. */
-  print(value: unknown, lines: () => readonly string[]): void;
-  /** Tells the person something on the way, on stderr. */
-  note(text: string): void;
-  readStdin(): Promise<string>;
-  /** Makes the command exit with 1 once it has printed its result. */
-  fail(): void;
-  close(): Promise<void>;
-}
+export type { Cli, CommonFlags };
 
 export function usageError(message: string, hint?: string): PatchbayError {
   return new PatchbayError('usage', message, { hint });
@@ -66,8 +30,9 @@ function userName(): string {
 
 async function openDatabase(url: string | undefined): Promise<Store | undefined> {
   if (!url) return undefined;
-  if (!/^postgres(ql)?:\/\//.test(url))
+  if (!/^postgres(ql)?:\/\//.test(url)) {
     throw usageError('--database takes a postgres:// URL.', 'Without it, SQLite is used.');
+  }
   return (await import('../store/postgres.js')).postgresStore(url);
 }
 
@@ -89,6 +54,17 @@ function toOptions(flags: CommonFlags, settings: Settings): PatchbayOptions {
     writablePaths: settings.writablePaths,
     limits: settings.limits,
   };
+}
+
+async function readStdin(limits: Limits): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin) {
+    bytes += chunk.length;
+    if (bytes > limits.configBytes) throw overLimit('The input', 'configBytes', limits);
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks), 'The input').text;
 }
 
 export async function openCli(flags: CommonFlags): Promise<Cli> {
@@ -120,16 +96,7 @@ export async function openCli(flags: CommonFlags): Promise<Cli> {
       for (const line of lines()) process.stdout.write(`${line}\n`);
     },
     note: (text) => console.error(text),
-    async readStdin() {
-      const chunks: Buffer[] = [];
-      let bytes = 0;
-      for await (const chunk of process.stdin) {
-        bytes += chunk.length;
-        if (bytes > limits.configBytes) throw overLimit('The input', 'configBytes', limits);
-        chunks.push(chunk);
-      }
-      return decodeText(Buffer.concat(chunks), 'The input').text;
-    },
+    readStdin: () => readStdin(limits),
     fail() {
       process.exitCode = 1;
     },
@@ -146,7 +113,8 @@ export function untilStopped(): Promise<void> {
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
   return new Promise((done) => {
     function stop(): void {
-      // Not at once: the hook that ends child processes takes a signal without listeners for the end.
+      // The listeners stay until this signal has been handled. The hook that ends child processes
+      // assumes that the process is exiting when a signal has no other listener.
       setImmediate(() => {
         for (const signal of signals) process.off(signal, stop);
       });
