@@ -6,7 +6,13 @@ export type { AnyTool, Toolset } from './toolset.js';
 
 export { pendingRequestId };
 
-/** The tools of a builder or of a connected agent, for the AI SDK's `generateText` and `streamText`. */
+/**
+ * The tools of a builder or of a connected agent, for the AI SDK's `generateText` and `streamText`.
+ *
+ * @example
+ * const tools = aiSdkTools(builder);
+ * await generateText({ model, tools, stopWhen: stepCountIs(20), prompt: 'Connect our CRM.' });
+ */
 export function aiSdkTools({ tools }: Toolset): Record<string, Tool> {
   return mapValues(tools, (tool) =>
     dynamicTool({
@@ -18,7 +24,12 @@ export function aiSdkTools({ tools }: Toolset): Record<string, Tool> {
   );
 }
 
-/** For `stopWhen`: ends the loop when a tool waits for the person. */
+/**
+ * For `stopWhen`: ends the loop when a tool waits for the person.
+ *
+ * @example
+ * await generateText({ model, tools, prompt, stopWhen: [stepCountIs(20), waitsForPerson] });
+ */
 export function waitsForPerson({
   steps,
 }: {

@@ -2,7 +2,10 @@ import { type InputRequest, inputRequired } from '@modelcontextprotocol/server';
 import type { Answer, PersonRequest } from '../requests/questions.js';
 import { type JsonObject, own } from '../system/json.js';
 
-/** The form for a question or a consent. A credential has none, since a secret must not pass through the client. */
+/**
+ * The form for a question or a consent. A credential has none, since a secret must not pass through
+ * the client.
+ */
 export function formFor(request: PersonRequest): InputRequest | undefined {
   const form = (name: string, field: JsonObject): InputRequest =>
     inputRequired.elicit({

@@ -5,7 +5,13 @@ export type { AnyTool, Toolset } from './toolset.js';
 
 export { pendingRequestId };
 
-/** The tools of a builder or of a connected agent, for LangChain. A tool message's `artifact` is the whole result. */
+/**
+ * The tools of a builder or of a connected agent, for LangChain. A tool message's `artifact` is the
+ * whole result.
+ *
+ * @example
+ * const modelWithTools = model.bindTools(langChainTools(builder));
+ */
 export function langChainTools({ tools }: Toolset): StructuredToolInterface[] {
   return Object.values(tools).map((each) => {
     const { name, description, inputSchema } = each;
@@ -18,7 +24,8 @@ export function langChainTools({ tools }: Toolset): StructuredToolInterface[] {
       ...options,
       schema: inputSchema,
     });
-    // LangChain throws for arguments that miss the published schema. Our tools take more, and explain what they refuse.
+    // LangChain throws for arguments that miss the published schema. Our tools accept more and
+    // explain what they refuse, so calls go through a twin that takes any object.
     const lenient = tool((input, config) => run(input, config.signal), {
       ...options,
       schema: { type: 'object' },

@@ -29,55 +29,80 @@ import { isFailure, pendingRequestId } from './toolset.js';
 export type ServerFactory = (context: { era: 'legacy' | 'modern' }) => Server;
 
 export interface BuilderServerOptions {
-  /** The page on which the person enters a secret. It goes to the client for URL elicitation, and never to the model. */
+  /**
+   * The page on which the person enters a secret. It goes to the client for URL elicitation, and
+   * never to the model.
+   */
   secretPage?(request: PersonRequest): string | Promise<string>;
 }
 
-// Clients give up on a call after about a minute. By then the model is better off with the pending result.
+// Clients give up on a call after about a minute. By then the model is better off with the pending
+// result.
 const PAGE_PATIENCE_MS = 50_000;
+const PAGE_POLL_MS = 200;
 const INVALID_PARAMS = -32602;
 
-/** Serves a builder's six tools, and its skill as instructions and as a prompt. The person is asked by elicitation. */
+/** How to put a request to the person, or `undefined` when the client has no mode for it. */
+async function elicitationFor(
+  request: PersonRequest,
+  modes: unknown,
+  secretPage: BuilderServerOptions['secretPage'],
+): Promise<InputRequest | undefined> {
+  if (!isObject(modes)) return undefined;
+  if (request.kind !== 'credential') {
+    // A client that names no mode has forms.
+    const hasForms = modes.form || !modes.url;
+    return hasForms ? formFor(request) : undefined;
+  }
+  if (!modes.url || !secretPage) return undefined;
+  return inputRequired.elicitUrl({ message: request.message, url: await secretPage(request) });
+}
+
+/** Gives the person some time to enter the secret on its page. */
+async function waitForPage(builder: Builder, id: string, signal: AbortSignal): Promise<void> {
+  const until = Date.now() + PAGE_PATIENCE_MS;
+  while (Date.now() < until && !signal.aborted) {
+    const { status } = await builder.request(id);
+    if (status !== 'pending') return;
+    await sleep(PAGE_POLL_MS);
+  }
+}
+
+/** Answers a pending request with the client's response to its elicitation. */
+async function takeResponse(
+  builder: Builder,
+  id: string,
+  responses: Record<string, unknown>,
+  signal: AbortSignal,
+): Promise<void> {
+  const response = inputResponse(responses, id);
+  const request = await builder.request(id).catch(ignore);
+  if (response.kind !== 'elicit' || response.action === 'cancel') return;
+  if (request?.status !== 'pending') return;
+
+  if (response.action === 'decline') {
+    await builder.answer(id, { skipped: true });
+  } else if (request.kind === 'credential') {
+    // Accepting a URL only means that the person is on their way to the page.
+    await waitForPage(builder, id, signal);
+  } else {
+    await builder.answer(id, answerFrom(request, response.content));
+  }
+}
+
+/**
+ * Serves a builder's six tools, and its skill as instructions and as a prompt. The person is asked
+ * by elicitation.
+ *
+ * @example
+ * import { serveStdio } from '@modelcontextprotocol/server/stdio';
+ * serveStdio(builderServer(builder));
+ */
 export function builderServer(
   builder: Builder,
   { secretPage }: BuilderServerOptions = {},
 ): ServerFactory {
   const { skill, tools } = builder;
-
-  async function elicitationFor(
-    request: PersonRequest,
-    modes: unknown,
-  ): Promise<InputRequest | undefined> {
-    if (!isObject(modes)) return undefined;
-    // A client that names no mode has forms.
-    if (request.kind !== 'credential')
-      return modes.form || !modes.url ? formFor(request) : undefined;
-    return modes.url && secretPage
-      ? inputRequired.elicitUrl({ message: request.message, url: await secretPage(request) })
-      : undefined;
-  }
-
-  async function takeResponse(
-    id: string,
-    responses: Record<string, unknown>,
-    signal: AbortSignal,
-  ): Promise<void> {
-    const response = inputResponse(responses, id);
-    const request = await builder.request(id).catch(ignore);
-    if (response.kind !== 'elicit' || response.action === 'cancel' || request?.status !== 'pending')
-      return;
-    if (response.action === 'decline') return void (await builder.answer(id, { skipped: true }));
-    if (request.kind !== 'credential')
-      return void (await builder.answer(id, answerFrom(request, response.content)));
-    // Accepting a URL only means that the person is on their way to the page.
-    const until = Date.now() + PAGE_PATIENCE_MS;
-    while (
-      Date.now() < until &&
-      !signal.aborted &&
-      (await builder.request(id)).status === 'pending'
-    )
-      await sleep(200);
-  }
 
   return () => {
     const server = new Server(PRODUCT, {
@@ -88,8 +113,9 @@ export function builderServer(
       prompts: [{ name: skill.id, title: skill.name, description: skill.description }],
     }));
     server.setRequestHandler('prompts/get', ({ params }) => {
-      if (params.name !== skill.id)
+      if (params.name !== skill.id) {
         throw new ProtocolError(INVALID_PARAMS, `The only prompt is ${skill.id}.`);
+      }
       return {
         description: skill.description,
         messages: [{ role: 'user', content: { type: 'text', text: skill.instructions } }],
@@ -105,17 +131,16 @@ export function builderServer(
       const { inputResponses = {}, signal, envelope } = mcpReq;
       try {
         const tool = toolNamed(tools, params.name);
-        for (const id of Object.keys(inputResponses))
-          await takeResponse(id, inputResponses, signal);
+        for (const id of Object.keys(inputResponses)) {
+          await takeResponse(builder, id, inputResponses, signal);
+        }
         const result = await tool.run(params.arguments, { signal });
         const id = pendingRequestId(result);
         if (id && !Object.hasOwn(inputResponses, id)) {
           const capabilities =
             own(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities();
-          const elicitation = await elicitationFor(
-            await builder.request(id),
-            own(capabilities, 'elicitation'),
-          );
+          const modes = own(capabilities, 'elicitation');
+          const elicitation = await elicitationFor(await builder.request(id), modes, secretPage);
           if (elicitation) return inputRequired({ inputRequests: { [id]: elicitation } });
         }
         return {
@@ -131,7 +156,13 @@ export function builderServer(
   };
 }
 
-/** Serves tools made with `defineTool`. */
+/**
+ * Serves tools made with `defineTool`.
+ *
+ * @example
+ * import { serveStdio } from '@modelcontextprotocol/server/stdio';
+ * serveStdio(toolServer({ name: 'orders', tools: [findOrder] }));
+ */
 export function toolServer({ name, tools }: CodeBundle): ServerFactory {
   const runtime = operatorRuntime({ cacheDir: join(defaultHome(), 'cache') });
   return ({ era }) => createToolServer({ name, tools: tools as Tool[], runtime }, era);

@@ -11,7 +11,10 @@ export interface Dispatched<Reply> {
   reply: Reply;
   /** The tool's own result. */
   result: unknown;
-  /** Set when the person must answer first. Stop the loop, and dispatch the same call again afterwards. */
+  /**
+   * Set when the person must answer first. Stop the loop, and dispatch the same call again
+   * afterwards.
+   */
   requestId?: string;
 }
 
@@ -27,6 +30,7 @@ export interface DescribedTool {
   description: string;
 }
 
+/** Fits each tool's schema to the provider, and maps a call's arguments back before running it. */
 function prepare({ tools }: Toolset, provider: Provider) {
   const fitted = Object.values(tools).map((tool) => ({
     ...fitSchema(tool.inputSchema, provider),
@@ -40,11 +44,12 @@ function prepare({ tools }: Toolset, provider: Provider) {
     signal: AbortSignal | undefined,
   ): Promise<unknown> {
     const found = fitted.find(({ tool }) => tool.name === name);
-    if (!found)
+    if (!found) {
       return refuse(
         'unknown_tool',
         `There is no tool ${quote(name)}.${offerNearest(name, Object.keys(tools))}`,
       );
+    }
     if (input === undefined) return refuse('invalid_input', 'The arguments are not valid JSON.');
     return found.tool.run(found.restore(input), { signal });
   }
@@ -68,7 +73,16 @@ function prepare({ tools }: Toolset, provider: Provider) {
   };
 }
 
-/** For OpenAI's Chat Completions API. With `strict`, each tool whose schema strict mode can express uses it. */
+/**
+ * For OpenAI's Chat Completions API. With `strict`, each tool whose schema strict mode can express
+ * uses it.
+ *
+ * @example
+ * const { definitions, dispatch } = openAiTools(builder);
+ * // Send `definitions` as the request's `tools`. Then, for each function call in the answer:
+ * const { reply } = await dispatch(toolCall);
+ * messages.push(reply);
+ */
 export function openAiTools(
   toolset: Toolset,
   { strict = false }: { strict?: boolean } = {},
@@ -92,7 +106,15 @@ export function openAiTools(
   };
 }
 
-/** For Anthropic's Messages API. */
+/**
+ * For Anthropic's Messages API.
+ *
+ * @example
+ * const { definitions, dispatch } = anthropicTools(builder);
+ * // Send `definitions` as the request's `tools`. Then, for a `tool_use` block in the answer:
+ * const { reply } = await dispatch(block);
+ * messages.push({ role: 'user', content: [reply] });
+ */
 export function anthropicTools(
   toolset: Toolset,
 ): ProviderTools<
@@ -117,7 +139,15 @@ export function anthropicTools(
   };
 }
 
-/** For the Gemini API. The definitions go in `functionDeclarations`. */
+/**
+ * For the Gemini API.
+ *
+ * @example
+ * const { definitions, dispatch } = geminiTools(builder);
+ * // Send `tools: [{ functionDeclarations: definitions }]`. Then, for a call in the answer:
+ * const { reply } = await dispatch(functionCall);
+ * contents.push({ role: 'user', parts: [reply] });
+ */
 export function geminiTools(
   toolset: Toolset,
 ): ProviderTools<

@@ -14,7 +14,13 @@ export interface Toolset {
   tools: Record<string, AnyTool>;
 }
 
-/** The id of the request that a result waits for. Once that is answered, the same call goes through. */
+/**
+ * The id of the request that a result waits for. Once that is answered, the same call goes through.
+ *
+ * @example
+ * const id = pendingRequestId(await tool.run(input));
+ * if (id) console.log((await builder.request(id)).message);
+ */
 export function pendingRequestId(result: unknown): string | undefined {
   const id = own(result, 'requestId');
   return typeof id === 'string' ? id : undefined;

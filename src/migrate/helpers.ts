@@ -20,7 +20,7 @@ function requireUrl(text: string): URL {
   );
 }
 
-/** A URL without a query stands for the same address with any. */
+/** Whether the entry is at this URL. When `wanted` has no query, the entry may have any. */
 function isAt({ url }: Entry, wanted: URL): boolean {
   const given = typeof url === 'string' ? parseHttpUrl(url) : undefined;
   const place = ({ origin, pathname }: URL): string => origin + pathname.replace(/\/$/, '');
@@ -35,13 +35,19 @@ function forEach({ server, url }: ServerSelection, change: (entry: Entry) => voi
   const wanted = url === undefined ? undefined : requireUrl(url);
   return ({ mcpServers }) => {
     for (const entry of mcpServers.filter(isObject)) {
-      if ((server === undefined || entry.name === server) && (!wanted || isAt(entry, wanted)))
-        change(entry);
+      const hasName = server === undefined || entry.name === server;
+      if (hasName && (!wanted || isAt(entry, wanted))) change(entry);
     }
   };
 }
 
-/** Moves every server at `from` to `to`. An entry keeps its own query, unless `from` or `to` has one. */
+/**
+ * Moves every server at `from` to `to`. An entry keeps its own query, unless `from` or `to` has
+ * one.
+ *
+ * @example
+ * const up = moveUrl({ from: 'https://crm.example/v1/mcp', to: 'https://crm.example/v2/mcp' });
+ */
 export function moveUrl({
   from,
   to,
@@ -54,33 +60,52 @@ export function moveUrl({
   const keepsQuery = !requireUrl(from).search && !requireUrl(to).search;
   return forEach({ url: from }, (entry) => {
     entry.url = to + (keepsQuery ? new URL(entry.url).search : '');
-    if (transport && transport !== (entry.transport ?? 'streamableHttp'))
+    if (transport && transport !== (entry.transport ?? 'streamableHttp')) {
       entry.transport = transport;
+    }
   });
 }
 
+/**
+ * Renames the server called `from`.
+ *
+ * @example
+ * const up = renameServer({ from: 'crm', to: 'sales' });
+ */
 export function renameServer({ from, to }: { from: string; to: string }): Up {
   return forEach({ server: from }, (entry) => {
     entry.name = to;
   });
 }
 
-/** Renames a tool in filters and approvals. */
+/**
+ * Renames a tool in filters and approvals.
+ *
+ * @example
+ * const up = renameTool({ server: 'crm', from: 'find_contact', to: 'search_contacts' });
+ */
 export function renameTool({
   from,
   to,
   ...selection
 }: ServerSelection & { from: string; to: string }): Up {
   return forEach(selection, ({ toolFilter, approval }) => {
-    for (const list of [toolFilter, approval].filter(
-      (each) => Array.isArray(each?.tools) && each.tools.includes(from),
-    )) {
-      list.tools = [...new Set(list.tools.map((tool: string) => (tool === from ? to : tool)))];
+    const lists = [toolFilter, approval].filter(
+      (list) => Array.isArray(list?.tools) && list.tools.includes(from),
+    );
+    for (const list of lists) {
+      const renamed = list.tools.map((tool: string) => (tool === from ? to : tool));
+      list.tools = [...new Set(renamed)];
     }
   });
 }
 
-/** Replaces a credential's id. `authentication` then follows from the type of the new one. */
+/**
+ * Replaces a credential's id. `authentication` then follows from the type of the new one.
+ *
+ * @example
+ * const up = replaceCredential({ server: 'crm', from: oldCredential.id, to: newCredential.id });
+ */
 export function replaceCredential({
   from,
   to,
@@ -93,7 +118,12 @@ export function replaceCredential({
   });
 }
 
-/** Requires approval for these tools besides those that need it already, or without `tools` for all. */
+/**
+ * Requires approval for these tools besides those that need it already, or without `tools` for all.
+ *
+ * @example
+ * const up = requireApproval({ server: 'crm', tools: ['delete_contact'] });
+ */
 export function requireApproval({
   tools,
   ...selection

@@ -1,7 +1,10 @@
 import type { AgentConfig } from '../config/schema.js';
 import { invalidInput } from '../system/errors.js';
 
-/** A config as a migration sees it. `mcpServers` is always there, and is left out again if it stays empty. */
+/**
+ * A config as a migration sees it. `mcpServers` is always there, and is left out again if it stays
+ * empty.
+ */
 // biome-ignore lint/suspicious/noExplicitAny: a migration knows the shape of its own agents
 export type Draft = { mcpServers: Record<string, any>[] } & Record<string, any>;
 
@@ -15,10 +18,22 @@ export interface Migration {
   up: Up;
 }
 
+/** From 1 to 200 characters, none of them a control character. */
+const VALID_ID = /^[^\p{Cc}]{1,200}$/u;
+
+/**
+ * Checks that a migration has an id and an `up` function, and returns it.
+ *
+ * @example
+ * export default defineMigration({
+ *   id: '001-rename-crm',
+ *   up: renameServer({ from: 'crm', to: 'sales' }),
+ * });
+ */
 export function defineMigration(migration: Migration): Migration {
   if (
     typeof migration?.id !== 'string' ||
-    !/^[^\p{Cc}]{1,200}$/u.test(migration.id) ||
+    !VALID_ID.test(migration.id) ||
     typeof migration.up !== 'function'
   ) {
     throw invalidInput(
@@ -36,12 +51,12 @@ export async function runUp({ up }: Migration, config: AgentConfig): Promise<Age
     mcpServers: structuredClone(config.mcpServers ?? []),
   } as Draft;
   const returned = await up(draft);
-  // An arrow function returns whatever its one assignment gave, so only what looks like a config is taken for one.
-  const result = Array.isArray((returned as Draft | undefined)?.mcpServers)
-    ? (returned as Draft)
-    : draft;
+  // An arrow function returns whatever its one assignment gave, so only what looks like a config is
+  // taken for one.
+  const returnedConfig = Array.isArray((returned as Draft | undefined)?.mcpServers);
+  const result = returnedConfig ? (returned as Draft) : draft;
   const stayedEmpty = config.mcpServers == null && result.mcpServers?.length === 0;
-  return JSON.parse(
-    JSON.stringify(stayedEmpty ? { ...result, mcpServers: config.mcpServers } : result),
-  );
+  const migrated = stayedEmpty ? { ...result, mcpServers: config.mcpServers } : result;
+  // The round trip drops what JSON cannot hold, such as members set to `undefined`.
+  return JSON.parse(JSON.stringify(migrated));
 }
