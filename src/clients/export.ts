@@ -13,7 +13,7 @@ import { isObject, type JsonObject, own, valueAt } from '../system/json.js';
 import { toPortable } from './export-server.js';
 import { parseClientText, placesHere } from './files.js';
 import { fromBridge } from './formats/bridge.js';
-import type { Client, Losses } from './formats/client.js';
+import type { Client, Losses, Portable } from './formats/client.js';
 import { objectAt } from './formats/common.js';
 import { toRestrictions } from './import-entry.js';
 
@@ -29,7 +29,9 @@ export interface ExportedServer {
 }
 
 export interface Exported {
-  /** False when a filter or an approval would be lost without leave. Nothing is written then. */
+  /**
+   * False when a filter or an approval would be lost without `allowLossy`. Nothing is written then.
+   */
   ok: boolean;
   servers: ExportedServer[];
   diff: string;
@@ -51,10 +53,26 @@ function filterIn(
   return { toolFilter: server && toRestrictions(fromBridge(server), undefined).toolFilter };
 }
 
+/** Carries these variables over from the entry that the client's file had before. */
 function keepVariables(names: string[], old: unknown, entry: unknown): void {
   for (const name of names) {
     const value = valueAt(old, ['env', name]);
     if (value !== undefined && isObject(entry)) objectAt(entry, 'env')[name] = value;
+  }
+}
+
+/** A reference such as `${NAME:-default}`. */
+const VARIABLE_WITH_DEFAULT = /\$\{\w+:-[^}]/;
+
+function noteUnsupported({ holds }: Client, server: Portable, losses: Losses): void {
+  if (server.connectionTimeoutMs && !holds?.connectionTimeout) {
+    losses.note('This client has no connection timeout.');
+  }
+  const usesDefaults = Object.values(server.env ?? {}).some((value) =>
+    VARIABLE_WITH_DEFAULT.test(value),
+  );
+  if (usesDefaults && !holds?.variableDefaults) {
+    losses.note('This client has no defaults for variables, so set every one that env refers to.');
   }
 }
 
@@ -89,18 +107,10 @@ async function exportServers(
         losses,
         client.id !== 'n8n-workflow',
       );
-      if (server.connectionTimeoutMs && !client.holds?.connectionTimeout)
-        losses.note('This client has no connection timeout.');
-      if (
-        Object.values(server.env ?? {}).some((value) => /\$\{\w+:-[^}]/.test(value)) &&
-        !client.holds?.variableDefaults
-      ) {
-        losses.note(
-          'This client has no defaults for variables, so set every one that env refers to.',
-        );
-      }
+      noteUnsupported(client, server, losses);
       const entry = (): unknown => valueAt(document, [client.container, server.name]);
-      const [old, filter] = [structuredClone(entry()), filterIn(client, document, server.name)];
+      const old = structuredClone(entry());
+      const filter = filterIn(client, document, server.name);
       client.write(document, server, losses);
       keepVariables(left, old, entry());
       if (
@@ -112,8 +122,9 @@ async function exportServers(
         losses.note("The client's file now hides tools of it that this would show.");
       }
     } catch (error) {
-      if (!(error instanceof PatchbayError) || ['store_error', 'wrong_key'].includes(error.code))
+      if (!(error instanceof PatchbayError) || ['store_error', 'wrong_key'].includes(error.code)) {
         throw error;
+      }
       losses.skip(explain(error));
     }
   }
@@ -121,8 +132,9 @@ async function exportServers(
 }
 
 function freeBackupName(file: string): string {
-  for (let n = 1; ; n++)
-    if (!existsSync(`${file}.bak${n > 1 ? n : ''}`)) return `${file}.bak${n > 1 ? n : ''}`;
+  let name = `${file}.bak`;
+  for (let n = 2; existsSync(name); n++) name = `${file}.bak${n}`;
+  return name;
 }
 
 /** Edits a client's file in place, after a backup. */
@@ -143,10 +155,8 @@ export async function exportTo(
   const { text, encode } = decodeText(original ?? Buffer.alloc(0), name);
   const document = await parseClientText(text, name, client, context.limits);
   const container = own(document.value, client.container);
-  if (
-    container != null &&
-    !(client.container === 'nodes' ? Array.isArray(container) : isObject(container))
-  ) {
+  const fits = client.container === 'nodes' ? Array.isArray(container) : isObject(container);
+  if (container != null && !fits) {
     throw invalidInput(
       `${client.container} in ${name} is not what ${client.id} keeps there.`,
       'Check --to and --out. The file was left as it is.',
@@ -172,13 +182,11 @@ export async function exportTo(
   if (backup) await updateFile(backup, () => original, 0o600);
   // Claude Desktop is reported to reset a file that has a byte-order mark.
   const bytes = client.id === 'claude-desktop' ? Buffer.from(edited) : encode(edited);
-  if (
-    await updateFile(file, (current) =>
-      current?.equals(original ?? Buffer.alloc(0)) === false ? undefined : bytes,
-    )
-  ) {
-    return { ...result, backup, written: true };
-  }
+  const written = await updateFile(file, (current) => {
+    const changedMeanwhile = current && !current.equals(original ?? Buffer.alloc(0));
+    return changedMeanwhile ? undefined : bytes;
+  });
+  if (written) return { ...result, backup, written: true };
   throw new PatchbayError('stale_hash', `${file} changed while it was being edited.`, {
     hint: 'Close the client, and export again.',
   });

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import { isOAuthType } from '../config/schema.js';
+import { type AgentConfig, isOAuthType } from '../config/schema.js';
 import { assertServerArray, serverNames, serversOf } from '../config/servers.js';
 import type { Context } from '../context.js';
 import { bindingOf } from '../credentials/binding.js';
@@ -37,16 +37,23 @@ export interface ImportPlan {
   write(options: WriteOptions): Promise<WriteResult>;
 }
 
+const MOST_AT_ONCE = 16;
+const REASON_CHARS = 600;
+/** How much of a name is kept in front of a suffix such as `_2`. */
+const NAME_STEM_CHARS = 60;
+/** Errors that end the whole import, since they are not about one server. */
+const FATAL_CODES = ['store_error', 'wrong_key', 'cancelled'];
+
 /** The vault with new credentials held back in memory. */
 function staged(vault: CredentialStore, held: Map<string, Credential>): CredentialStore {
   return {
     list: () => vault.list(),
     remove: (id) => vault.remove(id),
     get: async (id) => held.get(id) ?? vault.get(id),
-    save: async (credential) =>
-      (await vault.get(credential.id))
-        ? vault.save(credential)
-        : void held.set(credential.id, credential),
+    async save(credential) {
+      if (await vault.get(credential.id)) return vault.save(credential);
+      held.set(credential.id, credential);
+    },
   };
 }
 
@@ -76,24 +83,39 @@ async function credentialFor(
   return store(type, { token: { env } });
 }
 
+/** Why a server could not be imported, and what to do about it. Rethrows a fatal error. */
 function reasonOf(error: unknown, server: Portable): string {
-  if (
-    !(error instanceof PatchbayError) ||
-    ['store_error', 'wrong_key', 'cancelled'].includes(error.code)
-  )
-    throw error;
-  if (error.code === 'consent_required')
-    return 'Verifying it would run its command. --yes agrees to that, and --no-verify imports it unrun.';
-  if (error.code === 'auth_required' && isOAuthType(error.details.credentialType ?? '')) {
-    return `It wants a login. Run \`patchbay credentials login ${showUrl(server.url ?? '')}\`, and import again.`;
+  if (!(error instanceof PatchbayError) || FATAL_CODES.includes(error.code)) throw error;
+  if (error.code === 'consent_required') {
+    return (
+      'Verifying it would run its command. ' +
+      '--yes agrees to that, and --no-verify imports it unrun.'
+    );
   }
-  const unverified = ['invalid_input', 'lossy'].includes(error.code)
-    ? ''
-    : ' --no-verify imports it anyway.';
-  return cleanText(explain(error), 600) + unverified;
+  if (error.code === 'auth_required' && isOAuthType(error.details.credentialType ?? '')) {
+    const url = showUrl(server.url ?? '');
+    return `It wants a login. Run \`patchbay credentials login ${url}\`, and import again.`;
+  }
+  const reason = cleanText(explain(error), REASON_CHARS);
+  if (['invalid_input', 'lossy'].includes(error.code)) return reason;
+  return `${reason} --no-verify imports it anyway.`;
 }
 
-/** Converts and verifies a client's servers. One that cannot be imported costs the others nothing. */
+/**
+ * Picks a name that is not in `used`, and adds it. Names that differ in the file may be the same
+ * once they are cleaned.
+ */
+function claimName(given: string, used: Set<string>): string {
+  const cleaned = toServerName(given);
+  let name = cleaned;
+  for (let n = 2; used.has(name); n++) name = `${cleaned.slice(0, NAME_STEM_CHARS)}_${n}`;
+  used.add(name);
+  return name;
+}
+
+/**
+ * Converts and verifies a client's servers. One that cannot be imported costs the others nothing.
+ */
 export async function planImport(
   base: Context,
   found: readonly Portable[],
@@ -115,29 +137,27 @@ export async function planImport(
     });
     if (server.skip) return skipped(server.skip);
     try {
-      // Names that differ in the file may be one name once they are cleaned.
-      let name = toServerName(server.name);
-      for (let n = 2; names.has(name); n++) name = `${toServerName(server.name).slice(0, 60)}_${n}`;
-      names.add(name);
+      const name = claimName(server.name, names);
       const converted = convert(server, name);
-      if (taken.has(name) || serverNames(config).includes(server.name))
+      if (taken.has(name) || serverNames(config).includes(server.name)) {
         return skipped('The config has a server of this name, which was kept.');
+      }
       const entry = compact({
         ...converted.entry,
         credential: await credentialFor(context, server, converted),
       });
       // The file may be anyone's, so its commands need consent as a model's do.
-      if (!noVerify && entry.transport === 'stdio')
+      if (!noVerify && entry.transport === 'stdio') {
         await oneAtATime(() => requireConsent(context, [startConsent(entry)]));
+      }
       const verified = noVerify ? undefined : await verifyConnection(context, entry);
-      const { notes, widened, ...restrictions } = toRestrictions(
-        server,
-        verified?.tools.map((tool) => tool.name),
-      );
-      if (widened && !allowLossy)
+      const toolNames = verified?.tools.map((tool) => tool.name);
+      const { notes, widened, ...restrictions } = toRestrictions(server, toolNames);
+      if (widened && !allowLossy) {
         throw new PatchbayError('lossy', widened, {
           hint: '--allow-lossy imports it without that.',
         });
+      }
       const worked = verified?.moved ? { transport: verified.transport, url: verified.url } : {};
       const report = {
         name,
@@ -152,26 +172,21 @@ export async function planImport(
     }
   }
 
-  const prepared = await pLimit(16).map(found, prepare);
+  const prepared = await pLimit(MOST_AT_ONCE).map(found, prepare);
   const entries = prepared.flatMap(({ entry }) => entry ?? []);
   async function storeSecrets(): Promise<void> {
-    for (const credential of entries.flatMap((entry) => held.get(entry.credential ?? '') ?? []))
-      await base.credentials.save(credential);
+    for (const entry of entries) {
+      const credential = held.get(entry.credential ?? '');
+      if (credential) await base.credentials.save(credential);
+    }
+  }
+  function addEntries(before: AgentConfig): AgentConfig {
+    if (entries.length === 0) return before;
+    return { ...before, mcpServers: [...serversOf(before), ...structuredClone(entries)] };
   }
   return {
     servers: prepared.map(({ report }) => report),
     write: (options) =>
-      writeConfig(
-        context,
-        (before) =>
-          entries.length > 0
-            ? { ...before, mcpServers: [...serversOf(before), ...structuredClone(entries)] }
-            : before,
-        {
-          ...options,
-          note: 'import',
-          beforeSwap: storeSecrets,
-        },
-      ),
+      writeConfig(context, addEntries, { ...options, note: 'import', beforeSwap: storeSecrets }),
   };
 }

@@ -20,16 +20,14 @@ const SOURCE_TIMEOUT_MS = 5000;
 const offers = defineTable<true>('offer');
 const OFFER_MS = 24 * 3600_000;
 
+/** What makes two listings the same server: the URL, or else what is run, in any version. */
 function identityOf({ url, bundle, command, args = [] }: Listing): string {
-  if (url)
-    return url
-      .replace(/^[a-z]+:\/\/[^/]+/i, (origin) => origin.toLowerCase())
-      .replace(/\/(?=\?|$)/, '');
-  return JSON.stringify([
-    bundle,
-    command,
-    args.map((argument) => argument.replace(/(?<=.)@[\w.-]+$/, '')),
-  ]);
+  if (url) {
+    const lowerOrigin = url.replace(/^[a-z]+:\/\/[^/]+/i, (origin) => origin.toLowerCase());
+    return lowerOrigin.replace(/\/(?=\?|$)/, ''); // Without the path's trailing slash.
+  }
+  const unversioned = args.map((argument) => argument.replace(/(?<=.)@[\w.-]+$/, ''));
+  return JSON.stringify([bundle, command, unversioned]);
 }
 
 // Every query compares the whole catalog, whose listings live as long as the process.
@@ -40,6 +38,7 @@ function knownIdentity(listing: Listing): string {
   return identity;
 }
 
+/** Asks all sources at once. One that fails or is late adds a warning. */
 async function gather(
   context: SearchContext,
   query: string,
@@ -84,8 +83,9 @@ function distinct(
   for (const candidate of all) {
     const identity = knownIdentity(candidate.listing);
     const other = chosen.get(identity);
-    if (other && (candidate.listing.weight ?? 1) > (other.listing.weight ?? 1))
+    if (other && (candidate.listing.weight ?? 1) > (other.listing.weight ?? 1)) {
       chosen.set(identity, candidate);
+    }
   }
   return [...chosen.values()];
 }
@@ -102,18 +102,16 @@ async function present(
     listing.url && !listing.tools?.length
       ? (await seenTools(context).get(fingerprint(listing.url)))?.data
       : listing.tools;
-  const secrets = `First ask_credential with credentialType "environment" and server "${listing.bundle}". The host uses that one; it does not go into the entry.`;
+  const secrets =
+    'First ask_credential with credentialType "environment" ' +
+    `and server "${listing.bundle}". The host uses that one; it does not go into the entry.`;
   const needs =
     published && listing.variables?.length ? [...(listing.needs ?? []), secrets] : listing.needs;
   const result = toResult({ ...listing, tools, needs, ...published }, source);
-  if (result.metadata)
-    await offers(context).put(
-      fingerprint([identityOf(result), result.metadata.nodeTypeName]),
-      true,
-      {
-        ttlMs: OFFER_MS,
-      },
-    );
+  if (result.metadata) {
+    const key = fingerprint([identityOf(result), result.metadata.nodeTypeName]);
+    await offers(context).put(key, true, { ttlMs: OFFER_MS });
+  }
   return result;
 }
 
@@ -159,10 +157,8 @@ export async function browseServers(
   const all = distinct(candidates, candidates, Infinity).sort((a, b) =>
     a.listing.name.localeCompare(b.listing.name),
   );
-  return {
-    ...(await finish(context, all.slice(offset, offset + limit), warnings)),
-    total: all.length,
-  };
+  const page = await finish(context, all.slice(offset, offset + limit), warnings);
+  return { ...page, total: all.length };
 }
 
 /** Whether a source gives this node type for this server. */
@@ -173,7 +169,8 @@ export async function isOffered(
 ): Promise<boolean> {
   const identity = identityOf(server);
   if (await offers(context).get(fingerprint([identity, nodeTypeName]))) return true;
-  return (await gather(context, '', new Map())).some(
+  const candidates = await gather(context, '', new Map());
+  return candidates.some(
     ({ listing }) =>
       listing.metadata?.nodeTypeName === nodeTypeName && identityOf(listing) === identity,
   );
@@ -186,13 +183,12 @@ export async function serverOfType(
 ): Promise<Listing | undefined> {
   const slug = /^(\w+)McpOAuth2Api$/.exec(type)?.[1]?.toLowerCase();
   if (!slug) return undefined;
-  // Anyone can publish under any name in a registry, so only curated listings may decide where a login goes.
-  const listings = (await gather(context, '', new Map()))
-    .map(({ listing }) => listing)
-    .filter(({ url }) => url);
-  return (
-    listings.find(
-      ({ credentialType, authentication }) => credentialType === type || authentication === type,
-    ) ?? listings.find(({ name }) => name.replace(/[\W_]/g, '').toLowerCase() === slug)
+  // Anyone can publish under any name in a registry, so only curated listings may decide where a
+  // login goes.
+  const candidates = await gather(context, '', new Map());
+  const listings = candidates.map(({ listing }) => listing).filter(({ url }) => url);
+  const byType = listings.find(
+    ({ credentialType, authentication }) => credentialType === type || authentication === type,
   );
+  return byType ?? listings.find(({ name }) => name.replace(/[\W_]/g, '').toLowerCase() === slug);
 }

@@ -5,7 +5,10 @@ import { PatchbayError } from '../system/errors.js';
 import { compact, isObject, own, sameJson, toPointer } from '../system/json.js';
 import { quote } from '../system/text.js';
 
-/** One server, or one other top-level member, before and after a write. A missing side means that it was not there. */
+/**
+ * One server, or one other top-level member, before and after a write. A missing side means that it
+ * was not there.
+ */
 export type Delta = ({ server: string; index: number } | { key: string }) & {
   before?: unknown;
   after?: unknown;
@@ -24,26 +27,32 @@ const keysOf = (...values: unknown[]): string[] => [
   ...new Set(values.filter(isObject).flatMap(Object.keys)),
 ];
 
-/** `undefined` when names do not tell the entries apart, or their order changed. */
+function changedKeys(before: unknown, after: unknown): string[] {
+  return keysOf(before, after).filter((key) => !sameJson(own(before, key), own(after, key)));
+}
+
+/** The servers by name, or `undefined` when a name is missing or used twice. */
+function serversByName(config: AgentConfig): Map<string | undefined, unknown> | undefined {
+  const servers = serversOf(config);
+  const byName = new Map(servers.map((entry) => [nameOf(entry), entry]));
+  return byName.has(undefined) || byName.size < servers.length ? undefined : byName;
+}
+
+/**
+ * One delta for each changed server. `undefined` when names do not tell the entries apart, or their
+ * order changed.
+ */
 function serverDeltas(before: AgentConfig, after: AgentConfig): Delta[] | undefined {
-  const byName = (config: AgentConfig): Map<string | undefined, unknown> =>
-    new Map(serversOf(config).map((entry) => [nameOf(entry), entry]));
-  const [was, is] = [byName(before), byName(after)];
-  if (
-    was.has(undefined) ||
-    is.has(undefined) ||
-    was.size < serversOf(before).length ||
-    is.size < serversOf(after).length
-  )
-    return undefined;
-  const [oldNames, newNames] = [serverNames(before), serverNames(after)];
-  if (
-    !sameJson(
-      oldNames.filter((name) => is.has(name)),
-      newNames.filter((name) => was.has(name)),
-    )
-  )
-    return undefined;
+  const was = serversByName(before);
+  const is = serversByName(after);
+  if (!was || !is) return undefined;
+
+  const oldNames = serverNames(before);
+  const newNames = serverNames(after);
+  const oldOrder = oldNames.filter((name) => is.has(name));
+  const newOrder = newNames.filter((name) => was.has(name));
+  if (!sameJson(oldOrder, newOrder)) return undefined;
+
   const deltas = [...new Set([...oldNames, ...newNames])]
     .filter((server) => !sameJson(was.get(server), is.get(server)))
     .map((server) =>
@@ -58,32 +67,32 @@ function serverDeltas(before: AgentConfig, after: AgentConfig): Delta[] | undefi
 }
 
 export function deltasOf(before: AgentConfig, after: AgentConfig): Delta[] {
-  return keysOf(before, after)
-    .filter((key) => !sameJson(own(before, key), own(after, key)))
-    .flatMap((key): Delta[] => {
-      const whole = compact({ key, before: own(before, key), after: own(after, key) });
-      const servers = key === 'mcpServers' ? serverDeltas(before, after) : undefined;
-      return servers ?? [whole];
-    });
+  return changedKeys(before, after).flatMap((key): Delta[] => {
+    const whole = compact({ key, before: own(before, key), after: own(after, key) });
+    const servers = key === 'mcpServers' ? serverDeltas(before, after) : undefined;
+    return servers ?? [whole];
+  });
 }
 
 export function maskDeltas(deltas: readonly Delta[]): Delta[] {
   return deltas.map((delta) => {
-    // Masking goes by the names of keys, so each side is judged under its own.
+    // Masking recognises secrets by their keys, so each value is wrapped in its key first.
     const key = 'key' in delta ? delta.key : 'server';
     const mask = (value: unknown): unknown => maskSecrets({ [key]: value })[key];
     return compact({ ...delta, before: mask(delta.before), after: mask(delta.after) });
   });
 }
 
+function changeType(before: unknown, after: unknown): Change['type'] {
+  if (before === undefined) return 'added';
+  return after === undefined ? 'removed' : 'changed';
+}
+
 export function changesOf(deltas: readonly Delta[]): Change[] {
   return deltas.map(({ before, after, ...where }) => {
-    const type = before === undefined ? 'added' : after === undefined ? 'removed' : 'changed';
+    const type = changeType(before, after);
     if ('key' in where) return { type, path: toPointer([where.key]) };
-    const fields =
-      type === 'changed'
-        ? keysOf(before, after).filter((key) => !sameJson(own(before, key), own(after, key)))
-        : undefined;
+    const fields = type === 'changed' ? changedKeys(before, after) : undefined;
     return compact({
       type,
       name: where.server,
@@ -93,17 +102,16 @@ export function changesOf(deltas: readonly Delta[]): Change[] {
   });
 }
 
-/** The config without these changes. Refuses when one of the places has been changed again since. */
+function changedSince(what: string): Error {
+  const message = `${what} has been changed since, and undoing would overwrite that.`;
+  return new PatchbayError('later_edit', message, { hint: 'Undo the later write first.' });
+}
+
+/**
+ * The config without these changes. Refuses when one of the places has been changed again since.
+ */
 export function revert(config: AgentConfig, deltas: readonly Delta[]): AgentConfig {
   const members = new Map(Object.entries(structuredClone(config)));
-  const changedSince = (what: string): Error =>
-    new PatchbayError(
-      'later_edit',
-      `${what} has been changed since, and undoing would overwrite that.`,
-      {
-        hint: 'Undo the later write first.',
-      },
-    );
   const servers = [...serversOf(Object.fromEntries(members))];
   const restored: { index: number; before?: unknown }[] = [];
   for (const delta of deltas) {
@@ -113,13 +121,17 @@ export function revert(config: AgentConfig, deltas: readonly Delta[]): AgentConf
       continue;
     }
     const at = servers.findIndex((entry) => nameOf(entry) === delta.server);
-    if (!sameJson(servers[at], delta.after))
+    if (!sameJson(servers[at], delta.after)) {
       throw changedSince(`The server ${quote(delta.server)}`);
+    }
     if (at < 0) restored.push(delta);
-    else servers.splice(at, 1, ...(delta.before === undefined ? [] : [delta.before]));
+    else if (delta.before === undefined) servers.splice(at, 1);
+    else servers[at] = delta.before;
     members.set('mcpServers', servers);
   }
-  for (const { index, before } of restored.sort((a, b) => a.index - b.index))
+  // Removed servers go back lowest index first, so that each lands where it was.
+  for (const { index, before } of restored.sort((a, b) => a.index - b.index)) {
     servers.splice(index, 0, before);
+  }
   return compact(Object.fromEntries(members));
 }

@@ -50,17 +50,17 @@ function driftOf(
     );
     return what.length > 0 ? [{ name, what }] : [];
   });
+  const named = new Set(namedTools(entry).map(({ tool }) => tool));
   const drift = {
     added: [...now.keys()].filter((name) => !then.has(name)),
     removed: [...then.keys()].filter((name) => !now.has(name)),
     changed,
-    unmatched: [...new Set(namedTools(entry).map(({ tool }) => tool))].filter(
-      (tool) => !now.has(tool),
-    ),
+    unmatched: [...named].filter((tool) => !now.has(tool)),
   };
   return Object.values(drift).some((list) => list.length > 0) ? drift : undefined;
 }
 
+/** The patch that follows a server that moved, and drops tool names that match nothing. */
 function mending(
   entry: ServerEntry,
   verification: Verification,
@@ -71,8 +71,9 @@ function mending(
   const patch: PatchOperation[] = [];
   if (verification.moved) {
     patch.push({ op: 'add', path: at('transport'), value: verification.transport });
-    if ('url' in entry && entry.url !== verification.url)
+    if ('url' in entry && entry.url !== verification.url) {
       patch.push({ op: 'replace', path: at('url'), value: verification.url });
+    }
   }
   for (const field of ['toolFilter', 'approval'] as const) {
     const names = namedTools(entry)
@@ -89,7 +90,10 @@ function mending(
   return patch;
 }
 
-/** Verifies every configured server at once, and compares its tools with those it had. `accept` makes these the new ones. */
+/**
+ * Verifies every configured server at once, and compares its tools with those it had. `accept`
+ * makes these the new ones.
+ */
 export async function verifyAgent(
   context: Context,
   { accept = false, ...options }: VerifyOptions & { accept?: boolean } = {},
@@ -97,31 +101,30 @@ export async function verifyAgent(
   const config = (await context.config.read()) ?? {};
   assertServerArray(config);
   const provider = options.provider ?? providerOfAgent(config);
-  const checked = await pLimit(MOST_AT_ONCE).map(
-    serversOf(config),
-    async (raw, index): Promise<[ServerReport, PatchOperation[]]> => {
-      const name = nameOf(raw) ?? `#${index}`;
-      try {
-        const entry = requireEntry(raw);
-        const verification = await verifyEntry(context, entry, {
-          ...options,
-          provider,
-          configured: [entry],
-        });
-        const baseline = await readBaseline(context, entry);
-        // A server that was written by hand gets its baseline on first sight.
-        if (accept || !baseline)
-          await context.store.commit([baselineWrite(context, entry, verification)]);
-        const drift = driftOf(entry, verification, accept ? undefined : baseline);
-        return [
-          compact({ name, ...toVerified(entry, verification), drift }),
-          mending(entry, verification, drift ?? {}),
-        ];
-      } catch (error) {
-        return [{ name, ...failureOf(context, error) }, []];
+
+  async function check(raw: unknown, index: number): Promise<[ServerReport, PatchOperation[]]> {
+    const name = nameOf(raw) ?? `#${index}`;
+    try {
+      const entry = requireEntry(raw);
+      const verification = await verifyEntry(context, entry, {
+        ...options,
+        provider,
+        configured: [entry],
+      });
+      const baseline = await readBaseline(context, entry);
+      // A server that was written by hand gets its baseline on first sight.
+      if (accept || !baseline) {
+        await context.store.commit([baselineWrite(context, entry, verification)]);
       }
-    },
-  );
+      const drift = driftOf(entry, verification, accept ? undefined : baseline);
+      const report = compact({ name, ...toVerified(entry, verification), drift });
+      return [report, mending(entry, verification, drift ?? {})];
+    } catch (error) {
+      return [{ name, ...failureOf(context, error) }, []];
+    }
+  }
+
+  const checked = await pLimit(MOST_AT_ONCE).map(serversOf(config), check);
   const patch = checked.flatMap(([, operations]) => operations);
   return { servers: checked.map(([report]) => report), ...(patch.length > 0 && { patch }) };
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { jsonDiff } from '../config/diff.js';
 import { configHash } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Uses } from '../context.js';
 import type { Sealed } from '../credentials/keyring.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
@@ -30,9 +30,16 @@ export type FullRevision = Omit<Revision, 'diff'> & { deltas: Delta[] };
 
 type Stored = Omit<FullRevision, 'changes' | 'deltas'> & {
   deltas: Sealed<Delta[]>;
-  /** Set from just before the config is swapped until just after, where the two cannot be one step. */
+  /**
+   * Set from just before the config is swapped until just after, where the two cannot be one step.
+   */
   unconfirmed?: true;
 };
+
+export type HistoryContext = Uses<'store' | 'scope' | 'agent' | 'keyring' | 'config'>;
+
+const PAGE_SIZE = 50;
+const TICKS_PER_MS = 100;
 
 const revisions = defineTable<Stored>('revision');
 /** Which agents a run wrote to. */
@@ -41,10 +48,11 @@ const runs = defineTable<{ agent: string; revision: string }>('run');
 const agentPrefix = (agent: string): string => `${sha256(agent).slice(0, 20)}/`;
 let lastTick = 0;
 
-/** Sorts by time, and within one process strictly. */
+/** An id that sorts by time. Those of one process never tie, even within a millisecond. */
 export function timeOrderedId(prefix: string): string {
-  lastTick = Math.max(lastTick + 1, Date.now() * 100);
-  return `${prefix}${lastTick.toString(36).padStart(10, '0')}${randomBytes(2).toString('hex')}`;
+  lastTick = Math.max(lastTick + 1, Date.now() * TICKS_PER_MS);
+  const time = lastTick.toString(36).padStart(10, '0');
+  return `${prefix}${time}${randomBytes(2).toString('hex')}`;
 }
 
 export interface RevisionWrites {
@@ -56,23 +64,24 @@ export interface RevisionWrites {
 }
 
 export async function revisionWrites(
-  context: Context,
+  context: Uses<'store' | 'scope' | 'agent' | 'actor' | 'keyring'>,
   { deltas, ...facts }: Omit<FullRevision, 'id' | 'at' | 'actor' | 'changes'>,
 ): Promise<RevisionWrites> {
   const { agent, actor } = context;
   const id = timeOrderedId('rev_');
   const key = agentPrefix(agent) + id;
-  // Sealed only when someone left a secret in the config, so that a user without secrets needs no key.
+  // Sealed only when someone left a secret in the config, so that a user without secrets needs no
+  // key.
   const sealed = sameJson(maskDeltas(deltas), deltas)
     ? { plain: deltas }
     : await context.keyring.seal(deltas, `revision ${id}`);
   const stored: Stored = { id, at: new Date().toISOString(), actor, ...facts, deltas: sealed };
-  const writes = (data: Stored | null): RecordWrite[] => [
-    revisions(context).write(key, data),
-    ...(facts.run
-      ? [runs(context).write(`${facts.run}/${key}`, data && { agent, revision: id })]
-      : []),
-  ];
+  function writes(data: Stored | null): RecordWrite[] {
+    const revision = revisions(context).write(key, data);
+    if (!facts.run) return [revision];
+    const link = data && { agent, revision: id };
+    return [revision, runs(context).write(`${facts.run}/${key}`, link)];
+  }
   return {
     id,
     record: () => writes(stored),
@@ -82,7 +91,7 @@ export async function revisionWrites(
 }
 
 async function toRevision(
-  context: Context,
+  context: Uses<'keyring'>,
   { unconfirmed: _, ...stored }: Stored,
 ): Promise<FullRevision> {
   const deltas = await context.keyring.open(stored.deltas, `revision ${stored.id}`);
@@ -91,8 +100,8 @@ async function toRevision(
 
 /** The agent's revisions, newest first. `before` is the id of the last one on the page before. */
 export async function listRevisions(
-  context: Context,
-  { limit = 50, before }: { limit?: number; before?: string } = {},
+  context: HistoryContext,
+  { limit = PAGE_SIZE, before }: { limit?: number; before?: string } = {},
 ): Promise<FullRevision[]> {
   const prefix = agentPrefix(context.agent);
   const page = await revisions(context).list({
@@ -104,7 +113,8 @@ export async function listRevisions(
   let nextHash = page.some(({ data }) => data.unconfirmed)
     ? configHash((await context.config.read()) ?? {})
     : '';
-  // A writer that was killed between its two steps took effect only if the config went on from its result.
+  // A revision stays unconfirmed when its writer was killed midway. It took effect only if its
+  // result is what the next revision started from, or is the current config.
   const real = page.filter(({ data }) => {
     if (data.unconfirmed && data.afterHash !== nextHash) return false;
     nextHash = data.beforeHash;
@@ -113,7 +123,10 @@ export async function listRevisions(
   return Promise.all(real.map(({ data }) => toRevision(context, data)));
 }
 
-export async function getRevision(context: Context, id: string): Promise<FullRevision | undefined> {
+export async function getRevision(
+  context: HistoryContext,
+  id: string,
+): Promise<FullRevision | undefined> {
   const stored = await revisions(context).get(agentPrefix(context.agent) + id);
   return stored && toRevision(context, stored.data);
 }

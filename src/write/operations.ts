@@ -3,7 +3,7 @@ import { eachOperation, Patching, type PatchOperation } from '../config/json-pat
 import { holdsMask, maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { indexOfServer, serverNames, serversOf } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Uses } from '../context.js';
 import { invalidInput, messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import {
   deeperThan,
@@ -19,6 +19,24 @@ import { count, MASK } from '../system/text.js';
 
 const SERVERS = '/mcpServers';
 const BY_NAME = /^\/mcpServers\/name=([^/]*)(.*)$/s;
+/** A member of `mcpServers` that is neither an index nor `-`, as if it were an object. */
+const BY_KEY = /^\/mcpServers\/(?!-$)[^/]*[^\d/][^/]*$/;
+/** A patch wraps each value in an array and an operation. */
+const PATCH_NESTING = 2;
+
+function parsePatchText(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    // The engine's message may quote the text, so only its position is used.
+    const offset = /position (\d+)/.exec(messageOf(error))?.[1];
+    const { line, column } = positionOf(text, Number(offset ?? text.length));
+    const where = offset === undefined ? '' : ` at line ${line}, column ${column}`;
+    throw new PatchbayError('invalid_json', `The operations are not valid JSON${where}.`, {
+      hint: 'Send a JSON array of operations.',
+    });
+  }
+}
 
 /** The operations of a patch that came as an array or as the JSON text of one. */
 export function parseOperations(input: unknown, limits: Limits): unknown[] {
@@ -26,40 +44,42 @@ export function parseOperations(input: unknown, limits: Limits): unknown[] {
   let operations = input;
   if (typeof input === 'string') {
     if (Buffer.byteLength(input) > limits.patchBytes) throw tooLarge();
-    try {
-      operations = JSON.parse(input);
-    } catch (error) {
-      // The engine's message may quote the text, so only its position is used.
-      const offset = /position (\d+)/.exec(messageOf(error))?.[1];
-      const { line, column } = positionOf(input, Number(offset ?? input.length));
-      const where = offset === undefined ? '' : ` at line ${line}, column ${column}`;
-      throw new PatchbayError('invalid_json', `The operations are not valid JSON${where}.`, {
-        hint: 'Send a JSON array of operations.',
-      });
-    }
+    operations = parsePatchText(input);
   }
-  if (!Array.isArray(operations))
+  if (!Array.isArray(operations)) {
     throw invalidInput(
       'The operations must be an array.',
       'For example: [{"op": "add", "path": "/mcpServers/-", "value": {...}}].',
     );
-  if (operations.length > limits.patchOperations)
+  }
+  if (operations.length > limits.patchOperations) {
     throw overLimit('The number of operations', 'patchOperations', limits);
-  if (deeperThan(operations, limits.configDepth + 2))
+  }
+  if (deeperThan(operations, limits.configDepth + PATCH_NESTING)) {
     throw overLimit('The nesting of the patch', 'configDepth', limits);
+  }
   if (operations === input && jsonBytes(operations) > limits.patchBytes) throw tooLarge();
   // A caller in this process can pass what JSON cannot hold, such as `undefined`.
   return operations === input ? JSON.parse(JSON.stringify(operations)) : operations;
 }
 
-function resolveName(pointer: string, config: AgentConfig): string {
-  const [, name, rest] = BY_NAME.exec(pointer) ?? [];
-  return name === undefined
-    ? pointer
-    : `${SERVERS}/${indexOfServer(config, fromPointer(`/${name}`)[0] ?? '')}${rest}`;
+function unescapeName(segment: string): string {
+  return fromPointer(`/${segment}`)[0] ?? '';
 }
 
-/** The plain RFC 6902 operations that one operation with our three conveniences stands for. */
+/** Turns `/mcpServers/name=NAME` at the start of a pointer into that server's index. */
+function resolveName(pointer: string, config: AgentConfig): string {
+  const [, name, rest] = BY_NAME.exec(pointer) ?? [];
+  if (name === undefined) return pointer;
+  const index = indexOfServer(config, unescapeName(name));
+  return `${SERVERS}/${index}${rest}`;
+}
+
+/**
+ * The plain RFC 6902 operations that one operation stands for. Beyond the RFC, a server can be
+ * addressed by name, adding the first server creates `mcpServers`, and adding an empty `mcpServers`
+ * keeps the existing one.
+ */
 function expand(
   operation: PatchOperation,
   config: AgentConfig,
@@ -69,7 +89,7 @@ function expand(
   const [, name, rest] = BY_NAME.exec(path) ?? [];
   if (op === 'add' && name !== undefined && !rest) {
     // As with an object's member, adding by name sets it whether or not it is there.
-    if (serverNames(config).includes(fromPointer(`/${name}`)[0] ?? '')) op = 'replace';
+    if (serverNames(config).includes(unescapeName(name))) op = 'replace';
     else path = `${SERVERS}/-`;
   }
   const from =
@@ -77,12 +97,12 @@ function expand(
       ? { from: resolveName(String(own(operation, 'from')), config) }
       : {};
   const resolved = { ...operation, op, path: resolveName(path, config), ...from } as PatchOperation;
-  const [, key] = /^\/mcpServers\/(?!-$)([^/]*[^\d/][^/]*)$/.exec(resolved.path) ?? [];
-  if (key !== undefined) {
+  if (BY_KEY.test(resolved.path)) {
     throw refuse(
       'path_not_found',
       path,
-      `mcpServers is an array. Append at ${SERVERS}/-, or address a server as ${SERVERS}/name=NAME.`,
+      `mcpServers is an array. Append at ${SERVERS}/-, ` +
+        `or address a server as ${SERVERS}/name=NAME.`,
     );
   }
   const present = serversOf(config).length;
@@ -92,7 +112,9 @@ function expand(
     Array.isArray(config.mcpServers) &&
     sameJson(resolved.value, [])
   ) {
-    const message = `mcpServers exists, so "add" kept it and its ${count(present, 'server')}. To clear it, use "replace".`;
+    const message =
+      `mcpServers exists, so "add" kept it and its ${count(present, 'server')}. ` +
+      'To clear it, use "replace".';
     warnings.push({ code: 'kept_array', path, message });
     return [];
   }
@@ -119,6 +141,7 @@ function holdsProtoKey(value: unknown): boolean {
   );
 }
 
+/** Keeps a model within the writable paths, and from writing a mask or getting at a secret. */
 function checkModelOperation(
   operation: PatchOperation,
   masked: unknown,
@@ -141,7 +164,8 @@ function checkModelOperation(
     throw refuse(
       'masked_value',
       path,
-      `${MASK} stands for a secret and cannot be written or tested. Patch only the fields that change.`,
+      `${MASK} stands for a secret and cannot be written or tested. ` +
+        'Patch only the fields that change.',
     );
   }
   const isEntry = (pointer: string): boolean => /^\/mcpServers\/[^/]+$/.test(pointer);
@@ -156,10 +180,14 @@ function checkModelOperation(
   }
 }
 
-/** Whether everything that was masked in `shadow` is still masked, as it would not be after renaming its flag. */
+/**
+ * Whether everything that was masked in `shadow` is still masked, as it would not be after renaming
+ * its flag.
+ */
 function staysMasked(shadow: unknown, masked: unknown): boolean {
-  if (typeof shadow === 'string')
+  if (typeof shadow === 'string') {
     return !shadow.includes(MASK) || sameJson(maskSecrets(shadow), masked) || masked === MASK;
+  }
   return (
     typeof shadow !== 'object' ||
     shadow === null ||
@@ -169,7 +197,7 @@ function staysMasked(shadow: unknown, masked: unknown): boolean {
 
 /** What `patch_config`'s operations make of a config. */
 export function applyOperations(
-  context: Context,
+  context: Uses<'limits' | 'trust' | 'writablePaths'>,
   before: AgentConfig,
   operations: unknown[],
   warnings: Warning[],
@@ -179,14 +207,16 @@ export function applyOperations(
   // A model's operations run on the masked config first, so that no outcome can depend on a secret.
   const shadow = trust.model ? new Patching(maskSecrets(before), limits) : undefined;
   eachOperation(operations, limits, (given) => {
-    if (holdsProtoKey(own(given, 'value')))
+    if (holdsProtoKey(own(given, 'value'))) {
       throw refuse('forbidden_key', given.path, '__proto__ is not allowed.');
+    }
     for (const operation of expand(given, real.document as AgentConfig, warnings)) {
       if (shadow) checkModelOperation(operation, shadow.document, writablePaths);
       shadow?.apply(operation);
       real.apply(operation);
-      if (!isObject(real.document))
+      if (!isObject(real.document)) {
         throw refuse('invalid_value', '', 'A config must be an object.');
+      }
     }
   });
   if (shadow && !staysMasked(shadow.document, maskSecrets(real.document))) {

@@ -4,26 +4,48 @@ import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import { revert } from './delta.js';
-import type { FullRevision } from './history.js';
+import type { FullRevision, HistoryContext } from './history.js';
 import { getRevision, listRevisions } from './history.js';
 import type { WriteResult } from './result.js';
 import { type WriteOptions, writeConfig } from './write.js';
 
-/** The newest write that is no undo and has not been undone, so that undoing twice goes back two steps. */
-async function lastStanding(context: Context): Promise<FullRevision | undefined> {
+/**
+ * The newest write that is no undo and has not been undone, so that undoing twice goes back two
+ * steps.
+ */
+async function lastStanding(context: HistoryContext): Promise<FullRevision | undefined> {
   const undone = new Set<string>();
-  for (
-    let page = await listRevisions(context);
-    page.length > 0;
-    page = await listRevisions(context, { before: page.at(-1)?.id })
-  ) {
+  let page = await listRevisions(context);
+  while (page.length > 0) {
     for (const revision of page) {
       if (undone.has(revision.id)) continue;
       if (!revision.undoes) return revision;
       for (const id of revision.undoes.split(' ')) undone.add(id);
     }
+    page = await listRevisions(context, { before: page.at(-1)?.id });
   }
   return undefined;
+}
+
+/** The revisions with these ids, newest first, or without ids the last write that still stands. */
+async function revisionsToUndo(
+  context: HistoryContext,
+  ids: readonly string[],
+): Promise<FullRevision[]> {
+  const unknown = (message: string): Error =>
+    new PatchbayError('unknown_revision', message, { hint: 'Its history lists the revisions.' });
+  if (ids.length === 0) {
+    const last = await lastStanding(context);
+    if (!last) throw unknown('There is nothing to undo.');
+    return [last];
+  }
+  const newestFirst = ids.toSorted().reverse();
+  const found = await Promise.all(newestFirst.map((id) => getRevision(context, id)));
+  const revisions = found.filter((revision) => revision !== undefined);
+  if (revisions.length < found.length) {
+    throw unknown(`This agent has no revision ${ids.map(quote).join(', ')}.`);
+  }
+  return revisions;
 }
 
 /** Reverts these revisions, or else the last write, as one new write under the same rules. */
@@ -32,28 +54,13 @@ export async function undo(
   ids: readonly string[],
   options: WriteOptions = {},
 ): Promise<WriteResult> {
-  const found = await Promise.all(
-    ids.length > 0
-      ? ids
-          .toSorted()
-          .reverse()
-          .map((id) => getRevision(context, id))
-      : [lastStanding(context)],
-  );
-  const revisions = found.filter((revision) => revision !== undefined);
-  if (revisions.length < found.length) {
-    const message =
-      ids.length > 0
-        ? `This agent has no revision ${ids.map(quote).join(', ')}.`
-        : 'There is nothing to undo.';
-    throw new PatchbayError('unknown_revision', message, {
-      hint: 'Its history lists the revisions.',
-    });
-  }
+  const revisions = await revisionsToUndo(context, ids);
   const undoes = revisions.map(({ id }) => id).join(' ');
   function edit(before: AgentConfig, warnings: Warning[]): AgentConfig {
     for (const { run } of revisions.filter((revision) => revision.run)) {
-      const message = `This write was part of the migration run ${run}, which still counts as applied here and will not be repeated.`;
+      const message =
+        `This write was part of the migration run ${run}, ` +
+        'which still counts as applied here and will not be repeated.';
       warnings.push({ code: 'still_recorded', message });
     }
     return revisions.reduce((config, { deltas }) => revert(config, deltas), before);

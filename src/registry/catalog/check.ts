@@ -24,17 +24,22 @@ async function checkListing(context: ConnectContext, listing: Listing): Promise<
       ? report(false, 'It lists its tools without a login.')
       : report(true, `It lists ${found.tools.length} tools.`);
   } catch (error) {
-    if (!(error instanceof PatchbayError) || error.code !== 'auth_required')
+    if (!(error instanceof PatchbayError) || error.code !== 'auth_required') {
       return report(false, messageOf(error));
+    }
     const offersOAuth = isOAuthType(error.details.credentialType ?? '');
     if (!credentialType) return report(false, 'It wants a login, and is listed as open.');
-    if (isOAuthType(credentialType) && !offersOAuth)
+    if (isOAuthType(credentialType) && !offersOAuth) {
       return report(false, 'It is listed with OAuth, and offers none.');
+    }
     return report(true, 'It wants a login, as listed.');
   }
 }
 
-/** Contacts each hosted server, without a credential, and compares what it does with what its listing says. */
+/**
+ * Contacts each hosted server, without a credential, and compares what it does with what its
+ * listing says.
+ */
 export function checkCatalog(
   context: ConnectContext,
   listings: readonly Listing[],
