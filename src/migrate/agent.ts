@@ -3,7 +3,7 @@ import { diffPatch, type PatchOperation } from '../config/json-patch.js';
 import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig, Fault } from '../config/schema.js';
 import { assertServerArray, configHash } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Context, Uses } from '../context.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { sameJson } from '../system/json.js';
 import { type WriteOptions, writeConfig } from '../write/write.js';
@@ -24,9 +24,11 @@ export interface AgentOutcome<Code extends string = string> {
 
 const LOGIN_CODES = ['auth_required', 'auth_rejected', 'credential_not_allowed'];
 
-/** The ids of the migrations that this agent has had. Settles a write that was cut off by a kill. */
+/**
+ * The ids of the migrations that this agent has had. Settles a write that was cut off by a kill.
+ */
 async function appliedTo(
-  { config }: Context,
+  { config }: Uses<'config'>,
   ledger: Ledger,
   dryRun: boolean | undefined,
 ): Promise<Set<string>> {
@@ -38,16 +40,19 @@ async function appliedTo(
   const hash = configHash((await config.read()) ?? {});
   if (hash === last.before) return applied;
   if (hash !== last.after) {
-    throw new PatchbayError(
-      'unsettled',
-      `The run ${last.run} was cut off here, and the config has been edited since.`,
-      {
-        hint: `If it has ${last.migrations.join(', ')}, change "started" to "applied" in its last ledger entry. If not, delete that entry.`,
-      },
-    );
+    const message = `The run ${last.run} was cut off here, and the config has been edited since.`;
+    const hint =
+      `If it has ${last.migrations.join(', ')}, change "started" to "applied" ` +
+      'in its last ledger entry. If not, delete that entry.';
+    throw new PatchbayError('unsettled', message, { hint });
   }
   if (!dryRun) await ledger.add({ state: 'applied', run: last.run, migrations: last.migrations });
   return new Set([...applied, ...last.migrations]);
+}
+
+/** The report of an earlier run may lie among the agents' files, and must be left alone. */
+function isRunReport({ run, counts }: AgentConfig): boolean {
+  return /^run_/.test(String(run)) && Boolean(counts);
 }
 
 /** Applies all that is pending for one agent as one write. */
@@ -70,17 +75,12 @@ export async function migrateAgent(
     assertServerArray(before);
     original = before;
     migrations = [];
-    if (/^run_/.test(String(before.run)) && before.counts) return before; // The report of an earlier run.
+    if (isRunReport(before)) return before;
     let config = before;
     for (const migration of pending) {
       const next = await runUp(migration, config).catch((cause) => {
-        throw new PatchbayError(
-          'migration_failed',
-          `The migration ${migration.id} failed: ${explain(cause)}`,
-          {
-            cause,
-          },
-        );
+        const message = `The migration ${migration.id} failed: ${explain(cause)}`;
+        throw new PatchbayError('migration_failed', message, { cause });
       });
       if (!sameJson(next, config)) migrations.push(migration.id);
       config = next;
@@ -104,8 +104,9 @@ export async function migrateAgent(
   });
   if (!result.ok) {
     // Without this, an edit by hand before the next run would leave the started entry in doubt.
-    if (started && configHash((await context.config.read()) ?? {}) === configHash(original))
+    if (started && configHash((await context.config.read()) ?? {}) === configHash(original)) {
       await ledger.add({ state: 'applied', run, migrations: [] });
+    }
     const needsLogin = result.errors.every(({ code }) => LOGIN_CODES.includes(code));
     return { status: needsLogin ? 'needs_login' : 'failed', migrations, errors: result.errors };
   }

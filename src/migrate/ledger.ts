@@ -10,8 +10,8 @@ import { fileFailure, readIfPresent, syncFolder } from '../system/files.js';
 import { fingerprint, own, parseJsonOr } from '../system/json.js';
 
 /**
- * `started` is on disk before the config is swapped and `applied` follows it, so after a kill the hashes tell whether
- * the swap happened. `undone` takes back a run.
+ * `started` is on disk before the config is swapped and `applied` follows it, so after a kill the
+ * hashes tell whether the swap happened. `undone` takes back a run.
  */
 export type LedgerEntry = { run: string } & (
   | { state: 'started'; migrations: string[]; before: string; after: string }
@@ -22,7 +22,10 @@ export type LedgerEntry = { run: string } & (
 /** What has been done to one agent. */
 export interface Ledger {
   entries: readonly LedgerEntry[];
-  /** Resolves once a `started` entry is durable. Others are written soon, and by `flush` at the latest. */
+  /**
+   * Resolves once a `started` entry is durable. Others are written soon, and by `flush` at the
+   * latest.
+   */
   add(entry: LedgerEntry): Promise<void>;
 }
 
@@ -37,36 +40,51 @@ function withEntry(entries: readonly LedgerEntry[], entry: LedgerEntry): LedgerE
   return [...entries.filter(({ state }) => state !== 'started'), entry];
 }
 
-/** One line for each entry, for all the agents of a folder. Lines are only ever appended, so git can merge them. */
-async function openFolderLedger(file: string) {
-  const bytes = await readIfPresent(file);
-  const lines = bytes ? decodeText(bytes, file).text.split(/\r\n?|\n/) : [];
-  const last = lines.at(-1) ?? '';
-  // A kill can cut the last line short. Its write had not begun.
-  const torn = last.trim() !== '' && parseJsonOr(last) === undefined;
+function parseLine(
+  line: string,
+  number: number,
+  file: string,
+): { agent: string; entry: LedgerEntry } {
+  const value = parseJsonOr(line);
+  if (own(value, 'format') !== FORMAT || typeof own(value, 'agent') !== 'string') {
+    const isNewer = Number(own(value, 'format')) > FORMAT;
+    const hint = isNewer
+      ? 'Upgrade mcp-patchbay.'
+      : 'After a merge conflict, keep the lines of both sides.';
+    const message = `Line ${number} of ${file} is not a ledger entry of this release.`;
+    throw new PatchbayError('unreadable_file', message, { hint });
+  }
+  const { format: _, agent, ...entry } = value as LedgerEntry & { format: number; agent: string };
+  return { agent, entry };
+}
+
+function entriesByAgent(lines: string[], file: string): Map<string, readonly LedgerEntry[]> {
   const agents = new Map<string, readonly LedgerEntry[]>();
-  // Thousands of agents share a few histories.
+  // Thousands of agents have the same few histories, so each history is kept in memory once.
   const shared = new Map<string, LedgerEntry[]>();
-  for (const [index, line] of (torn ? lines.slice(0, -1) : lines).entries()) {
+  for (const [index, line] of lines.entries()) {
     if (!line.trim()) continue;
-    const value = parseJsonOr(line);
-    if (own(value, 'format') !== FORMAT || typeof own(value, 'agent') !== 'string') {
-      const hint =
-        Number(own(value, 'format')) > FORMAT
-          ? 'Upgrade mcp-patchbay.'
-          : 'After a merge conflict, keep the lines of both sides.';
-      throw new PatchbayError(
-        'unreadable_file',
-        `Line ${index + 1} of ${file} is not a ledger entry of this release.`,
-        { hint },
-      );
-    }
-    const { format: _, agent, ...entry } = value as LedgerEntry & { format: number; agent: string };
+    const { agent, entry } = parseLine(line, index + 1, file);
     const entries = withEntry(agents.get(agent) ?? [], entry);
     const key = JSON.stringify(entries);
     if (!shared.has(key)) shared.set(key, entries);
     agents.set(agent, shared.get(key) ?? entries);
   }
+  return agents;
+}
+
+/**
+ * One line for each entry, for all the agents of a folder. Lines are only ever appended, so git can
+ * merge them.
+ */
+async function openFolderLedger(file: string) {
+  const bytes = await readIfPresent(file);
+  const lines = bytes ? decodeText(bytes, file).text.split(/\r\n?|\n/) : [];
+  const last = lines.at(-1) ?? '';
+  // A kill can cut the last line short. Dropping it is safe, since a config is swapped only after
+  // its `started` line is whole on disk.
+  const torn = last.trim() !== '' && parseJsonOr(last) === undefined;
+  const agents = entriesByAgent(torn ? lines.slice(0, -1) : lines, file);
 
   let waiting = '';
   let writing: Promise<void> = Promise.resolve();
@@ -89,7 +107,7 @@ async function openFolderLedger(file: string) {
     if (untouched) await syncFolder(dirname(file));
     untouched = false;
   }
-  /** All that is added while one write is under way shares the next, and so one wait for the disk. */
+  /** Entries added during one write all go into the next, so they wait for the disk once. */
   function flush(): Promise<void> {
     next ??= writing
       .catch(ignore)
@@ -123,11 +141,12 @@ export function openLedgers(where: Scoped): {
         folders.set(file, ledger);
         return (await ledger).of(basename(config.id));
       }
-      if (!config.id)
+      if (!config.id) {
         throw invalidInput(
           'This config has no id.',
           'Give it one, so that the ledger can tell it from others.',
         );
+      }
       const id = fingerprint(config.id);
       const entries = (await stored(where).get(id))?.data ?? [];
       let held = entries;

@@ -19,7 +19,10 @@ export interface MigrationRunOptions {
   /** Writes nothing, and gives each agent's diff. */
   dryRun?: boolean;
   noVerify?: boolean;
-  /** Lets a credential's binding follow its server to another origin. Within its origin it always does. */
+  /**
+   * Lets a credential's binding follow its server to another origin. Within its origin it always
+   * does.
+   */
   moveCredentials?: boolean;
   /** Stops the run once this many agents have failed or need a login. */
   maxFailures?: number;
@@ -59,15 +62,17 @@ export async function runMigrations(
 ): Promise<MigrationReport> {
   const ids = migrations.map((migration) => defineMigration(migration).id);
   const twice = ids.find((id, i) => ids.indexOf(id) < i);
-  if (twice)
+  if (twice) {
     throw invalidInput(`Two migrations have the id ${quote(twice)}.`, 'Give each its own.');
+  }
 
   const run = timeOrderedId('run_');
   const counts = { migrated: 0, pending: 0, unchanged: 0, needs_login: 0, failed: 0 };
   const report: MigrationReport = { ok: true, run, counts, stopped: false, agents: [] };
   const ledgers = openLedgers(base);
-  // A tenant can waive nothing.
-  const moving = moveCredentials ? 'anywhere' : base.trust.waivesRules ? 'origin' : undefined;
+  // Unasked, a credential follows its server within an origin, but not for a tenant.
+  const byDefault = base.trust.waivesRules ? 'origin' : undefined;
+  const moving = moveCredentials ? 'anywhere' : byDefault;
   const options = {
     run,
     dryRun,
@@ -95,7 +100,8 @@ export async function runMigrations(
   async function migrateAll(): Promise<void> {
     const running = new Set<Promise<void>>();
     const seen = new Set<string | undefined>();
-    // No more agents are under way than may still fail, so that a run which goes wrong stops at exactly its limit.
+    // No more agents are under way than may still fail, so that a run which goes wrong stops at
+    // exactly its limit.
     const room = (): number =>
       Math.min(MOST_AT_ONCE, maxFailures - counts.failed - counts.needs_login);
     try {

@@ -29,7 +29,10 @@ async function filesAt(target: string, except: readonly string[]): Promise<strin
   });
 }
 
-/** Each config in turn, opened only when it is reached. `except` are paths that hold no agents, such as the migrations. */
+/**
+ * Each config in turn, opened only when it is reached. `except` are paths that hold no agents, such
+ * as the migrations.
+ */
 export async function* configsOf(
   targets: Iterable<Target> | AsyncIterable<Target>,
   limits: Limits,
@@ -42,9 +45,11 @@ export async function* configsOf(
   }
   for await (const target of targets) {
     if (typeof target !== 'string') yield target;
-    else
-      for (const file of listed.get(target) ?? (await filesAt(target, except)))
+    else {
+      for (const file of listed.get(target) ?? (await filesAt(target, except))) {
         yield configFile(relative('.', file), { limits });
+      }
+    }
   }
 }
 

@@ -21,7 +21,10 @@ export interface UndoneAgent {
   errors?: Fault[];
 }
 
-/** Reverts a run's write to each agent that has not been edited there since. Its migrations are then pending again. */
+/**
+ * Reverts a run's write to each agent that has not been edited there since. Its migrations are then
+ * pending again.
+ */
 export function undoRun(base: Context, run: string, options: WriteOptions): Promise<UndoneAgent[]> {
   const ledgers = openLedgers(base);
   async function undoOne(agent: string, revision: string): Promise<UndoneAgent> {
@@ -30,8 +33,9 @@ export function undoRun(base: Context, run: string, options: WriteOptions): Prom
     try {
       const ledger = await ledgers.of(config);
       // An undo that was cut off can be run again.
-      if (!ledger.entries.some((entry) => entry.run === run))
+      if (!ledger.entries.some((entry) => entry.run === run)) {
         return { agent: labelOf(config), ok: true, already: true };
+      }
       // Its write may have been undone by itself, which leaves only the ledger to change.
       const [latest] = await listRevisions(context, { limit: 1 });
       const result =
@@ -49,8 +53,9 @@ export function undoRun(base: Context, run: string, options: WriteOptions): Prom
 
   return exclusively(base, 'migrate', async () => {
     const agents: UndoneAgent[] = [];
-    for await (const { agent, revision } of revisionsOfRun(base, run))
+    for await (const { agent, revision } of revisionsOfRun(base, run)) {
       agents.push(await undoOne(agent, revision));
+    }
     if (agents.length > 0) return agents;
     throw new PatchbayError(
       'unknown_revision',
