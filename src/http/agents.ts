@@ -50,7 +50,10 @@ export function agentsInStore(store: Store): Agents {
   };
 }
 
-/** One file for each agent. The default scope has the folder itself, and each tenant a hidden folder in it. */
+/**
+ * One file for each agent. The default scope has the folder itself, and each tenant a hidden folder
+ * in it.
+ */
 export function agentsInFolder(path: string, limits: Limits): Agents {
   const root = resolve(path);
   const folderOf = (scope: string): string =>
@@ -84,11 +87,13 @@ export function agentsInFolder(path: string, limits: Limits): Agents {
         if (
           baseHash === configHash({}) &&
           (await updateFile(file.id, (held) => (held ? undefined : Buffer.from(text))))
-        )
+        ) {
           return true;
+        }
         const { after } = await file.preview(next);
-        if (longIntegers(source).every((integer) => after.includes(integer)))
+        if (longIntegers(source).every((integer) => after.includes(integer))) {
           return file.compareAndSwap(baseHash, next);
+        }
         throw new PatchbayError(
           'cannot_edit',
           'A new integer beyond 2^53 would be rounded in this file.',

@@ -48,17 +48,19 @@ export function handlerOf(
   return async (c) => {
     const caller = await callers.identify(c.req.raw, c.req.header('authorization'));
     c.set('scope', caller.scope);
-    if (caller.toolsOnly && !route.forModels)
+    if (caller.toolsOnly && !route.forModels) {
       throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
+    }
 
     // A request takes one place when it first verifies, however many servers it goes on to.
     let place: 'held' | PatchbayError | undefined;
     function admit(): void {
       if (!place && free.verifications > 0) free.verifications--;
-      else if (!place)
+      else if (!place) {
         place = new PatchbayError('busy', 'Too many verifications are running.', {
           hint: 'Try again shortly.',
         });
+      }
       place ??= 'held';
       if (place !== 'held') throw place;
     }
@@ -79,13 +81,15 @@ export function handlerOf(
       });
       if (place instanceof PatchbayError) throw place;
       if (result instanceof Response) return result;
-      // A tool turns every failure into a result, but an outage is ours, and the caller should retry.
+      // A tool turns every failure into a result, but an outage is ours, and the caller should
+      // retry.
       const failure = own(own(result, 'errors'), 0) ?? result;
-      if (own(failure, 'code') === 'store_error')
+      if (own(failure, 'code') === 'store_error') {
         throw new PatchbayError(
           'store_error',
           String(own(failure, 'error') ?? own(failure, 'message')),
         );
+      }
       return json(result);
     } finally {
       if (place === 'held') free.verifications++;

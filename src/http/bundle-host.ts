@@ -8,7 +8,10 @@ import { json, problemOf } from './problem.js';
 
 const MAX_BODY_BYTES = 1024 * 1024;
 
-/** Streamable HTTP for these tools, in both eras and without sessions. The caller has checked the token. */
+/**
+ * Streamable HTTP for these tools, in both eras and without sessions. The caller has checked the
+ * token.
+ */
 export function mcpEndpoint(hosted: Hosted): (request: Request) => Promise<Response> {
   return createMcpHandler(({ era }) => createToolServer(hosted, era), {
     maxRequestBodySize: MAX_BODY_BYTES,

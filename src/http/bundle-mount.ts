@@ -17,7 +17,7 @@ interface Grant {
   credential: string;
 }
 
-/** By the hash of a token, since a request brings nothing else. */
+/** Grants by the hash of their token, since the token is all that a request carries. */
 const grants = defineTable<Grant>('bundle-token');
 /** The credential that search offers for a bundle's URL. */
 const offered = defineTable<string>('bundle-credential');
@@ -81,12 +81,16 @@ export async function holderOf(
   const grant = (await grants({ store, scope: SYSTEM_SCOPE }).get(sha256(token)))?.data;
   if (grant?.bundle !== bundle) throw unauthorized();
   const context = contextOf(grant);
-  if ((await context.credentials.get(grant.credential))?.secret.token !== token)
+  if ((await context.credentials.get(grant.credential))?.secret.token !== token) {
     throw unauthorized();
+  }
   return context;
 }
 
-/** The bundle with the scope's own tasks and secrets: those of its environment credential for that bundle. */
+/**
+ * The bundle with the scope's own tasks and secrets: those of its environment credential for that
+ * bundle.
+ */
 export async function hostedFor(context: Context, bundle: string): Promise<Hosted> {
   const { name, tools } = await context.bundles.get(bundle);
   const id = await loneCredential(context, { bundle }, ENVIRONMENT);

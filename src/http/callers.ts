@@ -17,9 +17,14 @@ export interface Identity {
 export interface CallerOptions {
   /** The operator's token. */
   token?: string;
-  /** A token for a model, in the default scope, which opens only the `tools/` routes and the skill. */
+  /**
+   * A token for a model, in the default scope, which opens only the `tools/` routes and the skill.
+   */
   toolsToken?: string;
-  /** Tells whose request this is, as a scope or more. That caller has a tenant's trust. Nothing gives a 401. */
+  /**
+   * Tells whose request this is, as a scope or more. That caller has a tenant's trust. Nothing
+   * gives a 401.
+   */
   authenticate?(
     request: Request,
   ): Promise<Identity | string | null | undefined> | Identity | string | null | undefined;
@@ -51,7 +56,8 @@ export function createCallers(core: Core, options: CallerOptions, publicUrl: str
       { scope, actor, config, credentials: options.credentials?.(scope) },
       tenant ? TENANT : OPERATOR,
     );
-    // The Host header is the caller's to choose, so without a public URL we do not know where our bundles are.
+    // The Host header is the caller's to choose, so without a public URL we do not know where our
+    // bundles are.
     if (!publicUrl) return context;
     context.requestUrl ??= (id) => `${publicUrl}/#/requests/${id}`;
     context.network.ownPrefix = `${publicUrl}/bundles/`;

@@ -10,11 +10,16 @@ import { quote } from '../system/text.js';
 export interface GateOptions {
   /** Where browsers and other services reach this server. */
   publicUrl?: string;
-  /** Names by which it may be reached, besides localhost, IP addresses and that of `publicUrl`. `*` allows any. */
+  /**
+   * Names by which it may be reached, besides localhost, IP addresses and that of `publicUrl`. `*`
+   * allows any.
+   */
   hostnames?: readonly string[];
   /** The origins whose pages may call it. Default: none. */
   corsOrigins?: readonly string[];
 }
+
+const PREFLIGHT_CACHE_SECONDS = 600;
 
 export function originOf(url: string): string {
   const parsed = parseHttpUrl(url);
@@ -25,7 +30,7 @@ export function originOf(url: string): string {
   );
 }
 
-/** The origins that we take for our own or for friends. */
+/** The origins whose pages may call this server: its public one, and those allowed for CORS. */
 export function trustedOrigins({ publicUrl, corsOrigins = [] }: GateOptions): string[] {
   return [...corsOrigins, ...(publicUrl ? [publicUrl] : [])].map(originOf);
 }
@@ -42,7 +47,7 @@ export function gate(options: GateOptions): MiddlewareHandler {
     ? cors({
         origin: options.corsOrigins.map(originOf),
         exposeHeaders: ['ETag', 'Retry-After'],
-        maxAge: 600,
+        maxAge: PREFLIGHT_CACHE_SECONDS,
       })
     : undefined;
 

@@ -48,8 +48,9 @@ export interface Handler {
  */
 export function createHandler(options: HandlerOptions): Handler {
   const { log, agentsDir, authenticate, maxVerifications = 32 } = options;
-  if (!options.token && !options.toolsToken && !authenticate)
+  if (!options.token && !options.toolsToken && !authenticate) {
     throw invalidInput('createHandler needs a token or authenticate.');
+  }
   const returnOrigins = trustedOrigins(options);
   const basePath = (options.basePath ?? '').replace(/\/$/, '');
   const publicUrl = options.publicUrl && showUrl(options.publicUrl).replace(/\/$/, '');
@@ -75,8 +76,9 @@ export function createHandler(options: HandlerOptions): Handler {
     const caller = token.startsWith('pbb_')
       ? undefined
       : await api.callers.identify(c.req.raw, authorization);
-    if (caller?.toolsOnly)
+    if (caller?.toolsOnly) {
       throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
+    }
     const context = caller
       ? api.callers.contextOf(caller)
       : await holderOf(core.store, token, name, api.callers.contextOf);
@@ -118,15 +120,17 @@ export function createHandler(options: HandlerOptions): Handler {
   app.use(
     gate({ ...options, hostnames: options.hostnames ?? (authenticate && !publicUrl ? ['*'] : []) }),
   );
-  for (const route of ROUTES)
+  for (const route of ROUTES) {
     app.on(route.method, `/v1${route.path.replace(/\{(\w+)\}/g, ':$1')}`, handlerOf(route, api));
+  }
   app.get('/v1/oauth/callback', (c) => oauthCallback(api, c.req.url));
   app.all('/bundles/:name/mcp', bundleEndpoint);
   app.get('/openapi.json', async () => json(await document()));
   // The console's links are relative, so its own address has to end in a slash.
   if (basePath) app.get('/', (c) => c.redirect(`${basePath}/`));
-  for (const [path, file] of Object.entries(CONSOLE_FILES))
+  for (const [path, file] of Object.entries(CONSOLE_FILES)) {
     app.get(`/${path}`, () => consoleFile(file));
+  }
   app.notFound((c) =>
     c.req.path === `${basePath}/`
       ? consoleFile(CONSOLE_FILES[''])

@@ -29,6 +29,9 @@ const STATUSES = {
   store_error: 503,
 };
 
+/** The status for every code that is not listed above. */
+const UNPROCESSABLE = 422;
+
 export function json(value: unknown, status = 200, headers?: Record<string, string>): Response {
   return new Response(JSON.stringify(value), {
     status,
@@ -44,12 +47,15 @@ function problem(status: number, code: string, detail: string | undefined, more:
   });
 }
 
-/** Any error as `application/problem+json`. One that we did not foresee says nothing of our insides. */
+/**
+ * Any error as `application/problem+json`. One that we did not foresee says nothing of our insides.
+ */
 export function problemOf(error: unknown): Response {
-  if (!(error instanceof PatchbayError))
+  if (!(error instanceof PatchbayError)) {
     return problem(500, 'internal_error', "Something failed. The server's log says what.", {});
+  }
   const { hint, requestId, credentialType } = error.details;
-  const status = (own(STATUSES, error.code) as number | undefined) ?? 422;
+  const status = (own(STATUSES, error.code) as number | undefined) ?? UNPROCESSABLE;
   return problem(status, error.code, maskSecrets(error.message), {
     hint,
     requestId,
@@ -61,8 +67,9 @@ export function problemOf(error: unknown): Response {
 export function refusalOf(result: Refused): Response {
   const { code = 'invalid_input', message } = result.errors[0] ?? {};
   const known = own(STATUSES, code) as number | undefined;
-  // While a rule is checked, "unknown" and "too large" are about the config or a server, and not about the route.
-  const aboutRequest =
-    result.stage === 'parse' || result.stage === 'stale' || code === 'busy' || (known ?? 0) >= 500;
-  return problem((aboutRequest && known) || 422, code, message, result);
+  // In the later stages, codes such as "unknown" and "too large" describe the config or a
+  // server. A 404 or 413 would wrongly blame the request.
+  const aboutRequest = result.stage === 'parse' || result.stage === 'stale' || code === 'busy';
+  const keepsStatus = known !== undefined && (aboutRequest || known >= 500);
+  return problem(keepsStatus ? known : UNPROCESSABLE, code, message, result);
 }

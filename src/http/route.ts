@@ -72,9 +72,11 @@ export async function readBody(
 
 export function parseBody(text: string, limits: Limits): unknown {
   const value = parseJsonOr(text);
-  if (value === undefined && text.trim())
+  if (value === undefined && text.trim()) {
     throw new PatchbayError('invalid_json', 'The body is not valid JSON.');
-  if (deeperThan(value, limits.configDepth + 3))
+  }
+  if (deeperThan(value, limits.configDepth + 3)) {
     throw overLimit('The nesting of the body', 'configDepth', limits);
+  }
   return value;
 }

@@ -1,4 +1,5 @@
-// The shapes of the API's replies, for the OpenAPI document. A test checks real replies against them.
+// The shapes of the API's replies, for the OpenAPI document. A test checks real replies against
+// them.
 import * as z from 'zod';
 
 const texts = z.array(z.string());

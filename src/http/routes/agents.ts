@@ -100,7 +100,8 @@ export const agentRoutes = [
     method: 'post',
     path: '/agents/{id}/verify',
     summary:
-      'Verify every server of an agent, and report drift. `accept` takes the present tools as known',
+      'Verify every server of an agent, and report drift. ' +
+      '`accept` takes the present tools as known',
     body: z.object({ accept: z.boolean().optional() }).optional(),
     responses: { 200: shapes.agentReport },
     async handle(call) {

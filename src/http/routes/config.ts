@@ -71,8 +71,9 @@ export async function answerWrite(
   status = 200,
 ): Promise<Response> {
   if (!result.ok) return refusalOf(result);
-  if (result.dryRun)
+  if (result.dryRun) {
     return json({ ...result, diff: await previewDiff(context.config, result.config) });
+  }
   return json(result, status, { etag: `"${result.configHash}"` });
 }
 
@@ -119,7 +120,8 @@ export const configRoutes = [
           hint: 'Replace it with If-Match.',
         });
       }
-      // Two integers beyond 2^53 may parse to one number, so such a body is written even if it seems unchanged.
+      // Two integers beyond 2^53 may parse to one number, so such a body is written even if it
+      // seems unchanged.
       const creation = creating
         ? { baseHash: configHash({}), always: true }
         : { always: longIntegers(call.text).length > 0 };

@@ -71,7 +71,8 @@ export const credentialRoutes = [
     method: 'post',
     path: '/requests/{id}/answer',
     summary:
-      'Answer a request: with a secret or a credentialId, with values, with approved, or with skipped',
+      'Answer a request: with a secret or a credentialId, ' +
+      'with values, with approved, or with skipped',
     body: z.object({
       secret: secret.optional(),
       credentialId: text,
