@@ -16,20 +16,20 @@ import { defineBuilderTool, publishedAs } from './define.js';
 import { recentServers } from './recent.js';
 import { toPending } from './results.js';
 
-/** A model words its purpose anew each time, and it is still the same call. For another proposed server it is not. */
+/**
+ * What tells one call from another. The purpose is left out, since a model rewords it on each
+ * retry. The proposed server counts, so that an answer for one is not taken for another.
+ */
 const callOf = (need: CredentialNeed, proposedUrl?: string): unknown => [
   'credential',
   { ...need, purpose: undefined },
   proposedUrl,
 ];
 
-/** The answer to this call from when another server, or none, was the latest. */
+/** An answer to this call that was given while another server, or none, was proposed. */
 async function earlierReply(context: Context, need: CredentialNeed): Promise<Reply | undefined> {
-  const urls = need.url
-    ? []
-    : (await recentServers(context)).flatMap(({ binding }) =>
-        'url' in binding ? binding.url : [],
-      );
+  const recent = need.url ? [] : await recentServers(context);
+  const urls = recent.flatMap(({ binding }) => ('url' in binding ? binding.url : []));
   for (const url of new Set([undefined, ...urls])) {
     const reply = await takeReply(context, callOf(need, url));
     if (reply) return reply;
@@ -56,7 +56,8 @@ async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> 
 export const askCredential = defineBuilderTool({
   name: 'ask_credential',
   description:
-    'Ask the person for a credential. You get its id and never the secret. Never ask for a secret in chat.',
+    'Ask the person for a credential. You get its id and never the secret. ' +
+    'Never ask for a secret in chat.',
   input: {
     credentialType: z.string().describe('As the search result or verify names it'),
     url: z.string().optional().describe("The server's URL, to which the credential is bound"),

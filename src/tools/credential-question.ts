@@ -1,5 +1,5 @@
 import { requireEntry, validEntries } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Context, Uses } from '../context.js';
 import {
   bindingOf,
   isBound,
@@ -18,6 +18,8 @@ import { cleanText, quote } from '../system/text.js';
 import { toCandidate } from './candidate.js';
 import { recentServers, type Seen } from './recent.js';
 
+const PURPOSE_CHARS = 300;
+
 export interface CredentialNeed {
   type: string;
   url?: string;
@@ -27,17 +29,21 @@ export interface CredentialNeed {
   variables?: string[];
 }
 
-/** The bundle or the command that an `environment` credential is for. Unknown for a command not seen yet. */
+/**
+ * The bundle or the command that an `environment` credential is for. Unknown for a command not seen
+ * yet.
+ */
 async function programOf(
-  context: Context,
+  context: Uses<'config' | 'bundles'>,
   server: CredentialNeed['server'],
   recent: Seen[],
 ): Promise<Binding | undefined> {
-  if (server === undefined)
+  if (server === undefined) {
     throw invalidInput(
       'An environment credential needs "server".',
       "Give the bundle's or the server's name.",
     );
+  }
   if (typeof server !== 'string') return bindingOf(requireEntry(toCandidate(server)));
   const seen = recent.find(({ name, binding }) => name === server && !('url' in binding))?.binding;
   const configured = validEntries((await context.config.read()) ?? {}).find(
@@ -46,8 +52,9 @@ async function programOf(
   const bundle =
     (await context.bundles.stamp(server)) === undefined ? undefined : { bundle: server };
   const binding = seen ?? (configured && bindingOf(configured)) ?? bundle;
-  if (binding && 'url' in binding)
+  if (binding && 'url' in binding) {
     throw invalidInput(`${quote(server)} is a remote server, and takes no variables.`);
+  }
   return binding;
 }
 
@@ -60,8 +67,9 @@ async function targetOf(
   const given = need.url === undefined ? undefined : urlBinding(need.url);
   if (need.replace) {
     const old = await requireCredential(context, need.replace);
-    if (!sameType(old.type, need.type))
+    if (!sameType(old.type, need.type)) {
       throw invalidInput(`The credential to replace is of type ${old.type}.`, 'Ask for that type.');
+    }
     // A new value goes where the old one went, whatever the model says.
     return { binding: given && isBound(old, given) ? given : old.bindings[0] };
   }
@@ -76,6 +84,16 @@ async function targetOf(
   return { binding, proposed: binding && true };
 }
 
+function subjectOf({ replace, type }: CredentialNeed): string {
+  if (replace) return 'A new value for a rejected credential';
+  return type === ENVIRONMENT ? 'Secret variables' : 'A credential';
+}
+
+function placeOf({ server }: CredentialNeed, binding: Binding | undefined): string {
+  if (binding) return showBinding(binding);
+  return typeof server === 'string' ? quote(server) : 'a server';
+}
+
 /** What to ask the person, from what a model said and what it was looking at. */
 export async function credentialQuestion(
   context: Context,
@@ -85,20 +103,12 @@ export async function credentialQuestion(
   const { binding, proposed } = await targetOf(context, need, recent);
   const facts = recent.filter((seen) => sameJson(seen.binding, binding));
   const serverUrl = binding && 'url' in binding ? binding.url : undefined;
-  // One for another origin is not offered: a click would send its secret there.
+  // A credential for another origin is not offered: one click would send its secret here.
   const fits = (credential: CredentialInfo): boolean =>
     sameType(credential.type, need.type) &&
     (!binding || !serverUrl || Boolean(proposed) || sharesOrigin(credential, binding));
-  const what = need.replace
-    ? 'A new value for a rejected credential'
-    : need.type === ENVIRONMENT
-      ? 'Secret variables'
-      : 'A credential';
-  const place = binding
-    ? showBinding(binding)
-    : typeof need.server === 'string'
-      ? quote(need.server)
-      : 'a server';
+  const what = subjectOf(need);
+  const place = placeOf(need, binding);
   const variables = need.variables ?? facts.find((seen) => seen.variables)?.variables;
   const question: CredentialQuestion = compact({
     kind: 'credential',
@@ -109,7 +119,7 @@ export async function credentialQuestion(
     binding: serverUrl ? undefined : binding,
     variables,
     headerName: facts.find((seen) => seen.headerName)?.headerName,
-    purpose: need.purpose && cleanText(need.purpose, 300),
+    purpose: need.purpose && cleanText(need.purpose, PURPOSE_CHARS),
     replace: need.replace,
     candidates: (await context.credentials.list()).filter(fits),
   });

@@ -44,7 +44,10 @@ function toPublished(schema: z.ZodType): JsonObject {
   return tidy(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' })) as JsonObject;
 }
 
-/** One schema gives a tool its types, its validation and what the model sees. The result binds it to an agent. */
+/**
+ * One schema gives a tool its types, its validation and what the model sees. The result binds it to
+ * an agent.
+ */
 export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
   definition: Definition<Shape, Result, Failed>,
 ): (context: Context, closed?: AbortSignal) => BuilderTool<Result | Failed> {
@@ -67,16 +70,12 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
       (input[key] === null || input[key] === '') &&
       Object.hasOwn(schema.shape, key) &&
       z.safeParse(schema.shape[key] as unknown as z.ZodType, undefined).success;
-    const { data, error } = schema.safeParse(
-      Object.fromEntries(Object.entries(input).filter(([key]) => !isAbsent(key))),
-    );
-    if (error)
-      throw invalidInput(
-        toFaults(error.issues)
-          .map(({ message }) => message)
-          .join(' '),
-        `Correct the input and call ${name} again.`,
-      );
+    const present = Object.entries(input).filter(([key]) => !isAbsent(key));
+    const { data, error } = schema.safeParse(Object.fromEntries(present));
+    if (error) {
+      const messages = toFaults(error.issues).map(({ message }) => message);
+      throw invalidInput(messages.join(' '), `Correct the input and call ${name} again.`);
+    }
     return data;
   }
 

@@ -6,7 +6,8 @@ import { defineBuilderTool, publishedAs } from './define.js';
 export const patchConfig = defineBuilderTool({
   name: 'patch_config',
   description:
-    "Change the agent's mcpServers with a JSON Patch. It applies whole or not at all, and a new connection must work.",
+    "Change the agent's mcpServers with a JSON Patch. " +
+    'It applies whole or not at all, and a new connection must work.',
   annotations: { destructiveHint: true, openWorldHint: true },
   input: {
     operations: publishedAs(

@@ -12,7 +12,8 @@ const PER_QUERY = 5;
 export const searchMcpServers = defineBuilderTool({
   name: 'search_mcp_servers',
   description:
-    'Find MCP servers by product name or by what they should do. A result can go to verify_mcp_server as it is.',
+    'Find MCP servers by product name or by what they should do. ' +
+    'A result can go to verify_mcp_server as it is.',
   annotations: { readOnlyHint: true },
   input: {
     queries: publishedAs(

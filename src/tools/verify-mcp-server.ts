@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { ServerEntry } from '../config/entry.js';
 import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { indexOfServer, requireEntry, serversOf, validEntries } from '../config/servers.js';
@@ -15,23 +16,34 @@ import { toCandidate } from './candidate.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
 
+const MAX_TIMEOUT_MS = 120_000;
+const COMMAND_LABEL_CHARS = 300;
+
+function splitAssignment(line: string): [name: string, value: string] {
+  const equals = line.indexOf('=');
+  return [line.slice(0, equals), line.slice(equals + 1)];
+}
+
+/** Variables given as a list of `NAME=value`. */
 const assignments = z
   .array(z.string().regex(/^[^=]+=/))
-  .transform((lines) =>
-    Object.fromEntries(
-      lines.map((line) => [line.slice(0, line.indexOf('=')), line.slice(line.indexOf('=') + 1)]),
-    ),
-  );
+  .transform((lines) => Object.fromEntries(lines.map(splitAssignment)));
 
 /** A candidate can be verified even while the config does not parse, or its store is away. */
 function readIfPossible(context: EventContext): Promise<AgentConfig | null | undefined> {
   return context.config.read().catch(reportTo(context, 'reading the config'));
 }
 
+function labelOf(entry: ServerEntry & { transport: 'stdio' }): string {
+  const command = showCommand(maskSecrets(entry)).trim();
+  return `${entry.name} (${cut(command, COMMAND_LABEL_CHARS)})`;
+}
+
 export const verifyMcpServer = defineBuilderTool({
   name: 'verify_mcp_server',
   description:
-    'Connect to a server and list its tools. Give an entry or a search result, or only the name of a configured server.',
+    'Connect to a server and list its tools. ' +
+    'Give an entry or a search result, or only the name of a configured server.',
   annotations: { openWorldHint: true },
   input: {
     name: z.string(),
@@ -47,7 +59,7 @@ export const verifyMcpServer = defineBuilderTool({
       z.array(z.string()).describe('NAME=value'),
     ).optional(),
     cwd: z.string().optional(),
-    connectionTimeoutMs: z.int().min(1).max(120_000).optional(),
+    connectionTimeoutMs: z.int().min(1).max(MAX_TIMEOUT_MS).optional(),
     provider: publishedAs(
       z.string().refine(providerOf, `It must be one of ${PROVIDERS.join(', ')}`),
       z.enum(PROVIDERS).describe("The agent's model provider, if its config names none"),
@@ -60,7 +72,8 @@ export const verifyMcpServer = defineBuilderTool({
         'Headers belong in a credential. Give its id as "credential".',
       );
     }
-    return { ...input, credential: input.credential ?? credentialId }; // As ask_credential names it.
+    // ask_credential calls it credentialId, and models pass that name on.
+    return { ...input, credential: input.credential ?? credentialId };
   },
   async run({ provider, ...input }, context) {
     const byName = !input.url && !input.bundle && !input.command;
@@ -75,10 +88,7 @@ export const verifyMcpServer = defineBuilderTool({
         : toCandidate(input),
     );
     if (context.trust.model) {
-      const label =
-        entry.transport === 'stdio'
-          ? { label: `${entry.name} (${cut(showCommand(maskSecrets(entry)).trim(), 300)})` }
-          : {};
+      const label = entry.transport === 'stdio' ? { label: labelOf(entry) } : {};
       await noteServers(context, [
         { name: entry.name, binding: { ...bindingOf(entry), ...label } },
       ]);
