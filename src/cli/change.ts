@@ -20,7 +20,10 @@ function showRefusal({ errors }: Pick<Refused, 'errors'>): string[] {
 
 export const configName = ({ flags }: Cli): string => flags.agent ?? flags.config;
 
-/** Tries the write, shows its diff, asks a person who is there, and makes it. Prints nothing under `--json`. */
+/**
+ * Tries the write, shows its diff, asks a person who is there, and makes it. Prints nothing under
+ * `--json`.
+ */
 export async function confirmAndWrite(
   cli: Cli<WriteFlags>,
   write: (options: EditOptions) => Promise<WriteResult>,
@@ -37,8 +40,12 @@ export async function confirmAndWrite(
   const diff = await previewDiff(cli.context.config, tried.config);
   cli.print(undefined, () => [...(diff ? [colorDiff(diff)] : []), ...showWarnings(tried.warnings)]);
   if (dryRun || tried.changes.length === 0) return tried;
-  if (asks && !(await (await import('./prompts.js')).confirm(`Write this to ${configName(cli)}?`)))
+  if (
+    asks &&
+    !(await (await import('./prompts.js')).confirm(`Write this to ${configName(cli)}?`))
+  ) {
     return tried;
+  }
   return write({ ...options, ...seen });
 }
 
@@ -47,8 +54,9 @@ export function reportWrite(cli: Cli<WriteFlags>, result: WriteResult, done: str
   if (!result.ok) {
     cli.fail();
     cli.print(result, () => []);
-    if (!cli.flags.json)
+    if (!cli.flags.json) {
       cli.note([...showRefusal(result), `${configName(cli)} was not changed.`].join('\n'));
+    }
     return false;
   }
   const outcome =

@@ -5,8 +5,9 @@ import type { Failure } from '../verify/result.js';
 
 /** A failure's hint. Where that speaks of a model's tools, this gives the command instead. */
 export function hintForOperator({ code, hint, credentialType }: Failure, target = ''): string {
-  if (code === 'auth_rejected')
+  if (code === 'auth_rejected') {
     return hint.replace(/(Call )?ask_credential with .*?, or (run )?/, 'Run ');
+  }
   if (code !== 'auth_required' || !credentialType) return hint;
   const url = parseHttpUrl(target) ? shellWords([showUrl(target)]) : 'URL';
   const command = isOAuthType(credentialType)

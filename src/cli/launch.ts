@@ -1,5 +1,6 @@
-// Starts the bundled command from V8's compiled code of earlier runs. Node's own compile cache is taken before
-// anything has run, so it lacks the functions that are compiled on first use, and those are most of the time.
+// Starts the bundled command from V8's compiled code of earlier runs. Node's own compile cache is
+// taken before anything has run, so it lacks the functions that are compiled on first use, and
+// compiling those takes most of the time.
 import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -13,10 +14,13 @@ declare const BUNDLE_HASH: string;
 const MOST_COMMANDS = 30;
 const bundle = fileURLToPath(new URL('main.cjs', import.meta.url));
 const load = createRequire(bundle);
-// The home is private to the user. It is not created for this, and the file can be deleted at any time.
+// The home is private to the user. It is not created for this, and the file can be deleted at any
+// time.
 const file = join(defaultHome(), `startup-${Number.parseInt(process.versions.node, 10)}.cache`);
 
-/** The file is one line, with the bundle's hash and the commands that have run, and then V8's data. */
+/**
+ * The file is one line, with the bundle's hash and the commands that have run, and then V8's data.
+ */
 function readCache(): { commands: string[]; cachedData?: Buffer } {
   try {
     const bytes = readFileSync(file);

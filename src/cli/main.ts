@@ -14,8 +14,9 @@ function report(error: unknown): number {
     if (error.exitCode === 0) return 0;
     // Commander has printed it already.
     const hint = 'See `patchbay --help`.';
-    if (wantsJson)
+    if (wantsJson) {
       printJson({ ok: false, error: error.message.replace(/^error: /, ''), code: 'usage', hint });
+    }
     return 2;
   }
   const hint = 'Set PATCHBAY_DEBUG=1 to see where this happened.';

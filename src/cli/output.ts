@@ -21,6 +21,9 @@ export function showWarnings(warnings: readonly Pick<Warning, 'message'>[] = [])
   return warnings.map(({ message }) => `${colors.yellow('warning:')} ${safe(message)}`);
 }
 
+const COLUMN_GAP = '  ';
+const MIN_LAST_COLUMN_WIDTH = 30;
+
 /** Aligned columns under a heading. On a terminal the last one is cut to the line. */
 export function table(heading: readonly string[], rows: readonly (readonly string[])[]): string[] {
   const cells = [heading, ...rows].map((row) => row.map((cell) => safe(cell).replace(/\s+/g, ' ')));
@@ -30,12 +33,12 @@ export function table(heading: readonly string[], rows: readonly (readonly strin
   const lines = cells.map((row) =>
     row
       .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join('  ')
+      .join(COLUMN_GAP)
       .trimEnd(),
   );
-  const fixed = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
+  const fixed = widths.slice(0, -1).reduce((sum, width) => sum + width + COLUMN_GAP.length, 0);
   const room = process.stdout.columns
-    ? Math.max(process.stdout.columns, fixed + 30)
+    ? Math.max(process.stdout.columns, fixed + MIN_LAST_COLUMN_WIDTH)
     : Number.POSITIVE_INFINITY;
   return lines.map((line, i) => (i === 0 ? colors.dim(line) : cut(line, room)));
 }

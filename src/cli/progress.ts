@@ -1,7 +1,9 @@
 import { cut } from '../system/text.js';
 import { safe } from './output.js';
 
-/** One line on stderr that is rewritten on a terminal. In a log it is repeated every few seconds. */
+/**
+ * One line on stderr that is rewritten on a terminal. In a log it is repeated every few seconds.
+ */
 export function showProgress(): { update(text: string): void; end(): void } {
   const { stderr } = process;
   const clear = '\r\u001b[K';

@@ -11,16 +11,22 @@ export interface Choice {
 
 async function answered<T>(prompt: Promise<T | symbol>): Promise<T> {
   const answer = await prompt;
-  if (clack.isCancel(answer))
+  if (clack.isCancel(answer)) {
     throw new PatchbayError('cancelled', 'Cancelled. The config was not changed.');
+  }
   return answer as T;
 }
 
-const toOption = ({ value, label = value, hint }: Choice): Choice => ({
-  value,
-  label: safe(label),
-  hint: hint && cut(safe(hint), Math.max(30, (process.stdout.columns || 80) - label.length - 12)),
-});
+const DEFAULT_COLUMNS = 80;
+const MIN_HINT_COLUMNS = 30;
+/** What the prompt draws around an option's label and hint. */
+const FRAME_COLUMNS = 12;
+
+function toOption({ value, label = value, hint }: Choice): Choice {
+  const columns = process.stdout.columns || DEFAULT_COLUMNS;
+  const room = Math.max(MIN_HINT_COLUMNS, columns - label.length - FRAME_COLUMNS);
+  return { value, label: safe(label), hint: hint && cut(safe(hint), room) };
+}
 
 export const { intro, outro, log } = clack;
 

@@ -39,8 +39,9 @@ async function pick(cli: Cli, query: string): Promise<SearchResult> {
       first
     );
   }
-  if (cli.flags.yes || results.length === 1 || squeezed(first.name) === squeezed(query))
+  if (cli.flags.yes || results.length === 1 || squeezed(first.name) === squeezed(query)) {
     return first;
+  }
   throw invalidInput(
     `${quote(query)} fits several servers: ${results.map(({ name }) => name).join(', ')}.`,
     'Give one of those names, or --yes for the first.',
@@ -79,11 +80,12 @@ export async function findCandidate(
 ): Promise<Candidate> {
   if (cli.flags.stdio) {
     const [command, ...args] = words;
-    if (!command || !cli.flags.name)
+    if (!command || !cli.flags.name) {
       throw usageError(
         '--stdio needs --name and a command.',
         'For example: add --name x --stdio -- node server.js',
       );
+    }
     return { name: cli.flags.name, transport: 'stdio', command, args };
   }
   if (words.length === 0 && !cli.interactive) throw usageError('Give a query or a URL.');
@@ -91,7 +93,8 @@ export async function findCandidate(
     words.join(' ') || (await (await import('../prompts.js')).text('A product, a task or a URL'));
   if (!query.includes('://')) return fillBlanks(cli, await pick(cli, query));
   const url = parseHttpUrl(query);
-  if (!url)
+  if (!url) {
     throw invalidInput('That is not an http(s) URL.', 'Give it in full, as in https://host/mcp.');
+  }
   return { name: nameFor(url), url: query };
 }

@@ -65,11 +65,12 @@ async function restrictionsFor(
     cli.interactive && !yes && offered.length > 0 ? await import('../prompts.js') : undefined;
   const choices = offered.map(({ name, description }) => ({ value: name, hint: description }));
   const all = verified?.suggested.toolFilter.tools;
-  const allowed = exclude
-    ? undefined
-    : (cli.flags.tools ??
-      (await prompts?.tick('Which tools may the agent use?', choices, all)) ??
-      all);
+  let allowed: string[] | undefined;
+  if (!exclude) {
+    allowed = cli.flags.tools;
+    allowed ??= await prompts?.tick('Which tools may the agent use?', choices, all);
+    allowed ??= all;
+  }
   const visible = choices.filter(
     ({ value }) => allowed?.includes(value) ?? !exclude?.includes(value),
   );
@@ -81,18 +82,23 @@ async function restrictionsFor(
       ? await prompts?.tick('Which need approval on each call?', visible, risky)
       : undefined;
   const guarded = cli.flags.approval ?? asked ?? risky;
-  const word = cli.flags.approval?.join();
-  return {
-    toolFilter: exclude
-      ? { mode: 'exclude', tools: exclude }
-      : allowed && { mode: 'allow', tools: allowed },
-    approval:
-      word === 'all'
-        ? { mode: 'global' }
-        : word === 'none' || guarded.length === 0
-          ? undefined
-          : { mode: 'selected', tools: guarded },
-  };
+  return { toolFilter: filterOf(allowed, exclude), approval: approvalOf(cli.flags, guarded) };
+}
+
+function filterOf(
+  allowed: string[] | undefined,
+  excluded: string[] | undefined,
+): Restrictions['toolFilter'] {
+  if (excluded) return { mode: 'exclude', tools: excluded };
+  return allowed && { mode: 'allow', tools: allowed };
+}
+
+/** `--approval` takes tool names, or the single word `all` or `none`. */
+function approvalOf({ approval }: Flags, guarded: string[]): Restrictions['approval'] {
+  const word = approval?.join();
+  if (word === 'all') return { mode: 'global' };
+  if (word === 'none' || guarded.length === 0) return undefined;
+  return { mode: 'selected', tools: guarded };
 }
 
 /** Saves the flags without which later commands could not use this entry. */
@@ -108,7 +114,9 @@ async function saveWhatWasNeeded(
     bundles: bundles.filter(holdsIt).map((folder) => resolve(folder)),
     catalogs: catalog
       .map((file) => resolve(file))
-      .filter((file) => source?.startsWith('catalog:') && file.endsWith(source.slice(8))),
+      .filter(
+        (file) => source?.startsWith('catalog:') && file.endsWith(source.slice('catalog:'.length)),
+      ),
     allowHosts: allowHost.filter((host) => isRemote(entry) && isListed(new URL(entry.url), [host])),
   }) as ['bundles' | 'catalogs' | 'allowHosts', string[]][];
   for (const [key, values] of needed.filter(([, each]) => each.length > 0)) {
@@ -121,8 +129,9 @@ async function saveWhatWasNeeded(
 }
 
 export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
-  if (cli.flags.tools && cli.flags.exclude)
+  if (cli.flags.tools && cli.flags.exclude) {
     throw usageError('Give --tools or --exclude, not both.');
+  }
   // Before anyone types a secret for a server that could not be written.
   const config = (await cli.context.config.read()) ?? {};
   assertServerArray(config);
@@ -153,6 +162,7 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
   const result = await confirmAndWrite(cli, (options) =>
     editing(cli.context).patch([{ op: 'add', path: '/mcpServers/-', value }], options),
   );
-  if (reportWrite(cli, result, `Added ${quote(entry.name)} to ${configName(cli)}.`))
+  if (reportWrite(cli, result, `Added ${quote(entry.name)} to ${configName(cli)}.`)) {
     await saveWhatWasNeeded(cli, entry, candidate);
+  }
 }

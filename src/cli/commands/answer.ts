@@ -49,8 +49,9 @@ export async function answer(cli: Cli<Flags>, id: string | undefined): Promise<v
     );
   }
   const request = await getRequest(cli.context, id);
-  if (request.status !== 'pending')
+  if (request.status !== 'pending') {
     throw new PatchbayError('already_answered', `The request ${id} has been answered.`);
+  }
   const given = await answerFor(cli, request);
   const { status, credentialId } = await (given === 'later'
     ? getRequest(cli.context, id)

@@ -39,9 +39,11 @@ export async function lint(cli: Cli, paths: string[]): Promise<void> {
   cli.print({ ok: errors === 0, findings }, () => [
     ...findings.map(({ severity, rule, ...problem }) => {
       const label = (severity === 'error' ? colors.red : colors.yellow)(`${severity} ${rule}`);
-      return `${label}  ${safe(showProblem({ ...problem, file: relative('.', problem.file) || '.' }))}`;
+      const file = relative('.', problem.file) || '.';
+      return `${label}  ${safe(showProblem({ ...problem, file }))}`;
     }),
-    `${count(bundles.length, 'bundle')}: ${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}.`,
+    `${count(bundles.length, 'bundle')}: ${count(errors, 'error')}, ` +
+      `${count(findings.length - errors, 'warning')}.`,
   ]);
 }
 
@@ -59,10 +61,11 @@ export async function test(cli: Cli, paths: string[]): Promise<void> {
   await runtime.tasks.close();
   const failed = checks.filter(({ ok }) => !ok).length;
   if (failed > 0) cli.fail();
-  const lines = checks.map(
-    ({ bundle, name, ok, detail }) =>
-      `${ok ? colors.green('ok    ') : colors.red('failed')}  ${safe(`${bundle}: ${name}${detail ? `\n        ${detail}` : ''}`)}`,
-  );
+  const lines = checks.map(({ bundle, name, ok, detail }) => {
+    const status = ok ? colors.green('ok    ') : colors.red('failed');
+    const details = detail ? `\n        ${detail}` : '';
+    return `${status}  ${safe(`${bundle}: ${name}${details}`)}`;
+  });
   cli.print({ ok: failed === 0, checks }, () => [
     ...lines,
     `${count(checks.length, 'check')}, ${failed} failed.`,

@@ -15,21 +15,23 @@ export async function call(
   json: string,
 ): Promise<void> {
   const input = parseJsonOr(json === '-' ? await cli.readStdin() : json);
-  if (input === undefined)
+  if (input === undefined) {
     throw invalidInput(
       'The arguments are not valid JSON.',
       `Give an object, as in '{"text": "hi"}'.`,
     );
+  }
   const config = (await cli.context.config.read()) ?? {};
   const entry = serversOf(config)[indexOfServer(config, server)];
 
   async function approve({ tool, arguments: args }: ApprovalRequest): Promise<boolean> {
     if (cli.flags.yes) return true;
-    if (cli.interactive)
+    if (cli.interactive) {
       return (await import('../prompts.js')).confirm(
         `Call ${tool} with ${JSON.stringify(args)}?`,
         false,
       );
+    }
     throw new PatchbayError('declined', `${quote(tool)} needs approval, and was not run.`, {
       hint: 'Give --yes to approve it.',
     });
@@ -42,8 +44,9 @@ export async function call(
   );
   try {
     const [status] = agent.servers;
-    if (status && !status.ok)
+    if (status && !status.ok) {
       throw new PatchbayError(status.code, status.error, { hint: hintForOperator(status) });
+    }
     const tools = Object.values(agent.tools);
     const tool = tools.find((each) => each.tool === name);
     if (!tool) {

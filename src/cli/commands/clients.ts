@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { exportTo as exportFile } from '../../clients/export.js';
+import { type Exported, exportTo as exportFile } from '../../clients/export.js';
 import {
   clientNamed,
   detectClients,
@@ -18,6 +18,11 @@ import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../ch
 import { colorDiff, colors, safe, table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
 
+const STATUS_COLORS: Record<string, (text: string) => string> = {
+  failed: colors.red,
+  skipped: colors.yellow,
+};
+
 function showServer({
   name,
   status,
@@ -29,8 +34,7 @@ function showServer({
   reason?: string;
   notes: string[];
 }): string[] {
-  const paint =
-    status === 'failed' ? colors.red : status === 'skipped' ? colors.yellow : colors.green;
+  const paint = STATUS_COLORS[status] ?? colors.green;
   return [
     `${paint(status.padEnd(8))}  ${safe(name)}`,
     ...[reason ?? [], notes].flat().map((line) => `          ${safe(line)}`),
@@ -59,15 +63,14 @@ async function dialectOf(cli: Cli, file: string, document: JsonObject): Promise<
   const clients = await detectClients(file, document, cli.core.limits);
   const ids = clients.map(({ id }) => id);
   if (clients.length === 1 && clients[0]) return clients[0];
-  const problem = `Clients read ${file} differently: a URL without a type, for one, is SSE only in Cline.`;
-  if (!cli.interactive)
+  const example = 'a URL without a type, for one, is SSE only in Cline';
+  const problem = `Clients read ${file} differently: ${example}.`;
+  if (!cli.interactive) {
     throw invalidInput(problem, `Say which wrote it with --from: ${ids.join(', ')}.`);
-  return clientNamed(
-    await (await import('../prompts.js')).choose(
-      `${problem} Which wrote it?`,
-      ids.map((value) => ({ value })),
-    ),
-  );
+  }
+  const { choose } = await import('../prompts.js');
+  const choices = ids.map((value) => ({ value }));
+  return clientNamed(await choose(`${problem} Which wrote it?`, choices));
 }
 
 export async function importFrom(
@@ -76,11 +79,12 @@ export async function importFrom(
 ): Promise<void> {
   if (!file) return listFound(cli);
   const { from, allowLossy, verify, json, config, agent } = cli.flags;
-  if (!agent && resolve(file) === resolve(config))
+  if (!agent && resolve(file) === resolve(config)) {
     throw usageError(
       `${file} cannot be imported into itself.`,
       'Name the agent with --config OTHER.json.',
     );
+  }
   const { limits } = cli.core;
   const named = from ? clientNamed(from) : undefined;
   const document = await readClientFile(file, named, limits);
@@ -97,12 +101,13 @@ export async function importFrom(
   const result = await confirmAndWrite(cli, (options) => write(toWriteOptions(options)));
   if (failed || !result.ok) cli.fail();
   const imported = servers.filter(({ status }) => status === 'imported').length;
-  if (!json)
+  if (!json) {
     return void reportWrite(
       cli,
       result,
       `Imported ${count(imported, 'server')} into ${configName(cli)}.`,
     );
+  }
   cli.print(
     {
       ...result,
@@ -115,28 +120,34 @@ export async function importFrom(
   );
 }
 
+function exportOutcome({ ok, written, backup, diff }: Exported, out: string | undefined): string {
+  if (!ok) {
+    return 'Nothing was written: it would let the agent do more. --allow-lossy accepts that.';
+  }
+  if (written) return `Wrote ${out}.${backup ? ` The old file is in ${backup}.` : ''}`;
+  return diff ? 'Nothing was written.' : 'Nothing to change.';
+}
+
 export async function exportTo(
   cli: Cli<{ to: string; out?: string; allowLossy?: boolean; dryRun?: boolean }>,
 ): Promise<void> {
   const { to, out, json } = cli.flags;
-  if (!(await cli.context.config.read()))
+  if (!(await cli.context.config.read())) {
     throw invalidInput(`There is no ${configName(cli)}.`, 'Name the agent with --config.');
+  }
   const result = await exportFile(cli.context, clientNamed(to), out, cli.flags);
-  const { ok, servers, diff, text, backup, written } = result;
-  const report = servers.flatMap((server) =>
-    showServer({
+  const { ok, servers, diff, text } = result;
+  const report = servers.flatMap((server) => {
+    const widens = server.lost.length > 0 || server.widensFile;
+    const statusIfRefused = widens ? 'failed' : 'ready';
+    const losses = server.lost.map((what) => `${to} cannot hold its ${what}.`);
+    return showServer({
       ...server,
-      status: ok ? server.status : server.lost.length > 0 || server.widensFile ? 'failed' : 'ready',
-      notes: [...server.lost.map((what) => `${to} cannot hold its ${what}.`), ...server.notes],
-    }),
-  );
-  const outcome = !ok
-    ? 'Nothing was written: it would let the agent do more. --allow-lossy accepts that.'
-    : written
-      ? `Wrote ${out}.${backup ? ` The old file is in ${backup}.` : ''}`
-      : diff
-        ? 'Nothing was written.'
-        : 'Nothing to change.';
+      status: ok ? server.status : statusIfRefused,
+      notes: [...losses, ...server.notes],
+    });
+  });
+  const outcome = exportOutcome(result, out);
   if (!ok) cli.fail();
   if (!json && text !== undefined) cli.note(report.join('\n'));
   cli.print(result, () =>

@@ -6,12 +6,15 @@ import type { Cli } from '../session.js';
 
 export async function history(cli: Cli<{ limit: number }>): Promise<void> {
   const revisions = await editing(cli.context).history({ limit: cli.flags.limit });
-  const lines = revisions.flatMap(({ id, at, actor, note, run, undoes, changes, diff }) => [
-    `${colors.yellow(id)}  ${safe([at, actor, note, run, undoes && `undoes ${undoes}`].filter(Boolean).join('  '))}`,
-    ...changes.map(({ type, name, path }) => safe(`${type} ${name ?? path}`)),
-    colorDiff(diff),
-    '',
-  ]);
+  const lines = revisions.flatMap(({ id, at, actor, note, run, undoes, changes, diff }) => {
+    const facts = [at, actor, note, run, undoes && `undoes ${undoes}`].filter(Boolean);
+    return [
+      `${colors.yellow(id)}  ${safe(facts.join('  '))}`,
+      ...changes.map(({ type, name, path }) => safe(`${type} ${name ?? path}`)),
+      colorDiff(diff),
+      '',
+    ];
+  });
   cli.print({ revisions }, () =>
     lines.length > 0 ? lines.slice(0, -1) : [`${configName(cli)} has no revisions.`],
   );
@@ -23,13 +26,15 @@ async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
   const agents = await undoRun(cli.context, run, { dryRun, noVerify: verify === false });
   const kept = agents.filter(({ ok }) => !ok);
   const already = agents.filter((agent) => agent.already).length;
+  const reverted = count(agents.length - kept.length - already, 'agent');
+  const earlier = already > 0 ? `${already} undone earlier, ` : '';
   if (kept.length > 0) cli.fail();
   cli.print({ ok: kept.length === 0, agents }, () => [
     ...kept.flatMap(({ agent, errors = [] }) => [
       `${colors.red('refused')}  ${safe(agent)}`,
       ...errors.map(({ message }) => `  ${safe(message)}`),
     ]),
-    `${count(agents.length - kept.length - already, 'agent')} ${dryRun ? 'would be ' : ''}reverted, ${already > 0 ? `${already} undone earlier, ` : ''}${kept.length} refused.`,
+    `${reverted} ${dryRun ? 'would be ' : ''}reverted, ${earlier}${kept.length} refused.`,
   ]);
 }
 

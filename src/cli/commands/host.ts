@@ -59,8 +59,9 @@ export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
   const credential = cli.flags.credential
     ? await requireCredential(cli.context, cli.flags.credential)
     : undefined;
-  if (credential && credential.type !== ENVIRONMENT)
+  if (credential && credential.type !== ENVIRONMENT) {
     throw invalidInput('Scripts take only a credential of type environment.');
+  }
 
   const runtime = operatorRuntime({
     cacheDir: join(cli.core.home, 'cache'),
@@ -71,10 +72,11 @@ export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
   const name = bundles.length === 1 && bundles[0] ? bundles[0].name : 'patchbay';
   const hosted = { name, tools, runtime };
   if (cli.flags.transport !== 'streamable-http') await overStdio(hosted);
-  else
+  else {
     await overHttp(cli, {
       ...hosted,
       log: (event) => cli.note(JSON.stringify({ time: new Date().toISOString(), ...event })),
     });
+  }
   await runtime.tasks.close();
 }

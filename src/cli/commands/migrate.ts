@@ -22,8 +22,9 @@ function showAgent(
 ): string[] {
   const paint = status === 'pending' ? colors.bold : colors.red;
   const moved = errors.some(({ code }) => code === 'credential_not_allowed');
+  const ids = migrations.length > 0 ? `  (${migrations.join(', ')})` : '';
   return [
-    `${paint(status.replace('_', ' '))}  ${safe(`${agent}${migrations.length > 0 ? `  (${migrations.join(', ')})` : ''}`)}`,
+    `${paint(status.replace('_', ' '))}  ${safe(agent + ids)}`,
     ...errors.map(({ message }) => `  ${safe(message)}`),
     ...(moved ? ['  If the same credential is meant to go there, give --move-credentials.'] : []),
     ...(diff && withDiff ? [colorDiff(diff)] : []),
@@ -53,8 +54,9 @@ export async function migrate(cli: Cli<Flags>, path: string, targets: string[]):
     report: reportFile,
   } = cli.flags;
   const { context } = cli;
-  if (targets.length === 0 && !store)
+  if (targets.length === 0 && !store) {
     throw usageError('Name the agents: files, folders, globs, or --store.');
+  }
   const migrations = await loadMigrations(context, path);
   async function* configs() {
     yield* configsOf(targets, context.limits, reportFile ? [path, reportFile] : [path]);
@@ -79,6 +81,7 @@ export async function migrate(cli: Cli<Flags>, path: string, targets: string[]):
       .flatMap((agent) => showAgent(agent, Boolean(dryRun))),
     ...summary(report),
   ]);
-  if (reportFile)
+  if (reportFile) {
     await updateFile(reportFile, () => Buffer.from(`${JSON.stringify(report, null, 2)}\n`));
+  }
 }

@@ -22,7 +22,8 @@ export async function sync(cli: Cli<{ url?: string }>): Promise<void> {
   }).finally(progress.end);
   const { updated, deleted, skipped, servers } = result;
   cli.print({ ok: true, ...result }, () => [
-    `${updated} updated, ${deleted} deleted, ${skipped} skipped. Search now covers ${count(servers, 'server')} of this registry.`,
+    `${updated} updated, ${deleted} deleted, ${skipped} skipped. ` +
+      `Search now covers ${count(servers, 'server')} of this registry.`,
   ]);
 }
 
@@ -31,11 +32,12 @@ export async function check(cli: Cli<{ builtIn?: boolean }>): Promise<void> {
     ...(cli.flags.catalog ?? []).map(catalogFile),
     ...(cli.flags.builtIn ? [builtInCatalog] : []),
   ];
-  if (sources.length === 0)
+  if (sources.length === 0) {
     throw usageError(
       'Give --catalog FILE or --built-in.',
       'Every hosted server in it will be contacted.',
     );
+  }
   const listings = (await Promise.all(sources.map((source) => source.search('')))).flat();
   const servers = await checkCatalog(cli.context, listings);
   const wrong = servers.filter(({ ok }) => !ok);

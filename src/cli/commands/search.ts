@@ -17,13 +17,11 @@ function show(result: SearchResult): string[] {
     needs = [],
   } = result;
   const where = url ?? (bundle ? `bundle ${bundle}` : [command, ...args].join(' '));
+  const origin = publisher ? `${source}, by ${publisher}` : source;
+  const facts = [where, credentialType, origin].filter(Boolean).join('  ·  ');
   return [
     `${colors.bold(name)}  ${safe(description)}`,
-    colors.dim(
-      safe(
-        `  ${[where, credentialType, publisher ? `${source}, by ${publisher}` : source].filter(Boolean).join('  ·  ')}`,
-      ),
-    ),
+    colors.dim(safe(`  ${facts}`)),
     ...needs.map((need) => colors.dim(`  ${safe(need)}`)),
   ];
 }
@@ -37,7 +35,8 @@ export async function search(cli: Cli<{ limit?: number }>, words: string[]): Pro
   cli.print(found, () => {
     if ('error' in found) return [`${found.error} ${found.hint}`];
     const none =
-      'Nothing found. Try other words, `patchbay registry sync` for more servers, or `patchbay add URL`.';
+      'Nothing found. Try other words, `patchbay registry sync` for more servers, ' +
+      'or `patchbay add URL`.';
     return [
       ...(found.results.length > 0 ? found.results.flatMap(show) : [none]),
       ...showWarnings(found.warnings),

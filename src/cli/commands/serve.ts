@@ -18,10 +18,12 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   const access = await accessToken(cli.core.home);
   if ((database ?? process.env.PATCHBAY_DATABASE_URL) && !process.env.PATCHBAY_SECRET_KEY) {
     cli.note(
-      'warning: replicas that share this database must also share PATCHBAY_SECRET_KEY and PATCHBAY_TOKEN.',
+      'warning: replicas that share this database must also share ' +
+        'PATCHBAY_SECRET_KEY and PATCHBAY_TOKEN.',
     );
   }
-  await cli.core.keyring.check(); // A wrong key or database is better told now than on the first request.
+  // A wrong key or database is better reported now than on the first request.
+  await cli.core.keyring.check();
 
   // The handler needs the port, which is known only once we listen.
   let handler: Handler | undefined;

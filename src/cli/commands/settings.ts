@@ -46,8 +46,9 @@ function changed(
   how: 'add' | 'set' | 'remove',
   given: string[],
 ): Settings {
-  if (!KEYS.includes(key))
+  if (!KEYS.includes(key)) {
     throw usageError(`There is no setting ${quote(key)}.${offerNearest(key, KEYS)}`);
+  }
   const values = PATHS.includes(key) ? given.map((path) => resolve(path)) : given;
   const missing =
     how !== 'remove' && PATHS.includes(key) && values.find((path) => !existsSync(path));
@@ -64,8 +65,9 @@ function changed(
   if (values.length > 1) throw usageError(`${key} takes one value.`);
   const value = how === 'remove' ? undefined : values[0];
   if (!key.startsWith('limits.')) return compact({ ...settings, [key]: value });
-  if (value !== undefined && !/^[1-9]\d*$/.test(value))
+  if (value !== undefined && !/^[1-9]\d*$/.test(value)) {
     throw usageError(`${key} takes a whole number above 0.`);
+  }
   return {
     ...settings,
     limits: compact({ ...settings.limits, [key.slice('limits.'.length)]: value && Number(value) }),
@@ -88,8 +90,9 @@ export const remove = changing('remove');
 export async function show(cli: Cli): Promise<void> {
   const { bundles, catalog: catalogs, allowHost: allowHosts, bundleEnv } = cli.flags;
   for (const [key, values] of Object.entries({ bundles, catalogs, allowHosts, bundleEnv })) {
-    if (values)
+    if (values) {
       await changeSettings(cli.core.home, (settings) => changed(settings, key, 'add', values));
+    }
   }
   print(cli, await readSettings(cli.core.home));
 }

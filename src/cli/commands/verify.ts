@@ -3,7 +3,7 @@ import { providerOf } from '../../schemas/providers.js';
 import { count } from '../../system/text.js';
 import { verifyMcpServer } from '../../tools/verify-mcp-server.js';
 import type { VerifyResult } from '../../verify/result.js';
-import type { ServerReport } from '../../write/drift.js';
+import type { AgentReport, ServerReport } from '../../write/drift.js';
 import type { WriteFlags } from '../change.js';
 import { hintForOperator } from '../hints.js';
 import { colors, errorColors, safe, showWarnings, table } from '../output.js';
@@ -19,15 +19,17 @@ interface Flags extends WriteFlags {
   timeoutMs?: number;
 }
 
+function markOf({ readOnly, destructive }: { readOnly?: boolean; destructive?: boolean }): string {
+  if (readOnly) return 'read-only';
+  return destructive ? 'destructive' : '';
+}
+
 function show(result: VerifyResult & { ok: true }): string[] {
   const { tools, transport, protocolVersion, warnings } = result;
-  const rows = tools.map(({ name, readOnly, destructive, description }) => [
-    name,
-    readOnly ? 'read-only' : destructive ? 'destructive' : '',
-    description,
-  ]);
+  const rows = tools.map((tool) => [tool.name, markOf(tool), tool.description]);
+  const summary = `${count(tools.length, 'tool')} over ${transport}, protocol ${protocolVersion}`;
   return [
-    `${colors.green('ok')}  ${count(tools.length, 'tool')} over ${transport}, protocol ${protocolVersion}`,
+    `${colors.green('ok')}  ${summary}`,
     ...(rows.length > 0 ? table(['TOOL', 'MARKED', 'DESCRIPTION'], rows) : []),
     ...showWarnings(warnings),
   ];
@@ -49,6 +51,25 @@ function details(server: ServerReport): string[] {
     : ['', colors.bold(safe(server.name)), ...lines.map((line) => `  ${safe(line)}`)];
 }
 
+function rowOf(server: ServerReport): string[] {
+  if (!server.ok) return [server.name, 'failed', '-', server.code];
+  const { name, drift, tools, transport, protocolVersion } = server;
+  return [name, drift ? 'drifted' : 'ok', String(tools.length), `${transport}, ${protocolVersion}`];
+}
+
+function showReport({ servers, patch }: AgentReport, { fix, accept }: Flags): string[] {
+  if (servers.length === 0) return ['No servers are configured.'];
+  const lines = table(['SERVER', 'STATUS', 'TOOLS', 'DETAIL'], servers.map(rowOf));
+  lines.push(...servers.flatMap(details));
+  if (patch && !fix) {
+    lines.push('', 'This patch mends the config; --fix applies it:', safe(JSON.stringify(patch)));
+  }
+  if (servers.some(({ drift }) => drift) && !accept) {
+    lines.push('', 'Once you have looked at the changes, --accept takes them as known.');
+  }
+  return lines;
+}
+
 async function verifyAll(cli: Cli<Flags>): Promise<void> {
   const { accept, fix, timeoutMs } = cli.flags;
   // Loaded only here, so that verifying one URL starts fast.
@@ -57,28 +78,7 @@ async function verifyAll(cli: Cli<Flags>): Promise<void> {
   const report = await editing(cli.context).verify({ accept, timeoutMs, provider });
   const { servers, patch } = report;
   if (servers.some(({ ok }) => !ok)) cli.fail();
-  const rows = servers.map((server) =>
-    server.ok
-      ? [
-          server.name,
-          server.drift ? 'drifted' : 'ok',
-          String(server.tools.length),
-          `${server.transport}, ${server.protocolVersion}`,
-        ]
-      : [server.name, 'failed', '-', server.code],
-  );
-  const lines = (): string[] => [
-    ...(rows.length > 0
-      ? table(['SERVER', 'STATUS', 'TOOLS', 'DETAIL'], rows)
-      : ['No servers are configured.']),
-    ...servers.flatMap(details),
-    ...(patch && !fix
-      ? ['', 'This patch mends the config; --fix applies it:', safe(JSON.stringify(patch))]
-      : []),
-    ...(servers.some(({ drift }) => drift) && !accept
-      ? ['', 'Once you have looked at the changes, --accept takes them as known.']
-      : []),
-  ];
+  const lines = (): string[] => showReport(report, cli.flags);
   if (!patch || !fix) return cli.print(report, lines);
 
   const { confirmAndWrite, reportWrite } = await import('../change.js');
@@ -94,15 +94,17 @@ async function candidateOf({ context }: Cli, target: string): Promise<object> {
   if (/^[a-z][a-z0-9+.-]*:\/\//i.test(target)) return { name: 'server', url: target };
   if (serverNames((await context.config.read()) ?? {}).includes(target)) return { name: target };
   if ((await context.bundles.stamp(target)) !== undefined) return { name: target, bundle: target };
-  if (/^[\w.-]+(:\d+|\.\w+\/)/.test(target))
+  if (/^[\w.-]+(:\d+|\.\w+\/)/.test(target)) {
     throw usageError('A URL needs its scheme.', 'Start it with https:// or http://.');
+  }
   return { name: target };
 }
 
 export async function verify(cli: Cli<Flags>, target: string | undefined): Promise<void> {
   const { all, credential, transport, provider, timeoutMs } = cli.flags;
-  if (Boolean(all) === Boolean(target))
+  if (Boolean(all) === Boolean(target)) {
     throw usageError('Give a URL, the name of a configured server, or --all.');
+  }
   if (!target) return verifyAll(cli);
   const input = {
     ...(await candidateOf(cli, target)),
@@ -115,8 +117,9 @@ export async function verify(cli: Cli<Flags>, target: string | undefined): Promi
   cli.print(result, () => (result.ok ? show(result) : []));
   if (result.ok) return;
   cli.fail();
-  if (!cli.flags.json)
+  if (!cli.flags.json) {
     cli.note(
       `${errorColors.red(`${result.code}:`)} ${result.error}\n${hintForOperator(result, target)}`,
     );
+  }
 }
