@@ -14,6 +14,8 @@ export interface CatalogCheck {
   finding: string;
 }
 
+const MOST_AT_ONCE = 8;
+
 async function checkListing(context: ConnectContext, listing: Listing): Promise<CatalogCheck> {
   const { name, url = '', transport, credentialType } = toResult(listing, '');
   const report = (ok: boolean, finding: string): CatalogCheck => ({ name, url, ok, finding });
@@ -44,8 +46,7 @@ export function checkCatalog(
   context: ConnectContext,
   listings: readonly Listing[],
 ): Promise<CatalogCheck[]> {
-  return pLimit(8).map(
-    listings.filter(({ url }) => url && !url.includes('{')),
-    (listing) => checkListing(context, listing),
-  );
+  // A URL with a {placeholder} cannot be contacted until someone fills it in.
+  const reachable = listings.filter(({ url }) => url && !url.includes('{'));
+  return pLimit(MOST_AT_ONCE).map(reachable, (listing) => checkListing(context, listing));
 }
