@@ -2,7 +2,8 @@
 export type { Builder } from './builder.js';
 export type { BundleOptions, CodeBundle } from './bundles/library.js';
 export type { ToolCall, ToolDefinition } from './bundles/tool.js';
-export type { CredentialInput, SecretHeader, SecretValue } from './config/credential-kinds.js';
+export type { CredentialInput } from './config/credential-kinds.js';
+export type { SecretHeader, SecretValue } from './config/credential-parsing.js';
 export type {
   BundleEntry,
   EntryBase,

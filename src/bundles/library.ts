@@ -10,7 +10,7 @@ import {
 import { PatchbayError } from '../system/errors.js';
 import { offerNearest, quote } from '../system/text.js';
 import { type BundleLocation, findBundles } from './find.js';
-import { Tasks } from './tasks.js';
+import { Tasks } from './task-runner.js';
 import type { Loaded, Runtime, Tool, ToolDefinition } from './tool.js';
 
 export interface Bundle extends Loaded {

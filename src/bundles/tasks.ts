@@ -3,8 +3,6 @@ import { own } from '../system/json.js';
 import { STATUSES } from './task-runner.js';
 import { ShapedResult, type Tool } from './tool.js';
 
-export { Tasks } from './task-runner.js';
-
 export function indentedJson(value: unknown, isError = false): ShapedResult {
   return new ShapedResult({ text: JSON.stringify(value, null, 2), isError });
 }

@@ -9,8 +9,8 @@ import {
   UNIONS,
 } from './walk.js';
 
+export type Provider = 'openai' | 'openai-strict' | 'anthropic' | 'gemini';
 export const PROVIDERS = ['openai', 'openai-strict', 'anthropic', 'gemini'] as const;
-export type Provider = (typeof PROVIDERS)[number];
 
 export interface ProviderIssue {
   /** Into the input schema; absent for the tool's name. */

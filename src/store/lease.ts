@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { EventContext } from '../context.js';
 import { ignore } from '../system/async.js';
+import type { Emitter } from '../system/events.js';
 import { reportTo } from '../system/report.js';
 import type { Scoped } from './records.js';
 import { defineTable, randomId } from './records.js';
@@ -16,7 +16,7 @@ const POLL_JITTER_MS = 40;
  * the others for seconds.
  */
 export async function exclusively<T>(
-  where: Scoped | (Scoped & EventContext),
+  where: Scoped | (Scoped & Emitter),
   name: string,
   work: () => Promise<T>,
 ): Promise<T> {

@@ -31,3 +31,12 @@ export type PatchbayEvent = EventDetails & {
 };
 
 export type OnEvent = (event: PatchbayEvent) => unknown;
+
+/** Who an event is about, and who listens. A context is one. */
+export interface Emitter {
+  onEvent?: OnEvent;
+  scope: string;
+  user?: string;
+  actor: string;
+  config: { readonly id?: string };
+}

@@ -1,11 +1,10 @@
-import type { EventContext, FailureContext } from '../context.js';
 import { ignore } from './async.js';
 import { messageOf, PatchbayError } from './errors.js';
-import type { EventDetails } from './events.js';
+import type { Emitter, EventDetails } from './events.js';
 import { compact } from './json.js';
 
 /** Tells the host's listener. Whatever that throws, now or later, harms nothing. */
-export function emit(context: EventContext, details: EventDetails): void {
+export function emit(context: Emitter, details: EventDetails): void {
   const { onEvent, scope, user, actor, config } = context;
   if (!onEvent) return;
   const at = new Date().toISOString();
@@ -18,7 +17,7 @@ export function emit(context: EventContext, details: EventDetails): void {
 }
 
 /** A `catch` handler for a failure that must not stop the work, but that the host should know. */
-export function reportTo(context: EventContext, during: string): (error: unknown) => undefined {
+export function reportTo(context: Emitter, during: string): (error: unknown) => undefined {
   return (error) => void emit(context, { type: 'error', error, during });
 }
 
@@ -40,7 +39,7 @@ const HOST_SIDE: Record<string, string> = {
  * event, and a model gets only its code.
  */
 export function toShownError(
-  context: FailureContext,
+  context: Emitter & { trust: { model: boolean } },
   thrown: unknown,
   during: string,
   forModel = context.trust.model,
