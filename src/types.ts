@@ -41,7 +41,7 @@ export type {
 export type { Stage } from './policy/refusal.js';
 export type { SearchResult } from './registry/result.js';
 export type { SearchResults } from './registry/search.js';
-export type { SearchSource } from './registry/source.js';
+export type { Listing, SearchSource } from './registry/source.js';
 export type {
   BuilderOptions,
   ConnectAgentOptions,

@@ -21,7 +21,7 @@ export interface ServerTool {
   destructive: boolean;
 }
 
-export interface Listing {
+export interface ListOptions {
   modern: boolean;
   declaresTools: boolean;
   /** Whether arguments are mirrored into HTTP headers, as 2026-07-28 has it. */
@@ -111,7 +111,7 @@ function canBeShownExactly(name: string, { access }: SessionSettings): boolean {
 async function readPages(
   transport: SessionTransport,
   settings: SessionSettings,
-  listing: Listing,
+  listing: ListOptions,
   onItem: (raw: unknown) => void,
 ): Promise<void> {
   const { limits } = settings;
@@ -171,7 +171,7 @@ async function readPages(
 export async function listTools(
   transport: SessionTransport,
   settings: SessionSettings,
-  listing: Listing,
+  listing: ListOptions,
 ): Promise<ServerTool[]> {
   const { limits } = settings;
   const tools = new Map<string, ServerTool>();
