@@ -5,7 +5,7 @@ import type { ServerEntry } from '../config/entry.js';
 import { secretsIn } from '../config/mask.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
 import type { Context } from '../context.js';
-import { loosening } from '../policy/restrictions.js';
+import { loosens } from '../policy/reach.js';
 import { decodeText } from '../system/encoding.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { readIfPresent, updateFile } from '../system/files.js';
@@ -116,7 +116,7 @@ async function exportServers(
       if (
         report.status === 'exported' &&
         !report.lost.includes('filter') &&
-        loosening(filter, filterIn(client, document, server.name))
+        loosens(filter, filterIn(client, document, server.name))
       ) {
         report.widensFile = true;
         losses.note("The client's file now hides tools of it that this would show.");

@@ -7,6 +7,7 @@ import {
   own,
   sha256,
 } from '../system/json.js';
+import type { Limits } from '../system/limits.js';
 import { offerNearest, quote } from '../system/text.js';
 import type { ServerEntry } from './entry.js';
 import { isRemote } from './entry.js';
@@ -113,4 +114,13 @@ export function namedTools(
     })),
     ...approved.map((tool, index) => ({ field: 'approval' as const, index, tool })),
   ];
+}
+
+export function connectTimeoutMs(entry: ServerEntry, limits: Limits): number {
+  return entry.connectionTimeoutMs ?? (isRemote(entry) ? limits.verifyMs : limits.verifyStdioMs);
+}
+
+/** Equal for entries that one verification can stand for. */
+export function verificationKey(entry: ServerEntry): string {
+  return `${connectionKey(entry)} ${entry.connectionTimeoutMs}`;
 }

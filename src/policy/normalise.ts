@@ -7,7 +7,7 @@ import type { Uses } from '../context.js';
 import { authenticationOf, ENVIRONMENT } from '../credentials/secret.js';
 import type { JsonObject } from '../system/json.js';
 import { canonicalJson, own, sameJson } from '../system/json.js';
-import { identitiesOf } from './identity.js';
+import { marksOf } from './same-server.js';
 
 /** A valid entry that a write adds or changes. */
 export interface Touched {
@@ -15,8 +15,6 @@ export interface Touched {
   entry: ServerEntry;
   /** What it was before, under this name or, if it was renamed, at this address. */
   previous?: ServerEntry;
-  /** That entry as it was written, valid or not. */
-  was?: unknown;
   /** Whether it is new, or connects in another way than before. */
   reconnects: boolean;
 }
@@ -56,8 +54,8 @@ function predecessors(old: unknown[], now: unknown[]): (entry: ServerEntry, at: 
     if (byName.has(entry.name)) return byName.get(entry.name);
     const other = old[index];
     if (names.has(nameOf(other))) return undefined;
-    const identities = identitiesOf(entry);
-    return identitiesOf(other).some((each) => identities.includes(each)) ? other : undefined;
+    const marks = new Set(marksOf(entry));
+    return marksOf(other).some((mark) => marks.has(mark)) ? other : undefined;
   };
 }
 
@@ -96,13 +94,12 @@ export async function normalise(
     const { entry, faults } = parseEntry(raw, path);
     servers.push({ untouched: untouched[index] === true, faults });
     if (!entry || untouched[index]) continue;
-    const was = predecessorOf(entry, index);
-    const previous = parseEntry(was).entry;
+    const previous = parseEntry(predecessorOf(entry, index)).entry;
     const reconnects = connectsAnew(entry, previous);
     const authentication = reconnects ? await impliedAuthentication(context, entry) : undefined;
     const implied = authentication ? { authentication } : {};
     entries[index] = { ...(raw as JsonObject), ...implied };
-    touched.push({ path, entry: { ...entry, ...implied }, was, previous, reconnects });
+    touched.push({ path, entry: { ...entry, ...implied }, previous, reconnects });
   }
   const after = touched.length > 0 ? { ...proposed, mcpServers: entries } : proposed;
   return { after, touched, servers };

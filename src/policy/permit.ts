@@ -13,7 +13,7 @@ import type { CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { authenticationOf, ENVIRONMENT, sameType } from '../credentials/secret.js';
 import type { Consent } from '../requests/consent.js';
-import { requireConsent } from '../requests/consent.js';
+import { bindAsAgreed, requireConsent } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
 import { quote, shellWords } from '../system/text.js';
@@ -134,6 +134,8 @@ export async function verifyEntry(
   entry: ServerEntry,
   { configured = [], ...options }: VerifyOptions & { configured?: readonly ServerEntry[] } = {},
 ): Promise<Verification> {
-  await requireConsent(context, await permit(context, entry, configured));
+  const consents = await permit(context, entry, configured);
+  await requireConsent(context, consents);
+  await bindAsAgreed(context, consents);
   return verifyConnection(context, entry, options);
 }

@@ -15,6 +15,7 @@ import { hostSchemaRule } from './rules/host-schema.js';
 import { nodeTypesRule } from './rules/node-types.js';
 import { secretsRule } from './rules/secrets.js';
 import { taskToolsRule } from './rules/task-tools.js';
+import { timeoutsRule } from './rules/timeouts.js';
 import { toolNamesRule } from './rules/tool-names.js';
 import { uniqueNamesRule } from './rules/unique-names.js';
 import { validEntriesRule } from './rules/valid-entries.js';
@@ -30,6 +31,7 @@ const RULES: readonly Rule[] = [
   accessRule,
   hostSchemaRule,
   connectionWorksRule,
+  timeoutsRule,
   toolNamesRule,
   taskToolsRule,
 ];

@@ -18,7 +18,7 @@ export interface Consent extends ConsentItem {
    */
   summary: string;
   path?: string;
-  /** Carried out on approval. */
+  /** Added to the credential once what was agreed to is done, and so not by a dry run. */
   bind?: { credential: string; binding: Binding };
 }
 
@@ -61,12 +61,21 @@ export async function requireConsent(
     throw new PatchbayError('consent_required', `The person declined to ${what}.`, { path, hint });
   }
   for (const consent of open) {
-    if (consent.bind) await bindCredential(context, consent.bind.credential, consent.bind.binding);
-    else await table.put(grantId(context, consent), true, { ttlMs: GRANT_MS });
+    await table.put(grantId(context, consent), true, { ttlMs: GRANT_MS });
   }
 }
 
 /** Writes that end these consents, once the change that they were for is made. */
 export function spendConsents(context: AskContext, consents: readonly Consent[]): RecordWrite[] {
   return consents.map((consent) => grants(context).write(grantId(context, consent), null));
+}
+
+/** Adds the bindings that the person has agreed to. */
+export async function bindAsAgreed(
+  context: AskContext,
+  consents: readonly Consent[],
+): Promise<void> {
+  for (const { bind } of consents) {
+    if (bind) await bindCredential(context, bind.credential, bind.binding);
+  }
 }

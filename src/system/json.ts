@@ -102,3 +102,10 @@ export function longIntegers(text: string): string[] {
   const tokens = text.match(/"[^"\\]*(?:\\.[^"\\]*)*"|[\d.eE+-]+/g) ?? [];
   return tokens.filter((token) => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)));
 }
+
+/** Adds a value to the list that a map holds under this key. */
+export function pushTo<Key, Value>(map: Map<Key, Value[]>, key: Key, value: Value): void {
+  const list = map.get(key);
+  if (list) list.push(value);
+  else map.set(key, [value]);
+}

@@ -1,6 +1,6 @@
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import { connectionKey } from '../config/servers.js';
+import { connectionKey, connectTimeoutMs } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
 import type { Session, TransportName } from '../mcp/session.js';
 import type { SessionSettings } from '../mcp/settings.js';
@@ -32,6 +32,9 @@ export interface Verification {
   moved?: boolean;
   protocolVersion: string;
   warnings: Warning[];
+  /** How long connecting was allowed to take, and how long it did. */
+  timeoutMs?: number;
+  tookMs?: number;
 }
 
 export interface VerifyOptions {
@@ -135,13 +138,14 @@ async function remember(
   state: unknown[],
   verification: Verification,
 ): Promise<void> {
-  const { tools, transport, url, moved, protocolVersion } = verification;
+  const { url, moved, ...facts } = verification;
+  const { tools, transport } = facts;
   const worked = (isRemote(entry) ? { ...entry, transport, url } : entry) as ServerEntry;
   const givenId = recordId(entry, state);
   const workedId = recordId(worked, state);
   // "Write that one" does not apply to the connection that worked.
   const warnings = verification.warnings.filter(({ code }) => !code.endsWith('_changed'));
-  const record = { tools, transport, protocolVersion, warnings };
+  const record = { ...facts, warnings };
   const writes = [recent(context).write(workedId, record, { ttlMs: RECENT_MS })];
   if (givenId !== workedId) {
     writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
@@ -177,11 +181,22 @@ async function listAndRemember(
     await forget(context, recordId(entry, state));
     throw error;
   }
+  const { timeoutMs, deadline } = session.settings;
+  const tookMs = Math.round(timeoutMs - deadline.remainingMs());
   await session.transport.end();
 
   const { transportName: transport, url, moved, protocolVersion, warnings } = session;
   const tools = session.tools.map((tool) => toVerifiedTool(tool, session.settings));
-  const verification = { tools, transport, url, moved, protocolVersion, warnings };
+  const verification = {
+    tools,
+    transport,
+    url,
+    moved,
+    protocolVersion,
+    warnings,
+    timeoutMs,
+    tookMs,
+  };
   await remember(context, entry, state, verification);
   const rejected = options.provider ? providerWarnings(session, entry.name, options.provider) : [];
   return { ...verification, warnings: [...warnings, ...rejected] };
@@ -220,7 +235,10 @@ export async function recentVerification(
   const state = await stateOf(context, entry);
   const record = await recent(context).get(recordId(entry, state));
   const found = record?.data;
-  if (!found || !isRemote(entry)) return found;
+  // That it worked with more time than this entry gives says nothing.
+  const hadMoreTime = (found?.timeoutMs ?? 0) > connectTimeoutMs(entry, context.limits);
+  if (!found || hadMoreTime) return undefined;
+  if (!isRemote(entry)) return found;
   // Whoever verified it may have been allowed to reach more than this caller is.
   await createGuard(new URL(entry.url), networkFor(context)).check(new URL(entry.url));
   return { ...found, url: entry.url };

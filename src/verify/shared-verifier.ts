@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import { connectionKey } from '../config/servers.js';
+import { verificationKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
 import { PatchbayError } from '../system/errors.js';
 import { type Verification, verifyConnection } from './connection.js';
@@ -33,7 +33,7 @@ export function sharedVerifier(): typeof verifyPatiently {
     const origin = isRemote(entry) ? new URL(entry.url).origin : 'this computer';
     const limit = origins.get(origin) ?? pLimit(PER_ORIGIN);
     origins.set(origin, limit);
-    const key = connectionKey(entry);
+    const key = verificationKey(entry);
     const result = results.get(key) ?? limit(verifyPatiently, context, entry);
     results.set(key, result);
     return result;

@@ -7,10 +7,10 @@ import { bindCredential } from '../credentials/manage.js';
 import type { Touched } from '../policy/normalise.js';
 import { normalise } from '../policy/normalise.js';
 import { atStage, faultAt, MOST_FAULTS, Refusal } from '../policy/refusal.js';
-import { forgetRestrictions, rememberRestrictions } from '../policy/restrictions.js';
+import { dropEarlierRestrictions, noteRemovals } from '../policy/removed-servers.js';
 import type { Findings, RuleOptions } from '../policy/rule.js';
 import { applyRules } from '../policy/rules.js';
-import { spendConsents } from '../requests/consent.js';
+import { bindAsAgreed, spendConsents } from '../requests/consent.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled } from '../system/errors.js';
 import { isObject } from '../system/json.js';
@@ -95,18 +95,17 @@ async function carryOut(
   const { before, after, beforeHash, afterHash, deltas, findings } = plan;
   const { note, run, undoes } = options;
   if (context.signal?.aborted) throw cancelled();
+  await bindAsAgreed(context, findings.consents);
   for (const { credential, binding } of findings.bindings) {
     await bindCredential(context, credential, binding);
   }
   const facts = { note, run, undoes, beforeHash, afterHash, deltas };
   const revision = await revisionWrites(context, facts);
-  const first = context.trust.model
-    ? rememberRestrictions(context, serversOf(before), serversOf(after))
-    : [];
+  const first = noteRemovals(context, serversOf(before), serversOf(after));
   const last = [
     ...findings.verified.map(([{ entry }, found]) => baselineWrite(context, entry, found)),
     ...spendConsents(context, findings.consents),
-    ...forgetRestrictions(context, plan.touched),
+    ...dropEarlierRestrictions(context, plan.touched),
   ];
   await options.beforeSwap?.({ beforeHash, afterHash });
   return (await commit(context, plan, revision, { first, last })) ? revision.id : undefined;

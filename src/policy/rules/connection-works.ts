@@ -1,6 +1,6 @@
 import type { ServerEntry } from '../../config/entry.js';
 import { maskSecrets } from '../../config/mask.js';
-import { connectionKey } from '../../config/servers.js';
+import { connectTimeoutMs, verificationKey } from '../../config/servers.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { Verification } from '../../verify/connection.js';
@@ -31,19 +31,25 @@ export const connectionWorksRule: Rule = {
   check(context, { touched, verifier = verifyUnlessRecent }) {
     const running = new Map<string, Promise<Verification>>();
     function verifyOnce(entry: ServerEntry): Promise<Verification> {
-      const key = connectionKey(entry);
+      const key = verificationKey(entry);
       const verifying = running.get(key) ?? verifier(context, entry);
       running.set(key, verifying);
       return verifying;
     }
 
-    const toVerify = touched.filter((each) => each.reconnects || newToolNames(each).length > 0);
+    const timeoutOf = (entry: ServerEntry): number => connectTimeoutMs(entry, context.limits);
+    const toVerify = touched.filter((each) => {
+      const { entry, previous } = each;
+      if (each.reconnects || !previous) return true;
+      return timeoutOf(entry) < timeoutOf(previous) || newToolNames(each).length > 0;
+    });
     return checkEach(toVerify, async (each) => {
       const { entry, path, reconnects } = each;
       if (!reconnects) {
         // No earlier rule has looked at a connection that stays, and it may be written by hand.
-        await requireConsent(context, await permit(context, entry, [entry]));
-        return { verified: [[each, await verifyOnce(entry)]] };
+        const consents = await permit(context, entry, [entry]);
+        await requireConsent(context, consents);
+        return { consents, verified: [[each, await verifyOnce(entry)]] };
       }
       const verification = await verifyOnce(entry);
       assertWorksAsGiven(entry, verification);

@@ -1,0 +1,114 @@
+// A restricted server that a model removes is remembered, so that removing it and adding it again
+// is no way round its filter.
+
+import { unescape as unescapeQuery } from 'node:querystring';
+import type { ServerEntry } from '../config/entry.js';
+import { nameOf } from '../config/servers.js';
+import type { Uses } from '../context.js';
+import { defineTable } from '../store/records.js';
+import type { RecordWrite } from '../store/store.js';
+import { fingerprint, own, pushTo } from '../system/json.js';
+import type { Touched } from './normalise.js';
+import type { Restriction } from './reach.js';
+import { isRestricted, restrictionOf } from './reach.js';
+import { marksOf } from './same-server.js';
+
+/** A server with a filter or an approval, as far as the access rule needs to know it. */
+export interface RestrictedServer {
+  name?: string;
+  /** Hashes of its marks, since a URL or a command may hold a secret. */
+  marks: string[];
+  restriction: Restriction;
+}
+
+type Where = Uses<'store' | 'scope' | 'agent' | 'network'>;
+
+const removed = defineTable<RestrictedServer[]>('removed-server');
+/** What the first release remembered: a restriction under each of `firstReleaseIds`. */
+const removedEarlier = defineTable<Restriction>('former-restriction');
+
+const CONNECTION_FIELDS = ['url', 'bundle', 'command', 'args', 'env', 'cwd', 'credential'];
+
+const prefixOf = ({ agent }: Where): string => `${fingerprint(agent)}/`;
+
+function recordId(where: Where, entry: unknown): string {
+  return prefixOf(where) + fingerprint(CONNECTION_FIELDS.map((field) => own(entry, field)));
+}
+
+export function hashedMarks({ network }: Uses<'network'>, entry: unknown): string[] {
+  return marksOf(entry, network.ownPrefix).map(fingerprint);
+}
+
+export function restrictedAmong(where: Where, entries: readonly unknown[]): RestrictedServer[] {
+  return entries.flatMap((entry) => {
+    const restriction = restrictionOf(entry);
+    if (!isRestricted(restriction)) return [];
+    return [{ name: nameOf(entry), marks: hashedMarks(where, entry), restriction }];
+  });
+}
+
+/** The remembered servers. One that is configured again is left out: its entry now holds. */
+export async function removedServers(
+  where: Where,
+  configured: readonly unknown[],
+): Promise<RestrictedServer[]> {
+  const present = new Set(configured.map((entry) => recordId(where, entry)));
+  const records = await removed(where).list({ prefix: prefixOf(where) });
+  return records.filter(({ id }) => !present.has(id)).flatMap(({ data }) => data);
+}
+
+/**
+ * Remembers the restricted servers that a model's write takes away, and forgets any other that
+ * goes. These writes must be stored no later than the config.
+ */
+export function noteRemovals(
+  context: Where & Uses<'trust'>,
+  before: readonly unknown[],
+  after: readonly unknown[],
+): RecordWrite[] {
+  const staying = new Set(after.map((entry) => recordId(context, entry)));
+  const going = new Map<string, unknown[]>();
+  for (const entry of before) {
+    const id = recordId(context, entry);
+    if (!staying.has(id)) pushTo(going, id, entry);
+  }
+  return [...going].map(([id, entries]) => {
+    const servers = context.trust.model ? restrictedAmong(context, entries) : [];
+    return removed(context).write(id, servers.length > 0 ? servers : null);
+  });
+}
+
+/** The ids are hashes, so they can only be looked up in the way that they were made. */
+function firstReleaseIds({ agent }: Where, entry: ServerEntry): string[] {
+  const identities = [`named ${entry.name}`];
+  if (entry.credential) identities.push(`with ${entry.credential}`);
+  if (entry.transport === 'bundle') {
+    identities.push(`at ${entry.bundle}`);
+  } else if (entry.transport === 'stdio') {
+    const { command, args = [], env = {}, cwd } = entry;
+    identities.push(`at ${fingerprint([command, args, env, cwd])}`);
+  } else {
+    const { host, pathname } = new URL(entry.url);
+    const path = unescapeQuery(pathname).toLowerCase().replace(/\/+/g, '/');
+    identities.push(`at ${host.replace(/\.(?=:|$)/, '')}${path.replace(/(\/(mcp|sse))?\/?$/, '')}`);
+  }
+  return identities.map((identity) => fingerprint([agent, identity]));
+}
+
+/** The restrictions that the first release remembered for this server. */
+export async function earlierRestrictions(
+  where: Where,
+  entry: ServerEntry,
+): Promise<Restriction[]> {
+  const ids = firstReleaseIds(where, entry);
+  const records = await Promise.all(ids.map((id) => removedEarlier(where).get(id)));
+  return records.flatMap((record) => record?.data ?? []);
+}
+
+/** Drops those of servers that were added again, since their entries now hold the restrictions. */
+export function dropEarlierRestrictions(where: Where, touched: readonly Touched[]): RecordWrite[] {
+  return touched
+    .filter(({ reconnects }) => reconnects)
+    .flatMap(({ entry }) => firstReleaseIds(where, entry))
+    .map((id) => removedEarlier(where).write(id, null));
+}
