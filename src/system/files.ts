@@ -1,16 +1,19 @@
 import { randomBytes } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import * as fs from 'node:fs/promises';
-import { hostname } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { dirname, resolve } from 'node:path';
 import { ignore } from './async.js';
 import { codeOf, PatchbayError } from './errors.js';
-import { sha256 } from './json.js';
+import { type Claim, keptLocked, lockFile, unlessMissing } from './file-lock.js';
+import { createTurns } from './turns.js';
 
-const STALE_MS = 5000;
 const GIVE_UP_MS = 60_000;
-const HOST = sha256(hostname()).slice(0, 8);
+// The writers of one process queue here, since many that try for the lock at once all fail.
+const inTurn = createTurns();
+
+type Change = (
+  current: Buffer | undefined,
+) => Uint8Array | undefined | Promise<Uint8Array | undefined>;
 
 const FILE_HINTS: Record<string, string> = {
   ENOENT: 'Check the path.',
@@ -33,10 +36,6 @@ export function fileFailure(action: 'read' | 'write', path: string, cause: unkno
   });
 }
 
-function unlessMissing(error: unknown): undefined {
-  if (codeOf(error) !== 'ENOENT') throw error;
-}
-
 /** The file's bytes, or `undefined` when there is no such file. */
 export function readIfPresent(path: string): Promise<Buffer | undefined> {
   return fs
@@ -54,41 +53,6 @@ async function finalTarget(path: string): Promise<string> {
   if (real) return real;
   const link = await fs.readlink(path).catch(ignore);
   return link ? finalTarget(resolve(dirname(path), link)) : path;
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
-  }
-}
-
-async function removeIfAbandoned(claim: string): Promise<void> {
-  const [host, pid] = basename(claim).split('-');
-  const dead = host === HOST && !isRunning(Number(pid));
-  const stats = await fs.stat(claim).catch(ignore);
-  if (stats && (dead || Date.now() - stats.mtimeMs > STALE_MS)) {
-    await fs.unlink(claim).catch(ignore);
-  }
-}
-
-/** A writer holds the lock when its claim is the only file in the lock folder. */
-async function acquire(claim: string): Promise<fs.FileHandle> {
-  const folder = dirname(claim);
-  const startedAt = Date.now();
-  for (let tries = 1; Date.now() - startedAt < GIVE_UP_MS; tries++) {
-    await fs.mkdir(folder, { recursive: true }).catch(unlessMissing);
-    const handle = await fs.open(claim, 'wx', 0o600).catch(unlessMissing);
-    if (!handle) continue; // The last holder removed the folder in between.
-    const others = (await fs.readdir(folder)).filter((name) => name !== basename(claim));
-    if (others.length === 0) return handle;
-    await handle.close();
-    await fs.unlink(claim).catch(ignore);
-    await Promise.all(others.map((name) => removeIfAbandoned(join(folder, name))));
-    await sleep(Math.random() * Math.min(5 * tries, 100));
-  }
-  throw new PatchbayError('busy', `Other writers keep ${folder} locked.`, { hint: 'Try again.' });
 }
 
 export async function syncFolder(path: string): Promise<void> {
@@ -110,6 +74,23 @@ async function fill(
   await handle.sync();
 }
 
+async function replace(
+  target: string,
+  claim: Claim,
+  change: Change,
+  mode: number,
+): Promise<'written' | 'unchanged' | 'lock lost'> {
+  const stats = await fs.stat(target).catch(unlessMissing);
+  const next = await change(stats && (await fs.readFile(target)));
+  if (!next) return 'unchanged';
+  // A rename would get past a read-only file, which its owner meant to stay as it is.
+  if (stats) await fs.access(target, fs.constants.W_OK);
+  await fill(claim.handle, next, stats, mode);
+  await claim.handle.close();
+  const renamed = await fs.rename(claim.path, target).then(() => true, unlessMissing);
+  return renamed ? 'written' : 'lock lost';
+}
+
 /**
  * Replaces a file with what `change` makes of its bytes, as one atomic step across processes.
  * `change` returns `undefined` to leave the file alone, and may be called more than once. `mode`
@@ -119,37 +100,20 @@ async function fill(
  * lock was taken away as abandoned cannot complete its write, and taking a lock away is always
  * safe.
  */
-export async function updateFile(
-  path: string,
-  change: (current: Buffer | undefined) => Uint8Array | undefined | Promise<Uint8Array | undefined>,
-  mode = 0o644,
-): Promise<boolean> {
+export async function updateFile(path: string, change: Change, mode = 0o644): Promise<boolean> {
+  const giveUpAt = Date.now() + GIVE_UP_MS;
+  async function update(target: string): Promise<boolean> {
+    do {
+      const claim = await lockFile(target, giveUpAt);
+      const outcome = await replace(target, claim, change, mode).finally(claim.release);
+      if (outcome === 'written') await syncFolder(dirname(target));
+      if (outcome !== 'lock lost') return outcome === 'written';
+    } while (Date.now() < giveUpAt);
+    throw keptLocked(target);
+  }
   try {
     const target = await finalTarget(resolve(path));
-    const folder = join(dirname(target), `.${basename(target)}.lock`);
-    for (;;) {
-      const claim = join(folder, `${HOST}-${process.pid}-${randomBytes(6).toString('hex')}`);
-      const handle = await acquire(claim);
-      let renamed = false;
-      try {
-        const stats = await fs.stat(target).catch(unlessMissing);
-        const next = await change(stats && (await fs.readFile(target)));
-        if (!next) return false;
-        // A rename would get past a read-only file, which its owner meant to stay as it is.
-        if (stats) await fs.access(target, fs.constants.W_OK);
-        await fill(handle, next, stats, mode);
-        await handle.close();
-        renamed = (await fs.rename(claim, target).then(() => true, unlessMissing)) ?? false;
-      } finally {
-        await handle.close();
-        if (!renamed) await fs.unlink(claim).catch(ignore);
-        await fs.rmdir(folder).catch(ignore);
-      }
-      if (renamed) {
-        await syncFolder(dirname(target));
-        return true;
-      }
-    }
+    return await inTurn(target, () => update(target));
   } catch (error) {
     throw fileFailure('write', path, error);
   }
