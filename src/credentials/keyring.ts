@@ -1,10 +1,11 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes, scryptSync } from 'node:crypto';
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { rename } from 'node:fs/promises';
 import { exclusively } from '../store/lease.js';
 import { defineTable, type Entry } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { randomKey, readIfPresent, secretFile } from '../system/files.js';
+import { deriveKey } from './derive-key.js';
 
 /**
  * `sealed` is base64 of nonce, tag and AES-256-GCM ciphertext; `key` is the position of its data
@@ -37,9 +38,7 @@ interface Ring {
 const rings = defineTable<Ring>('keyring');
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
-const KEY_BYTES = 32;
 const SALT_BYTES = 16;
-const RANDOM_KEY = /^([0-9a-f]{64}|[\w+/-]{43}=?)$/i;
 
 function encrypt(key: Buffer, value: unknown, label: string): string {
   const nonce = randomBytes(NONCE_BYTES);
@@ -63,16 +62,9 @@ function decrypt<T>(key: Buffer, sealed: string, label: string): T | undefined {
   }
 }
 
-/** A passphrase gets the slow derivation. 32 random bytes gain nothing from it. */
-function derive(key: string, salt: string): Buffer {
-  return RANDOM_KEY.test(key)
-    ? Buffer.from(hkdfSync('sha256', key, salt, 'keyring', KEY_BYTES))
-    : scryptSync(key, salt, KEY_BYTES);
-}
-
-function toRing(key: string, dataKeys: string[]): Ring {
+async function toRing(key: string, dataKeys: string[]): Promise<Ring> {
   const salt = randomBytes(SALT_BYTES).toString('hex');
-  return { salt, sealed: encrypt(derive(key, salt), dataKeys, 'keyring') };
+  return { salt, sealed: encrypt(await deriveKey(key, salt), dataKeys, 'keyring') };
 }
 
 export function createKeyring(store: Store, keySource: KeySource): Keyring {
@@ -92,7 +84,8 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
     if (known?.version === version) return known.dataKeys;
     const keys = await candidateKeys();
     for (const key of keys) {
-      const dataKeys = decrypt<string[]>(derive(key, data.salt), data.sealed, 'keyring');
+      const ringKey = await deriveKey(key, data.salt);
+      const dataKeys = decrypt<string[]>(ringKey, data.sealed, 'keyring');
       if (!dataKeys) continue;
       known = { version, dataKeys };
       return dataKeys;
@@ -116,17 +109,17 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
     if (!key) {
       throw invalidInput('The key file is empty.', 'Remove it to have a new key generated.');
     }
-    await table.put('main', toRing(key, [randomKey()]), { ifVersion: null });
+    await table.put('main', await toRing(key, [randomKey()]), { ifVersion: null });
     return dataKeys();
   }
 
   async function rotate(newKey: string | undefined): Promise<void> {
     const ring = [...(await dataKeys()), randomKey()];
     if (newKey) {
-      await table.put('main', toRing(newKey, ring));
+      await table.put('main', await toRing(newKey, ring));
       source = { key: newKey };
     } else if ('file' in source) {
-      await table.put('main', toRing(await secretFile(`${source.file}.next`), ring));
+      await table.put('main', await toRing(await secretFile(`${source.file}.next`), ring));
       await rename(`${source.file}.next`, source.file);
     } else {
       throw invalidInput('The key in use was given from outside.', 'Give the new key as well.');

@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, mkdirSync, openSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type Libsql from 'libsql';
-import { lazy } from '../system/async.js';
+import { ignore, lazy } from '../system/async.js';
 import { codeOf, messageOf, PatchbayError } from '../system/errors.js';
 import { listStatement, pendingMigrations, SQL, SWEEP_EVERY_MS } from './sql.js';
+import { connectionTo, isLocked, type OpenDatabase } from './sqlite-connection.js';
 import type { RecordKey, RecordWrite, Store, StoredRecord } from './store.js';
 
 const MIGRATIONS = [
@@ -18,19 +16,7 @@ const MIGRATIONS = [
 ];
 
 const BUSY_TIMEOUT_MS = 15_000;
-const OPEN_RETRIES = 100;
 const LONGEST_RETRY_WAIT_MS = 50;
-
-// libsql aborts the process when given a boolean.
-type Parameter = string | number | null;
-
-interface OpenDatabase {
-  rows<T>(sql: string, parameters: Parameter[]): T[];
-  run(sql: string, parameters: Parameter[]): void;
-  /** One that is not `durable` survives the end of the process, but perhaps not a power cut. */
-  transaction<T>(work: () => T, durable?: boolean): T;
-  close(): void;
-}
 
 function storeFailure(path: string, cause: unknown): PatchbayError {
   if (cause instanceof PatchbayError) return cause;
@@ -44,68 +30,35 @@ function storeFailure(path: string, cause: unknown): PatchbayError {
   return new PatchbayError('store_error', message, { hint, cause });
 }
 
-function wrap(db: Libsql.Database): OpenDatabase {
-  const statements = new Map<string, Libsql.Statement>();
-  let syncing: boolean | undefined;
-  function prepared(sql: string): Libsql.Statement {
-    const statement = statements.get(sql) ?? db.prepare(sql);
-    statements.set(sql, statement);
-    return statement;
+/** Waits for another process's lock here, since SQLite's own waiting blocks the event loop. */
+async function whenUnlocked<T>(work: () => T, giveUpAt = Date.now() + BUSY_TIMEOUT_MS): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return work();
+    } catch (error) {
+      if (!isLocked(error) || Date.now() > giveUpAt) throw error;
+    }
+    await sleep(Math.random() * Math.min(2 * tries, LONGEST_RETRY_WAIT_MS));
   }
-  return {
-    rows: <T>(sql: string, parameters: Parameter[]) => prepared(sql).all(parameters) as T[],
-    run: (sql, parameters) => void prepared(sql).run(parameters),
-    transaction(work, durable = true) {
-      if (syncing !== durable) db.exec(`pragma synchronous = ${durable ? 'full' : 'normal'}`);
-      syncing = durable;
-      db.exec('begin immediate');
-      try {
-        const result = work();
-        db.exec('commit');
-        return result;
-      } catch (error) {
-        if (db.inTransaction) db.exec('rollback');
-        // A statement that failed part-way repeats its error until it is prepared anew.
-        statements.clear();
-        throw error;
-      }
-    },
-    close: () => void db.close(),
-  };
 }
 
-async function connect(path: string, tries = OPEN_RETRIES): Promise<OpenDatabase> {
-  const { default: Database } = await import('libsql');
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  try {
-    // Created here because SQLite would make the file readable by all. An existing file is not
-    // opened, since closing it would drop the locks that this process holds on it.
-    closeSync(openSync(path, 'wx', 0o600));
-  } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+function migrate(db: OpenDatabase, path: string): void {
+  function pending(): readonly string[] {
+    const [row] = db.rows<{ user_version: number }>('pragma user_version', []);
+    return pendingMigrations(MIGRATIONS, row?.user_version ?? 0, `The store ${path}`);
   }
-  const db = new Database(path);
-  try {
-    const database = wrap(db);
-    db.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
-    const pending = (): readonly string[] => {
-      const [row] = database.rows<{ user_version: number }>('pragma user_version', []);
-      return pendingMigrations(MIGRATIONS, row?.user_version ?? 0, `The store ${path}`);
-    };
-    if (pending().length > 0) {
-      db.exec('pragma journal_mode = wal');
-      database.transaction(() =>
-        db.exec([...pending(), `pragma user_version = ${MIGRATIONS.length}`].join(';')),
-      );
-    }
-    return database;
-  } catch (error) {
-    db.close();
-    // Switching to WAL does not wait for other processes that are creating the same store.
-    if (!codeOf(error)?.startsWith('SQLITE_BUSY') || tries === 0) throw error;
-    await sleep(Math.random() * LONGEST_RETRY_WAIT_MS);
-    return connect(path, tries - 1);
-  }
+  if (pending().length === 0) return;
+  db.exec('pragma journal_mode = wal');
+  // Asked again under the lock, since another process may be creating the same store.
+  db.transaction(() =>
+    db.exec([...pending(), `pragma user_version = ${MIGRATIONS.length}`].join(';')),
+  );
+}
+
+async function connect(path: string): Promise<OpenDatabase> {
+  const db = await connectionTo(path);
+  await whenUnlocked(() => migrate(db, path));
+  return db;
 }
 
 function find(db: OpenDatabase, { kind, scope, id }: RecordKey): StoredRecord | undefined {
@@ -138,16 +91,16 @@ function apply(db: OpenDatabase, writes: readonly RecordWrite[]): boolean {
  * ```
  */
 export function sqliteStore(path: string): Store {
-  let opened: OpenDatabase | undefined;
-  const opener = (): (() => Promise<OpenDatabase>) =>
-    lazy(async () => (opened = await connect(path)));
+  const opener = (): (() => Promise<OpenDatabase>) => lazy(() => connect(path));
   let open = opener();
   let batch: { commits: (readonly RecordWrite[])[]; results: Promise<boolean[]> } | undefined;
+  let lastFlush: Promise<unknown> | undefined;
   let sweptAt = 0;
 
-  async function use<T>(work: (db: OpenDatabase) => T): Promise<T> {
+  async function use<T>(work: (db: OpenDatabase) => T, giveUpAt?: number): Promise<T> {
     try {
-      return work(await open());
+      const db = await open();
+      return await whenUnlocked(() => work(db), giveUpAt);
     } catch (error) {
       throw storeFailure(path, error);
     }
@@ -156,6 +109,9 @@ export function sqliteStore(path: string): Store {
   // Commits made in the same turn of the event loop share one transaction, and so one wait for the
   // disk.
   async function flush(commits: (readonly RecordWrite[])[]): Promise<boolean[]> {
+    const giveUpAt = Date.now() + BUSY_TIMEOUT_MS;
+    // An earlier batch may be waiting for the lock, and must not be overtaken.
+    await lastFlush;
     await new Promise(setImmediate);
     batch = undefined;
     // What expires anyway and depends on nothing, such as the latest search, is not worth waiting
@@ -163,15 +119,14 @@ export function sqliteStore(path: string): Store {
     const durable = commits
       .flat()
       .some(({ expiresAt, ifVersion }) => expiresAt === undefined || ifVersion !== undefined);
-    return use((db) =>
-      db.transaction(() => {
-        if (Date.now() - sweptAt > SWEEP_EVERY_MS) {
-          sweptAt = Date.now();
-          db.run(SQL.sweep, [sweptAt]);
-        }
-        return commits.map((writes) => apply(db, writes));
-      }, durable),
-    );
+    function applyAll(db: OpenDatabase): boolean[] {
+      if (Date.now() - sweptAt > SWEEP_EVERY_MS) {
+        sweptAt = Date.now();
+        db.run(SQL.sweep, [sweptAt]);
+      }
+      return commits.map((writes) => apply(db, writes));
+    }
+    return use((db) => db.transaction(() => applyAll(db), durable), giveUpAt);
   }
 
   return {
@@ -187,14 +142,13 @@ export function sqliteStore(path: string): Store {
       if (!batch) {
         const commits: (readonly RecordWrite[])[] = [];
         batch = { commits, results: flush(commits) };
+        lastFlush = batch.results.catch(ignore);
       }
       const position = batch.commits.push(writes) - 1;
       return (await batch.results)[position] === true;
     },
     async close() {
-      await Promise.allSettled([batch?.results]);
-      opened?.close();
-      opened = undefined;
+      await lastFlush;
       open = opener();
     },
   };
