@@ -132,6 +132,7 @@ export function createBundleLibrary(
       const passed = trust.usesHost ? pickEnvironment(bundleEnv) : {};
       const inherited = trust.usesHost ? inheritedEnvironment() : minimalEnvironment();
       return {
+        scope,
         secrets,
         readable: passed,
         passed,

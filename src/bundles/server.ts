@@ -1,5 +1,4 @@
 import { type CallToolResult, type Tool as ListedTool, Server } from '@modelcontextprotocol/server';
-import pLimit from 'p-limit';
 import { compileValidator, type Validator } from '../schemas/validate.js';
 import { unwrapValue, withoutBooleanProperties, wrapSchema, wrapValue } from '../schemas/wrap.js';
 import { lazy } from '../system/async.js';
@@ -8,6 +7,7 @@ import { compact, isObject, type JsonObject, parseJsonOr } from '../system/json.
 import { offerNearest, quote, redact, redactJson } from '../system/text.js';
 import { PRODUCT } from '../system/version.js';
 import { callName } from './load.js';
+import { inPool } from './pool.js';
 import { ExactJson, type Runtime, ShapedResult, type Tool } from './tool.js';
 
 export interface Hosted {
@@ -17,11 +17,6 @@ export interface Hosted {
   /** Told of each call. It is given no arguments and no output, which may be private. */
   log?(event: { tool: string; ok: boolean; ms: number }): void;
 }
-
-// All bundles share one pool, because the limit is there to protect the machine.
-const MOST_AT_ONCE = 16;
-const MOST_WAITING = 256;
-const pool = pLimit(MOST_AT_ONCE);
 
 type Validators = { input: Validator; output?: Validator };
 const validators = new WeakMap<Tool, () => Promise<Validators>>();
@@ -100,12 +95,10 @@ export async function callTool(
     const input = unwrapValue(args ?? {}, wrapSchema(tool.inputSchema, 'input'));
     const fault = input === undefined ? 'the argument "input" is missing' : validate.input(input);
     if (fault) throw new Error(`Invalid arguments for ${tool.name}: ${fault}.`);
-    if (pool.pendingCount >= MOST_WAITING) {
-      throw new Error('Too many calls are waiting. Try again shortly.');
-    }
-    const run = (): unknown => tool.run(input, { ...runtime, signal });
+    const call = { ...runtime, signal };
+    const run = (): unknown => tool.run(input, call);
     // Reading or cancelling a task must not wait behind the very calls that it is about.
-    const returned = await (tool.name.startsWith('builtin__') ? run() : pool(run));
+    const returned = await (tool.name.startsWith('builtin__') ? run() : inPool(call, run));
     if (returned instanceof ShapedResult) return fromShaped(returned, secrets);
 
     const exact = returned instanceof ExactJson ? redact(returned.text, secrets) : undefined;

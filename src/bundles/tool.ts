@@ -6,6 +6,8 @@ import type { Tasks } from './task-runner.js';
 
 /** What a tool may use of the place where it runs. */
 export interface Runtime {
+  /** Whose share of the pool its calls use. Absent when the operator runs it directly. */
+  scope?: string;
   /** The variables of an `environment` credential. */
   secrets: Environment;
   /** The variables of this process that `${{ }}` expressions may read. */

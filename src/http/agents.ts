@@ -15,7 +15,7 @@ import {
 import type { Store } from '../store/store.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { updateFile } from '../system/files.js';
-import { longIntegers, sha256 } from '../system/json.js';
+import { longIntegers, parseJsonOr, sha256 } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
 
 /** Where the REST API keeps agents. */
@@ -111,9 +111,7 @@ export function agentsInFolder(path: string, limits: Limits): Agents {
       if (!config) return undefined;
       // The file's own text keeps integers beyond 2^53, where it is plain JSON.
       const { before } = await file.preview(config);
-      const exact =
-        file.id.endsWith('.json') &&
-        !/\/[/*]|,\s*[}\]]/.test(before.replace(/"(\\.|[^"\\])*"/g, '""'));
+      const exact = file.id.endsWith('.json') && parseJsonOr(before) !== undefined;
       return { text: toJsonText(config, exact ? before : undefined), hash: configHash(config) };
     },
     async list(scope, after, limit) {

@@ -3,11 +3,13 @@ import type { Core } from '../core.js';
 import { findLogin, finishOAuth } from '../requests/login.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
+import type { Shares } from '../system/shares.js';
+import type { InTurn } from '../system/turns.js';
 import type { Agents } from './agents.js';
 import type { Callers } from './callers.js';
 import { messagePage } from './page.js';
 import { json } from './problem.js';
-import { checked, parseBody, type Route, readBody } from './route.js';
+import { type Call, checked, parseBody, type Route, readBody } from './route.js';
 import { agentRoutes } from './routes/agents.js';
 import { catalogRoutes } from './routes/catalog.js';
 import { configRoutes } from './routes/config.js';
@@ -21,8 +23,9 @@ export interface Api {
   agents: Agents;
   baseUrl(c: HonoContext): string;
   returnOrigins: readonly string[];
-  /** How many more requests may verify right now. */
-  free: { verifications: number };
+  /** The places of requests that verify. */
+  verifications: Shares;
+  inTurn: InTurn;
 }
 
 async function bodyOf(
@@ -40,10 +43,26 @@ async function bodyOf(
   return { text, body: mediaType ? undefined : checked(body, parseBody(text, limits), 'body') };
 }
 
+function tooManyVerifications(): PatchbayError {
+  return new PatchbayError('busy', 'Too many verifications are running.', {
+    hint: 'Try again shortly.',
+  });
+}
+
+/**
+ * A write that names no hash starts again whenever another gets in between. A crowd of them would
+ * cost the square of its size, so those to one agent take turns.
+ */
+function handle(route: Route, call: Call, inTurn: InTurn): unknown {
+  const anyVersion = route.method !== 'get' && call.header('if-match')?.trim() === '*';
+  if (!anyVersion) return route.handle(call);
+  return inTurn(JSON.stringify([call.scope, call.params.id]), async () => route.handle(call));
+}
+
 /** Authenticates, checks the input against the route's schemas, and runs it. */
 export function handlerOf(
   route: Route,
-  { core, callers, agents, baseUrl, returnOrigins, free }: Api,
+  { core, callers, agents, baseUrl, returnOrigins, verifications, inTurn }: Api,
 ): Handler {
   return async (c) => {
     const caller = await callers.identify(c.req.raw, c.req.header('authorization'));
@@ -55,18 +74,12 @@ export function handlerOf(
     // A request takes one place when it first verifies, however many servers it goes on to.
     let place: 'held' | PatchbayError | undefined;
     function admit(): void {
-      if (!place && free.verifications > 0) free.verifications--;
-      else if (!place) {
-        place = new PatchbayError('busy', 'Too many verifications are running.', {
-          hint: 'Try again shortly.',
-        });
-      }
-      place ??= 'held';
+      place ??= verifications.take(caller.scope) ? 'held' : tooManyVerifications();
       if (place !== 'held') throw place;
     }
 
     try {
-      const result = await route.handle({
+      const call: Call = {
         ...(await bodyOf(route, c, core)),
         params: c.req.param(),
         query: route.query && checked(route.query, c.req.query(), 'query'),
@@ -78,7 +91,8 @@ export function handlerOf(
         get baseUrl() {
           return baseUrl(c);
         },
-      });
+      };
+      const result = await handle(route, call, inTurn);
       if (place instanceof PatchbayError) throw place;
       if (result instanceof Response) return result;
       // A tool turns every failure into a result, but an outage is ours, and the caller should
@@ -92,7 +106,7 @@ export function handlerOf(
       }
       return json(result);
     } finally {
-      if (place === 'held') free.verifications++;
+      if (place === 'held') verifications.giveBack(caller.scope);
     }
   };
 }

@@ -5,11 +5,13 @@ import type { PatchbayOptions } from '../options.js';
 import type { Patchbay } from '../patchbay.js';
 import { coreOf } from '../patchbay.js';
 import { OPERATOR } from '../policy/trust.js';
-import { SYSTEM_SCOPE } from '../store/store.js';
-import { lazy } from '../system/async.js';
+import { type Store, SYSTEM_SCOPE } from '../store/store.js';
+import { lazy, within } from '../system/async.js';
 import { invalidInput, messageOf, PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
 import { reportTo } from '../system/report.js';
+import { Shares } from '../system/shares.js';
+import { createTurns } from '../system/turns.js';
 import { agentsInFolder, agentsInStore } from './agents.js';
 import { type Api, handlerOf, oauthCallback, ROUTES } from './api.js';
 import { holderOf, hostedFor } from './bundle-mount.js';
@@ -28,7 +30,10 @@ export interface HandlerOptions extends PatchbayOptions, CallerOptions, GateOpti
   basePath?: string;
   /** Keeps agents as files in this folder, and not in the store. */
   agentsDir?: string;
-  /** How many requests may verify at once. Default: 32. */
+  /**
+   * How many requests may verify at once. As many again are kept in reserve for scopes that have
+   * few running. Default: 32.
+   */
   maxVerifications?: number;
   /** Called once for each request. An event holds no query, header or body. */
   log?(event: Record<string, unknown>): void;
@@ -37,6 +42,17 @@ export interface HandlerOptions extends PatchbayOptions, CallerOptions, GateOpti
 export interface Handler {
   fetch(request: Request): Promise<Response>;
   close(): Promise<void>;
+}
+
+const READY_WITHIN_MS = 2000;
+
+/** A database that hangs counts as away, long before its driver gives up. */
+async function readiness(store: Store): Promise<Response> {
+  const answer = await within(store.list(SYSTEM_SCOPE, 'keyring'), READY_WITHIN_MS);
+  if (answer) return json({ status: 'ready' });
+  throw new PatchbayError('store_error', 'The store does not answer.', {
+    hint: 'Check that the database runs and can be reached.',
+  });
 }
 
 /**
@@ -61,7 +77,8 @@ export function createHandler(options: HandlerOptions): Handler {
     callers: createCallers(core, options, publicUrl),
     agents: agentsDir ? agentsInFolder(agentsDir, core.limits) : agentsInStore(core.store),
     baseUrl: (c) => publicUrl ?? new URL(c.req.url).origin + basePath,
-    free: { verifications: maxVerifications },
+    verifications: new Shares(maxVerifications),
+    inTurn: createTurns(),
   };
   const document = lazy(async () =>
     (await import('./openapi.js')).openApiDocument(
@@ -93,9 +110,7 @@ export function createHandler(options: HandlerOptions): Handler {
 
   const app = new Hono<{ Variables: { scope: string } }>().basePath(basePath);
   app.get('/health', () => json({ status: 'ok' }));
-  app.get('/ready', () =>
-    core.store.list(SYSTEM_SCOPE, 'keyring').then(() => json({ status: 'ready' })),
-  );
+  app.get('/ready', () => readiness(core.store));
   if (log) {
     app.use(async (c, next) => {
       const startedAt = performance.now();
