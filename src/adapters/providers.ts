@@ -1,5 +1,7 @@
 import { fitSchema } from '../schemas/fit.js';
 import type { Provider } from '../schemas/providers.js';
+import { assertExactNumbers } from '../system/decimal.js';
+import { explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { type JsonObject, parseJsonOr } from '../system/json.js';
 import { offerNearest, quote } from '../system/text.js';
 import { isFailure, pendingRequestId, resultText, type Toolset } from './toolset.js';
@@ -30,6 +32,18 @@ export interface DescribedTool {
   description: string;
 }
 
+/** The arguments in a JSON text, or the error with which the call is refused. */
+function parseArguments(json: string): unknown {
+  const input = parseJsonOr(json);
+  if (input === undefined) return invalidInput('The arguments are not valid JSON.');
+  try {
+    assertExactNumbers(json);
+    return input;
+  } catch (error) {
+    return error;
+  }
+}
+
 /** Fits each tool's schema to the provider, and maps a call's arguments back before running it. */
 function prepare({ tools }: Toolset, provider: Provider) {
   const fitted = Object.values(tools).map((tool) => ({
@@ -50,7 +64,7 @@ function prepare({ tools }: Toolset, provider: Provider) {
         `There is no tool ${quote(name)}.${offerNearest(name, Object.keys(tools))}`,
       );
     }
-    if (input === undefined) return refuse('invalid_input', 'The arguments are not valid JSON.');
+    if (input instanceof PatchbayError) return refuse(input.code, explain(input));
     return found.tool.run(found.restore(input), { signal });
   }
 
@@ -98,7 +112,7 @@ export function openAiTools(
       function: { ...rest, parameters: schema },
     })),
     dispatch: ({ id, function: { name, arguments: json } }, options) =>
-      dispatch(name, parseJsonOr(json || '{}'), options?.signal, (result) => ({
+      dispatch(name, parseArguments(String(json || '{}')), options?.signal, (result) => ({
         role: 'tool',
         tool_call_id: id,
         content: resultText(result),

@@ -93,7 +93,10 @@ export async function callTool(
     secrets = [...secrets, ...(tool.secrets?.(runtime) ?? [])];
     const validate = await validatorsOf(tool);
     const input = unwrapValue(args ?? {}, wrapSchema(tool.inputSchema, 'input'));
-    const fault = input === undefined ? 'the argument "input" is missing' : validate.input(input);
+    const fault =
+      input === undefined
+        ? 'the argument "input" is missing'
+        : await validate.input(input, { final: true });
     if (fault) throw new Error(`Invalid arguments for ${tool.name}: ${fault}.`);
     const call = { ...runtime, signal };
     const run = (): unknown => tool.run(input, call);
@@ -103,7 +106,7 @@ export async function callTool(
 
     const exact = returned instanceof ExactJson ? redact(returned.text, secrets) : undefined;
     const value = parseJsonOr(exact ?? JSON.stringify(returned) ?? 'null', exact);
-    const mismatch = validate.output?.(value);
+    const mismatch = await validate.output?.(value);
     if (mismatch) {
       throw new Error(`The result of ${tool.name} does not fit its output schema: ${mismatch}.`);
     }

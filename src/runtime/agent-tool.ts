@@ -5,6 +5,7 @@ import type { FailureContext, Uses } from '../context.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { fitSchema, withoutNulls } from '../schemas/fit.js';
 import type { Provider } from '../schemas/providers.js';
+import { UNFINISHED, withTimeLimit } from '../schemas/time-limit.js';
 import { compileValidator, type Validator } from '../schemas/validate.js';
 import { unwrapValue, wrapSchema } from '../schemas/wrap.js';
 import { lazy, unlessCancelled, withEitherSignal } from '../system/async.js';
@@ -107,23 +108,30 @@ export function toAgentTool(
     return { content: [{ type: 'text', text: explain(error) }], isError: true, code: error.code };
   }
 
+  function invalidArguments(fault: string): PatchbayError {
+    return new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
+  }
+
   /** The arguments to send, from those that the model wrote for the schema that it was shown. */
   async function toArguments(given: unknown): Promise<unknown> {
     const validate = await inputValidator();
     const sent = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
-    const fits = !validate?.(sent);
+    if (sent === undefined) throw invalidArguments('the argument "input" is missing');
+    if (!(await validate?.(sent))) return sent;
+
     // Models write null for an optional argument that they mean to leave out.
-    const args = fits ? sent : withoutNulls(sent, tool.inputSchema);
-    const fault =
-      args === undefined ? 'the argument "input" is missing' : !fits && validate?.(args);
-    if (fault) throw new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
+    const mended = await withTimeLimit(() => withoutNulls(sent, tool.inputSchema));
+    const args = mended === UNFINISHED ? sent : mended;
+    const fault = await validate?.(args);
+    if (fault) throw invalidArguments(fault);
     return args;
   }
 
   async function checkOutput(structured: unknown): Promise<void> {
     const validate = await outputValidator();
     if (!validate) return;
-    const fault = structured === undefined ? 'it has no structured content' : validate(structured);
+    const fault =
+      structured === undefined ? 'it has no structured content' : await validate(structured);
     if (!fault) return;
     const message = `${name} ran, but its result does not fit its output schema: ${fault}.`;
     throw new PatchbayError('invalid_output', message);

@@ -3,6 +3,7 @@ import type { AskContext } from '../context.js';
 import { compileValidator } from '../schemas/validate.js';
 import { propertiesOf } from '../schemas/walk.js';
 import { randomId } from '../store/records.js';
+import { ignore } from '../system/async.js';
 import { parseHttpUrl } from '../system/fetch.js';
 import { compact, isObject, mapValues, own } from '../system/json.js';
 import { cleanText } from '../system/text.js';
@@ -44,6 +45,8 @@ export async function elicit(
   const content = compact(
     mapValues(propertiesOf(schema), (property, key) => own(given, key) ?? own(property, 'default')),
   );
-  const fault = (await compileValidator(schema, context.limits))(content);
+  // What cannot be checked here is left to the server.
+  const validate = await compileValidator(schema, context.limits).catch(ignore);
+  const fault = await validate?.(content);
   return fault ? DECLINE : { action: 'accept', content: content as ElicitResult['content'] };
 }

@@ -1,41 +1,55 @@
-import type { ErrorObject } from 'ajv';
+import type { ErrorObject, FuncKeywordDefinition, ValidateFunction } from 'ajv';
 import { lazy } from '../system/async.js';
+import { isMultipleOf } from '../system/decimal.js';
 import { invalidInput, messageOf } from '../system/errors.js';
 import { isObject } from '../system/json.js';
 import { DEFAULT_LIMITS, type Limits } from '../system/limits.js';
 import { cleanText } from '../system/text.js';
 import { dialectOf, inspectSchema } from './inspect.js';
+import { toPattern } from './pattern.js';
+import { UNFINISHED, withTimeLimit } from './time-limit.js';
 import type { JsonSchema } from './walk.js';
 
-/** Says what is wrong with a value, or nothing when it is valid. */
-export type Validator = (value: unknown) => string | undefined;
+/**
+ * Says what is wrong with a value, or nothing when it is valid. A check that cannot finish in time
+ * finds nothing wrong, unless it is `final`, which means that nobody checks after us.
+ */
+export type Validator = (
+  value: unknown,
+  options?: { final?: boolean },
+) => Promise<string | undefined>;
 
 // A server chooses the text of its schema, so the messages that quote it are cut to these lengths.
 const MAX_FAULTS_LENGTH = 400;
 const MAX_CAUSE_LENGTH = 200;
+const MOST_FAULTS = 40;
 
 const DIALECTS = {
   '2020-12': lazy(async () => (await import('ajv/dist/2020.js')).default.Ajv2020),
   'draft-07': lazy(async () => (await import('ajv')).default.Ajv),
 };
 
-// Patterns written for other languages often use escapes that JavaScript takes only without the `u`
-// flag.
-const tolerantRegExp = Object.assign(
-  (pattern: string, flags: string): RegExp => {
-    try {
-      return new RegExp(pattern, flags);
-    } catch {
-      return new RegExp(pattern);
-    }
-  },
-  { code: 'new RegExp' },
-);
+const PATTERN_ENGINE = Object.assign(toPattern, { code: 'toPattern' });
+
+const DECIMAL_MULTIPLE_OF: FuncKeywordDefinition = {
+  keyword: 'multipleOf',
+  type: 'number',
+  schemaType: 'number',
+  errors: false,
+  error: { message: ({ schema }) => `must be multiple of ${schema}` },
+  validate: (step: number, value: number) => isMultipleOf(value, step),
+};
 
 function describe({ instancePath, message, params }: ErrorObject): string {
   const detail = params.allowedValues ?? params.additionalProperty ?? params.allowedValue;
   const fault = `${instancePath || 'the value'} ${message}`;
   return detail === undefined ? fault : `${fault}: ${JSON.stringify(detail)}`;
+}
+
+function faultsOf(validate: ValidateFunction, value: unknown): string | undefined {
+  if (validate(value)) return undefined;
+  const faults = (validate.errors ?? []).slice(0, MOST_FAULTS).map(describe);
+  return cleanText(faults.join('; '), MAX_FAULTS_LENGTH);
 }
 
 /**
@@ -49,26 +63,35 @@ export async function compileValidator(
   const [fault] = inspectSchema(schema, limits);
   if (fault) throw invalidInput(`The schema cannot be used. ${fault.message}`);
   const Ajv = await DIALECTS[dialectOf(schema) ?? '2020-12']();
-  // One instance per schema, so that no server's `$id` is visible to another's.
-  const ajv = new Ajv({
-    strict: false,
-    meta: false,
-    validateSchema: false,
-    validateFormats: false,
-    ownProperties: true,
-    logger: false,
-    code: { regExp: tolerantRegExp },
-  });
-  try {
+
+  function compile(): ValidateFunction {
+    // One instance per schema, so that no server's `$id` is visible to another's.
+    const ajv = new Ajv({
+      strict: false,
+      meta: false,
+      validateSchema: false,
+      validateFormats: false,
+      ownProperties: true,
+      logger: false,
+      // Inlining and optimising cost more in compiling than they save in a few checks.
+      inlineRefs: false,
+      code: { regExp: PATTERN_ENGINE, optimize: false },
+    });
+    ajv.removeKeyword('multipleOf').addKeyword(DECIMAL_MULTIPLE_OF);
     // Ajv would turn `$async` into a validator whose promise always looks like a pass.
-    const validate = ajv.compile(isObject(schema) ? { ...schema, $async: undefined } : schema);
-    return (value) => {
-      if (validate(value)) return undefined;
-      const faults = (validate.errors ?? []).map(describe);
-      return cleanText(faults.join('; '), MAX_FAULTS_LENGTH);
-    };
-  } catch (error) {
+    return ajv.compile(isObject(schema) ? { ...schema, $async: undefined } : schema);
+  }
+
+  const validate = await withTimeLimit(compile).catch((error) => {
     const cause = cleanText(messageOf(error), MAX_CAUSE_LENGTH);
     throw invalidInput(`The schema cannot be used: ${cause}.`);
+  });
+  if (validate === UNFINISHED) {
+    throw invalidInput('The schema cannot be used: it takes too long to compile.');
   }
+  return async (value, { final = false } = {}) => {
+    const faults = await withTimeLimit(() => faultsOf(validate, value));
+    if (faults !== UNFINISHED) return faults;
+    return final ? 'the value takes too long to check against the schema' : undefined;
+  };
 }

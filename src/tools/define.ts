@@ -3,6 +3,7 @@ import { toFaults } from '../config/schema.js';
 import type { Context } from '../context.js';
 import { mapSubschemas } from '../schemas/walk.js';
 import { withEitherSignal } from '../system/async.js';
+import { assertExactNumbers } from '../system/decimal.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, parseJsonOr } from '../system/json.js';
 
@@ -64,6 +65,7 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
   function parse(given: unknown): z.output<typeof schema> {
     const sent = typeof given === 'string' ? parseJsonOr(given.trim() || '{}') : (given ?? {});
     if (!isObject(sent)) throw invalidInput('The input must be a JSON object.');
+    if (typeof given === 'string') assertExactNumbers(given);
     const input = definition.mend?.(sent) ?? sent;
     // In strict mode a model cannot leave a field out, so it sends null. Some send an empty string.
     const isAbsent = (key: string): boolean =>

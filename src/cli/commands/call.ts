@@ -1,6 +1,7 @@
 import { indexOfServer, serversOf } from '../../config/servers.js';
 import { openAgent } from '../../runtime/agent.js';
 import type { ApprovalRequest } from '../../runtime/agent-tool.js';
+import { assertExactNumbers } from '../../system/decimal.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
 import { offerNearest, quote } from '../../system/text.js';
@@ -14,13 +15,15 @@ export async function call(
   name: string,
   json: string,
 ): Promise<void> {
-  const input = parseJsonOr(json === '-' ? await cli.readStdin() : json);
+  const text = json === '-' ? await cli.readStdin() : json;
+  const input = parseJsonOr(text);
   if (input === undefined) {
     throw invalidInput(
       'The arguments are not valid JSON.',
       `Give an object, as in '{"text": "hi"}'.`,
     );
   }
+  assertExactNumbers(text);
   const config = (await cli.context.config.read()) ?? {};
   const entry = serversOf(config)[indexOfServer(config, server)];
 

@@ -1,0 +1,41 @@
+import { compileValidator } from '../../src/schemas/validate.js';
+
+const pattern = '^([a-zA-Z0-9]+[._-]?)*@[a-z0-9.-]+$';
+const letters = 'a'.repeat(60);
+
+const $defs = { d60: { type: 'number' } };
+for (let level = 0; level < 60; level++) {
+  const next = { $ref: `#/$defs/d${level + 1}` };
+  $defs[`d${level}`] = { anyOf: [next, next] };
+}
+
+test.each([
+  ['pattern', { pattern }, letters],
+  ['patternProperties', { patternProperties: { [pattern]: false } }, { [letters]: 1 }],
+  ['pattern source', { pattern: '(a|b)'.repeat(30_000) }, 'a'],
+  ['Unicode pattern', { pattern: '\\p{L}'.repeat(50) }, '一'],
+  ['uniqueItems', { uniqueItems: true }, Array.from({ length: 200_000 }, (_, id) => ({ id }))],
+  ['anyOf', { $defs, $ref: '#/$defs/d0' }, 'text'],
+  ['$ref', { allOf: [{ $ref: '#' }] }, 1],
+])('an endless %s is left to the server, or refused by one', async (_name, schema, value) => {
+  const validate = await compileValidator(schema);
+  expect(await validate(value)).toBeUndefined();
+  expect(await validate(value, { final: true })).toContain('too long');
+});
+
+test('a pattern is still enforced after a check was stopped', async () => {
+  const validate = await compileValidator({ pattern });
+  await validate(letters);
+  expect(await validate('ann')).toContain('must match pattern');
+  expect(await validate('ann@example.org')).toBeUndefined();
+});
+
+test('the event loop turns between slow checks', async () => {
+  const validate = await compileValidator({ pattern });
+  const order = [];
+  const checks = [1, 2].map(() => validate(letters).then(() => order.push('check')));
+  setImmediate(() => order.push('turn'));
+  await Promise.all(checks);
+  expect(order.at(-1)).toBe('check');
+  expect(order).toContain('turn');
+});
