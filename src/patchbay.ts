@@ -31,6 +31,8 @@ export interface CreatePatchbayOptions extends PatchbayOptions {
   credentials?: CredentialStore | ((scope: string) => CredentialStore);
   /** For callers that give no `ask` of their own. */
   ask?: Ask;
+  /** The longest that a tool call may take, unless `connect` gives its own. Default: 10 minutes. */
+  maxCallMs?: number;
 }
 
 /** A builder whose inputs and codes the compiler checks. */
@@ -123,7 +125,8 @@ export function createPatchbay(options: CreatePatchbayOptions = {}): Patchbay {
       return builderFor(context) as unknown as PatchbayBuilder<Config>;
     },
     async connect(config, caller = {}) {
-      const agent = await connectOn(core, config, caller);
+      const maxCallMs = caller.maxCallMs ?? options.maxCallMs;
+      const agent = await connectOn(core, config, { ...caller, maxCallMs });
       agents.add(agent);
       const close = (): Promise<void> => agent.close().finally(() => agents.delete(agent));
       return { ...agent, close } as PatchbayAgent;

@@ -42,6 +42,8 @@ export class SessionTransport implements Transport {
     unknown,
     { resolve(result: JsonObject): void; reject(error: unknown): void }
   >();
+  /** The unanswered tool calls of the older protocol, by id. */
+  readonly #calls = new Map<unknown, AbortController>();
   #channel?: Promise<Channel>;
   #channelTransport?: Transport;
   #initializeId: unknown;
@@ -116,6 +118,12 @@ export class SessionTransport implements Transport {
     this.broken.throwIfAborted();
     const method = own(message, 'method');
     if (method === 'initialize') this.#initializeId = own(message, 'id');
+    if (method === 'tools/call' && !options?.requestSignal) return this.#sendCall(message, options);
+    if (method === 'notifications/cancelled') {
+      const id = own(own(message, 'params'), 'requestId');
+      this.#calls.get(id)?.abort();
+      this.#calls.delete(id);
+    }
     const sending = this.#channelTransport?.send(message, options) ?? Promise.resolve();
     // Some servers never answer the HTTP request that carries a notification.
     await (method === 'notifications/initialized'
@@ -145,6 +153,22 @@ export class SessionTransport implements Transport {
     return (await channel?.explain?.(error)) ?? error;
   }
 
+  /**
+   * In the older protocol the SDK cancels a call only by a notification. The server then never
+   * answers, so the call's request needs a signal that frees its socket.
+   */
+  async #sendCall(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    const id = own(message, 'id');
+    const call = new AbortController();
+    this.#calls.set(id, call);
+    try {
+      await this.#channelTransport?.send(message, { ...options, requestSignal: call.signal });
+    } catch (error) {
+      this.#calls.delete(id);
+      throw error;
+    }
+  }
+
   async #closeChannel(): Promise<void> {
     const channel = await this.#channel;
     await channel?.close();
@@ -170,6 +194,7 @@ export class SessionTransport implements Transport {
   }
 
   #lose(id: unknown, cause: PatchbayError): void {
+    this.#calls.delete(id);
     const error = { code: SERVER_ERROR, message: cause.message, data: cause };
     if (this.#waiting.has(id)) this.#waiting.get(id)?.reject(cause);
     else this.onmessage?.({ jsonrpc: '2.0', id: id as number, error });
@@ -177,6 +202,7 @@ export class SessionTransport implements Transport {
 
   #receive(message: JSONRPCMessage): void {
     if (this.live) this.#bytes = 0;
+    if (!('method' in message)) this.#calls.delete(message.id);
     const waiting = 'method' in message ? undefined : this.#waiting.get(message.id);
     if (waiting && 'result' in message) {
       waiting.resolve(message.result);

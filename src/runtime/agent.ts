@@ -28,6 +28,11 @@ export interface AgentOptions {
   provider?: Provider;
   /** For one call. Progress from the server starts it anew. Default: 60 s. */
   callTimeoutMs?: number;
+  /**
+   * For one call, whatever progress it reports. Default: none under `connectAgent`. Under
+   * `createPatchbay` it is 10 minutes, or `callTimeoutMs` if that is longer.
+   */
+  maxCallMs?: number;
   /** Cancels connecting. */
   signal?: AbortSignal;
 }

@@ -7,22 +7,27 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/entry.js';
-import type { AskContext, ConnectContext } from '../context.js';
+import type { AskContext, ConnectContext, Uses } from '../context.js';
 import { toFailure } from '../mcp/diagnose.js';
 import { noteRejection, openSession } from '../mcp/open-session.js';
 import type { Session } from '../mcp/session.js';
 import type { ServerTool } from '../mcp/tool-list.js';
+import { deadline, ignore, LONGEST_TIMER_MS, unlessAborted } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { emit, reportTo } from '../system/report.js';
 import { elicit } from './elicit.js';
+import { isSessionLost } from './lost-session.js';
 
 const CALL_TIMEOUT_MS = 60_000;
+const MAX_CALL_MS = 10 * 60_000;
 // After these failures, nobody knows whether the server ran the call.
 const UNKNOWN_OUTCOME = ['unreachable', 'spawn_failed', 'server_error'];
 
 export interface ReconnectingOptions {
   /** For one call. Progress from the server starts it anew. Default: 60 s. */
   callTimeoutMs?: number;
+  /** For one call, whatever progress it reports. */
+  maxCallMs?: number;
   signal?: AbortSignal;
 }
 
@@ -35,34 +40,27 @@ export interface ReconnectingSession {
   close(): Promise<void>;
 }
 
-/**
- * Whether the server refused the request because it no longer knows the session. Nothing has run
- * then, so the call is safe to repeat.
- */
-function isUnknownSession({ details: { status } }: PatchbayError, { transport }: Session): boolean {
-  return (status === 404 || status === 400) && transport.hasSession;
-}
-
-/** The error for a call that we stopped waiting for, if that is what happened. */
-function abandonedCall(
-  error: unknown,
-  timeoutMs: number,
-  signal: AbortSignal | undefined,
-): PatchbayError | undefined {
-  if (signal?.aborted) {
-    return new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
-  }
-  const timedOut = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
-  if (!timedOut) return undefined;
-  const message = `The server did not answer within ${timeoutMs} ms. The call may have run.`;
+function timedOut(limit: string): PatchbayError {
+  const message = `The server did not answer within ${limit}. The call may have run.`;
   return new PatchbayError('timeout', message);
 }
 
+/** Says so when nobody knows whether the call ran. */
+function withOutcome(failure: PatchbayError): PatchbayError {
+  if (!UNKNOWN_OUTCOME.includes(failure.code)) return failure;
+  const message = `${failure.message} The call may have run, and was not repeated.`;
+  return new PatchbayError(failure.code, message);
+}
+
 export async function openReconnectingSession(
-  context: ConnectContext & AskContext,
+  context: ConnectContext & AskContext & Uses<'results'>,
   entry: ServerEntry,
-  { callTimeoutMs = CALL_TIMEOUT_MS, signal }: ReconnectingOptions,
+  options: ReconnectingOptions,
 ): Promise<ReconnectingSession> {
+  const { callTimeoutMs = CALL_TIMEOUT_MS, signal } = options;
+  // Programs written for the first release may rely on calls that have no maximum.
+  const usualMaxMs = context.results === 'plain' ? Infinity : Math.max(MAX_CALL_MS, callTimeoutMs);
+  const { maxCallMs = usualMaxMs } = options;
   // Each session's own list is kept, not copied, since it can grow while the session is open.
   const secrets = new Set<string[]>();
   const capabilities = { elicitation: { form: {}, url: {} } };
@@ -87,66 +85,105 @@ export async function openReconnectingSession(
 
   const first = await open(signal);
   let current = Promise.resolve(first);
+  // A session that the server has forgotten takes no new calls, but may still answer earlier ones.
+  const lost = new WeakSet<Session>();
+  const runningCalls = new Map<Session, number>();
 
   /** The live session. Callers that find the same one dead share one reconnect. */
   async function live(): Promise<Session> {
     const seen = current;
-    const session = await seen.catch(() => undefined);
+    const session = await seen.catch(ignore);
     if (closed) throw new PatchbayError('unreachable', "The agent's connections have been closed.");
-    if (session && !session.transport.broken.aborted) return session;
-    if (current === seen) current = Promise.resolve(session?.transport.end()).then(() => open());
+    if (session && !lost.has(session) && !session.transport.broken.aborted) return session;
+    if (current === seen) current = replace(session);
     return current;
+  }
+
+  async function replace(old: Session | undefined): Promise<Session> {
+    if (old?.transport.broken.aborted) await old.transport.end();
+    return open();
+  }
+
+  /** Counts a call as running, and ends a lost session when its last call is over. */
+  async function occupying<T>(session: Session, work: () => Promise<T>): Promise<T> {
+    runningCalls.set(session, (runningCalls.get(session) ?? 0) + 1);
+    try {
+      return await work();
+    } finally {
+      const others = (runningCalls.get(session) ?? 1) - 1;
+      if (others > 0) runningCalls.set(session, others);
+      else runningCalls.delete(session);
+      if (others === 0 && lost.has(session)) await session.transport.end();
+    }
+  }
+
+  /** Gives the result, or the failure of a call that did not run because the session was lost. */
+  async function attempt(
+    session: Session,
+    tool: ServerTool,
+    args: unknown,
+    abort: AbortSignal,
+  ): Promise<CallToolResult | PatchbayError> {
+    // Output is checked by our own validator, so the SDK is given only what it needs for mirroring
+    // headers.
+    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
+    try {
+      return await session.client.callTool(
+        { name: tool.name, arguments: args as Record<string, unknown> },
+        {
+          signal: abort,
+          timeout: Math.min(callTimeoutMs, LONGEST_TIMER_MS),
+          resetTimeoutOnProgress: true,
+          onprogress: ignore,
+          toolDefinition,
+        },
+      );
+    } catch (error) {
+      abort.throwIfAborted();
+      if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
+        throw timedOut(`${callTimeoutMs} ms`);
+      }
+      const { broken } = session.transport;
+      const failure = toFailure(broken.aborted ? broken.reason : error, session.settings);
+      const noting = noteRejection(session.settings.access, failure);
+      await noting.catch(reportTo(context, 'noting a rejection'));
+      if (!(await isSessionLost(failure, session))) throw withOutcome(failure);
+      lost.add(session);
+      return failure;
+    }
   }
 
   async function call(
     tool: ServerTool,
     args: unknown,
-    abort: AbortSignal | undefined,
+    abort: AbortSignal,
     mayRepeat: boolean,
   ): Promise<CallToolResult> {
     const session = await live();
-    // Output is checked by our own validator, so the SDK is given only what it needs for mirroring
-    // headers.
-    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
-    const options = {
-      signal: abort,
-      timeout: callTimeoutMs,
-      resetTimeoutOnProgress: true,
-      onprogress: () => {},
-      toolDefinition,
-    };
-    try {
-      return await session.client.callTool(
-        { name: tool.name, arguments: args as Record<string, unknown> },
-        options,
-      );
-    } catch (error) {
-      const abandoned = abandonedCall(error, callTimeoutMs, abort);
-      if (abandoned) throw abandoned;
-      const { broken } = session.transport;
-      const failure = toFailure(broken.aborted ? broken.reason : error, session.settings);
-      const noting = noteRejection(session.settings.access, failure);
-      await noting.catch(reportTo(context, 'noting a rejection'));
-      if (mayRepeat && isUnknownSession(failure, session)) {
-        await session.transport.end();
-        return call(tool, args, abort, false);
-      }
-      if (!UNKNOWN_OUTCOME.includes(failure.code)) throw failure;
-      throw new PatchbayError(
-        failure.code,
-        `${failure.message} The call may have run, and was not repeated.`,
-      );
-    }
+    const outcome = await occupying(session, () => attempt(session, tool, args, abort));
+    if (!(outcome instanceof PatchbayError)) return outcome;
+    if (!mayRepeat) throw outcome;
+    return call(tool, args, abort, false);
   }
 
   return {
     first,
     secrets: allSecrets,
-    call: (tool, args, abort) => call(tool, args, abort, true),
+    async call(tool, args, abort) {
+      const limit = deadline(maxCallMs, () => timedOut(`${maxCallMs} ms (maxCallMs)`), abort);
+      try {
+        return await unlessAborted(call(tool, args, limit.signal, true), limit.signal);
+      } catch (error) {
+        if (!abort?.aborted) throw error;
+        throw new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
+      } finally {
+        limit.clear();
+      }
+    },
     async close() {
       closed = true;
-      const session = await current.catch(() => undefined);
-      await session?.transport.end();
+      const sessions = [...runningCalls.keys(), await current.catch(ignore)];
+      await Promise.all(sessions.map((session) => session?.transport.end()));
     },
   };
 }

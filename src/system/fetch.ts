@@ -11,9 +11,13 @@ export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>
 export interface Http {
   /**
    * Follows redirects within an origin, repeating the method and the body. `url` on the response is
-   * the last one.
+   * the last one. A POST that is not `repeatable` fails on a redirect that may follow its work.
    */
-  fetch: Fetch;
+  fetch(
+    url: string | URL,
+    init?: RequestInit,
+    options?: { repeatable?: boolean },
+  ): Promise<Response>;
   guard: Guard;
   close(): Promise<void>;
 }
@@ -27,6 +31,8 @@ export interface HttpOptions {
 }
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+// Servers also send these once they have acted on a POST, to say where the outcome is.
+const REDIRECTS_AFTER_ACTING = new Set([302, 303]);
 const WITHOUT_BODY = new Set([204, 205, 304]);
 const MOST_REDIRECTS = 8;
 const MOST_ENCODINGS = 3;
@@ -207,6 +213,13 @@ function redirectTarget(from: URL, reply: Incoming, hops: number): URL {
   throw new PatchbayError('redirect', message, { status, hint: hint + slash });
 }
 
+function notRepeated(url: URL, { status }: Incoming): PatchbayError {
+  const message =
+    `${showUrl(url)} answered with a redirect (HTTP ${status}). ` +
+    'The call may have run, and was not repeated.';
+  return new PatchbayError('redirect', message, { status });
+}
+
 /**
  * The one way to make an HTTP request: on behalf of the server at `root`, and behind the network
  * guard.
@@ -218,7 +231,11 @@ export function createHttp(
   const guard = createGuard(root, network);
   const dialler = createDialler(guard, network.caFile);
 
-  async function fetch(target: string | URL, init: RequestInit = {}): Promise<Response> {
+  async function fetch(
+    target: string | URL,
+    init: RequestInit = {},
+    { repeatable = true } = {},
+  ): Promise<Response> {
     let url = parseHttpUrl(String(target));
     if (!url) throw invalidInput('Only http and https addresses can be reached.');
     const request: Outgoing = {
@@ -246,7 +263,11 @@ export function createHttp(
       }
       repeated ||= request.method === 'POST' && reply.status < 307;
       reply.body.on('error', ignore).destroy();
-      url = redirectTarget(url, reply, hops);
+      const next = redirectTarget(url, reply, hops);
+      if (!repeatable && request.method === 'POST' && REDIRECTS_AFTER_ACTING.has(reply.status)) {
+        throw notRepeated(url, reply);
+      }
+      url = next;
     }
   }
 

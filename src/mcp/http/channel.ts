@@ -9,10 +9,12 @@ import { CHECK_THE_URL, httpFailure } from '../diagnose.js';
 import type { SessionSettings } from '../settings.js';
 import { accepted, readReply, readStream, startOf } from './reply.js';
 import { createSender } from './send.js';
+import { trackSseCalls } from './sse-calls.js';
 
 export type HttpTransport = 'streamableHttp' | 'sse';
 
 const GOODBYE_MS = 1000;
+const CANCELLATION_MS = 3000;
 const ERROR_BODY_PATIENCE_MS = 500;
 const OAUTH_DISCOVERY_MS = 3000;
 const DEADLINE_MARGIN_MS = 100;
@@ -40,7 +42,9 @@ export function openHttpChannel(
     limits: { ...settings.limits, replyBytes: Infinity },
   });
   const send = createSender(root, http, settings, events);
+  const sseCalls = trackSseCalls();
   let location = url;
+  let movedMessagesUrl: string | undefined;
   const sessionIds = new Set<string>();
   let version: string | null = null;
   let shortStreams = 0;
@@ -59,6 +63,28 @@ export function openHttpChannel(
     return response;
   }
 
+  /** Remembers a redirect of the SSE transport's messages that a tool call would not follow. */
+  async function sendMessage(
+    target: string | URL,
+    init: RequestInit,
+    repeatable: boolean,
+  ): Promise<Response> {
+    if (kind !== 'sse') return sendToEndpoint(init, repeatable);
+    const response = await send(movedMessagesUrl ?? target, init, repeatable);
+    if (response.ok && wasResent(response)) movedMessagesUrl = response.url;
+    return response;
+  }
+
+  /** Leaves no socket behind, even when the server is too stuck to answer this either. */
+  async function sendCancellation(target: string | URL, init: RequestInit): Promise<Response> {
+    const headers = new Headers(init.headers);
+    headers.set('connection', 'close');
+    const patience = new AbortController();
+    const sending = sendMessage(target, { ...init, headers, signal: patience.signal }, true);
+    await within(sending.then(startOf), CANCELLATION_MS).finally(() => patience.abort());
+    return accepted();
+  }
+
   async function failure(response: Response): Promise<PatchbayError> {
     const body = await within(startOf(response), ERROR_BODY_PATIENCE_MS);
     return httpFailure(response, body ?? '', settings);
@@ -67,7 +93,7 @@ export function openHttpChannel(
   function endpointNotFound(endpoint: string | URL): PatchbayError {
     const shown = settings.clean(showUrl(endpoint), SHOWN_URL_CHARS);
     const message = `${showUrl(location)} announces ${shown} for messages, which gives HTTP 404.`;
-    const prefix = root.pathname.replace(/\/[^/]*$/, '');
+    const prefix = root.pathname.slice(0, root.pathname.lastIndexOf('/'));
     const hint =
       `A proxy in front of it probably adds a path prefix${prefix && ` (${prefix})`} ` +
       'that the server must be told of.';
@@ -78,10 +104,14 @@ export function openHttpChannel(
     const message = parseJsonOr(String(init.body));
     const method = own(message, 'method');
     const requestId = method === undefined ? undefined : own(message, 'id');
-    const repeatable = method !== 'tools/call';
-    const response = await (kind === 'sse'
-      ? send(target, init, repeatable)
-      : sendToEndpoint(init, repeatable));
+    if (method === 'notifications/cancelled') {
+      sseCalls.abort(own(own(message, 'params'), 'requestId'));
+      return sendCancellation(target, init);
+    }
+    const isCall = method === 'tools/call';
+    const response = await (isCall && kind === 'sse'
+      ? sseCalls.post(requestId, init, (abortable) => sendMessage(target, abortable, false))
+      : sendMessage(target, init, !isCall));
     const sessionId = response.headers.get('mcp-session-id');
     // Some servers open a session for the probe too.
     if (sessionId && (method === 'initialize' || method === 'server/discover')) {

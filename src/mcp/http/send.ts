@@ -8,6 +8,7 @@ import type { SessionSettings } from '../settings.js';
 const LONGEST_RETRY_WAIT_MS = 5000;
 const DEADLINE_MARGIN_MS = 200;
 const MOST_COOKIES = 20;
+const PING = JSON.stringify({ jsonrpc: '2.0', id: 'credential-check', method: 'ping' });
 const DROPPED = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
 
 /** `repeatable` is false for a tool call, which may have run even when its reply is an error. */
@@ -43,6 +44,7 @@ export function createSender(
     url: string | URL,
     init: RequestInit,
     credential: Record<string, string>,
+    repeatable: boolean,
   ): Promise<Response> {
     const headers = new Headers(init.headers);
     for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential })) {
@@ -53,7 +55,7 @@ export function createSender(
     for (const [name, pair] of cookies) jar.set(name, pair);
     if (cookies.size > 0) headers.set('cookie', [...jar.values()].join('; '));
     const target = Object.assign(new URL(url), { username: '', password: '', hash: '' });
-    const response = await http.fetch(target, { ...init, headers });
+    const response = await http.fetch(target, { ...init, headers }, { repeatable });
     for (const cookie of response.headers.getSetCookie().slice(0, MOST_COOKIES)) {
       const [pair = ''] = cookie.split(';');
       if (cookies.size < MOST_COOKIES) cookies.set(cookieName(pair), pair);
@@ -61,18 +63,39 @@ export function createSender(
     return response;
   }
 
+  /**
+   * Whether a 401 came before the call could run. A tool can also pass on the 401 of a service
+   * behind it, but then there is no challenge, and the same credential still gets a ping through.
+   */
+  async function wasTurnedAway(
+    refusal: Response,
+    init: RequestInit,
+    credential: Record<string, string>,
+  ): Promise<boolean> {
+    if (refusal.headers.has('www-authenticate')) return true;
+    const headers = new Headers(init.headers);
+    headers.delete('mcp-name');
+    if (headers.has('mcp-method')) headers.set('mcp-method', 'ping');
+    const ping = { ...init, headers, body: PING };
+    const reply = await once(refusal.url, ping, credential, true).catch(ignore);
+    await reply?.body?.cancel().catch(ignore);
+    return reply?.status === 401;
+  }
+
   return async function send(url, init, repeatable) {
     const credential = await access.headers();
-    const response = await once(url, init, credential).catch((error) => {
+    const response = await once(url, init, credential, repeatable).catch((error) => {
       // A server may close a kept socket just as we use it again.
       if (!repeatable || !DROPPED.includes(codeOf(error?.cause) ?? '')) throw error;
-      return once(url, init, credential);
+      return once(url, init, credential, repeatable);
     });
     if (response.ok) mayRenew = true;
     if (response.status === 401 && mayRenew) {
       const renewed = await access.renew(credential);
       mayRenew = false;
       if (!renewed) return response;
+      const mayHaveRun = !repeatable && init.method === 'POST';
+      if (mayHaveRun && !(await wasTurnedAway(response, init, credential))) return response;
       await response.body?.cancel().catch(ignore);
       return send(url, init, repeatable);
     }
