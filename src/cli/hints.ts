@@ -1,3 +1,4 @@
+import { secretsIn } from '../config/mask.js';
 import { isOAuthType } from '../config/schema.js';
 import { parseHttpUrl, showUrl } from '../system/fetch.js';
 import { shellWords } from '../system/text.js';
@@ -9,7 +10,8 @@ export function hintForOperator({ code, hint, credentialType }: Failure, target 
     return hint.replace(/(Call )?ask_credential with .*?, or (run )?/, 'Run ');
   }
   if (code !== 'auth_required' || !credentialType) return hint;
-  const url = parseHttpUrl(target) ? shellWords([showUrl(target)]) : 'URL';
+  const showable = parseHttpUrl(target) && secretsIn(showUrl(target)).length === 0;
+  const url = showable ? shellWords([showUrl(target)]) : 'URL';
   const command = isOAuthType(credentialType)
     ? `Log in with \`patchbay credentials login ${url}\``
     : `Store its key with \`patchbay credentials add --type ${credentialType} --url ${url}\``;

@@ -1,39 +1,47 @@
 import { unescape as unescapeQuery } from 'node:querystring';
-import { isObject, mapValues } from '../system/json.js';
+import { deeperThan, isObject, mapValues, parseJsonOr, sameJson } from '../system/json.js';
 import { MASK } from '../system/text.js';
+import {
+  DISTINCTIVE_LENGTH,
+  isSwitch,
+  looksLikeKey,
+  looksOrdinary,
+  looksSecret,
+} from './secret-shapes.js';
 
-const SECRET_WORD =
-  /secret|passw(or)?d|passphrase|token|apikey|authorization|cookie|signature|(^|_)(key|keys|pass|pwd|auth|sig|jwt|pat|dsn|bearer|credentials)(_|$)|connection_string/;
-// These say where a secret is or how many tokens there are, and are none themselves.
-const HARMLESS_ENDING =
-  /_(url|uri|endpoint|file|path|type|name|id|env|var|limit)$|(max|num)_\w*tokens$/;
-const REFERENCES_ONLY = /^((Bearer|Basic|Token) )?(\$?\{[A-Za-z_]\w*\})*$/;
+export { DISTINCTIVE_LENGTH, looksSecret } from './secret-shapes.js';
+
+const REFERENCES_ONLY = /^((Bearer|Basic|Token) )?(\$?\{[A-Za-z_]\w*\}){0,64}$/;
 const JSON_MEMBER = /("([\w.-]{1,64})"\s*:\s*")([^"]+)/g;
 const USERINFO = /(?<=[a-z0-9]:\/\/)[^\s/?#]+(?=@)/gi;
 const PARAMETER = /(?<=^|[\s?&#;"'])(-{0,2}[\w.%-]{1,64})=([^\s&#;"']+)/g;
 const NAMED_ARGUMENT = /^((?:--[\w-]+=)?([\w.-]+)\s*[:=]\s*)(?!\/\/)(.+)$/s;
-/** An `env` value with an ordinary name is often an ordinary word, which must not be masked in every text. */
-export const DISTINCTIVE_LENGTH = 16;
+const URL_PATH = /(:\/\/[^\s/?#"'<>]*)([/?#][^\s"'<>]*)/g;
+// What follows these words is the hash of a commit or an image.
+const URL_WORD =
+  /(?<=[/=])(?<!\/(?:commits?|blob|tree|archive)\/)[\w+.~-]{16,}={0,2}(?=$|[/?&#;,)])/g;
+const ARGUMENT_WORD = /(?<=^|[\s=:,"'])(?<!sha256:)[\w+][\w+/.~-]{15,}={0,2}(?=$|[\s,"'])/g;
+const JSON_ARGUMENT = /^(--?[\w-]+=)?(\s*[{[].*)$/s;
+const DEEPEST_JSON_ARGUMENT = 32;
+const EMPTY_DEFAULT = ':-}';
 
-export function looksSecret(name: string): boolean {
-  const words = name
-    .replace(/([a-z0-9])([A-Z])/g, '$1_$2')
-    .replace(/[^A-Za-z0-9]+/g, '_')
-    .toLowerCase();
-  return SECRET_WORD.test(words) && !HARMLESS_ENDING.test(words);
-}
-
-/** Masks a document, and adds to `found` the hidden values that should be masked in other text too. */
-function mask(root: unknown, found: Set<string>): unknown {
+/**
+ * Masks a document, and adds to `found` the hidden values that should be masked in other text too.
+ * `byShape` also masks a word that no name marks as a secret, but that looks like a key.
+ */
+function mask(root: unknown, found: Set<string>, byShape = true): unknown {
   function hide(text: string, distinctive = true): string {
     if (REFERENCES_ONLY.test(text)) return text;
-    if (distinctive)
-      found
-        .add(text)
-        .add(unescapeQuery(text))
-        .add(text.replace(/^(Bearer|Basic|Token) /i, ''));
+    // A later pass may meet what an earlier one has masked.
+    if (text === MASK) return text;
+    if (distinctive && !isSwitch(text) && !found.has(text)) {
+      found.add(text).add(text.replace(/^(Bearer|Basic|Token) /i, ''));
+      if (text.includes('%')) found.add(unescapeQuery(text));
+    }
     return MASK;
   }
+
+  const hideKey = (word: string): string => (byShape && looksLikeKey(word) ? hide(word) : word);
 
   function maskText(text: string): string {
     return text
@@ -47,7 +55,21 @@ function mask(root: unknown, found: Set<string>): unknown {
       )
       .replace(PARAMETER, (whole, name, value) =>
         looksSecret(name) ? `${name}=${hide(value)}` : whole,
-      );
+      )
+      .replace(URL_PATH, (_whole, host, rest) => host + rest.replace(URL_WORD, hideKey));
+  }
+
+  /** Gives `undefined` unless the argument is JSON that holds a secret. */
+  function maskJsonArgument(argument: string): string | undefined {
+    const [, flag = '', json] = JSON_ARGUMENT.exec(argument) ?? [];
+    const parsed = json === undefined ? undefined : parseJsonOr(json);
+    if (parsed === undefined || deeperThan(parsed, DEEPEST_JSON_ARGUMENT)) return undefined;
+    const masked = visit(parsed, '', false, maskWords);
+    return sameJson(masked, parsed) ? undefined : flag + JSON.stringify(masked);
+  }
+
+  function maskWords(text: string): string {
+    return maskText(maskJsonArgument(text) ?? text).replace(ARGUMENT_WORD, hideKey);
   }
 
   function maskArgument(argument: unknown, previous: unknown): unknown {
@@ -55,30 +77,36 @@ function mask(root: unknown, found: Set<string>): unknown {
     if (typeof previous === 'string' && /^--?[\w-]+$/.test(previous) && looksSecret(previous))
       return hide(argument);
     const [, lead, name, value] = NAMED_ARGUMENT.exec(argument) ?? [];
-    return name && value && looksSecret(name) ? lead + hide(value) : maskText(argument);
+    return name && value && looksSecret(name) ? lead + hide(value) : maskWords(argument);
   }
 
   function maskVariable(value: unknown, name: string): unknown {
     if (typeof value !== 'string') return visit(value, name, looksSecret(name));
-    maskText(value);
-    return hide(value, looksSecret(name) || value.length >= DISTINCTIVE_LENGTH);
+    const holdsKey = maskWords(value) !== value;
+    const unknown = value.length >= DISTINCTIVE_LENGTH && !looksOrdinary(name, value);
+    return hide(value, looksSecret(name) || holdsKey || unknown);
   }
 
-  function visit(value: unknown, key: string, secret: boolean): unknown {
-    if (typeof value === 'string') return secret ? hide(value) : maskText(value);
+  function visit(value: unknown, key: string, secret: boolean, maskString = maskText): unknown {
+    if (typeof value === 'string') return secret ? hide(value) : maskString(value);
     if (typeof value === 'number' && secret && /pass|pwd|secret/i.test(key))
       return hide(String(value));
     if (Array.isArray(value)) {
       if (key === 'args' && !secret)
         return value.map((argument, i) => maskArgument(argument, value[i - 1]));
-      return value.map((item) => visit(item, key, secret));
+      return value.map((item) => visit(item, key, secret, maskString));
     }
     if (!isObject(value)) return value;
     if (key === 'env' && !secret) return mapValues(value, maskVariable);
     // n8n writes a header as {name, value}.
     const namesSecret = typeof value.name === 'string' && looksSecret(value.name);
     return mapValues(value, (member, name) =>
-      visit(member, name, secret || looksSecret(name) || (namesSecret && name === 'value')),
+      visit(
+        member,
+        name,
+        secret || looksSecret(name) || (namesSecret && name === 'value'),
+        maskString,
+      ),
     );
   }
 
@@ -88,6 +116,17 @@ function mask(root: unknown, found: Set<string>): unknown {
 /** A copy in which whatever looks like a secret is masked. A best effort: real secrets belong in credentials. */
 export function maskSecrets<T>(value: T): T {
   return mask(value, new Set()) as T;
+}
+
+/** For a published address, in which a long id is no secret unless its name says so. */
+export function maskNamedSecrets(text: string): string {
+  return mask(text, new Set(), false) as string;
+}
+
+/** Whether a variable's value would be better kept in a credential. */
+export function holdsSecret(name: string, value: string): boolean {
+  if (REFERENCES_ONLY.test(value.replaceAll(EMPTY_DEFAULT, '}')) || isSwitch(value)) return false;
+  return looksSecret(name) || secretsIn({ args: [value] }).length > 0;
 }
 
 /** The secrets that someone left in a document. */

@@ -1,4 +1,5 @@
 import { isOAuthType } from '../config/credential-kinds.js';
+import { isSwitch } from '../config/secret-shapes.js';
 import type { CredentialContext } from '../context.js';
 import type { Environment } from '../system/environment.js';
 import { hostFailure } from '../system/report.js';
@@ -22,7 +23,6 @@ export interface Access {
 }
 
 const COOKIE_VALUE = /=([^;]{8,})/g;
-const SWITCH_VALUE = /^(true|false|null|none)$/i;
 
 /** What to mask of a header's value: all of it, the token after its scheme, and its cookies. */
 function secretsOf(value: string): string[] {
@@ -41,8 +41,7 @@ export function plainAccess(
   return {
     headers: async () => headers,
     variables,
-    // A value such as "true" is no secret, and masking it would spoil every result.
-    secrets: values.filter((value) => !SWITCH_VALUE.test(value)),
+    secrets: values.filter((value) => !isSwitch(value)),
     renew: async () => false,
     mayGoTo: () => anonymous,
     report: async () => {},

@@ -1,5 +1,6 @@
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
+import { maskSecrets } from '../config/mask.js';
 import { connectionOf } from '../config/servers.js';
 import { invalidInput } from '../system/errors.js';
 import { parseHttpUrl, showUrl } from '../system/fetch.js';
@@ -45,7 +46,7 @@ export function sharesOrigin({ bindings }: CredentialInfo, target: Binding): boo
 }
 
 export function showBinding(binding: Binding): string {
-  if ('url' in binding) return cleanText(binding.url, 200);
+  if ('url' in binding) return cleanText(maskSecrets(binding.url), 200);
   return 'bundle' in binding
     ? `the bundle ${binding.bundle}`
     : `the command of ${binding.label ?? 'a stdio server'}`;

@@ -4,7 +4,7 @@ import { loginAgain } from '../credentials/oauth/tokens.js';
 import { messageOf, PatchbayError } from '../system/errors.js';
 import { firewallFailure, isWebPage, retryAfterMs, showUrl } from '../system/fetch.js';
 import { isObject, own, parseJsonOr } from '../system/json.js';
-import { quote } from '../system/text.js';
+import { quote, quoteMasked } from '../system/text.js';
 import type { SessionSettings } from './settings.js';
 
 export const CHECK_THE_URL =
@@ -40,7 +40,8 @@ function authFailure(response: Response, said: string, { access }: SessionSettin
   }
   const { error, scope } = extractWWWAuthenticateParams(response);
   const lacksScope = error === 'insufficient_scope';
-  const why = lacksScope ? ` It lacks the scope ${quote(scope ?? 'that this needs')}.` : said;
+  const lacking = quoteMasked(scope ?? 'that this needs', access.secrets);
+  const why = lacksScope ? ` It lacks the scope ${lacking}.` : said;
   const { id, name, type } = credential;
   const replaceKey =
     'The key is wrong, expired or lacks rights. ' +

@@ -1,7 +1,6 @@
-import { isAbsolute } from 'node:path';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { StdioEntry } from '../config/entry.js';
-import { DISTINCTIVE_LENGTH, looksSecret } from '../config/mask.js';
+import { secretsIn } from '../config/mask.js';
 import { within } from '../system/async.js';
 import {
   type Environment,
@@ -17,9 +16,8 @@ import { quote } from '../system/text.js';
 import type { Channel, ChannelEvents } from './channel.js';
 import { LOOSE_JSON_RPC, toMessage } from './json-rpc-repair.js';
 import type { SessionSettings } from './settings.js';
+import { StderrLog } from './stderr-log.js';
 
-const KEPT_STDERR_CHARS = 16_384;
-const SHOWN_STDERR_CHARS = 300;
 const EXIT_PATIENCE_MS = 300;
 
 function unavailable(name: string): PatchbayError {
@@ -36,10 +34,11 @@ function environmentOf({ env = {} }: StdioEntry, { access }: SessionSettings): E
     const fromCredential = own(access.variables, name) as string | undefined;
     const value = fromCredential ?? pickEnvironment([name])[name];
     if (value === undefined && fallback === undefined) throw unavailable(name);
-    if (!value) return fallback ?? '';
-    const distinctive = value.length >= DISTINCTIVE_LENGTH && !isAbsolute(value);
-    if (distinctive || looksSecret(key) || looksSecret(name)) access.secrets.push(value);
-    return value;
+    const filled = value || (fallback ?? '');
+    for (const secret of secretsIn([{ env: { [key]: filled } }, { env: { [name]: filled } }])) {
+      access.secrets.push(secret);
+    }
+    return filled;
   }
   const resolved = mapValues(env, (text, key) =>
     text.replace(REFERENCE, (_reference, name, fallback) => resolve(key, name, fallback)),
@@ -59,7 +58,7 @@ export async function openStdioChannel(
   const { command, args = [], cwd } = entry;
   const running = await startProcess({ command, args, cwd, env: environmentOf(entry, settings) });
   const { stdin, stdout, stderr } = running.child;
-  let stderrTail = '';
+  const stderrLog = new StderrLog();
   let partialLine = '';
 
   const transport: Transport = {
@@ -100,9 +99,7 @@ export async function openStdioChannel(
     for (const line of lines) if (line.trim()) readLine(line.trim());
   }
 
-  stderr.setEncoding('utf8').on('data', (chunk: string) => {
-    stderrTail = (stderrTail + chunk).slice(-KEPT_STDERR_CHARS);
-  });
+  stderr.setEncoding('utf8').on('data', (chunk: string) => stderrLog.add(chunk));
   void running.exited.then(async (code) => {
     // A launcher may exit and leave the server running on its pipes.
     await (code === 0 ? running.closed : within(running.closed, EXIT_PATIENCE_MS));
@@ -114,9 +111,9 @@ export async function openStdioChannel(
   return {
     transport,
     explain(error) {
-      const tail = settings.clean(stderrTail, KEPT_STDERR_CHARS).slice(-SHOWN_STDERR_CHARS);
-      return tail
-        ? new PatchbayError(error.code, `${error.message} Its stderr ends: ${tail}`, error.details)
+      const said = stderrLog.summary(settings.access.secrets);
+      return said
+        ? new PatchbayError(error.code, `${error.message} ${said}`, error.details)
         : error;
     },
     async close() {

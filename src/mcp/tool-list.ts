@@ -64,7 +64,7 @@ function toTool(
 
   function usable(field: string, schema: unknown): JsonObject | undefined {
     if (!isObject(schema)) return undefined;
-    const faults = inspectSchema(schema, settings.limits);
+    const faults = inspectSchema(schema, settings.limits, settings.access.secrets);
     for (const { code, message } of faults) {
       warn(code, `its ${field} cannot be checked. ${message}`);
     }

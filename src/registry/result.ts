@@ -1,5 +1,5 @@
 import { authenticationOf, ENVIRONMENT, typeFor } from '../config/credential-kinds.js';
-import { maskSecrets } from '../config/mask.js';
+import { maskNamedSecrets } from '../config/mask.js';
 import { compact, mapValues } from '../system/json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
 import { cleanText, stripInvisible } from '../system/text.js';
@@ -60,7 +60,7 @@ export function toResult(listing: Listing, source: string): SearchResult {
     name: toServerName(listing.name),
     title: short(listing.title) || short(listing.name) || '',
     description: short(listing.description, DEFAULT_LIMITS.descriptionChars) ?? '',
-    url: listing.url && maskSecrets(stripInvisible(listing.url)),
+    url: listing.url && maskNamedSecrets(stripInvisible(listing.url)),
     transport: transportOf(listing),
     bundle: listing.bundle,
     command: listing.command,

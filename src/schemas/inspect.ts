@@ -1,6 +1,6 @@
 import { deeperThan, isObject } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
-import { quote } from '../system/text.js';
+import { quoteMasked } from '../system/text.js';
 import { resolveRef, subschemas } from './walk.js';
 
 export interface SchemaFault {
@@ -26,7 +26,11 @@ export function dialectOf(schema: unknown): '2020-12' | 'draft-07' | undefined {
 }
 
 /** What keeps a tool's schema from being used for validation, at most one fault of each kind. */
-export function inspectSchema(schema: unknown, limits: Limits): SchemaFault[] {
+export function inspectSchema(
+  schema: unknown,
+  limits: Limits,
+  secrets: readonly string[] = [],
+): SchemaFault[] {
   const tooLarge = (what: string, limit: keyof Limits): SchemaFault[] => [
     { code: 'schema_too_large', message: overLimit(what, limit, limits).message },
   ];
@@ -44,7 +48,7 @@ export function inspectSchema(schema: unknown, limits: Limits): SchemaFault[] {
   }
   const faults = new Map<SchemaFault['code'], string>();
   if (!dialectOf(schema)) {
-    const dialect = quote(isObject(schema) && schema.$schema);
+    const dialect = quoteMasked(isObject(schema) && schema.$schema, secrets);
     faults.set(
       'unknown_dialect',
       `It declares the dialect ${dialect}; only 2020-12 and draft-07 are validated.`,
@@ -56,9 +60,9 @@ export function inspectSchema(schema: unknown, limits: Limits): SchemaFault[] {
     const local = ref.startsWith('#');
     if (resolveRef(local ? resource : schema, ref) !== undefined) continue;
     if (local) {
-      faults.set('dangling_ref', `Its reference ${quote(ref)} points at nothing.`);
+      faults.set('dangling_ref', `Its reference ${quoteMasked(ref, secrets)} points at nothing.`);
     } else {
-      const message = `It refers to another document, ${quote(ref)}, which is never fetched.`;
+      const message = `It refers to another document, ${quoteMasked(ref, secrets)}, which is never fetched.`;
       faults.set('remote_ref', message);
     }
   }

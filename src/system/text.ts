@@ -1,20 +1,20 @@
 import { stripVTControlCharacters } from 'node:util';
 import { distance } from 'fastest-levenshtein';
-import { isObject } from './json.js';
+import { redact, redactPart } from './redact.js';
 
-/** Stands where a secret was. */
-export const MASK = '[REDACTED]';
+export { MASK, redact, redactJson } from './redact.js';
 
 // Controls, direction overrides, zero-width characters and the tag block, which can all hide text
 // from a person.
-const INVISIBLE = /(?![\t\n\r])[\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
-const SHORTEST_SECRET = 4;
-// The base64 or hex form of a shorter secret could turn up in other text by chance.
-const SHORTEST_ENCODED_SECRET = 8;
+const INVISIBLE = /(?![\t\n\r -~])[\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
+const UNUSUAL = /[^\t\n\r -~]/;
+// How far past what is shown a text is read, to allow for white space and secrets.
+const READ_AHEAD_CHARS = 262_144;
 const QUOTED_CHARS = 80;
 const COMPARED_CHARS = 200;
 
 export function stripInvisible(text: string): string {
+  if (!UNUSUAL.test(text)) return text;
   return stripVTControlCharacters(text).replace(INVISIBLE, '');
 }
 
@@ -28,55 +28,25 @@ export function cut(text: string, maxChars: number): string {
   return `${text.slice(0, maxChars - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
-/** Masks each secret as written, and in the encodings that servers echo it in. */
-export function redact(text: string, secrets: Iterable<string>): string {
-  let result = text;
-  for (const secret of [...secrets].sort((a, b) => b.length - a.length)) {
-    if (secret.length < SHORTEST_SECRET) continue;
-    const bytes = Buffer.from(secret);
-    const escaped = JSON.stringify(secret).slice(1, -1);
-    const forms = [
-      secret,
-      escaped,
-      escaped.replaceAll('/', '\\/'),
-      encodeURIComponent(bytes.toString()),
-    ];
-    if (secret.length >= SHORTEST_ENCODED_SECRET) {
-      forms.push(
-        bytes.toString('base64').replace(/=+$/, ''),
-        bytes.toString('base64url'),
-        bytes.toString('hex'),
-      );
-    }
-    for (const form of new Set(forms)) result = result.replaceAll(form, MASK);
-  }
-  return result;
-}
-
-export function redactJson<T>(value: T, secrets: readonly string[]): T {
-  if (secrets.length === 0) return value;
-  if (typeof value === 'string') return redact(value, secrets) as T;
-  if (typeof value === 'number') return (secrets.includes(String(value)) ? MASK : value) as T;
-  if (Array.isArray(value)) return value.map((item) => redactJson(item, secrets)) as T;
-  if (!isObject(value)) return value;
-  const members = Object.entries(value).map(([key, member]) => [
-    redact(key, secrets),
-    redactJson(member, secrets),
-  ]);
-  return Object.fromEntries(members);
-}
-
 /** Someone else's text as one short, visible line with no secret in it. */
 export function cleanText(text: string, maxChars: number, secrets: Iterable<string> = []): string {
   // Masking comes between stripping and cutting: a secret can hide behind invisible characters, or
   // lose its end.
-  const masked = redact(stripInvisible(text), secrets);
+  const read = text.slice(0, maxChars + READ_AHEAD_CHARS);
+  const visible = stripInvisible(read);
+  const masked =
+    read.length < text.length ? redactPart(visible, secrets, 'end') : redact(visible, secrets);
   return cut(masked.replace(/\s+/g, ' ').trim(), maxChars);
 }
 
 /** A name as it appears inside a message. */
 export function quote(name: unknown): string {
-  return `"${cleanText(String(name), QUOTED_CHARS)}"`;
+  return quoteMasked(name, []);
+}
+
+/** Quotes a server's text. Masking it afterwards would miss a secret that quoting has cut. */
+export function quoteMasked(name: unknown, secrets: Iterable<string>): string {
+  return `"${cleanText(String(name), QUOTED_CHARS, secrets)}"`;
 }
 
 export function count(n: number, noun: string): string {
@@ -87,7 +57,7 @@ export function count(n: number, noun: string): string {
 export function nearest(name: string, candidates: readonly string[], most = 3): string[] {
   const wanted = name.slice(0, COMPARED_CHARS).toLowerCase();
   const cost = (candidate: string): number => {
-    const other = candidate.toLowerCase();
+    const other = candidate.slice(0, COMPARED_CHARS).toLowerCase();
     const edits = distance(wanted, other) / Math.max(wanted.length, other.length);
     return wanted.includes(other) || other.includes(wanted) ? edits / 3 : edits;
   };

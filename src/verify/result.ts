@@ -53,7 +53,7 @@ export function failureOf(context: FailureContext, error: unknown): Failure {
     ok: false,
     error: cleanText(maskSecrets(known.message), errorChars),
     code: known.code === 'unknown_server' ? 'invalid_input' : known.code,
-    hint: cleanText(hint, errorChars),
+    hint: cleanText(maskSecrets(hint), errorChars),
     status,
     requestId,
     credentialType,

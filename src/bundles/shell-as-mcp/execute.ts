@@ -75,7 +75,11 @@ export async function execute(
 }
 
 /** Runs the tool to its end, and gives the result with the fields that shell-as-mcp defines. */
-export async function executeNow(invocation: Invocation, signal: AbortSignal) {
+export async function executeNow(
+  invocation: Invocation,
+  signal: AbortSignal,
+  present = presentable,
+) {
   const { spec, bundle, values } = invocation;
   const startedAt = performance.now();
   const { ok, exitCode, stdout, stderr } = await execute(invocation, signal);
@@ -85,8 +89,8 @@ export async function executeNow(invocation: Invocation, signal: AbortSignal) {
     command: shellWords(wordsOf(spec.execution, bundle, values)),
     execution_time_ms: Math.round(performance.now() - startedAt),
     spec_tool: spec.tool.name,
-    stdout: presentable(stdout),
-    stderr: presentable(stderr),
+    stdout: present(stdout),
+    stderr: present(stderr),
   };
 }
 

@@ -1,7 +1,7 @@
 import { DISTINCTIVE_LENGTH, looksSecret } from '../../config/mask.js';
 import { messageOf } from '../../system/errors.js';
 import { compact, type JsonObject, mapValues, own } from '../../system/json.js';
-import { redact } from '../../system/text.js';
+import { redactUnfinished } from '../../system/redact.js';
 import {
   fileProblem,
   parseSource,
@@ -79,15 +79,16 @@ function toTool(spec: Spec, description: string, bundle: string, origin: string)
         runtime,
         values: new Map(given.map((key) => [key, String(own(args, key))])),
       };
+      const hidden = [...Object.values(runtime.secrets), ...secrets(runtime)];
+      const present = (text: string): string => presentable(redactUnfinished(text, hidden));
       if (background) {
-        const hidden = [...Object.values(runtime.secrets), ...secrets(runtime)];
         const { taskId, status, toolName } = runtime.tasks.start(name, {
           run: (output, signal) => execute(invocation, signal, output),
-          present: (text) => presentable(redact(text, hidden)),
+          present,
         });
         return indentedJson({ taskId, status, toolName });
       }
-      const result = await executeNow(invocation, runtime.signal);
+      const result = await executeNow(invocation, runtime.signal, present);
       const isError = result.status === 'error';
       return new ShapedResult(
         own(args, MODE) === 'structuredContent'

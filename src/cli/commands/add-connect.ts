@@ -24,7 +24,8 @@ async function verifyOnce(cli: Cli, entry: ServerEntry): Promise<VerifyResult> {
   await requireConsent(context, await permit(context, entry, []));
   const work = (): Promise<VerifyResult> =>
     verifyConnection(context, entry).then(
-      (verification) => toVerified(entry, verification),
+      // The URL may be written to the config, so a key in it must not be masked.
+      (verification) => ({ ...toVerified(entry, verification), url: verification.url }),
       (error) => failureOf(context, error),
     );
   if (!cli.interactive) return work();

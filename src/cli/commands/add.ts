@@ -14,6 +14,7 @@ import { type Cli, usageError } from '../session.js';
 import { changeSettings } from '../settings.js';
 import { type Candidate, findCandidate } from './add-candidate.js';
 import { connect } from './add-connect.js';
+import { withSecretsMoved } from './add-secrets.js';
 
 interface Flags extends WriteFlags {
   name?: string;
@@ -147,7 +148,14 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
       },
     );
   }
+  await withSecretsMoved(cli, given, (entry) => verifyAndWrite(cli, entry, candidate));
+}
 
+async function verifyAndWrite(
+  cli: Cli<Flags>,
+  given: ServerEntry,
+  candidate: Candidate,
+): Promise<void> {
   const { entry, verified } =
     cli.flags.verify === false
       ? { entry: given, verified: undefined }
