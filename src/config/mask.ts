@@ -7,20 +7,27 @@ import {
   looksLikeKey,
   looksOrdinary,
   looksSecret,
+  SECRET_STEMS,
 } from './secret-shapes.js';
 
 export { DISTINCTIVE_LENGTH, looksSecret } from './secret-shapes.js';
 
 const REFERENCES_ONLY = /^((Bearer|Basic|Token) )?(\$?\{[A-Za-z_]\w*\}){0,64}$/;
-const JSON_MEMBER = /("([\w.-]{1,64})"\s*:\s*")([^"]+)/g;
+// Passes over most names inside the pattern, since a call for each is slow on a long text.
+const MAYBE_SECRET = `(?=[\\w.%-]{0,64}?(?:${SECRET_STEMS}))`;
+const JSON_MEMBER = new RegExp(`("${MAYBE_SECRET}([\\w.-]{1,64})"\\s*:\\s*")([^"]+)`, 'gi');
 const USERINFO = /(?<=[a-z0-9]:\/\/)[^\s/?#]+(?=@)/gi;
-const PARAMETER = /(?<=^|[\s?&#;"'])(-{0,2}[\w.%-]{1,64})=([^\s&#;"']+)/g;
+const PARAMETER = new RegExp(
+  `(?<=^|[\\s?&#;"'])(?=[\\w.%-]{1,66}=)${MAYBE_SECRET}([\\w.%-]+)=([^\\s&#;"']+)`,
+  'gi',
+);
 const NAMED_ARGUMENT = /^((?:--[\w-]+=)?([\w.-]+)\s*[:=]\s*)(?!\/\/)(.+)$/s;
 const URL_PATH = /(:\/\/[^\s/?#"'<>]*)([/?#][^\s"'<>]*)/g;
-// What follows these words is the hash of a commit or an image.
+// These two skip the hash of a commit or an image. With `{16,}`, a long word overflows the stack.
 const URL_WORD =
-  /(?<=[/=])(?<!\/(?:commits?|blob|tree|archive)\/)[\w+.~-]{16,}={0,2}(?=$|[/?&#;,)])/g;
-const ARGUMENT_WORD = /(?<=^|[\s=:,"'])(?<!sha256:)[\w+][\w+/.~-]{15,}={0,2}(?=$|[\s,"'])/g;
+  /(?<=[/=])(?<!\/(?:commits?|blob|tree|archive)\/)[\w+.~-]{16}[\w+.~-]*={0,2}(?=$|[/?&#;,)])/g;
+const ARGUMENT_WORD =
+  /(?<=^|[\s=:,"'])(?<!sha256:)[\w+][\w+/.~-]{15}[\w+/.~-]*={0,2}(?=$|[\s,"'])/g;
 const JSON_ARGUMENT = /^(--?[\w-]+=)?(\s*[{[].*)$/s;
 const DEEPEST_JSON_ARGUMENT = 32;
 const EMPTY_DEFAULT = ':-}';

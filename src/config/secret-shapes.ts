@@ -1,5 +1,8 @@
 const SECRET_WORD =
   /secret|passw(or)?d|passphrase|token|apikey|authorization|cookie|signature|(^|_)(key|keys|pass|pwd|auth|sig|jwt|pat|dsn|bearer|credentials)(_|$)|connection_string/;
+/** Every name that `SECRET_WORD` accepts holds one of these. */
+export const SECRET_STEMS =
+  'secret|pass|token|key|auth|cookie|sig|pwd|jwt|pat|dsn|bearer|credentials|connection';
 // These say where a secret is or how many tokens there are, and are none themselves.
 const HARMLESS_ENDING =
   /_(url|uri|endpoint|file|path|type|name|id|env|var|limit)$|(max|num)_\w*tokens$/;

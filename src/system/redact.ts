@@ -11,7 +11,7 @@ const SHORTEST_ENCODED_SECRET = 8;
 const MOST_ESCAPE_LAYERS = 3;
 // As in `\u003d`.
 const CHARS_PER_ESCAPE = 6;
-const KEY_LINE = /^[\w+/=-]{16,}$/gm;
+const KEY_LINE = /^[\w+/=-]{16}[\w+/=-]*$/gm;
 
 /** Base64 has three spellings of the same bytes, depending on how many come before them. */
 function base64Forms(bytes: Buffer): string[] {

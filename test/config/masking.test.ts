@@ -91,3 +91,14 @@ test.each([
   expect(maskSecrets(entry).env[name]).toBe(MASK);
   expect(secretsIn(entry).includes(value)).toBe(secret);
 });
+
+test('copes with a word of several megabytes', () => {
+  const word = 'a'.repeat(8 * 1024 * 1024);
+  expect(secretsIn({ args: [word, `https://a.example/${word}`] })).toEqual([]);
+});
+
+test('masks a key in a URL that is itself the value of a parameter', () => {
+  expect(maskSecrets('url=https://a.example/?token=abcd')).toBe(
+    `url=https://a.example/?token=${MASK}`,
+  );
+});
