@@ -128,7 +128,7 @@ describe('a secret that was left in the config', () => {
         name: 'local',
         transport: 'stdio',
         command: 'x',
-        args: ['--token', MARKER, `--password=${MARKER}`],
+        args: ['--token', 'only-the-flag-tells', `--password=${MARKER}`],
         env: { A: MARKER, B: '${B}' },
       },
     ],
@@ -145,6 +145,7 @@ describe('a secret that was left in the config', () => {
     ];
     expect(results.map(({ ok }) => ok)).toEqual([true, true, true, false, true]);
     expect(JSON.stringify(results)).not.toContain(MARKER);
+    expect(JSON.stringify(results)).not.toContain('only-the-flag-tells');
     expect(results[0].config.mcpServers[2].env).toEqual({ A: '[REDACTED]', B: '${B}' });
     expect((await bench.servers())[0].url).toContain(MARKER);
   });
