@@ -54,7 +54,12 @@ export function parseSource(file: string, text: string): Source {
     const lines = positions?.lines ?? new LineCounter();
     positions ??= {
       lines,
-      document: parseDocument(text, { lineCounter: lines, logLevel: 'silent' }),
+      document: parseDocument(text, {
+        lineCounter: lines,
+        prettyErrors: false,
+        logLevel: 'silent',
+        uniqueKeys: false,
+      }),
     };
     const parent = positions.document.getIn(path.slice(0, -1), true) as
       | { items?: { key?: { value?: unknown } }[] }

@@ -11,7 +11,7 @@ import { looksSecret, secretsIn } from '../config/mask.js';
 import type { Context } from '../context.js';
 import type { Credential } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
-import { REFERENCE } from '../system/environment.js';
+import { replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues } from '../system/json.js';
 import { variableName } from './formats/bridge.js';
@@ -45,7 +45,10 @@ function showsSecret(entry: ServerEntry): boolean {
 
 /** Whether a value of `env` holds a secret itself, and not only a reference to one. */
 function isSecret(value: string, key: string): boolean {
-  const literal = value.replace(REFERENCE, '$2').replace(/^Bearer /, '');
+  const literal = replaceReferences(value, (_whole, _name, fallback = '') => fallback).replace(
+    /^Bearer /,
+    '',
+  );
   return literal !== '' && (looksSecret(key) || secretsIn(value).length > 0);
 }
 

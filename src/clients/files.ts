@@ -77,7 +77,7 @@ export async function parseClientText(
   }
   const toml = client
     ? client === codex
-    : /\.toml$/i.test(file) || /^\s*\[mcp_servers[.\]]/m.test(text);
+    : /\.toml$/i.test(file) || /^[ \t]*\[mcp_servers[.\]]/m.test(text);
   const format = toml ? (await import('../config/edit/toml.js')).tomlFormat : jsonFormat;
   return documentOf(format, text, file, limits);
 }

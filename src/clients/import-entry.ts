@@ -4,7 +4,7 @@ import type { ServerEntry } from '../config/entry.js';
 import { looksSecret, secretsIn } from '../config/mask.js';
 import { requireEntry } from '../config/servers.js';
 import { ENVIRONMENT, type Value } from '../credentials/secret.js';
-import { hasReference, REFERENCE } from '../system/environment.js';
+import { hasReference, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact } from '../system/json.js';
 import { quote } from '../system/text.js';
@@ -38,14 +38,14 @@ function headerValue(name: string, text: string): Value {
 function withoutInlineSecret(name: string, value: string, notes: string[]): string {
   if (!looksSecret(name) || !hasReference(value) || value.includes('://')) return value;
   // A scheme such as "Bearer " before the variable is no secret.
-  const literalText = value.replace(REFERENCE, '').replace(/^\w+ $/, '');
+  const literalText = replaceReferences(value, () => '').replace(/^\w+ $/, '');
   if (literalText) {
     throw invalidInput(
       `Its ${name} mixes text with a variable.`,
       'Make it one or the other. In some clients, a $ starts a variable.',
     );
   }
-  const bare = value.replace(REFERENCE, (whole, variable, fallback) =>
+  const bare = replaceReferences(value, (whole, variable, fallback) =>
     fallback ? `\${${variable}}` : whole,
   );
   if (bare !== value) notes.push(`The default of ${name} may be a secret, and was left out.`);
@@ -61,7 +61,7 @@ function headerSecret(headers: Record<string, string>): Converted['secret'] {
   if (!first) return undefined;
   if (list.length > 1) return { type: 'httpMultipleHeadersAuth', value: list };
   const token = /^authorization$/i.test(first.name)
-    ? /^Bearer +(.+)$/i.exec(headers[first.name] ?? '')?.[1]
+    ? /^Bearer +(?! )(.+)$/i.exec(headers[first.name] ?? '')?.[1]
     : undefined;
   return token
     ? { type: 'httpBearerAuth', value: { token: headerValue(first.name, token) } }
@@ -81,7 +81,9 @@ export function convert(server: Portable, name: string): Converted {
       'Put that value in a variable, or in a credential.',
     );
   }
-  const urlWithoutDefaulted = url?.replace(/\$\{\w+:-[^}]*\}/g, '');
+  const urlWithoutDefaulted =
+    url &&
+    replaceReferences(url, (whole, _name, fallback) => (fallback === undefined ? whole : ''));
   if (urlWithoutDefaulted && hasReference(urlWithoutDefaulted)) {
     throw invalidInput('Its URL holds a variable.', 'Add it with the whole URL.');
   }
@@ -103,7 +105,7 @@ export function convert(server: Portable, name: string): Converted {
   const secrets = filled(Object.fromEntries(variables.filter(isSecret)));
   const env = filled(Object.fromEntries(variables.filter((variable) => !isSecret(variable))));
   const connection = url
-    ? { transport, url: url.replace(REFERENCE, '$2') }
+    ? { transport, url: replaceReferences(url, (_whole, _name, fallback = '') => fallback) }
     : { transport: 'stdio', command, args, env, cwd };
   const connectionTimeoutMs =
     server.connectionTimeoutMs &&

@@ -45,7 +45,8 @@ export function memberOf(input: unknown, key: string): unknown {
 }
 
 export function headerValue(text: string, what: string): string {
-  const value = text.replace(/^[\s\u200b]+|[\s\u200b]+$/g, '');
+  // The lookbehind tries a run of blanks once, and not again from each of its characters.
+  const value = text.replace(/^[\s\u200b]+|(?<![\s\u200b])[\s\u200b]+$/g, '');
   if (!value) throw invalidInput(`${what} is empty.`, 'Paste it again.');
   if (/[\r\n]/.test(value)) {
     throw invalidInput(`${what} has a line break inside.`, 'Paste it again as one line.');
@@ -85,7 +86,7 @@ export function toValue(
 }
 
 export function toHeader(input: unknown): SecretHeader {
-  const name = String(memberOf(input, 'name') ?? '').replace(/^[ \t]+|[ \t:]+$/g, '');
+  const name = String(memberOf(input, 'name') ?? '').replace(/^[ \t]+|(?<![ \t:])[ \t:]+$/g, '');
   if (!HEADER_NAME.test(name)) {
     throw invalidInput(
       'The header name is missing or not valid.',
@@ -144,7 +145,10 @@ function listVariables(input: unknown): [string, unknown][] {
     return isRecord(given) ? Object.entries(given) : [];
   }
   return splitLines(input, '=').map(({ name, value }) => {
-    const withoutExport = name.replace(/^\s*(export\s+)?|\s+$/g, '');
+    const withoutExport = name
+      .trimStart()
+      .replace(/^export\s+/, '')
+      .trimEnd();
     const unquoted = value.trim().replace(/^(["'])(.*)\1$/, '$2');
     return [withoutExport, unquoted];
   });

@@ -18,7 +18,7 @@ export type PatchOperation =
   | { op: 'remove'; path: string };
 
 const OPS = ['add', 'remove', 'replace', 'move', 'copy', 'test'];
-const POINTER = /^(\/([^~/]|~[01])*)*$/;
+const NO_POINTER = /^[^/]|~(?![01])/;
 const INDEX = /^(0|[1-9]\d*)$/;
 
 /**
@@ -44,7 +44,7 @@ function toOperation(value: unknown): PatchOperation {
   const hasSource = value.op === 'move' || value.op === 'copy';
   for (const member of hasSource ? ['path', 'from'] : ['path']) {
     const pointer = value[member];
-    if (typeof pointer !== 'string' || !POINTER.test(pointer)) {
+    if (typeof pointer !== 'string' || NO_POINTER.test(pointer)) {
       const message = `"${member}" must be a JSON Pointer, such as /mcpServers/0/url.`;
       throw refuse('invalid_pointer', path, message);
     }

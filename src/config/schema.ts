@@ -110,6 +110,8 @@ export interface Fault<Code extends string = string> {
 }
 
 const MAX_PROBLEM_CHARS = 200;
+/** With more unknown fields than this, they are no typos, and comparing each would be slow. */
+const MOST_TYPOS = 20;
 
 const FIELD_HINTS = new Map([
   ['headers', 'Headers belong in a credential.'],
@@ -131,9 +133,9 @@ export function toFaults(
     const path = base + toPointer(issue.path);
     if (issue.code === 'unrecognized_keys') {
       // Only the entry's own fields are known here, so a nested key gets no suggestion.
-      const isTopLevel = issue.path.length === 0;
+      const suggests = issue.path.length === 0 && issue.keys.length <= MOST_TYPOS;
       return issue.keys.map((key) => {
-        const nearest = isTopLevel ? offerNearest(key, fields) : '';
+        const nearest = suggests ? offerNearest(key, fields) : '';
         const hint = FIELD_HINTS.get(key) ?? `Remove it.${nearest}`;
         return {
           path: path + toPointer([key]),

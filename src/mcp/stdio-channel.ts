@@ -7,7 +7,7 @@ import {
   isOwnVariable,
   minimalEnvironment,
   pickEnvironment,
-  REFERENCE,
+  replaceReferences,
 } from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
 import { mapValues, own, parseJsonOr } from '../system/json.js';
@@ -41,7 +41,7 @@ function environmentOf({ env = {} }: StdioEntry, { access }: SessionSettings): E
     return filled;
   }
   const resolved = mapValues(env, (text, key) =>
-    text.replace(REFERENCE, (_reference, name, fallback) => resolve(key, name, fallback)),
+    replaceReferences(text, (_reference, name, fallback) => resolve(key, name, fallback)),
   );
   return { ...minimalEnvironment(), ...resolved, ...access.variables };
 }

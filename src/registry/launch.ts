@@ -39,7 +39,7 @@ export function packageNeeds(
   settings: readonly string[],
 ): string[] {
   const needs: string[] = [];
-  const blanks = args.flatMap((argument) => argument.match(/<[^>]+>/g) ?? []);
+  const blanks = args.flatMap((argument) => argument.match(/<[^<>]+>/g) ?? []);
   if (blanks.length > 0) needs.push(`A value for ${blanks.join(', ')} in args.`);
   if (secrets.length > 0) {
     needs.push(`The secret ${secrets.join(', ')}, in an environment credential.`);

@@ -50,7 +50,7 @@ export function toServerName(text: string): string {
   const plain = text.normalize('NFKD').replace(/\p{M}/gu, '');
   return (
     cleanName(plain)
-      .replace(/^[_-]+|[_-]+$/g, '')
+      .replace(/^[_-]+|(?<![_-])[_-]+$/g, '')
       .slice(0, 64) || 'server'
   );
 }

@@ -56,7 +56,7 @@ export function analyse({
   const described = new Map(weights);
 
   // A remark such as "(community)" is not part of the name.
-  const labels = [name, title.replace(/\(.*\)/, '')];
+  const labels = [name, title.replace(/^([^(]*)\(.*\)/, '$1')];
   const spellings = labels.flatMap((label) => [wordsOf(label).join(''), keyWords(label).join('')]);
   const names = [...new Set(spellings)].filter(Boolean);
   add([...labels.flatMap(keyWords), ...names], FIELD.name);

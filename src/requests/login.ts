@@ -263,7 +263,7 @@ export async function finishOAuth(
   const callback = new URLSearchParams(
     String(callbackUrl)
       .trim()
-      .replace(/^[^?]*\?|#.*$/g, ''),
+      .replace(/^[^?]*\?|#.*$/gs, ''),
   );
   const { id, data, version } = await findLogin(context.store, callback);
   const table = logins({ store: context.store, scope: SYSTEM_SCOPE });

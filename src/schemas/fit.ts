@@ -71,12 +71,15 @@ function forGemini(source: JsonObject): JsonObject {
   const hadNull =
     types.length < typesOf(schema).length || branches.length < listOf(schema.anyOf).length;
   if (hadNull) schema.nullable = true;
-  if (types.length > 1) {
-    const { description, nullable, ...rest } = schema;
+  // Repeating the branches for each type would multiply the schema at every level. So the branches
+  // stand for the types where they name their own, and are dropped otherwise.
+  const branchesHaveTypes = branches.length > 0 && branches.every((each) => own(each, 'type'));
+  if (types.length > 1 && !branchesHaveTypes) {
+    const { description, nullable, anyOf: _branches, ...rest } = schema;
     const anyOf = types.map((type) => forGemini({ ...rest, type }));
     return compact({ description, nullable, anyOf });
   }
-  schema.type = types[0];
+  schema.type = types.length > 1 ? undefined : types[0];
   schema.anyOf = branches.length > 0 ? branches : undefined;
   if (branches.length === 1) {
     const merged = { ...(branches[0] as JsonObject), ...compact(schema), anyOf: undefined };
@@ -112,28 +115,43 @@ function forStrictMode(source: JsonObject): JsonObject {
   // Forbidding the extra keys of a free-form map would leave nothing to send. So it stays as it is,
   // and `fitSchema` then gives up on strict mode.
   if (!isObject(schema.properties) || isObject(schema.additionalProperties)) return schema;
-  const required = requiredOf(schema);
+  const required = new Set(requiredOf(schema));
   const properties = mapValues(schema.properties, (child, key) =>
-    required.includes(key) ? child : orNull(child as JsonObject),
+    required.has(key) ? child : orNull(child as JsonObject),
   );
   return { ...schema, properties, required: Object.keys(properties), additionalProperties: false };
 }
 
-/** Drops each `null` that stands for an optional property. */
-export function withoutNulls(value: unknown, schema: unknown): unknown {
-  if (!isObject(schema)) return value;
+/** What a schema says of a value's members, across the branches of its unions. */
+interface Shape {
+  items: unknown;
+  properties: unknown;
+  required: Set<string>;
+}
+
+function shapeOf(schema: JsonObject): Shape {
   const forms = [schema, ...listOf(schema.anyOf), ...listOf(schema.oneOf)];
-  if (Array.isArray(value)) {
-    const items = forms.map((form) => own(form, 'items')).find(isObject);
-    return value.map((item) => withoutNulls(item, items));
-  }
-  if (!isObject(value)) return value;
+  const items = forms.map((form) => own(form, 'items')).find(isObject);
   const flat = flattenUnions(schema);
-  const members = mapValues(value, (member, key) => {
-    const isAbsent = member === null && !requiredOf(flat).includes(key);
-    return isAbsent ? undefined : withoutNulls(member, own(flat.properties, key));
-  });
-  return compact(members);
+  return { items, properties: flat.properties, required: new Set(requiredOf(flat)) };
+}
+
+/** Drops each `null` that stands for an optional property. */
+export function withoutNulls(args: unknown, root: unknown): unknown {
+  // All items of a list share a schema, which is flattened once.
+  const shapes = new Map<JsonObject, Shape>();
+  function visit(value: unknown, schema: unknown): unknown {
+    if (!isObject(schema) || typeof value !== 'object' || value === null) return value;
+    const shape = shapes.get(schema) ?? shapeOf(schema);
+    shapes.set(schema, shape);
+    if (Array.isArray(value)) return value.map((item) => visit(item, shape.items));
+    const members = mapValues(value as JsonObject, (member, key) => {
+      const isAbsent = member === null && !shape.required.has(key);
+      return isAbsent ? undefined : visit(member, own(shape.properties, key));
+    });
+    return compact(members);
+  }
+  return visit(args, root);
 }
 
 function renameKeys(record: JsonObject, names: Map<string, string>): JsonObject {
@@ -146,10 +164,13 @@ function renameKeys(record: JsonObject, names: Map<string, string>): JsonObject 
 function forAnthropic(schema: JsonObject): FittedSchema {
   const taken = new Set(Object.keys(propertiesOf(schema)));
   const aliases = new Map<string, string>();
+  const nextSuffix = new Map<string, number>();
   for (const key of [...taken].filter((name) => !ANTHROPIC_KEY.test(name))) {
     const stem = key.replace(/[^\w.-]+/g, '_').slice(0, MAX_ALIAS_STEM) || '_';
     let alias = stem;
-    for (let n = 2; taken.has(alias); n++) alias = `${stem}_${n}`;
+    let suffix = nextSuffix.get(stem) ?? 2;
+    while (taken.has(alias)) alias = `${stem}_${suffix++}`;
+    nextSuffix.set(stem, suffix);
     taken.add(alias);
     aliases.set(key, alias);
   }

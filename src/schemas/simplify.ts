@@ -1,11 +1,11 @@
-import { compact, isObject, type JsonObject, sameJson } from '../system/json.js';
+import { canonicalJson, compact, isObject, type JsonObject } from '../system/json.js';
 import { JSON_TYPES } from './providers.js';
 import {
   listOf,
   mapSubschemas,
   propertiesOf,
+  refResolver,
   requiredOf,
-  resolveRef,
   typesOf,
   UNIONS,
 } from './walk.js';
@@ -38,7 +38,7 @@ function standardType(type: unknown): string {
 }
 
 /** Rewrites what older drafts and careless generators say into 2020-12. */
-function modernise(source: JsonObject): JsonObject {
+function modernise(source: JsonObject, mayRepeat: boolean): JsonObject {
   const schema = { ...source };
   const types = typesOf(schema)
     .map(standardType)
@@ -60,7 +60,8 @@ function modernise(source: JsonObject): JsonObject {
     schema.items = undefined;
   }
   if (types.includes('array')) {
-    schema.items ??= schema.prefixItems ? { anyOf: schema.prefixItems } : {};
+    // Repeating a tuple's members doubles the schema at each level of nested tuples.
+    schema.items ??= schema.prefixItems && mayRepeat ? { anyOf: schema.prefixItems } : {};
   }
   return compact(schema);
 }
@@ -70,6 +71,7 @@ function modernise(source: JsonObject): JsonObject {
  * mended. A reference that would form a cycle keeps only its target's type.
  */
 export function simplify(root: JsonObject): JsonObject {
+  const resolve = refResolver(root);
   let budget = INLINING_BUDGET;
   function visit(node: unknown, inside: readonly unknown[]): JsonObject {
     if (!isObject(node)) return node === false ? { not: {} } : {};
@@ -78,17 +80,34 @@ export function simplify(root: JsonObject): JsonObject {
     const kept = Object.fromEntries(
       Object.entries(rest).filter(([keyword]) => !DROPPED.has(keyword)),
     );
-    const schema = mapSubschemas(modernise(kept), (child, [keyword]) => {
+    const schema = mapSubschemas(modernise(kept, budget > 0), (child, [keyword]) => {
       const staysBoolean = keyword === 'additionalProperties' && typeof child === 'boolean';
       return staysBoolean ? child : visit(child, inside);
     });
-    const target = resolveRef(root, $ref);
+    const target = resolve($ref);
     if (!isObject(target)) return schema;
     const stop = budget <= 0 || inside.length > MAX_REF_DEPTH || inside.includes(target);
     const inlined = visit(stop ? { type: target.type } : target, [...inside, target]);
     return { ...inlined, ...schema };
   }
   return visit(root, [root]);
+}
+
+function requiredByAll(branches: JsonObject[]): string[] {
+  const [first = [], ...others] = branches.map(requiredOf);
+  const sets = others.map((names) => new Set(names));
+  return [...new Set(first)].filter((name) => sets.every((set) => set.has(name)));
+}
+
+/** One schema for a property that several branches describe. */
+function eitherOf(forms: unknown[]): unknown {
+  if (forms.length === 1) return forms[0];
+  const distinct = new Map<string, unknown>();
+  for (const form of forms) {
+    const text = canonicalJson(form);
+    if (!distinct.has(text)) distinct.set(text, form);
+  }
+  return distinct.size === 1 ? forms[0] : { anyOf: [...distinct.values()] };
 }
 
 /**
@@ -106,19 +125,14 @@ export function flattenUnions(schema: JsonObject): JsonObject {
     for (const branch of branches) {
       for (const [key, value] of Object.entries(propertiesOf(branch))) {
         const forms = properties.get(key) ?? [];
-        if (!forms.some((form) => sameJson(form, value))) properties.set(key, [...forms, value]);
-      }
-      for (const key of requiredOf(branch)) {
-        const isAlwaysRequired =
-          union === 'allOf' || branches.every((other) => requiredOf(other).includes(key));
-        if (isAlwaysRequired) required.add(key);
+        forms.push(value);
+        properties.set(key, forms);
       }
     }
+    const names = union === 'allOf' ? branches.flatMap(requiredOf) : requiredByAll(branches);
+    for (const name of names) required.add(name);
   }
-  const merged = [...properties].map(([key, forms]) => [
-    key,
-    forms.length === 1 ? forms[0] : { anyOf: forms },
-  ]);
+  const merged = [...properties].map(([key, forms]) => [key, eitherOf(forms)]);
   return {
     ...flat,
     properties: Object.fromEntries(merged),

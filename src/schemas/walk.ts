@@ -89,29 +89,59 @@ export function localPath(ref: unknown): string[] | undefined {
   }
 }
 
-function hasAnchor(schema: JsonObject, anchor: string, ref: string): boolean {
-  return schema.$anchor === anchor || schema.$dynamicAnchor === anchor || schema.$id === ref;
+/** The subschemas that a reference can name without a pointer. */
+interface Targets {
+  /** By `#name`. */
+  anchors: Map<string, JsonObject>;
+  /** Those with an `$id`, by the last segment of it. */
+  documents: Map<string, { id: string; resolve: Resolver }[]>;
 }
 
-/** Whether a schema's `$id` names `document`. Either of the two may be a relative URL. */
-function isDocument(schema: JsonObject, document: string): boolean {
-  const id = hasOwnId(schema) ? String(schema.$id).replace(/#$/, '') : '';
-  if (!id) return false;
-  return id === document || id.endsWith(`/${document}`) || document.endsWith(`/${id}`);
+type Resolver = (ref: unknown) => unknown;
+
+const lastSegment = (url: string): string => url.slice(url.lastIndexOf('/') + 1);
+
+function targetsIn(root: unknown): Targets {
+  const { anchors, documents }: Targets = { anchors: new Map(), documents: new Map() };
+  for (const { node } of subschemas(root)) {
+    if (!isObject(node)) continue;
+    const names = [node.$anchor, node.$dynamicAnchor].filter((name) => typeof name === 'string');
+    for (const ref of [...names.map((name) => `#${name}`), node.$id]) {
+      if (typeof ref === 'string' && !anchors.has(ref)) anchors.set(ref, node);
+    }
+    const id = hasOwnId(node) ? String(node.$id).replace(/#$/, '') : '';
+    if (!id) continue;
+    const alike = documents.get(lastSegment(id)) ?? [];
+    alike.push({ id, resolve: refResolver(node) });
+    documents.set(lastSegment(id), alike);
+  }
+  return { anchors, documents };
+}
+
+/** Whether an `$id` names `document`. Either of the two may be a relative URL. */
+function namesDocument(id: string, document: string): boolean {
+  const [short, long] = id.length < document.length ? [id, document] : [document, id];
+  return short === long || (long.at(-short.length - 1) === '/' && long.endsWith(short));
+}
+
+/** `resolveRef` for many references into one schema, which is walked at most once. */
+export function refResolver(root: unknown): Resolver {
+  let targets: Targets | undefined;
+  return (ref) => {
+    const path = localPath(ref);
+    if (path) return valueAt(root, path);
+    if (typeof ref !== 'string') return undefined;
+    targets ??= targetsIn(root);
+    const [document = '', fragment = ''] = ref.split('#');
+    if (document === '') return targets.anchors.get(`#${fragment}`);
+    const alike = targets.documents.get(lastSegment(document));
+    return alike?.find(({ id }) => namesDocument(id, document))?.resolve(`#${fragment}`);
+  };
 }
 
 /** What a reference within the same document points at. Nothing is ever fetched. */
 export function resolveRef(root: unknown, ref: unknown): unknown {
-  const path = localPath(ref);
-  if (path) return valueAt(root, path);
-  if (typeof ref !== 'string') return undefined;
-  const [document = '', fragment = ''] = ref.split('#');
-  for (const { node } of subschemas(root)) {
-    if (!isObject(node)) continue;
-    if (document === '' && hasAnchor(node, fragment, ref)) return node;
-    if (document !== '' && isDocument(node, document)) return resolveRef(node, `#${fragment}`);
-  }
-  return undefined;
+  return refResolver(root)(ref);
 }
 
 export function typesOf(schema: JsonObject): unknown[] {

@@ -1,5 +1,12 @@
 import { compact, isObject, type JsonObject, mapValues, own } from '../system/json.js';
-import { hasOwnId, type JsonSchema, listOf, localPath, mapSubschemas, resolveRef } from './walk.js';
+import {
+  hasOwnId,
+  type JsonSchema,
+  listOf,
+  localPath,
+  mapSubschemas,
+  refResolver,
+} from './walk.js';
 
 export type Direction = 'input' | 'output';
 
@@ -33,7 +40,7 @@ const DEFINITIONS = ['$defs', 'definitions'];
  */
 function describesObjects(
   schema: unknown,
-  root: unknown,
+  resolve: (ref: unknown) => unknown,
   seen = new Set<unknown>(),
 ): boolean | undefined {
   if (!isObject(schema)) return typeof schema === 'boolean' ? false : undefined;
@@ -43,8 +50,8 @@ function describesObjects(
   if (Object.hasOwn(schema, 'const')) return isObject(schema.const);
   if (Array.isArray(schema.enum)) return schema.enum.every(isObject);
   const judge = (parts: unknown[]): (boolean | undefined)[] =>
-    parts.map((part) => describesObjects(part, root, seen));
-  const all = judge([...listOf(schema.allOf), resolveRef(root, schema.$ref)]);
+    parts.map((part) => describesObjects(part, resolve, seen));
+  const all = judge([...listOf(schema.allOf), resolve(schema.$ref)]);
   if (all.includes(true)) return true;
   const any = judge([...listOf(schema.anyOf), ...listOf(schema.oneOf)]);
   if (all.includes(false) || any.includes(false)) return false;
@@ -88,7 +95,7 @@ export function wrapSchema(
     if (source.type === 'object') return { schema: source, wrapped: false };
     // With no evidence either way: arguments are an object, while a result can be anything.
     const byDefault = direction === 'input' || Object.keys(source).length === 0;
-    if (describesObjects(source, source) ?? byDefault) {
+    if (describesObjects(source, refResolver(source)) ?? byDefault) {
       return { schema: { type: 'object', ...source }, wrapped: false };
     }
   }

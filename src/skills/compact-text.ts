@@ -1,10 +1,10 @@
 import { createRequire } from 'node:module';
 import * as z from 'zod';
-import { listOf, propertiesOf, requiredOf, resolveRef, typesOf } from '../schemas/walk.js';
+import { listOf, propertiesOf, refResolver, requiredOf, typesOf } from '../schemas/walk.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
 
 interface Scope {
-  root: unknown;
+  resolve(ref: unknown): unknown;
   /** The schemas that we are inside of, to stop at a cycle. */
   inside: readonly unknown[];
 }
@@ -42,7 +42,7 @@ function enter(node: unknown, outer: Scope): Entered | undefined {
   const scope = { ...outer, inside: [...outer.inside, node] };
   const { $ref, ...rest } = node;
   if ($ref === undefined) return { schema: rest, scope };
-  const target = enter(resolveRef(scope.root, $ref), scope);
+  const target = enter(scope.resolve($ref), scope);
   return target && { schema: { ...target.schema, ...rest }, scope: target.scope };
 }
 
@@ -87,9 +87,9 @@ function inlineArray(schema: JsonObject, scope: Scope): string {
 }
 
 function inlineObject(schema: JsonObject, scope: Scope): string {
-  const required = requiredOf(schema);
+  const required = new Set(requiredOf(schema));
   const fields = Object.entries(propertiesOf(schema)).map(([key, field]) => {
-    const name = required.includes(key) ? key : `${key}?`;
+    const name = required.has(key) ? key : `${key}?`;
     return `${name}: ${inlineType(field, scope)}`;
   });
   if (fields.length > 0) return `{ ${fields.join(', ')} }`;
@@ -153,12 +153,12 @@ function describe(entered: Entered | undefined, indent: string): Description {
 }
 
 function fieldLines({ schema, scope }: Entered, indent: string): string[] {
-  const required = requiredOf(schema);
+  const required = new Set(requiredOf(schema));
   return Object.entries(propertiesOf(schema)).flatMap(([key, node]) => {
     const field = enter(node, scope);
     const { type, below } = describe(field, indent + INDENT);
     const { description, default: fallback } = field?.schema ?? {};
-    let line = required.includes(key) ? `${key}: ${type} (required)` : `${key}?: ${type}`;
+    let line = required.has(key) ? `${key}: ${type} (required)` : `${key}?: ${type}`;
     if (fallback !== undefined) line += ` (default: ${JSON.stringify(fallback)})`;
     if (description) line += ` — ${description}`;
     return [indent + line, ...below];
@@ -179,7 +179,7 @@ function fieldLines({ schema, scope }: Entered, indent: string): string[] {
  */
 export function jsonSchemaToCompactText(schema: unknown): string {
   const root = toJsonSchema(schema);
-  const scope = { root, inside: [] };
+  const scope = { resolve: refResolver(root), inside: [] };
   const { type, below } = describe(enter(root, scope) ?? { schema: {}, scope }, INDENT);
   const isObjectWithFields = type === 'object' && below.length > 0;
   const lines = isObjectWithFields ? below : [INDENT + type, ...below];

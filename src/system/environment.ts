@@ -34,6 +34,19 @@ export function inheritedEnvironment(): Environment {
 }
 
 /** `${NAME}` or `${NAME:-default}`, as an entry's `env` may hold it. */
-export const REFERENCE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+const REFERENCE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
-export const hasReference = (text: string): boolean => text.search(REFERENCE) >= 0;
+/** No reference ends later. Past it, each `${NAME:-` would search the rest of the text in vain. */
+const endOfReferences = (text: string): number => text.lastIndexOf('}') + 1;
+
+export function hasReference(text: string): boolean {
+  return text.slice(0, endOfReferences(text)).search(REFERENCE) >= 0;
+}
+
+export function replaceReferences(
+  text: string,
+  replace: (whole: string, name: string, fallback: string | undefined) => string,
+): string {
+  const end = endOfReferences(text);
+  return text.slice(0, end).replace(REFERENCE, replace) + text.slice(end);
+}

@@ -53,12 +53,15 @@ function serverDeltas(before: AgentConfig, after: AgentConfig): Delta[] | undefi
   const newOrder = newNames.filter((name) => was.has(name));
   if (!sameJson(oldOrder, newOrder)) return undefined;
 
+  // A server that was there before keeps its old index.
+  const positions = [...newNames.entries(), ...oldNames.entries()];
+  const indexes = new Map(positions.map(([index, name]) => [name, index]));
   const deltas = [...new Set([...oldNames, ...newNames])]
     .filter((server) => !sameJson(was.get(server), is.get(server)))
     .map((server) =>
       compact({
         server,
-        index: (was.has(server) ? oldNames : newNames).indexOf(server),
+        index: indexes.get(server) as number,
         before: was.get(server),
         after: is.get(server),
       }),

@@ -75,11 +75,12 @@ function mending(
       patch.push({ op: 'replace', path: at('url'), value: verification.url });
     }
   }
+  const gone = new Set(unmatched);
   for (const field of ['toolFilter', 'approval'] as const) {
     const names = namedTools(entry)
       .filter((each) => each.field === field)
       .map(({ tool }) => tool);
-    const kept = names.filter((tool) => !unmatched.includes(tool));
+    const kept = names.filter((tool) => !gone.has(tool));
     if (kept.length === names.length) continue;
     patch.push(
       field === 'approval' && kept.length === 0

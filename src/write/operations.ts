@@ -2,7 +2,7 @@ import { positionOf } from '../config/edit/text.js';
 import { eachOperation, Patching, type PatchOperation } from '../config/json-patch.js';
 import { holdsMask, maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
-import { indexOfServer, serverNames, serversOf } from '../config/servers.js';
+import { indexOfServer, nameOf, serversOf } from '../config/servers.js';
 import type { Uses } from '../context.js';
 import { invalidInput, messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import {
@@ -20,7 +20,7 @@ import { count, MASK } from '../system/text.js';
 const SERVERS = '/mcpServers';
 const BY_NAME = /^\/mcpServers\/name=([^/]*)(.*)$/s;
 /** A member of `mcpServers` that is neither an index nor `-`, as if it were an object. */
-const BY_KEY = /^\/mcpServers\/(?!-$)[^/]*[^\d/][^/]*$/;
+const BY_KEY = /^\/mcpServers\/(?!-$|\d+$)[^/]+$/;
 /** A patch wraps each value in an array and an operation. */
 const PATCH_NESTING = 2;
 
@@ -89,7 +89,8 @@ function expand(
   const [, name, rest] = BY_NAME.exec(path) ?? [];
   if (op === 'add' && name !== undefined && !rest) {
     // As with an object's member, adding by name sets it whether or not it is there.
-    if (serverNames(config).includes(unescapeName(name))) op = 'replace';
+    const wanted = unescapeName(name);
+    if (serversOf(config).some((entry) => nameOf(entry) === wanted)) op = 'replace';
     else path = `${SERVERS}/-`;
   }
   const from =

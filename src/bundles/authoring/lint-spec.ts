@@ -27,12 +27,7 @@ function checkFormat({ value, file }: Source, check: Check): void {
   const targets = compatibilitySchema.safeParse(compatibility).data?.targets;
   check(own(value, 'apiVersion') === 'v1', 'Y2', 'apiVersion', 'It must be v1.');
   check(typeof name === 'string' && name.trim(), 'Y3', 'tool.name', 'It must not be empty.');
-  check(
-    /\/\*\*[\s\S]*\*\//.test(String(description)),
-    'Y4',
-    'tool.description',
-    'It must be a TSDoc block.',
-  );
+  check(holdsDocBlock(String(description)), 'Y4', 'tool.description', 'It must be a TSDoc block.');
   check(
     isObject(own(input, 'properties')),
     'Y5',
@@ -127,6 +122,11 @@ function checkAuthoring({ value, file }: Source, check: Check): void {
   const words = [own(command, 'args') ?? []].flat();
   const shellCode = words.some((word) => word === '-c' || /&&|[;|<>`]/.test(String(word)));
   advise(!shellCode, 'execution.command.args', 'Move shell code into a script.');
+}
+
+function holdsDocBlock(text: string): boolean {
+  const start = text.indexOf('/**');
+  return start >= 0 && text.includes('*/', start + '/**'.length);
 }
 
 /** Rules Y and T and the authoring rules, for one YAML file of a shell-as-mcp bundle. */

@@ -79,7 +79,7 @@ export function lintSkill(text: string, report: Report, file: string): void {
   const section = (title: string): string | undefined =>
     sections.find((each) => each.split('\n')[0]?.trim() === title)?.slice(title.length);
   if (section('Scope') === undefined) report('K3', 'It needs a section "## Scope".');
-  const coreRules = section('Core Rules')?.match(/^\s*\d+\./gm) ?? [];
+  const coreRules = section('Core Rules')?.match(/^[ \t]*\d+\./gm) ?? [];
   if (coreRules.length < FEWEST_CORE_RULES) {
     report('K3', 'It needs a section "## Core Rules" with three or more numbered rules.');
   }

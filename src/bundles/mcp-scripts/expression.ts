@@ -8,7 +8,7 @@ export type Lookup = (path: string[]) => unknown;
 type Expression = (lookup: Lookup) => unknown;
 
 const TOKEN = /\s*('(?:[^']|'')*'|-?\d+(?:\.\d+)?|[A-Za-z_][\w-]*|\|\||&&|[=!<>]=|[!<>()[\].,*])/y;
-const PLACEHOLDER = /\$\{\{((?:'[^']*'|[^'}]|\}(?!\}))*)\}\}/g;
+const PLACEHOLDER = /\$\{\{((?:'[^']*'|[^'}]|\}(?!\}))*)\}\}/y;
 const LONGEST_EXPRESSION = 2000;
 const DEEPEST_NESTING = 50;
 const LITERALS = new Map<string, unknown>([
@@ -147,11 +147,16 @@ function parse(source: string): Expression {
  * does not parse.
  */
 export function compileTemplate(text: string): (lookup: Lookup) => string {
-  const parts = text.split(PLACEHOLDER).map((part, i): Expression => {
-    // `split` puts what the pattern captured, the expressions, at the odd positions.
-    if (i % 2 === 1) return parse(part);
-    if (part.includes('${{')) throw invalidInput('An expression lacks its closing }}.');
-    return () => part;
-  });
+  const parts: Expression[] = [];
+  let at = 0;
+  for (let start = text.indexOf('${{'); start >= 0; start = text.indexOf('${{', at)) {
+    PLACEHOLDER.lastIndex = start;
+    const source = PLACEHOLDER.exec(text)?.[1];
+    if (source === undefined) throw invalidInput('An expression lacks its closing }}.');
+    const literal = text.slice(at, start);
+    at = PLACEHOLDER.lastIndex;
+    parts.push(() => literal, parse(source));
+  }
+  parts.push(() => text.slice(at));
   return (lookup) => parts.map((part) => toText(part(lookup))).join('');
 }

@@ -77,6 +77,7 @@ exec(compile(json.loads(${JSON.stringify(JSON.stringify(code))}), "<tool>", "exe
 
 /** An import declaration at the start of the code, with the comments before it. */
 const GO_IMPORTS = /^(?:\s|\/\/.*\n)*import\s*(?:\([^)]*\)|(?:[\w.]+\s+)?"[^"]*")[ \t]*;?/;
+const GO_IMPORT_SPEC = /(?:(?<![\w.])[\w.]+[ \t]+)?"[^"]*"/g;
 /** The packages that every body gets, each with one use of it, since Go refuses unused imports. */
 const GO_GIVEN = {
   'encoding/json': 'json.Marshal',
@@ -89,12 +90,18 @@ const GO_GIVEN = {
 export function go({ code, wrapped }: Body): string {
   let body = code;
   const specs = new Set(Object.keys(GO_GIVEN).map((path) => `"${path}"`));
+  let lineBreaks = '';
   for (let found = GO_IMPORTS.exec(body); found; found = GO_IMPORTS.exec(body)) {
-    const declaration = found[0].replace(/\/\/[^"\n]*\n/g, '\n').replace(/^\s*import/, '');
-    for (const [spec] of declaration.matchAll(/(?:[\w.]+[ \t]+)?"[^"]*"/g)) specs.add(spec);
-    // The newlines stay, so that the compiler reports the author's line numbers.
-    body = found[0].replace(/[^\n]/g, '') + body.slice(found[0].length);
+    const withoutComments = found[0].replace(/"[^"\n]*"|(\/\/.*)/g, (token, comment) =>
+      comment ? '' : token,
+    );
+    const declaration = withoutComments.replace(/^\s*import/, '');
+    for (const [spec] of declaration.matchAll(GO_IMPORT_SPEC)) specs.add(spec);
+    lineBreaks += found[0].replace(/[^\n]/g, '');
+    body = body.slice(found[0].length);
   }
+  // The newlines stay, so that the compiler reports the author's line numbers.
+  body = lineBreaks + body;
   return `package main
 
 import (

@@ -48,16 +48,19 @@ function inputVariables(values: JsonObject, declared: string[]): Environment {
 function parseOutputs(text: string): Record<string, string> {
   const outputs = new Map<string, string>();
   const lines = text.split(/\r?\n/);
+  const lastPosition = new Map(lines.map((line, i) => [line, i]));
   for (let i = 0; i < lines.length; i++) {
     const line = lines[i]?.trim() ?? '';
-    const [, name, operator, rest = ''] = /^([^=]+?)(=|<<)(.*)$/.exec(line) ?? [];
+    const [, name, operator, rest = ''] = /^([^=]+?)(=|<<)(.*)$/s.exec(line) ?? [];
     if (name === undefined) continue;
     if (operator === '=') {
       outputs.set(name, rest);
       continue;
     }
+    // Known beforehand, so that many blocks without an end do not each search all that follows.
+    const isClosed = (lastPosition.get(rest) ?? 0) > i;
+    if (!isClosed) continue;
     const end = lines.indexOf(rest, i + 1);
-    if (end < 0) continue;
     outputs.set(name, lines.slice(i + 1, end).join('\n'));
     i = end;
   }

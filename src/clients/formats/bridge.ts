@@ -1,5 +1,5 @@
 // The mcp-remote bridge: a stdio entry that stands for a remote server.
-import { REFERENCE } from '../../system/environment.js';
+import { replaceReferences } from '../../system/environment.js';
 import { compact, own } from '../../system/json.js';
 import type { Losses, Portable } from './client.js';
 import { filled } from './common.js';
@@ -53,7 +53,7 @@ export function fromBridge(server: Portable): Portable {
     flags.filter(([flag]) => flag === name).map(([, value]) => value);
   // The bridge fills in variables from the entry's own env.
   const expand = (text: string): string =>
-    text.replace(REFERENCE, (whole, name) => String(own(env, name) ?? whole));
+    replaceReferences(text, (whole, name) => String(own(env, name) ?? whole));
   const parsed = values('--header').map((header) => /^([\w-]+):\s*(.*)$/s.exec(header));
   const wellFormed = parsed.filter((match) => match !== null);
   const headers = Object.fromEntries(
@@ -87,7 +87,7 @@ export function toBridge(
     const variable = /^\$\{(\w+)\}$/.exec(value)?.[1] ?? variableName(rest.name, name);
     losses.note(
       `Give it ${variable} in env yourself: the whole ${name} header, ` +
-        `as in "${value.replace(REFERENCE, '...')}".`,
+        `as in "${replaceReferences(value, () => '...')}".`,
     );
     losses.leaves(variable);
     return ['--header', `${name}:\${${variable}}`];

@@ -1,5 +1,5 @@
 // What most clients' formats share.
-import { hasReference, REFERENCE } from '../../system/environment.js';
+import { hasReference, replaceReferences } from '../../system/environment.js';
 import { compact, isObject, type JsonObject, mapValues, own } from '../../system/json.js';
 import type { Losses, Portable } from './client.js';
 
@@ -8,7 +8,8 @@ export type Variables = (text: string) => string;
 
 export const asIs: Variables = (text) => text;
 export const fromEnvColon: Variables = (text) => text.replace(/\$\{env:([A-Za-z_]\w*)\}/g, '${$1}');
-export const toEnvColon: Variables = (text) => text.replace(REFERENCE, '${env:$1}');
+export const toEnvColon: Variables = (text) =>
+  replaceReferences(text, (_whole, name) => `\${env:${name}}`);
 
 export const textOf = (value: unknown): string | undefined =>
   typeof value === 'string' && value ? value : undefined;

@@ -33,7 +33,7 @@ export const gemini: Client = {
       const http = entry.httpUrl ? { url: entry.httpUrl, type: 'http' } : {};
       return {
         ...readCommon({ ...entry, ...http, disabled: entry.disabled || disabled }, variables),
-        allow: namesOf(entry.includeTools)?.map((tool) => tool.replace(/\(.*\)$/, '')),
+        allow: namesOf(entry.includeTools)?.map((tool) => tool.replace(/^([^(]*)\(.*\)$/, '$1')),
         deny: filled(namesOf(entry.excludeTools)),
         ask: entry.trust === false ? ['*'] : undefined,
       };

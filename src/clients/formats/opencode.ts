@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { REFERENCE } from '../../system/environment.js';
+import { replaceReferences } from '../../system/environment.js';
 import { type JsonObject, own, valueAt } from '../../system/json.js';
 import type { Client, Portable, ToolRules } from './client.js';
 import {
@@ -16,7 +16,8 @@ import { after, isPattern, matches } from './glob.js';
 
 const fromOpenCode = (text: string): string =>
   text.replace(/\$?\{(env:|(?=file:))([^}]+)\}/g, '${$2}');
-const toOpenCode = (text: string): string => text.replace(REFERENCE, '{env:$1}');
+const toOpenCode = (text: string): string =>
+  replaceReferences(text, (_whole, name) => `{env:${name}}`);
 
 type Rule = { key: string; pattern: string; value: unknown };
 

@@ -14,7 +14,7 @@ import {
 } from './common.js';
 
 /** A value for which VS Code prompts the user. */
-const PROMPT = /\$\{input:([^}]+)\}/g;
+const PROMPT = /\$\{input:([^{}]+)\}/g;
 
 /** The answers to prompts are not in the file, so each prompt becomes a variable. */
 const variables = (text: string): string =>

@@ -25,7 +25,8 @@ function alignItems(before: unknown[], after: unknown[]): Member[] {
   const members: Member[] = [];
   let next = 0;
   // An added item takes the place of one removed there, so that a renamed entry keeps its comments.
-  let gone: number[] = [];
+  let firstGone = 0;
+  let goneCount = 0;
   const allReplaced = [
     { removed: true, added: false, count: before.length },
     { removed: false, added: true, count: after.length },
@@ -33,13 +34,21 @@ function alignItems(before: unknown[], after: unknown[]): Member[] {
   const options = { maxEditLength: MAX_DIFFERENCES };
   const runs = diffArrays(before.map(identity), after.map(identity), options) ?? allReplaced;
   for (const { added, removed, count } of runs) {
-    if (!added && !removed) gone = [];
+    if (removed) {
+      if (goneCount === 0) firstGone = next;
+      goneCount += count;
+      next += count;
+      continue;
+    }
+    if (!added) goneCount = 0;
     for (let i = 0; i < count; i++) {
-      if (removed) {
-        gone.push(next++);
-        continue;
+      let from: number | undefined;
+      if (!added) {
+        from = next++;
+      } else if (goneCount > 0) {
+        from = firstGone++;
+        goneCount--;
       }
-      const from = added ? gone.shift() : next++;
       members.push({
         from,
         before: from === undefined ? undefined : before[from],

@@ -18,6 +18,7 @@ export class Edits {
   readonly text: string;
   readonly #eol: string;
   readonly #edits: (Span & { text: string })[] = [];
+  #lineStarts?: number[];
 
   constructor(text: string) {
     this.text = text;
@@ -32,10 +33,21 @@ export class Edits {
     this.replace(at, at, text);
   }
 
+  /** Searches an index, since one long line may hold a great many values. */
   lineStart(offset: number): number {
-    let start = offset;
-    while (start > 0 && !'\r\n'.includes(this.text[start - 1] as string)) start--;
-    return start;
+    this.#lineStarts ??= [
+      0,
+      ...Array.from(this.text.matchAll(/[\r\n]/g), ({ index }) => index + 1),
+    ];
+    const starts = this.#lineStarts;
+    let low = 0;
+    let high = starts.length - 1;
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if ((starts[middle] as number) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return starts[low] as number;
   }
 
   /** The offset of the line break at or after `offset`, or the end of the text. */

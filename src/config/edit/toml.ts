@@ -12,11 +12,25 @@ interface Statement {
 }
 
 /** A key, bare or in quotes, up to its `=`. */
-const KEY = /^\s*((?:"(?:\\.|[^"])*"|'[^']*'|[^=#"'])+)=/;
+const KEY = /^((?:"(?:\\.|[^"\\])*"|'[^']*'|[^=#"'])+)=/;
 /** The name in `[table]` or `[[table]]`. */
-const HEADER = /^\s*\[\[?((?:"[^"]*"|'[^']*'|[^\]])+)\]/;
+const HEADER = /^\s*\[\[?((?:"(?:\\.|[^"\\])*"|'[^']*'|[^\]"'])+)\]/;
 /** A whole `key = value`, capturing all that comes before the value. */
-const ASSIGNMENT = /^(\s*(?:"(?:\\.|[^"])*"|'[^']*'|[^="'])+=\s*).*/s;
+const ASSIGNMENT = /^((?:"(?:\\.|[^"\\])*"|'[^']*'|[^="'])+=\s*).*/s;
+/** What decides where a statement ends: the four kinds of string, comments, brackets and breaks. */
+const TOKEN = new RegExp(
+  [
+    /"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"{3,5}/,
+    /'{3}.*?'{3,5}/,
+    /"[^"\\]*(?:\\.[^"\\]*)*"/,
+    /'[^']*'/,
+    /#[^\n]*/,
+    /[[\]{}\n]/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'gs',
+);
 /** New objects down to this depth become tables with headers, as people write them. */
 const HEADER_DEPTH = 2;
 
@@ -48,16 +62,25 @@ function keysOf(dotted: string): string[] {
   return keys;
 }
 
-/** A value may span lines, so a statement is as many lines as it takes to parse. */
-function statementsOf(text: string): Statement[] {
+/** Splits valid TOML at each line break that is outside of strings and brackets. */
+function* statementTexts(text: string): Generator<string> {
+  let start = 0;
+  let depth = 0;
+  for (const { 0: token, index } of text.matchAll(TOKEN)) {
+    if (token === '[' || token === '{') depth++;
+    if (token === ']' || token === '}') depth--;
+    if (token !== '\n' || depth > 0) continue;
+    yield text.slice(start, index + 1);
+    start = index + 1;
+  }
+}
+
+function statementsOf(whole: string): Statement[] {
   const statements: Statement[] = [];
   let table: string[] = [];
-  let pending = '';
-  for (const line of text.split(/(?<=\n)/)) {
-    pending += line;
-    if (!tryRead(pending)) continue;
-    const header = HEADER.exec(pending)?.[1];
-    const key = KEY.exec(pending)?.[1];
+  for (const text of statementTexts(whole)) {
+    const header = HEADER.exec(text)?.[1];
+    const key = KEY.exec(text)?.[1];
     let path: string[] | undefined;
     if (header) {
       table = keysOf(header);
@@ -65,8 +88,7 @@ function statementsOf(text: string): Statement[] {
     } else if (key) {
       path = [...table, ...keysOf(key)];
     }
-    statements.push({ text: pending, header: Boolean(header), path });
-    pending = '';
+    statements.push({ text, header: Boolean(header), path });
   }
   return statements;
 }
@@ -122,6 +144,10 @@ function edit(text: string, before: JsonObject, after: JsonObject): string {
   const needsAdding = (path: string[]): boolean =>
     changed(path) && !assigned.has(JSON.stringify(path));
   const newTables: string[] = [];
+  const headers = new Map<string, number>();
+  for (const [i, { path, header }] of statements.entries()) {
+    if (header && !headers.has(JSON.stringify(path))) headers.set(JSON.stringify(path), i);
+  }
 
   function addMissing(table: string[]): void {
     const wanted = valueAt(after, table);
@@ -134,9 +160,9 @@ function edit(text: string, before: JsonObject, after: JsonObject): string {
     const newKeys = keys.filter((key) => needsAdding([...table, key]) && !isTable(key));
     const added = newKeys.map((key) => assignment(key, wanted[key]) + eol).join('');
 
-    const headerAt = statements.findIndex(({ path, header }) => header && sameJson(path, table));
+    const headerAt = headers.get(JSON.stringify(table));
     const isEmptyTable = table.length > 0 && keys.length === 0;
-    if (headerAt >= 0) {
+    if (headerAt !== undefined) {
       lines[endOfTable(statements, headerAt)] += added;
     } else if (added || isEmptyTable) {
       newTables.push(`[${table.map(showKey).join('.')}]${eol}${added}`);

@@ -5,6 +5,7 @@ import { overLimit } from '../../system/limits.js';
 import { align, type Member } from './align.js';
 import { type Bracketed, editBracketed } from './brackets.js';
 import { Edits, type Format, type Span, syntaxError } from './text.js';
+import { inlineAliases } from './yaml-aliases.js';
 
 type Node = YAML.ParsedNode;
 type Block = YAML.YAMLMap.Parsed | YAML.YAMLSeq.Parsed;
@@ -22,14 +23,13 @@ interface Style {
   indentSeq: boolean;
 }
 
-/** Stops a small file from expanding into a huge value through aliases of aliases. */
-const MAX_ALIASES = 10_000;
-
 function read(text: string): YAML.Document.Parsed {
   // A lone carriage return is a line break to YAML but not to the library. Swapping it keeps every
   // offset.
   const options = {
     merge: true,
+    // `inlineAliases` checks this, in linear time.
+    uniqueKeys: false,
     keepSourceTokens: true,
     prettyErrors: false,
     logLevel: 'error',
@@ -225,13 +225,15 @@ function styleOf(edits: Edits, document: YAML.Document.Parsed): Style {
   return { indent: 2, indentSeq: true, ...style };
 }
 
-/** The offset of the first alias that has no anchor, or else of the last alias. */
-function faultyAliasOffset(document: YAML.Document.Parsed): number {
+/** The offset of the first merge key that is given something other than maps. */
+function faultyMergeOffset(document: YAML.Document.Parsed): number {
   let offset = 0;
   YAML.visit(document, {
-    Alias(_, alias) {
-      offset = alias.range?.[0] ?? 0;
-      return alias.resolve(document) ? undefined : YAML.visit.BREAK;
+    Pair(_, { key, value }) {
+      const sources = YAML.isSeq(value) ? value.items : [value];
+      if (keyOf(key) !== '<<' || sources.every(YAML.isMap)) return undefined;
+      offset = (key as Node).range[0];
+      return YAML.visit.BREAK;
     },
   });
   return offset;
@@ -250,16 +252,16 @@ export const yamlFormat: Format = {
     if (error) {
       throw syntaxError(name, text, error.pos[0], error.message.replace(/(: |\n| ").*/s, ''));
     }
+    inlineAliases(document, text, name, limits);
     let value: unknown;
     try {
-      value = document.toJS({ maxAliasCount: MAX_ALIASES }) ?? undefined;
+      value = document.toJS() ?? undefined;
     } catch (cause) {
       const reason = messageOf(cause).replace(/: .*/s, '');
-      throw syntaxError(name, text, faultyAliasOffset(document), reason);
+      throw syntaxError(name, text, faultyMergeOffset(document), reason);
     }
     if (deeperThan(value, limits.configDepth)) throw tooDeep();
-    // Aliases give one object several places, and tags give dates and sets. Everything else expects
-    // plain JSON.
+    // Tags give dates and sets. Everything else expects plain JSON.
     return value === undefined ? undefined : JSON.parse(JSON.stringify(value));
   },
 

@@ -35,7 +35,9 @@ const LONGEST_WAIT_MS = 120_000;
 /** A registry's base URL, also when the path of its list was given. */
 export function registryBase(url: string): string {
   if (!parseHttpUrl(url)) throw invalidInput("The registry's URL is not an http(s) URL.");
-  return showUrl(url).replace(/(\/v0(\.1)?(\/servers)?)?\/*$/, '');
+  return showUrl(url)
+    .replace(/(?<!\/)\/+$/, '')
+    .replace(/\/v0(\.1)?(\/servers)?$/, '');
 }
 
 function codeOf(status: number): string {
