@@ -1,5 +1,14 @@
 import { readFileSync, statSync } from 'node:fs';
-import { isNode, LineCounter, parseDocument } from 'yaml';
+import {
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  type YAMLMap,
+} from 'yaml';
 import type * as z from 'zod';
 import { jsonFormat } from '../config/edit/json.js';
 import { yamlFormat } from '../config/edit/yaml.js';
@@ -46,29 +55,46 @@ export function splitFrontmatter(text: string): { frontmatter: string; body: str
   return { frontmatter: text.slice(0, end), body: text.slice(end + closing[0].length) };
 }
 
+/** Finds the line of a field, or of the nearest field around it that the text has. */
+function lineFinder(text: string): (path: Path) => number {
+  const lines = new LineCounter();
+  const { contents } = parseDocument(text, {
+    lineCounter: lines,
+    prettyErrors: false,
+    logLevel: 'silent',
+    uniqueKeys: false,
+  });
+  // Every key of a wide map may have a fault, so each map is indexed once.
+  const indexes = new Map<YAMLMap, Map<string, Pair>>();
+  function pairIn(map: YAMLMap, key: string): Pair | undefined {
+    const nameOf = (pair: Pair): string => (isScalar(pair.key) ? String(pair.key.value) : '');
+    const index = indexes.get(map) ?? new Map(map.items.map((pair) => [nameOf(pair), pair]));
+    indexes.set(map, index);
+    return index.get(key);
+  }
+
+  return (path) => {
+    let node: unknown = contents;
+    let offset = contents?.range[0] ?? 0;
+    for (const key of path) {
+      const pair = isMap(node) ? pairIn(node, String(key)) : undefined;
+      node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+      // In a map the key's line is wanted, since the value may start on a later one.
+      const written = pair?.key ?? node;
+      if (!isNode(written) || !written.range) break;
+      offset = written.range[0];
+    }
+    return Math.max(1, lines.linePos(offset).line);
+  };
+}
+
 export function parseSource(file: string, text: string): Source {
   const format = /\.jsonc?$/i.test(file) ? jsonFormat : yamlFormat;
   // Positions cost a second parse, which only a file with a fault pays for.
-  let positions: { document: ReturnType<typeof parseDocument>; lines: LineCounter } | undefined;
+  let findLine: ((path: Path) => number) | undefined;
   function lineOf(path: Path): number {
-    const lines = positions?.lines ?? new LineCounter();
-    positions ??= {
-      lines,
-      document: parseDocument(text, {
-        lineCounter: lines,
-        prettyErrors: false,
-        logLevel: 'silent',
-        uniqueKeys: false,
-      }),
-    };
-    const parent = positions.document.getIn(path.slice(0, -1), true) as
-      | { items?: { key?: { value?: unknown } }[] }
-      | undefined;
-    // In a map the key's line is wanted, since the value may start on a later one.
-    const pair = parent?.items?.find((item) => String(item?.key?.value) === path.at(-1));
-    const node = pair?.key ?? positions.document.getIn(path, true);
-    if (isNode(node) && node.range) return lines.linePos(node.range[0]).line;
-    return path.length === 0 ? 1 : lineOf(path.slice(0, -1));
+    findLine ??= lineFinder(text);
+    return findLine(path);
   }
   return {
     file,

@@ -10,7 +10,7 @@ import { compact } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { Portable, ToolRules } from './formats/client.js';
 import { filled } from './formats/common.js';
-import { isPattern, matches } from './formats/glob.js';
+import { isPattern, matcherOf } from './formats/glob.js';
 
 export interface Converted {
   entry: ServerEntry;
@@ -124,14 +124,10 @@ export function convert(server: Portable, name: string): Converted {
 /** The names of a server's tools; `undefined` if the server was not verified. */
 type KnownTools = readonly string[] | undefined;
 
-function matchesAny(patterns: string[], tool: string): boolean {
-  return patterns.some((pattern) => matches(pattern, tool));
-}
-
 /** The tools that the patterns name. If the tools are not known, only plain names are kept. */
 function spellOut(patterns: string[], tools: KnownTools): string[] {
   const names = tools
-    ? tools.filter((tool) => matchesAny(patterns, tool))
+    ? tools.filter(matcherOf(patterns))
     : patterns.filter((pattern) => !isPattern(pattern));
   return [...new Set(names)];
 }
@@ -140,7 +136,8 @@ function spellOut(patterns: string[], tools: KnownTools): string[] {
 function allowedTools({ allow, deny = [] }: ToolRules, tools: KnownTools): string[] | undefined {
   if (deny.includes('*')) return [];
   if (!allow || allow.includes('*')) return undefined;
-  return spellOut(allow, tools).filter((tool) => !matchesAny(deny, tool));
+  const isDenied = matcherOf(deny);
+  return spellOut(allow, tools).filter((tool) => !isDenied(tool));
 }
 
 function toFilter(allowed: string[] | undefined, hidden: string[]): ServerEntry['toolFilter'] {
@@ -163,8 +160,9 @@ function toApproval(
     }
     return { mode: 'global' };
   }
-  const asked = known ? known.filter((tool) => matchesAny(ask, tool)) : ask;
-  const guarded = asked.filter((tool) => !matchesAny(trusted, tool) && !matchesAny(deny, tool));
+  const asked = known ? known.filter(matcherOf(ask)) : ask;
+  const isExempt = matcherOf([...trusted, ...deny]);
+  const guarded = asked.filter((tool) => !isExempt(tool));
   return guarded.length > 0 ? { mode: 'selected', tools: [...new Set(guarded)] } : undefined;
 }
 
@@ -181,7 +179,8 @@ export function toRestrictions(
   const notes: string[] = [];
   if (tools) {
     const named = [...allow, ...deny, ...ask].filter((name) => !isPattern(name));
-    const unknown = named.filter((name) => !tools.includes(name));
+    const offered = new Set(tools);
+    const unknown = named.filter((name) => !offered.has(name));
     if (unknown.length > 0) {
       notes.push(`It has no tool ${unknown.map(quote).join(', ')}, so that was left out.`);
     }

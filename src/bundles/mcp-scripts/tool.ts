@@ -42,8 +42,12 @@ function completeInputs(input: JsonObject, schema: unknown, { inputs }: Definiti
 
 /** The first input whose variable an earlier input has too, as `a_b` does after `a-b`. */
 function findTwin(inputs: string[]): string | undefined {
-  const variables = inputs.map(inputVariable);
-  return inputs.find((input, index) => variables.indexOf(inputVariable(input)) < index);
+  const variables = new Set<string>();
+  for (const input of inputs) {
+    if (variables.has(inputVariable(input))) return input;
+    variables.add(inputVariable(input));
+  }
+  return undefined;
 }
 
 /** A tool from its definition, or what is wrong with that. */

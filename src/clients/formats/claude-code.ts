@@ -53,14 +53,14 @@ export const claudeCode: Client = {
   read(document, { beside, places }) {
     const local = mapOf(own(document.projects, places.project));
     const projectSettings = beside.map(({ projects }) => mapOf(own(projects, places.project)));
-    const off = [local, ...beside, ...projectSettings].flatMap(disabledIn);
+    const off = new Set([local, ...beside, ...projectSettings].flatMap(disabledIn));
     const servers = { ...mapOf(document.mcpServers), ...mapOf(local.mcpServers) };
     const elsewhere = Object.entries(mapOf(document.projects)).filter(
       ([path]) => path !== places.project,
     );
     return [
       ...readEach(servers, (entry, name) => ({
-        ...readCommon({ ...entry, disabled: entry.disabled || off.includes(name) }),
+        ...readCommon({ ...entry, disabled: entry.disabled || off.has(name) }),
         deny: toolsUnder(beside, 'deny', name),
         ask: toolsUnder(beside, 'ask', name),
       })),

@@ -65,7 +65,7 @@ function remoteFields({ url, headers = {} }: Portable, losses: Losses): JsonObje
 function stdioFields(server: Portable, losses: Losses): JsonObject {
   const entries = Object.entries(server.env ?? {});
   const passed = entries.filter(([name, value]) => value === reference(name)).map(([name]) => name);
-  const env = Object.fromEntries(entries.filter(([name]) => !passed.includes(name)));
+  const env = Object.fromEntries(entries.filter(([name, value]) => value !== reference(name)));
   return {
     ...commonFields(withoutReferences({ ...server, env }, losses)),
     env_vars: filled(passed),

@@ -160,7 +160,8 @@ export function withoutReferences(server: Portable, losses: Losses): Portable {
   if (lost.length > 0) {
     losses.note(`This client expands no variables, so give it ${lost.join(', ')} in env yourself.`);
   }
-  return { ...server, env: Object.fromEntries(entries.filter(([name]) => !lost.includes(name))) };
+  const kept = entries.filter(([, value]) => !hasReference(value));
+  return { ...server, env: Object.fromEntries(kept) };
 }
 
 /** Whether any server in the map has one of these keys. */

@@ -22,5 +22,32 @@ export function after(pattern: string, start: string): string[] {
 }
 
 export function matches(pattern: string, name: string): boolean {
-  return after(pattern, name).some((rest) => /^\**$/.test(rest));
+  if (!isPattern(pattern)) return pattern === name;
+  const wanted = [...pattern];
+  const given = [...name];
+  // On a mismatch only the latest star takes one more character, so nothing is tried twice.
+  let star: { next: number; takenTo: number } | undefined;
+  let next = 0;
+  let at = 0;
+  while (at < given.length) {
+    if (wanted[next] === '*') {
+      star = { next: ++next, takenTo: at };
+    } else if (wanted[next] === '?' || wanted[next] === given[at]) {
+      next++;
+      at++;
+    } else if (star) {
+      next = star.next;
+      at = ++star.takenTo;
+    } else {
+      return false;
+    }
+  }
+  return wanted.slice(next).every((character) => character === '*');
+}
+
+/** Whether any of the rules matches a name. Plain names are looked up, since lists may be long. */
+export function matcherOf(rules: readonly string[]): (name: string) => boolean {
+  const plain = new Set(rules.filter((rule) => !isPattern(rule)));
+  const patterns = rules.filter(isPattern);
+  return (name) => plain.has(name) || patterns.some((pattern) => matches(pattern, name));
 }

@@ -12,7 +12,7 @@ import {
   readCommon,
   readEach,
 } from './common.js';
-import { after, isPattern, matches } from './glob.js';
+import { after, isPattern, matcherOf, matches } from './glob.js';
 
 const fromOpenCode = (text: string): string =>
   text.replace(/\$?\{(env:|(?=file:))([^}]+)\}/g, '${$2}');
@@ -65,12 +65,11 @@ function rulesOf(document: JsonObject, server: string): ToolRules {
   const single = (patterns: string[]): string[] => patterns.filter((pattern) => pattern !== '*');
   const switchedOn = shown.all === false ? having(shown.later, true) : undefined;
   const allowed = permitted.all === 'deny' ? having(permitted.later, 'allow', 'ask') : undefined;
-  const inBoth = switchedOn?.filter(
-    (tool) => allowed?.some((pattern) => matches(pattern, tool)) ?? true,
-  );
+  const inBoth = switchedOn?.filter(matcherOf(allowed ?? ['*']));
   const ask = single(having(permissions, 'ask'));
+  const isAsked = matcherOf(ask);
   const trusted = having(permitted.later, 'allow').filter(
-    (tool) => !isPattern(tool) && !ask.some((pattern) => matches(pattern, tool)),
+    (tool) => !isPattern(tool) && !isAsked(tool),
   );
   return {
     allow: inBoth ?? allowed,
@@ -104,8 +103,9 @@ function writeRules(document: JsonObject, { name, allow, deny = [], ask = [] }: 
   const denied = having(rulesIn(document.permission, name, document), 'deny').filter(
     (pattern) => pattern !== '*',
   );
+  const isDenied = matcherOf(denied);
   for (const tool of ask) {
-    if (denied.some((pattern) => matches(pattern, tool))) continue;
+    if (isDenied(tool)) continue;
     const permission = objectAt(document, 'permission');
     if (permission[`${name}_${tool}`] !== 'deny') permission[`${name}_${tool}`] = 'ask';
   }
