@@ -30,6 +30,13 @@ function refuse(code: string, path: string, message: string): PatchbayError {
   return new PatchbayError(code, message, { path });
 }
 
+function countValues(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 1;
+  let count = 1;
+  for (const member of Object.values(value)) count += countValues(member);
+  return count;
+}
+
 /** Checks the form of one operation. */
 function toOperation(value: unknown): PatchOperation {
   if (!isObject(value)) {
@@ -66,18 +73,18 @@ function follow(document: unknown, pointer: string, toAdd = false): unknown {
   const keys = fromPointer(pointer);
   return keys.reduce((parent, key, i) => {
     const isNew = toAdd && i === keys.length - 1;
-    const where = pointer.split('/', i + 1).join('/') || 'the root';
+    const where = (): string => pointer.split('/', i + 1).join('/') || 'the root';
     if (Array.isArray(parent)) {
       if (isNew && key === '-') return undefined;
       const lastIndex = isNew ? parent.length : parent.length - 1;
       if (INDEX.test(key) && Number(key) <= lastIndex) return parent[Number(key)];
       const hint = isNew ? ' Use "-" to append.' : '';
-      const list = `${where}, which has ${parent.length} items`;
+      const list = `${where()}, which has ${parent.length} items`;
       throw refuse('path_not_found', pointer, `${quote(key)} is not an index of ${list}.${hint}`);
     }
     if (isObject(parent) && (isNew || Object.hasOwn(parent, key))) return own(parent, key);
     const hint = isObject(parent) ? ' Use "add" to create it.' : '';
-    throw refuse('path_not_found', pointer, `There is no ${quote(key)} in ${where}.${hint}`);
+    throw refuse('path_not_found', pointer, `There is no ${quote(key)} in ${where()}.${hint}`);
   }, document);
 }
 
@@ -89,6 +96,7 @@ export class Patching {
   readonly #limits: Limits;
   #bytes: number;
   #copiedBytes = 0;
+  #copiedValues = 0;
 
   constructor(document: unknown, limits: Limits) {
     this.document = structuredClone(document);
@@ -109,8 +117,14 @@ export class Patching {
       if (operation.op === 'move' && path.startsWith(`${operation.from}/`)) {
         throw refuse('invalid_operation', path, 'A value cannot be moved into itself.');
       }
+      // A short operation may stand for a large value, and small members cost the most per byte.
+      this.#copiedValues += countValues(value);
+      if (this.#copiedValues > this.#limits.copiedValues) {
+        const what = 'The number of values copied or moved';
+        throw refuse('too_large', path, overLimit(what, 'copiedValues', this.#limits).message);
+      }
       if (operation.op === 'move') this.#remove(operation.from);
-      this.#put('add', path, value);
+      this.#put('add', path, value, operation.op === 'move');
     } else {
       this.#remove(path);
     }
@@ -121,7 +135,7 @@ export class Patching {
     this.document = jsonPatch.applyOperation(this.document, { op: 'remove', path }).newDocument;
   }
 
-  #put(op: 'add' | 'replace', path: string, value: unknown): void {
+  #put(op: 'add' | 'replace', path: string, value: unknown, isMoved = false): void {
     const keys = fromPointer(path);
     const present = follow(this.document, path, op === 'add');
     const tooLarge = (what: string, limit: keyof Limits): PatchbayError =>
@@ -145,7 +159,8 @@ export class Patching {
     if (this.#copiedBytes > COPY_ALLOWANCE * this.#limits.configBytes) {
       throw tooLarge('A quarter of the data copied', 'configBytes');
     }
-    const operation = { op, path, value: structuredClone(value) };
+    const isShared = typeof value === 'object' && !isMoved;
+    const operation = { op, path, value: isShared ? structuredClone(value) : value };
     // No second validation, change in place, and no ban on keys such as `constructor/prototype`,
     // which are plain data here: `follow` reaches only own properties.
     const applied = jsonPatch.applyOperation(this.document, operation, false, true, false);

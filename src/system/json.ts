@@ -89,7 +89,7 @@ export function fromPointer(pointer: string): string[] {
   return pointer
     .split('/')
     .slice(1)
-    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+    .map((key) => (key.includes('~') ? key.replaceAll('~1', '/').replaceAll('~0', '~') : key));
 }
 
 export function valueAt(root: unknown, path: readonly (string | number)[]): unknown {

@@ -6,7 +6,7 @@ const MIB = 1024 * 1024;
 export interface Limits {
   configBytes: number;
   configDepth: number;
-  aliasedValues: number;
+  copiedValues: number;
   servers: number;
   patchBytes: number;
   patchOperations: number;
@@ -24,7 +24,7 @@ export interface Limits {
 export const DEFAULT_LIMITS: Limits = {
   configBytes: 8 * MIB,
   configDepth: 64,
-  aliasedValues: 200_000,
+  copiedValues: 200_000,
   servers: 1000,
   patchBytes: MIB,
   patchOperations: 1000,

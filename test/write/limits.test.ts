@@ -8,8 +8,8 @@ const servers = (length) =>
   Array.from({ length }, (_, i) => ({ name: `s${i}`, url: 'https://a.example/mcp' }));
 const set = (value) => [{ op: 'add', path: '/x', value }];
 const repeated = (length) => Array(length).fill(set(1)[0]);
-const doubling = (length) => [
-  ...set([0]),
+const doubling = (length, letters = 1) => [
+  ...set(['x'.repeat(letters)]),
   ...Array(length).fill({ op: 'copy', from: '/x', path: '/x/-' }),
 ];
 
@@ -19,8 +19,8 @@ test.each([
     [{ a: 'x'.repeat(8 * MIB - 100) }, set(1)],
     [{ a: 'x'.repeat(80 * MIB) }, set(1)],
   ],
-  ['configBytes', [{}, doubling(15)], [{}, doubling(60)]],
-  ['configBytes', [{}, doubling(15)], [{}, doubling(20)]],
+  ['copiedValues', [{}, doubling(15)], [{}, doubling(60)]],
+  ['configBytes', [{}, doubling(10, 1000)], [{}, doubling(60, 1000)]],
   ['configDepth', [nested(64), set(1)], [nested(100_000), set(1)]],
   [
     'servers',

@@ -48,8 +48,8 @@ export function inlineAliases(
     if (!extent) throw tooDeep();
     aliased.values += extent.values;
     aliased.chars += extent.chars;
-    if (aliased.values > limits.aliasedValues) {
-      throw overLimit(`What the aliases of ${name} repeat`, 'aliasedValues', limits);
+    if (aliased.values > limits.copiedValues) {
+      throw overLimit(`What the aliases of ${name} repeat`, 'copiedValues', limits);
     }
     if (aliased.chars > limits.configBytes) {
       throw overLimit(`The size of ${name} with its aliases written out`, 'configBytes', limits);
