@@ -4,7 +4,8 @@ import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { ensureBuilt, root } from '../scripts/ensure-built.mjs';
 
-const ALL = ['verify', 'bundles', 'search-quality', 'search-speed', 'rest', 'migrate'];
+const ALL = ['verify', 'bundles', 'search-quality', 'search-speed', 'rest', 'migrate', 'worst'];
+const FILES = { worst: 'worst-inputs' };
 const names = process.argv.length > 2 ? process.argv.slice(2) : ALL;
 if (!names.every((name) => ALL.includes(name))) {
   console.error(`The benchmarks are ${ALL.join(', ')}.`);
@@ -21,7 +22,7 @@ for (const name of names) {
     '--expose-gc',
     '--require',
     join(root, 'test/support/loopback.cjs'),
-    join(root, `bench/${name}.mjs`),
+    join(root, `bench/${FILES[name] ?? name}.mjs`),
   ];
   if (spawnSync(process.execPath, args, { stdio: 'inherit' }).status !== 0) process.exitCode = 1;
 }
