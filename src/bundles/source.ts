@@ -1,17 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
-import {
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  type Pair,
-  parseDocument,
-  type YAMLMap,
-} from 'yaml';
+import { isMap, isNode, isScalar, isSeq, LineCounter, type Pair, type YAMLMap } from 'yaml';
 import type * as z from 'zod';
 import { jsonFormat } from '../config/edit/json.js';
-import { yamlFormat } from '../config/edit/yaml.js';
+import { readNodes, yamlFormat } from '../config/edit/yaml.js';
 import { toFaults } from '../config/schema.js';
 import { decodeText } from '../system/encoding.js';
 import { messageOf, PatchbayError } from '../system/errors.js';
@@ -58,12 +49,7 @@ export function splitFrontmatter(text: string): { frontmatter: string; body: str
 /** Finds the line of a field, or of the nearest field around it that the text has. */
 function lineFinder(text: string): (path: Path) => number {
   const lines = new LineCounter();
-  const { contents } = parseDocument(text, {
-    lineCounter: lines,
-    prettyErrors: false,
-    logLevel: 'silent',
-    uniqueKeys: false,
-  });
+  const { contents } = readNodes(text, lines);
   // Every key of a wide map may have a fault, so each map is indexed once.
   const indexes = new Map<YAMLMap, Map<string, Pair>>();
   function pairIn(map: YAMLMap, key: string): Pair | undefined {

@@ -31,6 +31,10 @@ describe('YAML', () => {
     expect(await yaml('[&a x, *a, &a y, { *a : *a }]')).toEqual(['x', 'x', 'y', { y: 'y' }]);
   });
 
+  test.each(['', '%YAML 1.1\n---\n'])('an ordered map is a list, after %j', async (start) => {
+    expect(await yaml(`${start}a: !!omap\n- b: 1\n- c: 2`)).toEqual({ a: [{ b: 1 }, { c: 2 }] });
+  });
+
   const doubling = many(40, (i) => `a${i + 1}: &a${i + 1} [*a${i}, *a${i}]\n`).join('');
   test.each([
     ['limits.configBytes', `a: &a ${'x'.repeat(100_000)}\nb:\n${'- *a\n'.repeat(3000)}`],

@@ -24,11 +24,14 @@ export const gemini: Client = {
     anyServer(document.mcpServers, 'httpUrl', 'includeTools', 'excludeTools', 'trust'),
   beside: (folder, { home }) =>
     [folder, join(home, '.gemini')].map((each) => join(each, 'mcp-server-enablement.json')),
-  read: (document, { beside }) =>
-    readEach(document.mcpServers, (entry, name) => {
+  read: (document, { beside }) => {
+    const excluded = new Set(namesOf(own(document.mcp, 'excluded')));
+    const listed = namesOf(own(document.mcp, 'allowed'));
+    const allowed = listed && new Set(listed);
+    return readEach(document.mcpServers, (entry, name) => {
       const disabled =
-        namesOf(own(document.mcp, 'excluded'))?.includes(name) ||
-        namesOf(own(document.mcp, 'allowed'))?.includes(name) === false ||
+        excluded.has(name) ||
+        allowed?.has(name) === false ||
         beside.some((switches) => own(own(switches, name), 'enabled') === false);
       const http = entry.httpUrl ? { url: entry.httpUrl, type: 'http' } : {};
       return {
@@ -37,7 +40,8 @@ export const gemini: Client = {
         deny: filled(namesOf(entry.excludeTools)),
         ask: entry.trust === false ? ['*'] : undefined,
       };
-    }),
+    });
+  },
   write(document, server, losses) {
     const { name, url, transport, allow, deny, ask } = server;
     if (ask && !ask.includes('*')) {

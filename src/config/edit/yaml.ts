@@ -23,18 +23,27 @@ interface Style {
   indentSeq: boolean;
 }
 
-function read(text: string): YAML.Document.Parsed {
+/** `!!omap` is read as the list that it is written as. The library's own takes quadratic time. */
+const ORDERED_MAP: YAML.CollectionTag = {
+  tag: 'tag:yaml.org,2002:omap',
+  collection: 'seq',
+  resolve: (list) => list,
+};
+
+/** The nodes of a text with their positions. Its faults are in `errors`. */
+export function readNodes(text: string, lineCounter?: YAML.LineCounter): YAML.Document.Parsed {
   // A lone carriage return is a line break to YAML but not to the library. Swapping it keeps every
   // offset.
-  const options = {
+  return YAML.parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
     merge: true,
     // `inlineAliases` checks this, in linear time.
     uniqueKeys: false,
+    customTags: (tags) => [ORDERED_MAP, ...tags],
     keepSourceTokens: true,
     prettyErrors: false,
     logLevel: 'error',
-  } as const;
-  return YAML.parseDocument(text.replace(/\r(?!\n)/g, '\n'), options);
+    lineCounter,
+  });
 }
 
 const isBlock = (node: unknown): node is Block => YAML.isCollection(node) && !node.flow;
@@ -241,7 +250,7 @@ function faultyMergeOffset(document: YAML.Document.Parsed): number {
 
 export const yamlFormat: Format = {
   parse(text, name, limits) {
-    const document = read(text);
+    const document = readNodes(text);
     const [error] = document.errors;
     const tooDeep = (): Error => overLimit(`The nesting of ${name}`, 'configDepth', limits);
     if (error?.code === 'RESOURCE_EXHAUSTION') throw tooDeep();
@@ -267,7 +276,7 @@ export const yamlFormat: Format = {
 
   edit(text, before, after) {
     const edits = new Edits(text);
-    const document = read(text);
+    const document = readNodes(text);
     const style = styleOf(edits, document);
     const root = document.contents;
     const change = { before, after };
