@@ -19,7 +19,7 @@ const OPTIONS_WITH_VALUE = new Set(
   '-v --volume --env --env-file --mount --name --network --directory --with --python'.split(' '),
 );
 
-function hostOf({ hostname, port }: URL): string {
+export function hostOf({ hostname, port }: URL): string {
   const name = hostname.replace(/\.$/, '').replace(/^www\./, '');
   const address = name.replace(/^\[|\]$/g, '');
   const parsed = isIP(address) ? ipaddr.process(address) : undefined;
@@ -31,7 +31,7 @@ function hostOf({ hostname, port }: URL): string {
 }
 
 /** The bundle that a patchbay would serve at this path. */
-function bundleAt({ pathname }: URL): string | undefined {
+export function bundleAt({ pathname }: URL): string | undefined {
   const segments = unescapeQuery(pathname).toLowerCase().split('/').filter(Boolean);
   const [folder, name, last] = segments.slice(-3);
   return folder === 'bundles' && last === 'mcp' ? name : undefined;
