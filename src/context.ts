@@ -1,9 +1,11 @@
 // Types only. This is the one file that any folder may import from above.
+
 import type { BundleLibrary } from './bundles/library.js';
 import type { AgentSchema } from './config/schema.js';
 import type { ConfigStore } from './config/store.js';
 import type { CredentialStore } from './credentials/credential.js';
 import type { Keyring } from './credentials/keyring.js';
+import type { ActivePolicy } from './policy/operator/policy.js';
 import type { Trust } from './policy/trust.js';
 import type { Listing, SearchSource } from './registry/source.js';
 import type { Ask } from './requests/questions.js';
@@ -31,6 +33,8 @@ export interface Context {
   sources(): Promise<readonly SearchSource[]>;
 
   // What the operator has set.
+  /** Throws `policy_denied` when the policy cannot be used. */
+  policy(): Promise<ActivePolicy>;
   limits: Limits;
   network: Omit<NetworkPolicy, 'allowPrivate'>;
   /** Where a model may write. */
@@ -61,9 +65,15 @@ export type EventContext = Uses<'onEvent' | 'scope' | 'user' | 'actor' | 'config
 /** For turning an error into a result. */
 export type FailureContext = EventContext & Uses<'trust' | 'limits'>;
 
-export type SearchContext = FailureContext & Uses<'store' | 'sources' | 'publishBundle' | 'signal'>;
+export type PolicyContext = EventContext & Uses<'policy' | 'trust'>;
 
-export type CredentialContext = FailureContext & Uses<'store' | 'credentials' | 'network'>;
+export type SearchContext = FailureContext &
+  PolicyContext &
+  Uses<'store' | 'sources' | 'publishBundle' | 'signal'>;
+
+export type CredentialContext = FailureContext &
+  PolicyContext &
+  Uses<'store' | 'credentials' | 'network'>;
 
 /** For putting a request to the person. */
 export type AskContext = CredentialContext &

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import { createBundleLibrary } from './bundles/library.js';
-import type { ConfigStore } from './config/store.js';
+import { NO_AGENT } from './config/store.js';
 import { underLimits } from './config/traits.js';
 import type { Context, Uses } from './context.js';
 import type { Keyring } from './credentials/keyring.js';
 import { createKeyring, NO_KEYRING } from './credentials/keyring.js';
 import { createVault } from './credentials/vault.js';
 import type { Caller, PatchbayOptions } from './options.js';
+import { policyReader } from './policy/operator/active.js';
 import type { Trust } from './policy/trust.js';
 import { DEFAULT_SCOPE, modelFor } from './policy/trust.js';
 import type { SearchSource } from './registry/source.js';
@@ -32,11 +33,6 @@ export interface Core {
 
 const HOUR_MS = 3600_000;
 
-const NO_AGENT: ConfigStore = {
-  read: async () => null,
-  compareAndSwap: () => Promise.reject(invalidInput('No config was given to write to.')),
-};
-
 function checkName(what: string, name: unknown): void {
   if (typeof name === 'string' && /^[^\0]{1,200}$/.test(name)) return;
   throw invalidInput(`A ${what} must be a text of 1 to 200 characters.`);
@@ -55,6 +51,7 @@ export function openCore(options: PatchbayOptions, results: Context['results'] =
   const keyring = createKeyring(store, key ? { key } : { file: join(home, 'secret.key') });
   const limits = { ...DEFAULT_LIMITS, ...compact(options.limits ?? {}) };
   const bundles = createBundleLibrary(options, home);
+  const readPolicy = policyReader(options.policy === undefined ? [] : [options.policy].flat());
   const closing = manyListeners();
 
   async function sourcesFor(caller: Uses<'scope' | 'trust'>): Promise<SearchSource[]> {
@@ -69,7 +66,7 @@ export function openCore(options: PatchbayOptions, results: Context['results'] =
     if (user !== undefined) checkName('user', user);
     // A host with its own vault and store must not get a key file on its disk.
     const ring = credentials && options.store && !key ? NO_KEYRING : keyring;
-    return {
+    const context: Context = {
       scope,
       user,
       actor: actor ?? trust.name,
@@ -81,6 +78,7 @@ export function openCore(options: PatchbayOptions, results: Context['results'] =
       credentials: credentials ?? createVault({ store, scope }, ring),
       bundles,
       sources: () => sourcesFor({ scope, trust }),
+      policy: () => readPolicy(context),
       limits,
       network: { allowHosts: options.network?.allowHosts, caFile: options.network?.caFile },
       writablePaths: options.writablePaths ?? ['/mcpServers'],
@@ -92,6 +90,7 @@ export function openCore(options: PatchbayOptions, results: Context['results'] =
       requestUrl: options.requestUrl,
       signal: closing.signal,
     };
+    return context;
   }
 
   async function close(): Promise<void> {

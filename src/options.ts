@@ -2,6 +2,7 @@ import type { BundleOptions } from './bundles/library.js';
 import type { AgentSchema } from './config/schema.js';
 import type { ConfigStore } from './config/store.js';
 import type { CredentialStore } from './credentials/credential.js';
+import type { PolicySource } from './policy/operator/policy.js';
 import type { SearchSource } from './registry/source.js';
 import type { Ask } from './requests/questions.js';
 import type { Store } from './store/store.js';
@@ -39,6 +40,8 @@ export interface PatchbayOptions extends BundleOptions {
   requestTtlMs?: number;
   /** The page on which a person answers a request. */
   requestUrl?: (requestId: string) => string;
+  /** Which servers and tools are allowed. Of several policies, all hold. */
+  policy?: PolicySource | readonly PolicySource[];
   /** Told of writes, verifications, calls, requests and failures. It may throw without harm. */
   onEvent?: OnEvent;
 }

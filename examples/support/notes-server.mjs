@@ -58,6 +58,7 @@ export async function startNotesServer() {
     token,
     notes,
     catalog,
+    tools,
     close: () => void server.close().closeAllConnections(),
   };
 }

@@ -2,7 +2,7 @@ import { fitSchema } from '../schemas/fit.js';
 import type { Provider } from '../schemas/providers.js';
 import { assertExactNumbers } from '../system/decimal.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
-import { type JsonObject, parseJsonOr } from '../system/json.js';
+import { type JsonObject, own, parseJsonOr } from '../system/json.js';
 import { offerNearest, quote } from '../system/text.js';
 import { isFailure, pendingRequestId, resultText, type Toolset } from './toolset.js';
 
@@ -58,6 +58,9 @@ function prepare({ tools }: Toolset, provider: Provider) {
     signal: AbortSignal | undefined,
   ): Promise<unknown> {
     const found = fitted.find(({ tool }) => tool.name === name);
+    // An agent keeps a withheld tool out of its list, but can still say why.
+    const withheld = found ? undefined : (own(tools, name) as Toolset['tools'][string] | undefined);
+    if (withheld) return withheld.run(input, { signal });
     if (!found) {
       return refuse(
         'unknown_tool',

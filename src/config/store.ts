@@ -16,3 +16,9 @@ export function assertConfigStore(config: unknown, caller: string): void {
   const hint = "For a file, give config: configFile('agent.json').";
   throw invalidInput(`${caller} needs a config.`, hint);
 }
+
+/** The config of a caller that gave none. */
+export const NO_AGENT: ConfigStore = {
+  read: async () => null,
+  compareAndSwap: () => Promise.reject(invalidInput('No config was given to write to.')),
+};

@@ -1,4 +1,5 @@
 import type { Hosted } from '../bundles/server.js';
+import { assertAllowed } from '../config/allowed.js';
 import type { Context } from '../context.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
 import { ENVIRONMENT, variablesOf } from '../credentials/secret.js';
@@ -92,7 +93,10 @@ export async function holderOf(
  * bundle.
  */
 export async function hostedFor(context: Context, bundle: string): Promise<Hosted> {
-  const { name, tools } = await context.bundles.get(bundle);
+  await assertAllowed(context, { bundle });
+  const policy = await context.policy();
+  const { name, tools: all } = await context.bundles.get(bundle);
+  const tools = all.filter((tool) => !policy.deniesTool(tool.name));
   const id = await loneCredential(context, { bundle }, ENVIRONMENT);
   const credential = id ? await context.credentials.get(id) : undefined;
   const secrets = credential ? variablesOf(credential) : {};

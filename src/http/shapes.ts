@@ -66,6 +66,7 @@ const verified = z.object({
       description: z.string(),
       readOnly: z.boolean().optional(),
       destructive: z.boolean().optional(),
+      denied: z.boolean().optional(),
     }),
   ),
   transport: z.string(),
@@ -93,6 +94,7 @@ const drift = z.object({
   removed: texts,
   changed: z.array(z.object({ name: z.string(), what: texts })),
   unmatched: texts,
+  withheld: texts.optional(),
 });
 export const agentReport = z.object({
   servers: z.array(
@@ -102,6 +104,38 @@ export const agentReport = z.object({
     ]),
   ),
   patch: z.array(operation).optional(),
+});
+
+const toolChange = z
+  .object({
+    server: z.string(),
+    tool: z.string(),
+    type: z.enum(['added', 'changed', 'dropped']),
+    facts: texts,
+    texts: z.array(z.object({ field: z.string(), old: text, new: text, marked: z.string() })),
+  })
+  .meta({ id: 'ToolChange' });
+
+export const lockReport = z.object({
+  ok: z.boolean(),
+  changes: z.array(toolChange),
+  changesHash: z.string(),
+  failures: z.array(failed.extend({ name: z.string() })),
+  recorded: z.boolean(),
+});
+
+export const checkReport = z.object({
+  ok: z.boolean(),
+  findings: z.array(
+    z.object({
+      code: z.string(),
+      server: text,
+      tool: text,
+      message: z.string(),
+      warning: z.literal(true).optional(),
+      change: toolChange.optional(),
+    }),
+  ),
 });
 
 const change = z.object({

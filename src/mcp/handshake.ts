@@ -7,7 +7,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { ignore, LONGEST_TIMER_MS, within } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
-import { type JsonObject, own } from '../system/json.js';
+import { type JsonObject, own, valueAt } from '../system/json.js';
 import { PRODUCT } from '../system/version.js';
 import { rpcErrorOf } from './diagnose.js';
 import { MODERN_VERSION, OLDEST_VERSION, type SessionTransport } from './session-transport.js';
@@ -128,7 +128,11 @@ export async function handshake(
   if (options.probeMs === 0) return initialize(versions);
 
   let probeFailure: unknown;
-  const probe = sendProbe(transport).then(toDiscovery, (error) => {
+  function discovered(result: JsonObject): DiscoverResult | undefined {
+    transport.announcesChanges = valueAt(result, ['capabilities', 'tools', 'listChanged']) === true;
+    return toDiscovery(result);
+  }
+  const probe = sendProbe(transport).then(discovered, (error) => {
     probeFailure = error;
     const isFinal = error instanceof PatchbayError && FINAL_CODES.includes(error.code);
     if (transport.broken.aborted || isFinal) throw error;

@@ -1,3 +1,4 @@
+import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { secretsIn } from '../config/mask.js';
@@ -48,6 +49,9 @@ export async function openSession(
   options: OpenOptions,
 ): Promise<Session> {
   const { limits } = context;
+  // Whatever the caller has checked, no denied server is contacted.
+  await assertAllowed(context, entry, true);
+  const policy = await context.policy();
   const access = entry.credential
     ? await accessThrough(context, await requireCredential(context, entry.credential))
     : plainAccess();
@@ -62,6 +66,7 @@ export async function openSession(
     access,
     network: networkFor(context),
     limits,
+    policy,
     timeoutMs,
     deadline: deadline(timeoutMs, late, options.signal),
     clean: (text, maxChars = limits.errorChars) => cleanText(text, maxChars, access.secrets),

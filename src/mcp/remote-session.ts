@@ -134,7 +134,9 @@ export async function connectRemote(
   const connecting = connectToUrl(entry.url, entry.transport, settings, options);
   const session = await connecting.catch((error: PatchbayError) => {
     const mayGuess = options.verifying === true && !settings.deadline.signal.aborted;
-    if (!mayGuess || !suggestsOtherPath(error, entry.url)) throw error;
+    // A path that nobody has named is on no allow list.
+    if (!mayGuess || settings.policy.hasAllowList || !suggestsOtherPath(error, entry.url))
+      throw error;
     return connectNearby(entry, error, settings, options);
   });
   // A redirect may put a secret into the URL. Such an address is neither shown nor written.

@@ -36,6 +36,11 @@ export class SessionTransport implements Transport {
   serverVersion?: string;
   /** While connecting, the size limit is for all replies together; afterwards for each. */
   live = false;
+  /** Whether the server has said that it tells of changed tools, and whether we have asked. */
+  announcesChanges = false;
+  subscribed = false;
+  /** Set when the server says that its tools changed, and cleared when they are listed again. */
+  toolsChanged = false;
   readonly #settings: SessionSettings;
   readonly #broken = new AbortController();
   readonly #waiting = new Map<
@@ -202,6 +207,8 @@ export class SessionTransport implements Transport {
 
   #receive(message: JSONRPCMessage): void {
     if (this.live) this.#bytes = 0;
+    const method = own(message, 'method');
+    if (method === 'notifications/tools/list_changed') this.toolsChanged = true;
     if (!('method' in message)) this.#calls.delete(message.id);
     const waiting = 'method' in message ? undefined : this.#waiting.get(message.id);
     if (waiting && 'result' in message) {

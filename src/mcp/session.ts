@@ -2,6 +2,7 @@ import type { Client } from '@modelcontextprotocol/client';
 import { unlessAborted } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import type { OpenChannel } from './channel.js';
+import { currentTools, subscribeToTools } from './current-tools.js';
 import { toFailure } from './diagnose.js';
 import { withFallback } from './fallback.js';
 import { type HandshakeOptions, handshake } from './handshake.js';
@@ -10,7 +11,10 @@ import type { SessionSettings } from './settings.js';
 import { listTools, type ServerTool } from './tool-list.js';
 
 export type TransportName = 'streamableHttp' | 'sse' | 'stdio' | 'bundle';
-export type ClientSetup = Pick<HandshakeOptions, 'capabilities' | 'prepare'>;
+export interface ClientSetup extends Pick<HandshakeOptions, 'capabilities' | 'prepare'> {
+  /** Whether the session stays open, and so has to learn of changed tools. */
+  lasting?: boolean;
+}
 
 /** An open conversation with a server, over one channel, whose tools are known. */
 export interface Session {
@@ -19,7 +23,9 @@ export interface Session {
   transport: SessionTransport;
   transportName: TransportName;
   settings: SessionSettings;
+  /** As they were when the session opened. */
   tools: ServerTool[];
+  currentTools(): Promise<ServerTool[]>;
   url?: string;
   /** True when the entry, as given, would not work for other clients. */
   moved?: boolean;
@@ -66,7 +72,9 @@ async function startSession(
   const modern = version === MODERN_VERSION;
   const declaresTools = client.getServerCapabilities()?.tools !== undefined;
   const mirrorsHeaders = modern && transportName === 'streamableHttp';
-  const tools = await listTools(transport, settings, { modern, declaresTools, mirrorsHeaders });
+  const listing = { modern, declaresTools, mirrorsHeaders };
+  if (modern && options.lasting) subscribeToTools(transport);
+  const tools = await listTools(transport, settings, listing);
   transport.live = true;
   return {
     client,
@@ -74,6 +82,7 @@ async function startSession(
     transportName,
     settings,
     tools,
+    currentTools: currentTools(transport, settings, listing, tools),
     ...channel.location?.(),
     protocolVersion: modern ? version : settings.clean(transport.serverVersion ?? version),
     warnings: transport.warnings,

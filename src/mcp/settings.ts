@@ -8,6 +8,8 @@ export interface SessionSettings {
   access: Access;
   network: NetworkPolicy;
   limits: Limits;
+  /** The operator's policy, for addresses that a redirect or a guess leads to. */
+  policy: { deniesUrl(url: string): boolean; hasAllowList: boolean };
   /** For opening the session, up to the last page of tools. */
   deadline: Deadline;
   timeoutMs: number;

@@ -2,9 +2,17 @@ import { inspectSchema } from '../schemas/inspect.js';
 import { subschemas } from '../schemas/walk.js';
 import { wrapSchema } from '../schemas/wrap.js';
 import { PatchbayError } from '../system/errors.js';
-import { compact, isObject, type JsonObject, own, parseJsonOr } from '../system/json.js';
+import {
+  compact,
+  deeperThan,
+  isObject,
+  type JsonObject,
+  own,
+  parseJsonOr,
+} from '../system/json.js';
 import { overLimit } from '../system/limits.js';
 import { redact, stripInvisible } from '../system/text.js';
+import type { Definition } from './definition.js';
 import { rpcErrorOf, toFailure } from './diagnose.js';
 import type { SessionTransport } from './session-transport.js';
 import type { SessionSettings } from './settings.js';
@@ -12,11 +20,7 @@ import type { SessionSettings } from './settings.js';
 /**
  * A tool as the server declared it, with its faults mended. Its texts are still the server's own.
  */
-export interface ServerTool {
-  name: string;
-  description: string;
-  inputSchema: JsonObject;
-  outputSchema?: JsonObject;
+export interface ServerTool extends Definition {
   readOnly: boolean;
   destructive: boolean;
 }
@@ -28,6 +32,7 @@ export interface ListOptions {
   mirrorsHeaders: boolean;
 }
 
+const DEEPEST_ANNOTATION = 16;
 const LONGEST_NAME = 256;
 const SHOWN_NAME_CHARS = 60;
 const SHORTEST_SECRET = 8;
@@ -86,14 +91,20 @@ function toTool(
   if (outputSchema != null && typeof outputSchema !== 'boolean' && !isObject(outputSchema)) {
     warn('tool_repaired', 'its outputSchema is not a schema, and was dropped.');
   }
-  const readOnly = own(raw.annotations, 'readOnlyHint') === true;
+  const { annotations } = raw;
+  const readOnly = own(annotations, 'readOnlyHint') === true;
   return compact({
     name,
+    title: typeof raw.title === 'string' ? raw.title : undefined,
+    annotations:
+      isObject(annotations) && !deeperThan(annotations, DEEPEST_ANNOTATION)
+        ? annotations
+        : undefined,
     description: typeof raw.description === 'string' ? raw.description : '',
     inputSchema: wrapped ? declared : schema,
     outputSchema: usable('outputSchema', outputSchema),
     readOnly,
-    destructive: !readOnly && own(raw.annotations, 'destructiveHint') === true,
+    destructive: !readOnly && own(annotations, 'destructiveHint') === true,
   });
 }
 

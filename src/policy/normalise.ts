@@ -6,7 +6,8 @@ import { connectionKey, nameOf, serversOf } from '../config/servers.js';
 import type { Uses } from '../context.js';
 import { authenticationOf, ENVIRONMENT } from '../credentials/secret.js';
 import type { JsonObject } from '../system/json.js';
-import { canonicalJson, own, sameJson } from '../system/json.js';
+import { canonicalJson, own, pushTo, sameJson } from '../system/json.js';
+import { loosens } from './reach.js';
 import { marksOf } from './same-server.js';
 
 /** A valid entry that a write adds or changes. */
@@ -17,6 +18,8 @@ export interface Touched {
   previous?: ServerEntry;
   /** Whether it is new, or connects in another way than before. */
   reconnects: boolean;
+  /** Whether it is new, or its filter or approval allows more than before. */
+  widens: boolean;
 }
 
 /** A write in the form that the rules work on. */
@@ -46,16 +49,33 @@ function untouchedIn(before: unknown[], after: unknown[]): boolean[] {
   });
 }
 
-/** Finds what an entry was before: the one of its name, or one at its place that was renamed. */
-function predecessors(old: unknown[], now: unknown[]): (entry: ServerEntry, at: number) => unknown {
+/** Finds what an entry was before: the one of its name, or else one that is gone and was it. */
+function predecessors(
+  old: unknown[],
+  now: unknown[],
+  migrating: boolean,
+): (entry: ServerEntry, index: number) => unknown {
   const names = new Set(now.map(nameOf));
   const byName = new Map(old.toReversed().map((entry) => [nameOf(entry), entry]));
+  const gone = old.filter((entry) => !names.has(nameOf(entry)));
+  const addressOf = (entry: unknown): string =>
+    JSON.stringify(['url', 'bundle', 'command', 'args'].map((field) => own(entry, field)));
+  const byMark = new Map<string, unknown[]>();
+  for (const entry of gone) {
+    for (const mark of [addressOf(entry), ...marksOf(entry)]) pushTo(byMark, mark, entry);
+  }
+  const taken = new Set<unknown>();
   return (entry, index) => {
     if (byName.has(entry.name)) return byName.get(entry.name);
-    const other = old[index];
-    if (names.has(nameOf(other))) return undefined;
-    const marks = new Set(marksOf(entry));
-    return marksOf(other).some((mark) => marks.has(mark)) ? other : undefined;
+    for (const mark of [addressOf(entry), ...marksOf(entry)]) {
+      const renamed = byMark.get(mark)?.find((other) => !taken.has(other));
+      if (!renamed) continue;
+      taken.add(renamed);
+      return renamed;
+    }
+    // Migrations that run as one write can change the name and the address together.
+    const inPlace = migrating && old.length === now.length ? old[index] : undefined;
+    return names.has(nameOf(inPlace)) || taken.has(inPlace) ? undefined : inPlace;
   };
 }
 
@@ -81,11 +101,12 @@ export async function normalise(
   context: Uses<'credentials'>,
   before: AgentConfig,
   proposed: AgentConfig,
+  migrating: boolean,
 ): Promise<Normalised> {
   const old = serversOf(before);
   const entries = [...serversOf(proposed)];
   const untouched = untouchedIn(old, entries);
-  const predecessorOf = predecessors(old, entries);
+  const predecessorOf = predecessors(old, entries, migrating);
   const touched: Touched[] = [];
   const servers: Normalised['servers'][number][] = [];
 
@@ -96,10 +117,11 @@ export async function normalise(
     if (!entry || untouched[index]) continue;
     const previous = parseEntry(predecessorOf(entry, index)).entry;
     const reconnects = connectsAnew(entry, previous);
+    const widens = !previous || loosens(previous, entry);
     const authentication = reconnects ? await impliedAuthentication(context, entry) : undefined;
     const implied = authentication ? { authentication } : {};
     entries[index] = { ...(raw as JsonObject), ...implied };
-    touched.push({ path, entry: { ...entry, ...implied }, previous, reconnects });
+    touched.push({ path, entry: { ...entry, ...implied }, previous, reconnects, widens });
   }
   const after = touched.length > 0 ? { ...proposed, mcpServers: entries } : proposed;
   return { after, touched, servers };

@@ -1,7 +1,9 @@
+import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { CREDENTIAL_TYPES } from '../config/schema.js';
-import type { AskContext, ConnectContext, Uses } from '../context.js';
+import { connectionKey } from '../config/servers.js';
+import type { AskContext, ConnectContext, PolicyContext, Uses } from '../context.js';
 import {
   bindingOf,
   commandKey,
@@ -33,13 +35,14 @@ function assertTypeFits(entry: ServerEntry, { name, type }: CredentialInfo): voi
     isRemote(entry) && type !== ENVIRONMENT
       ? `Set authentication to "${authenticationOf(type)}", or ask for another credential.`
       : 'Ask for a credential of the right type.';
-  throw notAllowed(
-    `The credential ${quote(name)} is of type ${type}, which does not fit ${quote(authentication ?? 'a URL')}.`,
-    hint,
-  );
+  const unfit = `which does not fit ${quote(authentication ?? 'a URL')}`;
+  throw notAllowed(`The credential ${quote(name)} is of type ${type}, ${unfit}.`, hint);
 }
 
-/** The consent that binds the credential to this entry, if it needs one. Throws where no consent would do. */
+/**
+ * The consent that binds the credential to this entry, if it needs one. Throws where no consent
+ * would do.
+ */
 export function bindingConsent(
   entry: ServerEntry,
   credential: CredentialInfo,
@@ -49,15 +52,18 @@ export function bindingConsent(
   if (isBound(credential, binding)) return undefined;
   const boundTo = credential.bindings.slice(0, 3).map(showBinding).join(', ');
   const unused = credential.type === ENVIRONMENT && credential.bindings.length === 0;
+  const named = `credential ${quote(credential.name)}`;
+  const target = showBinding(binding);
   if (!unused && !sharesOrigin(credential, binding)) {
     throw notAllowed(
-      `The credential ${quote(credential.name)} is bound to ${boundTo || 'no server'}, and cannot go to ${showBinding(binding)}.`,
+      `The ${named} is bound to ${boundTo || 'no server'}, and cannot go to ${target}.`,
       'Ask for a credential for this server.',
     );
   }
-  const summary = `send the credential ${quote(credential.name)} to ${showBinding(binding)}`;
+  const summary = `send the ${named} to ${target}`;
   const command = entry.transport === 'stdio' ? `\n${showCommand(entry)}` : '';
-  const message = `Send the credential ${quote(credential.name)} to ${showBinding(binding)}?${boundTo && ` So far it goes to ${boundTo}.`}${command}`;
+  const soFar = boundTo && ` So far it goes to ${boundTo}.`;
+  const message = `Send the ${named} to ${target}?${soFar}${command}`;
   return {
     action: 'bind',
     subject: [credential.id, binding],
@@ -72,16 +78,18 @@ export function showCommand({ command, args = [], env = {}, cwd }: StdioEntry): 
     ([name, value]) => `${shellWords([name])}=${shellWords([value])} `,
   );
   // A line break inside a word could pass for the end of the command.
-  const line = `${cwd ? `cd ${shellWords([cwd])} && ` : ''}${variables.join('')}${shellWords([command, ...args])}`;
+  const folder = cwd ? `cd ${shellWords([cwd])} && ` : '';
+  const line = folder + variables.join('') + shellWords([command, ...args]);
   return `  ${line.replaceAll('\n', '\\n').replaceAll('\r', '\\r')}`;
 }
 
 export function startConsent(entry: StdioEntry): Consent {
+  const question = `Run this command on this computer, as the server ${quote(entry.name)}?`;
   return {
     action: 'start',
     subject: commandKey(entry),
     summary: `run the command of ${quote(entry.name)} on this computer`,
-    message: `Run this command on this computer, as the server ${quote(entry.name)}?\n${showCommand(entry)}`,
+    message: `${question}\n${showCommand(entry)}`,
     entry,
   };
 }
@@ -92,7 +100,7 @@ function assertMayStart({ trust }: Uses<'trust'>, entry: ServerEntry): void {
   throw new PatchbayError('blocked', 'A tenant cannot use stdio servers.', details);
 }
 
-/** What a model must have consent for before this entry's command starts. `configured` entries have had it. */
+/** What a model needs consent for before a command starts. `configured` entries have had it. */
 export function commandConsents(
   context: Uses<'trust'>,
   entry: ServerEntry,
@@ -101,11 +109,10 @@ export function commandConsents(
   assertMayStart(context, entry);
   if (entry.transport !== 'stdio') return [];
   const blank = entry.args?.find((argument) => /^(-[\w-]+=)?<[\w .-]+>$/.test(argument));
-  if (blank)
-    throw invalidInput(
-      `The argument ${quote(blank)} is a placeholder.`,
-      'Ask the person for its value, and fill that in.',
-    );
+  if (blank) {
+    const hint = 'Ask the person for its value, and fill that in.';
+    throw invalidInput(`The argument ${quote(blank)} is a placeholder.`, hint);
+  }
   if (!context.trust.model) return [];
   const known = configured.some(
     (other) => other.transport === 'stdio' && commandKey(other) === commandKey(entry),
@@ -113,12 +120,15 @@ export function commandConsents(
   return known ? [] : [startConsent(entry)];
 }
 
-/** Throws if connecting to the entry is not allowed, and otherwise gives the consents that it needs. */
+/** Throws if connecting is not allowed, and otherwise gives the consents that it needs. */
 export async function permit(
-  context: Uses<'trust' | 'credentials'>,
+  context: PolicyContext & Uses<'credentials'>,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
+  const isSame = (other: ServerEntry): boolean =>
+    other.name === entry.name && connectionKey(other) === connectionKey(entry);
+  await assertAllowed(context, entry, configured.some(isSame));
   const consents = commandConsents(context, entry, configured);
   const binding =
     entry.credential && bindingConsent(entry, await requireCredential(context, entry.credential));

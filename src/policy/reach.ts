@@ -50,6 +50,14 @@ export function reachOf({ toolFilter, approval }: Restriction): Reach {
   return { named, others: level(false, false) };
 }
 
+export function shows({ named, others }: Reach, tool: string): boolean {
+  return (named.get(tool) ?? others) !== HIDDEN;
+}
+
+export function runsFreely({ named, others }: Reach, tool: string): boolean {
+  return (named.get(tool) ?? others) === FREE;
+}
+
 /**
  * The lowest or highest level that any of `reaches` gives each tool. It counts levels, so that its
  * time is linear in the number of names.

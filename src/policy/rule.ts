@@ -8,6 +8,9 @@ import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import type { Verification } from '../verify/connection.js';
 import type { Normalised, Touched } from './normalise.js';
+import type { ActivePolicy } from './operator/policy.js';
+import type { LockEdit, PinnedServer } from './pins/lock.js';
+import type { AgentPins } from './pins/lock-store.js';
 import type { PlacedError, Stage } from './refusal.js';
 import { toFault } from './refusal.js';
 
@@ -24,6 +27,8 @@ export type Verifier = (context: ConnectContext, entry: ServerEntry) => Promise<
 export interface RuleOptions extends Waivers {
   /** True for an undo, which puts back what once passed the rules. */
   restoring?: boolean;
+  /** For an undo: the pins that the undone write took away. */
+  restoredPins?: readonly PinnedServer[];
   /** Default: connects, unless the same connection was verified a short while ago. */
   verifier?: Verifier;
 }
@@ -31,6 +36,9 @@ export interface RuleOptions extends Waivers {
 /** A write as a rule sees it. A rule changes none of it. */
 export interface Write extends Normalised, RuleOptions {
   before: AgentConfig;
+  policy: ActivePolicy;
+  /** Read on first use, since most writes have nothing to do with them. */
+  pins(): Promise<AgentPins>;
   /** What earlier rules have verified. */
   verified: ReadonlyMap<Touched, Verification>;
 }
@@ -44,12 +52,16 @@ export interface Findings {
   /** Bindings to add to credentials if the write goes through. */
   bindings?: { credential: string; binding: Binding }[];
   verified?: [Touched, Verification][];
+  /** What becomes of the pins if the write goes through, and those that it takes away. */
+  pins?: { edit: LockEdit; lost: PinnedServer[] }[];
 }
 
 export interface Rule {
   name: string;
   /** Rules of the stage `verify` may contact servers, so the operator's `noVerify` skips them. */
   stage: Stage;
+  /** Runs even then, with nothing verified. */
+  alsoUnverified?: boolean;
   check(context: Context, write: Write): Findings | Promise<Findings>;
 }
 
@@ -60,6 +72,7 @@ export function mergeFindings(all: readonly Findings[]): Required<Findings> {
     consents: all.flatMap((each) => each.consents ?? []),
     bindings: all.flatMap((each) => each.bindings ?? []),
     verified: all.flatMap((each) => each.verified ?? []),
+    pins: all.flatMap((each) => each.pins ?? []),
   };
 }
 

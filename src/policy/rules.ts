@@ -1,18 +1,24 @@
 import type { Context } from '../context.js';
 import type { Consent } from '../requests/consent.js';
 import { requireConsent } from '../requests/consent.js';
+import { lazy } from '../system/async.js';
 import type { Verification } from '../verify/connection.js';
 import type { Touched } from './normalise.js';
+import { readPins } from './pins/lock-store.js';
 import type { PlacedError } from './refusal.js';
 import { atStage, Refusal } from './refusal.js';
 import type { Findings, Rule, Write } from './rule.js';
 import { mergeFindings } from './rule.js';
 import { accessRule } from './rules/access.js';
+import { allowedServersRule } from './rules/allowed-servers.js';
+import { allowedToolsRule } from './rules/allowed-tools.js';
 import { commandsRule } from './rules/commands.js';
 import { connectionWorksRule } from './rules/connection-works.js';
 import { credentialsRule } from './rules/credentials.js';
 import { hostSchemaRule } from './rules/host-schema.js';
+import { newServersRule } from './rules/new-servers.js';
 import { nodeTypesRule } from './rules/node-types.js';
+import { pinsRule } from './rules/pins.js';
 import { secretsRule } from './rules/secrets.js';
 import { taskToolsRule } from './rules/task-tools.js';
 import { timeoutsRule } from './rules/timeouts.js';
@@ -24,16 +30,20 @@ import { validEntriesRule } from './rules/valid-entries.js';
 const RULES: readonly Rule[] = [
   validEntriesRule,
   uniqueNamesRule,
+  allowedServersRule,
   commandsRule,
   credentialsRule,
   secretsRule,
   nodeTypesRule,
+  newServersRule,
   accessRule,
   hostSchemaRule,
   connectionWorksRule,
   timeoutsRule,
   toolNamesRule,
   taskToolsRule,
+  allowedToolsRule,
+  pinsRule,
 ];
 
 /**
@@ -42,9 +52,13 @@ const RULES: readonly Rule[] = [
  */
 export async function applyRules(
   context: Context,
-  write: Omit<Write, 'verified'>,
+  given: Omit<Write, 'verified' | 'policy' | 'pins'>,
 ): Promise<Required<Findings>> {
-  const rules = RULES.filter(({ stage }) => stage !== 'verify' || !write.noVerify);
+  const policy = await atStage('policy', context.policy);
+  const write = { ...given, policy, pins: lazy(() => readPins(context)) };
+  const rules = RULES.filter(
+    (rule) => rule.stage !== 'verify' || rule.alsoUnverified || !write.noVerify,
+  );
   const verified = new Map<Touched, Verification>();
   const all: Findings[] = [];
   const faults: PlacedError[] = [];

@@ -10,6 +10,8 @@ export interface Trust {
   reachesPrivate: boolean;
   /** May skip verification, or move a credential to another address. */
   waivesRules: boolean;
+  /** The policy may admit a server by its name, since the operator chose that. */
+  namesAdmit: boolean;
 }
 
 /** Whoever runs the command, or holds the REST token. */
@@ -19,13 +21,20 @@ export const OPERATOR: Trust = {
   usesHost: true,
   reachesPrivate: true,
   waivesRules: true,
+  namesAdmit: true,
 };
 
 /** A program that embeds the library. It is guarded, since its URLs may come from anyone. */
 export const EMBEDDER: Trust = { ...OPERATOR, name: 'person', reachesPrivate: false };
 
 /** A customer of a host. */
-export const TENANT: Trust = { ...EMBEDDER, name: 'tenant', usesHost: false, waivesRules: false };
+export const TENANT: Trust = {
+  ...EMBEDDER,
+  name: 'tenant',
+  usesHost: false,
+  waivesRules: false,
+  namesAdmit: false,
+};
 
 export const DEFAULT_SCOPE = 'default';
 

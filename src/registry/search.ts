@@ -39,7 +39,7 @@ function knownIdentity(listing: Listing): string {
 }
 
 /** Asks all sources at once. One that fails or is late adds a warning. */
-async function gather(
+async function gatherAll(
   context: SearchContext,
   query: string,
   warnings: Map<string, Warning>,
@@ -66,6 +66,17 @@ async function gather(
   } finally {
     limit.clear();
   }
+}
+
+/** What the sources have for this query, less the servers that the policy denies. */
+async function gather(
+  context: SearchContext,
+  query: string,
+  warnings: Map<string, Warning>,
+): Promise<Candidate[]> {
+  const policy = await context.policy();
+  const candidates = await gatherAll(context, query, warnings);
+  return candidates.filter(({ listing }) => !policy.denial(listing, false));
 }
 
 /** Each server once, as its most trusted source lists it, in the place of its best rank. */

@@ -4,6 +4,7 @@ import {
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from '@modelcontextprotocol/client';
+import { assertAllowed } from '../config/allowed.js';
 import { isOAuthType, OAUTH } from '../config/credential-kinds.js';
 import type { AskContext } from '../context.js';
 import { isBound, urlBinding } from '../credentials/binding.js';
@@ -155,6 +156,7 @@ export async function startOAuth(
     existing?.bindings.find((binding) => 'url' in binding)?.url ??
     '';
   const binding = urlBinding(url);
+  await assertAllowed(context, { url });
   if (existing && !(isOAuthType(existing.type) && isBound(existing, binding))) {
     throw invalidInput(
       `${quote(existing.name)} is not an OAuth credential for this server.`,

@@ -32,7 +32,7 @@ export interface ChoiceQuestion {
 }
 
 export interface ConsentItem {
-  action: 'start' | 'loosen' | 'bind' | 'call';
+  action: 'start' | 'loosen' | 'bind' | 'call' | 'add' | 'pin';
   message: string;
   /** For `start`: the entry whose command would run. */
   entry?: ServerEntry;

@@ -1,6 +1,4 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
-import type { ServerEntry } from '../config/entry.js';
-import { needsApproval } from '../config/servers.js';
 import type { FailureContext, Uses } from '../context.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { fitSchema, withoutNulls } from '../schemas/fit.js';
@@ -14,7 +12,8 @@ import { compact, type JsonObject } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
 import { emit, toShownError } from '../system/report.js';
 import { cut, redact, redactJson, stripInvisible } from '../system/text.js';
-import type { ReconnectingSession } from './reconnecting-session.js';
+import { toolChanged } from './gate.js';
+import type { RunningServer } from './running-server.js';
 
 export interface ApprovalRequest {
   server: string;
@@ -52,7 +51,7 @@ export interface AgentTool<Result = AgentToolResult> {
   run(input?: unknown, options?: { signal?: AbortSignal }): Promise<Result>;
 }
 
-interface ToolOptions {
+export interface ToolOptions {
   approve?(request: ApprovalRequest): boolean | Promise<boolean>;
   provider?: Provider;
   /** Aborts when the agent is closed. */
@@ -78,17 +77,20 @@ function validatorOf(
 
 export function toAgentTool(
   context: FailureContext & Uses<'results'>,
-  name: string,
-  entry: ServerEntry,
-  tool: ServerTool,
-  session: ReconnectingSession,
+  {
+    name,
+    server,
+    tool,
+    withheld,
+    guarded,
+  }: RunningServer['tools'][number] & { name: string; server: RunningServer },
   options: ToolOptions,
 ): AgentTool {
+  const { entry, session } = server;
   const wrapping = wrapSchema(tool.inputSchema, 'input');
   const fitted = options.provider && fitSchema(wrapping.schema, options.provider);
   const inputValidator = validatorOf(tool.inputSchema, context.limits);
   const outputValidator = validatorOf(tool.outputSchema, context.limits);
-  const guarded = needsApproval(entry, tool.name);
 
   async function requireApproval(args: unknown, signal: AbortSignal | undefined): Promise<void> {
     // The callback gets a copy, so that what is sent is what was validated.
@@ -138,9 +140,19 @@ export function toAgentTool(
   }
 
   async function call(given: unknown, signal: AbortSignal | undefined): Promise<AgentToolResult> {
+    if (withheld) throw toolChanged(tool.name);
     const args = await toArguments(given);
-    if (guarded) await requireApproval(args, signal);
-    const { content, structuredContent, isError } = await session.call(tool, args, signal);
+    const before = await server.admit(tool, await unlessCancelled(session.tools, signal));
+    if (before.guarded) await requireApproval(args, signal);
+    // The tool may change while the person thinks, or with a reconnect.
+    async function admit(listed: readonly ServerTool[]): Promise<void> {
+      const now = await server.admit(tool, listed);
+      if (now.guarded && !before.guarded) await requireApproval(args, signal);
+    }
+    const { content, structuredContent, isError } = await session.call(
+      { tool, args, admit },
+      signal,
+    );
     if (!isError) await checkOutput(structuredContent);
     return compact({ content, structuredContent, isError });
   }

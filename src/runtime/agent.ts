@@ -1,36 +1,36 @@
 import pLimit from 'p-limit';
 import type { ServerEntry } from '../config/entry.js';
 import type { AgentConfig } from '../config/schema.js';
-import {
-  assertServerArray,
-  isVisible,
-  nameOf,
-  requireEntry,
-  serversOf,
-} from '../config/servers.js';
+import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
+import { NO_AGENT } from '../config/store.js';
 import type { Context } from '../context.js';
-import type { ServerTool } from '../mcp/tool-list.js';
-import { permit } from '../policy/permit.js';
+import { enforcedLock } from '../policy/pins/lock-store.js';
 import { portableNames } from '../schemas/names.js';
 import type { Provider } from '../schemas/providers.js';
 import { providerOfAgent } from '../schemas/providers.js';
-import { manyListeners } from '../system/async.js';
-import { PatchbayError, type Warning } from '../system/errors.js';
-import { type Failure, failureOf } from '../verify/result.js';
-import type { ApprovalRequest } from './agent-tool.js';
-import { type AgentTool, toAgentTool } from './agent-tool.js';
-import { openReconnectingSession, type ReconnectingSession } from './reconnecting-session.js';
+import { lazy, manyListeners } from '../system/async.js';
+import type { Warning } from '../system/errors.js';
+import { codeOf } from '../system/errors.js';
+import { reportTo } from '../system/report.js';
+import type { Failure } from '../verify/result.js';
+import { failureOf } from '../verify/result.js';
+import { readBaseline } from '../write/baseline.js';
+import type { AgentTool, ApprovalRequest, ToolOptions } from './agent-tool.js';
+import { toAgentTool } from './agent-tool.js';
+import type { Agreed } from './gate.js';
+import type { RunningServer } from './running-server.js';
+import { startServer } from './running-server.js';
 
 export interface AgentOptions {
-  /** Asked before each call that the config wants approved. Without it, such calls are refused. */
+  /** Asked before each call that needs approval. Without it, such calls are refused. */
   approve?(request: ApprovalRequest): boolean | Promise<boolean>;
   /** Repairs the input schemas for this provider. Default: that of the config's `model`. */
   provider?: Provider;
   /** For one call. Progress from the server starts it anew. Default: 60 s. */
   callTimeoutMs?: number;
   /**
-   * For one call, whatever progress it reports. Default: none under `connectAgent`. Under
-   * `createPatchbay` it is 10 minutes, or `callTimeoutMs` if that is longer.
+   * For one call, whatever progress it reports. Default: 10 minutes under `createPatchbay`, and
+   * none under `connectAgent`.
    */
   maxCallMs?: number;
   /** Cancels connecting. */
@@ -55,30 +55,44 @@ export interface Agent {
 
 const MOST_AT_ONCE = 64;
 
-interface ConnectedServer {
-  entry: ServerEntry;
-  session: ReconnectingSession;
+/** Gives what looks up the agreed tools of an entry. A bare config has no records of its own. */
+function agreements(context: Context): (entry: ServerEntry) => Promise<Agreed> {
+  const isBare = context.config === NO_AGENT;
+  const readLock = lazy(async () => {
+    const policy = await context.policy();
+    if (isBare && !policy.pinTools) return undefined;
+    return enforcedLock(context, policy).catch((error) => {
+      // A program of the first release may run where it has no store, since it needed none.
+      const mayLackStore = context.results === 'plain' && !policy.pinTools;
+      if (!mayLackStore || codeOf(error) !== 'store_error') throw error;
+      return reportTo(context, 'reading pins')(error);
+    });
+  });
+  return async (entry) => {
+    const lock = await readLock();
+    if (lock || isBare) return { lock };
+    return {
+      baseline: await readBaseline(context, entry).catch(reportTo(context, 'reading a baseline')),
+    };
+  };
 }
 
-/** A running agent does not ask for consent, so an entry that still needs it fails. */
-async function assertNeedsNoConsent(
-  context: Context,
-  entry: ServerEntry,
-  name: string,
-): Promise<void> {
-  const [consent] = await permit(context, entry, [entry]);
-  if (!consent) return;
-  const message = `A person must first agree to ${consent.summary}.`;
-  const hint = `Run \`patchbay verify ${name}\`.`;
-  throw new PatchbayError('consent_required', message, { hint });
-}
-
-function allowedTools({
-  entry,
-  session,
-}: ConnectedServer): (ConnectedServer & { tool: ServerTool })[] {
-  const visible = session.first.tools.filter(({ name }) => isVisible(entry, name));
-  return visible.map((tool) => ({ entry, session, tool }));
+function toolsOf(context: Context, servers: RunningServer[], options: ToolOptions): Agent['tools'] {
+  const allowed = servers.flatMap((server) => server.tools.map((each) => ({ ...each, server })));
+  const names = portableNames(allowed.map(({ server, tool }) => [server.entry.name, tool.name]));
+  const tools: Agent['tools'] = {};
+  for (const [index, each] of allowed.entries()) {
+    const value = toAgentTool(context, { ...each, name: names[index] as string }, options);
+    // A withheld tool is offered to no model, but one that remembers its name is told why.
+    const enumerable = !each.withheld;
+    Object.defineProperty(tools, value.name, {
+      value,
+      enumerable,
+      writable: true,
+      configurable: true,
+    });
+  }
+  return tools;
 }
 
 /** Connects to every server of the config, and gathers the tools that it allows. */
@@ -89,40 +103,28 @@ export async function openAgent(
 ): Promise<Agent> {
   assertServerArray(config);
   const closing = manyListeners();
-  // By position in the config, with holes where a server failed.
-  const live: ConnectedServer[] = [];
-  const servers = await pLimit(MOST_AT_ONCE).map(
-    serversOf(config),
-    async (raw, index): Promise<ServerStatus> => {
-      const name = nameOf(raw) ?? `#${index}`;
-      try {
-        const entry = requireEntry(raw);
-        await assertNeedsNoConsent(context, entry, name);
-        const session = await openReconnectingSession(context, entry, options);
-        live[index] = { entry, session };
-        return { name, ok: true, warnings: session.first.warnings };
-      } catch (error) {
-        return { name, ...failureOf(context, error) };
-      }
-    },
-  );
-  const connected = live.filter(Boolean);
-  const allowed = connected.flatMap(allowedTools);
-  const names = portableNames(allowed.map(({ entry, tool }) => [entry.name, tool.name]));
-  const toolOptions = {
-    ...options,
-    provider: options.provider ?? providerOfAgent(config),
-    closed: closing.signal,
-  };
-  const tools = allowed.map(({ entry, tool, session }, i) =>
-    toAgentTool(context, names[i] as string, entry, tool, session, toolOptions),
-  );
+  const agreedAt = agreements(context);
+
+  async function start(raw: unknown, index: number): Promise<[ServerStatus, RunningServer?]> {
+    const name = nameOf(raw) ?? `#${index}`;
+    try {
+      const entry = requireEntry(raw);
+      const server = await startServer(context, entry, await agreedAt(entry), options);
+      return [{ name, ok: true, warnings: server.warnings }, server];
+    } catch (error) {
+      return [{ name, ...failureOf(context, error) }];
+    }
+  }
+
+  const started = await pLimit(MOST_AT_ONCE).map(serversOf(config), start);
+  const running = started.flatMap(([, server]) => server ?? []);
+  const provider = options.provider ?? providerOfAgent(config);
   return {
-    tools: Object.fromEntries(tools.map((tool) => [tool.name, tool])),
-    servers,
+    tools: toolsOf(context, running, { ...options, provider, closed: closing.signal }),
+    servers: started.map(([status]) => status),
     async close() {
       closing.abort();
-      await Promise.all(connected.map(({ session }) => session.close()));
+      await Promise.all(running.map(({ session }) => session.close()));
     },
   };
 }

@@ -31,11 +31,20 @@ export interface ReconnectingOptions {
   signal?: AbortSignal;
 }
 
+export interface CallRequest {
+  tool: ServerTool;
+  args: unknown;
+  /** Sees the tools of the very session that would get the call, and throws to stop it. */
+  admit(listed: readonly ServerTool[]): Promise<void>;
+}
+
 /** A session with one server that is opened again whenever it is lost. */
 export interface ReconnectingSession {
   /** The session opened first, whose tools and warnings the agent keeps. */
   first: Session;
-  call(tool: ServerTool, args: unknown, signal?: AbortSignal): Promise<CallToolResult>;
+  /** The tools as they are now. It reconnects, or lists them again, where that is needed. */
+  tools(): Promise<ServerTool[]>;
+  call(request: CallRequest, signal?: AbortSignal): Promise<CallToolResult>;
   secrets(): string[];
   close(): Promise<void>;
 }
@@ -78,7 +87,12 @@ export async function openReconnectingSession(
   let closed = false;
 
   async function open(abort?: AbortSignal): Promise<Session> {
-    const session = await openSession(context, entry, { capabilities, prepare, signal: abort });
+    const session = await openSession(context, entry, {
+      capabilities,
+      prepare,
+      lasting: true,
+      signal: abort,
+    });
     secrets.add(session.settings.access.secrets);
     return session;
   }
@@ -102,6 +116,16 @@ export async function openReconnectingSession(
   async function replace(old: Session | undefined): Promise<Session> {
     if (old?.transport.broken.aborted) await old.transport.end();
     return open();
+  }
+
+  /** The live session with its present tools. Listing harms nothing, so it gets a second try. */
+  async function listed(): Promise<{ session: Session; tools: ServerTool[] }> {
+    const session = await live();
+    const tools = await session.currentTools().catch(ignore);
+    if (tools) return { session, tools };
+    await occupying(session, async () => lost.add(session));
+    const fresh = await live();
+    return { session: fresh, tools: await fresh.currentTools() };
   }
 
   /** Counts a call as running, and ends a lost session when its last call is over. */
@@ -154,25 +178,28 @@ export async function openReconnectingSession(
   }
 
   async function call(
-    tool: ServerTool,
-    args: unknown,
+    request: CallRequest,
     abort: AbortSignal,
     mayRepeat: boolean,
   ): Promise<CallToolResult> {
-    const session = await live();
+    const { tool, args, admit } = request;
+    const { session, tools } = await listed();
+    await admit(tools);
+    abort.throwIfAborted();
     const outcome = await occupying(session, () => attempt(session, tool, args, abort));
     if (!(outcome instanceof PatchbayError)) return outcome;
     if (!mayRepeat) throw outcome;
-    return call(tool, args, abort, false);
+    return call(request, abort, false);
   }
 
   return {
     first,
     secrets: allSecrets,
-    async call(tool, args, abort) {
+    tools: async () => (await listed()).tools,
+    async call(request, abort) {
       const limit = deadline(maxCallMs, () => timedOut(`${maxCallMs} ms (maxCallMs)`), abort);
       try {
-        return await unlessAborted(call(tool, args, limit.signal, true), limit.signal);
+        return await unlessAborted(call(request, limit.signal, true), limit.signal);
       } catch (error) {
         if (!abort?.aborted) throw error;
         throw new PatchbayError('cancelled', 'The call was cancelled. It may have run.');

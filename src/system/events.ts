@@ -15,6 +15,10 @@ export type EventDetails =
       credentialId: string;
       change: 'added' | 'replaced' | 'renamed' | 'bound' | 'removed';
     }
+  /** A tool differs from its pin or, where none is enforced, from what was known of it. */
+  | { type: 'tool.changed'; server: string; tool: string; withheld: boolean }
+  | { type: 'pins.record'; tools: { server: string; tool: string; change: string }[] }
+  | { type: 'policy.deny'; server?: string; tools?: string[]; reason: string }
   | { type: 'request.open'; requestId: string; kind: string }
   | { type: 'request.answer'; requestId: string; kind: string; status: string }
   /** `error` is what a store or a callback threw, as it was thrown. */

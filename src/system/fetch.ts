@@ -23,6 +23,8 @@ export interface Http {
 }
 
 export interface HttpOptions {
+  /** Addresses that must not be contacted, also after a redirect. */
+  denies?(url: string): boolean;
   network: NetworkPolicy;
   /** `replyBytes` bounds each response, after decompression. */
   limits?: Limits;
@@ -226,7 +228,7 @@ function notRepeated(url: URL, { status }: Incoming): PatchbayError {
  */
 export function createHttp(
   root: URL,
-  { network, limits = DEFAULT_LIMITS, signal }: HttpOptions,
+  { network, limits = DEFAULT_LIMITS, signal, denies }: HttpOptions,
 ): Http {
   const guard = createGuard(root, network);
   const dialler = createDialler(guard, network.caFile);
@@ -250,6 +252,12 @@ export function createHttp(
     };
     let repeated = false;
     for (let hops = 0; ; hops++) {
+      if (denies?.(url.href)) {
+        throw new PatchbayError(
+          'policy_denied',
+          'The server leads to an address that the policy denies.',
+        );
+      }
       let reply: Incoming;
       try {
         reply = await dialler.send(url, request);

@@ -34,7 +34,7 @@ export function parseJsonOr(text: string, fallback?: unknown): unknown {
   }
 }
 
-function sortKeys(value: unknown): unknown {
+export function sortKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sortKeys);
   if (!isObject(value)) return value;
   return Object.fromEntries(

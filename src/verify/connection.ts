@@ -2,10 +2,13 @@ import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { connectionKey, connectTimeoutMs } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
+import type { Definition, Hashes } from '../mcp/definition.js';
+import { definitionOf, hashesOf } from '../mcp/definition.js';
 import type { Session, TransportName } from '../mcp/session.js';
 import type { SessionSettings } from '../mcp/settings.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { checkTool, type Provider } from '../schemas/providers.js';
+import { toolCountWarning } from '../schemas/tool-count.js';
 import { wrapSchema } from '../schemas/wrap.js';
 import { defineTable } from '../store/records.js';
 import type { Warning } from '../system/errors.js';
@@ -20,8 +23,12 @@ export interface VerifiedTool {
   description: string;
   readOnly: boolean;
   destructive: boolean;
-  /** Of the whole description and of the schemas, to tell later whether they changed. */
-  hashes: [description: string, schemas: string];
+  /** With nothing cut. */
+  definition: Definition;
+  hashes: Hashes;
+  /** What the operator's policy says of it. */
+  denied?: boolean;
+  guarded?: boolean;
 }
 
 export interface Verification {
@@ -44,6 +51,11 @@ export interface VerifyOptions {
   provider?: Provider;
 }
 
+export interface ConnectionOptions extends VerifyOptions {
+  /** `false` leaves the store alone. */
+  remember?: boolean;
+}
+
 const recent = defineTable<Omit<Verification, 'url'>>('verification');
 /**
  * The tools last seen at a URL, which search shows. They outlast the verification that found them.
@@ -53,9 +65,7 @@ const RECENT_MS = 15 * 60_000;
 const SEEN_MS = 30 * 24 * 3600_000;
 const MOST_SEEN = 50;
 const SEEN_DESCRIPTION_CHARS = 100;
-const HASH_CHARS = 12;
 const MOST_REASONS = 3;
-const OPENAI_MOST_TOOLS = 128;
 
 /**
  * What a verification depends on beside the entry: the value of its credential, and the files of
@@ -110,24 +120,21 @@ function providerWarnings(
       message: settings.clean(rejection),
     });
   }
-  if (provider.startsWith('openai') && tools.length > OPENAI_MOST_TOOLS) {
-    const message =
-      `OpenAI takes ${OPENAI_MOST_TOOLS} tools in a request, ` +
-      `and this server has ${tools.length}.`;
-    warnings.push({ code: 'provider_tool_count', message });
-  }
-  return warnings;
+  const tooMany = toolCountWarning(provider, tools.length, 'server');
+  return tooMany ? [...warnings, tooMany] : warnings;
 }
 
-const shortHash = (value: unknown): string => fingerprint(value).slice(0, HASH_CHARS);
-
-function toVerifiedTool(tool: ServerTool, { clean, limits }: SessionSettings): VerifiedTool {
+function toVerifiedTool(
+  tool: ServerTool,
+  { clean, limits, access }: SessionSettings,
+): VerifiedTool {
   return {
     name: tool.name,
     description: clean(tool.description, limits.descriptionChars),
     readOnly: tool.readOnly,
     destructive: tool.destructive,
-    hashes: [shortHash(tool.description), shortHash([tool.inputSchema, tool.outputSchema])],
+    definition: definitionOf(tool, access.secrets),
+    hashes: hashesOf(tool),
   };
 }
 
@@ -167,7 +174,7 @@ async function forget(context: ConnectContext, id: string): Promise<void> {
 async function listAndRemember(
   context: ConnectContext,
   entry: ServerEntry,
-  options: VerifyOptions,
+  options: ConnectionOptions,
 ): Promise<Verification> {
   const { openSession } = await import('../mcp/open-session.js');
   // Read before connecting, so that a credential replaced meanwhile does not count as verified.
@@ -178,7 +185,7 @@ async function listAndRemember(
     session = await openSession(context, entry, { ...options, signal, verifying: true });
   } catch (error) {
     if (signal?.aborted) throw cancelled();
-    await forget(context, recordId(entry, state));
+    if (options.remember !== false) await forget(context, recordId(entry, state));
     throw error;
   }
   const { timeoutMs, deadline } = session.settings;
@@ -197,9 +204,15 @@ async function listAndRemember(
     timeoutMs,
     tookMs,
   };
-  await remember(context, entry, state, verification);
+  if (options.remember !== false) await remember(context, entry, state, verification);
   const rejected = options.provider ? providerWarnings(session, entry.name, options.provider) : [];
-  return { ...verification, warnings: [...warnings, ...rejected] };
+  const policy = await context.policy();
+  const judged = tools.map((tool) => ({
+    ...tool,
+    denied: policy.deniesTool(tool.name),
+    guarded: policy.guardsTool(tool.definition),
+  }));
+  return { ...verification, tools: judged, warnings: [...warnings, ...rejected] };
 }
 
 /**
@@ -209,7 +222,7 @@ async function listAndRemember(
 export async function verifyConnection(
   context: ConnectContext,
   entry: ServerEntry,
-  options: VerifyOptions = {},
+  options: ConnectionOptions = {},
 ): Promise<Verification> {
   context.admit?.();
   const startedAt = performance.now();
@@ -235,9 +248,10 @@ export async function recentVerification(
   const state = await stateOf(context, entry);
   const record = await recent(context).get(recordId(entry, state));
   const found = record?.data;
-  // That it worked with more time than this entry gives says nothing.
-  const hadMoreTime = (found?.timeoutMs ?? 0) > connectTimeoutMs(entry, context.limits);
-  if (!found || hadMoreTime) return undefined;
+  // That it worked with more time than this entry gives says nothing. A record of the first
+  // release does not say how much it had, and holds no definitions either.
+  const hadMs = found?.timeoutMs ?? Number.POSITIVE_INFINITY;
+  if (!found || hadMs > connectTimeoutMs(entry, context.limits)) return undefined;
   if (!isRemote(entry)) return found;
   // Whoever verified it may have been allowed to reach more than this caller is.
   await createGuard(new URL(entry.url), networkFor(context)).check(new URL(entry.url));

@@ -21,7 +21,13 @@ export interface Failure<Code extends string = string> {
 
 export interface Verified<Code extends string = string> {
   ok: true;
-  tools: { name: string; description: string; readOnly?: true; destructive?: true }[];
+  tools: {
+    name: string;
+    description: string;
+    readOnly?: true;
+    destructive?: true;
+    denied?: true;
+  }[];
   transport: TransportName;
   url?: string;
   protocolVersion: string;
@@ -64,22 +70,24 @@ export function toVerified(
   entry: ServerEntry,
   { tools, transport, url, protocolVersion, warnings }: Verification,
 ): Verified {
-  const changing = tools.filter((tool) => !tool.readOnly).map((tool) => tool.name);
+  const allowed = tools.filter(({ denied }) => !denied);
+  const changing = allowed.filter((tool) => !tool.readOnly || tool.guarded).map(({ name }) => name);
   return compact({
     ok: true,
-    tools: tools.map(({ name, description, readOnly, destructive }) =>
+    tools: tools.map(({ name, description, readOnly, destructive, denied }) =>
       compact({
         name,
         description,
         readOnly: readOnly || undefined,
         destructive: destructive || undefined,
+        denied: denied || undefined,
       }),
     ),
     transport,
     url: url && redact(maskSecrets(url), secretsIn(entry)),
     protocolVersion,
     suggested: {
-      toolFilter: { mode: 'allow', tools: tools.map((tool) => tool.name) },
+      toolFilter: { mode: 'allow', tools: allowed.map(({ name }) => name) },
       ...(changing.length > 0 && { approval: { mode: 'selected', tools: changing } }),
     },
     warnings,

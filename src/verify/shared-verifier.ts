@@ -5,16 +5,21 @@ import { isRemote } from '../config/entry.js';
 import { verificationKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
 import { PatchbayError } from '../system/errors.js';
+import type { ConnectionOptions } from './connection.js';
 import { type Verification, verifyConnection } from './connection.js';
 
 const PER_ORIGIN = 4;
 const RETRY_DELAYS_MS = [1000, 2000, 4000, 8000];
 const LONGEST_WAIT_MS = 60_000;
 
-async function verifyPatiently(context: ConnectContext, entry: ServerEntry): Promise<Verification> {
+async function verifyPatiently(
+  context: ConnectContext,
+  entry: ServerEntry,
+  options?: ConnectionOptions,
+): Promise<Verification> {
   for (const delayMs of RETRY_DELAYS_MS) {
     try {
-      return await verifyConnection(context, entry);
+      return await verifyConnection(context, entry, options);
     } catch (error) {
       if (!(error instanceof PatchbayError) || error.code !== 'rate_limited') throw error;
       // Waiting keeps one of the origin's slots taken, so it gets fewer requests meanwhile.
@@ -22,11 +27,11 @@ async function verifyPatiently(context: ConnectContext, entry: ServerEntry): Pro
       await sleep(Math.min(waitMs, LONGEST_WAIT_MS));
     }
   }
-  return verifyConnection(context, entry);
+  return verifyConnection(context, entry, options);
 }
 
 /** Verifies each distinct connection once for a whole run, and a few at a time for each origin. */
-export function sharedVerifier(): typeof verifyPatiently {
+export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatiently {
   const results = new Map<string, Promise<Verification>>();
   const origins = new Map<string, LimitFunction>();
   return (context, entry) => {
@@ -34,7 +39,7 @@ export function sharedVerifier(): typeof verifyPatiently {
     const limit = origins.get(origin) ?? pLimit(PER_ORIGIN);
     origins.set(origin, limit);
     const key = verificationKey(entry);
-    const result = results.get(key) ?? limit(verifyPatiently, context, entry);
+    const result = results.get(key) ?? limit(verifyPatiently, context, entry, options);
     results.set(key, result);
     return result;
   };

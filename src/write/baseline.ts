@@ -1,32 +1,78 @@
 import type { ServerEntry } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Uses } from '../context.js';
+import type { Hashes } from '../mcp/definition.js';
+import type { Touched } from '../policy/normalise.js';
+import { placesOf } from '../policy/same-server.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
-import { fingerprint } from '../system/json.js';
-import type { Verification, VerifiedTool } from '../verify/connection.js';
+import { fingerprint, sameJson } from '../system/json.js';
+import type { Verification } from '../verify/connection.js';
 
-/** A server's tools when it was written or last accepted. Kept by connection, so that it survives a rename. */
-export type Baseline = [name: string, hashes: VerifiedTool['hashes']][];
+// A baseline holds hashes of all a server's tools. It tells of drift where no pins are enforced.
+
+export type Baseline = [name: string, hashes: Hashes][];
+
+export const PARTS = ['description', 'schema', 'annotations'] as const;
+
+type Where = Uses<'store' | 'scope' | 'agent'>;
 
 const baselines = defineTable<Baseline>('baseline');
-const idOf = ({ agent }: Context, entry: ServerEntry): string =>
+
+/** By connection, so that it survives a rename. */
+const idOf = ({ agent }: Where, entry: ServerEntry): string =>
   fingerprint([agent, connectionKey(entry)]);
 
 export async function readBaseline(
-  context: Context,
+  where: Where,
   entry: ServerEntry,
 ): Promise<Baseline | undefined> {
-  return (await baselines(context).get(idOf(context, entry)))?.data;
+  return (await baselines(where).get(idOf(where, entry)))?.data;
 }
 
-export function baselineWrite(
-  context: Context,
+export function baselineOf({ tools }: Verification): Baseline {
+  return tools.map(({ name, hashes }) => [name, hashes]);
+}
+
+export function baselineWrite(where: Where, entry: ServerEntry, baseline: Baseline): RecordWrite {
+  return baselines(where).write(idOf(where, entry), baseline);
+}
+
+/** The first release kept no hash of annotations, so its baselines say nothing of them. */
+export function changedParts(then: Hashes, now: Hashes): (typeof PARTS)[number][] {
+  return PARTS.filter((_, index) => then[index] !== undefined && then[index] !== now[index]);
+}
+
+export function withAnnotations(baseline: Baseline, now: Baseline): Baseline {
+  const present = new Map(now);
+  return baseline.map(([name, [description, schemas, annotations]]) => [
+    name,
+    [description, schemas, annotations ?? present.get(name)?.[2] ?? ''],
+  ]);
+}
+
+/** Takes the selected tools as they are now, and leaves the others as they were known. */
+export async function acceptTools(
+  where: Where,
   entry: ServerEntry,
-  { tools }: Verification,
-): RecordWrite {
-  return baselines(context).write(
-    idOf(context, entry),
-    tools.map(({ name, hashes }) => [name, hashes]),
-  );
+  verification: Verification,
+  isSelected: (tool: string) => boolean,
+): Promise<RecordWrite> {
+  const now = baselineOf(verification);
+  const known = (await readBaseline(where, entry)) ?? now;
+  const kept = known.filter(([name]) => !isSelected(name));
+  return baselineWrite(where, entry, [...kept, ...now.filter(([name]) => isSelected(name))]);
+}
+
+/** A write accepts no change of tools: an entry keeps its baseline, also at a new address. */
+export async function baselineAfterWrite(
+  context: Where & Uses<'trust'>,
+  { entry, previous }: Touched,
+  verification: Verification,
+): Promise<RecordWrite> {
+  // A person who adds a server looks at it afresh. A model that adds it again does not.
+  const from = previous ?? (context.trust.model ? entry : undefined);
+  const isSameServer = from && sameJson(placesOf(from), placesOf(entry));
+  const known = isSameServer ? await readBaseline(context, from) : undefined;
+  return baselineWrite(context, entry, known ?? baselineOf(verification));
 }

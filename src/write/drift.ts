@@ -9,19 +9,34 @@ import {
   serversOf,
 } from '../config/servers.js';
 import type { Context } from '../context.js';
+import { hashesOf } from '../mcp/definition.js';
 import { verifyEntry } from '../policy/permit.js';
+import type { Lock } from '../policy/pins/lock.js';
+import { pinsOf } from '../policy/pins/lock.js';
+import { enforcedLock } from '../policy/pins/lock-store.js';
+import { reachOf, shows } from '../policy/reach.js';
 import { providerOfAgent } from '../schemas/providers.js';
+import type { Warning } from '../system/errors.js';
 import { compact, toPointer } from '../system/json.js';
 import type { Verification, VerifyOptions } from '../verify/connection.js';
 import { failureOf, toVerified, type VerifyResult } from '../verify/result.js';
-import { type Baseline, baselineWrite, readBaseline } from './baseline.js';
+import {
+  type Baseline,
+  baselineOf,
+  baselineWrite,
+  changedParts,
+  readBaseline,
+  withAnnotations,
+} from './baseline.js';
 
 export interface Drift {
   added: string[];
   removed: string[];
-  changed: { name: string; what: ('description' | 'schema')[] }[];
+  changed: { name: string; what: ('description' | 'schema' | 'annotations')[] }[];
   /** Names in the filter or the approval that match no tool. */
   unmatched: string[];
+  /** Where pins are enforced: the visible tools that differ from theirs, or have none. */
+  withheld?: string[];
 }
 
 export type ServerReport<Code extends string = string> = {
@@ -39,15 +54,15 @@ const MOST_AT_ONCE = 64;
 
 function driftOf(
   entry: ServerEntry,
-  { tools }: Verification,
-  baseline: Baseline | undefined,
+  verification: Verification,
+  baseline: Baseline,
+  tools = verification.tools,
 ): Drift | undefined {
   const now = new Map(tools.map(({ name, hashes }) => [name, hashes]));
-  const then = new Map(baseline ?? now);
+  const then = new Map(baseline);
+  const offered = new Set(verification.tools.map(({ name }) => name));
   const changed = [...now].flatMap(([name, hashes]) => {
-    const what = (['description', 'schema'] as const).filter(
-      (_, i) => then.has(name) && then.get(name)?.[i] !== hashes[i],
-    );
+    const what = changedParts(then.get(name) ?? hashes, hashes);
     return what.length > 0 ? [{ name, what }] : [];
   });
   const named = new Set(namedTools(entry).map(({ tool }) => tool));
@@ -55,9 +70,51 @@ function driftOf(
     added: [...now.keys()].filter((name) => !then.has(name)),
     removed: [...then.keys()].filter((name) => !now.has(name)),
     changed,
-    unmatched: [...named].filter((tool) => !now.has(tool)),
+    unmatched: [...named].filter((tool) => !offered.has(tool)),
   };
   return Object.values(drift).some((list) => list.length > 0) ? drift : undefined;
+}
+
+/** With pins, the visible tools are compared with those. They are the same on every machine. */
+function driftFromPins(
+  entry: ServerEntry,
+  verification: Verification,
+  lock: Lock,
+): Drift | undefined {
+  const pinned = pinsOf(lock, entry);
+  const reach = reachOf(entry);
+  const visible = verification.tools.filter(({ name, denied }) => shows(reach, name) && !denied);
+  const tools = visible.map((tool) => ({ ...tool, hashes: hashesOf(tool.definition) }));
+  const pins = [...(pinned?.tools.values() ?? [])].filter(({ name }) => shows(reach, name));
+  const baseline: Baseline = pins.map((pin) => [pin.name, hashesOf(pin)]);
+  const drift = driftOf(entry, verification, baseline, tools);
+  const withheld = [...(drift?.added ?? []), ...(drift?.changed ?? []).map(({ name }) => name)];
+  return drift && withheld.length > 0 ? { ...drift, withheld } : drift;
+}
+
+const NO_BASELINE: Warning = {
+  code: 'no_baseline',
+  message:
+    'There was nothing to compare its tools with. They are now the known ones, in this store only.',
+};
+
+/** Without pins, all tools are compared with what this store knows of them. */
+async function driftFromBaseline(
+  context: Context,
+  entry: ServerEntry,
+  verification: Verification,
+  accept: boolean,
+): Promise<Drift | undefined> {
+  const baseline = accept ? undefined : await readBaseline(context, entry);
+  const now = baselineOf(verification);
+  // A baseline of the first release gains its hashes of annotations, and keeps the others.
+  const lacksAnnotations = baseline?.some(([, hashes]) => hashes[2] === undefined);
+  if (!baseline || lacksAnnotations) {
+    const next = baseline ? withAnnotations(baseline, now) : now;
+    await context.store.commit([baselineWrite(context, entry, next)]);
+  }
+  if (!baseline && !accept) verification.warnings.push(NO_BASELINE);
+  return driftOf(entry, verification, baseline ?? now);
 }
 
 /** The patch that follows a server that moved, and drops tool names that match nothing. */
@@ -103,6 +160,8 @@ export async function verifyAgent(
   assertServerArray(config);
   const provider = options.provider ?? providerOfAgent(config);
 
+  const lock = await enforcedLock(context, await context.policy());
+
   async function check(raw: unknown, index: number): Promise<[ServerReport, PatchOperation[]]> {
     const name = nameOf(raw) ?? `#${index}`;
     try {
@@ -112,12 +171,9 @@ export async function verifyAgent(
         provider,
         configured: [entry],
       });
-      const baseline = await readBaseline(context, entry);
-      // A server that was written by hand gets its baseline on first sight.
-      if (accept || !baseline) {
-        await context.store.commit([baselineWrite(context, entry, verification)]);
-      }
-      const drift = driftOf(entry, verification, accept ? undefined : baseline);
+      const drift = lock
+        ? driftFromPins(entry, verification, lock)
+        : await driftFromBaseline(context, entry, verification, accept);
       const report = compact({ name, ...toVerified(entry, verification), drift });
       return [report, mending(entry, verification, drift ?? {})];
     } catch (error) {

@@ -6,10 +6,14 @@ import { withEitherSignal } from '../system/async.js';
 import type { VerifyOptions } from '../verify/connection.js';
 import type { Failure } from '../verify/result.js';
 import { failureOf } from '../verify/result.js';
+import type { CheckOptions, CheckReport } from './check.js';
+import { checkAgent, sharedLister } from './check.js';
 import type { AgentReport } from './drift.js';
 import { verifyAgent } from './drift.js';
 import type { Revision } from './history.js';
 import { listRevisions, presentRevision } from './history.js';
+import type { LockPlan, LockReport, LockRequest, LockSelection } from './lock.js';
+import { lockAgent, planLock } from './lock.js';
 import type { WriteResult } from './result.js';
 import { refused } from './result.js';
 import { undo } from './undo.js';
@@ -56,6 +60,10 @@ export interface ConfigEditor<Config = AgentConfig, Code extends string = string
   history(query?: HistoryQuery): Promise<{ ok: true; revisions: Revision[] } | Failure<Code>>;
   /** Reverts one write, as a new write under the same rules. */
   undo(request?: UndoRequest): Promise<WriteResult<Code, Config>>;
+  /** The gate for CI: the config is valid, obeys the policy, works, and matches its pins. */
+  check(options?: CheckOptions): Promise<CheckReport<Code>>;
+  /** Records the present tools as agreed. From then on, any other is withheld. */
+  lock(request?: LockRequest): Promise<LockReport<Code> | Failure<Code>>;
   /** Verifies every server and reports drift. `ok` is false when one of them fails. */
   verify(options?: DriftOptions): Promise<({ ok: boolean } & AgentReport<Code>) | Failure<Code>>;
 }
@@ -78,6 +86,10 @@ export function editing(context: Context) {
       (await listRevisions(context, query)).map(presentRevision),
     undo: ({ revision, ...options }: UndoRequest = {}): Promise<WriteResult> =>
       undo(context, revision ? [revision] : [], toWriteOptions(options)),
+    check: ({ offline }: CheckOptions = {}): Promise<CheckReport> =>
+      checkAgent(context, offline ? undefined : sharedLister()),
+    lock: (request?: LockRequest): Promise<LockReport> => lockAgent(context, request),
+    planLock: (selection: LockSelection): Promise<LockPlan> => planLock(context, selection),
     verify: (options?: DriftOptions): Promise<AgentReport> => verifyAgent(context, options),
   };
 }
@@ -105,6 +117,11 @@ export function configEditor(context: Context, closed: AbortSignal): ConfigEdito
         revisions: await editor.history(query),
       })),
     undo: (request) => attempt(refused, (editor) => editor.undo(request)),
+    check: (options) =>
+      withEitherSignal([context.signal, closed], (signal) =>
+        editing({ ...context, signal }).check(options),
+      ),
+    lock: (request) => attempt(failureOf, (editor) => editor.lock(request)),
     verify: (options) =>
       attempt(failureOf, async (editor) => {
         const report = await editor.verify(options);

@@ -5,6 +5,7 @@ import type { Uses } from '../context.js';
 import type { Sealed } from '../credentials/keyring.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
+import type { JsonObject } from '../system/json.js';
 import { compact, sameJson, sha256 } from '../system/json.js';
 import { type Change, changesOf, type Delta, maskDeltas } from './delta.js';
 
@@ -26,7 +27,7 @@ export interface Revision {
 }
 
 /** One write, with the values that undoing it needs. */
-export type FullRevision = Omit<Revision, 'diff'> & { deltas: Delta[] };
+export type FullRevision = Omit<Revision, 'diff'> & { deltas: Delta[]; lostPins?: JsonObject[] };
 
 type Stored = Omit<FullRevision, 'changes' | 'deltas'> & {
   deltas: Sealed<Delta[]>;
@@ -140,7 +141,7 @@ export async function* revisionsOfRun(
 }
 
 /** A revision for a person: its changes as a diff, with the secrets masked. */
-export function presentRevision({ deltas, ...revision }: FullRevision): Revision {
+export function presentRevision({ deltas, lostPins: _, ...revision }: FullRevision): Revision {
   const side = (delta: Delta, value: unknown): unknown =>
     'key' in delta && value !== undefined ? { [delta.key]: value } : value;
   const diffs = maskDeltas(deltas).map((delta) =>

@@ -1,5 +1,6 @@
 import type { AgentConfig } from '../config/schema.js';
 import type { Context } from '../context.js';
+import { serverFromJson } from '../policy/pins/lock-format.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
@@ -67,5 +68,8 @@ export async function undo(
   }
   // Deleting an empty agent changed no value, and undoing that must still bring it back.
   const always = revisions.some(({ deltas }) => deltas.length === 0);
-  return writeConfig(context, edit, { ...options, undoes, always });
+  const restoredPins = revisions.flatMap(({ id, lostPins = [] }) =>
+    lostPins.map((json) => serverFromJson(json.name, json, `The revision ${id}`)),
+  );
+  return writeConfig(context, edit, { ...options, undoes, always, restoredPins });
 }

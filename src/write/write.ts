@@ -6,16 +6,19 @@ import type { Context, Uses } from '../context.js';
 import { bindCredential } from '../credentials/manage.js';
 import type { Touched } from '../policy/normalise.js';
 import { normalise } from '../policy/normalise.js';
+import { isEmptyEdit } from '../policy/pins/lock.js';
+import { serverToJson } from '../policy/pins/lock-format.js';
+import { editPins } from '../policy/pins/lock-store.js';
 import { atStage, faultAt, MOST_FAULTS, Refusal } from '../policy/refusal.js';
 import { dropEarlierRestrictions, noteRemovals } from '../policy/removed-servers.js';
 import type { Findings, RuleOptions } from '../policy/rule.js';
 import { applyRules } from '../policy/rules.js';
 import { bindAsAgreed, spendConsents } from '../requests/consent.js';
 import type { Warning } from '../system/errors.js';
-import { cancelled } from '../system/errors.js';
+import { cancelled, explain } from '../system/errors.js';
 import { isObject } from '../system/json.js';
-import { emit } from '../system/report.js';
-import { baselineWrite } from './baseline.js';
+import { emit, toShownError } from '../system/report.js';
+import { baselineAfterWrite } from './baseline.js';
 import { commit } from './commit.js';
 import type { Delta } from './delta.js';
 import { changesOf, deltasOf } from './delta.js';
@@ -72,7 +75,8 @@ async function planWrite(context: Context, edit: Edit, options: WriteOptions): P
   const editWarnings: Warning[] = [];
   const proposed = await atStage('patch', () => edit(before, editWarnings));
   await atStage('schema', () => assertWithinLimits(before, proposed, context.limits));
-  const normalised = await atStage('policy', () => normalise(context, before, proposed));
+  const migrating = options.run !== undefined;
+  const normalised = await atStage('policy', () => normalise(context, before, proposed, migrating));
   const restoring = Boolean(options.undoes);
   const findings = await applyRules(context, { ...options, ...normalised, before, restoring });
   findings.warnings.unshift(...editWarnings);
@@ -99,16 +103,35 @@ async function carryOut(
   for (const { credential, binding } of findings.bindings) {
     await bindCredential(context, credential, binding);
   }
-  const facts = { note, run, undoes, beforeHash, afterHash, deltas };
+  const lost = findings.pins.flatMap(({ lost }) => lost.map(serverToJson));
+  const lostPins = lost.length > 0 ? lost : undefined;
+  const facts = { note, run, undoes, beforeHash, afterHash, deltas, lostPins };
   const revision = await revisionWrites(context, facts);
   const first = noteRemovals(context, serversOf(before), serversOf(after));
+  const baselines = findings.verified.map((pair) => baselineAfterWrite(context, ...pair));
   const last = [
-    ...findings.verified.map(([{ entry }, found]) => baselineWrite(context, entry, found)),
+    ...(await Promise.all(baselines)),
     ...spendConsents(context, findings.consents),
     ...dropEarlierRestrictions(context, plan.touched),
   ];
   await options.beforeSwap?.({ beforeHash, afterHash });
   return (await commit(context, plan, revision, { first, last })) ? revision.id : undefined;
+}
+
+/**
+ * The pins come after the config. A kill in between leaves tools without a pin, which are withheld.
+ * The other order would leave pins for a write that never happened.
+ */
+async function savePins(context: Context, { findings }: Plan): Promise<Warning[]> {
+  try {
+    for (const { edit } of findings.pins) if (!isEmptyEdit(edit)) await editPins(context, edit);
+    return [];
+  } catch (error) {
+    const why = explain(toShownError(context, error, 'saving pins'));
+    return [
+      { code: 'pins_not_saved', message: `The config was written, but not its pins. ${why}` },
+    ];
+  }
 }
 
 function toWritten({ trust }: Uses<'trust'>, plan: Plan): Written {
@@ -134,6 +157,7 @@ async function writeOrThrow(context: Context, edit: Edit, options: WriteOptions)
     if (plan.deltas.length === 0 && !options.always) return written;
     const revision = await atStage('patch', () => carryOut(context, plan, options));
     if (!revision) continue;
+    written.warnings.push(...(await savePins(context, plan)));
     const servers = written.changes.flatMap(({ name }) => name ?? []);
     emit(context, { type: 'config.write', revision, configHash: plan.afterHash, servers });
     return { ...written, revision };

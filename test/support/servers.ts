@@ -68,11 +68,14 @@ export async function freePort() {
 export const deadUrl = async () => `http://127.0.0.1:${await freePort()}/mcp`;
 
 /** A server of SDK 2 on every path. Its `tools` and `token` can be changed while it runs. */
-export async function mcpServer({ tools = TOOLS, token, legacy, call, before } = {}) {
+export async function mcpServer({ tools = TOOLS, token, legacy, call, before, listChanged } = {}) {
   const state = { tools, token, calls: [], listings: 0 };
   const handler = createMcpHandler(
     () => {
-      const server = new Server({ name: 'test', version: '1' }, { capabilities: { tools: {} } });
+      const server = new Server(
+        { name: 'test', version: '1' },
+        { capabilities: { tools: { listChanged } } },
+      );
       server.setRequestHandler('tools/list', () => {
         state.listings++;
         return { tools: state.tools };
@@ -97,7 +100,7 @@ export async function mcpServer({ tools = TOOLS, token, legacy, call, before } =
       (refusal ? Response.json(refusal, { status: 401 }) : handler.fetch(request))
     );
   });
-  return Object.assign(state, listening);
+  return Object.assign(state, listening, { announce: () => handler.notify.toolsChanged() });
 }
 
 export async function everything(transport) {

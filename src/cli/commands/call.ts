@@ -50,7 +50,7 @@ export async function call(
     if (status && !status.ok) {
       throw new PatchbayError(status.code, status.error, { hint: hintForOperator(status) });
     }
-    const tools = Object.values(agent.tools);
+    const tools = Object.getOwnPropertyNames(agent.tools).flatMap((key) => agent.tools[key] ?? []);
     const tool = tools.find((each) => each.tool === name);
     if (!tool) {
       const nearest = offerNearest(

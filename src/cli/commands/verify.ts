@@ -36,11 +36,18 @@ function show(result: VerifyResult & { ok: true }): string[] {
 }
 
 function details(server: ServerReport): string[] {
-  const { added = [], removed = [], changed = [], unmatched = [] } = server.drift ?? {};
+  const {
+    added = [],
+    removed = [],
+    changed = [],
+    unmatched = [],
+    withheld = [],
+  } = server.drift ?? {};
   const facts = Object.entries({
     added,
     removed,
     changed: changed.map(({ name, what }) => `${name} (${what.join(' and ')})`),
+    'withheld until `patchbay lock`': withheld,
     'named in the config but not offered': unmatched,
   }).flatMap(([label, names]) => (names.length > 0 ? [`${label}: ${names.join(', ')}`] : []));
   const lines = server.ok
@@ -64,7 +71,7 @@ function showReport({ servers, patch }: AgentReport, { fix, accept }: Flags): st
   if (patch && !fix) {
     lines.push('', 'This patch mends the config; --fix applies it:', safe(JSON.stringify(patch)));
   }
-  if (servers.some(({ drift }) => drift) && !accept) {
+  if (servers.some(({ drift }) => drift && !drift.withheld) && !accept) {
     lines.push('', 'Once you have looked at the changes, --accept takes them as known.');
   }
   return lines;
@@ -77,7 +84,7 @@ async function verifyAll(cli: Cli<Flags>): Promise<void> {
   const provider = providerOf(cli.flags.provider);
   const report = await editing(cli.context).verify({ accept, timeoutMs, provider });
   const { servers, patch } = report;
-  if (servers.some(({ ok }) => !ok)) cli.fail();
+  if (servers.some(({ ok, drift }) => !ok || drift?.withheld)) cli.fail();
   const lines = (): string[] => showReport(report, cli.flags);
   if (!patch || !fix) return cli.print(report, lines);
 

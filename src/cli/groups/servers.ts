@@ -67,6 +67,15 @@ export function declareServers(program: Command): void {
     .action(run(() => import('../commands/verify.js'), 'verify'));
 
   program
+    .command('lock')
+    .description('show which tools differ from their pins, and record them as agreed')
+    .argument('[server]')
+    .option('--tools <names>', 'only these', list)
+    .option('--dry-run', 'show them and record nothing')
+    .option('-y, --yes', 'agree to them')
+    .action(run(() => import('../commands/lock.js'), 'lock'));
+
+  program
     .command('call')
     .description('call a tool of a configured server')
     .argument('<server>')

@@ -110,6 +110,38 @@ export const agentRoutes = [
   }),
   route({
     method: 'post',
+    path: '/agents/{id}/lock',
+    summary: 'Record the present tools as agreed. A dry run shows what differs',
+    // Strict, since a mistyped dryRun must not record.
+    query: z.strictObject({ dryRun: z.stringbool().optional() }),
+    body: z
+      .strictObject({
+        server: z.string().optional(),
+        tools: z.array(z.string()).optional(),
+        dryRun: z.boolean().optional(),
+        changesHash: z
+          .string()
+          .optional()
+          .describe('From a dry run: record only those very changes'),
+      })
+      .optional(),
+    responses: { 200: shapes.lockReport },
+    async handle(call) {
+      const dryRun = call.query.dryRun || call.body?.dryRun;
+      return editing(await existingAgent(call)).lock({ ...call.body, dryRun });
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/agents/{id}/check',
+    summary:
+      'Check the config, the policy and the pins. It changes nothing, and a failure is a 200 too',
+    body: z.strictObject({ offline: z.boolean().optional() }).optional(),
+    responses: { 200: shapes.checkReport },
+    handle: async (call) => editing(await existingAgent(call)).check(call.body),
+  }),
+  route({
+    method: 'post',
     path: '/agents/{id}/tools/{name}',
     summary: "Run one of the six tools with a model's trust. A failure is a 200 too",
     forModels: true,

@@ -39,6 +39,7 @@ export function openHttpChannel(
   // The session transport counts bytes itself, since one stream may carry any number of messages.
   const http = createHttp(root, {
     network: settings.network,
+    denies: settings.policy.deniesUrl,
     limits: { ...settings.limits, replyBytes: Infinity },
   });
   const send = createSender(root, http, settings, events);

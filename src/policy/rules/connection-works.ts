@@ -6,7 +6,7 @@ import { PatchbayError } from '../../system/errors.js';
 import type { Verification } from '../../verify/connection.js';
 import { recentVerification, verifyConnection } from '../../verify/connection.js';
 import { permit } from '../permit.js';
-import type { Rule, Verifier } from '../rule.js';
+import type { Rule, Verifier, Write } from '../rule.js';
 import { checkEach } from '../rule.js';
 import { newToolNames } from './tool-names.js';
 
@@ -24,11 +24,19 @@ function assertWorksAsGiven(entry: ServerEntry, { moved, transport, url }: Verif
   throw new PatchbayError('wrong_transport', message, { path: '/transport' });
 }
 
+/** Whether the policy or the pins have to know which tools a wider filter lets through. */
+async function needsToolsOfGains({ touched, policy, pins }: Write): Promise<boolean> {
+  if (!touched.some(({ widens, reconnects }) => widens && !reconnects)) return false;
+  return policy.hasToolRules || policy.pinTools || (await pins()).locked;
+}
+
 /** A new or changed connection works. So does one whose tools the next rules need to know. */
 export const connectionWorksRule: Rule = {
   name: 'connection-works',
   stage: 'verify',
-  check(context, { touched, verifier = verifyUnlessRecent }) {
+  async check(context, write) {
+    const { touched, verifier = verifyUnlessRecent } = write;
+    const checksGains = await needsToolsOfGains(write);
     const running = new Map<string, Promise<Verification>>();
     function verifyOnce(entry: ServerEntry): Promise<Verification> {
       const key = verificationKey(entry);
@@ -41,6 +49,7 @@ export const connectionWorksRule: Rule = {
     const toVerify = touched.filter((each) => {
       const { entry, previous } = each;
       if (each.reconnects || !previous) return true;
+      if (each.widens && checksGains) return true;
       return timeoutOf(entry) < timeoutOf(previous) || newToolNames(each).length > 0;
     });
     return checkEach(toVerify, async (each) => {

@@ -1,0 +1,50 @@
+import { invalidInput } from '../../system/errors.js';
+import { count } from '../../system/text.js';
+import { editing } from '../../write/editor.js';
+import type { LockReport } from '../../write/lock.js';
+import { configName } from '../change.js';
+import type { Cli } from '../cli.js';
+import { colors, safe } from '../output.js';
+import { showChange } from '../show-change.js';
+
+interface Flags {
+  tools?: string[];
+  dryRun?: boolean;
+}
+
+function showPlan({ changes, failures }: LockReport): string[] {
+  return [
+    ...changes.flatMap((change) => [...showChange(change), '']),
+    ...failures.map(
+      ({ name, error, hint }) => `${colors.red('failed')}  ${safe(`${name}: ${error} ${hint}`)}`,
+    ),
+  ];
+}
+
+async function agrees(cli: Cli, question: string): Promise<boolean> {
+  if (cli.flags.yes) return true;
+  return cli.interactive && (await import('../prompts.js')).confirm(question, false);
+}
+
+export async function lock(cli: Cli<Flags>, server: string | undefined): Promise<void> {
+  const { json, dryRun, tools } = cli.flags;
+  if (!(await cli.context.config.read())) {
+    throw invalidInput(`There is no ${configName(cli)}.`, 'Name the agent with --config.');
+  }
+  const { report, locked, record } = await editing(cli.context).planLock({ server, tools });
+  const where = cli.flags.agent ? 'the store' : `${configName(cli)}.lock`;
+  const what = count(report.changes.length, 'change');
+  if (!report.ok) cli.fail();
+  if (!json) cli.print(undefined, () => showPlan(report));
+
+  if (dryRun) return cli.print(report, () => [`${what}. Nothing was recorded.`]);
+  if (locked && report.changes.length === 0) {
+    return cli.print(await record(), () => ['Nothing differs from the pins.']);
+  }
+  if (await agrees(cli, `Record ${what} in ${where}?`)) {
+    return cli.print(await record(), () => [`Recorded ${what} in ${where}.`]);
+  }
+  cli.fail();
+  const way = cli.interactive ? '' : ' If you agree to these, give --yes.';
+  cli.print({ ...report, ok: false }, () => [`Nothing was recorded.${way}`]);
+}

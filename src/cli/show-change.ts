@@ -1,0 +1,50 @@
+import type { TextChange, ToolChange } from '../policy/pins/tool-change.js';
+import { colors, safe } from './output.js';
+
+const INDENT = '  ';
+const GAP = ' │ ';
+const NARROWEST_FOR_COLUMNS = 100;
+const MARKED = /(\[-.*?-\]|\{\+.*?\+\})/;
+
+/** The marks stay, so that nothing rests on colour. */
+export function colorMarks(text: string): string {
+  const paint = (part: string): string => {
+    if (part.startsWith('[-')) return colors.red(part);
+    return part.startsWith('{+') ? colors.green(part) : part;
+  };
+  return text.length > 20_000 ? text : text.split(MARKED).map(paint).join('');
+}
+
+/** Breaks a text into lines of at most `width`, between words where it can. */
+function wrap(text: string, width: number): string[] {
+  return (
+    text
+      .match(new RegExp(`.{1,${width}}(?= |$)|.{1,${width}}`, 'gu'))
+      ?.map((line) => line.trim()) ?? []
+  );
+}
+
+function sideBySide(old: string, now: string, columns: number): string[] {
+  const width = Math.floor((columns - 2 * INDENT.length - GAP.length) / 2);
+  const [left, right] = [wrap(`was: ${old}`, width), wrap(`now: ${now}`, width)];
+  return Array.from({ length: Math.max(left.length, right.length) }, (_, row) => {
+    return (left[row] ?? '').padEnd(width) + colors.dim(GAP) + (right[row] ?? '');
+  });
+}
+
+function showText({ field, old, new: now, marked }: TextChange): string[] {
+  const first = `${INDENT}${colors.dim(`${field}:`)} ${colorMarks(marked)}`;
+  if (old === undefined || now === undefined) return [first];
+  const { columns = 0 } = process.stdout;
+  const both =
+    columns >= NARROWEST_FOR_COLUMNS
+      ? sideBySide(old, now, columns)
+      : [`was: ${old}`, `now: ${now}`];
+  return [first, ...both.map((line) => INDENT + INDENT + line)];
+}
+
+/** What matters about a tool's change, and then its old and new texts. */
+export function showChange({ server, tool, facts, texts }: ToolChange): string[] {
+  const heading = `${colors.bold(safe(`${server} ${tool}`))}: ${safe(facts.join('; '))}`;
+  return [heading, ...texts.flatMap(showText)];
+}

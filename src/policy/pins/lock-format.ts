@@ -1,0 +1,114 @@
+import type { Definition } from '../../mcp/definition.js';
+import { PatchbayError } from '../../system/errors.js';
+import type { JsonObject } from '../../system/json.js';
+import { compact, isObject, own, parseJsonOr, sortKeys } from '../../system/json.js';
+import { quote, showInvisible } from '../../system/text.js';
+import type { Lock, PinnedServer } from './lock.js';
+import { emptyLock } from './lock.js';
+
+// The lock as JSON that is made to be read in a review: sorted, and with one fact to a line.
+
+const FORMAT = 1;
+const MERGE_MARKER = /^(<{7}|={7}|>{7})/m;
+
+const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : 1);
+
+function toolToJson(tool: Definition): JsonObject {
+  const { title, description, inputSchema, outputSchema, annotations } = tool;
+  return compact({
+    title,
+    // As a list of lines, a change to one of them is one line of the diff.
+    description: description.includes('\n') ? description.split('\n') : description,
+    annotations: sortKeys(annotations),
+    inputSchema: sortKeys(inputSchema),
+    outputSchema: sortKeys(outputSchema),
+  });
+}
+
+export function serverToJson({ name, at, tools }: PinnedServer): JsonObject {
+  const sorted = [...tools.values()].sort(byName);
+  return {
+    name,
+    at,
+    tools: Object.fromEntries(sorted.map((tool) => [tool.name, toolToJson(tool)])),
+  };
+}
+
+export function lockToJson({ servers, removed }: Lock): JsonObject {
+  const named = [...servers.values()].sort(byName).map((pinned) => {
+    const { name, ...rest } = serverToJson(pinned);
+    return [name, rest];
+  });
+  return compact({
+    format: FORMAT,
+    servers: Object.fromEntries(named),
+    removed: removed.length > 0 ? removed.toSorted(byName).map(serverToJson) : undefined,
+  });
+}
+
+/** A reviewer could not see these characters, which is what makes them useful to an attacker. */
+function escapeInvisible(json: string): string {
+  const escaped = (unit: string): string =>
+    `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return json.replace(/[^\n -~]/gu, (character) => {
+    const isHidden = showInvisible(character) !== character || /[\u2028\u2029]/.test(character);
+    return isHidden ? character.split('').map(escaped).join('') : character;
+  });
+}
+
+export function lockToText(lock: Lock): string {
+  return `${escapeInvisible(JSON.stringify(lockToJson(lock), null, 2))}\n`;
+}
+
+function damaged(what: string, why: string): PatchbayError {
+  return new PatchbayError('lock_damaged', `${what} ${why}, so nothing runs.`, {
+    hint:
+      'Take either side of the merge or the last good version, or else delete it. ' +
+      'Then run `patchbay lock`, which shows what differs.',
+  });
+}
+
+function toolFromJson(name: string, json: unknown): Definition | undefined {
+  if (!isObject(json) || !isObject(json.inputSchema)) return undefined;
+  const { description } = json;
+  const text = Array.isArray(description) ? description.join('\n') : description;
+  return typeof text === 'string'
+    ? ({ ...json, name, description: text } as Definition)
+    : undefined;
+}
+
+export function serverFromJson(name: unknown, json: unknown, what: string): PinnedServer {
+  const [at, given] = [own(json, 'at'), own(json, 'tools')];
+  if (typeof name !== 'string' || !Array.isArray(at) || !isObject(given)) {
+    throw damaged(what, `has a faulty entry for ${quote(name)}`);
+  }
+  const tools = new Map<string, Definition>();
+  for (const tool in given) {
+    const definition = toolFromJson(tool, given[tool]);
+    if (!definition) throw damaged(what, `has a faulty pin for ${quote(tool)} of ${quote(name)}`);
+    tools.set(tool, definition);
+  }
+  return { name, at, tools };
+}
+
+export function lockFromJson(json: unknown, what: string): Lock {
+  const { format, servers, removed = [] } = isObject(json) ? json : ({} as JsonObject);
+  if (typeof format === 'number' && format > FORMAT) {
+    throw new PatchbayError('lock_damaged', `${what} is from a later release, so nothing runs.`, {
+      hint: 'Upgrade mcp-patchbay.',
+    });
+  }
+  if (format !== FORMAT || !isObject(servers) || !Array.isArray(removed)) {
+    throw damaged(what, 'is not a lock of patchbay');
+  }
+  const lock = emptyLock();
+  for (const name in servers) lock.servers.set(name, serverFromJson(name, servers[name], what));
+  lock.removed = removed.map((each) => serverFromJson(own(each, 'name'), each, what));
+  return lock;
+}
+
+export function lockFromText(text: string, what: string): Lock {
+  const json = parseJsonOr(text);
+  if (json !== undefined) return lockFromJson(json, what);
+  throw damaged(what, MERGE_MARKER.test(text) ? 'has merge markers' : 'is not valid JSON');
+}

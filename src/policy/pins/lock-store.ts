@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { isConfigFile } from '../../config/file.js';
+import type { ConfigStore } from '../../config/store.js';
+import type { Uses } from '../../context.js';
+import { defineTable } from '../../store/records.js';
+import { decodeText } from '../../system/encoding.js';
+import { readIfPresent, updateFile } from '../../system/files.js';
+import type { JsonObject } from '../../system/json.js';
+import { fingerprint } from '../../system/json.js';
+import type { ActivePolicy } from '../operator/policy.js';
+import type { Lock, LockEdit } from './lock.js';
+import { applyEdit, emptyLock } from './lock.js';
+import { lockFromJson, lockFromText, lockToJson, lockToText } from './lock-format.js';
+
+export interface AgentPins {
+  lock: Lock;
+  /** Whether a person has locked this agent: it has a lock file, or its record says so. */
+  locked: boolean;
+}
+
+type Where = Uses<'store' | 'scope' | 'agent' | 'config'>;
+
+/** The pins of agents that have no lock file. */
+const stored = defineTable<{ locked: boolean; lock: JsonObject }>('pins');
+const IN_STORE = "The store's record of pins";
+
+export function lockFileOf(config: ConfigStore): string | undefined {
+  return isConfigFile(config) ? `${config.id}.lock` : undefined;
+}
+
+function fromBytes(bytes: Buffer, file: string): Lock {
+  return lockFromText(decodeText(bytes, file).text, basename(file));
+}
+
+/** `undefined` for an agent that has none. It needs nothing but the file. */
+export async function readLockFile(config: ConfigStore): Promise<Lock | undefined> {
+  const file = lockFileOf(config);
+  const bytes = file && (await readIfPresent(file));
+  return bytes ? fromBytes(bytes, file) : undefined;
+}
+
+export async function readPins(where: Where): Promise<AgentPins> {
+  const inFile = await readLockFile(where.config);
+  if (inFile) return { lock: inFile, locked: true };
+  const data = (await stored(where).get(fingerprint(where.agent)))?.data;
+  if (!data) return { lock: emptyLock(), locked: false };
+  return { lock: lockFromJson(data.lock, IN_STORE), locked: data.locked };
+}
+
+/** The pins that decide what may run, or `undefined` where none are enforced. */
+export async function enforcedLock(where: Where, policy: ActivePolicy): Promise<Lock | undefined> {
+  // Only a lock file can lock a file, so the store need not even be opened.
+  if (!policy.pinTools && isConfigFile(where.config)) return readLockFile(where.config);
+  const { lock, locked } = await readPins(where);
+  return locked || policy.pinTools ? lock : undefined;
+}
+
+async function editFile(file: string, edit: LockEdit, create: boolean): Promise<boolean> {
+  return updateFile(file, (bytes) => {
+    if (!bytes && !create) return undefined;
+    const text = lockToText(applyEdit(bytes ? fromBytes(bytes, file) : emptyLock(), edit));
+    // Git may have checked it out with other line ends, and a review should show only the change.
+    return Buffer.from(bytes?.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
+  });
+}
+
+async function editRecord(where: Where, edit: LockEdit, locking: boolean): Promise<void> {
+  const id = fingerprint(where.agent);
+  const held = await stored(where).get(id);
+  const lock = applyEdit(held ? lockFromJson(held.data.lock, IN_STORE) : emptyLock(), edit);
+  const data = { locked: locking || held?.data.locked === true, lock: lockToJson(lock) };
+  const saved = await stored(where).put(id, data, { ifVersion: held?.version ?? null });
+  if (!saved) await editRecord(where, edit, locking);
+}
+
+/** Changes the pins where they are. Only `locking` makes a lock file. */
+export async function editPins(where: Where, edit: LockEdit, locking = false): Promise<void> {
+  const file = lockFileOf(where.config);
+  const inFile = file !== undefined && (locking || existsSync(file));
+  if (inFile && (await editFile(file, edit, locking))) return;
+  await editRecord(where, edit, locking);
+}

@@ -1,0 +1,14 @@
+import { assertAllowed } from '../../config/allowed.js';
+import type { Rule } from '../rule.js';
+import { checkEach } from '../rule.js';
+
+/** The operator's policy allows each server that the write touches. */
+export const allowedServersRule: Rule = {
+  name: 'allowed-servers',
+  stage: 'policy',
+  check: (context, { touched }) =>
+    checkEach(touched, async ({ entry, previous, reconnects }) => {
+      await assertAllowed(context, entry, !reconnects && previous?.name === entry.name);
+      return {};
+    }),
+};

@@ -1,0 +1,214 @@
+import { assertAllowed } from '../config/allowed.js';
+import type { ServerEntry } from '../config/entry.js';
+import { maskSecrets } from '../config/mask.js';
+import { unversionedPackage } from '../config/package-version.js';
+import type { AgentConfig } from '../config/schema.js';
+import { parseEntry } from '../config/schema.js';
+import { assertServerArray, nameOf, serversOf } from '../config/servers.js';
+import type { Context } from '../context.js';
+import type { Definition } from '../mcp/definition.js';
+import type { ActivePolicy } from '../policy/operator/policy.js';
+import { allowedByName, toolBreaches } from '../policy/operator/tool-breaches.js';
+import { permit } from '../policy/permit.js';
+import type { Lock } from '../policy/pins/lock.js';
+import { matchesPin, pinsOf } from '../policy/pins/lock.js';
+import { enforcedLock } from '../policy/pins/lock-store.js';
+import type { ToolChange } from '../policy/pins/tool-change.js';
+import { describeChange, toolChange } from '../policy/pins/tool-change.js';
+import { reachOf, shows } from '../policy/reach.js';
+import { cleanName } from '../schemas/names.js';
+import { providerOfAgent } from '../schemas/providers.js';
+import { toolCountWarning } from '../schemas/tool-count.js';
+import { explain, PatchbayError } from '../system/errors.js';
+import { compact } from '../system/json.js';
+import { toShownError } from '../system/report.js';
+import { cleanText, quote } from '../system/text.js';
+import type { Verification } from '../verify/connection.js';
+import { sharedVerifier } from '../verify/shared-verifier.js';
+
+// The gate for CI. It changes nothing.
+
+export interface CheckFinding<Code extends string = string> {
+  code: Code;
+  server?: string;
+  tool?: string;
+  message: string;
+  /** Set when it does not fail the check. */
+  warning?: true;
+  /** For a tool that differs from its pin. */
+  change?: ToolChange;
+}
+
+export interface CheckReport<Code extends string = string> {
+  ok: boolean;
+  findings: CheckFinding<Code>[];
+}
+
+export interface CheckOptions {
+  /** Starts and contacts nothing. */
+  offline?: boolean;
+}
+
+/** Lists a server's tools. */
+export type Lister = (context: Context, entry: ServerEntry) => Promise<Verification>;
+
+interface Checking {
+  context: Context;
+  policy: ActivePolicy;
+  /** Absent where no pins are enforced. */
+  lock?: Lock;
+  /** Absent when offline. */
+  list?: Lister;
+  findings: CheckFinding[];
+}
+
+/** Contacts each distinct connection once, however many agents use it. */
+export function sharedLister(): Lister {
+  const verifier = sharedVerifier({ remember: false });
+  return async (context, entry) => {
+    const [consent] = await permit(context, entry, [entry]);
+    if (!consent) return verifier(context, entry);
+    throw new PatchbayError('consent_required', `A person must first agree to ${consent.summary}.`);
+  };
+}
+
+function failed(context: Context, error: unknown, server?: string): CheckFinding {
+  const shown = toShownError(context, error, 'a check');
+  const message = cleanText(maskSecrets(explain(shown)), 2 * context.limits.errorChars);
+  return compact({ code: shown.code, server, message });
+}
+
+function checkToolRules(
+  entry: ServerEntry,
+  known: Definition[],
+  { policy, findings }: Checking,
+): void {
+  if (!policy.hasToolRules) return;
+  const server = entry.name;
+  const names = new Set(known.map(({ name }) => name));
+  // Of a tool that is only named, only a rule on its name can be checked.
+  const named = allowedByName(entry).filter((name) => !names.has(name));
+  const harmless = named.map((name) => ({ name, annotations: { readOnlyHint: true } }));
+  const { denied, unguarded } = toolBreaches(policy, entry, [...known, ...harmless]);
+  for (const tool of denied) {
+    const message = `The policy denies ${quote(tool)}. Hide it with the filter.`;
+    findings.push({ code: 'policy_denied', server, tool, message });
+  }
+  for (const tool of unguarded) {
+    const message = `The policy wants approval for ${quote(tool)}. Add it to the approval.`;
+    findings.push({ code: 'policy_denied', server, tool, message });
+  }
+  const isOpen = entry.toolFilter?.mode !== 'allow' && entry.approval?.mode !== 'global';
+  if (policy.guardsAll && isOpen && known.length === 0) {
+    const message = 'The policy wants approval for every tool. Make the approval global.';
+    findings.push({ code: 'policy_denied', server, message });
+  }
+}
+
+/** What the files alone tell: each tool that the filter names has a pin. */
+function checkOffline(entry: ServerEntry, checking: Checking): Definition[] {
+  const { lock, findings } = checking;
+  const server = entry.name;
+  const pinned = lock && pinsOf(lock, entry);
+  if (lock && !pinned && entry.toolFilter?.mode !== 'allow') {
+    findings.push({ code: 'tool_changed', server, message: 'None of its tools has a pin.' });
+  }
+  for (const tool of lock ? allowedByName(entry) : []) {
+    if (pinned?.tools.has(tool)) continue;
+    findings.push({ code: 'tool_changed', server, tool, message: `${quote(tool)} has no pin.` });
+  }
+  return [...(pinned?.tools.values() ?? [])];
+}
+
+function checkListed(entry: ServerEntry, tools: Definition[], { lock, findings }: Checking): void {
+  const server = entry.name;
+  const pinned = lock && pinsOf(lock, entry);
+  const reach = reachOf(entry);
+  for (const definition of lock ? tools : []) {
+    const tool = definition.name;
+    if (!shows(reach, tool) || matchesPin(pinned, definition)) continue;
+    const change = toolChange(server, pinned?.tools.get(tool), definition);
+    findings.push({ code: 'tool_changed', server, tool, message: describeChange(change), change });
+  }
+  const offered = new Set(tools.map(({ name }) => name));
+  for (const tool of new Set([...allowedByName(entry), ...(pinned?.tools.keys() ?? [])])) {
+    if (offered.has(tool) || !shows(reach, tool)) continue;
+    const message = `The server no longer offers ${quote(tool)}.`;
+    findings.push({ code: 'unknown_tool', server, tool, message, warning: true });
+  }
+}
+
+/** Checks one valid entry, and gives the number of its tools that the agent is known to see. */
+async function checkServer(entry: ServerEntry, checking: Checking): Promise<number> {
+  const { context, list, findings } = checking;
+  const unversioned = unversionedPackage(entry);
+  if (unversioned) {
+    const message = `It runs whichever version of ${quote(unversioned)} is newest. Name a version.`;
+    findings.push({ code: 'unversioned_package', server: entry.name, message, warning: true });
+  }
+  await assertAllowed(context, entry, true);
+  const listed = (await list?.(context, entry))?.tools.map(({ definition }) => definition);
+  if (listed) checkListed(entry, listed, checking);
+  const known = listed ?? checkOffline(entry, checking);
+  checkToolRules(entry, known, checking);
+  if (!listed && entry.toolFilter?.mode === 'allow') return entry.toolFilter.tools.length;
+  const reach = reachOf(entry);
+  return known.filter(({ name }) => shows(reach, name)).length;
+}
+
+/** The valid entries. Each fault of another, and each name that clashes, is a finding. */
+function checkEntries(config: AgentConfig, findings: CheckFinding[]): ServerEntry[] {
+  const entries: ServerEntry[] = [];
+  const prefixes = new Set<string>();
+  for (const [index, raw] of serversOf(config).entries()) {
+    const { entry, faults } = parseEntry(raw);
+    const server = nameOf(raw) ?? `#${index}`;
+    for (const { code, message } of faults) findings.push({ code, server, message });
+    if (!entry) continue;
+    const prefix = cleanName(server);
+    if (prefixes.has(prefix)) {
+      const message = 'Another server has this name, or gives its tools the same prefix.';
+      findings.push({ code: 'duplicate_name', server, message });
+    }
+    prefixes.add(prefix);
+    entries.push(entry);
+  }
+  return entries;
+}
+
+async function findAll(context: Context, list: Lister | undefined, findings: CheckFinding[]) {
+  const config = await context.config.read();
+  if (!config) throw new PatchbayError('unknown_agent', 'There is no such agent.');
+  assertServerArray(config);
+  const entries = checkEntries(config, findings);
+  const policy = await context.policy();
+  const lock = await enforcedLock(context, policy);
+  if (!lock && list && entries.length > 0) {
+    const message = 'It is not locked, so a changed tool would go unnoticed.';
+    findings.push({ code: 'not_locked', message, warning: true });
+  }
+
+  let toolCount = 0;
+  async function findingsOf(entry: ServerEntry): Promise<CheckFinding[]> {
+    const own: CheckFinding[] = [];
+    try {
+      const visible = await checkServer(entry, { context, policy, lock, list, findings: own });
+      toolCount += visible;
+    } catch (error) {
+      own.push(failed(context, error, entry.name));
+    }
+    return own;
+  }
+  for (const own of await Promise.all(entries.map(findingsOf))) {
+    for (const finding of own) findings.push(finding);
+  }
+  const tooMany = toolCountWarning(providerOfAgent(config), toolCount);
+  if (tooMany) findings.push({ ...tooMany, warning: true });
+}
+
+/** Checks one agent's config, policy and pins. Without `list`, it contacts no server. */
+export async function checkAgent(context: Context, list?: Lister): Promise<CheckReport> {
+  const findings: CheckFinding[] = [];
+  await findAll(context, list, findings).catch((error) => findings.push(failed(context, error)));
+  return { ok: findings.every(({ warning }) => warning), findings };
+}
