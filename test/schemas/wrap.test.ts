@@ -103,8 +103,9 @@ test('a value is valid under the original exactly when its wrapping is valid und
         await compileValidator(wrapping.schema),
       ];
       for (const each of values) {
-        verdicts.add(!original(each));
-        expect(!wrapped(wrapValue(each, wrapping))).toBe(!original(each));
+        const isValid = !(await original(each));
+        verdicts.add(isValid);
+        expect(!(await wrapped(wrapValue(each, wrapping)))).toBe(isValid);
         expect(unwrapValue(wrapValue(each, wrapping), wrapping)).toEqual(each);
       }
     },
@@ -120,6 +121,8 @@ test('2020-12 is the default dialect, and $schema chooses draft-07', async () =>
     items: [{ type: 'string' }],
     additionalItems: false,
   });
-  for (const validate of [modern, older])
-    expect([['a'], [1], ['a', 'b']].map((each) => !validate(each))).toEqual([true, false, false]);
+  for (const validate of [modern, older]) {
+    const faults = await Promise.all([['a'], [1], ['a', 'b']].map((each) => validate(each)));
+    expect(faults.map((fault) => !fault)).toEqual([true, false, false]);
+  }
 });
