@@ -1,0 +1,157 @@
+// Ranks one server's tools with BM25F. bench/tool-search.mjs measures what a change does.
+
+import { QUALITY } from './query.js';
+import { synonymsOf } from './synonyms.js';
+import {
+  indexTools,
+  MAX_LABEL_CHARS,
+  type RankableTool,
+  splitWords,
+  type ToolIndex,
+} from './tool-index.js';
+import { MAX_QUERY_LENGTH, stem, typoQuality, wordsOf } from './words.js';
+
+export interface RankedTool<T> {
+  tool: T;
+  /** The tool's score over the best score of its query, from 0 to 1. */
+  strength: number;
+}
+
+interface Match {
+  /** The tool's position in the server's list. */
+  position: number;
+  strength: number;
+  /** Whether the query is the tool's name. */
+  isNamed: boolean;
+}
+
+/** How soon further uses of a word stop adding to a score. This is BM25's usual `k1`. */
+const SATURATION = 1.2;
+/** Bounds the work for one query. It describes a step, so it is wordier than a server's name. */
+const MAX_WORDS = 24;
+/** Bounds the work for one unknown word, on a server with a very large vocabulary. */
+const MAX_TYPO_CANDIDATES = 10_000;
+/** How many times the best score by words a tool gets for being named. */
+const NAMED_FACTOR = { asWritten: 2, respelled: 1.5 };
+
+/** The stems that may stand for a word, each with how well it does, from 0 to 1. */
+function formsOf(word: string, index: ToolIndex): Map<string, number> {
+  const root = stem(word);
+  const forms = new Map<string, number>();
+  // A word that some tool uses is meant as typed.
+  if (!index.counts.has(root)) {
+    let tried = 0;
+    for (const known of index.labelWords) {
+      if (++tried > MAX_TYPO_CANDIDATES) break;
+      const quality = typoQuality(word, known);
+      if (quality > 0) forms.set(stem(known), Math.max(quality, forms.get(stem(known)) ?? 0));
+    }
+  }
+  for (const synonym of synonymsOf(root)) forms.set(synonym, QUALITY.synonym);
+  return forms.set(root, QUALITY.exact);
+}
+
+/** Inverse document frequency: the fewer tools use a word, the more it decides. */
+function rarity(uses: number, { size }: ToolIndex): number {
+  return Math.log(1 + (size - uses + 0.5) / (uses + 0.5));
+}
+
+/** What one word of a query adds to each tool: the score of the best form that the tool has. */
+function scoreWord(word: string, index: ToolIndex): Map<number, number> {
+  const scores = new Map<number, number>();
+  const ownUses = index.counts.get(stem(word))?.size ?? 0;
+  for (const [form, quality] of formsOf(word, index)) {
+    const counts = index.counts.get(form);
+    if (!counts) continue;
+    // A rare synonym must not count for more than the word that was typed.
+    const importance = quality * rarity(Math.max(counts.size, ownUses), index);
+    for (const [position, count] of counts) {
+      const score = (importance * count) / (count + SATURATION);
+      if (score > (scores.get(position) ?? 0)) scores.set(position, score);
+    }
+  }
+  return scores;
+}
+
+function scoreWords(query: string, index: ToolIndex): Map<number, number> {
+  const scores = new Map<number, number>();
+  const byStem = new Map(splitWords(query).map((word) => [stem(word), word]));
+  for (const word of [...byStem.values()].slice(0, MAX_WORDS)) {
+    for (const [position, score] of scoreWord(word, index)) {
+      scores.set(position, (scores.get(position) ?? 0) + score);
+    }
+  }
+  return scores;
+}
+
+function highest(scores: Map<number, number>): number {
+  let best = 0;
+  for (const score of scores.values()) best = Math.max(best, score);
+  return best;
+}
+
+/** A name without its case and punctuation, so that "get user" names `getUser`. */
+function runTogether(name: string): string {
+  return wordsOf(name.slice(0, MAX_LABEL_CHARS)).join('');
+}
+
+/** The tools that match one query, best first. Equal ones keep the server's order. */
+function matchesOf(
+  query: string,
+  index: ToolIndex,
+  names: readonly { name: string; joined: string }[],
+): Match[] {
+  const scores = scoreWords(query, index);
+  const bestByWords = highest(scores) || 1;
+  const joinedQuery = runTogether(query);
+  const named = new Set<number>();
+  for (const [position, { name, joined }] of names.entries()) {
+    const isAsWritten = name === query;
+    if (!isAsWritten && (!joined || joined !== joinedQuery)) continue;
+    named.add(position);
+    const factor = isAsWritten ? NAMED_FACTOR.asWritten : NAMED_FACTOR.respelled;
+    scores.set(position, bestByWords * factor);
+  }
+  const best = highest(scores);
+  const matches = [...scores].map(([position, score]) => ({
+    position,
+    strength: score / best,
+    isNamed: named.has(position),
+  }));
+  return matches.sort((a, b) => b.strength - a.strength || a.position - b.position);
+}
+
+/** Named tools first. Then the queries take turns, and in each turn the stronger match leads. */
+function inTurns(rankings: Match[][]): Match[] {
+  const placed = rankings.flatMap((matches) => matches.map((match, turn) => ({ match, turn })));
+  placed.sort(
+    (a, b) =>
+      Number(b.match.isNamed) - Number(a.match.isNamed) ||
+      a.turn - b.turn ||
+      b.match.strength - a.match.strength,
+  );
+  return placed.map(({ match }) => match);
+}
+
+/**
+ * The tools that match any of the queries, best first and each once. A tool whose name is a query
+ * comes first, and each query gets its share. A tool that matches several has its best strength.
+ */
+export function rankTools<T extends RankableTool>(
+  tools: readonly T[],
+  queries: readonly string[],
+): RankedTool<T>[] {
+  const texts = new Set(queries.map((query) => query.trim().slice(0, MAX_QUERY_LENGTH)));
+  texts.delete('');
+  if (texts.size === 0) return [];
+  const index = indexTools(tools);
+  const names = tools.map(({ name }) => ({ name, joined: runTogether(name) }));
+  const rankings = [...texts].map((query) => matchesOf(query, index, names));
+
+  // A map keeps a key in the place where it was first set.
+  const strengths = new Map<number, number>();
+  for (const { position, strength } of inTurns(rankings)) {
+    strengths.set(position, Math.max(strength, strengths.get(position) ?? 0));
+  }
+  return [...strengths].map(([position, strength]) => ({ tool: tools[position] as T, strength }));
+}
