@@ -9,7 +9,7 @@ import {
   splitWords,
   type ToolIndex,
 } from './tool-index.js';
-import { MAX_QUERY_LENGTH, stem, typoQuality, wordsOf } from './words.js';
+import { MAX_QUERY_LENGTH, stem, typoQuality, VAGUE, wordsOf } from './words.js';
 
 export interface RankedTool<T> {
   tool: T;
@@ -27,6 +27,8 @@ interface Match {
 
 /** How soon further uses of a word stop adding to a score. This is BM25's usual `k1`. */
 const SATURATION = 1.2;
+/** What a word such as "get" keeps of its weight, so that the step's subject decides. */
+const VAGUE_SHARE = 0.5;
 /** Bounds the work for one query. It describes a step, so it is wordier than a server's name. */
 const MAX_WORDS = 24;
 /** Bounds the work for one unknown word, on a server with a very large vocabulary. */
@@ -60,11 +62,12 @@ function rarity(uses: number, { size }: ToolIndex): number {
 function scoreWord(word: string, index: ToolIndex): Map<number, number> {
   const scores = new Map<number, number>();
   const ownUses = index.counts.get(stem(word))?.size ?? 0;
+  const share = VAGUE.has(word) ? VAGUE_SHARE : 1;
   for (const [form, quality] of formsOf(word, index)) {
     const counts = index.counts.get(form);
     if (!counts) continue;
     // A rare synonym must not count for more than the word that was typed.
-    const importance = quality * rarity(Math.max(counts.size, ownUses), index);
+    const importance = share * quality * rarity(Math.max(counts.size, ownUses), index);
     for (const [position, count] of counts) {
       const score = (importance * count) / (count + SATURATION);
       if (score > (scores.get(position) ?? 0)) scores.set(position, score);
@@ -121,16 +124,16 @@ function matchesOf(
   return matches.sort((a, b) => b.strength - a.strength || a.position - b.position);
 }
 
-/** Named tools first. Then the queries take turns, and in each turn the stronger match leads. */
-function inTurns(rankings: Match[][]): Match[] {
-  const placed = rankings.flatMap((matches) => matches.map((match, turn) => ({ match, turn })));
-  placed.sort(
-    (a, b) =>
-      Number(b.match.isNamed) - Number(a.match.isNamed) ||
-      a.turn - b.turn ||
-      b.match.strength - a.match.strength,
+/**
+ * Named tools first, and then each query's best. A later match claims its strength over its place,
+ * so a query with one clear answer leaves room for a query with several good ones.
+ */
+function inShares(rankings: Match[][]): Match[] {
+  const claims = rankings.flatMap((matches) =>
+    matches.map((match, ahead) => ({ match, claim: match.strength / (ahead + 1) })),
   );
-  return placed.map(({ match }) => match);
+  claims.sort((a, b) => Number(b.match.isNamed) - Number(a.match.isNamed) || b.claim - a.claim);
+  return claims.map(({ match }) => match);
 }
 
 /**
@@ -150,7 +153,7 @@ export function rankTools<T extends RankableTool>(
 
   // A map keeps a key in the place where it was first set.
   const strengths = new Map<number, number>();
-  for (const { position, strength } of inTurns(rankings)) {
+  for (const { position, strength } of inShares(rankings)) {
     strengths.set(position, Math.max(strength, strengths.get(position) ?? 0));
   }
   return [...strengths].map(([position, strength]) => ({ tool: tools[position] as T, strength }));

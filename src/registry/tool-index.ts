@@ -28,14 +28,13 @@ const WEIGHT = { label: 3, description: 1, parameters: 0.5 };
 const LENGTH_EFFECT = 0.75;
 
 const CASE_CHANGE = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu;
-const MIXED_CASE_WORD = /(?<!\p{L})\p{L}+?\p{Ll}\p{Lu}\p{L}*/gu;
+/** Captures inside a lookahead, so that pairs may overlap. */
+const CAPITALISED_PAIR = /(?=(\p{Lu}\p{Ll}+\p{Lu}\p{Ll}+))/gu;
 
-/** Words split at case too. "GitHub" also stays whole, since a brand is typed as one word. */
+/** Words split at case too. `syncGitHub` also gives "github", as a brand is typed as one word. */
 export function splitWords(text: string): string[] {
-  const split = text.replace(CASE_CHANGE, ' ');
-  if (split.length === text.length) return keyWords(text);
-  const whole = text.match(MIXED_CASE_WORD) ?? [];
-  return keyWords(`${split} ${whole.join(' ')}`);
+  const pairs = Array.from(text.matchAll(CAPITALISED_PAIR), (match) => match[1]);
+  return keyWords(`${text.replace(CASE_CHANGE, ' ')} ${pairs.join(' ')}`);
 }
 
 function labelOf({ name, title = '' }: RankableTool): string {
