@@ -4,8 +4,17 @@ import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { ensureBuilt, root } from '../scripts/ensure-built.mjs';
 
-const ALL = ['verify', 'bundles', 'search-quality', 'search-speed', 'rest', 'migrate', 'worst'];
-const FILES = { worst: 'worst-inputs' };
+const ALL = [
+  'verify',
+  'bundles',
+  'search-quality',
+  'search-speed',
+  'tools',
+  'rest',
+  'migrate',
+  'worst',
+];
+const FILES = { tools: 'tool-search', worst: 'worst-inputs' };
 const names = process.argv.length > 2 ? process.argv.slice(2) : ALL;
 if (!names.every((name) => ALL.includes(name))) {
   console.error(`The benchmarks are ${ALL.join(', ')}.`);
