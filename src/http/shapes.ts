@@ -52,6 +52,7 @@ export const searchResult = z
     variables: texts.optional(),
     needs: texts.optional(),
     tools: z.array(z.object({ name: z.string(), description: text })),
+    toolCount: z.number().optional(),
     metadata: z.object({ nodeTypeName: z.string() }).optional(),
     source: z.string(),
     publisher: text,

@@ -10,7 +10,10 @@ export interface SearchResult extends Omit<Listing, 'keywords' | 'category' | 'w
   description: string;
   transport: NonNullable<Listing['transport']>;
   authentication: string;
+  /** At most 50, with those that fit the query first. Also empty when they are not known. */
   tools: { name: string; description?: string }[];
+  /** How many tools the server has. Left out when that is not known. */
+  toolCount?: number;
   /** The id of the source. */
   source: string;
 }
@@ -51,7 +54,7 @@ function toolsOf({ tools }: Listing): SearchResult['tools'] {
 }
 
 /** A listing as the model sees it: complete, short, and with nothing hidden in its text. */
-export function toResult(listing: Listing, source: string): SearchResult {
+export function toResult(listing: Listing, source: string, toolCount?: number): SearchResult {
   const given = [listing.credentialType, listing.authentication].find(
     (each) => each && each !== 'none',
   );
@@ -75,6 +78,7 @@ export function toResult(listing: Listing, source: string): SearchResult {
     variables: filled(listing.variables?.map((name) => cleanText(name, LABEL_CHARS))),
     needs: filled(needsOf(listing)),
     tools: toolsOf(listing),
+    toolCount,
     metadata: listing.metadata?.nodeTypeName
       ? { nodeTypeName: listing.metadata.nodeTypeName }
       : undefined,

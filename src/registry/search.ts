@@ -5,7 +5,7 @@ import { cancelled, explain, PatchbayError, type Warning } from '../system/error
 import { fingerprint } from '../system/json.js';
 import { toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
-import { seenTools } from '../verify/connection.js';
+import { knownTools } from './known-tools.js';
 import { type Candidate, rank } from './rank.js';
 import { type SearchResult, toResult } from './result.js';
 import { type Listing, PartialListings, type SearchSource } from './source.js';
@@ -104,21 +104,19 @@ function distinct(
 async function present(
   context: SearchContext,
   { listing, source }: Candidate,
+  queries: readonly string[],
 ): Promise<SearchResult> {
   const published =
     listing.bundle && source === 'bundle'
       ? await context.publishBundle?.(listing.bundle)
       : undefined;
-  const tools =
-    listing.url && !listing.tools?.length
-      ? (await seenTools(context).get(fingerprint(listing.url)))?.data
-      : listing.tools;
+  const { tools, toolCount } = await knownTools(context, listing, queries);
   const secrets =
     'First ask_credential with credentialType "environment" ' +
     `and server "${listing.bundle}". The host uses that one; it does not go into the entry.`;
   const needs =
     published && listing.variables?.length ? [...(listing.needs ?? []), secrets] : listing.needs;
-  const result = toResult({ ...listing, tools, needs, ...published }, source);
+  const result = toResult({ ...listing, tools, needs, ...published }, source, toolCount);
   if (result.metadata) {
     const key = fingerprint([identityOf(result), result.metadata.nodeTypeName]);
     await offers(context).put(key, true, { ttlMs: OFFER_MS });
@@ -129,9 +127,12 @@ async function present(
 async function finish(
   context: SearchContext,
   chosen: Candidate[],
+  queries: readonly string[],
   warnings: Map<string, Warning>,
 ): Promise<SearchResults> {
-  const results = await Promise.all(chosen.map((candidate) => present(context, candidate)));
+  const results = await Promise.all(
+    chosen.map((candidate) => present(context, candidate, queries)),
+  );
   return warnings.size > 0 ? { results, warnings: [...warnings.values()] } : { results };
 }
 
@@ -154,7 +155,7 @@ export async function searchServers(
   const inTurns = Array.from({ length: limit }, (_, place) =>
     rankings.flatMap((ranking) => ranking[place] ?? []),
   ).flat();
-  return finish(context, distinct(inTurns, [], limit), warnings);
+  return finish(context, distinct(inTurns, [], limit), queries, warnings);
 }
 
 /** One page of all that can be browsed, in name order. */
@@ -168,7 +169,7 @@ export async function browseServers(
   const all = distinct(candidates, candidates, Infinity).sort((a, b) =>
     a.listing.name.localeCompare(b.listing.name),
   );
-  const page = await finish(context, all.slice(offset, offset + limit), warnings);
+  const page = await finish(context, all.slice(offset, offset + limit), [], warnings);
   return { ...page, total: all.length };
 }
 
