@@ -9,7 +9,7 @@ import {
   splitWords,
   type ToolIndex,
 } from './tool-index.js';
-import { MAX_QUERY_LENGTH, stem, typoQuality, VAGUE, wordsOf } from './words.js';
+import { MAX_QUERY_LENGTH, stem, typoQuality, wordsOf } from './words.js';
 
 export interface RankedTool<T> {
   tool: T;
@@ -27,8 +27,6 @@ interface Match {
 
 /** How soon further uses of a word stop adding to a score. This is BM25's usual `k1`. */
 const SATURATION = 1.2;
-/** What a word such as "get" keeps of its weight, so that the step's subject decides. */
-const VAGUE_SHARE = 0.5;
 /** Bounds the work for one query. It describes a step, so it is wordier than a server's name. */
 const MAX_WORDS = 24;
 /** Bounds the work for one unknown word, on a server with a very large vocabulary. */
@@ -62,12 +60,11 @@ function rarity(uses: number, { size }: ToolIndex): number {
 function scoreWord(word: string, index: ToolIndex): Map<number, number> {
   const scores = new Map<number, number>();
   const ownUses = index.counts.get(stem(word))?.size ?? 0;
-  const share = VAGUE.has(word) ? VAGUE_SHARE : 1;
   for (const [form, quality] of formsOf(word, index)) {
     const counts = index.counts.get(form);
     if (!counts) continue;
     // A rare synonym must not count for more than the word that was typed.
-    const importance = share * quality * rarity(Math.max(counts.size, ownUses), index);
+    const importance = quality * rarity(Math.max(counts.size, ownUses), index);
     for (const [position, count] of counts) {
       const score = (importance * count) / (count + SATURATION);
       if (score > (scores.get(position) ?? 0)) scores.set(position, score);
