@@ -21,6 +21,8 @@ export interface ToolIndex {
 // The rest of a text is ignored, which bounds the work that one tool can cause.
 export const MAX_LABEL_CHARS = 200;
 const MAX_PROSE_CHARS = 1000;
+/** For one field of all tools together, so that a huge server does not stall the process. */
+const PROSE_BUDGET_CHARS = 600_000;
 
 /** How much a word says about a tool, by its field. The wordier the field, the less it says. */
 const WEIGHT = { label: 3, description: 1, parameters: 0.5 };
@@ -41,25 +43,25 @@ function labelOf({ name, title = '' }: RankableTool): string {
   return `${name.slice(0, MAX_LABEL_CHARS)} ${title.slice(0, MAX_LABEL_CHARS)}`;
 }
 
-function descriptionOf({ description = '' }: RankableTool): string {
-  return description.slice(0, MAX_PROSE_CHARS);
+function descriptionOf({ description = '' }: RankableTool, maxChars: number): string {
+  return description.slice(0, maxChars);
 }
 
 /** The names of the parameters, and then their descriptions as far as there is room. */
-function parametersOf({ inputSchema }: RankableTool): string {
+function parametersOf({ inputSchema }: RankableTool, maxChars: number): string {
   const properties = inputSchema?.properties;
   if (!isObject(properties)) return '';
   let names = '';
   let descriptions = '';
   for (const name of Object.keys(properties)) {
-    if (names.length >= MAX_PROSE_CHARS) break;
+    if (names.length >= maxChars) break;
     names += `${name.slice(0, MAX_LABEL_CHARS)} `;
     const schema = properties[name];
     if (isObject(schema) && typeof schema.description === 'string') {
       descriptions += `${schema.description.slice(0, MAX_LABEL_CHARS)} `;
     }
   }
-  return (names + descriptions).slice(0, MAX_PROSE_CHARS);
+  return (names + descriptions).slice(0, maxChars);
 }
 
 /** Counts one field of every tool. `texts` has the words of that field, tool by tool. */
@@ -84,7 +86,10 @@ export function indexTools(tools: readonly RankableTool[]): ToolIndex {
   const counts: ToolIndex['counts'] = new Map();
   const labels = tools.map(labelOf).map(splitWords);
   addField(counts, labels, WEIGHT.label);
-  addField(counts, tools.map(descriptionOf).map(keyWords), WEIGHT.description);
-  addField(counts, tools.map(parametersOf).map(splitWords), WEIGHT.parameters);
+  const maxChars = Math.min(MAX_PROSE_CHARS, Math.ceil(PROSE_BUDGET_CHARS / tools.length));
+  const descriptions = tools.map((tool) => keyWords(descriptionOf(tool, maxChars)));
+  const parameters = tools.map((tool) => splitWords(parametersOf(tool, maxChars)));
+  addField(counts, descriptions, WEIGHT.description);
+  addField(counts, parameters, WEIGHT.parameters);
   return { size: tools.length, counts, labelWords: new Set(labels.flat()) };
 }
