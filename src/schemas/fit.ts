@@ -1,16 +1,18 @@
 import { compact, isObject, type JsonObject, mapValues, own } from '../system/json.js';
 import { cut } from '../system/text.js';
+import { plainUnion } from './plain-union.js';
 import {
   ANTHROPIC_KEY,
   checkTool,
   GEMINI_FORMATS,
   GEMINI_KEYWORDS,
   type Provider,
+  requiresUndeclared,
   STRICT_FORMATS,
   STRICT_REJECTS,
 } from './providers.js';
 import { flattenUnions, simplify } from './simplify.js';
-import { listOf, mapSubschemas, propertiesOf, requiredOf, typesOf } from './walk.js';
+import { listOf, mapSubschemas, propertiesOf, requiredOf, typesOf, UNIONS } from './walk.js';
 
 export interface FittedSchema {
   schema: JsonObject;
@@ -31,29 +33,13 @@ const passes = (schema: JsonObject, provider: Provider): boolean =>
 const keep = (schema: JsonObject, wanted: (keyword: string) => boolean): JsonObject =>
   compact(Object.fromEntries(Object.entries(schema).filter(([keyword]) => wanted(keyword))));
 
-/**
- * Merges `allOf`, and turns `oneOf` into `anyOf` and `const` into `enum`, for Gemini and strict
- * mode.
- */
-function onlyAnyOf(source: JsonObject): JsonObject {
-  const parts = listOf(source.allOf).filter(isObject);
-  const { allOf: _all, oneOf, ...schema }: JsonObject = Object.assign({}, ...parts, source);
-  if (parts.some((part) => 'properties' in part)) {
-    const { properties, required } = flattenUnions(source);
-    Object.assign(schema, { properties, required });
-  }
-  if (isObject(schema.properties)) schema.type ??= 'object';
-  if ('const' in schema) schema.enum = [schema.const];
-  return compact({ ...schema, const: undefined, anyOf: schema.anyOf ?? oneOf });
-}
-
 /** Gemini takes an enum only of non-empty strings, so other values go into the description. */
 function fitEnumForGemini(schema: JsonObject): void {
   const values = listOf(schema.enum).filter((value) => value !== null);
   schema.enum = undefined;
   if (values.length === 0) return;
   const allText = values.every((value) => typeof value === 'string' && value !== '');
-  if (allText) schema.type ??= 'string';
+  if (allText && !schema.anyOf) schema.type ??= 'string';
   if (allText && schema.type === 'string') {
     schema.enum = values;
   } else {
@@ -63,7 +49,7 @@ function fitEnumForGemini(schema: JsonObject): void {
 }
 
 function forGemini(source: JsonObject): JsonObject {
-  const schema = onlyAnyOf(source);
+  const schema = plainUnion(source);
 
   // Gemini has `nullable` in place of the type `null`, and `anyOf` in place of a list of types.
   const types = typesOf(schema).filter((type) => type !== 'null');
@@ -71,19 +57,15 @@ function forGemini(source: JsonObject): JsonObject {
   const hadNull =
     types.length < typesOf(schema).length || branches.length < listOf(schema.anyOf).length;
   if (hadNull) schema.nullable = true;
-  // Repeating the branches for each type would multiply the schema at every level. So the branches
-  // stand for the types where they name their own, and are dropped otherwise.
-  const branchesHaveTypes = branches.length > 0 && branches.every((each) => own(each, 'type'));
-  if (types.length > 1 && !branchesHaveTypes) {
-    const { description, nullable, anyOf: _branches, ...rest } = schema;
+  if (types.length > 1) {
+    const { description, nullable, ...rest } = schema;
     const anyOf = types.map((type) => forGemini({ ...rest, type }));
     return compact({ description, nullable, anyOf });
   }
-  schema.type = types.length > 1 ? undefined : types[0];
-  schema.anyOf = branches.length > 0 ? branches : undefined;
+  schema.type = types[0];
+  schema.anyOf = branches.length > 1 ? branches : undefined;
   if (branches.length === 1) {
-    const merged = { ...(branches[0] as JsonObject), ...compact(schema), anyOf: undefined };
-    return forGemini(compact(merged));
+    return forGemini({ ...(branches[0] as JsonObject), ...compact(schema) });
   }
 
   fitEnumForGemini(schema);
@@ -98,23 +80,31 @@ function forGemini(source: JsonObject): JsonObject {
 }
 
 function orNull(schema: JsonObject): JsonObject {
-  if (typesOf(schema).includes('null')) return schema;
   if (schema.type === undefined) return { anyOf: [schema, { type: 'null' }] };
-  const values = Array.isArray(schema.enum) ? [...schema.enum, null] : undefined;
-  return compact({ ...schema, type: [...typesOf(schema), 'null'], enum: values });
+  const types = typesOf(schema);
+  const type = types.includes('null') ? schema.type : [...types, 'null'];
+  const values = Array.isArray(schema.enum) ? [...new Set([...schema.enum, null])] : undefined;
+  return compact({ ...schema, type, enum: values });
+}
+
+/** Whether an object is meant to hold keys that its `properties` do not list. */
+function isFreeForm(schema: JsonObject): boolean {
+  const hasOtherKeys = isObject(schema.additionalProperties) || 'patternProperties' in schema;
+  return hasOtherKeys || requiresUndeclared(schema);
 }
 
 /** Strict mode needs every property to be required, so an optional one takes `null` instead. */
 function forStrictMode(source: JsonObject): JsonObject {
-  const plain = onlyAnyOf(source);
+  const plain = plainUnion(source);
   if (!STRICT_FORMATS.has(plain.format as string)) plain.format = undefined;
   const supported = keep(plain, (keyword) => !STRICT_REJECTS.has(keyword) && keyword !== 'default');
   const schema = mapSubschemas(supported, (child) =>
     isObject(child) ? forStrictMode(child) : child,
   );
-  // Forbidding the extra keys of a free-form map would leave nothing to send. So it stays as it is,
+  // Forbidding the extra keys of a free-form map would leave nothing to send. So it stays open,
   // and `fitSchema` then gives up on strict mode.
-  if (!isObject(schema.properties) || isObject(schema.additionalProperties)) return schema;
+  if (isFreeForm(plain)) return { ...schema, additionalProperties: true };
+  if (!isObject(schema.properties)) return schema;
   const required = new Set(requiredOf(schema));
   const properties = mapValues(schema.properties, (child, key) =>
     required.has(key) ? child : orNull(child as JsonObject),
@@ -129,9 +119,15 @@ interface Shape {
   required: Set<string>;
 }
 
+function itemSchemasOf(schema: JsonObject): JsonObject[] {
+  const branches = UNIONS.flatMap((union) => listOf(schema[union])).filter(isObject);
+  const described = [schema.items, ...branches.flatMap(itemSchemasOf)].filter(isObject);
+  return described.filter((items) => Object.keys(items).length > 0);
+}
+
 function shapeOf(schema: JsonObject): Shape {
-  const forms = [schema, ...listOf(schema.anyOf), ...listOf(schema.oneOf)];
-  const items = forms.map((form) => own(form, 'items')).find(isObject);
+  const itemSchemas = itemSchemasOf(schema);
+  const items = itemSchemas.length > 1 ? { anyOf: itemSchemas } : itemSchemas[0];
   const flat = flattenUnions(schema);
   return { items, properties: flat.properties, required: new Set(requiredOf(flat)) };
 }
@@ -194,7 +190,7 @@ export function fitSchema(original: JsonObject, provider: Provider): FittedSchem
     restore: (args) => args,
   });
   if (passes(original, provider)) return asIs(original, provider === 'openai-strict');
-  const { enum: _enum, not: _not, ...flat } = flattenUnions(simplify(original));
+  const { enum: _enum, const: _const, not: _not, ...flat } = flattenUnions(simplify(original));
   const schema = { ...flat, type: 'object' };
   if (provider === 'anthropic') return forAnthropic(schema);
   if (provider === 'gemini') return asIs(forGemini(schema));

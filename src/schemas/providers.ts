@@ -1,9 +1,11 @@
-import { isObject, type JsonObject, own, toPointer } from '../system/json.js';
+import { isObject, type JsonObject, own } from '../system/json.js';
 import {
   listOf,
+  localPath,
   type Place,
   propertiesOf,
   requiredOf,
+  resolveRef,
   subschemas,
   typesOf,
   UNIONS,
@@ -25,7 +27,11 @@ export const JSON_TYPES = words('string number integer boolean object array null
 export const ANTHROPIC_KEY = /^[a-zA-Z0-9_.-]{1,64}$/;
 export const STRICT_FORMATS = words('date-time time date duration email hostname ipv4 ipv6 uuid');
 export const STRICT_REJECTS = words(
-  'allOf oneOf not if then else dependentRequired dependentSchemas',
+  `allOf oneOf not if then else dependentRequired dependentSchemas dependencies
+   $anchor $dynamicAnchor $dynamicRef $recursiveAnchor $recursiveRef
+   contentEncoding contentMediaType contentSchema
+   contains minContains maxContains prefixItems additionalItems unevaluatedItems uniqueItems
+   minProperties maxProperties patternProperties propertyNames unevaluatedProperties`,
 );
 export const GEMINI_FORMATS = words('enum date-time');
 export const GEMINI_KEYWORDS = words(
@@ -33,6 +39,7 @@ export const GEMINI_KEYWORDS = words(
    minimum maximum minItems maxItems minLength maxLength minProperties maxProperties pattern
    propertyOrdering`,
 );
+const OBJECT_KEYWORDS = ['properties', 'required', 'additionalProperties'];
 // The limits of OpenAI's strict mode.
 const STRICT_MAX_ENUM_VALUES = 1000;
 const STRICT_MAX_NESTING = 10;
@@ -69,6 +76,12 @@ type Rules = (schema: JsonObject, place: Place, report: Report) => void;
 const lacksItems = (schema: JsonObject): boolean =>
   typesOf(schema).includes('array') && schema.items === undefined;
 
+const isString = (value: unknown): value is string => typeof value === 'string';
+
+export function requiresUndeclared(schema: JsonObject): boolean {
+  return requiredOf(schema).some((key) => !Object.hasOwn(propertiesOf(schema), key));
+}
+
 function checkRoot(schema: JsonObject, forbidden: readonly string[], report: Report): void {
   if (schema.type !== 'object') report('the root must have type "object"');
   for (const keyword of forbidden) {
@@ -82,16 +95,46 @@ const openai: Rules = (schema, { depth }, report) => {
   if (lacksItems(schema)) report('an array needs items');
 };
 
+/** The SDKs walk these keywords, and throw on a value of the wrong form. */
+function checkForms(schema: JsonObject, report: Report): void {
+  if (Array.isArray(schema.items)) report('items must be one schema');
+  if ('anyOf' in schema && listOf(schema.anyOf).length === 0) {
+    report('anyOf must be a list of schemas');
+  }
+  if ('properties' in schema && !isObject(schema.properties)) {
+    report('properties must be an object');
+  }
+  const names = schema.required;
+  if ('required' in schema && !(Array.isArray(names) && names.every(isString))) {
+    report('required must be a list of names');
+  }
+}
+
+function checkStrictObject(schema: JsonObject, report: Report): void {
+  if (schema.additionalProperties !== false) report('an object needs additionalProperties: false');
+  const required = new Set(requiredOf(schema));
+  if (Object.keys(propertiesOf(schema)).some((key) => !required.has(key))) {
+    report('every property must be required');
+  }
+  if (requiresUndeclared(schema)) report('a required property must be declared');
+  if ('anyOf' in schema) report('anyOf cannot stand beside the keywords of an object');
+}
+
+function namesDefinition(ref: unknown, root: unknown): boolean {
+  const path = localPath(ref);
+  if (!path) return false;
+  const isDefinition = path.length === 2 && (path[0] === '$defs' || path[0] === 'definitions');
+  return (path.length === 0 || isDefinition) && isObject(resolveRef(root, ref));
+}
+
 const openaiStrict: Rules = (schema, place, report) => {
   openai(schema, place, report);
-  if (typesOf(schema).includes('object')) {
-    if (schema.additionalProperties !== false) {
-      report('an object needs additionalProperties: false');
-    }
-    const required = new Set(requiredOf(schema));
-    if (Object.keys(propertiesOf(schema)).some((key) => !required.has(key))) {
-      report('every property must be required');
-    }
+  checkForms(schema, report);
+  const hasObjectKeyword = OBJECT_KEYWORDS.some((keyword) => keyword in schema);
+  if (hasObjectKeyword || typesOf(schema).includes('object')) checkStrictObject(schema, report);
+  if ('$id' in schema && place.depth > 1) report('$id is only allowed at the root');
+  if ('$ref' in schema && !namesDefinition(schema.$ref, place.resource)) {
+    report('$ref must name the root or one of its definitions', false);
   }
   if (!['type', 'anyOf', '$ref', 'enum', 'const'].some((keyword) => keyword in schema)) {
     report('a type is needed');
@@ -117,7 +160,9 @@ const anthropic: Rules = (schema, { depth }, report) => {
     checkRoot(schema, UNIONS, report);
     const key = Object.keys(propertiesOf(schema)).find((name) => !ANTHROPIC_KEY.test(name));
     if (key !== undefined) {
-      report(`${toPointer(['properties', key])} must be named with letters, digits, _, . and -`);
+      report(
+        `a property such as ${JSON.stringify(key)} must be named with letters, digits, _, . and -`,
+      );
     }
   }
   if (typesOf(schema).some((type) => !JSON_TYPES.has(type as string))) {
@@ -135,14 +180,21 @@ const anthropic: Rules = (schema, { depth }, report) => {
   }
 };
 
-const gemini: Rules = (schema, { depth }, report) => {
+const gemini: Rules = (schema, { depth, keyword }, report) => {
   if (depth === 1) checkRoot(schema, [], report);
-  for (const keyword of Object.keys(schema)) {
-    if (GEMINI_KEYWORDS.has(keyword)) continue;
-    const certain = keyword === 'additionalProperties' || keyword === '$schema';
-    report(`${keyword} is not supported`, certain);
+  for (const used of Object.keys(schema)) {
+    if (GEMINI_KEYWORDS.has(used)) continue;
+    const certain = used === 'additionalProperties' || used === '$schema';
+    report(`${used} is not supported`, certain);
   }
+  checkForms(schema, report);
   if (Array.isArray(schema.type)) report('type cannot be a list');
+  // Gemini's own spelling of a type is in capitals.
+  const isKnown = (type: unknown): boolean => isString(type) && JSON_TYPES.has(type.toLowerCase());
+  if (!typesOf(schema).every(isKnown)) report('the type is not one of JSON Schema');
+  // Google's SDK turns such a branch into `nullable`, but a request made without it keeps it.
+  if (schema.type === 'null') report('the type null is not supported', keyword !== 'anyOf');
+  if ('type' in schema && 'anyOf' in schema) report('type cannot stand beside anyOf');
   if ('enum' in schema) {
     const values = listOf(schema.enum);
     const onOtherType = typesOf(schema).some((type) => type !== 'string');

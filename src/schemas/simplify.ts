@@ -44,7 +44,7 @@ function modernise(source: JsonObject, mayRepeat: boolean): JsonObject {
     .map(standardType)
     .filter((type) => JSON_TYPES.has(type));
   schema.type = types.length > 1 ? [...new Set(types)] : types[0];
-  if (!Array.isArray(schema.required)) schema.required = undefined;
+  schema.required = Array.isArray(schema.required) ? requiredOf(schema) : undefined;
   if (!isObject(schema.properties)) schema.properties = undefined;
 
   // In draft-04, `exclusiveMinimum` is a flag on `minimum`. Since then it is the bound itself.
@@ -59,10 +59,14 @@ function modernise(source: JsonObject, mayRepeat: boolean): JsonObject {
     schema.prefixItems = schema.items;
     schema.items = undefined;
   }
-  if (types.includes('array')) {
+  // Some providers read only `items`, so it must admit the members of a tuple too.
+  const members = listOf(schema.prefixItems);
+  if (members.length > 0) {
+    const rest = isObject(schema.items) ? [schema.items] : [];
     // Repeating a tuple's members doubles the schema at each level of nested tuples.
-    schema.items ??= schema.prefixItems && mayRepeat ? { anyOf: schema.prefixItems } : {};
+    schema.items = mayRepeat ? { anyOf: [...members, ...rest] } : {};
   }
+  if (types.includes('array')) schema.items ??= {};
   return compact(schema);
 }
 
@@ -93,8 +97,12 @@ export function simplify(root: JsonObject): JsonObject {
   return visit(root, [root]);
 }
 
+const admitsObjects = (schema: JsonObject): boolean =>
+  schema.type === undefined || typesOf(schema).includes('object');
+
+/** A branch such as `{type: 'null'}` has no say in what an object needs. */
 function requiredByAll(branches: JsonObject[]): string[] {
-  const [first = [], ...others] = branches.map(requiredOf);
+  const [first = [], ...others] = branches.filter(admitsObjects).map(requiredOf);
   const sets = others.map((names) => new Set(names));
   return [...new Set(first)].filter((name) => sets.every((set) => set.has(name)));
 }
