@@ -7,7 +7,13 @@ const text = z.string().optional();
 
 export const anyObject = z.record(z.string(), z.unknown());
 export const warning = z
-  .object({ code: z.string(), message: z.string(), tool: text, path: text })
+  .object({
+    code: z.string(),
+    message: z.string(),
+    tool: text,
+    tools: z.array(z.string()).optional(),
+    path: text,
+  })
   .meta({ id: 'Warning' });
 const fault = z.object({ path: z.string(), code: z.string(), message: z.string() });
 
@@ -105,6 +111,7 @@ export const agentReport = z.object({
     ]),
   ),
   patch: z.array(operation).optional(),
+  warnings: z.array(warning).optional(),
 });
 
 const toolChange = z

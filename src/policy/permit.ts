@@ -19,7 +19,7 @@ import { bindAsAgreed, requireConsent } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
 import { quote } from '../system/text.js';
-import type { Verification, VerifyOptions } from '../verify/connection.js';
+import type { ConnectionOptions, Verification } from '../verify/connection.js';
 import { verifyConnection } from '../verify/connection.js';
 import { type ProjectContext, projectConsent, showCommand, startConsent } from './start-consent.js';
 
@@ -133,7 +133,7 @@ export async function permit(
 export async function verifyEntry(
   context: AskContext & ConnectContext,
   entry: ServerEntry,
-  { configured = [], ...options }: VerifyOptions & { configured?: readonly ServerEntry[] } = {},
+  { configured = [], ...options }: ConnectionOptions & { configured?: readonly ServerEntry[] } = {},
 ): Promise<Verification> {
   const consents = await permit(context, entry, configured);
   await requireConsent(context, consents);

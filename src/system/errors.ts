@@ -46,6 +46,8 @@ export interface Warning<Code extends string = string> {
   code: Code;
   message: string;
   tool?: string;
+  /** In place of `tool`, when several share the cause: the first 20 of them. */
+  tools?: string[];
   path?: string;
 }
 

@@ -7,15 +7,15 @@ import { definitionOf, hashesOf } from '../mcp/definition.js';
 import type { Session, TransportName } from '../mcp/session.js';
 import type { SessionSettings } from '../mcp/settings.js';
 import type { ServerTool } from '../mcp/tool-list.js';
-import { checkTool, type Provider } from '../schemas/providers.js';
-import { toolCountWarning } from '../schemas/tool-count.js';
-import { wrapSchema } from '../schemas/wrap.js';
+import type { Provider } from '../schemas/providers.js';
 import { defineTable } from '../store/records.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled } from '../system/errors.js';
 import { createGuard, networkFor } from '../system/guard.js';
 import { fingerprint } from '../system/json.js';
 import { emit, hostFailure } from '../system/report.js';
+import { groupWarnings } from './group-warnings.js';
+import { reportedWarnings } from './reported-warnings.js';
 
 export interface VerifiedTool {
   name: string;
@@ -54,6 +54,8 @@ export interface VerifyOptions {
 export interface ConnectionOptions extends VerifyOptions {
   /** `false` leaves the store alone. */
   remember?: boolean;
+  /** For a report on the whole agent, which counts tools itself and ignores hidden ones. */
+  partOfAgent?: boolean;
 }
 
 const recent = defineTable<Omit<Verification, 'url'>>('verification');
@@ -68,7 +70,6 @@ const SEEN_MS = 30 * 24 * 3600_000;
 /** More than a search result shows, since search picks those that fit the query. */
 const MOST_SEEN = 1000;
 const SEEN_DESCRIPTION_CHARS = 100;
-const MOST_REASONS = 3;
 
 /** Tells apart the bundles of one name, and the same command in two projects. */
 export async function localState(
@@ -90,48 +91,6 @@ async function stateOf(context: ConnectContext, entry: ServerEntry): Promise<unk
 
 const recordId = (entry: ServerEntry, state: unknown[]): string =>
   fingerprint([connectionKey(entry), ...state]);
-
-/** Why the provider would reject a tool, if it would. */
-function providerRejection(
-  tool: ServerTool,
-  server: string,
-  provider: Provider,
-): string | undefined {
-  // The provider sees the name with the server's prefix.
-  const name = `${server}_${tool.name}`;
-  const inputSchema = wrapSchema(tool.inputSchema, 'input').schema;
-  const issues = checkTool({ name, inputSchema }, provider);
-  if (!issues[0]) return undefined;
-  const reasons = issues
-    .slice(0, MOST_REASONS)
-    .map(({ pointer, message }) =>
-      pointer === undefined ? message : `at #${pointer}, ${message}`,
-    );
-  const verdict = issues[0].certain ? 'rejects' : 'may reject';
-  return (
-    `${provider} ${verdict} ${tool.name}: ${reasons.join('; ')}. ` +
-    'Filter it out, unless the agent runs on connectAgent, which repairs it.'
-  );
-}
-
-function providerWarnings(
-  { tools, settings }: Session,
-  server: string,
-  provider: Provider,
-): Warning[] {
-  const warnings: Warning[] = [];
-  for (const tool of tools) {
-    const rejection = providerRejection(tool, server, provider);
-    if (!rejection) continue;
-    warnings.push({
-      code: 'provider_rejects',
-      tool: tool.name,
-      message: settings.clean(rejection),
-    });
-  }
-  const tooMany = toolCountWarning(provider, tools.length, 'server');
-  return tooMany ? [...warnings, tooMany] : warnings;
-}
 
 function toVerifiedTool(
   tool: ServerTool,
@@ -202,7 +161,8 @@ async function listAndRemember(
   const tookMs = Math.round(timeoutMs - deadline.remainingMs());
   await session.transport.end();
 
-  const { transportName: transport, url, moved, protocolVersion, warnings } = session;
+  const { transportName: transport, url, moved, protocolVersion } = session;
+  const warnings = groupWarnings(session.warnings);
   const tools = session.tools.map((tool) => toVerifiedTool(tool, session.settings));
   const verification = {
     tools,
@@ -215,14 +175,14 @@ async function listAndRemember(
     tookMs,
   };
   if (options.remember !== false) await remember(context, entry, state, verification);
-  const rejected = options.provider ? providerWarnings(session, entry.name, options.provider) : [];
   const policy = await context.policy();
   const judged = tools.map((tool) => ({
     ...tool,
     denied: policy.deniesTool(tool.name),
     guarded: policy.guardsTool(tool.definition),
   }));
-  return { ...verification, tools: judged, warnings: [...warnings, ...rejected] };
+  const reported = reportedWarnings(session, entry, judged, options);
+  return { ...verification, tools: judged, warnings: reported };
 }
 
 /**

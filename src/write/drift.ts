@@ -16,9 +16,10 @@ import { pinsOf } from '../policy/pins/lock.js';
 import { enforcedLock } from '../policy/pins/lock-store.js';
 import { reachOf, shows } from '../policy/reach.js';
 import { providerOfAgent } from '../schemas/providers.js';
+import { toolCountWarning } from '../schemas/tool-count.js';
 import type { Warning } from '../system/errors.js';
 import { compact, toPointer } from '../system/json.js';
-import type { Verification, VerifyOptions } from '../verify/connection.js';
+import type { Verification, VerifiedTool, VerifyOptions } from '../verify/connection.js';
 import { failureOf, toVerified, type VerifyResult } from '../verify/result.js';
 import {
   type Baseline,
@@ -48,6 +49,15 @@ export interface AgentReport<Code extends string = string> {
   servers: ServerReport<Code>[];
   /** Mends the unmatched names, and transports and URLs that have moved. */
   patch?: PatchOperation[];
+  /** About the agent as a whole, such as more tools than its provider takes. */
+  warnings?: Warning<Code>[];
+}
+
+interface CheckedServer {
+  report: ServerReport;
+  patch: PatchOperation[];
+  /** How many of its tools the model gets. */
+  toolCount: number;
 }
 
 const MOST_AT_ONCE = 64;
@@ -75,6 +85,11 @@ function driftOf(
   return Object.values(drift).some((list) => list.length > 0) ? drift : undefined;
 }
 
+function visibleTools(entry: ServerEntry, { tools }: Verification): VerifiedTool[] {
+  const reach = reachOf(entry);
+  return tools.filter(({ name, denied }) => shows(reach, name) && !denied);
+}
+
 /** With pins, the visible tools are compared with those. They are the same on every machine. */
 function driftFromPins(
   entry: ServerEntry,
@@ -83,7 +98,7 @@ function driftFromPins(
 ): Drift | undefined {
   const pinned = pinsOf(lock, entry);
   const reach = reachOf(entry);
-  const visible = verification.tools.filter(({ name, denied }) => shows(reach, name) && !denied);
+  const visible = visibleTools(entry, verification);
   const tools = visible.map((tool) => ({ ...tool, hashes: hashesOf(tool.definition) }));
   const pins = [...(pinned?.tools.values() ?? [])].filter(({ name }) => shows(reach, name));
   const baseline: Baseline = pins.map((pin) => [pin.name, hashesOf(pin)]);
@@ -162,7 +177,7 @@ export async function verifyAgent(
 
   const lock = await enforcedLock(context, await context.policy());
 
-  async function check(raw: unknown, index: number): Promise<[ServerReport, PatchOperation[]]> {
+  async function check(raw: unknown, index: number): Promise<CheckedServer> {
     const name = nameOf(raw) ?? `#${index}`;
     try {
       const entry = requireEntry(raw);
@@ -170,18 +185,26 @@ export async function verifyAgent(
         ...options,
         provider,
         configured: [entry],
+        partOfAgent: true,
       });
       const drift = lock
         ? driftFromPins(entry, verification, lock)
         : await driftFromBaseline(context, entry, verification, accept);
       const report = compact({ name, ...toVerified(entry, verification), drift });
-      return [report, mending(entry, verification, drift ?? {})];
+      const toolCount = visibleTools(entry, verification).length - (drift?.withheld?.length ?? 0);
+      return { report, patch: mending(entry, verification, drift ?? {}), toolCount };
     } catch (error) {
-      return [{ name, ...failureOf(context, error) }, []];
+      return { report: { name, ...failureOf(context, error) }, patch: [], toolCount: 0 };
     }
   }
 
   const checked = await pLimit(MOST_AT_ONCE).map(serversOf(config), check);
-  const patch = checked.flatMap(([, operations]) => operations);
-  return { servers: checked.map(([report]) => report), ...(patch.length > 0 && { patch }) };
+  const patch = checked.flatMap((server) => server.patch);
+  const toolCount = checked.reduce((sum, server) => sum + server.toolCount, 0);
+  const tooMany = toolCountWarning(provider, toolCount);
+  return {
+    servers: checked.map(({ report }) => report),
+    ...(patch.length > 0 && { patch }),
+    ...(tooMany && { warnings: [tooMany] }),
+  };
 }

@@ -234,15 +234,13 @@ test('one malformed tool never costs the others', async () => {
     'remote',
     'dialect',
   ]);
-  expect(result.warnings.map(({ code, tool }) => `${tool} ${code}`)).toEqual([
-    'bare tool_repaired',
-    'null tool_repaired',
+  expect(result.warnings.map(({ code, tool, tools }) => `${tool ?? tools} ${code}`)).toEqual([
+    'bare,null tool_repaired',
     'scalar non_object_input',
     'dangling dangling_ref',
     'remote remote_ref',
     'dialect unknown_dialect',
-    '#8 tool_skipped',
-    '#9 tool_skipped',
+    '#8,#9 tool_skipped',
     'hidden tool_skipped',
   ]);
 });

@@ -64,10 +64,11 @@ function rowOf(server: ServerReport): string[] {
   return [name, drift ? 'drifted' : 'ok', String(tools.length), `${transport}, ${protocolVersion}`];
 }
 
-function showReport({ servers, patch }: AgentReport, { fix, accept }: Flags): string[] {
+function showReport({ servers, patch, warnings }: AgentReport, { fix, accept }: Flags): string[] {
   if (servers.length === 0) return ['No servers are configured.'];
   const lines = table(['SERVER', 'STATUS', 'TOOLS', 'DETAIL'], servers.map(rowOf));
   lines.push(...servers.flatMap(details));
+  if (warnings) lines.push('', ...showWarnings(warnings));
   if (patch && !fix) {
     lines.push('', 'This patch mends the config; --fix applies it:', safe(JSON.stringify(patch)));
   }
