@@ -55,7 +55,7 @@ export interface ConnectionOptions extends VerifyOptions {
   /** `false` leaves the store alone. */
   remember?: boolean;
   /** For a report on the whole agent, which counts tools itself and ignores hidden ones. */
-  partOfAgent?: boolean;
+  agentShows?: (tool: string) => boolean;
 }
 
 const recent = defineTable<Omit<Verification, 'url'>>('verification');
@@ -181,7 +181,7 @@ async function listAndRemember(
     denied: policy.deniesTool(tool.name),
     guarded: policy.guardsTool(tool.definition),
   }));
-  const reported = reportedWarnings(session, entry, judged, options);
+  const reported = reportedWarnings(session, entry.name, judged, options);
   return { ...verification, tools: judged, warnings: reported };
 }
 

@@ -181,11 +181,12 @@ export async function verifyAgent(
     const name = nameOf(raw) ?? `#${index}`;
     try {
       const entry = requireEntry(raw);
+      const reach = reachOf(entry);
       const verification = await verifyEntry(context, entry, {
         ...options,
         provider,
         configured: [entry],
-        partOfAgent: true,
+        agentShows: (tool) => shows(reach, tool),
       });
       const drift = lock
         ? driftFromPins(entry, verification, lock)
