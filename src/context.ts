@@ -43,8 +43,8 @@ export interface Context {
   writablePaths: readonly string[];
   agentSchema?: AgentSchema;
   requestTtlMs: number;
-  /** `plain` results have the shapes of the first release, in which some lack `ok`. */
-  results: 'plain' | 'full';
+  /** `plain` results are those of the first release: never cut short, and some without `ok`. */
+  results: 'plain' | 'full' | 'compact';
 
   // The front's part.
   ask?: Ask;

@@ -105,3 +105,8 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
 
   return { store, keyring, home, limits, contextFor, close };
 }
+
+/** For a caller that is a program and no model, and so wants every tool at once. */
+export function inFull(context: Context): Context {
+  return context.results === 'compact' ? { ...context, results: 'full' } : context;
+}

@@ -2,6 +2,7 @@ import type { AgentConfig } from './config/schema.js';
 import type { ConfigStore } from './config/store.js';
 import type { Context } from './context.js';
 import type { Core } from './core.js';
+import { inFull } from './core.js';
 import type { Migration } from './migrate/migration.js';
 import type { MigrationReport, MigrationRunOptions } from './migrate/run.js';
 import type { Target } from './migrate/targets.js';
@@ -29,7 +30,7 @@ export async function verifyOn(
     return failureOf(core.contextFor({}, EMBEDDER), error);
   }
   const timeouts = timeoutMs ? { verifyMs: timeoutMs, verifyStdioMs: timeoutMs } : {};
-  const tool = verifyMcpServer({ ...context, limits: { ...context.limits, ...timeouts } });
+  const tool = verifyMcpServer({ ...inFull(context), limits: { ...context.limits, ...timeouts } });
   return tool.run({ name: 'server', provider, ...entry }, { signal });
 }
 

@@ -29,6 +29,8 @@ import type { ConfigEditor } from './write/editor.js';
 export interface CreatePatchbayOptions extends PatchbayOptions {
   /** The host's own vault, or the one for each scope. Default: the encrypted one in the store. */
   credentials?: CredentialStore | ((scope: string) => CredentialStore);
+  /** `compact`, the default, keeps each result of a tool under 12,000 characters. */
+  results?: 'compact' | 'full';
   /** For callers that give no `ask` of their own. */
   ask?: Ask;
   /** The longest that a tool call may take, unless `connect` gives its own. Default: 10 minutes. */
@@ -93,7 +95,7 @@ export function coreOf(patchbay: Patchbay): Core {
 
 /** A core that gives each caller the host's vault and `ask`, unless it brings its own. */
 function openWithDefaults(options: CreatePatchbayOptions): Core {
-  const core = openCore(options, 'full');
+  const core = openCore(options, options.results ?? 'compact');
   const { credentials: vault } = options;
   function contextFor(caller: Caller, trust: Trust): Context {
     const scope = caller.scope ?? DEFAULT_SCOPE;

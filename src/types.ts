@@ -75,6 +75,7 @@ export type { EventDetails, OnEvent, PatchbayEvent } from './system/events.js';
 export type { NetworkOptions } from './system/guard.js';
 export type { JsonObject } from './system/json.js';
 export type { Limits } from './system/limits.js';
+export type { ConfigPart } from './tools/config-outline.js';
 export type { BuilderTool } from './tools/define.js';
 export type {
   BuilderTools,

@@ -8,6 +8,7 @@ import {
   pickEnvironment,
 } from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 import { offerNearest, quote } from '../system/text.js';
 import { type BundleLocation, findBundles } from './find.js';
 import { Tasks } from './task-runner.js';
@@ -112,7 +113,7 @@ export function createBundleLibrary(
         'not_found',
         `There is no bundle named ${quote(name)}.${offerNearest(name, names)}`,
         {
-          hint: 'Use a name that search gives. The operator names the bundle folders (--bundles DIR).',
+          hint: `Use a name that search gives. The operator names the folders${ifCommand(' (--bundles DIR)')}.`,
         },
       );
     },

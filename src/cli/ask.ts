@@ -109,6 +109,7 @@ async function fillForm({
 
 /** Puts any kind of request to the person at the terminal. */
 export async function askOnTerminal(cli: Cli, request: PersonRequest): Promise<Answer | 'later'> {
+  if (request.problem) prompts.log.warn(safe(request.problem));
   if (request.kind === 'credential') return askCredential(cli, request);
   if (request.kind === 'elicitation') return fillForm(request);
   if (request.kind === 'consent') {

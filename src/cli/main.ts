@@ -1,7 +1,10 @@
 import { CommanderError } from 'commander';
 import { codeOf, explain, messageOf, PatchbayError } from '../system/errors.js';
+import { setFrontIsCommand } from '../system/front.js';
 import { errorColors, printJson, safe } from './output.js';
 import { createProgram } from './program.js';
+
+setFrontIsCommand(true);
 
 const args = process.argv.slice(2);
 const wantsJson = args

@@ -1,4 +1,5 @@
 import picocolors from 'picocolors';
+import type { Context } from '../context.js';
 import type { Warning } from '../system/errors.js';
 import { cut, showInvisible } from '../system/text.js';
 
@@ -53,4 +54,9 @@ export function colorDiff(diff: string): string {
     .split('\n')
     .map((line) => paints[line[0] ?? '']?.(line) ?? line)
     .join('\n');
+}
+
+/** The context with compact results, where `--compact` asks for them. */
+export function sizedFor({ flags }: { flags: { compact?: boolean } }, context: Context): Context {
+  return flags.compact ? { ...context, results: 'compact' } : context;
 }

@@ -5,6 +5,7 @@
 // which need Node.
 
 import { invalidInput } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 
 /** A value, or the environment variable to read it from when connecting. */
 export type SecretValue = string | { env: string; prefix?: string };
@@ -180,7 +181,8 @@ export function toMachineClient(input: unknown): Members {
   if (typeof clientId !== 'string' || (clientSecret ?? privateKey) === undefined) {
     throw invalidInput(
       'An OAuth credential comes from logging in.',
-      'Run `patchbay credentials login URL`. For a machine, give {"clientId", "clientSecret"}.',
+      ifCommand('Run `patchbay credentials login URL`. ') +
+        'For a machine, give {"clientId", "clientSecret"}.',
     );
   }
   const trim = (text: string): string => text.trim();

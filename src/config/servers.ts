@@ -1,4 +1,5 @@
 import { PatchbayError } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 import {
   canonicalJson,
   compact,
@@ -13,9 +14,10 @@ import type { ServerEntry } from './entry.js';
 import { isRemote } from './entry.js';
 import { type AgentConfig, parseEntry } from './schema.js';
 
-export const NOT_AN_ARRAY =
-  'mcpServers must be an array of servers. A map by name is the format of desktop clients; ' +
-  'convert that with `patchbay import FILE --config OTHER.json`.';
+export function notAnArray(): string {
+  const way = ifCommand('; convert that with `patchbay import FILE --config OTHER.json`');
+  return `mcpServers must be an array of servers. A map by name is the format of desktop clients${way}.`;
+}
 
 /**
  * n8n's hash: SHA-256 of the compact JSON with sorted keys.
@@ -41,6 +43,11 @@ export function nameOf(entry: unknown): string | undefined {
   return typeof name === 'string' ? name : undefined;
 }
 
+/** The same for a raw entry before and after a rename. */
+export function addressOf(entry: unknown): string {
+  return JSON.stringify(['url', 'bundle', 'command', 'args'].map((field) => own(entry, field)));
+}
+
 export function serverNames(config: AgentConfig): string[] {
   return serversOf(config).flatMap((entry) => nameOf(entry) ?? []);
 }
@@ -48,7 +55,7 @@ export function serverNames(config: AgentConfig): string[] {
 export function assertServerArray(config: AgentConfig): void {
   // YAML's `mcpServers:` with nothing after it is null, and means none.
   if (config.mcpServers == null || Array.isArray(config.mcpServers)) return;
-  throw new PatchbayError('not_an_array', NOT_AN_ARRAY, { path: '/mcpServers' });
+  throw new PatchbayError('not_an_array', notAnArray(), { path: '/mcpServers' });
 }
 
 export function indexOfServer(config: AgentConfig, name: string): number {

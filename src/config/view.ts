@@ -2,7 +2,7 @@ import { invalidInput, PatchbayError } from '../system/errors.js';
 import { fromPointer, isObject, type JsonObject, own, sameJson, valueAt } from '../system/json.js';
 import { isConfigFile } from './file.js';
 import type { AgentConfig } from './schema.js';
-import { configHash, nameOf, serversOf } from './servers.js';
+import { addressOf, configHash, nameOf, serversOf } from './servers.js';
 import type { ConfigStore } from './store.js';
 import { underLimits, withTraits } from './traits.js';
 
@@ -67,8 +67,6 @@ function toConfig(document: AgentConfig, layout: Layout): AgentConfig {
 
 /** Pairs each new entry with the server that it was: by name, or after a rename by address. */
 function withOrigins(entries: unknown[], servers: Server[]): [unknown, Server | undefined][] {
-  const addressOf = (entry: unknown): string =>
-    JSON.stringify(['url', 'bundle', 'command', 'args'].map((field) => own(entry, field)));
   const names = new Set(entries.map(nameOf));
   const byName = new Map(servers.map((server) => [nameOf(server.shown), server]));
   const gone = servers.filter(({ shown }) => !names.has(nameOf(shown)));

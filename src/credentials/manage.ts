@@ -2,6 +2,7 @@ import type { CredentialContext, Uses } from '../context.js';
 import { exclusively } from '../store/lease.js';
 import { defineTable, randomId } from '../store/records.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, own } from '../system/json.js';
 import { emit } from '../system/report.js';
@@ -35,7 +36,10 @@ export function unknownCredential(
 ): PatchbayError {
   const hint = trust.model
     ? 'Use the credentialId that ask_credential returns.'
-    : '`patchbay credentials list` shows the ids.';
+    : ifCommand(
+        '`patchbay credentials list` shows the ids.',
+        'The list of credentials has the ids.',
+      );
   const message = `There is no credential with the id ${quote(id)}.`;
   return new PatchbayError('unknown_credential', message, compact({ hint, path }));
 }
@@ -97,7 +101,10 @@ export async function addCredential(
   const named = bindingIn(input, type);
   const target = binding ?? named;
   if (!target && type !== ENVIRONMENT) {
-    throw invalidInput('A credential is bound to one server.', "Give that server's URL (--url).");
+    throw invalidInput(
+      'A credential is bound to one server.',
+      `Give that server's URL${ifCommand(' (--url)')}.`,
+    );
   }
   return saveNewCredential(
     context,

@@ -74,11 +74,17 @@ const verified = z.object({
       readOnly: z.boolean().optional(),
       destructive: z.boolean().optional(),
       denied: z.boolean().optional(),
+      allowed: z.boolean().optional(),
+      needsApproval: z.boolean().optional(),
     }),
   ),
   transport: z.string(),
   url: text,
   protocolVersion: z.string(),
+  toolCount: z.int().optional(),
+  nextCursor: text,
+  note: text,
+  consented: texts.optional(),
   suggested: z.object({
     toolFilter: z.object({ mode: z.literal('allow'), tools: texts }),
     approval: z.object({ mode: z.literal('selected'), tools: texts }).optional(),
@@ -147,7 +153,8 @@ export const checkReport = z.object({
 });
 
 const change = z.object({
-  type: z.enum(['added', 'removed', 'changed']),
+  type: z.enum(['added', 'removed', 'changed', 'renamed']),
+  from: text,
   name: text,
   path: z.string(),
   fields: texts.optional(),
@@ -159,6 +166,7 @@ export const written = z
     configHash: z.string(),
     changes: z.array(change),
     warnings: z.array(warning),
+    consented: texts.optional(),
     revision: text,
     dryRun: z.literal(true).optional(),
     diff: text.describe('With dryRun: the hunks of a unified diff'),

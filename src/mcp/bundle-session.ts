@@ -7,6 +7,7 @@ import type { BundleEntry } from '../config/entry.js';
 import type { ConnectContext } from '../context.js';
 import { unlessAborted } from '../system/async.js';
 import { messageOf, PatchbayError, type Warning } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 import { own } from '../system/json.js';
 import type { Channel } from './channel.js';
 import { connectOverChannel, type OpenOptions, type Session } from './session.js';
@@ -59,7 +60,7 @@ export async function connectBundle(
   );
   if (tools.length === 0) {
     throw new PatchbayError('spawn_failed', `No tool of the bundle loads. ${faults[0]}`, {
-      hint: '`patchbay bundle lint` lists its faults.',
+      hint: ifCommand('`patchbay bundle lint` lists its faults.', 'The operator must mend it.'),
     });
   }
   const runtime = context.bundles.runtime(name, context, settings.access.variables);

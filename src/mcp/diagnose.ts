@@ -3,6 +3,7 @@ import { isOAuthType } from '../config/schema.js';
 import { loginAgain } from '../credentials/oauth/tokens.js';
 import { messageOf, PatchbayError } from '../system/errors.js';
 import { firewallFailure, isWebPage, retryAfterMs, showUrl } from '../system/fetch.js';
+import { ifCommand } from '../system/front.js';
 import { isObject, own, parseJsonOr } from '../system/json.js';
 import { quote, quoteMasked } from '../system/text.js';
 import type { SessionSettings } from './settings.js';
@@ -45,8 +46,8 @@ function authFailure(response: Response, said: string, { access }: SessionSettin
   const { id, name, type } = credential;
   const replaceKey =
     'The key is wrong, expired or lacks rights. ' +
-    `Call ask_credential with credentialType "${type}" and replace "${id}", ` +
-    `or run \`patchbay credentials replace ${id}\`.`;
+    `Call ask_credential with credentialType "${type}" and replace "${id}"` +
+    ifCommand(`, or run \`patchbay credentials replace ${id}\`.`, '.');
   const hint = isOAuthType(type) ? loginAgain(credential, where) : replaceKey;
   const message = `${where} rejected the credential ${quote(name)} (HTTP ${status}).${why}`;
   return new PatchbayError('auth_rejected', message, { ...details, hint });

@@ -8,6 +8,7 @@ import { type Access, accessThrough, plainAccess } from '../credentials/access.j
 import { requireCredential } from '../credentials/manage.js';
 import { deadline } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 import { networkFor } from '../system/guard.js';
 import { reportTo } from '../system/report.js';
 import { cleanText } from '../system/text.js';
@@ -64,7 +65,7 @@ export async function openSession(
   const timeoutMs = options.timeoutMs ?? entry.connectionTimeoutMs ?? defaultMs;
   const late = (): PatchbayError =>
     new PatchbayError('timeout', `The server did not list its tools within ${timeoutMs} ms.`, {
-      hint: 'Try again. If it is only slow, raise connectionTimeoutMs (--timeout-ms).',
+      hint: `Try again. If it is only slow, raise connectionTimeoutMs${ifCommand(' (--timeout-ms)')}.`,
     });
   const settings: SessionSettings = {
     access,

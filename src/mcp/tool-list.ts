@@ -9,6 +9,7 @@ import {
   type JsonObject,
   own,
   parseJsonOr,
+  valueAt,
 } from '../system/json.js';
 import { overLimit } from '../system/limits.js';
 import { redact, stripInvisible } from '../system/text.js';
@@ -23,6 +24,8 @@ import type { SessionSettings } from './settings.js';
 export interface ServerTool extends Definition {
   readOnly: boolean;
   destructive: boolean;
+  /** The server runs it only as a task, which this client does not do. */
+  taskOnly?: true;
 }
 
 export interface ListOptions {
@@ -91,6 +94,12 @@ function toTool(
   if (outputSchema != null && typeof outputSchema !== 'boolean' && !isObject(outputSchema)) {
     warn('tool_repaired', 'its outputSchema is not a schema, and was dropped.');
   }
+  const taskOnly = own(raw.execution, 'taskSupport') === 'required' || undefined;
+  if (taskOnly)
+    warn(
+      'task_only',
+      'it runs only as a task, which patchbay cannot call, so it is not suggested.',
+    );
   const { annotations } = raw;
   const readOnly = own(annotations, 'readOnlyHint') === true;
   return compact({
@@ -103,9 +112,16 @@ function toTool(
     description: typeof raw.description === 'string' ? raw.description : '',
     inputSchema: wrapped ? declared : schema,
     outputSchema: usable('outputSchema', outputSchema),
+    taskOnly,
     readOnly,
     destructive: !readOnly && own(annotations, 'destructiveHint') === true,
   });
+}
+
+/** MCP Apps has tools that only a server's own user interface may call. */
+function isForModels(raw: unknown): boolean {
+  const visibility = valueAt(raw, ['_meta', 'ui', 'visibility']);
+  return !Array.isArray(visibility) || visibility.includes('model');
 }
 
 /** A tool is called by its exact name, so one that would be cut, cleaned or masked is of no use. */
@@ -194,6 +210,7 @@ export async function listTools(
   }
 
   function add(raw: unknown): void {
+    if (!isForModels(raw)) return;
     const name = own(raw, 'name');
     if (typeof name === 'string' && tools.has(name)) {
       const message = `The server lists ${name} more than once. The first was kept.`;

@@ -2,7 +2,7 @@ import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import type { AgentConfig, Fault } from '../config/schema.js';
 import { parseEntry } from '../config/schema.js';
-import { connectionKey, nameOf, serversOf } from '../config/servers.js';
+import { addressOf, connectionKey, nameOf, serversOf } from '../config/servers.js';
 import type { Uses } from '../context.js';
 import { authenticationOf, ENVIRONMENT } from '../credentials/secret.js';
 import type { JsonObject } from '../system/json.js';
@@ -58,8 +58,7 @@ function predecessors(
   const names = new Set(now.map(nameOf));
   const byName = new Map(old.toReversed().map((entry) => [nameOf(entry), entry]));
   const gone = old.filter((entry) => !names.has(nameOf(entry)));
-  const addressOf = (entry: unknown): string =>
-    JSON.stringify(['url', 'bundle', 'command', 'args'].map((field) => own(entry, field)));
+
   const byMark = new Map<string, unknown[]>();
   for (const entry of gone) {
     for (const mark of [addressOf(entry), ...marksOf(entry)]) pushTo(byMark, mark, entry);

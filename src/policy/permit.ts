@@ -15,12 +15,12 @@ import type { CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { authenticationOf, ENVIRONMENT, sameType } from '../credentials/secret.js';
 import type { Consent } from '../requests/consent.js';
-import { bindAsAgreed, requireConsent } from '../requests/consent.js';
+import { bindAsAgreed, describeAgreed, requireConsent } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { ConnectionOptions, Verification } from '../verify/connection.js';
-import { verifyConnection } from '../verify/connection.js';
+import { verifyConnection, verifyUnlessRecent } from '../verify/connection.js';
 import { type ProjectContext, projectConsent, showCommand, startConsent } from './start-consent.js';
 
 function notAllowed(message: string, hint: string): PatchbayError {
@@ -128,15 +128,24 @@ export async function permit(
 
 /**
  * Checks what the caller may do, gets any consent, and verifies. `configured` are the agent's
- * present entries.
+ * present entries. With `reuse`, a recent verification will do.
  */
 export async function verifyEntry(
   context: AskContext & ConnectContext,
   entry: ServerEntry,
-  { configured = [], ...options }: ConnectionOptions & { configured?: readonly ServerEntry[] } = {},
+  {
+    configured = [],
+    reuse,
+    ...options
+  }: ConnectionOptions & { configured?: readonly ServerEntry[]; reuse?: boolean } = {},
 ): Promise<Verification> {
   const consents = await permit(context, entry, configured);
   await requireConsent(context, consents);
   await bindAsAgreed(context, consents);
-  return verifyConnection(context, entry, options);
+  const verification = await (reuse ? verifyUnlessRecent : verifyConnection)(
+    context,
+    entry,
+    options,
+  );
+  return { ...verification, consented: describeAgreed(consents) };
 }

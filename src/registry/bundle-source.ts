@@ -1,4 +1,5 @@
 import type { Bundle, BundleCaller, BundleLibrary } from '../bundles/library.js';
+import { ifCommand } from '../system/front.js';
 import type { Listing, SearchSource } from './source.js';
 import { PartialListings } from './source.js';
 
@@ -40,7 +41,7 @@ export function bundleSource(library: BundleLibrary, user: BundleCaller): Search
       const faulty = bundles.filter(({ problems }) => problems.length > 0).map(({ name }) => name);
       if (faulty.length === 0) return listings;
       throw new PartialListings(
-        `Not every tool of ${faulty.join(', ')} loads. \`patchbay bundle lint\` says why.`,
+        `Not every tool of ${faulty.join(', ')} loads.${ifCommand(' `patchbay bundle lint` says why.')}`,
         listings,
       );
     },

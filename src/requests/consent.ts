@@ -122,3 +122,9 @@ export async function bindAsAgreed(
     if (bind) await bindCredential(context, bind.credential, bind.binding);
   }
 }
+
+/** For a result, so that a model knows that the person was asked. */
+export function describeAgreed(consents: readonly Consent[]): string[] | undefined {
+  if (consents.length === 0) return undefined;
+  return consents.map(({ summary }) => `The person agreed to ${summary}.`);
+}

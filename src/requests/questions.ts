@@ -63,6 +63,8 @@ export type PersonRequest = Question & {
   expiresAt: string;
   /** A page on which it can be answered. Knowing it authorises nothing. */
   url?: string;
+  /** When the person is asked again: what was wrong with their last answer. */
+  problem?: string;
   /** The credential that answered it. */
   credentialId?: string;
 };

@@ -4,7 +4,8 @@ import type { Sealed } from '../credentials/keyring.js';
 import { exclusively } from '../store/lease.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { unlessCancelled } from '../system/async.js';
-import { codeOf, PatchbayError } from '../system/errors.js';
+import { codeOf, explain, invalidInput, PatchbayError } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 import { compact, fingerprint, sameJson } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { quote } from '../system/text.js';
@@ -160,6 +161,33 @@ export async function openRequest(
   return toRequest(context, { id, data, version: '' });
 }
 
+const MOST_TRIES = 3;
+
+/** Asks through the host's callback, and again when the answer does not fit the question. */
+async function askHost(context: AskContext, request: PersonRequest): Promise<void> {
+  let problem: string | undefined;
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const asking = () => context.ask?.(compact({ ...request, problem }));
+    const answer = (await unlessCancelled(asking, context.signal)) ?? 'later';
+    if (answer === 'later') return;
+    try {
+      await answerRequest(context, request.id, answer);
+      return;
+    } catch (error) {
+      // It may have been answered elsewhere meanwhile, and the first answer stands.
+      if (codeOf(error) === 'already_answered') return;
+      if (!['invalid_input', 'unknown_credential'].includes(codeOf(error) ?? '')) throw error;
+      problem = explain(error);
+    }
+  }
+  if (!context.trust.model) throw invalidInput(problem ?? '');
+  // Its own words are for the person. A model would take "give it as text" for an order.
+  throw invalidInput(
+    "The person's answer did not fit the request. Your input was right.",
+    'Tell them so, and make the same call to ask them again. Never ask for a secret in chat.',
+  );
+}
+
 /** The one way to ask the person. `call` is whatever makes two calls the same call. */
 export async function askPerson(
   context: AskContext,
@@ -171,20 +199,14 @@ export async function askPerson(
   const request = await exclusively(context, idPrefix(context, call), () =>
     openRequest(context, call, question),
   );
-  const answer = (await unlessCancelled(() => context.ask?.(request), context.signal)) ?? 'later';
-  if (answer !== 'later') {
-    // It may have been answered elsewhere meanwhile, and the first answer stands.
-    await answerRequest(context, request.id, answer).catch((error) => {
-      if (codeOf(error) !== 'already_answered') throw error;
-    });
-  }
+  await askHost(context, request);
   // While the host was asking, the answer may also have come another way, such as an OAuth
   // callback.
   return (await takeReply(context, call)) ?? { pending: request };
 }
 
 export function pendingHint({ id, url }: PersonRequest): string {
-  const where = url ? `at ${url}` : `in the app, or with \`patchbay answer ${id}\``;
+  const where = url ? `at ${url}` : ifCommand(`with \`patchbay answer ${id}\``, 'in the app');
   return `The person has to answer this ${where}. Once they have, make the same call again.`;
 }
 

@@ -9,6 +9,7 @@ import { reachOf, runsFreely, shows } from '../policy/reach.js';
 import { notAgreed } from '../policy/start-consent.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 import { quote } from '../system/text.js';
 import type { Agreed } from './gate.js';
 import { createGate, toolChanged } from './gate.js';
@@ -35,7 +36,10 @@ async function assertNeedsNoConsent(context: Context, entry: ServerEntry): Promi
   if (!consent) return;
   if (consent.lasting) throw notAgreed(consent);
   const message = `A person must first agree to ${consent.summary}.`;
-  const hint = `Run \`patchbay verify ${entry.name}\`.`;
+  const hint = ifCommand(
+    `Run \`patchbay verify ${entry.name}\`.`,
+    'They are asked when it is verified.',
+  );
   throw new PatchbayError('consent_required', message, { hint });
 }
 

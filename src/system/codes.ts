@@ -110,6 +110,7 @@ export type WarningCode =
   | 'source_failed'
   | 'stdout_noise'
   | 'still_recorded'
+  | 'task_only'
   | 'task_tools_hidden'
   | 'tool_repaired'
   | 'tool_skipped'

@@ -6,6 +6,7 @@ import { getProxyForUrl } from 'proxy-from-env';
 import type { Dispatcher } from 'undici';
 import { ignore, lazy } from './async.js';
 import { codeOf, PatchbayError } from './errors.js';
+import { ifCommand } from './front.js';
 import { bareHostname, type Guard } from './guard.js';
 
 export interface Outgoing {
@@ -48,7 +49,7 @@ async function trustedAuthorities(caFile: string | undefined): Promise<string[] 
     );
     return [...rootCertificates, ...files.map((file) => readFileSync(file, 'utf8'))];
   } catch (cause) {
-    const hint = 'Check network.caFile (--ca-file).';
+    const hint = `Check network.caFile${ifCommand(' (--ca-file)')}.`;
     throw new PatchbayError('tls', `The CA file ${caFile} cannot be read (${codeOf(cause)}).`, {
       hint,
       cause,

@@ -2,6 +2,7 @@ import { pipeline, type Readable, type Transform } from 'node:stream';
 import { deadline, ignore, unlessAborted } from './async.js';
 import { createDialler, type Incoming, type Outgoing } from './dial.js';
 import { codeOf, invalidInput, PatchbayError } from './errors.js';
+import { ifCommand } from './front.js';
 import { createGuard, type Guard, type NetworkPolicy } from './guard.js';
 import { DEFAULT_LIMITS, type Limits, overLimit } from './limits.js';
 import { PRODUCT } from './version.js';
@@ -96,7 +97,8 @@ function networkFailure(cause: unknown, url: URL): PatchbayError {
   if (TLS_CODE.test(code)) {
     const hint = /^EPROTO$|^ERR_SSL/.test(code)
       ? 'The server may speak plain HTTP on this port: try http://.'
-      : 'For a private certificate authority, give its PEM file as network.caFile (--ca-file). ' +
+      : 'For a private certificate authority, give its PEM file as network.caFile' +
+        ifCommand(' (--ca-file). ', '. ') +
         'Otherwise the server needs a valid certificate for this name.';
     return fail('tls', `TLS with ${url.host} failed`, hint);
   }

@@ -3,6 +3,7 @@ import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { PatchbayError } from './errors.js';
+import { ifCommand } from './front.js';
 
 export interface NetworkOptions {
   /** Private hosts that a model or a tenant may reach, each as `host` or `host:port`. */
@@ -104,7 +105,7 @@ export function createGuard(root: URL, policy: NetworkPolicy): Guard {
     const host = hostAndPort(url);
     const hint =
       `If it is meant, the operator can add ${host} ` +
-      `to network.allowHosts (--allow-host ${host}).`;
+      `to network.allowHosts${ifCommand(` (--allow-host ${host})`)}.`;
     throw new PatchbayError('blocked', `${host} is not a public address.`, { hint });
   }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { CREDENTIAL_KINDS } from '../config/credential-kinds.js';
 import type { Context } from '../context.js';
 import { loneCredential, requireCredential } from '../credentials/manage.js';
 import { credentialTypeOf } from '../credentials/secret.js';
@@ -14,7 +15,7 @@ import { failureOf } from '../verify/result.js';
 import { type CredentialNeed, credentialQuestion } from './credential-question.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { recentServers } from './recent.js';
-import { toPending } from './results.js';
+import { skipped, toPending } from './results.js';
 
 /**
  * What tells one call from another. The purpose is left out, since a model rewords it on each
@@ -55,18 +56,17 @@ async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> 
 
 export const askCredential = defineBuilderTool({
   name: 'ask_credential',
-  description:
-    'Ask the person for a credential. You get its id and never the secret. ' +
-    'Never ask for a secret in chat.',
+  description: 'Ask the person for a credential. You get its id, never the secret.',
   input: {
-    credentialType: z.string().describe('As the search result or verify names it'),
-    url: z.string().optional().describe("The server's URL, to which the credential is bound"),
+    credentialType: z.string().describe(CREDENTIAL_KINDS.map(({ type }) => type).join(', ')),
+    url: z.string().optional().describe("The server's URL"),
+    headerName: z.string().max(100).optional().describe('For httpHeaderAuth, if known'),
     purpose: z.string().optional().describe('Why it is needed, for the person'),
-    credentialSlot: z.string().max(100).optional().describe('The key for it in the result'),
+    credentialSlot: z.string().max(100).optional(),
     replace: z.string().optional().describe('The id of a rejected credential'),
     server: publishedAs(
       z.union([z.string(), z.record(z.string(), z.unknown())]),
-      z.string().describe('For "environment": the bundle or stdio server, by name'),
+      z.string().describe('For environment: its name'),
     ).optional(),
     variables: z
       .array(
@@ -76,12 +76,13 @@ export const askCredential = defineBuilderTool({
       )
       .max(50)
       .optional()
-      .describe('For "environment": the variables needed'),
+      .describe('For environment'),
   },
   async run({ credentialType, credentialSlot, ...need }, context) {
     const outcome = await obtain(context, { ...need, type: credentialTypeOf(credentialType) });
     if ('pending' in outcome) return toPending(outcome.pending);
-    if (!('credentialId' in outcome)) return { skipped: true as const };
+    if (!('credentialId' in outcome))
+      return skipped('Leave this server as it is, and tell them what will not work.');
     const { id, name } = await requireCredential(context, outcome.credentialId);
     return {
       credentialId: id,

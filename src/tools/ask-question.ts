@@ -4,7 +4,7 @@ import { compact } from '../system/json.js';
 import { cleanText } from '../system/text.js';
 import { failureOf } from '../verify/result.js';
 import { defineBuilderTool, publishedAs } from './define.js';
-import { toPending } from './results.js';
+import { skipped, toPending } from './results.js';
 
 const text = z.string().min(1).max(2000);
 const option = z.union([
@@ -46,7 +46,9 @@ export const askQuestion = defineBuilderTool({
     });
     const outcome = await askPerson(context, asked, asked);
     if ('pending' in outcome) return toPending(outcome.pending);
-    return 'values' in outcome ? { values: outcome.values } : { skipped: true as const };
+    return 'values' in outcome
+      ? { values: outcome.values }
+      : skipped('Go on without the answer if that is safe, and otherwise stop and say why.');
   },
   fail: failureOf,
 });

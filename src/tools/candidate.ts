@@ -1,4 +1,13 @@
+import type { ServerEntry } from '../config/entry.js';
 import { holdsMask } from '../config/mask.js';
+import type { AgentConfig } from '../config/schema.js';
+import {
+  connectionKey,
+  indexOfServer,
+  requireEntry,
+  serversOf,
+  validEntries,
+} from '../config/servers.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, type JsonObject } from '../system/json.js';
 
@@ -25,4 +34,29 @@ export function toCandidate(input: JsonObject): JsonObject {
     );
   }
   return compact({ name, transport, ...fields, credential, connectionTimeoutMs });
+}
+
+export function isByName({ url, bundle, command }: JsonObject): boolean {
+  return !url && !bundle && !command;
+}
+
+/** The entry that a verification's input means, and the configured one that it stands for. */
+export function entryToVerify(
+  config: AgentConfig,
+  input: JsonObject,
+): { entry: ServerEntry; configured?: ServerEntry } {
+  if (!isByName(input)) {
+    const entry = requireEntry(toCandidate(input));
+    const isSame = (other: ServerEntry): boolean => connectionKey(other) === connectionKey(entry);
+    const same = validEntries(config).filter(isSame);
+    return { entry, configured: same.find(({ name }) => name === entry.name) ?? same[0] };
+  }
+  const { name, credential, connectionTimeoutMs } = input;
+  const written = serversOf(config)[indexOfServer(config, String(name))] as JsonObject;
+  // The `authentication` of the old credential may not fit the one that is being tried.
+  const tried = credential ? { credential, authentication: undefined } : {};
+  const entry = requireEntry(
+    compact({ ...written, ...tried, ...compact({ connectionTimeoutMs }) }),
+  );
+  return { entry, configured: entry };
 }

@@ -24,6 +24,7 @@ export interface CredentialNeed {
   type: string;
   url?: string;
   purpose?: string;
+  headerName?: string;
   replace?: string;
   server?: string | JsonObject;
   variables?: string[];
@@ -118,7 +119,9 @@ export async function credentialQuestion(
     proposed,
     binding: serverUrl ? undefined : binding,
     variables,
-    headerName: facts.find((seen) => seen.headerName)?.headerName,
+    headerName:
+      (need.headerName && cleanText(need.headerName, 100)) ||
+      facts.find((seen) => seen.headerName)?.headerName,
     purpose: need.purpose && cleanText(need.purpose, PURPOSE_CHARS),
     replace: need.replace,
     candidates: (await context.credentials.list()).filter(fits),

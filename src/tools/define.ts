@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { toFaults } from '../config/schema.js';
-import type { Context } from '../context.js';
+import type { Context, Uses } from '../context.js';
 import { mapSubschemas } from '../schemas/walk.js';
 import { withEitherSignal } from '../system/async.js';
 import { assertExactNumbers } from '../system/decimal.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, parseJsonOr } from '../system/json.js';
+import { withinSize } from './size.js';
 
 /** A tool as a model gets it. */
 export interface BuilderTool<Result = unknown> {
@@ -28,6 +29,10 @@ interface Definition<Shape extends z.ZodRawShape, Result, Failed> {
   run(input: z.output<z.ZodObject<Shape>>, context: Context): Promise<Result>;
   /** The tool's own shape of failure. */
   fail(context: Context, error: unknown): Failed;
+}
+
+function sized<Result>({ results }: Uses<'results'>, result: Result): Result {
+  return results === 'compact' ? withinSize(result as Result & object) : result;
 }
 
 /** Takes whatever `schema` takes, and is shown to the model as the simpler `published`. */
@@ -95,9 +100,9 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
         const result = await withEitherSignal(signals, (signal) =>
           run(parse(input), { ...context, signal }),
         );
-        return context.results === 'plain' ? result : { ok: true, ...result };
+        return context.results === 'plain' ? result : sized(context, { ok: true, ...result });
       } catch (error) {
-        return fail(context, error);
+        return sized(context, fail(context, error));
       }
     },
   });

@@ -5,9 +5,7 @@ import { defineBuilderTool, publishedAs } from './define.js';
 
 export const patchConfig = defineBuilderTool({
   name: 'patch_config',
-  description:
-    "Change the agent's mcpServers with a JSON Patch. " +
-    'It applies whole or not at all, and a new connection must work.',
+  description: "Change the agent's mcpServers with a JSON Patch.",
   annotations: { destructiveHint: true, openWorldHint: true },
   input: {
     operations: publishedAs(
@@ -21,9 +19,13 @@ export const patchConfig = defineBuilderTool({
       z.string('It is required; read_config gives it').nullable(),
       z.string().describe('From read_config, or from the last patch'),
     ),
-    dryRun: z.boolean().optional().describe('Check the patch and write nothing'),
+    dryRun: z.boolean().optional().describe('Write nothing'),
   },
-  run: ({ operations, baseConfigHash, dryRun }, context) =>
-    write(context, operations, { baseHash: baseConfigHash, dryRun }),
+  async run({ operations, baseConfigHash, dryRun }, context) {
+    const result = await write(context, operations, { baseHash: baseConfigHash, dryRun });
+    if (!result.ok || context.results !== 'compact') return result;
+    const { config: _, ...rest } = result;
+    return rest as typeof result;
+  },
   fail: refused,
 });

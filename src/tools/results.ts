@@ -7,6 +7,7 @@ import type { Warning } from '../system/errors.js';
 import { compact } from '../system/json.js';
 import type { Failure, VerifyResult } from '../verify/result.js';
 import type { Refused, WriteResult } from '../write/result.js';
+import type { ConfigPart } from './config-outline.js';
 import type { BuilderTool } from './define.js';
 
 /** The person has been asked, and has not answered yet. */
@@ -19,6 +20,7 @@ export interface Pending {
 
 export interface Skipped {
   skipped: true;
+  hint?: string;
 }
 
 export interface ChosenCredential {
@@ -27,16 +29,14 @@ export interface ChosenCredential {
   credentials: Record<string, { id: string; name: string }>;
 }
 
-export interface ConfigRead<Code extends string = string> {
+export interface ConfigRead<Code extends string = string> extends ConfigPart {
   ok: true;
-  /** With secrets masked. */
-  config: AgentConfig;
   configHash: string;
   warnings?: Warning<Code>[];
 }
 
-/** The six tools, by name. `Done` is what every result that is no failure has besides. */
-export type BuilderTools<Code extends string = string, Done = unknown> = {
+/** The six tools, by name. `Done` is what every success has besides, and `Repeated` a write's `config`. */
+export type BuilderTools<Code extends string = string, Done = unknown, Repeated = AgentConfig> = {
   search_mcp_servers: BuilderTool<
     (Done & SearchResults<Code>) | (Failure<Code> & { results: never[] })
   >;
@@ -48,11 +48,15 @@ export type BuilderTools<Code extends string = string, Done = unknown> = {
   >;
   verify_mcp_server: BuilderTool<VerifyResult<Code>>;
   read_config: BuilderTool<ConfigRead<Code> | Refused<Code>>;
-  patch_config: BuilderTool<WriteResult<Code>>;
+  patch_config: BuilderTool<WriteResult<Code, Repeated>>;
 };
 
 /** Under `createPatchbay`, every result has `ok`. */
-export type PatchbayTools = BuilderTools<ResultCode, { ok: true }>;
+export type PatchbayTools = BuilderTools<
+  ResultCode,
+  { ok: true; note?: string },
+  AgentConfig | undefined
+>;
 
 /** Either of two shapes, in which the other's members can be read and are `undefined`. */
 export type OneOf<A, B> =
@@ -61,4 +65,11 @@ export type OneOf<A, B> =
 export function toPending(request: PersonRequest): Pending {
   const { id: requestId, url } = request;
   return compact({ pending: true, requestId, url, hint: pendingHint(request) });
+}
+
+export function skipped(next: string): Skipped {
+  return {
+    skipped: true,
+    hint: `The person declined. ${next} Do not ask again unless they bring it up.`,
+  };
 }

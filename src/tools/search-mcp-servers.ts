@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { urlBinding } from '../credentials/binding.js';
+import type { SearchResults } from '../registry/search.js';
 import { searchServers } from '../registry/search.js';
 import { parseHttpUrl } from '../system/fetch.js';
 import { failureOf } from '../verify/result.js';
@@ -9,11 +10,25 @@ import { noteServers } from './recent.js';
 const queries = z.array(z.string()).min(1).max(20);
 const PER_QUERY = 5;
 
+const TOOLS_IN_COMPACT = 5;
+
+/** Each result keeps the tools that fit its query best. Verify lists them all. */
+function withFewTools(found: SearchResults): SearchResults & { note?: string } {
+  if (found.results.every(({ tools }) => tools.length <= TOOLS_IN_COMPACT)) return found;
+  const results = found.results.map((each) => ({
+    ...each,
+    tools: each.tools.slice(0, TOOLS_IN_COMPACT),
+  }));
+  return {
+    ...found,
+    results,
+    note: 'Only some tools of each server are shown. Verify lists them.',
+  };
+}
+
 export const searchMcpServers = defineBuilderTool({
   name: 'search_mcp_servers',
-  description:
-    'Find MCP servers by product name or by what they should do. ' +
-    'A result can go to verify_mcp_server as it is.',
+  description: 'Find MCP servers by product or by task.',
   annotations: { readOnlyHint: true },
   input: {
     queries: publishedAs(
@@ -36,7 +51,7 @@ export const searchMcpServers = defineBuilderTool({
       },
     );
     await noteServers(context, seen);
-    return found;
+    return context.results === 'compact' ? withFewTools(found) : found;
   },
   fail: (context, error) => ({ results: [], ...failureOf(context, error) }),
 });

@@ -2,20 +2,24 @@ import * as z from 'zod';
 import type { ServerEntry } from '../config/entry.js';
 import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
-import { indexOfServer, requireEntry, serversOf, validEntries } from '../config/servers.js';
+import { validEntries } from '../config/servers.js';
 import type { EventContext } from '../context.js';
 import { bindingOf } from '../credentials/binding.js';
 import { verifyEntry } from '../policy/permit.js';
 import { showCommand } from '../policy/start-consent.js';
 import { PROVIDERS, providerOf, providerOfAgent } from '../schemas/providers.js';
 import { invalidInput } from '../system/errors.js';
-import { compact, isObject, type JsonObject } from '../system/json.js';
+import { compact, isObject } from '../system/json.js';
 import { reportTo } from '../system/report.js';
 import { cut } from '../system/text.js';
+import type { Verification } from '../verify/connection.js';
+import type { Verified } from '../verify/result.js';
 import { failureOf, toVerified } from '../verify/result.js';
-import { toCandidate } from './candidate.js';
+import { entryToVerify, isByName } from './candidate.js';
+import { asConfigured, withAgreedTexts } from './configured-tools.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
+import { pageOfTools } from './tool-page.js';
 
 const MAX_TIMEOUT_MS = 120_000;
 const COMMAND_LABEL_CHARS = 300;
@@ -40,6 +44,8 @@ function labelOf(entry: ServerEntry & { transport: 'stdio' }): string {
   return `${entry.name} (${cut(command, COMMAND_LABEL_CHARS)})`;
 }
 
+const queries = z.array(z.string()).max(20);
+
 export const verifyMcpServer = defineBuilderTool({
   name: 'verify_mcp_server',
   description:
@@ -63,8 +69,17 @@ export const verifyMcpServer = defineBuilderTool({
     connectionTimeoutMs: z.int().min(1).max(MAX_TIMEOUT_MS).optional(),
     provider: publishedAs(
       z.string().refine(providerOf, `It must be one of ${PROVIDERS.join(', ')}`),
-      z.enum(PROVIDERS).describe("The agent's model provider, if its config names none"),
+      z.enum(PROVIDERS),
     ).optional(),
+    queries: publishedAs(
+      z.union(
+        [queries, z.string().transform((query) => [query])],
+        'It must be a list of up to 20 texts',
+      ),
+      z.array(z.string()).describe('What the agent must do, or tool names'),
+    ).optional(),
+    limit: publishedAs(z.int().min(1).max(5000), z.number().describe('Tools on a page')).optional(),
+    cursor: z.string().optional(),
   },
   mend({ credentialId, headers, ...input }) {
     if (isObject(headers) && Object.keys(headers).length > 0) {
@@ -76,18 +91,10 @@ export const verifyMcpServer = defineBuilderTool({
     // ask_credential calls it credentialId, and models pass that name on.
     return { ...input, credential: input.credential ?? credentialId };
   },
-  async run({ provider, ...input }, context) {
-    const byName = !input.url && !input.bundle && !input.command;
-    const config = (await (byName ? context.config.read() : readIfPossible(context))) ?? {};
-    const { credential, connectionTimeoutMs } = input;
-    const configured =
-      byName && (serversOf(config)[indexOfServer(config, input.name)] as JsonObject);
-    const another = credential ? { credential, authentication: undefined } : {};
-    const entry = requireEntry(
-      configured
-        ? compact({ ...configured, ...another, ...compact({ connectionTimeoutMs }) })
-        : toCandidate(input),
-    );
+  async run({ provider, queries, limit, cursor, ...input }, context) {
+    const config =
+      (await (isByName(input) ? context.config.read() : readIfPossible(context))) ?? {};
+    const { entry, configured } = entryToVerify(config, input);
     if (context.trust.model) {
       const label = entry.transport === 'stdio' ? { label: labelOf(entry) } : {};
       await noteServers(context, [
@@ -97,8 +104,21 @@ export const verifyMcpServer = defineBuilderTool({
     const options = {
       provider: providerOf(provider) ?? providerOfAgent(config),
       configured: validEntries(config),
+      // A further page comes from the same listing.
+      reuse: cursor !== undefined,
     };
-    return toVerified(entry, await verifyEntry(context, entry, options));
+    let verification = await verifyEntry(context, entry, options);
+    if (configured && context.trust.model)
+      verification = await withAgreedTexts(context, configured, verification);
+
+    function present(listed: Verification): Verified {
+      const verified = toVerified(entry, listed);
+      return configured ? asConfigured(verified, configured) : verified;
+    }
+    const asked = queries?.filter((query) => query.trim());
+    const page = compact({ queries: asked?.length ? asked : undefined, limit, cursor });
+    const paged = context.results === 'compact' || Object.keys(page).length > 0;
+    return paged ? pageOfTools(context, verification, page, present) : present(verification);
   },
   fail: failureOf,
 });

@@ -1,7 +1,7 @@
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { connectionKey, connectTimeoutMs } from '../config/servers.js';
-import type { ConnectContext } from '../context.js';
+import type { ConnectContext, Uses } from '../context.js';
 import type { Definition, Hashes } from '../mcp/definition.js';
 import { definitionOf, hashesOf } from '../mcp/definition.js';
 import type { Session, TransportName } from '../mcp/session.js';
@@ -29,6 +29,9 @@ export interface VerifiedTool {
   /** What the operator's policy says of it. */
   denied?: boolean;
   guarded?: boolean;
+  taskOnly?: boolean;
+  /** It differs from its pin, and `description` is the agreed one. */
+  withheld?: boolean;
 }
 
 export interface Verification {
@@ -42,6 +45,8 @@ export interface Verification {
   /** How long connecting was allowed to take, and how long it did. */
   timeoutMs?: number;
   tookMs?: number;
+  /** What the person agreed to for this verification. */
+  consented?: string[];
 }
 
 export interface VerifyOptions {
@@ -103,6 +108,7 @@ function toVerifiedTool(
     destructive: tool.destructive,
     definition: definitionOf(tool, access.secrets),
     hashes: hashesOf(tool),
+    taskOnly: tool.taskOnly,
   };
 }
 
@@ -140,6 +146,20 @@ async function forget(context: ConnectContext, id: string): Promise<void> {
   if (await recent(context).get(id)) await recent(context).put(id, null);
 }
 
+/** The policy is the caller's, so what it says is never part of a stored verification. */
+async function underPolicy(
+  context: Uses<'policy'>,
+  tools: VerifiedTool[],
+): Promise<VerifiedTool[]> {
+  const policy = await context.policy();
+  if (!policy.hasToolRules) return tools;
+  return tools.map((tool) => ({
+    ...tool,
+    denied: policy.deniesTool(tool.name),
+    guarded: policy.guardsTool(tool.definition),
+  }));
+}
+
 async function listAndRemember(
   context: ConnectContext,
   entry: ServerEntry,
@@ -175,12 +195,7 @@ async function listAndRemember(
     tookMs,
   };
   if (options.remember !== false) await remember(context, entry, state, verification);
-  const policy = await context.policy();
-  const judged = tools.map((tool) => ({
-    ...tool,
-    denied: policy.deniesTool(tool.name),
-    guarded: policy.guardsTool(tool.definition),
-  }));
+  const judged = await underPolicy(context, tools);
   const reported = reportedWarnings(session, entry.name, judged, options);
   return { ...verification, tools: judged, warnings: reported };
 }
@@ -211,7 +226,7 @@ export async function verifyConnection(
 }
 
 /** A verification of exactly this connection from the last quarter of an hour. */
-export async function recentVerification(
+async function recentVerification(
   context: ConnectContext,
   entry: ServerEntry,
 ): Promise<Verification | undefined> {
@@ -226,4 +241,14 @@ export async function recentVerification(
   // Whoever verified it may have been allowed to reach more than this caller is.
   await createGuard(new URL(entry.url), networkFor(context)).check(new URL(entry.url));
   return { ...found, url: entry.url };
+}
+
+export async function verifyUnlessRecent(
+  context: ConnectContext,
+  entry: ServerEntry,
+  options?: VerifyOptions,
+): Promise<Verification> {
+  const found = await recentVerification(context, entry);
+  if (!found) return verifyConnection(context, entry, options);
+  return { ...found, tools: await underPolicy(context, found.tools) };
 }

@@ -26,8 +26,20 @@ export interface Verified<Code extends string = string> {
     description: string;
     readOnly?: true;
     destructive?: true;
+    /** By the operator's policy. */
     denied?: true;
+    /** It differs from its pin, so the agent does not get it. */
+    withheld?: true;
+    /** For a configured server: what its entry says now. */
+    allowed?: boolean;
+    needsApproval?: boolean;
   }[];
+  /** For a page of the tools: how many there are, how to get the next, and what is left out. */
+  toolCount?: number;
+  nextCursor?: string;
+  note?: string;
+  /** What the person was asked, and agreed to. */
+  consented?: string[];
   transport: TransportName;
   url?: string;
   protocolVersion: string;
@@ -66,30 +78,38 @@ export function failureOf(context: FailureContext, error: unknown): Failure {
   });
 }
 
+export function suggestion(allowed: string[], guarded: string[]): Verified['suggested'] {
+  const toolFilter = { mode: 'allow' as const, tools: allowed };
+  if (guarded.length === 0) return { toolFilter };
+  return { toolFilter, approval: { mode: 'selected', tools: guarded } };
+}
+
 export function toVerified(
   entry: ServerEntry,
-  { tools, transport, url, protocolVersion, warnings }: Verification,
+  { tools, transport, url, protocolVersion, warnings, consented }: Verification,
 ): Verified {
-  const allowed = tools.filter(({ denied }) => !denied);
+  const allowed = tools.filter(({ denied, taskOnly }) => !denied && !taskOnly);
   const changing = allowed.filter((tool) => !tool.readOnly || tool.guarded).map(({ name }) => name);
   return compact({
     ok: true,
-    tools: tools.map(({ name, description, readOnly, destructive, denied }) =>
+    tools: tools.map(({ name, description, readOnly, destructive, denied, withheld }) =>
       compact({
         name,
         description,
         readOnly: readOnly || undefined,
         destructive: destructive || undefined,
         denied: denied || undefined,
+        withheld: withheld || undefined,
       }),
     ),
     transport,
     url: url && redact(maskSecrets(url), secretsIn(entry)),
     protocolVersion,
-    suggested: {
-      toolFilter: { mode: 'allow', tools: allowed.map(({ name }) => name) },
-      ...(changing.length > 0 && { approval: { mode: 'selected', tools: changing } }),
-    },
+    suggested: suggestion(
+      allowed.map(({ name }) => name),
+      changing,
+    ),
+    consented,
     warnings,
   });
 }

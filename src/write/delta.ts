@@ -1,6 +1,6 @@
 import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
-import { nameOf, serverNames, serversOf } from '../config/servers.js';
+import { addressOf, nameOf, serverNames, serversOf } from '../config/servers.js';
 import { PatchbayError } from '../system/errors.js';
 import { compact, isObject, own, sameJson, toPointer } from '../system/json.js';
 import { quote } from '../system/text.js';
@@ -15,7 +15,9 @@ export type Delta = ({ server: string; index: number } | { key: string }) & {
 };
 
 export interface Change {
-  type: 'added' | 'removed' | 'changed';
+  type: 'added' | 'removed' | 'changed' | 'renamed';
+  /** A renamed server's old name. */
+  from?: string;
   /** The server's name. Absent for a change outside the servers, or of their order. */
   name?: string;
   path: string;
@@ -91,18 +93,36 @@ function changeType(before: unknown, after: unknown): Change['type'] {
   return after === undefined ? 'removed' : 'changed';
 }
 
+/** Pairs each added server with a removed one of the same address, which is a rename. */
+function renamesIn(deltas: readonly Delta[]): Map<Delta, Delta> {
+  const removed = deltas.filter((delta) => 'server' in delta && delta.after === undefined);
+  const byAddress = new Map(removed.map((delta) => [addressOf(delta.before), delta]));
+  const renames = new Map<Delta, Delta>();
+  for (const delta of deltas) {
+    const was =
+      'server' in delta && delta.before === undefined && byAddress.get(addressOf(delta.after));
+    if (!was) continue;
+    renames.set(delta, was);
+    byAddress.delete(addressOf(delta.after));
+  }
+  return renames;
+}
+
+function toChange(delta: Delta, renamed: Delta | undefined): Change {
+  const { before = renamed?.before, after } = delta;
+  const type = renamed ? 'renamed' : changeType(before, after);
+  if ('key' in delta) return { type, path: toPointer([delta.key]) };
+  const path = toPointer(['mcpServers', `name=${delta.server}`]);
+  const fields = type === 'changed' || renamed ? changedKeys(before, after) : undefined;
+  return compact({ type, name: delta.server, from: nameOf(renamed?.before), path, fields });
+}
+
 export function changesOf(deltas: readonly Delta[]): Change[] {
-  return deltas.map(({ before, after, ...where }) => {
-    const type = changeType(before, after);
-    if ('key' in where) return { type, path: toPointer([where.key]) };
-    const fields = type === 'changed' ? changedKeys(before, after) : undefined;
-    return compact({
-      type,
-      name: where.server,
-      path: toPointer(['mcpServers', `name=${where.server}`]),
-      fields,
-    });
-  });
+  const renames = renamesIn(deltas);
+  const oldNames = new Set(renames.values());
+  return deltas
+    .filter((delta) => !oldNames.has(delta))
+    .map((delta) => toChange(delta, renames.get(delta)));
 }
 
 function changedSince(what: string): Error {

@@ -68,7 +68,7 @@ function unescapeName(segment: string): string {
 }
 
 /** Turns `/mcpServers/name=NAME` at the start of a pointer into that server's index. */
-function resolveName(pointer: string, config: AgentConfig): string {
+export function resolveName(pointer: string, config: AgentConfig): string {
   const [, name, rest] = BY_NAME.exec(pointer) ?? [];
   if (name === undefined) return pointer;
   const index = indexOfServer(config, unescapeName(name));

@@ -16,6 +16,8 @@ export interface Written<Code extends string = string, Config = AgentConfig> {
   configHash: string;
   changes: Change[];
   warnings: Warning<Code>[];
+  /** What the person was asked, and agreed to. */
+  consented?: string[];
   /** Absent when nothing was written. */
   revision?: string;
   /** With `dryRun`, `config` and `configHash` are what a write would give. */

@@ -13,7 +13,12 @@ import { atStage, faultAt, MOST_FAULTS, Refusal } from '../policy/refusal.js';
 import { dropEarlierRestrictions, noteRemovals } from '../policy/removed-servers.js';
 import type { Findings, RuleOptions } from '../policy/rule.js';
 import { applyRules } from '../policy/rules.js';
-import { agreementWrites, bindAsAgreed, spendConsents } from '../requests/consent.js';
+import {
+  agreementWrites,
+  bindAsAgreed,
+  describeAgreed,
+  spendConsents,
+} from '../requests/consent.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled, explain } from '../system/errors.js';
 import { isObject } from '../system/json.js';
@@ -28,6 +33,7 @@ import { applyOperations, parseOperations } from './operations.js';
 import type { WriteResult, Written } from './result.js';
 import { refused } from './result.js';
 import { assertWithinLimits } from './size.js';
+import { expandToolSets } from './tool-sets.js';
 
 export interface WriteOptions
   extends Omit<RuleOptions, 'restoring'>,
@@ -138,12 +144,14 @@ async function savePins(context: Context, { findings }: Plan): Promise<Warning[]
 }
 
 function toWritten({ trust }: Uses<'trust'>, plan: Plan): Written {
+  const consented = describeAgreed(plan.findings.consents);
   return {
     ok: true,
     config: trust.model ? maskSecrets(plan.after) : plan.after,
     configHash: plan.afterHash,
     changes: changesOf(plan.deltas),
     warnings: plan.findings.warnings.slice(0, MOST_FAULTS),
+    ...(consented && { consented }),
   };
 }
 
@@ -189,6 +197,9 @@ export async function patchConfig(
   } catch (error) {
     return refused(context, error);
   }
-  const edit: Edit = (before, warnings) => applyOperations(context, before, parsed, warnings);
+  function edit(before: AgentConfig, warnings: Warning[]): Promise<AgentConfig> {
+    const patched = applyOperations(context, before, parsed, warnings);
+    return expandToolSets(context, before, patched, options);
+  }
   return writeConfig(context, edit, options);
 }

@@ -6,7 +6,6 @@ import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
 import { compact } from '../../system/json.js';
 import { quote } from '../../system/text.js';
-import type { Verified } from '../../verify/result.js';
 import { editing } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import { type Cli, usageError } from '../session.js';
@@ -14,8 +13,10 @@ import { type Candidate, findCandidate } from './add-candidate.js';
 import { connect } from './add-connect.js';
 import { neededFor, saveNeeded } from './add-save.js';
 import { withSecretsMoved } from './add-secrets.js';
+import type { ToolFlags } from './add-tools.js';
+import { chooseTools } from './add-tools.js';
 
-interface Flags extends WriteFlags {
+interface Flags extends WriteFlags, ToolFlags {
   name?: string;
   description?: string;
   transport?: string;
@@ -23,13 +24,8 @@ interface Flags extends WriteFlags {
   env?: string[];
   credential?: string;
   login?: boolean;
-  tools?: string[];
-  exclude?: string[];
-  approval?: string[];
   timeoutMs?: number;
 }
-
-type Restrictions = Pick<ServerEntry, 'toolFilter' | 'approval'>;
 
 function toEntry(
   { flags }: Cli<Flags>,
@@ -54,56 +50,15 @@ function toEntry(
   );
 }
 
-/** From the flags, else from the person, else as verification suggests. */
-async function restrictionsFor(
-  cli: Cli<Flags>,
-  verified: Verified | undefined,
-): Promise<Restrictions> {
-  const { exclude, yes } = cli.flags;
-  const offered = verified?.tools ?? [];
-  const prompts =
-    cli.interactive && !yes && offered.length > 0 ? await import('../prompts.js') : undefined;
-  const choices = offered.map(({ name, description }) => ({ value: name, hint: description }));
-  const all = verified?.suggested.toolFilter.tools;
-  let allowed: string[] | undefined;
-  if (!exclude) {
-    allowed = cli.flags.tools;
-    allowed ??= await prompts?.tick('Which tools may the agent use?', choices, all);
-    allowed ??= all;
-  }
-  const visible = choices.filter(
-    ({ value }) => allowed?.includes(value) ?? !exclude?.includes(value),
-  );
-  const risky = visible
-    .map(({ value }) => value)
-    .filter((name) => verified?.suggested.approval?.tools.includes(name));
-  const asked =
-    visible.length > 0 && !cli.flags.approval
-      ? await prompts?.tick('Which need approval on each call?', visible, risky)
-      : undefined;
-  const guarded = cli.flags.approval ?? asked ?? risky;
-  return { toolFilter: filterOf(allowed, exclude), approval: approvalOf(cli.flags, guarded) };
-}
-
-function filterOf(
-  allowed: string[] | undefined,
-  excluded: string[] | undefined,
-): Restrictions['toolFilter'] {
-  if (excluded) return { mode: 'exclude', tools: excluded };
-  return allowed && { mode: 'allow', tools: allowed };
-}
-
-/** `--approval` takes tool names, or the single word `all` or `none`. */
-function approvalOf({ approval }: Flags, guarded: string[]): Restrictions['approval'] {
-  const word = approval?.join();
-  if (word === 'all') return { mode: 'global' };
-  if (word === 'none' || guarded.length === 0) return undefined;
-  return { mode: 'selected', tools: guarded };
-}
-
 export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
   if (cli.flags.tools && cli.flags.exclude) {
     throw usageError('Give --tools or --exclude, not both.');
+  }
+  const { tools, exclude, verify } = cli.flags;
+  if (cli.flags.for && (tools || exclude || verify === false)) {
+    throw usageError(
+      '--for chooses among the verified tools, so it takes no --tools, --exclude or --no-verify.',
+    );
   }
   // Before anyone types a secret for a server that could not be written.
   const config = (await cli.context.config.read()) ?? {};
@@ -146,12 +101,12 @@ async function verifyAndWrite(
       ? { entry: given, verified: undefined }
       : await connect(cli, given, candidate);
   const moved = verified?.warnings.some(({ code }) => code === 'url_changed');
-  const value = compact({
+  const working = {
     ...entry,
     ...(verified && { transport: verified.transport }),
     ...(moved && { url: verified?.url }),
-    ...(await restrictionsFor(cli, verified)),
-  });
+  } as ServerEntry;
+  const value = compact({ ...working, ...(await chooseTools(cli, working, verified)) });
   const result = await confirmAndWrite(cli, (options) =>
     editing(cli.context).patch([{ op: 'add', path: '/mcpServers/-', value }], options),
   );

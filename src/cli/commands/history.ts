@@ -10,7 +10,9 @@ export async function history(cli: Cli<{ limit: number }>): Promise<void> {
     const facts = [at, actor, note, run, undoes && `undoes ${undoes}`].filter(Boolean);
     return [
       `${colors.yellow(id)}  ${safe(facts.join('  '))}`,
-      ...changes.map(({ type, name, path }) => safe(`${type} ${name ?? path}`)),
+      ...changes.map(({ type, name, from, path }) =>
+        safe(`${type} ${from ? `${from} to ` : ''}${name ?? path}`),
+      ),
       colorDiff(diff),
       '',
     ];

@@ -3,11 +3,14 @@ import { builderServer } from '../../adapters/mcp.js';
 import { builderFor } from '../../builder.js';
 import { secretPages } from '../../http/secret-page.js';
 import { trustInScope } from '../../policy/trust.js';
+import { sizedFor } from '../output.js';
 import { type Cli, untilInputEnds } from '../session.js';
 
-export async function mcp(cli: Cli): Promise<void> {
+export async function mcp(cli: Cli<{ compact?: boolean }>): Promise<void> {
   const { config, scope } = cli.context;
-  const builder = builderFor(cli.core.contextFor({ config, scope }, trustInScope(scope)));
+  const builder = builderFor(
+    sizedFor(cli, cli.core.contextFor({ config, scope }, trustInScope(scope))),
+  );
   const pages = secretPages(builder);
   const server = serveStdio(builderServer(builder, { secretPage: pages.urlFor }));
   await untilInputEnds();

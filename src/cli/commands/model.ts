@@ -6,19 +6,25 @@ import { explain } from '../../system/errors.js';
 import { updateFile } from '../../system/files.js';
 import { own } from '../../system/json.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
-import { printJson } from '../output.js';
+import { printJson, sizedFor } from '../output.js';
 import { type Cli, usageError } from '../session.js';
 
-export async function tool(cli: Cli, name: string, json: string): Promise<void> {
+export async function tool(
+  cli: Cli<{ compact?: boolean }>,
+  name: string,
+  json: string,
+): Promise<void> {
   let found: ReturnType<typeof toolNamed>;
   try {
-    found = toolNamed(createTools(cli.model()), name);
+    found = toolNamed(createTools(sizedFor(cli, cli.model())), name);
   } catch (error) {
     throw usageError(explain(error));
   }
   const result = await found.run(json === '-' ? await cli.readStdin() : json);
   if (own(result, 'ok') === false) cli.fail();
-  printJson(result);
+  // Indenting would take a compact result past its size.
+  if (cli.flags.compact) process.stdout.write(`${JSON.stringify(result)}\n`);
+  else printJson(result);
 }
 
 export async function skill(cli: Cli<{ name?: string; install?: string }>): Promise<void> {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { createHandler, type Handler } from '../../http/index.js';
 import { listen } from '../../http/listen.js';
+import { setFrontIsCommand } from '../../system/front.js';
 import { realPath } from '../../system/paths.js';
 import { type Cli, untilStopped } from '../session.js';
 import { accessToken, describeToken } from '../token.js';
@@ -31,6 +32,7 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   // A policy for the folder that the server starts in holds for the agents that it serves, too.
   const policy = [options.policy ?? [], cli.project?.policy ?? []].flat();
 
+  setFrontIsCommand(false);
   // The handler needs the port, which is known only once we listen.
   let handler: Handler | undefined;
   const stopped = untilStopped();

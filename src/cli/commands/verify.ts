@@ -98,7 +98,7 @@ async function verifyAll(cli: Cli<Flags>): Promise<void> {
 }
 
 /** A word is a configured server, or else a bundle. */
-async function candidateOf({ context }: Cli, target: string): Promise<object> {
+export async function candidateOf({ context }: Cli, target: string): Promise<object> {
   if (/^[a-z][a-z0-9+.-]*:\/\//i.test(target)) return { name: 'server', url: target };
   if (serverNames((await context.config.read()) ?? {}).includes(target)) return { name: target };
   if ((await context.bundles.stamp(target)) !== undefined) return { name: target, bundle: target };

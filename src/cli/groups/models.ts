@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { oneOf, run } from '../declare.js';
 
+const COMPACT = 'keep each result under 12,000 characters';
+
 export function declareModels(program: Command): void {
   const load = () => import('../commands/model.js');
   program.commandsGroup('For models:');
@@ -10,6 +12,7 @@ export function declareModels(program: Command): void {
     .description("run one of the six tools with a model's trust")
     .argument('<name>')
     .argument('[json]', 'its input, or - for stdin', '{}')
+    .option('--compact', COMPACT)
     .action(run(load, 'tool'));
 
   program
@@ -22,5 +25,6 @@ export function declareModels(program: Command): void {
   program
     .command('mcp')
     .description('serve the skill and the six tools over MCP on stdio')
+    .option('--compact', COMPACT)
     .action(run(() => import('../commands/mcp.js'), 'mcp'));
 }

@@ -20,6 +20,7 @@ export function declareServers(program: Command): void {
     .option('--credential <id>')
     .option('--login', 'log in with OAuth if the server wants it, also without a terminal')
     .option('--tools <names>', 'allow only these (default: those that it has now)', list)
+    .option('--for <task>', 'allow the tools that fit this task', several)
     .option('--exclude <names>', 'allow all but these', list)
     .option(
       '--approval <names>',
@@ -65,6 +66,15 @@ export function declareServers(program: Command): void {
     .option('--timeout-ms <n>', 'for the whole verification', TIMEOUT)
     .option('-y, --yes', 'ask nothing, and consent to what needs it')
     .action(run(() => import('../commands/verify.js'), 'verify'));
+
+  program
+    .command('tools')
+    .description("show a server's tools, with their parameters and what they cost in tokens")
+    .argument('<url-or-name>')
+    .argument('[tool]')
+    .option('--credential <id>')
+    .option('-y, --yes', 'ask nothing, and consent to what needs it')
+    .action(run(() => import('../commands/tools.js'), 'tools'));
 
   program
     .command('lock')

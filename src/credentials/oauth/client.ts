@@ -1,6 +1,7 @@
 import { RegistrationRejectedError, registerClient } from '@modelcontextprotocol/client';
 import { PatchbayError } from '../../system/errors.js';
 import type { Http } from '../../system/fetch.js';
+import { ifCommand } from '../../system/front.js';
 import { compact, own, parseJsonOr } from '../../system/json.js';
 import { cleanText } from '../../system/text.js';
 import { type Discovery, loginFailure, withoutChallengePages } from './discovery.js';
@@ -29,8 +30,8 @@ function clientRequired(why: string, redirectUri: string): PatchbayError {
     {
       hint:
         `Create an OAuth app there with the redirect URL ${redirectUri}, ` +
-        'and log in with its client id and secret ' +
-        '(`patchbay credentials login URL --client-id ID`).',
+        'and log in with its client id and secret' +
+        ifCommand(' (`patchbay credentials login URL --client-id ID`).', '.'),
     },
   );
 }

@@ -10,6 +10,7 @@ import {
 import type { CredentialContext, Uses } from '../../context.js';
 import { PatchbayError } from '../../system/errors.js';
 import { type Http, withHttp } from '../../system/fetch.js';
+import { ifCommand } from '../../system/front.js';
 import { networkFor } from '../../system/guard.js';
 import { compact } from '../../system/json.js';
 import { emit } from '../../system/report.js';
@@ -113,7 +114,7 @@ export function loginAgain(credential: Pick<Credential, 'id' | 'type'>, url: str
   const { id, type } = credential;
   return (
     `Log in again under the same id: ask_credential with credentialType "${type}" ` +
-    `and replace "${id}", or \`patchbay credentials login ${url} --id ${id}\`.`
+    `and replace "${id}"${ifCommand(`, or \`patchbay credentials login ${url} --id ${id}\``)}.`
   );
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { ENTRY_SCHEMAS } from '../../config/schema.js';
+import { inFull } from '../../core.js';
 import { browseServers, searchServers } from '../../registry/search.js';
 import { builderSkill } from '../../skills/builder-skill.js';
 import { createTools } from '../../tools/tools.js';
@@ -43,7 +44,8 @@ export const catalogRoutes = [
     summary: 'Connect to a server entry or a search result, and list its tools',
     body: shapes.anyObject,
     responses: { 200: shapes.verifyResult },
-    handle: ({ body, context }) => verifyMcpServer(context()).run({ name: 'server', ...body }),
+    handle: ({ body, context }) =>
+      verifyMcpServer(inFull(context())).run({ name: 'server', ...body }),
   }),
   route({
     method: 'get',

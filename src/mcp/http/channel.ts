@@ -3,6 +3,7 @@ import { offersOAuth } from '../../credentials/oauth/discovery.js';
 import { ignore, within } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
 import { createHttp, type Fetch, showUrl, wasResent } from '../../system/fetch.js';
+import { ifCommand } from '../../system/front.js';
 import { own, parseJsonOr } from '../../system/json.js';
 import type { Channel, ChannelEvents } from '../channel.js';
 import { CHECK_THE_URL, httpFailure } from '../diagnose.js';
@@ -208,8 +209,8 @@ export function openHttpChannel(
       );
       if (!(await within(offersOAuth(http, root, error.cause), patienceMs))) return error;
       const hint =
-        'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url, ' +
-        'or run `patchbay credentials login URL`.';
+        'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url' +
+        ifCommand(', or run `patchbay credentials login URL`.', '.');
       return new PatchbayError(error.code, error.message, {
         ...error.details,
         hint,

@@ -1,5 +1,6 @@
 import type { Definition } from '../../mcp/definition.js';
 import { PatchbayError } from '../../system/errors.js';
+import { ifCommand } from '../../system/front.js';
 import type { JsonObject } from '../../system/json.js';
 import { compact, isObject, own, parseJsonOr, sortKeys } from '../../system/json.js';
 import { quote, showInvisible } from '../../system/text.js';
@@ -64,7 +65,7 @@ function damaged(what: string, why: string): PatchbayError {
   return new PatchbayError('lock_damaged', `${what} ${why}, so nothing runs.`, {
     hint:
       'Take either side of the merge or the last good version, or else delete it. ' +
-      'Then run `patchbay lock`, which shows what differs.',
+      `Then ${ifCommand('run `patchbay lock`', 'lock the agent again')}, which shows what differs.`,
   });
 }
 

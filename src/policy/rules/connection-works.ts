@@ -4,16 +4,13 @@ import { connectTimeoutMs, verificationKey } from '../../config/servers.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { Verification } from '../../verify/connection.js';
-import { recentVerification, verifyConnection } from '../../verify/connection.js';
+import { verifyUnlessRecent } from '../../verify/connection.js';
 import { permit } from '../permit.js';
-import type { Rule, Verifier, Write } from '../rule.js';
+import type { Rule, Write } from '../rule.js';
 import { checkEach } from '../rule.js';
 import { newToolNames } from './tool-names.js';
 
 const MOST_WARNINGS = 5;
-
-const verifyUnlessRecent: Verifier = async (context, entry) =>
-  (await recentVerification(context, entry)) ?? verifyConnection(context, entry);
 
 function assertWorksAsGiven(entry: ServerEntry, { moved, transport, url }: Verification): void {
   if (!moved) return;

@@ -1,0 +1,94 @@
+import type { ServerEntry } from '../../config/entry.js';
+import type { Restriction } from '../../policy/reach.js';
+import { reachOf, shows } from '../../policy/reach.js';
+import { PatchbayError } from '../../system/errors.js';
+import { listNames } from '../../system/names.js';
+import { quote } from '../../system/text.js';
+import { verifyUnlessRecent } from '../../verify/connection.js';
+import type { Verified } from '../../verify/result.js';
+import { expandSets } from '../../verify/tool-sets.js';
+import type { Cli } from '../cli.js';
+
+export interface ToolFlags {
+  tools?: string[];
+  exclude?: string[];
+  approval?: string[];
+  for?: string[];
+}
+
+/** A tool is preselected when it matches at least this well, beside the best for its task. */
+const LEAST_STRENGTH = 0.5;
+const MOST_PER_TASK = 8;
+
+/** The tools that fit `--for`, best first. */
+async function fitting(cli: Cli, entry: ServerEntry, tasks: string[]): Promise<string[]> {
+  const { rankTools } = await import('../../registry/rank-tools.js');
+  const { tools } = await verifyUnlessRecent(cli.context, entry);
+  const usable = tools.filter(({ denied, taskOnly }) => !denied && !taskOnly);
+  const ranked = rankTools(
+    usable.map(({ definition }) => definition),
+    tasks,
+  );
+  const strong = ranked.filter(({ strength }) => strength >= LEAST_STRENGTH);
+  if (strong.length > 0)
+    return strong.slice(0, MOST_PER_TASK * tasks.length).map(({ tool }) => tool.name);
+  throw new PatchbayError(
+    'unknown_tool',
+    `No tool of ${quote(entry.name)} fits ${listNames(tasks)}.`,
+    {
+      hint: 'Try other words, or see them all with `patchbay tools URL` and give --tools.',
+    },
+  );
+}
+
+/** `--approval` takes tool names, or the single word `all` or `none`. */
+function approvalOf({ approval }: ToolFlags, guarded: string[]): Restriction['approval'] {
+  const word = approval?.join();
+  if (word === 'all') return { mode: 'global' };
+  if (word === 'none' || guarded.length === 0) return undefined;
+  return { mode: 'selected', tools: guarded };
+}
+
+/** The filter and the approval: from the flags, else from the person, else as verify suggests. */
+export async function chooseTools(
+  cli: Cli<ToolFlags>,
+  entry: ServerEntry,
+  verified: Verified | undefined,
+): Promise<Restriction> {
+  const { flags } = cli;
+  const offered = verified?.tools ?? [];
+  const usable = offered.filter(({ denied }) => !denied);
+  const asks = cli.interactive && !flags.yes && usable.length > 0;
+  const prompts = asks ? await import('../prompts.js') : undefined;
+  const choices = usable.map(({ name, description }) => ({ value: name, hint: description }));
+
+  async function chooseFilter(): Promise<Restriction['toolFilter']> {
+    const named = (list: string[], among = offered): string[] =>
+      verified ? expandSets(list, among) : list;
+    if (flags.exclude) return { mode: 'exclude', tools: named(flags.exclude) };
+    if (flags.tools) return { mode: 'allow', tools: named(flags.tools, usable) };
+    if (!verified) return undefined;
+    const preselected = flags.for
+      ? await fitting(cli, entry, flags.for)
+      : verified.suggested.toolFilter.tools;
+    const first = new Set(preselected);
+    const sorted = choices.toSorted(
+      (a, b) => Number(first.has(b.value)) - Number(first.has(a.value)),
+    );
+    const ticked = await prompts?.tick('Which tools may the agent use?', sorted, preselected);
+    return { mode: 'allow', tools: ticked ?? preselected };
+  }
+
+  const toolFilter = await chooseFilter();
+  const reach = reachOf({ toolFilter });
+  const visible = choices.filter(({ value }) => shows(reach, value));
+  const suggested = new Set(verified?.suggested.approval?.tools);
+  const risky = usable
+    .filter(({ name, readOnly }) => shows(reach, name) && (!readOnly || suggested.has(name)))
+    .map(({ name }) => name);
+  const mayAsk = visible.length > 0 && !flags.approval;
+  const ticked = mayAsk
+    ? await prompts?.tick('Which need approval on each call?', visible, risky)
+    : undefined;
+  return { toolFilter, approval: approvalOf(flags, flags.approval ?? ticked ?? risky) };
+}

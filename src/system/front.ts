@@ -1,0 +1,13 @@
+// A process has one front. Hints are written where the failure is, far from it, so it is kept
+// here and not passed along.
+let isCommand = false;
+
+/** The command says so when it starts, and `serve` takes it back before its first request. */
+export function setFrontIsCommand(value: boolean): void {
+  isCommand = value;
+}
+
+/** Words that name a `patchbay` command or flag. A host's customers have neither. */
+export function ifCommand(words: string, otherwise = ''): string {
+  return isCommand ? words : otherwise;
+}
