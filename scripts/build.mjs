@@ -73,6 +73,8 @@ await build({
   banner: { js: `#!/usr/bin/env node\n${forNode.banner.js}` },
 });
 chmodSync('dist/bin/patchbay.cjs', 0o755);
+// The command looks for the worker thread's file beside itself, and shares the library's.
+writeFileSync('dist/bin/config-text-worker.js', "import '../config/edit/config-text-worker.js';\n");
 
 const page = await build({
   entryPoints: { app: 'src/console/main.tsx' },

@@ -164,7 +164,7 @@ export async function exportTo(
   }
   const next = structuredClone(document.value);
   const servers = await exportServers(context, client, next);
-  const edited = document.withValue(next);
+  const edited = await document.withValue(next);
   const ok =
     Boolean(allowLossy) ||
     servers.every(({ lost, widensFile }) => lost.length === 0 && !widensFile);

@@ -2,8 +2,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { type Document, documentOf } from '../config/edit/document.js';
-import { jsonFormat } from '../config/edit/json.js';
+import { type Document, parseDocument } from '../config/edit/document.js';
 import { readText } from '../system/encoding.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { isObject, type JsonObject, own, sameJson } from '../system/json.js';
@@ -78,8 +77,7 @@ export async function parseClientText(
   const toml = client
     ? client === codex
     : /\.toml$/i.test(file) || /^[ \t]*\[mcp_servers[.\]]/m.test(text);
-  const format = toml ? (await import('../config/edit/toml.js')).tomlFormat : jsonFormat;
-  return documentOf(format, text, file, limits);
+  return parseDocument(text, file, limits, toml ? 'toml' : 'json');
 }
 
 /** Also takes what people copy out of a README: a snippet without its outer braces. */

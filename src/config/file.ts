@@ -64,13 +64,13 @@ function openConfigFile(path: string, file: string, given: Partial<Limits>): Con
     },
     async preview(next) {
       const document = await open(await load());
-      return { before: document.text, after: document.withValue(next) };
+      return { before: document.text, after: await document.withValue(next) };
     },
     compareAndSwap: (baseHash, next) =>
       updateFile(file, async (bytes) => {
         const document = await open(bytes);
         if (configHash(document.value) !== baseHash) return undefined;
-        const edited = document.encode(document.withValue(next));
+        const edited = document.encode(await document.withValue(next));
         // What could not be read back must not be written.
         if (edited.length > limits.configBytes)
           throw overLimit(`The size of ${path}`, 'configBytes', limits);

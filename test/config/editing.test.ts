@@ -121,7 +121,7 @@ describe('fuzzed', () => {
     ['a.yaml', (value) => YAML.stringify(value, { collectionStyle: 'flow' })],
   ])('any value can be edited into any other in %s (%#)', async (name, print) => {
     const property = fc.asyncProperty(map, map, async (before, after) => {
-      const edited = (await parseDocument(print(before), name)).withValue(after);
+      const edited = await (await parseDocument(print(before), name)).withValue(after);
       expect((await parseDocument(edited, name)).value).toEqual(after);
     });
     await fc.assert(property, fuzz(400));
@@ -157,7 +157,8 @@ describe('fuzzed', () => {
       });
       const property = fc.asyncProperty(soup, (source) =>
         parseDocument(source, name)
-          .then((document) => void document.withValue({ ...document.value, mcpServers: [B] }))
+          .then((document) => document.withValue({ ...document.value, mcpServers: [B] }))
+          .then(() => undefined)
           .catch((error) => expect(error).toMatchObject({ name: 'PatchbayError' })),
       );
       await fc.assert(property, fuzz(2000));

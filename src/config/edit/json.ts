@@ -69,14 +69,20 @@ function styleOf(edits: Edits, first: Node | undefined, isOneLine: boolean): Bra
   };
 }
 
+function withinDepth(value: unknown, name: string, limits: Limits): unknown {
+  if (!deeperThan(value, limits.configDepth)) return value;
+  throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
+}
+
+/** The value of strict JSON, from the native parser; `undefined` for any other text. */
+export function parseStrictJson(text: string, name: string, limits: Limits): unknown {
+  return withinDepth(parseJsonOr(text), name, limits);
+}
+
 /** JSON, with comments and trailing commas allowed. */
 export const jsonFormat: Format = {
   parse(text, name, limits) {
-    const value = parseJsonOr(text) ?? parseTolerantly(text, name, limits);
-    if (deeperThan(value, limits.configDepth)) {
-      throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
-    }
-    return value;
+    return withinDepth(parseJsonOr(text) ?? parseTolerantly(text, name, limits), name, limits);
   },
 
   edit(text, before, after) {
