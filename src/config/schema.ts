@@ -112,6 +112,8 @@ export interface Fault<Code extends string = string> {
 const MAX_PROBLEM_CHARS = 200;
 /** With more unknown fields than this, they are no typos, and comparing each would be slow. */
 const MOST_TYPOS = 20;
+// Nobody reads more, and each message takes time to make safe.
+const MOST_UNKNOWN_FIELDS = 100;
 
 const FIELD_HINTS = new Map([
   ['headers', 'Headers belong in a credential.'],
@@ -134,7 +136,7 @@ export function toFaults(
     if (issue.code === 'unrecognized_keys') {
       // Only the entry's own fields are known here, so a nested key gets no suggestion.
       const suggests = issue.path.length === 0 && issue.keys.length <= MOST_TYPOS;
-      return issue.keys.map((key) => {
+      return issue.keys.slice(0, MOST_UNKNOWN_FIELDS).map((key) => {
         const nearest = suggests ? offerNearest(key, fields) : '';
         const hint = FIELD_HINTS.get(key) ?? `Remove it.${nearest}`;
         return {
