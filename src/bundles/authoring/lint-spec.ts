@@ -1,6 +1,7 @@
 import { basename, dirname, extname, join } from 'node:path';
 import { looksSecret } from '../../config/mask.js';
 import { isObject, type JsonObject, own, valueAt } from '../../system/json.js';
+import { PrefixIndex } from '../../system/prefix-index.js';
 import { entriesOf } from '../find.js';
 import { compatibilitySchema } from '../shell-as-mcp/spec.js';
 import type { Source } from '../source.js';
@@ -99,11 +100,14 @@ function checkAuthoring({ value, file }: Source, check: Check): void {
     'tool.input',
     'Without inputs, write required: [].',
   );
+  const mapped = new Set(Object.values(fromParams));
+  const paramLines = String(description).matchAll(/@param (\S+)/g);
+  const documented = new PrefixIndex(Array.from(paramLines, ([, word = '']) => word));
   for (const [key, declared] of Object.entries(inputs)) {
     const field = `tool.input.properties.${key}`;
-    advise(Object.values(fromParams).includes(key), field, 'Map it in execution.env.fromParams.');
+    advise(mapped.has(key), field, 'Map it in execution.env.fromParams.');
     advise(own(declared, 'description'), field, 'Give it a description.');
-    advise(String(description).includes(`@param ${key}`), field, 'Give it an @param line.');
+    advise(documented.startingWith(key).length > 0, field, 'Give it an @param line.');
     advise(!/^_*(dummy|unused|placeholder)/i.test(key), field, 'A tool needs no dummy input.');
   }
   for (const variable of Object.keys(fromParams)) {

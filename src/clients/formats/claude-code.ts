@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { isObject, type JsonObject, own } from '../../system/json.js';
+import { PrefixIndex } from '../../system/prefix-index.js';
 import type { Client } from './client.js';
 import {
   anyServer,
@@ -14,14 +15,16 @@ import {
   typeOf,
 } from './common.js';
 
-/**
- * The tools of this server that the settings list under `permissions.deny` or `permissions.ask`.
- */
-function toolsUnder(settings: JsonObject[], kind: string, server: string): string[] | undefined {
+/** The rules that the settings list under `permissions.deny` or `permissions.ask`. */
+function rulesUnder(settings: JsonObject[], kind: string): PrefixIndex {
+  return new PrefixIndex(settings.flatMap((each) => namesOf(own(each.permissions, kind)) ?? []));
+}
+
+/** The tools of this server that the rules name. */
+function toolsIn(rules: PrefixIndex, server: string): string[] | undefined {
   const prefix = `mcp__${server}`;
-  const rules = settings.flatMap((each) => namesOf(own(each.permissions, kind)) ?? []);
   const tools: string[] = [];
-  for (const rule of rules) {
+  for (const rule of rules.startingWith(prefix)) {
     if (rule === prefix) tools.push('*');
     else if (rule.startsWith(`${prefix}__`)) tools.push(rule.slice(`${prefix}__`.length));
   }
@@ -58,11 +61,13 @@ export const claudeCode: Client = {
     const elsewhere = Object.entries(mapOf(document.projects)).filter(
       ([path]) => path !== places.project,
     );
+    const denied = rulesUnder(beside, 'deny');
+    const asked = rulesUnder(beside, 'ask');
     return [
       ...readEach(servers, (entry, name) => ({
         ...readCommon({ ...entry, disabled: entry.disabled || off.has(name) }),
-        deny: toolsUnder(beside, 'deny', name),
-        ask: toolsUnder(beside, 'ask', name),
+        deny: toolsIn(denied, name),
+        ask: toolsIn(asked, name),
       })),
       ...elsewhere.flatMap(([path, project]) =>
         readEach(own(project, 'mcpServers'), () => ({

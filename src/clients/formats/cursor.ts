@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { PrefixIndex } from '../../system/prefix-index.js';
 import type { Client } from './client.js';
 import {
   anyServer,
@@ -23,12 +24,11 @@ export const cursor: Client = {
     [folder, join(home, '.cursor')].map((each) => join(each, 'permissions.json')),
   read(document, { beside }) {
     const allowlist = beside.map(({ mcpAllowlist }) => namesOf(mcpAllowlist)).find(Boolean);
+    const allowed = allowlist && new PrefixIndex(allowlist);
     return readEach(document.mcpServers, (entry, name) => ({
       ...readCommon(entry, fromEnvColon),
       ask: allowlist && ['*'],
-      trusted: allowlist
-        ?.filter((item) => item.startsWith(`${name}:`))
-        .map((item) => item.slice(name.length + 1)),
+      trusted: allowed?.startingWith(`${name}:`).map((item) => item.slice(name.length + 1)),
     }));
   },
   write(document, { cwd, ...server }, losses) {

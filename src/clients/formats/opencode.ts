@@ -12,31 +12,19 @@ import {
   readCommon,
   readEach,
 } from './common.js';
-import { after, isPattern, matcherOf, matches } from './glob.js';
+import { isPattern, matcherOf, matches } from './glob.js';
+import { type Rule, type RulesFor, rulesByServer } from './opencode-rules.js';
 
 const fromOpenCode = (text: string): string =>
   text.replace(/\$?\{(env:|(?=file:))([^}]+)\}/g, '${$2}');
 const toOpenCode = (text: string): string =>
   replaceReferences(text, (_whole, name) => `{env:${name}}`);
 
-type Rule = { key: string; pattern: string; value: unknown };
-
-/**
- * The rules of a map that can apply to this server's tools, in order, as patterns of the tools' own
- * names.
- */
-function rulesIn(rules: unknown, server: string, { mcp }: JsonObject): Rule[] {
-  // `a_b_x` is a tool of the server `a_b`, if there is one, and not of `a`.
-  const longer = Object.keys(mapOf(mcp)).filter((other) => other.startsWith(`${server}_`));
-  const byKey = typeof rules === 'string' ? { '*': rules } : mapOf(rules);
-  const found: Rule[] = [];
-  for (const [key, value] of Object.entries(byKey)) {
-    if (longer.some((other) => key.startsWith(`${other}_`))) continue;
-    for (const pattern of after(key, `${server}_`)) {
-      if (pattern) found.push({ key, pattern, value });
-    }
-  }
-  return found;
+/** The rules under this key, followed by those of the default agent. */
+function rulesUnder(document: JsonObject, key: string): RulesFor {
+  const general = rulesByServer(document[key], document);
+  const ofAgent = rulesByServer(valueAt(document, ['agent', 'build', key]), document);
+  return (server) => [...general(server), ...ofAgent(server)];
 }
 
 /** The patterns of the rules that have one of these values. */
@@ -53,13 +41,7 @@ function split(rules: Rule[]): { all: unknown; later: Rule[] } {
  * The order of overlapping rules is not documented, so a restriction of single tools counts
  * wherever it stands.
  */
-function rulesOf(document: JsonObject, server: string): ToolRules {
-  const rulesUnder = (key: string): Rule[] => [
-    ...rulesIn(document[key], server, document),
-    ...rulesIn(valueAt(document, ['agent', 'build', key]), server, document),
-  ];
-  const tools = rulesUnder('tools');
-  const permissions = rulesUnder('permission');
+function rulesOf(tools: Rule[], permissions: Rule[]): ToolRules {
   const shown = split(tools);
   const permitted = split(permissions);
   const single = (patterns: string[]): string[] => patterns.filter((pattern) => pattern !== '*');
@@ -85,7 +67,7 @@ function writeRules(document: JsonObject, { name, allow, deny = [], ask = [] }: 
    * restriction being written.
    */
   function revoke(field: string, permissive: unknown, tools: string[]): void {
-    for (const { key, pattern, value } of rulesIn(document[field], name, document)) {
+    for (const { key, pattern, value } of rulesByServer(document[field], document)(name)) {
       const overlaps = tools.some((tool) => tool === '*' || matches(pattern, tool));
       if (value === permissive && overlaps && key.startsWith(`${name}_`)) {
         delete mapOf(document[field])[key];
@@ -100,7 +82,7 @@ function writeRules(document: JsonObject, { name, allow, deny = [], ask = [] }: 
     document.permission = { '*': document.permission };
   }
   revoke('permission', 'allow', ask);
-  const denied = having(rulesIn(document.permission, name, document), 'deny').filter(
+  const denied = having(rulesByServer(document.permission, document)(name), 'deny').filter(
     (pattern) => pattern !== '*',
   );
   const isDenied = matcherOf(denied);
@@ -125,15 +107,18 @@ export const opencode: Client = {
     Object.values(mapOf(document.mcp)).some((entry) =>
       ['local', 'remote'].includes(own(entry, 'type') as string),
     ),
-  read: (document) =>
-    readEach(document.mcp, ({ timeout, ...entry }, name) => {
+  read(document) {
+    const toolsFor = rulesUnder(document, 'tools');
+    const permissionsFor = rulesUnder(document, 'permission');
+    return readEach(document.mcp, ({ timeout, ...entry }, name) => {
       const [command, ...args] = namesOf(entry.command) ?? [entry.command];
       return {
         ...readCommon({ ...entry, command, args, env: entry.environment }, fromOpenCode),
         connectionTimeoutMs: typeof timeout === 'number' ? timeout : undefined,
-        ...rulesOf(document, name),
+        ...rulesOf(toolsFor(name), permissionsFor(name)),
       };
-    }),
+    });
+  },
   write(document, server, losses) {
     const { name, connectionTimeoutMs: timeout } = server;
     if (server.transport === 'sse') {
