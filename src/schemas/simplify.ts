@@ -1,5 +1,6 @@
 import { canonicalJson, compact, isObject, type JsonObject } from '../system/json.js';
 import { JSON_TYPES } from './providers.js';
+import { limitRepeats } from './repeats.js';
 import {
   listOf,
   mapSubschemas,
@@ -72,6 +73,7 @@ function modernise(source: JsonObject, mayRepeat: boolean): JsonObject {
  */
 export function simplify(root: JsonObject): JsonObject {
   const resolve = refResolver(root);
+  const mayWriteOut = limitRepeats();
   let budget = INLINING_BUDGET;
   function visit(node: unknown, inside: readonly unknown[]): JsonObject {
     if (!isObject(node)) return node === false ? { not: {} } : {};
@@ -80,14 +82,17 @@ export function simplify(root: JsonObject): JsonObject {
     const kept = Object.fromEntries(
       Object.entries(rest).filter(([keyword]) => !DROPPED.has(keyword)),
     );
-    const schema = mapSubschemas(modernise(kept, budget > 0), (child, [keyword]) => {
+    const tuple = [kept.items, kept.prefixItems].find(Array.isArray);
+    const mayRepeat = budget > 0 && (!tuple || mayWriteOut(tuple));
+    const schema = mapSubschemas(modernise(kept, mayRepeat), (child, [keyword]) => {
       const staysBoolean = keyword === 'additionalProperties' && typeof child === 'boolean';
       return staysBoolean ? child : visit(child, inside);
     });
     const target = resolve($ref);
     if (!isObject(target)) return schema;
     const stop = budget <= 0 || inside.length > MAX_REF_DEPTH || inside.includes(target);
-    const inlined = visit(stop ? { type: target.type } : target, [...inside, target]);
+    const isInlined = !stop && mayWriteOut(target);
+    const inlined = visit(isInlined ? target : { type: target.type }, [...inside, target]);
     return { ...inlined, ...schema };
   }
   return visit(root, [root]);

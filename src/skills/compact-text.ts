@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import * as z from 'zod';
+import { limitRepeats } from '../schemas/repeats.js';
 import { listOf, propertiesOf, refResolver, requiredOf, typesOf } from '../schemas/walk.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
 
@@ -34,6 +35,16 @@ interface Description {
 
 const INDENT = '  ';
 const RECURSIVE = '(recursive)';
+
+/** Once references have repeated too much, a target that was shown before keeps only its type. */
+function limitedResolver(root: unknown): Scope['resolve'] {
+  const resolve = refResolver(root);
+  const mayWriteOut = limitRepeats();
+  return (ref) => {
+    const target = resolve(ref);
+    return mayWriteOut(target) ? target : { type: own(target, 'type') };
+  };
+}
 
 /** Follows references, and gives `undefined` at a cycle. */
 function enter(node: unknown, outer: Scope): Entered | undefined {
@@ -179,7 +190,7 @@ function fieldLines({ schema, scope }: Entered, indent: string): string[] {
  */
 export function jsonSchemaToCompactText(schema: unknown): string {
   const root = toJsonSchema(schema);
-  const scope = { resolve: refResolver(root), inside: [] };
+  const scope = { resolve: limitedResolver(root), inside: [] };
   const { type, below } = describe(enter(root, scope) ?? { schema: {}, scope }, INDENT);
   const isObjectWithFields = type === 'object' && below.length > 0;
   const lines = isObjectWithFields ? below : [INDENT + type, ...below];
