@@ -1,9 +1,11 @@
 import { type CallToolResult, type Tool as ListedTool, Server } from '@modelcontextprotocol/server';
 import { compileValidator, type Validator } from '../schemas/validate.js';
+import type { JsonSchema } from '../schemas/walk.js';
 import { unwrapValue, withoutBooleanProperties, wrapSchema, wrapValue } from '../schemas/wrap.js';
 import { lazy } from '../system/async.js';
 import { explain } from '../system/errors.js';
 import { compact, isObject, type JsonObject, parseJsonOr } from '../system/json.js';
+import { DEFAULT_LIMITS } from '../system/limits.js';
 import { offerNearest, quote, redact, redactJson } from '../system/text.js';
 import { PRODUCT } from '../system/version.js';
 import { callName } from './load.js';
@@ -21,14 +23,17 @@ export interface Hosted {
 type Validators = { input: Validator; output?: Validator };
 const validators = new WeakMap<Tool, () => Promise<Validators>>();
 
+function compileOwn(schema: JsonSchema): Promise<Validator> {
+  return compileValidator(schema, DEFAULT_LIMITS, { trusted: true });
+}
+
 /** Compiled on the first call, so that loading many tools stays cheap. */
 export function validatorsOf(tool: Tool): Promise<Validators> {
   const compile =
     validators.get(tool) ??
     lazy(async () => ({
-      input: await compileValidator(tool.inputSchema),
-      output:
-        tool.outputSchema === undefined ? undefined : await compileValidator(tool.outputSchema),
+      input: await compileOwn(tool.inputSchema),
+      output: tool.outputSchema === undefined ? undefined : await compileOwn(tool.outputSchema),
     }));
   validators.set(tool, compile);
   return compile();

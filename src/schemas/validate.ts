@@ -54,11 +54,13 @@ function faultsOf(validate: ValidateFunction, value: unknown): string | undefine
 
 /**
  * Throws `invalid_input` for a schema that cannot be used. `format` is not checked, which is the
- * default in JSON Schema 2020-12.
+ * default in JSON Schema 2020-12. A `trusted` schema is the operator's own, and may take any time
+ * to compile.
  */
 export async function compileValidator(
   schema: JsonSchema,
   limits: Limits = DEFAULT_LIMITS,
+  { trusted = false } = {},
 ): Promise<Validator> {
   const [fault] = inspectSchema(schema, limits);
   if (fault) throw invalidInput(`The schema cannot be used. ${fault.message}`);
@@ -82,7 +84,8 @@ export async function compileValidator(
     return ajv.compile(isObject(schema) ? { ...schema, $async: undefined } : schema);
   }
 
-  const validate = await withTimeLimit(compile).catch((error) => {
+  const compiling = trusted ? Promise.resolve().then(compile) : withTimeLimit(compile);
+  const validate = await compiling.catch((error) => {
     const cause = cleanText(messageOf(error), MAX_CAUSE_LENGTH);
     throw invalidInput(`The schema cannot be used: ${cause}.`);
   });

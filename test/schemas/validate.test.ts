@@ -39,3 +39,10 @@ test('the event loop turns between slow checks', async () => {
   expect(order.at(-1)).toBe('check');
   expect(order).toContain('turn');
 });
+
+test("the operator's own schema compiles however long that takes", async () => {
+  const fields = Array.from({ length: 800 }, (_, i) => [`p${i}`, { pattern: `^a{${i}}$` }]);
+  const schema = { properties: Object.fromEntries(fields) };
+  const validate = await compileValidator(schema, undefined, { trusted: true });
+  expect(await validate({ p1: 'b' }, { final: true })).toBeDefined();
+});
