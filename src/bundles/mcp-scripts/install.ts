@@ -77,11 +77,10 @@ export function buildOnce(
       });
       return folder;
     } finally {
-      building.delete(folder);
       await rm(scratch, { recursive: true, force: true });
     }
   }
-  const started = building.get(folder) ?? build();
+  const started = building.get(folder) ?? build().finally(() => building.delete(folder));
   building.set(folder, started);
   return started;
 }
