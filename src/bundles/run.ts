@@ -1,6 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { within } from '../system/async.js';
 import { type Command, startProcess } from '../system/process.js';
+import { redactUnfinished } from '../system/redact.js';
 
 export interface RunOptions extends Command {
   /** Written to stdin, which is then closed. */
@@ -11,6 +12,8 @@ export interface RunOptions extends Command {
   signal?: AbortSignal;
   /** Filled while the process runs, so that the caller can read the output so far. */
   output?: Output;
+  /** Masked in output that was cut short, since a part of one would not be recognised later. */
+  secrets?: readonly string[];
 }
 
 export interface Output {
@@ -70,6 +73,10 @@ export async function runProgram(options: RunOptions): Promise<RunResult> {
   // running.
   if (closed && !stopped) running.release();
   else await running.stop();
+  if (options.secrets && (stopped || !closed)) {
+    output.stdout = redactUnfinished(output.stdout, options.secrets);
+    output.stderr = redactUnfinished(output.stderr, options.secrets);
+  }
   if (!closed && !stopped) {
     output.stderr += '\nA background process still held the output, and was stopped.\n';
   }

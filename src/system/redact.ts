@@ -1,6 +1,7 @@
 import { unescapeOnce } from './escapes.js';
 import { isObject } from './json.js';
 import { joinSpans, SHORTEST_PATTERN, type Span, TextSearch } from './text-search.js';
+import { findAcrossLines } from './wrapped-lines.js';
 
 /** Stands where a secret was. */
 export const MASK = '[REDACTED]';
@@ -49,7 +50,7 @@ function searchFor(secrets: Iterable<string>): TextSearch | undefined {
 }
 
 function findSecrets(text: string, search: TextSearch, layers: number): Span[] {
-  const spans = search.find(text);
+  const spans = search.find(text).concat(findAcrossLines(text, (joined) => search.find(joined)));
   const inner = layers > 0 ? unescapeOnce(text) : undefined;
   if (!inner) return spans;
   for (const { start, end } of findSecrets(inner.text, search, layers - 1)) {

@@ -14,6 +14,7 @@ const MAX_OUTPUT_BYTES = 10 * 1024 * 1024;
 
 interface Call {
   env: Environment;
+  secrets: string[];
   timeoutMs: number;
   signal: AbortSignal;
   cacheDir: string;
@@ -147,6 +148,7 @@ export async function runScript(
     env: { ...base, ...call.env },
     timeoutMs: call.timeoutMs,
     signal: call.signal,
+    secrets: call.secrets,
     maxOutputBytes: MAX_OUTPUT_BYTES,
   };
 

@@ -118,8 +118,13 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
     run(input, call) {
       const values =
         !wrapped && isObject(input) ? completeInputs(input, inputSchema, definition) : { input };
-      const env = { ...call.passed, ...resolveBindings(bindings, call).declared };
-      return runScript(program, values, { ...call, env, timeoutMs: timeoutMsOf(definition) });
+      const bound = resolveBindings(bindings, call);
+      return runScript(program, values, {
+        ...call,
+        env: { ...call.passed, ...bound.declared },
+        secrets: [...Object.values(call.secrets), ...bound.secrets],
+        timeoutMs: timeoutMsOf(definition),
+      });
     },
   };
 }

@@ -4,6 +4,8 @@ import { ignore, within } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
 import { createHttp, type Fetch, showUrl, wasResent } from '../../system/fetch.js';
 import { own, parseJsonOr } from '../../system/json.js';
+import { redactPart } from '../../system/redact.js';
+import { stripInvisible } from '../../system/text.js';
 import type { Channel, ChannelEvents } from '../channel.js';
 import { CHECK_THE_URL, httpFailure } from '../diagnose.js';
 import type { SessionSettings } from '../settings.js';
@@ -86,8 +88,11 @@ export function openHttpChannel(
   }
 
   async function failure(response: Response): Promise<PatchbayError> {
-    const body = await within(startOf(response), ERROR_BODY_PATIENCE_MS);
-    return httpFailure(response, body ?? '', settings);
+    const { text = '', isCut } = (await within(startOf(response), ERROR_BODY_PATIENCE_MS)) ?? {};
+    // A cut may fall inside a secret. JSON that parses has lost nothing.
+    const isPart = isCut && parseJsonOr(text) === undefined;
+    const body = isPart ? redactPart(stripInvisible(text), settings.access.secrets, 'end') : text;
+    return httpFailure(response, body, settings);
   }
 
   function endpointNotFound(endpoint: string | URL): PatchbayError {

@@ -69,19 +69,19 @@ async function* textOf(response: Response, events: ChannelEvents): AsyncGenerato
   }
 }
 
-/** The start of a reply, for an error message. */
-export async function startOf(response: Response): Promise<string> {
+/** The start of a reply, for an error message. `isCut` when there may have been more. */
+export async function startOf(response: Response): Promise<{ text: string; isCut: boolean }> {
   let text = '';
   const decoder = new TextDecoder();
   try {
     for await (const bytes of response.body ?? []) {
       text += decoder.decode(bytes, { stream: true });
-      if (text.length > ERROR_BODY_CHARS) break;
+      if (text.length > ERROR_BODY_CHARS) return { text, isCut: true };
     }
   } catch {
-    // The status says enough.
+    return { text, isCut: true };
   }
-  return text;
+  return { text, isCut: false };
 }
 
 /**
