@@ -110,12 +110,25 @@ function changedSince(what: string): Error {
   return new PatchbayError('later_edit', message, { hint: 'Undo the later write first.' });
 }
 
+/** Puts removed servers back, lowest index first, so that each lands where it was. */
+function putBack(kept: unknown[], removed: { index: number; before?: unknown }[]): unknown[] {
+  const servers: unknown[] = [];
+  let next = 0;
+  for (const { index, before } of removed.toSorted((a, b) => a.index - b.index)) {
+    while (servers.length < index && next < kept.length) servers.push(kept[next++]);
+    servers.push(before);
+  }
+  return servers.concat(kept.slice(next));
+}
+
 /**
  * The config without these changes. Refuses when one of the places has been changed again since.
  */
 export function revert(config: AgentConfig, deltas: readonly Delta[]): AgentConfig {
   const members = new Map(Object.entries(structuredClone(config)));
   const servers = [...serversOf(Object.fromEntries(members))];
+  // Of a name that is used twice, the first entry counts.
+  const positions = new Map(servers.map((entry, at) => [nameOf(entry), at] as const).reverse());
   const restored: { index: number; before?: unknown }[] = [];
   for (const delta of deltas) {
     if ('key' in delta) {
@@ -123,18 +136,16 @@ export function revert(config: AgentConfig, deltas: readonly Delta[]): AgentConf
       members.set(delta.key, delta.before);
       continue;
     }
-    const at = servers.findIndex((entry) => nameOf(entry) === delta.server);
+    const at = positions.get(delta.server) ?? -1;
     if (!sameJson(servers[at], delta.after)) {
       throw changedSince(`The server ${quote(delta.server)}`);
     }
     if (at < 0) restored.push(delta);
-    else if (delta.before === undefined) servers.splice(at, 1);
     else servers[at] = delta.before;
-    members.set('mcpServers', servers);
   }
-  // Removed servers go back lowest index first, so that each lands where it was.
-  for (const { index, before } of restored.sort((a, b) => a.index - b.index)) {
-    servers.splice(index, 0, before);
+  if (deltas.some((delta) => 'server' in delta)) {
+    const kept = servers.filter((entry) => entry !== undefined);
+    members.set('mcpServers', putBack(kept, restored));
   }
   return compact(Object.fromEntries(members));
 }
