@@ -11,10 +11,12 @@ import { dropEarlierRestrictions, noteRemovals } from '../policy/removed-servers
 import type { Findings, RuleOptions } from '../policy/rule.js';
 import { applyRules } from '../policy/rules.js';
 import { bindAsAgreed, spendConsents } from '../requests/consent.js';
+import { ignore, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled } from '../system/errors.js';
 import { isObject } from '../system/json.js';
 import { emit } from '../system/report.js';
+import { createTurns } from '../system/turns.js';
 import { baselineWrite } from './baseline.js';
 import { commit } from './commit.js';
 import type { Delta } from './delta.js';
@@ -141,13 +143,28 @@ async function writeOrThrow(context: Context, edit: Edit, options: WriteOptions)
   throw stale();
 }
 
+// A write may wait for a person or a slow server, so the next in line starts after this long.
+const LONGEST_TURN_MS = 250;
+const inTurn = createTurns();
+
 /** The one function that changes a config, whole or not at all. Every front goes through it. */
-export function writeConfig(
+export async function writeConfig(
   context: Context,
   edit: Edit,
   options: WriteOptions = {},
 ): Promise<WriteResult> {
-  return writeOrThrow(context, edit, options).catch((error) => refused(context, error));
+  const write = (): Promise<WriteResult> =>
+    writeOrThrow(context, edit, options).catch((error) => refused(context, error));
+  const { id } = context.config;
+  if (options.baseHash !== undefined || options.dryRun || id === undefined) return write();
+
+  // Writes without a hash start again when they lose a race, so those to one agent take turns.
+  const { writing } = await inTurn(JSON.stringify([context.scope, id]), async () => {
+    const writing = write();
+    await within(writing.catch(ignore), LONGEST_TURN_MS);
+    return { writing };
+  });
+  return writing;
 }
 
 /** A write by JSON Patch, with our conveniences. `operations` may be the array's JSON text. */

@@ -62,3 +62,24 @@ test("two hundred servers are verified and written in one patch, with a warning 
   );
   expect([codes(result.warnings), server.listings]).toEqual([['many_servers'], 200]);
 });
+
+test('a write without a hash does not wait for one that is stuck', async () => {
+  const { options } = workbench();
+  const file = options.config;
+  let release = () => {};
+  let gate: Promise<void> | undefined = new Promise((resolve) => {
+    release = resolve;
+  });
+  async function read() {
+    const waiting = gate;
+    gate = undefined;
+    await waiting;
+    return file.read();
+  }
+  const config = { id: 'one', read, compareAndSwap: file.compareAndSwap };
+  const { builder } = workbench({}, { config });
+  const [stuck, next] = [1, 2].map((value) => builder.config.patch({ operations: set(value) }));
+  expect(await Promise.race([stuck, next])).toMatchObject({ ok: true });
+  release();
+  expect(await Promise.all([stuck, next])).toMatchObject([{ ok: true }, { ok: true }]);
+});
