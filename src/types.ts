@@ -4,13 +4,25 @@ export type { BundleOptions, CodeBundle } from './bundles/library.js';
 export type { ToolCall, ToolDefinition } from './bundles/tool.js';
 export type { CredentialInput } from './config/credential-kinds.js';
 export type { SecretHeader, SecretValue } from './config/credential-parsing.js';
-export type { BundleEntry, EntryBase, RemoteEntry, ServerEntry, ServerInput, StdioEntry } from './config/entry.js';
+export type {
+  BundleEntry,
+  EntryBase,
+  RemoteEntry,
+  ServerEntry,
+  ServerInput,
+  StdioEntry,
+} from './config/entry.js';
 export type { ConfigFile } from './config/file.js';
 export type { PatchOperation } from './config/json-patch.js';
 export type { AgentConfig, AgentSchema, Fault } from './config/schema.js';
 export type { ConfigStore } from './config/store.js';
 export type { ConfigViewOptions } from './config/view.js';
-export type { Binding, Credential, CredentialInfo, CredentialStore } from './credentials/credential.js';
+export type {
+  Binding,
+  Credential,
+  CredentialInfo,
+  CredentialStore,
+} from './credentials/credential.js';
 export type { NewCredential } from './credentials/manage.js';
 export type { ClientOptions } from './credentials/oauth/client.js';
 export type { TransportName } from './mcp/session.js';
@@ -20,16 +32,36 @@ export type { Draft, Migration, Up } from './migrate/migration.js';
 export type { MigrationReport, MigrationRunOptions } from './migrate/run.js';
 export type { Target } from './migrate/targets.js';
 export type { Caller, CallerIdentity, PatchbayOptions } from './options.js';
-export type { CreatePatchbayOptions, Patchbay, PatchbayAgent, PatchbayBuilder } from './patchbay.js';
+export type {
+  CreatePatchbayOptions,
+  Patchbay,
+  PatchbayAgent,
+  PatchbayBuilder,
+} from './patchbay.js';
 export type { Stage } from './policy/refusal.js';
 export type { SearchResult } from './registry/result.js';
 export type { SearchResults } from './registry/search.js';
 export type { Listing, SearchSource } from './registry/source.js';
-export type { BuilderOptions, ConnectAgentOptions, MigrateOptions, VerifyServerOptions } from './released.js';
+export type {
+  BuilderOptions,
+  ConnectAgentOptions,
+  MigrateOptions,
+  VerifyServerOptions,
+} from './released.js';
 export type { FinishedLogin, LoginOptions, StartedLogin } from './requests/login.js';
-export type { Answer, Ask, ChoiceQuestion, ConsentItem, ConsentQuestion, CredentialQuestion, ElicitationQuestion, PersonRequest, Question } from './requests/questions.js';
-export type { AgentTool, AgentToolResult, ApprovalRequest } from './runtime/agent-tool.js';
+export type {
+  Answer,
+  Ask,
+  ChoiceQuestion,
+  ConsentItem,
+  ConsentQuestion,
+  CredentialQuestion,
+  ElicitationQuestion,
+  PersonRequest,
+  Question,
+} from './requests/questions.js';
 export type { Agent, AgentOptions, ServerStatus } from './runtime/agent.js';
+export type { AgentTool, AgentToolResult, ApprovalRequest } from './runtime/agent-tool.js';
 export type { Provider } from './schemas/providers.js';
 export type { JsonSchema } from './schemas/walk.js';
 export type { Direction, WrapOptions, WrappedSchema } from './schemas/wrap.js';
@@ -42,11 +74,26 @@ export type { NetworkOptions } from './system/guard.js';
 export type { JsonObject } from './system/json.js';
 export type { Limits } from './system/limits.js';
 export type { BuilderTool } from './tools/define.js';
-export type { BuilderTools, ChosenCredential, ConfigRead, OneOf, PatchbayTools, Pending, Skipped } from './tools/results.js';
+export type {
+  BuilderTools,
+  ChosenCredential,
+  ConfigRead,
+  OneOf,
+  PatchbayTools,
+  Pending,
+  Skipped,
+} from './tools/results.js';
 export type { VerifyOptions } from './verify/connection.js';
 export type { Failure, Verified, VerifyResult } from './verify/result.js';
 export type { Change } from './write/delta.js';
 export type { AgentReport, Drift, ServerReport } from './write/drift.js';
-export type { ConfigEditor, DriftOptions, EditOptions, HistoryQuery, PatchRequest, UndoRequest } from './write/editor.js';
+export type {
+  ConfigEditor,
+  DriftOptions,
+  EditOptions,
+  HistoryQuery,
+  PatchRequest,
+  UndoRequest,
+} from './write/editor.js';
 export type { Revision } from './write/history.js';
 export type { Refused, WriteResult, Written } from './write/result.js';

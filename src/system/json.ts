@@ -16,7 +16,7 @@ export function mapValues<T, U>(
   record: Record<string, T>,
   map: (value: T, key: string) => U,
 ): Record<string, U> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
+  return Object.fromEntries(Object.keys(record).map((key) => [key, map(record[key] as T, key)]));
 }
 
 /** A shallow copy without the `undefined` members. */
@@ -71,10 +71,16 @@ export function fingerprint(value: unknown): string {
   return sha256(canonicalJson(value)).slice(0, 32);
 }
 
+/** `Object.values`, but faster for an object with thousands of keys, and with no copy of a list. */
+export function membersOf(container: object): unknown[] {
+  if (Array.isArray(container)) return container;
+  return Object.keys(container).map((key) => (container as JsonObject)[key]);
+}
+
 /** Stops at the limit, so it is safe on values that would overflow the stack, and on cycles. */
 export function deeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return levels <= 0 || Object.values(value).some((member) => deeperThan(member, levels - 1));
+  return levels <= 0 || membersOf(value).some((member) => deeperThan(member, levels - 1));
 }
 
 export function jsonBytes(value: unknown): number {

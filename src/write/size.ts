@@ -1,6 +1,6 @@
 import type { AgentConfig } from '../config/schema.js';
 import { serversOf } from '../config/servers.js';
-import { deeperThan, jsonBytes } from '../system/json.js';
+import { deeperThan, jsonBytes, membersOf } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
 import { overLimit } from '../system/limits.js';
 
@@ -11,7 +11,7 @@ import { overLimit } from '../system/limits.js';
 function indentation(value: unknown, depth = 0): number {
   if (typeof value !== 'object' || value === null) return 2 * depth;
   let spaces = 4 * depth;
-  for (const member of Object.values(value)) spaces += indentation(member, depth + 1);
+  for (const member of membersOf(value)) spaces += indentation(member, depth + 1);
   return spaces;
 }
 

@@ -93,3 +93,10 @@ test.each([
   const { schema } = fitSchema({ type: 'object', properties: { nested } }, 'gemini');
   expect(JSON.stringify(schema).length).toBeLessThan(1_000_000);
 });
+
+test('limits.configDepth holds in large JSON, whatever brackets its strings hold', async () => {
+  const text = JSON.stringify({ a: '"]]\\'.repeat(100_000), b: [[1]] });
+  const read = (configDepth) => parseValue(text, 'a.json', { ...DEFAULT_LIMITS, configDepth });
+  expect(await read(3)).toMatchObject({ b: [[1]] });
+  await expect(read(2)).rejects.toThrow('limits.configDepth');
+});

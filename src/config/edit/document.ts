@@ -38,7 +38,7 @@ async function parse(job: Job): Promise<unknown> {
   const parseHere = (): unknown => format.parse(text, name, limits);
   if (text.length < LARGE_CHARS[job.format]) return parseHere();
   // Parsing strict JSON is faster than receiving its value from another thread.
-  const strict = job.format === 'json' ? parseStrictJson(text, name, limits) : undefined;
+  const strict = job.format === 'json' ? parseStrictJson(text, limits) : undefined;
   return strict ?? offThread(job, parseHere);
 }
 

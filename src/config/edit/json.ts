@@ -69,20 +69,35 @@ function styleOf(edits: Edits, first: Node | undefined, isOneLine: boolean): Bra
   };
 }
 
-function withinDepth(value: unknown, name: string, limits: Limits): unknown {
-  if (!deeperThan(value, limits.configDepth)) return value;
-  throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
+/** How deep strict JSON nests. For a wide object, this is far faster than walking its value. */
+function depthOf(text: string): number {
+  let depth = 0;
+  let deepest = 0;
+  let inString = false;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '\\') at++;
+    else if (character === '"') inString = !inString;
+    else if (inString) continue;
+    else if (character === '{' || character === '[') deepest = Math.max(deepest, ++depth);
+    else if (character === '}' || character === ']') depth--;
+  }
+  return deepest;
 }
 
-/** The value of strict JSON, from the native parser; `undefined` for any other text. */
-export function parseStrictJson(text: string, name: string, limits: Limits): unknown {
-  return withinDepth(parseJsonOr(text), name, limits);
+/** The value of strict JSON within the limits; `undefined` for any other text. */
+export function parseStrictJson(text: string, limits: Limits): unknown {
+  return depthOf(text) > limits.configDepth ? undefined : parseJsonOr(text);
 }
 
 /** JSON, with comments and trailing commas allowed. */
 export const jsonFormat: Format = {
   parse(text, name, limits) {
-    return withinDepth(parseJsonOr(text) ?? parseTolerantly(text, name, limits), name, limits);
+    const value = parseJsonOr(text) ?? parseTolerantly(text, name, limits);
+    if (deeperThan(value, limits.configDepth)) {
+      throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
+    }
+    return value;
   },
 
   edit(text, before, after) {
