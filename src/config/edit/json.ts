@@ -69,6 +69,27 @@ function styleOf(edits: Edits, first: Node | undefined, isOneLine: boolean): Bra
   };
 }
 
+/** How deep strict JSON nests. For a wide object, this is far faster than walking its value. */
+function depthOf(text: string): number {
+  let depth = 0;
+  let deepest = 0;
+  let inString = false;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '\\') at++;
+    else if (character === '"') inString = !inString;
+    else if (inString) continue;
+    else if (character === '{' || character === '[') deepest = Math.max(deepest, ++depth);
+    else if (character === '}' || character === ']') depth--;
+  }
+  return deepest;
+}
+
+/** The value of strict JSON within the limits; `undefined` for any other text. */
+export function parseStrictJson(text: string, limits: Limits): unknown {
+  return depthOf(text) > limits.configDepth ? undefined : parseJsonOr(text);
+}
+
 /** JSON, with comments and trailing commas allowed. */
 export const jsonFormat: Format = {
   parse(text, name, limits) {
