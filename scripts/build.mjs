@@ -20,6 +20,9 @@ execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json', '--noCh
   stdio: ['ignore', 2, 2],
 });
 
+const { projectJsonSchema } = await import('../dist/project/schema.js');
+writeFileSync('dist/patchbay.schema.json', `${JSON.stringify(projectJsonSchema(), null, 2)}\n`);
+
 // What stays outside the bundle is required and not imported, which spares the command the ES module loader.
 const requireOutside = {
   name: 'require-outside',

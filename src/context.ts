@@ -35,6 +35,8 @@ export interface Context {
   // What the operator has set.
   /** Throws `policy_denied` when the policy cannot be used. */
   policy(): Promise<ActivePolicy>;
+  /** The real path of the agent's project, whose commands and bundles need a person's consent. */
+  projectRoot?: string;
   limits: Limits;
   network: Omit<NetworkPolicy, 'allowPrivate'>;
   /** Where a model may write. */
@@ -80,4 +82,5 @@ export type AskContext = CredentialContext &
   Uses<'agent' | 'keyring' | 'ask' | 'requestUrl' | 'requestTtlMs' | 'signal'>;
 
 /** For opening a session with a server. */
-export type ConnectContext = CredentialContext & Uses<'bundles' | 'admit' | 'signal'>;
+export type ConnectContext = CredentialContext &
+  Uses<'bundles' | 'projectRoot' | 'admit' | 'signal'>;

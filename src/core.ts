@@ -31,6 +31,9 @@ export interface Core {
   close(): Promise<void>;
 }
 
+/** Only the command knows of projects. */
+export type CoreOptions = PatchbayOptions & Uses<'projectRoot'>;
+
 const HOUR_MS = 3600_000;
 
 function checkName(what: string, name: unknown): void {
@@ -44,7 +47,7 @@ export function asModel(context: Context, actor = 'model'): Context {
 }
 
 /** Wires the parts together. Nothing is opened, read or loaded until it is used. */
-export function openCore(options: PatchbayOptions, results: Context['results'] = 'plain'): Core {
+export function openCore(options: CoreOptions, results: Context['results'] = 'plain'): Core {
   const home = options.home ?? defaultHome();
   const store = options.store ?? sqliteStore(join(home, 'patchbay.db'));
   const key = options.secretKey || process.env.PATCHBAY_SECRET_KEY;
@@ -79,6 +82,7 @@ export function openCore(options: PatchbayOptions, results: Context['results'] =
       bundles,
       sources: () => sourcesFor({ scope, trust }),
       policy: () => readPolicy(context),
+      projectRoot: options.projectRoot,
       limits,
       network: { allowHosts: options.network?.allowHosts, caFile: options.network?.caFile },
       writablePaths: options.writablePaths ?? ['/mcpServers'],

@@ -1,6 +1,7 @@
+import type { ConfigStore } from '../config/store.js';
 import type { Context } from '../context.js';
-import type { Core } from '../core.js';
-import type { PatchbayOptions } from '../options.js';
+import type { Core, CoreOptions } from '../core.js';
+import type { Project } from '../project/project.js';
 
 /** The flags that every command takes, and `--yes`, which many do. */
 export interface CommonFlags {
@@ -12,6 +13,7 @@ export interface CommonFlags {
   bundleEnv?: string[];
   catalog?: string[];
   allowHost?: string[];
+  policy?: string[];
   caFile?: string;
   liveRegistry?: string | boolean;
   healthChecks?: boolean;
@@ -19,15 +21,23 @@ export interface CommonFlags {
   yes?: boolean;
 }
 
-/** What a command works with. */
-export interface Cli<Flags = unknown> {
-  flags: CommonFlags & Flags;
-  options: PatchbayOptions;
+/** What holds for the agents in one folder: their project, the flags and the settings. */
+export interface Workplace {
+  project?: Project;
+  options: CoreOptions;
   core: Core;
+}
+
+/** What a command works with. */
+export interface Cli<Flags = unknown> extends Workplace {
+  flags: CommonFlags & Flags;
   /** The agent that the flags name, with the operator's trust. */
   context: Context;
   /** The same with a model's trust, and nobody to ask. */
   model(): Context;
+  /** The operator's context for any agent, under that agent's own project. */
+  contextOf(config: ConfigStore): Promise<Context>;
+  workplaceAt(folder: string): Promise<Workplace>;
   /** Whether a person is there to answer prompts. */
   interactive: boolean;
   /** Prints the command's result: the value with `--json`, and otherwise the lines. */

@@ -43,7 +43,8 @@ export function run<Name extends string>(
 ) {
   return async function (this: Command): Promise<void> {
     const [module, { openCli }] = await Promise.all([load(), import('./session.js')]);
-    const cli = await openCli(this.optsWithGlobals<CommonFlags>());
+    const namesConfig = this.getOptionValueSourceWithGlobals('config') !== 'default';
+    const cli = await openCli(this.optsWithGlobals<CommonFlags>(), namesConfig);
     try {
       await module[name](cli, ...this.processedArgs);
     } finally {

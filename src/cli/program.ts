@@ -24,6 +24,7 @@ export function createProgram(): Command {
     .option('--bundle-env <variable>', 'a variable that bundles may read', list)
     .option('--no-health-checks', "do not run a bundle's healthz tool when verifying")
     .option('--catalog <file>', "the team's own list of servers", several)
+    .option('--policy <file>', "allowed servers and tools, beside the project's policy", several)
     .option('--live-registry <url>', 'also ask this registry on every search')
     .option('--allow-host <host>', 'a private host or host:port that a model may reach', list)
     .option('--ca-file <file>', 'further certificate authorities, as PEM')

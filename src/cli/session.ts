@@ -1,8 +1,11 @@
+import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { resolve } from 'node:path';
-import { configFile } from '../config/file.js';
-import { asModel, openCore } from '../core.js';
-import type { PatchbayOptions } from '../options.js';
+import { relative } from 'node:path';
+import { configFile, isConfigFile } from '../config/file.js';
+import type { ConfigStore } from '../config/store.js';
+import type { Context } from '../context.js';
+import { asModel } from '../core.js';
+import type { Policy } from '../policy/operator/policy.js';
 import { OPERATOR, trustInScope } from '../policy/trust.js';
 import type { Ask } from '../requests/questions.js';
 import type { Store } from '../store/store.js';
@@ -10,9 +13,11 @@ import { decodeText } from '../system/encoding.js';
 import { PatchbayError } from '../system/errors.js';
 import { defaultHome } from '../system/home.js';
 import { type Limits, overLimit } from '../system/limits.js';
-import type { Cli, CommonFlags } from './cli.js';
+import { realPath } from '../system/paths.js';
+import type { Cli, CommonFlags, Workplace } from './cli.js';
 import { printJson } from './output.js';
-import { readSettings, type Settings } from './settings.js';
+import { readSettings } from './settings.js';
+import { openWorkplaces, type Workplaces } from './workplaces.js';
 
 export type { Cli, CommonFlags };
 
@@ -36,24 +41,25 @@ async function openDatabase(url: string | undefined): Promise<Store | undefined>
   return (await import('../store/postgres.js')).postgresStore(url);
 }
 
-function toOptions(flags: CommonFlags, settings: Settings): PatchbayOptions {
-  const both = (given: string[] = [], saved: string[] = []): string[] => [
-    ...new Set([...given, ...saved]),
-  ];
-  const paths = (given: string[] = []): string[] => given.map((path) => resolve(path));
-  return {
-    bundles: both(paths(flags.bundles), settings.bundles),
-    bundleEnv: both(flags.bundleEnv, settings.bundleEnv),
-    catalogs: both(paths(flags.catalog), settings.catalogs),
-    network: {
-      allowHosts: both(flags.allowHost, settings.allowHosts),
-      caFile: flags.caFile ?? settings.caFile,
-    },
-    liveRegistry: flags.liveRegistry ?? settings.liveRegistry,
-    healthChecks: flags.healthChecks,
-    writablePaths: settings.writablePaths,
-    limits: settings.limits,
-  };
+async function readPolicies(files: string[] = []): Promise<Policy[]> {
+  if (files.length === 0) return [];
+  const { readPolicyFile } = await import('./policy-file.js');
+  return Promise.all(files.map(readPolicyFile));
+}
+
+/** The agent file that a command works on, and what holds for it. */
+async function chooseAgent(
+  workplaces: Workplaces,
+  path: string,
+  isNamed: boolean,
+): Promise<Workplace & { path: string }> {
+  if (isNamed || existsSync(path)) {
+    return { ...(await workplaces.ofAgent(realPath(path))), path };
+  }
+  const workplace = await workplaces.at('.');
+  const first = workplace.project?.agents[0];
+  if (!first) return { ...workplace, path };
+  return { ...(await workplaces.ofAgent(realPath(first))), path: relative('.', first) };
 }
 
 async function readStdin(limits: Limits): Promise<string> {
@@ -67,11 +73,15 @@ async function readStdin(limits: Limits): Promise<string> {
   return decodeText(Buffer.concat(chunks), 'The input').text;
 }
 
-export async function openCli(flags: CommonFlags): Promise<Cli> {
+export async function openCli(given: CommonFlags, namesConfig = true): Promise<Cli> {
   const home = defaultHome();
-  const store = await openDatabase(flags.database ?? process.env.PATCHBAY_DATABASE_URL);
-  const options = { ...toOptions(flags, await readSettings(home)), home, store };
-  const core = openCore(options);
+  const settings = await readSettings(home);
+  const policies = await readPolicies(given.policy);
+  const store = await openDatabase(given.database ?? process.env.PATCHBAY_DATABASE_URL);
+  const workplaces = openWorkplaces({ flags: given, settings, policies }, { home, store });
+  const { path, ...here } = await chooseAgent(workplaces, given.config, namesConfig);
+  const { core } = here;
+  const flags = { ...given, config: path };
   const { limits } = core;
   const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY) && !flags.json;
   const { scope = 'default', agent } = flags;
@@ -83,12 +93,20 @@ export async function openCli(flags: CommonFlags): Promise<Cli> {
     if (request.kind === 'consent' && flags.yes) return { approved: true };
     return interactive ? (await import('./ask.js')).askOnTerminal(cli, request) : 'later';
   };
-  const context = core.contextFor({ config, scope, actor: userName(), ask }, OPERATOR);
+  const operator = { scope, actor: userName(), ask };
+  const context = core.contextFor({ ...operator, config }, OPERATOR);
+
+  async function contextOf(other: ConfigStore): Promise<Context> {
+    const own = isConfigFile(other) ? await workplaces.ofAgent(other.id) : here;
+    return own.core.contextFor({ ...operator, config: other }, OPERATOR);
+  }
+
   const cli: Cli = {
+    ...here,
     flags,
-    options,
-    core,
     context,
+    contextOf,
+    workplaceAt: workplaces.at,
     interactive,
     model: () => asModel(core.contextFor({ config, scope }, trustInScope(scope))),
     print(value, lines) {
@@ -101,7 +119,7 @@ export async function openCli(flags: CommonFlags): Promise<Cli> {
       process.exitCode = 1;
     },
     async close() {
-      await core.close();
+      await workplaces.close();
       await store?.close();
     },
   };

@@ -17,7 +17,11 @@ export const TEXT_SETTINGS = ['caFile', 'liveRegistry'] as const;
 
 export type Settings = { [key in (typeof LIST_SETTINGS)[number]]?: string[] } & {
   [key in (typeof TEXT_SETTINGS)[number]]?: string;
-} & { limits?: Partial<Limits> };
+} & {
+  limits?: Partial<Limits>;
+  /** For a folder of agents, those of `bundles` that were saved for them. */
+  bundlesFor?: Record<string, string[]>;
+};
 
 const FORMAT = 1;
 
@@ -41,6 +45,7 @@ function parse(bytes: Buffer | undefined, file: string): Settings {
       .filter(([key, limit]) => key in DEFAULT_LIMITS && !(typeof limit === 'number' && limit > 0))
       .map(([key]) => `limits.${key}`),
   ];
+  if (!Object.values(settings.bundlesFor ?? {}).every(Array.isArray)) wrong.push('bundlesFor');
   if (wrong.length > 0) throw fail(`has a value of the wrong type for ${wrong.join(', ')}`);
   return settings;
 }

@@ -28,6 +28,7 @@ export type ErrorCode =
   | 'invalid_json'
   | 'invalid_operation'
   | 'invalid_output'
+  | 'invalid_project'
   | 'invalid_pointer'
   | 'invalid_value'
   | 'later_edit'

@@ -1,0 +1,18 @@
+import { parseValue } from '../config/edit/document.js';
+import type { Policy } from '../policy/operator/policy.js';
+import { parsePolicy } from '../policy/operator/schema.js';
+import { readText } from '../system/encoding.js';
+import { explain, PatchbayError } from '../system/errors.js';
+import { DEFAULT_LIMITS } from '../system/limits.js';
+
+/** Throws `policy_denied` for a file that cannot be used, so that the command does nothing. */
+export async function readPolicyFile(file: string): Promise<Policy> {
+  let value: unknown;
+  try {
+    value = await parseValue(await readText(file), file, DEFAULT_LIMITS);
+  } catch (cause) {
+    const message = `The policy could not be read, so it denies all. ${explain(cause)}`;
+    throw new PatchbayError('policy_denied', message, { cause });
+  }
+  return parsePolicy(value, `The policy in ${file}`);
+}

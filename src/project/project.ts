@@ -1,0 +1,14 @@
+import type { Policy } from '../policy/operator/policy.js';
+
+export const PROJECT_FILE = 'patchbay.json';
+
+/** A project file as it was read. Every path is absolute, and `root` is a real one. */
+export interface Project {
+  file: string;
+  root: string;
+  agents: string[];
+  bundles: string[];
+  catalogs: string[];
+  policy: Policy;
+  clients: string[];
+}
