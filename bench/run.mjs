@@ -4,7 +4,16 @@ import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { ensureBuilt, root } from '../scripts/ensure-built.mjs';
 
-const ALL = ['verify', 'bundles', 'search-quality', 'search-speed', 'rest', 'migrate', 'worst'];
+const ALL = [
+  'verify',
+  'bundles',
+  'search-quality',
+  'search-speed',
+  'rest',
+  'migrate',
+  'pins',
+  'worst',
+];
 const FILES = { worst: 'worst-inputs' };
 const names = process.argv.length > 2 ? process.argv.slice(2) : ALL;
 if (!names.every((name) => ALL.includes(name))) {

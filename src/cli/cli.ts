@@ -31,6 +31,8 @@ export interface Workplace {
 /** What a command works with. */
 export interface Cli<Flags = unknown> extends Workplace {
   flags: CommonFlags & Flags;
+  /** Whether `--config` or `--agent` was given. */
+  namesAgent: boolean;
   /** The agent that the flags name, with the operator's trust. */
   context: Context;
   /** The same with a model's trust, and nobody to ask. */

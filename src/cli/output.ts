@@ -1,6 +1,7 @@
 import picocolors from 'picocolors';
 import type { Warning } from '../system/errors.js';
 import { cut, showInvisible } from '../system/text.js';
+import { jsonWithoutCommands, withoutCommands } from './github.js';
 
 const wantsColor = ({ isTTY }: NodeJS.WriteStream): boolean =>
   !process.env.NO_COLOR && (Boolean(isTTY) || Number(process.env.FORCE_COLOR) > 0);
@@ -8,13 +9,13 @@ const wantsColor = ({ isTTY }: NodeJS.WriteStream): boolean =>
 export const colors = picocolors.createColors(wantsColor(process.stdout));
 export const errorColors = picocolors.createColors(wantsColor(process.stderr));
 
-/** Text from a file or a server, which must not be able to steer the terminal. */
+/** Text from a file or a server, which must not be able to steer the terminal or a workflow. */
 export function safe(text: string): string {
-  return showInvisible(text.replace(/\r\n?/g, '\n'));
+  return withoutCommands(showInvisible(text.replace(/\r\n?/g, '\n')));
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  process.stdout.write(jsonWithoutCommands(`${JSON.stringify(value, null, 2)}\n`));
 }
 
 export function showWarnings(warnings: readonly Pick<Warning, 'message'>[] = []): string[] {

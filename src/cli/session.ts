@@ -107,6 +107,7 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     context,
     contextOf,
     workplaceAt: workplaces.at,
+    namesAgent: namesConfig || agent !== undefined,
     interactive,
     model: () => asModel(core.contextFor({ config, scope }, trustInScope(scope))),
     print(value, lines) {

@@ -1,4 +1,5 @@
 import type { TextChange, ToolChange } from '../policy/pins/tool-change.js';
+import { withoutCommands } from './github.js';
 import { colors, safe } from './output.js';
 
 const INDENT = '  ';
@@ -32,10 +33,11 @@ function sideBySide(old: string, now: string, columns: number): string[] {
   });
 }
 
-function showText({ field, old, new: now, marked }: TextChange): string[] {
+function showText({ field, old, new: now, marked }: TextChange, columns: number): string[] {
   const first = `${INDENT}${colors.dim(`${field}:`)} ${colorMarks(marked)}`;
   if (old === undefined || now === undefined) return [first];
-  const { columns = 0 } = process.stdout;
+  // For single words, such as true and false, the marked text has said it all.
+  if (!old.includes(' ') && !now.includes(' ')) return [first];
   const both =
     columns >= NARROWEST_FOR_COLUMNS
       ? sideBySide(old, now, columns)
@@ -44,7 +46,9 @@ function showText({ field, old, new: now, marked }: TextChange): string[] {
 }
 
 /** What matters about a tool's change, and then its old and new texts. */
-export function showChange({ server, tool, facts, texts }: ToolChange): string[] {
+export function showChange({ server, tool, facts, texts }: ToolChange, margin = 0): string[] {
   const heading = `${colors.bold(safe(`${server} ${tool}`))}: ${safe(facts.join('; '))}`;
-  return [heading, ...texts.flatMap(showText)];
+  const columns = (process.stdout.columns ?? 0) - margin;
+  const lines = texts.flatMap((text) => showText(text, columns));
+  return [heading, ...lines.map((line) => withoutCommands(' '.repeat(margin) + line))];
 }

@@ -13,17 +13,20 @@ const RUNNERS = [
   ['uv', 'tool', 'run'],
 ];
 /** Options that name the package, and others whose value is not the package. */
-const NAMING = ['-p', '--package', '--from', '--spec'];
-const WITH_VALUE = ['--python', '--with', '--registry', '--index', '--index-url'];
+const NAMING = ['--package', '--from', '--spec'];
+const WITH_VALUE = ['-p', '--python', '--with', '--registry', '--index', '--index-url'];
 
-const EXACT_VERSION = /.(@|==)v?\d+\.\d+[\w.+-]*$/;
+/** For npm `-p` is the package and `1.2` a range. For Python they are its version, and exact. */
+const NPM = { naming: [...NAMING, '-p'], exact: /.@v?\d+\.\d+\.\d+([+-][\w.+-]+)?$/ };
+const PYTHON = { naming: NAMING, exact: /.(@|==)v?\d[\w.+-]*$/ };
+const PYTHON_RUNNERS = ['uvx', 'uv', 'pipx'];
 const NOT_FROM_A_REGISTRY = /^([./~]|[a-z]:\\|file:)|#\w|\.git@/i;
 
-function packageAmong(words: readonly string[]): string | undefined {
+function packageAmong(words: readonly string[], naming: string[]): string | undefined {
   for (let index = 0; index < words.length; index++) {
     const word = words[index] as string;
     const [option = '', value] = word.split(/(?<=^-[\w-]{1,20})=/, 2);
-    if (NAMING.includes(option)) return value ?? words[index + 1];
+    if (naming.includes(option)) return value ?? words[index + 1];
     if (word === '--no-install' || word === '--no') return undefined;
     if (!word.startsWith('-')) return word;
     if (WITH_VALUE.includes(word)) index++;
@@ -42,7 +45,8 @@ export function unversionedPackage(entry: ServerEntry): string | undefined {
     ?.replace(/\.(cmd|exe)$/i, '');
   const words = [program, ...args];
   const runner = RUNNERS.find((lead) => lead.every((word, index) => words[index] === word));
-  const name = runner && packageAmong(args.slice(runner.length - 1));
-  if (!name || EXACT_VERSION.test(name) || NOT_FROM_A_REGISTRY.test(name)) return undefined;
+  const { naming, exact } = PYTHON_RUNNERS.includes(program ?? '') ? PYTHON : NPM;
+  const name = runner && packageAmong(args.slice(runner.length - 1), naming);
+  if (!name || exact.test(name) || NOT_FROM_A_REGISTRY.test(name)) return undefined;
   return name;
 }

@@ -133,7 +133,7 @@ export async function connectRemote(
 ): Promise<Session> {
   const connecting = connectToUrl(entry.url, entry.transport, settings, options);
   const session = await connecting.catch((error: PatchbayError) => {
-    const mayGuess = options.verifying === true && !settings.deadline.signal.aborted;
+    const mayGuess = (options.guess ?? options.verifying) && !settings.deadline.signal.aborted;
     // A path that nobody has named is on no allow list.
     if (!mayGuess || settings.policy.hasAllowList || !suggestsOtherPath(error, entry.url))
       throw error;

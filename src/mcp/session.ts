@@ -38,6 +38,8 @@ export interface OpenOptions extends ClientSetup {
   signal?: AbortSignal;
   /** Whether to look at nearby paths when nothing is at the URL, and to check a bundle's health. */
   verifying?: boolean;
+  /** `false` tries no nearby URL, even when verifying. */
+  guess?: boolean;
 }
 
 /** How far connecting got, for deciding whether another way is worth trying. */

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { relative, resolve, sep } from 'node:path';
+import { basename, relative, resolve, sep } from 'node:path';
 import { glob } from 'tinyglobby';
 import { isFolder } from '../bundles/find.js';
 import { configFile } from '../config/file.js';
 import type { ConfigStore } from '../config/store.js';
 import { storedAgents, storedConfig } from '../config/stored.js';
+import { PROJECT_FILE } from '../project/project.js';
 import type { Scoped } from '../store/records.js';
 import { PatchbayError } from '../system/errors.js';
 import type { Limits } from '../system/limits.js';
@@ -12,21 +13,43 @@ import type { Limits } from '../system/limits.js';
 /** A config, or the path of a file, a folder or a glob. */
 export type Target = ConfigStore | string;
 
-const NO_AGENTS = ['**/node_modules/**', '**/{package,package-lock,tsconfig,biome}.json'];
+const AGENT_ENDING = /\.(jsonc?|ya?ml)$/i;
+const NO_AGENTS = new Set([
+  PROJECT_FILE,
+  'package.json',
+  'package-lock.json',
+  'npm-shrinkwrap.json',
+  'pnpm-lock.yaml',
+  'tsconfig.json',
+  'biome.json',
+]);
 
-async function filesAt(target: string, except: readonly string[]): Promise<string[]> {
-  if (existsSync(target) && !isFolder(target)) return [target];
-  const options = { ignore: NO_AGENTS, expandDirectories: false, absolute: true };
+function isLockOrProject(file: string): boolean {
+  const isLock = file.endsWith('.lock') && AGENT_ENDING.test(basename(file, '.lock'));
+  return isLock || basename(file) === PROJECT_FILE;
+}
+
+export function noAgentAt(target: string): PatchbayError {
+  return new PatchbayError('file_error', `No agent file is at ${target}.`, {
+    hint: 'Name a JSON or YAML file, a folder of them, or a glob.',
+  });
+}
+
+/** The files that a path, a folder or a glob stands for. Throws if it matches nothing. */
+export async function filesAt(target: string, except: readonly string[] = []): Promise<string[]> {
+  // A shell expands `*` before we see it, and so names our own files along with the agents.
+  if (existsSync(target) && !isFolder(target)) return isLockOrProject(target) ? [] : [target];
+  const options = { ignore: ['**/node_modules/**'], expandDirectories: false, absolute: true };
   const found = isFolder(target)
     ? await glob('**/*.{json,jsonc,yaml,yml}', { ...options, cwd: target })
     : await glob(target.replaceAll(sep, '/'), options);
   const isExcepted = (file: string): boolean =>
     except.some((path) => `${resolve(file)}${sep}`.startsWith(`${resolve(path)}${sep}`));
-  const files = found.filter((file) => /\.(jsonc?|ya?ml)$/i.test(file) && !isExcepted(file));
+  const files = found.filter(
+    (file) => AGENT_ENDING.test(file) && !NO_AGENTS.has(basename(file)) && !isExcepted(file),
+  );
   if (files.length > 0) return files.sort();
-  throw new PatchbayError('file_error', `No agent file is at ${target}.`, {
-    hint: 'Name a JSON or YAML file, a folder of them, or a glob.',
-  });
+  throw noAgentAt(target);
 }
 
 /**

@@ -54,6 +54,8 @@ export interface VerifyOptions {
 export interface ConnectionOptions extends VerifyOptions {
   /** `false` leaves the store alone. */
   remember?: boolean;
+  /** `false` tries no nearby URL, as a running agent tries none. */
+  guess?: boolean;
 }
 
 const recent = defineTable<Omit<Verification, 'url'>>('verification');

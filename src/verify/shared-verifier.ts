@@ -1,9 +1,13 @@
+import { isAbsolute } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { verificationKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
+import type { ActivePolicy } from '../policy/operator/policy.js';
+import { ignore } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import type { ConnectionOptions } from './connection.js';
 import { type Verification, verifyConnection } from './connection.js';
@@ -30,17 +34,79 @@ async function verifyPatiently(
   return verifyConnection(context, entry, options);
 }
 
+/** One contact with a server. */
+interface Attempt {
+  result: Promise<Verification>;
+  /** Each holds for a policy that would have led the attempt the same way. */
+  conditions: ((policy: ActivePolicy) => boolean)[];
+}
+
+/** The same policy, which notes how it steered: at a redirect, or before guessing another URL. */
+function noting(policy: ActivePolicy, conditions: Attempt['conditions']): ActivePolicy {
+  function ask(question: (policy: ActivePolicy) => boolean): boolean {
+    const answer = question(policy);
+    conditions.push((other) => question(other) === answer);
+    return answer;
+  }
+  return {
+    ...policy,
+    deniesUrl: (url) => ask((each) => each.deniesUrl(url)),
+    get hasAllowList() {
+      return ask((each) => each.hasAllowList);
+    },
+  };
+}
+
+function judgedBy(policy: ActivePolicy, verification: Verification): Verification {
+  const tools = verification.tools.map((tool) => ({
+    ...tool,
+    denied: policy.deniesTool(tool.name),
+    guarded: policy.guardsTool(tool.definition),
+  }));
+  return { ...verification, tools };
+}
+
+/** What else decides which program an entry starts: the project's folder, or its bundles. */
+function surroundingsOf(context: ConnectContext, entry: ServerEntry): unknown {
+  if (entry.transport === 'bundle') return context.bundles;
+  const isRelative = entry.transport === 'stdio' && !isAbsolute(entry.cwd ?? '.');
+  return isRelative ? context.projectRoot : undefined;
+}
+
 /** Verifies each distinct connection once for a whole run, and a few at a time for each origin. */
 export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatiently {
-  const results = new Map<string, Promise<Verification>>();
+  const bySurroundings = new Map<unknown, Map<string, Attempt[]>>();
   const origins = new Map<string, LimitFunction>();
-  return (context, entry) => {
+
+  function attemptsAt(context: ConnectContext, entry: ServerEntry): Attempt[] {
+    const [surroundings, key] = [surroundingsOf(context, entry), verificationKey(entry)];
+    const byKey = bySurroundings.get(surroundings) ?? new Map<string, Attempt[]>();
+    const attempts = byKey.get(key) ?? [];
+    bySurroundings.set(surroundings, byKey.set(key, attempts));
+    return attempts;
+  }
+
+  function start(context: ConnectContext, entry: ServerEntry, policy: ActivePolicy): Attempt {
     const origin = isRemote(entry) ? new URL(entry.url).origin : 'this computer';
     const limit = origins.get(origin) ?? pLimit(PER_ORIGIN);
     origins.set(origin, limit);
-    const key = verificationKey(entry);
-    const result = results.get(key) ?? limit(verifyPatiently, context, entry, options);
-    results.set(key, result);
-    return result;
+    const conditions: Attempt['conditions'] = [];
+    const watched = { ...context, policy: async () => noting(policy, conditions) };
+    return { result: limit(verifyPatiently, watched, entry, options), conditions };
+  }
+
+  return async (context, entry) => {
+    // A denial may rest on the entry's name, which the others that share its connection lack.
+    await assertAllowed(context, entry, true);
+    const policy = await context.policy();
+    const attempts = attemptsAt(context, entry);
+    for (let index = 0; ; index++) {
+      const isOwn = index === attempts.length;
+      if (isOwn) attempts.push(start(context, entry, policy));
+      const { result, conditions } = attempts[index] as Attempt;
+      await result.catch(ignore);
+      if (isOwn || conditions.every((holds) => holds(policy)))
+        return judgedBy(policy, await result);
+    }
   };
 }

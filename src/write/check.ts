@@ -52,6 +52,9 @@ export interface CheckOptions {
 /** Lists a server's tools. */
 export type Lister = (context: Context, entry: ServerEntry) => Promise<Verification>;
 
+/** Gives the pins that are enforced for an agent, if any are. */
+export type LockReader = (context: Context, policy: ActivePolicy) => Promise<Lock | undefined>;
+
 interface Checking {
   context: Context;
   policy: ActivePolicy;
@@ -62,9 +65,11 @@ interface Checking {
   findings: CheckFinding[];
 }
 
+const MOVED = ['url_changed', 'transport_changed'];
+
 /** Contacts each distinct connection once, however many agents use it. */
 export function sharedLister(): Lister {
-  const verifier = sharedVerifier({ remember: false });
+  const verifier = sharedVerifier({ remember: false, guess: false });
   return async (context, entry) => {
     const [consent] = await permit(context, entry, [entry]);
     if (!consent) return verifier(context, entry);
@@ -72,7 +77,7 @@ export function sharedLister(): Lister {
   };
 }
 
-function failed(context: Context, error: unknown, server?: string): CheckFinding {
+export function findingFor(context: Context, error: unknown, server?: string): CheckFinding {
   const shown = toShownError(context, error, 'a check');
   const message = cleanText(maskSecrets(explain(shown)), 2 * context.limits.errorChars);
   return compact({ code: shown.code, server, message });
@@ -120,13 +125,19 @@ function checkOffline(entry: ServerEntry, checking: Checking): Definition[] {
   return [...(pinned?.tools.values() ?? [])];
 }
 
-function checkListed(entry: ServerEntry, tools: Definition[], { lock, findings }: Checking): void {
+function checkListed(
+  entry: ServerEntry,
+  tools: Definition[],
+  { lock, policy, findings }: Checking,
+): void {
   const server = entry.name;
   const pinned = lock && pinsOf(lock, entry);
   const reach = reachOf(entry);
   for (const definition of lock ? tools : []) {
     const tool = definition.name;
     if (!shows(reach, tool) || matchesPin(pinned, definition)) continue;
+    // `lock` pins no denied tool, and the breach of policy is a finding of its own.
+    if (policy.deniesTool(tool)) continue;
     const change = toolChange(server, pinned?.tools.get(tool), definition);
     findings.push({ code: 'tool_changed', server, tool, message: describeChange(change), change });
   }
@@ -143,11 +154,15 @@ async function checkServer(entry: ServerEntry, checking: Checking): Promise<numb
   const { context, list, findings } = checking;
   const unversioned = unversionedPackage(entry);
   if (unversioned) {
-    const message = `It runs whichever version of ${quote(unversioned)} is newest. Name a version.`;
+    const message = `It runs whichever version of ${quote(maskSecrets(unversioned))} is newest. Name a version.`;
     findings.push({ code: 'unversioned_package', server: entry.name, message, warning: true });
   }
   await assertAllowed(context, entry, true);
-  const listed = (await list?.(context, entry))?.tools.map(({ definition }) => definition);
+  const verification = await list?.(context, entry);
+  for (const { code, message } of verification?.warnings ?? []) {
+    if (MOVED.includes(code)) findings.push({ code, server: entry.name, message, warning: true });
+  }
+  const listed = verification?.tools.map(({ definition }) => definition);
   if (listed) checkListed(entry, listed, checking);
   const known = listed ?? checkOffline(entry, checking);
   checkToolRules(entry, known, checking);
@@ -176,13 +191,18 @@ function checkEntries(config: AgentConfig, findings: CheckFinding[]): ServerEntr
   return entries;
 }
 
-async function findAll(context: Context, list: Lister | undefined, findings: CheckFinding[]) {
+async function findAll(
+  context: Context,
+  list: Lister | undefined,
+  readLock: LockReader,
+  findings: CheckFinding[],
+) {
   const config = await context.config.read();
   if (!config) throw new PatchbayError('unknown_agent', 'There is no such agent.');
   assertServerArray(config);
   const entries = checkEntries(config, findings);
   const policy = await context.policy();
-  const lock = await enforcedLock(context, policy);
+  const lock = await readLock(context, policy);
   if (!lock && list && entries.length > 0) {
     const message = 'It is not locked, so a changed tool would go unnoticed.';
     findings.push({ code: 'not_locked', message, warning: true });
@@ -195,7 +215,7 @@ async function findAll(context: Context, list: Lister | undefined, findings: Che
       const visible = await checkServer(entry, { context, policy, lock, list, findings: own });
       toolCount += visible;
     } catch (error) {
-      own.push(failed(context, error, entry.name));
+      own.push(findingFor(context, error, entry.name));
     }
     return own;
   }
@@ -207,8 +227,14 @@ async function findAll(context: Context, list: Lister | undefined, findings: Che
 }
 
 /** Checks one agent's config, policy and pins. Without `list`, it contacts no server. */
-export async function checkAgent(context: Context, list?: Lister): Promise<CheckReport> {
+export async function checkAgent(
+  context: Context,
+  list?: Lister,
+  readLock: LockReader = enforcedLock,
+): Promise<CheckReport> {
   const findings: CheckFinding[] = [];
-  await findAll(context, list, findings).catch((error) => findings.push(failed(context, error)));
+  await findAll(context, list, readLock, findings).catch((error) =>
+    findings.push(findingFor(context, error)),
+  );
   return { ok: findings.every(({ warning }) => warning), findings };
 }

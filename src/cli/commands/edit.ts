@@ -1,15 +1,9 @@
 import { parseValue } from '../../config/edit/document.js';
-import type { ServerEntry } from '../../config/entry.js';
-import { isRemote } from '../../config/entry.js';
-import { maskSecrets } from '../../config/mask.js';
-import { parseEntry } from '../../config/schema.js';
-import { assertServerArray, configHash, nameOf, serversOf } from '../../config/servers.js';
 import { readText } from '../../system/encoding.js';
 import { toPointer } from '../../system/json.js';
-import { count, quote, shellWords } from '../../system/text.js';
+import { quote } from '../../system/text.js';
 import { editing } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
-import { table } from '../output.js';
 import type { Cli } from '../session.js';
 
 export async function remove(cli: Cli<WriteFlags>, name: string): Promise<void> {
@@ -34,39 +28,4 @@ export async function patch(
     }),
   );
   reportWrite(cli, result, `Wrote ${configName(cli)}.`);
-}
-
-function describe(entry: ServerEntry): string[] {
-  const { name, transport, toolFilter, approval, credential = '-' } = entry;
-  const named = count(toolFilter?.tools.length ?? 0, 'tool');
-  const target = isRemote(entry)
-    ? entry.url
-    : entry.transport === 'bundle'
-      ? entry.bundle
-      : shellWords([entry.command, ...(entry.args ?? [])]);
-  return [
-    name,
-    transport,
-    !toolFilter ? 'all' : toolFilter.mode === 'allow' ? named : `all but ${named}`,
-    !approval ? '-' : approval.mode === 'global' ? 'all' : count(approval.tools.length, 'tool'),
-    credential,
-    target,
-  ];
-}
-
-export async function list(cli: Cli): Promise<void> {
-  const config = (await cli.context.config.read()) ?? {};
-  assertServerArray(config);
-  const servers = serversOf(maskSecrets(config));
-  const rows = servers.map((raw, index) => {
-    const { entry, faults } = parseEntry(raw);
-    return entry
-      ? describe(entry)
-      : [nameOf(raw) ?? `#${index}`, 'not valid', '', '', '', faults[0]?.message ?? ''];
-  });
-  cli.print({ servers, configHash: configHash(config) }, () =>
-    rows.length === 0
-      ? [`${configName(cli)} has no servers. Add one with \`patchbay add QUERY\`.`]
-      : table(['NAME', 'TRANSPORT', 'ALLOWS', 'APPROVAL', 'CREDENTIAL', 'SERVER'], rows),
-  );
 }

@@ -38,6 +38,11 @@ export async function lock(cli: Cli<Flags>, server: string | undefined): Promise
   if (!json) cli.print(undefined, () => showPlan(report));
 
   if (dryRun) return cli.print(report, () => [`${what}. Nothing was recorded.`]);
+  // A first lock with nothing in it would withhold every tool of the servers that failed.
+  if (!report.ok && report.changes.length === 0) {
+    const unseen = count(report.failures.length, 'server');
+    return cli.print(report, () => [`Nothing was recorded, and ${unseen} could not be compared.`]);
+  }
   if (locked && report.changes.length === 0) {
     return cli.print(await record(), () => ['Nothing differs from the pins.']);
   }

@@ -34,7 +34,13 @@ export function declareServers(program: Command): void {
     .argument('<name>')
     .action(run(edit, 'remove'));
 
-  program.command('list').description('list the configured servers').action(run(edit, 'list'));
+  program
+    .command('list')
+    .description('list the configured servers, or find the agents that use one')
+    .argument('[targets...]', 'agent files, folders and globs')
+    .option('--server <server>', 'only this one: a name, URL, bundle or command')
+    .option('--credential <id>', 'only those that use it')
+    .action(run(() => import('../commands/list.js'), 'list'));
 
   writing(program.command('patch'))
     .description('apply a JSON Patch from a file, or - for stdin')
@@ -74,6 +80,14 @@ export function declareServers(program: Command): void {
     .option('--dry-run', 'show them and record nothing')
     .option('-y, --yes', 'agree to them')
     .action(run(() => import('../commands/lock.js'), 'lock'));
+
+  program
+    .command('check')
+    .description('fail if an agent is invalid, breaks the policy, or differs from its pins')
+    .argument('[targets...]', "agent files, folders and globs (default: the project's agents)")
+    .option('--offline', 'start and contact no server')
+    .option('-y, --yes', "consent to starting a project's commands and bundles")
+    .action(run(() => import('../commands/check.js'), 'check'));
 
   program
     .command('call')

@@ -29,7 +29,7 @@ export function lockFileOf(config: ConfigStore): string | undefined {
   return isConfigFile(config) ? `${config.id}.lock` : undefined;
 }
 
-function fromBytes(bytes: Buffer, file: string): Lock {
+export function lockFromBytes(bytes: Buffer, file: string): Lock {
   return lockFromText(decodeText(bytes, file).text, basename(file));
 }
 
@@ -37,7 +37,7 @@ function fromBytes(bytes: Buffer, file: string): Lock {
 export async function readLockFile(config: ConfigStore): Promise<Lock | undefined> {
   const file = lockFileOf(config);
   const bytes = file && (await readIfPresent(file));
-  return bytes ? fromBytes(bytes, file) : undefined;
+  return bytes ? lockFromBytes(bytes, file) : undefined;
 }
 
 export async function readPins(where: Where): Promise<AgentPins> {
@@ -59,7 +59,7 @@ export async function enforcedLock(where: Where, policy: ActivePolicy): Promise<
 async function editFile(file: string, edit: LockEdit, create: boolean): Promise<boolean> {
   return updateFile(file, (bytes) => {
     if (!bytes && !create) return undefined;
-    const text = lockToText(applyEdit(bytes ? fromBytes(bytes, file) : emptyLock(), edit));
+    const text = lockToText(applyEdit(bytes ? lockFromBytes(bytes, file) : emptyLock(), edit));
     // Git may have checked it out with other line ends, and a review should show only the change.
     return Buffer.from(bytes?.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
   });

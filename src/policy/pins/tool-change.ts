@@ -45,6 +45,11 @@ function spellOut(value: unknown): string {
   return showInvisible(text).replace(/[\n\r\t\u2028\u2029]/g, (mark) => BREAKS[mark] as string);
 }
 
+/** A server could otherwise close our mark and open another, so that added words look removed. */
+function escapeMarks(text: string): string {
+  return text.replace(/\[(?=-)|-(?=\])|\{(?=\+)|\+(?=\})/g, '$&\\');
+}
+
 function markWords(was: string, is: string): string {
   const isShort = was.length + is.length <= LONGEST_DIFFED;
   const parts = isShort ? diffWordsWithSpace(was, is, WORD_DIFF) : undefined;
@@ -66,7 +71,7 @@ function addTexts(texts: TextChange[], field: string, was: unknown, is: unknown)
     return;
   }
   const [old, now] = [was, is].map((each) => (each === undefined ? undefined : spellOut(each)));
-  const marked = markWords(old ?? '', now ?? '');
+  const marked = markWords(escapeMarks(old ?? ''), escapeMarks(now ?? ''));
   texts.push(compact({ field: spellOut(field), old, new: now, marked }));
 }
 
