@@ -37,7 +37,8 @@ export interface Cli<Flags = unknown> extends Workplace {
   model(): Context;
   /** The operator's context for any agent, under that agent's own project. */
   contextOf(config: ConfigStore): Promise<Context>;
-  workplaceAt(folder: string): Promise<Workplace>;
+  /** What holds for a file, given by its real path. */
+  workplaceOf(file: string): Promise<Workplace>;
   /** Whether a person is there to answer prompts. */
   interactive: boolean;
   /** Prints the command's result: the value with `--json`, and otherwise the lines. */

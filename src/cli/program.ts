@@ -5,6 +5,7 @@ import { declareCredentials } from './groups/credentials.js';
 import { declareHosting } from './groups/hosting.js';
 import { declareMigrations } from './groups/migrations.js';
 import { declareModels } from './groups/models.js';
+import { declareProject } from './groups/project.js';
 import { declareServers } from './groups/servers.js';
 import { declareUpkeep } from './groups/upkeep.js';
 
@@ -30,6 +31,7 @@ export function createProgram(): Command {
     .option('--ca-file <file>', 'further certificate authorities, as PEM')
     .option('--json', 'print one JSON value and nothing else');
   declareServers(program);
+  declareProject(program);
   declareCredentials(program);
   declareModels(program);
   declareHosting(program);

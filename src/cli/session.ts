@@ -89,9 +89,15 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     ? (await import('../config/stored.js')).storedConfig({ store: core.store, scope }, agent)
     : configFile(flags.config, { limits });
 
+  let lastQuestion: Promise<unknown> = Promise.resolve();
   const ask: Ask = async (request) => {
     if (request.kind === 'consent' && flags.yes) return { approved: true };
-    return interactive ? (await import('./ask.js')).askOnTerminal(cli, request) : 'later';
+    if (!interactive) return 'later';
+    const { askOnTerminal } = await import('./ask.js');
+    // Servers are connected to side by side, but a terminal shows one question at a time.
+    const answer = lastQuestion.then(() => askOnTerminal(cli, request));
+    lastQuestion = answer;
+    return answer;
   };
   const operator = { scope, actor: userName(), ask };
   const context = core.contextFor({ ...operator, config }, OPERATOR);
@@ -106,7 +112,7 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     flags,
     context,
     contextOf,
-    workplaceAt: workplaces.at,
+    workplaceOf: workplaces.ofAgent,
     interactive,
     model: () => asModel(core.contextFor({ config, scope }, trustInScope(scope))),
     print(value, lines) {

@@ -1,10 +1,14 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import { assertAllowed, policyDenied } from '../config/allowed.js';
 import { textDiff } from '../config/diff.js';
 import type { ServerEntry } from '../config/entry.js';
 import { secretsIn } from '../config/mask.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
 import type { Context } from '../context.js';
+import { allowedByName, toolBreaches } from '../policy/operator/tool-breaches.js';
+import { pinsOf } from '../policy/pins/lock.js';
+import { readPins } from '../policy/pins/lock-store.js';
 import { loosens } from '../policy/reach.js';
 import { decodeText } from '../system/encoding.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
@@ -76,6 +80,31 @@ function noteUnsupported({ holds }: Client, server: Portable, losses: Losses): v
   }
 }
 
+/** A client does not know the policy, so it gets only what obeys it as far as the files tell. */
+async function assertObeysPolicy(context: Context, entry: ServerEntry, losses: Losses) {
+  await assertAllowed(context, entry, true);
+  const policy = await context.policy();
+  if (!policy.hasToolRules) return;
+  const pinned = pinsOf((await readPins(context)).lock, entry)?.tools;
+  // Of a tool that is only named, only a rule on its name can be checked.
+  const named = allowedByName(entry)
+    .filter((name) => !pinned?.has(name))
+    .map((name) => ({ name, annotations: { readOnlyHint: true } }));
+  const { denied, unguarded } = toolBreaches(policy, entry, [
+    ...(pinned?.values() ?? []),
+    ...named,
+  ]);
+  const tools = [...denied, ...unguarded];
+  if (tools.length > 0) {
+    const message = `The policy denies, or wants approval for: ${tools.join(', ')}.`;
+    const hint = 'Hide or guard them in the config.';
+    throw policyDenied(context, { server: entry.name, tools }, message, { hint });
+  }
+  if (entry.toolFilter?.mode !== 'allow') {
+    losses.note("It has no allow list, so the policy's rules on tools may not hold in the client.");
+  }
+}
+
 /** Puts the agent's servers into a client's document. */
 async function exportServers(
   context: Context,
@@ -101,6 +130,7 @@ async function exportServers(
     };
     reports.push(report);
     try {
+      await assertObeysPolicy(context, requireEntry(raw), losses);
       const server = await toPortable(
         context,
         requireEntry(raw),

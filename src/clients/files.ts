@@ -1,6 +1,6 @@
 // Finding, parsing and telling apart the clients' files.
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { devNull, homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Document, documentOf } from '../config/edit/document.js';
 import { jsonFormat } from '../config/edit/json.js';
@@ -8,6 +8,7 @@ import { readText } from '../system/encoding.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { isObject, type JsonObject, own, sameJson } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
+import { isInside, realPath } from '../system/paths.js';
 import { quote } from '../system/text.js';
 import { fromBridge } from './formats/bridge.js';
 import { claudeCode } from './formats/claude-code.js';
@@ -166,6 +167,16 @@ export async function detectClients(
   const readings = await Promise.all(candidates.map(readAs));
   const allAgree = readings.every((reading) => sameJson(reading, readings[0]));
   return allAgree ? candidates.slice(0, 1) : candidates;
+}
+
+/** The clients' files that belong to a project's folder, and none of the user's own. */
+export function clientFilesIn(folder: string): { client: Client; file: string }[] {
+  // With a home that does not exist, only the project's files are left, even if it lies in the home.
+  const places = { ...placesHere({}, process.platform, devNull), project: folder };
+  const isOwn = (file: string): boolean => existsSync(file) && isInside(folder, realPath(file));
+  return CLIENTS.flatMap((client) =>
+    [...new Set(client.files(places))].filter(isOwn).map((file) => ({ client, file })),
+  );
 }
 
 export interface FoundConfig {

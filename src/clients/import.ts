@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { type AgentConfig, isOAuthType } from '../config/schema.js';
@@ -8,7 +9,7 @@ import { bindingOf } from '../credentials/binding.js';
 import type { Credential, CredentialStore } from '../credentials/credential.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
 import { credentialTypeOf } from '../credentials/secret.js';
-import { startConsent } from '../policy/permit.js';
+import { projectConsent, startConsent } from '../policy/start-consent.js';
 import { toServerName } from '../registry/source.js';
 import { requireConsent } from '../requests/consent.js';
 import { cleanName } from '../schemas/names.js';
@@ -97,7 +98,7 @@ function reasonOf(error: unknown, server: Portable): string {
     return `It wants a login. Run \`patchbay credentials login ${url}\`, and import again.`;
   }
   const reason = cleanText(explain(error), REASON_CHARS);
-  if (['invalid_input', 'lossy'].includes(error.code)) return reason;
+  if (['invalid_input', 'lossy', 'policy_denied'].includes(error.code)) return reason;
   return `${reason} --no-verify imports it anyway.`;
 }
 
@@ -146,9 +147,11 @@ export async function planImport(
         ...converted.entry,
         credential: await credentialFor(context, server, converted),
       });
+      await assertAllowed(context, entry);
       // The file may be anyone's, so its commands need consent as a model's do.
       if (!noVerify && entry.transport === 'stdio') {
-        await oneAtATime(() => requireConsent(context, [startConsent(entry)]));
+        const consent = (await projectConsent(context, entry)) ?? startConsent(entry);
+        await oneAtATime(() => requireConsent(context, [consent]));
       }
       const verified = noVerify ? undefined : await verifyConnection(context, entry);
       const toolNames = verified?.tools.map((tool) => tool.name);
@@ -187,6 +190,11 @@ export async function planImport(
   return {
     servers: prepared.map(({ report }) => report),
     write: (options) =>
-      writeConfig(context, addEntries, { ...options, note: 'import', beforeSwap: storeSecrets }),
+      writeConfig(context, addEntries, {
+        ...options,
+        note: 'import',
+        byHand: false,
+        beforeSwap: storeSecrets,
+      }),
   };
 }

@@ -3,6 +3,7 @@ import { assertAllowed } from '../config/allowed.js';
 import type { Context } from '../context.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
 import { ENVIRONMENT, variablesOf } from '../credentials/secret.js';
+import { notAgreed, projectConsent } from '../policy/start-consent.js';
 import type { Listing } from '../registry/source.js';
 import { exclusively } from '../store/lease.js';
 import { defineTable, randomId } from '../store/records.js';
@@ -94,6 +95,8 @@ export async function holderOf(
  */
 export async function hostedFor(context: Context, bundle: string): Promise<Hosted> {
   await assertAllowed(context, { bundle });
+  const consent = await projectConsent(context, { name: bundle, transport: 'bundle', bundle });
+  if (consent) throw notAgreed(consent);
   const policy = await context.policy();
   const { name, tools: all } = await context.bundles.get(bundle);
   const tools = all.filter((tool) => !policy.deniesTool(tool.name));

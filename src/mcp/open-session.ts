@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
@@ -27,10 +28,13 @@ async function connectEntry(
     return connectBundle(context, entry, settings, options);
   }
   const { openStdioChannel } = await import('./stdio-channel.js');
+  // From any other folder, `node server.js` could be another project's script.
+  const { projectRoot } = context;
+  const placed = projectRoot ? { ...entry, cwd: resolve(projectRoot, entry.cwd ?? '.') } : entry;
   return connectOverChannel(settings, {
     ...options,
     transportName: 'stdio',
-    openChannel: (events) => openStdioChannel(entry, settings, events),
+    openChannel: (events) => openStdioChannel(placed, settings, events),
   });
 }
 

@@ -48,6 +48,18 @@ const MOST_AT_ONCE = 64;
 export const labelOf = (config: ConfigStore): string =>
   isConfigFile(config) ? relative('.', config.id) : (config.id ?? 'default');
 
+/** Gives the context in which a run works on one agent. */
+export type ContextOf = (config: ConfigStore) => Promise<Context>;
+
+/** Every agent under the same options. */
+export function alike(base: Context): ContextOf {
+  return async (config) => ({
+    ...base,
+    config: underLimits(config, base.limits),
+    agent: config.id ?? 'default',
+  });
+}
+
 export async function runMigrations(
   base: Context,
   migrations: readonly Migration[],
@@ -59,6 +71,7 @@ export async function runMigrations(
     maxFailures = Number.POSITIVE_INFINITY,
     onAgent,
   }: MigrationRunOptions,
+  contextOf = alike(base),
 ): Promise<MigrationReport> {
   const ids = migrations.map((migration) => defineMigration(migration).id);
   const twice = ids.find((id, i) => ids.indexOf(id) < i);
@@ -82,15 +95,14 @@ export async function runMigrations(
   } as const;
 
   async function migrateOne(config: ConfigStore): Promise<void> {
-    const context = {
-      ...base,
-      config: underLimits(config, base.limits),
-      agent: config.id ?? 'default',
-    };
-    const result = await ledgers
-      .of(config)
-      .then((ledger) => migrateAgent(context, migrations, ledger, options))
-      .catch((error) => ({ status: 'failed' as const, errors: refused(context, error).errors }));
+    let context = await alike(base)(config);
+    let result: Omit<AgentOutcome, 'agent'>;
+    try {
+      context = await contextOf(config);
+      result = await migrateAgent(context, migrations, await ledgers.of(config), options);
+    } catch (error) {
+      result = { status: 'failed', errors: refused(context, error).errors };
+    }
     const outcome = { agent: labelOf(config), ...result };
     counts[outcome.status]++;
     if (outcome.status !== 'unchanged') report.agents.push(outcome);

@@ -11,7 +11,7 @@ import { refused } from '../write/result.js';
 import { undo } from '../write/undo.js';
 import type { WriteOptions } from '../write/write.js';
 import { openLedgers } from './ledger.js';
-import { labelOf } from './run.js';
+import { alike, labelOf } from './run.js';
 
 export interface UndoneAgent {
   agent: string;
@@ -25,12 +25,18 @@ export interface UndoneAgent {
  * Reverts a run's write to each agent that has not been edited there since. Its migrations are then
  * pending again.
  */
-export function undoRun(base: Context, run: string, options: WriteOptions): Promise<UndoneAgent[]> {
+export function undoRun(
+  base: Context,
+  run: string,
+  options: WriteOptions,
+  contextOf = alike(base),
+): Promise<UndoneAgent[]> {
   const ledgers = openLedgers(base);
   async function undoOne(agent: string, revision: string): Promise<UndoneAgent> {
     const config = isAbsolute(agent) ? configFile(agent, base) : storedConfig(base, agent);
-    const context = { ...base, config, agent };
+    let context: Context = { ...base, config, agent };
     try {
+      context = { ...(await contextOf(config)), agent };
       const ledger = await ledgers.of(config);
       // An undo that was cut off can be run again.
       if (!ledger.entries.some((entry) => entry.run === run)) {

@@ -1,5 +1,5 @@
 import { assertAllowed } from '../config/allowed.js';
-import type { ServerEntry, StdioEntry } from '../config/entry.js';
+import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { CREDENTIAL_TYPES } from '../config/schema.js';
 import { connectionKey } from '../config/servers.js';
@@ -18,9 +18,10 @@ import type { Consent } from '../requests/consent.js';
 import { bindAsAgreed, requireConsent } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
-import { quote, shellWords } from '../system/text.js';
+import { quote } from '../system/text.js';
 import type { Verification, VerifyOptions } from '../verify/connection.js';
 import { verifyConnection } from '../verify/connection.js';
+import { type ProjectContext, projectConsent, showCommand, startConsent } from './start-consent.js';
 
 function notAllowed(message: string, hint: string): PatchbayError {
   return new PatchbayError('credential_not_allowed', message, { hint, path: '/credential' });
@@ -73,27 +74,6 @@ export function bindingConsent(
   };
 }
 
-export function showCommand({ command, args = [], env = {}, cwd }: StdioEntry): string {
-  const variables = Object.entries(env).map(
-    ([name, value]) => `${shellWords([name])}=${shellWords([value])} `,
-  );
-  // A line break inside a word could pass for the end of the command.
-  const folder = cwd ? `cd ${shellWords([cwd])} && ` : '';
-  const line = folder + variables.join('') + shellWords([command, ...args]);
-  return `  ${line.replaceAll('\n', '\\n').replaceAll('\r', '\\r')}`;
-}
-
-export function startConsent(entry: StdioEntry): Consent {
-  const question = `Run this command on this computer, as the server ${quote(entry.name)}?`;
-  return {
-    action: 'start',
-    subject: commandKey(entry),
-    summary: `run the command of ${quote(entry.name)} on this computer`,
-    message: `${question}\n${showCommand(entry)}`,
-    entry,
-  };
-}
-
 function assertMayStart({ trust }: Uses<'trust'>, entry: ServerEntry): void {
   if (entry.transport !== 'stdio' || trust.usesHost) return;
   const details = { hint: 'Use a remote server or a bundle.', path: '/transport' };
@@ -101,7 +81,7 @@ function assertMayStart({ trust }: Uses<'trust'>, entry: ServerEntry): void {
 }
 
 /** What a model needs consent for before a command starts. `configured` entries have had it. */
-export function commandConsents(
+function commandConsents(
   context: Uses<'trust'>,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
@@ -120,16 +100,27 @@ export function commandConsents(
   return known ? [] : [startConsent(entry)];
 }
 
+/** What is needed before a command or a bundle starts. A project's consent covers a model's too. */
+export async function startConsents(
+  context: ProjectContext,
+  entry: ServerEntry,
+  configured: readonly ServerEntry[],
+): Promise<Consent[]> {
+  const forModel = commandConsents(context, entry, configured);
+  const forProject = await projectConsent(context, entry);
+  return forProject ? [forProject] : forModel;
+}
+
 /** Throws if connecting is not allowed, and otherwise gives the consents that it needs. */
 export async function permit(
-  context: PolicyContext & Uses<'credentials'>,
+  context: PolicyContext & ProjectContext & Uses<'credentials'>,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
   const isSame = (other: ServerEntry): boolean =>
     other.name === entry.name && connectionKey(other) === connectionKey(entry);
   await assertAllowed(context, entry, configured.some(isSame));
-  const consents = commandConsents(context, entry, configured);
+  const consents = await startConsents(context, entry, configured);
   const binding =
     entry.credential && bindingConsent(entry, await requireCredential(context, entry.credential));
   return binding ? [...consents, binding] : consents;

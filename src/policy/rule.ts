@@ -27,6 +27,8 @@ export type Verifier = (context: ConnectContext, entry: ServerEntry) => Promise<
 export interface RuleOptions extends Waivers {
   /** True for an undo, which puts back what once passed the rules. */
   restoring?: boolean;
+  /** False where the caller did not write the entries: in a migration, an undo or an import. */
+  byHand?: boolean;
   /** For an undo: the pins that the undone write took away. */
   restoredPins?: readonly PinnedServer[];
   /** Default: connects, unless the same connection was verified a short while ago. */

@@ -1,10 +1,10 @@
-import type { AskContext } from '../context.js';
+import type { AskContext, Uses } from '../context.js';
 import type { Binding } from '../credentials/credential.js';
 import { bindCredential } from '../credentials/manage.js';
 import { defineTable } from '../store/records.js';
-import type { RecordWrite } from '../store/store.js';
+import { type RecordWrite, SYSTEM_SCOPE } from '../store/store.js';
 import { PatchbayError } from '../system/errors.js';
-import { fingerprint } from '../system/json.js';
+import { fingerprint, own } from '../system/json.js';
 import { showInvisible } from '../system/text.js';
 import type { ConsentItem } from './questions.js';
 import { askPerson, pendingHint } from './requests.js';
@@ -18,6 +18,10 @@ export interface Consent extends ConsentItem {
    */
   summary: string;
   path?: string;
+  /** Holds for every agent and scope, for as long as its subject stays the same. */
+  lasting?: true;
+  /** The person is writing this themselves, which is their consent. */
+  given?: boolean;
   /** Added to the credential once what was agreed to is done, and so not by a dry run. */
   bind?: { credential: string; binding: Binding };
 }
@@ -30,6 +34,25 @@ const GRANT_MS = 30 * 60_000;
 const grantId = ({ agent }: AskContext, { action, subject }: Consent): string =>
   fingerprint([agent, action, subject]);
 
+const agreements = defineTable<true>('agreement');
+const agreementId = ({ action, subject }: Consent): string => fingerprint([action, subject]);
+
+/** Whether a person has given this lasting consent. */
+export async function isAgreed({ store }: Uses<'store'>, consent: Consent): Promise<boolean> {
+  return Boolean(await agreements({ store, scope: SYSTEM_SCOPE }).get(agreementId(consent)));
+}
+
+/** Writes that remember those of the consents that last. */
+export function agreementWrites(
+  { store }: Uses<'store'>,
+  consents: readonly Consent[],
+): RecordWrite[] {
+  const table = agreements({ store, scope: SYSTEM_SCOPE });
+  return consents
+    .filter((each) => each.lasting)
+    .map((each) => table.write(agreementId(each), true));
+}
+
 /** Returns once the person has agreed to all of it, which is put to them as one request. */
 export async function requireConsent(
   context: AskContext,
@@ -38,7 +61,7 @@ export async function requireConsent(
   const table = grants(context);
   const open: Consent[] = [];
   for (const consent of consents) {
-    if (!(await table.get(grantId(context, consent)))) open.push(consent);
+    if (!consent.given && !(await table.get(grantId(context, consent)))) open.push(consent);
   }
   if (open.length === 0) return;
 
@@ -63,6 +86,26 @@ export async function requireConsent(
   for (const consent of open) {
     await table.put(grantId(context, consent), true, { ttlMs: GRANT_MS });
   }
+  const lasting = agreementWrites(context, open);
+  if (lasting.length > 0) await context.store.commit(lasting);
+}
+
+/** Asks whoever is there, and stores neither the request nor the answer. */
+export async function agreesForNow(context: AskContext, consent: Consent): Promise<boolean> {
+  const { action, entry } = consent;
+  const message = showInvisible(consent.message);
+  const now = new Date().toISOString();
+  const answer = await context.ask?.({
+    kind: 'consent',
+    message,
+    items: [{ action, message, entry }],
+    id: grantId(context, consent),
+    agent: context.agent,
+    status: 'pending',
+    createdAt: now,
+    expiresAt: now,
+  });
+  return own(answer, 'approved') === true;
 }
 
 /** Writes that end these consents, once the change that they were for is made. */

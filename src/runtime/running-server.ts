@@ -6,6 +6,7 @@ import type { ServerTool } from '../mcp/tool-list.js';
 import type { ActivePolicy } from '../policy/operator/policy.js';
 import { permit } from '../policy/permit.js';
 import { reachOf, runsFreely, shows } from '../policy/reach.js';
+import { notAgreed } from '../policy/start-consent.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
@@ -32,6 +33,7 @@ export interface RunningServer {
 async function assertNeedsNoConsent(context: Context, entry: ServerEntry): Promise<void> {
   const [consent] = await permit(context, entry, [entry]);
   if (!consent) return;
+  if (consent.lasting) throw notAgreed(consent);
   const message = `A person must first agree to ${consent.summary}.`;
   const hint = `Run \`patchbay verify ${entry.name}\`.`;
   throw new PatchbayError('consent_required', message, { hint });

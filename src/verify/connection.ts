@@ -67,16 +67,22 @@ const MOST_SEEN = 50;
 const SEEN_DESCRIPTION_CHARS = 100;
 const MOST_REASONS = 3;
 
+/** Tells apart the bundles of one name, and the same command in two projects. */
+export async function localState(
+  { bundles, projectRoot }: ConnectContext,
+  entry: ServerEntry,
+): Promise<string | undefined> {
+  if (entry.transport === 'bundle') return bundles.stamp(entry.bundle);
+  return entry.transport === 'stdio' ? projectRoot : undefined;
+}
+
 /**
  * What a verification depends on beside the entry: the value of its credential, and the files of
  * its bundle.
  */
 async function stateOf(context: ConnectContext, entry: ServerEntry): Promise<unknown[]> {
   const credential = entry.credential ? await context.credentials.get(entry.credential) : undefined;
-  return [
-    credential?.updatedAt,
-    entry.transport === 'bundle' ? await context.bundles.stamp(entry.bundle) : undefined,
-  ];
+  return [credential?.updatedAt, await localState(context, entry)];
 }
 
 const recordId = (entry: ServerEntry, state: unknown[]): string =>

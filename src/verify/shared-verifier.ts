@@ -6,7 +6,7 @@ import { verificationKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
 import { PatchbayError } from '../system/errors.js';
 import type { ConnectionOptions } from './connection.js';
-import { type Verification, verifyConnection } from './connection.js';
+import { localState, type Verification, verifyConnection } from './connection.js';
 
 const PER_ORIGIN = 4;
 const RETRY_DELAYS_MS = [1000, 2000, 4000, 8000];
@@ -34,11 +34,11 @@ async function verifyPatiently(
 export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatiently {
   const results = new Map<string, Promise<Verification>>();
   const origins = new Map<string, LimitFunction>();
-  return (context, entry) => {
+  return async (context, entry) => {
     const origin = isRemote(entry) ? new URL(entry.url).origin : 'this computer';
     const limit = origins.get(origin) ?? pLimit(PER_ORIGIN);
     origins.set(origin, limit);
-    const key = verificationKey(entry);
+    const key = JSON.stringify([verificationKey(entry), await localState(context, entry)]);
     const result = results.get(key) ?? limit(verifyPatiently, context, entry, options);
     results.set(key, result);
     return result;

@@ -16,6 +16,8 @@ import { enforcedLock } from '../policy/pins/lock-store.js';
 import type { ToolChange } from '../policy/pins/tool-change.js';
 import { describeChange, toolChange } from '../policy/pins/tool-change.js';
 import { reachOf, shows } from '../policy/reach.js';
+import { notAgreed } from '../policy/start-consent.js';
+import { agreesForNow } from '../requests/consent.js';
 import { cleanName } from '../schemas/names.js';
 import { providerOfAgent } from '../schemas/providers.js';
 import { toolCountWarning } from '../schemas/tool-count.js';
@@ -65,10 +67,19 @@ interface Checking {
 /** Contacts each distinct connection once, however many agents use it. */
 export function sharedLister(): Lister {
   const verifier = sharedVerifier({ remember: false });
+  // A check stores nothing, so a project's consent holds for this run only.
+  const answers = new Map<string, Promise<boolean>>();
   return async (context, entry) => {
-    const [consent] = await permit(context, entry, [entry]);
-    if (!consent) return verifier(context, entry);
-    throw new PatchbayError('consent_required', `A person must first agree to ${consent.summary}.`);
+    for (const consent of await permit(context, entry, [entry])) {
+      if (!consent.lasting) {
+        const message = `A person must first agree to ${consent.summary}.`;
+        throw new PatchbayError('consent_required', message);
+      }
+      const key = JSON.stringify(consent.subject);
+      if (!answers.has(key)) answers.set(key, agreesForNow(context, consent));
+      if (!(await answers.get(key))) throw notAgreed(consent);
+    }
+    return verifier(context, entry);
   };
 }
 

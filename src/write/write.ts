@@ -13,7 +13,7 @@ import { atStage, faultAt, MOST_FAULTS, Refusal } from '../policy/refusal.js';
 import { dropEarlierRestrictions, noteRemovals } from '../policy/removed-servers.js';
 import type { Findings, RuleOptions } from '../policy/rule.js';
 import { applyRules } from '../policy/rules.js';
-import { bindAsAgreed, spendConsents } from '../requests/consent.js';
+import { agreementWrites, bindAsAgreed, spendConsents } from '../requests/consent.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled, explain } from '../system/errors.js';
 import { isObject } from '../system/json.js';
@@ -78,7 +78,9 @@ async function planWrite(context: Context, edit: Edit, options: WriteOptions): P
   const migrating = options.run !== undefined;
   const normalised = await atStage('policy', () => normalise(context, before, proposed, migrating));
   const restoring = Boolean(options.undoes);
-  const findings = await applyRules(context, { ...options, ...normalised, before, restoring });
+  const byHand = options.byHand ?? !(migrating || restoring);
+  const write = { ...options, ...normalised, before, restoring, byHand };
+  const findings = await applyRules(context, write);
   findings.warnings.unshift(...editWarnings);
 
   // A view may read back in another order, and the hash that we return has to be the true one.
@@ -111,6 +113,7 @@ async function carryOut(
   const baselines = findings.verified.map((pair) => baselineAfterWrite(context, ...pair));
   const last = [
     ...(await Promise.all(baselines)),
+    ...agreementWrites(context, findings.consents),
     ...spendConsents(context, findings.consents),
     ...dropEarlierRestrictions(context, plan.touched),
   ];

@@ -21,7 +21,9 @@ const SIGN_IN_CHOICES = REMOTE_KINDS.map(({ type, choice, label }) => ({
 
 async function verifyOnce(cli: Cli, entry: ServerEntry): Promise<VerifyResult> {
   const { context } = cli;
-  await requireConsent(context, await permit(context, entry, []));
+  // The person has either written this command or bundle, or been asked about it already.
+  const consents = (await permit(context, entry, [])).filter(({ lasting }) => !lasting);
+  await requireConsent(context, consents);
   const work = (): Promise<VerifyResult> =>
     verifyConnection(context, entry).then(
       // The URL may be written to the config, so a key in it must not be masked.

@@ -1,19 +1,18 @@
-import { resolve } from 'node:path';
-import { findBundles } from '../../bundles/find.js';
+import { assertAllowed } from '../../config/allowed.js';
 import type { ServerEntry } from '../../config/entry.js';
-import { isRemote } from '../../config/entry.js';
 import { assertServerArray, requireEntry, serverNames } from '../../config/servers.js';
+import { projectConsent } from '../../policy/start-consent.js';
+import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
-import { isListed } from '../../system/guard.js';
 import { compact } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 import type { Verified } from '../../verify/result.js';
 import { editing } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import { type Cli, usageError } from '../session.js';
-import { changeSettings } from '../settings.js';
 import { type Candidate, findCandidate } from './add-candidate.js';
 import { connect } from './add-connect.js';
+import { neededFor, saveNeeded } from './add-save.js';
 import { withSecretsMoved } from './add-secrets.js';
 
 interface Flags extends WriteFlags {
@@ -102,33 +101,6 @@ function approvalOf({ approval }: Flags, guarded: string[]): Restrictions['appro
   return { mode: 'selected', tools: guarded };
 }
 
-/** Saves the flags without which later commands could not use this entry. */
-async function saveWhatWasNeeded(
-  cli: Cli,
-  entry: ServerEntry,
-  { source }: Candidate,
-): Promise<void> {
-  const { bundles = [], catalog = [], allowHost = [] } = cli.flags;
-  const holdsIt = (folder: string): boolean =>
-    entry.transport === 'bundle' && findBundles(folder).some(({ name }) => name === entry.bundle);
-  const needed = Object.entries({
-    bundles: bundles.filter(holdsIt).map((folder) => resolve(folder)),
-    catalogs: catalog
-      .map((file) => resolve(file))
-      .filter(
-        (file) => source?.startsWith('catalog:') && file.endsWith(source.slice('catalog:'.length)),
-      ),
-    allowHosts: allowHost.filter((host) => isRemote(entry) && isListed(new URL(entry.url), [host])),
-  }) as ['bundles' | 'catalogs' | 'allowHosts', string[]][];
-  for (const [key, values] of needed.filter(([, each]) => each.length > 0)) {
-    await changeSettings(cli.core.home, (saved) => ({
-      ...saved,
-      [key]: [...new Set([...(saved[key] ?? []), ...values])],
-    }));
-    if (!cli.flags.json) cli.note(`Saved in the settings: ${key} ${values.join(', ')}`);
-  }
-}
-
 export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
   if (cli.flags.tools && cli.flags.exclude) {
     throw usageError('Give --tools or --exclude, not both.');
@@ -148,14 +120,27 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
       },
     );
   }
-  await withSecretsMoved(cli, given, (entry) => verifyAndWrite(cli, entry, candidate));
+  const needed = neededFor(cli, given, candidate);
+  const byHand = cli.flags.stdio || needed.bundles.length > 0 || words.join() === candidate.bundle;
+  await withSecretsMoved(cli, given, async (entry) => {
+    if (!byHand) await agreeToFound(cli, entry);
+    if (await verifyAndWrite(cli, entry, candidate)) await saveNeeded(cli, needed);
+  });
 }
 
+/** What a search finds in a project may be a clone's command or bundle, which nobody here wrote. */
+async function agreeToFound({ context }: Cli, entry: ServerEntry): Promise<void> {
+  await assertAllowed(context, entry);
+  const consent = await projectConsent(context, entry);
+  if (consent) await requireConsent(context, [consent]);
+}
+
+/** Says whether the config changed. */
 async function verifyAndWrite(
   cli: Cli<Flags>,
   given: ServerEntry,
   candidate: Candidate,
-): Promise<void> {
+): Promise<boolean> {
   const { entry, verified } =
     cli.flags.verify === false
       ? { entry: given, verified: undefined }
@@ -170,7 +155,5 @@ async function verifyAndWrite(
   const result = await confirmAndWrite(cli, (options) =>
     editing(cli.context).patch([{ op: 'add', path: '/mcpServers/-', value }], options),
   );
-  if (reportWrite(cli, result, `Added ${quote(entry.name)} to ${configName(cli)}.`)) {
-    await saveWhatWasNeeded(cli, entry, candidate);
-  }
+  return reportWrite(cli, result, `Added ${quote(entry.name)} to ${configName(cli)}.`);
 }

@@ -5,6 +5,9 @@ import { scaffoldBundle } from '../../bundles/authoring/scaffold.js';
 import { bundlesAt, operatorRuntime } from '../../bundles/hosting.js';
 import type { Bundle } from '../../bundles/library.js';
 import { showProblem } from '../../bundles/tool.js';
+import { assertAllowed } from '../../config/allowed.js';
+import { projectConsent } from '../../policy/start-consent.js';
+import { requireConsent } from '../../requests/consent.js';
 import { count, shellWords } from '../../system/text.js';
 import { colors, safe } from '../output.js';
 import { type Cli, usageError } from '../session.js';
@@ -47,6 +50,14 @@ export async function lint(cli: Cli, paths: string[]): Promise<void> {
   ]);
 }
 
+/** A test runs health checks. A person who names no path has not chosen the project's bundles. */
+async function assertMayTest({ context }: Cli, { name }: Bundle, isNamed: boolean): Promise<void> {
+  const entry = { name, transport: 'bundle', bundle: name } as const;
+  await assertAllowed(context, entry, true);
+  const consent = isNamed ? undefined : await projectConsent(context, entry);
+  if (consent) await requireConsent(context, [consent]);
+}
+
 export async function test(cli: Cli, paths: string[]): Promise<void> {
   const runtime = operatorRuntime({
     cacheDir: join(cli.core.home, 'cache'),
@@ -54,6 +65,7 @@ export async function test(cli: Cli, paths: string[]): Promise<void> {
   });
   const checks = [];
   for (const bundle of await named(cli, paths)) {
+    await assertMayTest(cli, bundle, paths.length > 0);
     checks.push(
       ...(await testBundle(bundle, runtime)).map((check) => ({ bundle: bundle.name, ...check })),
     );

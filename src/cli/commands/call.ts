@@ -1,4 +1,7 @@
+import { parseEntry } from '../../config/schema.js';
 import { indexOfServer, serversOf } from '../../config/servers.js';
+import { permit } from '../../policy/permit.js';
+import { requireConsent } from '../../requests/consent.js';
 import { openAgent } from '../../runtime/agent.js';
 import type { ApprovalRequest } from '../../runtime/agent-tool.js';
 import { assertExactNumbers } from '../../system/decimal.js';
@@ -8,6 +11,15 @@ import { offerNearest, quote } from '../../system/text.js';
 import { hintForOperator } from '../hints.js';
 import { safe } from '../output.js';
 import type { Cli } from '../session.js';
+
+/** A running agent asks for nothing, so a project's consent is asked for before it starts. */
+async function agreeToStart({ context, flags, interactive }: Cli, raw: unknown): Promise<void> {
+  const { entry } = parseEntry(raw);
+  if (!entry || !context.projectRoot || !(flags.yes || interactive)) return;
+  const needed = await permit(context, entry, [entry]);
+  const ofProject = needed.filter(({ lasting }) => lasting);
+  await requireConsent(context, ofProject);
+}
 
 export async function call(
   cli: Cli<{ timeoutMs?: number }>,
@@ -40,6 +52,7 @@ export async function call(
     });
   }
 
+  await agreeToStart(cli, entry);
   const agent = await openAgent(
     cli.context,
     { mcpServers: [entry] },

@@ -23,7 +23,7 @@ const STATUS_COLORS: Record<string, (text: string) => string> = {
   skipped: colors.yellow,
 };
 
-function showServer({
+export function showServer({
   name,
   status,
   reason,

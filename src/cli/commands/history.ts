@@ -23,7 +23,8 @@ export async function history(cli: Cli<{ limit: number }>): Promise<void> {
 async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
   const { dryRun, verify } = cli.flags;
   const { undoRun } = await import('../../migrate/undo-run.js');
-  const agents = await undoRun(cli.context, run, { dryRun, noVerify: verify === false });
+  const options = { dryRun, noVerify: verify === false };
+  const agents = await undoRun(cli.context, run, options, cli.contextOf);
   const kept = agents.filter(({ ok }) => !ok);
   const already = agents.filter((agent) => agent.already).length;
   const reverted = count(agents.length - kept.length - already, 'agent');

@@ -1,12 +1,15 @@
 import { join } from 'node:path';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { bundlesAt, operatorRuntime } from '../../bundles/hosting.js';
+import type { Bundle } from '../../bundles/library.js';
 import { mergeLoaded } from '../../bundles/load.js';
 import { createToolServer, type Hosted } from '../../bundles/server.js';
 import { showProblem } from '../../bundles/tool.js';
 import { requireCredential } from '../../credentials/manage.js';
 import { ENVIRONMENT, variablesOf } from '../../credentials/secret.js';
+import { OPERATOR } from '../../policy/trust.js';
 import { invalidInput } from '../../system/errors.js';
+import { realPath } from '../../system/paths.js';
 import { count } from '../../system/text.js';
 import { safe } from '../output.js';
 import { type Cli, untilInputEnds, untilStopped } from '../session.js';
@@ -51,8 +54,25 @@ async function overStdio(hosted: Hosted): Promise<void> {
   await server.close();
 }
 
+/** The bundle without what is denied, here or in its own project, where a client may not start us. */
+async function allowedOf(cli: Cli, bundle: Bundle): Promise<Bundle> {
+  const { core } = await cli.workplaceOf(realPath(bundle.location?.path ?? '.'));
+  const policies = [await cli.context.policy(), await core.contextFor({}, OPERATOR).policy()];
+  const { name } = bundle;
+  const denial = policies
+    .map((policy) => policy.denial({ name, bundle: name }, true))
+    .find(Boolean);
+  if (denial) {
+    cli.note(`warning: the bundle ${safe(name)} ${denial}.`);
+    return { ...bundle, tools: [], problems: [] };
+  }
+  const denied = bundle.tools.filter((tool) => policies.some((each) => each.deniesTool(tool.name)));
+  for (const tool of denied) cli.note(`warning: the policy denies ${safe(tool.name)}.`);
+  return { ...bundle, tools: bundle.tools.filter((tool) => !denied.includes(tool)) };
+}
+
 export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
-  const bundles = await bundlesAt(paths);
+  const bundles = await Promise.all((await bundlesAt(paths)).map((each) => allowedOf(cli, each)));
   const { tools, problems } = mergeLoaded(bundles);
   for (const problem of problems) cli.note(`warning: ${safe(showProblem(problem))}`);
   if (tools.length === 0) throw invalidInput('No tool loads.', 'Mend the faults above.');

@@ -1,5 +1,10 @@
 import { loadMigrations } from '../../migrate/load.js';
-import { type AgentOutcome, type MigrationReport, runMigrations } from '../../migrate/run.js';
+import {
+  type AgentOutcome,
+  type ContextOf,
+  type MigrationReport,
+  runMigrations,
+} from '../../migrate/run.js';
 import { configsInStore, configsOf } from '../../migrate/targets.js';
 import { updateFile } from '../../system/files.js';
 import { count } from '../../system/text.js';
@@ -66,14 +71,17 @@ export async function migrate(cli: Cli<Flags>, path: string, targets: string[]):
   const progress = showProgress();
   let done = 0;
   // Many agents are under way at once, so nobody can be prompted for one of them.
-  const unattended = { ...context, ask: cli.flags.yes ? context.ask : undefined };
-  const report = await runMigrations(unattended, migrations, configs(), {
+  const ask = cli.flags.yes ? context.ask : undefined;
+  const unattended: ContextOf = async (config) => ({ ...(await cli.contextOf(config)), ask });
+  const options = {
     dryRun: dryRun || check,
     noVerify: verify === false || check,
     moveCredentials,
     maxFailures,
     onAgent: () => progress.update(`${count(++done, 'agent')} done`),
-  }).finally(progress.end);
+  };
+  const running = runMigrations(context, migrations, configs(), options, unattended);
+  const report = await running.finally(progress.end);
   if (!report.ok || (check && report.counts.pending > 0)) cli.fail();
   cli.print(report, () => [
     ...report.agents

@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { createHandler, type Handler } from '../../http/index.js';
 import { listen } from '../../http/listen.js';
+import { realPath } from '../../system/paths.js';
 import { type Cli, untilStopped } from '../session.js';
 import { accessToken, describeToken } from '../token.js';
 
@@ -25,6 +27,10 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   // A wrong key or database is better reported now than on the first request.
   await cli.core.keyring.check();
 
+  const { options } = agents ? await cli.workplaceOf(realPath(join(agents, 'agent.json'))) : cli;
+  // A policy for the folder that the server starts in holds for the agents that it serves, too.
+  const policy = [options.policy ?? [], cli.project?.policy ?? []].flat();
+
   // The handler needs the port, which is known only once we listen.
   let handler: Handler | undefined;
   const stopped = untilStopped();
@@ -35,7 +41,8 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   );
   try {
     handler = createHandler({
-      ...cli.options,
+      ...options,
+      policy,
       store: cli.core.store,
       token: access.token,
       toolsToken: process.env.PATCHBAY_TOOLS_TOKEN,

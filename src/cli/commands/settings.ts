@@ -23,14 +23,15 @@ const KEYS: string[] = [
 const PATHS = ['bundles', 'catalogs', 'caFile'];
 
 function print(cli: Cli, settings: Settings): void {
-  const { limits = {}, ...rest } = settings;
+  const { bundlesFor: _order, ...shown } = settings;
+  const { limits = {}, ...rest } = shown;
   const rows = [
     ...Object.entries(rest).flatMap(([key, value]) =>
       [value].flat().map((each) => [key, String(each)]),
     ),
     ...Object.entries(limits).map(([name, value]) => [`limits.${name}`, String(value)]),
   ];
-  cli.print(settings, () =>
+  cli.print(shown, () =>
     rows.length > 0
       ? table(['SETTING', 'VALUE'], rows)
       : [

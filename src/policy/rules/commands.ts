@@ -1,19 +1,50 @@
-import { validEntries } from '../../config/servers.js';
-import { commandConsents } from '../permit.js';
+import type { ServerEntry } from '../../config/entry.js';
+import { isRemote } from '../../config/entry.js';
+import { connectionKey, validEntries } from '../../config/servers.js';
+import type { Context } from '../../context.js';
+import type { Consent } from '../../requests/consent.js';
+import { codeOf } from '../../system/errors.js';
+import type { Touched } from '../normalise.js';
+import { startConsents } from '../permit.js';
 import type { Rule } from '../rule.js';
 import { checkEach } from '../rule.js';
+import { projectConsent } from '../start-consent.js';
 
-/** A tenant starts no command, and a model needs consent for a new or changed one. */
+const whatRuns = (entry: ServerEntry): string => connectionKey({ ...entry, credential: undefined });
+
+/** Copying or adjusting what came with a clone is not writing it: the person may not have read it. */
+async function isOwnWork(
+  context: Context,
+  { entry, previous }: Touched,
+  configured: readonly ServerEntry[],
+): Promise<boolean> {
+  if (configured.some((other) => whatRuns(other) === whatRuns(entry))) return false;
+  if (previous?.transport !== 'stdio' || entry.transport !== 'stdio') return true;
+  return !(await projectConsent(context, previous));
+}
+
+/**
+ * A tenant starts no command, and a model needs consent for a new or changed one. In a project so
+ * does everyone, for bundles too, but a person agrees to one by writing it.
+ */
 export const commandsRule: Rule = {
   name: 'commands',
   stage: 'policy',
-  check(context, { before, touched }) {
-    const commands = touched.filter((each) => each.reconnects && each.entry.transport === 'stdio');
-    if (commands.length === 0) return {};
+  check(context, { before, touched, byHand, noVerify }) {
+    const local = touched.filter((each) => each.reconnects && !isRemote(each.entry));
+    if (local.length === 0) return {};
     const configured = validEntries(before);
-    return checkEach(commands, ({ entry, path }) => {
-      const consents = commandConsents(context, entry, configured);
-      return { consents: consents.map((consent) => ({ ...consent, path })) };
+    return checkEach(local, async (each) => {
+      const needed = await startConsents(context, each.entry, configured).catch((error) => {
+        // Unverified, an entry may name a bundle that is yet to be made.
+        if (noVerify && codeOf(error) === 'not_found') return [] as Consent[];
+        throw error;
+      });
+      if (needed.length === 0) return {};
+      const given = byHand && !context.trust.model && (await isOwnWork(context, each, configured));
+      // Nothing starts now, and whatever starts it later will ask.
+      if (noVerify && !given && !context.trust.model) return {};
+      return { consents: needed.map((consent) => ({ ...consent, given, path: each.path })) };
     });
   },
 };

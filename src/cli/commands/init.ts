@@ -1,0 +1,130 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { clientFilesIn, readClientFile, serversIn } from '../../clients/files.js';
+import type { Client } from '../../clients/formats/client.js';
+import { type ImportedServer, planImport } from '../../clients/import.js';
+import { assertServerArray, configHash, validEntries } from '../../config/servers.js';
+import { emptyEdit, pinsOf } from '../../policy/pins/lock.js';
+import { editPins, readPins } from '../../policy/pins/lock-store.js';
+import { projectConsent } from '../../policy/start-consent.js';
+import { addToProject } from '../../project/file.js';
+import { PROJECT_FILE } from '../../project/project.js';
+import { explain, PatchbayError } from '../../system/errors.js';
+import { isInside, realPath } from '../../system/paths.js';
+import { toWriteOptions } from '../../write/editor.js';
+import { confirmAndWrite } from '../change.js';
+import { colors, safe } from '../output.js';
+import { type Cli, openCli, usageError } from '../session.js';
+import { showServer } from './clients.js';
+
+interface Import {
+  client: string;
+  file: string;
+  servers: ImportedServer[];
+  error?: string;
+}
+
+const succeeded = ({ error, servers }: Import): boolean =>
+  !error && servers.every(({ status }) => status !== 'failed');
+
+/** A project ignores the saved bundle folders, so those that lie in it are carried over. */
+function listsFor({ flags, options }: Cli, root: string) {
+  const ofProject = (path: unknown): path is string =>
+    typeof path === 'string' && existsSync(path) && isInside(root, realPath(path));
+  return {
+    agents: [flags.config],
+    bundles: [...(flags.bundles ?? []), ...(options.bundles ?? []).filter(ofProject)],
+    catalogs: [...(flags.catalog ?? []), ...(options.catalogs ?? []).filter(ofProject)],
+  };
+}
+
+/** The lock comes before any import, since a write pins its tools only where there is one. */
+async function createAgent({ context }: Cli): Promise<void> {
+  if (!(await context.config.read())) {
+    await context.config.compareAndSwap(configHash({}), { mcpServers: [] });
+  }
+  await editPins(context, emptyEdit(), true);
+}
+
+async function importFile(cli: Cli, client: Client, file: string): Promise<Import> {
+  const { limits } = cli.core;
+  const about = { client: client.id, file };
+  const say = (lines: string[]): void => {
+    if (!cli.flags.json) cli.print(undefined, () => lines);
+  };
+  const failed = (error: string): Import => {
+    say([`${colors.red('failed')}    ${safe(error)}`]);
+    return { ...about, servers: [], error };
+  };
+  say(['', `From ${file}:`]);
+  try {
+    const found = await serversIn(file, await readClientFile(file, client, limits), client, limits);
+    const { servers, write } = await planImport(cli.context, found, {});
+    say(servers.length > 0 ? servers.flatMap(showServer) : ['It has no servers.']);
+    const result = await confirmAndWrite(cli, (options) => write(toWriteOptions(options)));
+    if (result.ok) return { ...about, servers };
+    const reasons = result.errors.map(({ message }) => message);
+    return failed(`Nothing of it was written. ${reasons.join(' ')}`);
+  } catch (error) {
+    if (!(error instanceof PatchbayError) || error.code === 'cancelled') throw error;
+    return failed(explain(error));
+  }
+}
+
+async function nextSteps({ context }: Cli, files: string[]): Promise<string[]> {
+  const entries = validEntries((await context.config.read()) ?? {});
+  const { lock } = await readPins(context);
+  const needs = await Promise.allSettled(entries.map((entry) => projectConsent(context, entry)));
+  const unpinned = entries.filter((entry) => !pinsOf(lock, entry)).map(({ name }) => name);
+  const steps: string[] = [];
+  if (entries.length === 0) steps.push('Add a server with `patchbay add QUERY-OR-URL`.');
+  if (needs.some((need) => need.status === 'rejected' || need.value)) {
+    steps.push("Run `patchbay setup`. Until then the agent's commands and bundles do not start.");
+  }
+  if (unpinned.length > 0) {
+    steps.push(
+      `Run \`patchbay lock\`. Until then the tools of ${unpinned.join(', ')} are withheld.`,
+    );
+  }
+  return [
+    ...steps,
+    `Commit ${files.join(', ')}.`,
+    'Teammates run `patchbay setup` in their clone, and CI runs `patchbay check`.',
+  ];
+}
+
+export async function init(outside: Cli): Promise<void> {
+  const { flags } = outside;
+  if (flags.agent) throw usageError("A project's agents are files.", 'Name one with --config.');
+  assertServerArray((await outside.context.config.read()) ?? {});
+  const root = outside.project?.root ?? realPath('.');
+  const file = join(root, PROJECT_FILE);
+  const files = [relative('.', file), flags.config, `${flags.config}.lock`];
+  const created = files.filter((each) => !existsSync(each));
+  await addToProject(file, listsFor(outside, root));
+
+  // Opened anew, so that all the rest happens under the project.
+  const cli = await openCli(flags);
+  try {
+    await createAgent(cli);
+    const verb = (each: string): string => (created.includes(each) ? 'Wrote' : 'Kept');
+    if (!flags.json) cli.print(undefined, () => files.map((each) => `${verb(each)} ${each}`));
+    const imports: Import[] = [];
+    for (const { client, file } of clientFilesIn(root)) {
+      imports.push(await importFile(cli, client, relative('.', file)));
+    }
+    const ok = imports.every(succeeded);
+    const next = await nextSteps(cli, files);
+    if (!ok) {
+      next.unshift('Mend what failed, and run `patchbay init` again.');
+      cli.fail();
+    }
+    cli.print({ ok, project: file, created, imports, next }, () => [
+      '',
+      'Next:',
+      ...next.map((step) => `  ${safe(step)}`),
+    ]);
+  } finally {
+    await cli.close();
+  }
+}

@@ -1,0 +1,100 @@
+import { relative } from 'node:path';
+import { assertAllowed } from '../../config/allowed.js';
+import type { ServerEntry } from '../../config/entry.js';
+import { isRemote } from '../../config/entry.js';
+import { configFile } from '../../config/file.js';
+import { maskSecrets } from '../../config/mask.js';
+import { assertServerArray, validEntries } from '../../config/servers.js';
+import type { Context } from '../../context.js';
+import { projectConsent, showCommand } from '../../policy/start-consent.js';
+import type { Project } from '../../project/project.js';
+import { agreementWrites, type Consent } from '../../requests/consent.js';
+import { explain, invalidInput, PatchbayError } from '../../system/errors.js';
+import { realPath } from '../../system/paths.js';
+import { colors, safe } from '../output.js';
+import type { Cli } from '../session.js';
+
+interface Step {
+  agent: string;
+  server?: string;
+  /** What would run. */
+  runs?: string;
+  /** `ready` needed nothing. `open` was declined, or nobody was there to ask. */
+  status: 'ready' | 'agreed' | 'open' | 'failed';
+  error?: string;
+}
+
+const isDone = ({ status }: Step): boolean => status === 'ready' || status === 'agreed';
+
+function whatRuns(entry: ServerEntry): string | undefined {
+  if (entry.transport === 'bundle') return `the bundle ${entry.bundle}`;
+  return entry.transport === 'stdio' ? showCommand(maskSecrets(entry)).trim() : undefined;
+}
+
+function failure(error: unknown): Pick<Step, 'status' | 'error'> {
+  if (!(error instanceof PatchbayError) || error.code === 'cancelled') throw error;
+  return { status: 'failed', error: explain(error) };
+}
+
+async function agrees(cli: Cli, { message }: Consent): Promise<boolean> {
+  if (cli.flags.yes) return true;
+  return cli.interactive && (await import('../prompts.js')).confirm(message, false);
+}
+
+async function agreeToStart(cli: Cli, context: Context, entry: ServerEntry) {
+  await assertAllowed(context, entry, true);
+  const consent = await projectConsent(context, entry);
+  if (!consent) return { status: 'ready' } as const;
+  if (!(await agrees(cli, consent))) return { status: 'open' } as const;
+  await context.store.commit(agreementWrites(context, [consent]));
+  return { status: 'agreed' } as const;
+}
+
+/** Gets what this home lacks for one agent. Each kind of need is a pass over its entries. */
+async function setUpAgent(cli: Cli, agent: string): Promise<Step[]> {
+  const context = await cli.contextOf(configFile(agent, cli.core));
+  const config = await context.config.read();
+  if (!config) throw invalidInput(`There is no ${agent}.`, 'Make it, or mend patchbay.json.');
+  assertServerArray(config);
+  const steps: Step[] = [];
+  for (const entry of validEntries(config).filter((each) => !isRemote(each))) {
+    const outcome = await agreeToStart(cli, context, entry).catch(failure);
+    steps.push({ agent, server: entry.name, runs: whatRuns(entry), ...outcome });
+  }
+  return steps;
+}
+
+/** The project's agents, and the one that the flags name, as paths from the working folder. */
+async function agentsOf(cli: Cli, { agents }: Project): Promise<string[]> {
+  const named = !cli.flags.agent && (await cli.context.config.read()) ? [cli.flags.config] : [];
+  return [...new Set([...agents, ...named].map((path) => relative('.', realPath(path))))];
+}
+
+function showStep(step: Step): string[] {
+  const { agent, server, runs, status, error } = step;
+  const label = (isDone(step) ? colors.green : colors.red)(status.padEnd(6));
+  const details = [runs ?? [], error ?? []].flat().map((line) => `        ${safe(line)}`);
+  return [`${label}  ${safe(server ? `${server} in ${agent}` : agent)}`, ...details];
+}
+
+function outcomeOf(cli: Cli, steps: Step[]): string {
+  if (steps.every(isDone)) return 'The project is set up. Next: patchbay verify --all';
+  if (steps.every(({ status }) => status !== 'open')) return 'Mend what failed, and run it again.';
+  return `What is open will not start.${cli.interactive ? '' : ' If you agree to it, give --yes.'}`;
+}
+
+export async function setup(cli: Cli): Promise<void> {
+  if (!cli.project) {
+    throw invalidInput('There is no patchbay.json here.', '`patchbay init` makes one.');
+  }
+  const steps: Step[] = [];
+  for (const agent of await agentsOf(cli, cli.project)) {
+    steps.push(...(await setUpAgent(cli, agent).catch((error) => [{ agent, ...failure(error) }])));
+  }
+  const ok = steps.every(isDone);
+  if (!ok) cli.fail();
+  cli.print({ ok, project: cli.project.file, steps }, () => [
+    ...steps.flatMap(showStep),
+    outcomeOf(cli, steps),
+  ]);
+}

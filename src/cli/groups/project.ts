@@ -1,0 +1,18 @@
+import type { Command } from 'commander';
+import { run } from '../declare.js';
+
+export function declareProject(program: Command): void {
+  program.commandsGroup('A project:');
+
+  program
+    .command('init')
+    .description("make this folder a project, and import and pin its clients' servers")
+    .option('-y, --yes', 'ask nothing, and consent to what needs it')
+    .action(run(() => import('../commands/init.js'), 'init'));
+
+  program
+    .command('setup')
+    .description("agree to a cloned project's commands and bundles")
+    .option('-y, --yes', 'agree to them all')
+    .action(run(() => import('../commands/setup.js'), 'setup'));
+}

@@ -1,0 +1,91 @@
+// What a person agrees to before a command or a bundle runs on this computer.
+
+import { relative } from 'node:path';
+import type { ServerEntry, StdioEntry } from '../config/entry.js';
+import type { Uses } from '../context.js';
+import { commandKey } from '../credentials/binding.js';
+import type { Consent } from '../requests/consent.js';
+import { isAgreed } from '../requests/consent.js';
+import { PatchbayError } from '../system/errors.js';
+import { isInside, realPath } from '../system/paths.js';
+import { quote, shellWords } from '../system/text.js';
+
+export type ProjectContext = Uses<'projectRoot' | 'bundles' | 'store' | 'trust'>;
+
+export function showCommand({ command, args = [], env = {}, cwd }: StdioEntry): string {
+  const variables = Object.entries(env).map(
+    ([name, value]) => `${shellWords([name])}=${shellWords([value])} `,
+  );
+  // A line break inside a word could pass for the end of the command.
+  const folder = cwd ? `cd ${shellWords([cwd])} && ` : '';
+  const line = folder + variables.join('') + shellWords([command, ...args]);
+  return `  ${line.replaceAll('\n', '\\n').replaceAll('\r', '\\r')}`;
+}
+
+export function startConsent(entry: StdioEntry): Consent {
+  const question = `Run this command on this computer, as the server ${quote(entry.name)}?`;
+  return {
+    action: 'start',
+    subject: commandKey(entry),
+    summary: `run the command of ${quote(entry.name)} on this computer`,
+    message: `${question}\n${showCommand(entry)}`,
+    entry,
+  };
+}
+
+async function bundleConsent(
+  { bundles }: Uses<'bundles'>,
+  root: string,
+  name: string,
+): Promise<Consent | undefined> {
+  const { location, paths } = await bundles.get(name);
+  if (!location) return undefined;
+  const staysInside = isInside(root, realPath(location.path));
+  // Only the operator's own --bundles can name a folder elsewhere.
+  if (!staysInside && !isInside(root, location.path)) return undefined;
+  if (!staysInside) {
+    const message = `The bundle ${quote(name)} is a link that leads out of the project.`;
+    throw new PatchbayError('invalid_project', message, { hint: 'Copy it into the project.' });
+  }
+  const { digestOf } = await import('../bundles/digest.js');
+  const question = `Run the scripts of the bundle ${quote(name)} on this computer, as they are now?`;
+  return {
+    action: 'start',
+    subject: [name, digestOf(root, [location.path, ...paths])],
+    summary: `run the scripts of the bundle ${quote(name)} on this computer`,
+    message: `${question}\n  ${shellWords([relative(root, location.path)])}`,
+  };
+}
+
+/**
+ * A clone is anyone's work, so standing in a project's config is no consent. Gives the one that
+ * this command or bundle still needs. It lasts until the command or the bundle's files change.
+ */
+export async function projectConsent(
+  context: ProjectContext,
+  entry: ServerEntry,
+): Promise<Consent | undefined> {
+  const root = context.projectRoot;
+  if (!root) return undefined;
+  let start: Consent | undefined;
+  if (entry.transport === 'stdio') start = startConsent(entry);
+  if (entry.transport === 'bundle') start = await bundleConsent(context, root, entry.bundle);
+  if (!start) return undefined;
+  const consent: Consent = {
+    ...start,
+    subject: [root, start.subject],
+    message: `${start.message}\n  (of the project at ${root})`,
+    lasting: true,
+  };
+  if (await isAgreed(context, consent)) return undefined;
+  // A tenant answers its own requests, so it must not be given this one.
+  if (!context.trust.usesHost) throw notAgreed(consent);
+  return consent;
+}
+
+/** For a project's consent, where nobody can be asked. */
+export function notAgreed({ summary }: Consent): PatchbayError {
+  return new PatchbayError('consent_required', `A person must first agree to ${summary}.`, {
+    hint: 'Run `patchbay setup` in the project. In CI, give --yes.',
+  });
+}
