@@ -14,5 +14,9 @@ export async function readPolicyFile(file: string): Promise<Policy> {
     const message = `The policy could not be read, so it denies all. ${explain(cause)}`;
     throw new PatchbayError('policy_denied', message, { cause });
   }
+  if (value === undefined) {
+    const hint = 'For a policy that allows all, write {}.';
+    throw new PatchbayError('policy_denied', `${file} is empty, so it denies all.`, { hint });
+  }
   return parsePolicy(value, `The policy in ${file}`);
 }

@@ -73,7 +73,7 @@ async function readStdin(limits: Limits): Promise<string> {
   return decodeText(Buffer.concat(chunks), 'The input').text;
 }
 
-export async function openCli(given: CommonFlags, namesConfig = true): Promise<Cli> {
+export async function openCli(given: CommonFlags, namesConfig = true): Promise<Cli<object>> {
   const home = defaultHome();
   const settings = await readSettings(home);
   const policies = await readPolicies(given.policy);
@@ -107,7 +107,7 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     return own.core.contextFor({ ...operator, config: other }, OPERATOR);
   }
 
-  const cli: Cli = {
+  const cli: Cli<object> = {
     ...here,
     flags,
     context,

@@ -171,7 +171,7 @@ export async function detectClients(
 
 /** The clients' files that belong to a project's folder, and none of the user's own. */
 export function clientFilesIn(folder: string): { client: Client; file: string }[] {
-  // With a home that does not exist, only the project's files are left, even if it lies in the home.
+  // With a home that does not exist, only the project's files are left.
   const places = { ...placesHere({}, process.platform, devNull), project: folder };
   const isOwn = (file: string): boolean => existsSync(file) && isInside(folder, realPath(file));
   return CLIENTS.flatMap((client) =>

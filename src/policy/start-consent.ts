@@ -48,11 +48,12 @@ async function bundleConsent(
     throw new PatchbayError('invalid_project', message, { hint: 'Copy it into the project.' });
   }
   const { digestOf } = await import('../bundles/digest.js');
-  const question = `Run the scripts of the bundle ${quote(name)} on this computer, as they are now?`;
+  const scripts = `the scripts of the bundle ${quote(name)} on this computer`;
+  const question = `Run ${scripts}, as they are now?`;
   return {
     action: 'start',
     subject: [name, digestOf(root, [location.path, ...paths])],
-    summary: `run the scripts of the bundle ${quote(name)} on this computer`,
+    summary: `run ${scripts}`,
     message: `${question}\n  ${shellWords([relative(root, location.path)])}`,
   };
 }

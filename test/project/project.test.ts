@@ -1,7 +1,11 @@
 import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
+import { configFile } from '../../src/config/file.js';
+import { openCore } from '../../src/core.js';
+import { OPERATOR } from '../../src/policy/trust.js';
 import { findProject } from '../../src/project/find.js';
+import { checkAgent, sharedLister } from '../../src/write/check.js';
 import { scripts } from '../support/bundles.js';
 import { tempDir } from '../support/cleanup.js';
 import { root } from '../support/needs.js';
@@ -110,6 +114,17 @@ describe('a clone', () => {
     expect((await copy.run('call ops who')).code).toBe(0);
     write(copy, 'tools/ops/helper.sh', 'true');
     expect((await copy.json('call ops who')).code).toBe('consent_required');
+  });
+
+  test('is checked with a yes that holds for that run only', async () => {
+    const cli = clone();
+    const core = openCore({ home: cli.home, projectRoot: cli.dir });
+    const config = configFile(join(cli.dir, 'agent.json'));
+    const check = (ask) => checkAgent(core.contextFor({ config, ask }, OPERATOR), sharedLister());
+    expect((await check(() => ({ approved: true }))).ok).toBe(true);
+    const { findings } = await check(undefined);
+    expect(findings.map(({ code }) => code)).toContain('consent_required');
+    await core.close();
   });
 
   test('serves no bundle before setup', async () => {

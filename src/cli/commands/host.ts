@@ -54,7 +54,7 @@ async function overStdio(hosted: Hosted): Promise<void> {
   await server.close();
 }
 
-/** The bundle without what is denied, here or in its own project, where a client may not start us. */
+/** The bundle without what is denied, here or in its own project: a client starts us anywhere. */
 async function allowedOf(cli: Cli, bundle: Bundle): Promise<Bundle> {
   const { core } = await cli.workplaceOf(realPath(bundle.location?.path ?? '.'));
   const policies = [await cli.context.policy(), await core.contextFor({}, OPERATOR).policy()];

@@ -12,7 +12,7 @@ import { PROJECT_FILE } from '../../project/project.js';
 import { explain, PatchbayError } from '../../system/errors.js';
 import { isInside, realPath } from '../../system/paths.js';
 import { toWriteOptions } from '../../write/editor.js';
-import { confirmAndWrite } from '../change.js';
+import { confirmAndWrite, type WriteFlags } from '../change.js';
 import { colors, safe } from '../output.js';
 import { type Cli, openCli, usageError } from '../session.js';
 import { showServer } from './clients.js';
@@ -46,8 +46,9 @@ async function createAgent({ context }: Cli): Promise<void> {
   await editPins(context, emptyEdit(), true);
 }
 
-async function importFile(cli: Cli, client: Client, file: string): Promise<Import> {
+async function importFile(cli: Cli<WriteFlags>, client: Client, file: string): Promise<Import> {
   const { limits } = cli.core;
+  const noVerify = cli.flags.verify === false;
   const about = { client: client.id, file };
   const say = (lines: string[]): void => {
     if (!cli.flags.json) cli.print(undefined, () => lines);
@@ -59,9 +60,10 @@ async function importFile(cli: Cli, client: Client, file: string): Promise<Impor
   say(['', `From ${file}:`]);
   try {
     const found = await serversIn(file, await readClientFile(file, client, limits), client, limits);
-    const { servers, write } = await planImport(cli.context, found, {});
+    const { servers, write } = await planImport(cli.context, found, { noVerify });
     say(servers.length > 0 ? servers.flatMap(showServer) : ['It has no servers.']);
     const result = await confirmAndWrite(cli, (options) => write(toWriteOptions(options)));
+    if (result.ok && result.dryRun && result.changes.length > 0) say(['Nothing was written.']);
     if (result.ok) return { ...about, servers };
     const reasons = result.errors.map(({ message }) => message);
     return failed(`Nothing of it was written. ${reasons.join(' ')}`);
@@ -75,7 +77,9 @@ async function nextSteps({ context }: Cli, files: string[]): Promise<string[]> {
   const entries = validEntries((await context.config.read()) ?? {});
   const { lock } = await readPins(context);
   const needs = await Promise.allSettled(entries.map((entry) => projectConsent(context, entry)));
-  const unpinned = entries.filter((entry) => !pinsOf(lock, entry)).map(({ name }) => name);
+  const unpinned = entries
+    .filter((entry) => !pinsOf(lock, entry)?.tools.size)
+    .map(({ name }) => name);
   const steps: string[] = [];
   if (entries.length === 0) steps.push('Add a server with `patchbay add QUERY-OR-URL`.');
   if (needs.some((need) => need.status === 'rejected' || need.value)) {
@@ -93,7 +97,7 @@ async function nextSteps({ context }: Cli, files: string[]): Promise<string[]> {
   ];
 }
 
-export async function init(outside: Cli): Promise<void> {
+export async function init(outside: Cli<WriteFlags>): Promise<void> {
   const { flags } = outside;
   if (flags.agent) throw usageError("A project's agents are files.", 'Name one with --config.');
   assertServerArray((await outside.context.config.read()) ?? {});

@@ -7,6 +7,7 @@ export function declareProject(program: Command): void {
   program
     .command('init')
     .description("make this folder a project, and import and pin its clients' servers")
+    .option('--no-verify', 'do not connect to servers, and so pin nothing')
     .option('-y, --yes', 'ask nothing, and consent to what needs it')
     .action(run(() => import('../commands/init.js'), 'init'));
 

@@ -12,7 +12,7 @@ import { projectConsent } from '../start-consent.js';
 
 const whatRuns = (entry: ServerEntry): string => connectionKey({ ...entry, credential: undefined });
 
-/** Copying or adjusting what came with a clone is not writing it: the person may not have read it. */
+/** Copying or adjusting what came with a clone is not writing it, and may be done unread. */
 async function isOwnWork(
   context: Context,
   { entry, previous }: Touched,
