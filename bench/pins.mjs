@@ -35,20 +35,20 @@ function contendersFor(length) {
   return [ours, () => run(process.execPath, [at('bench/fixtures/bare-check.mjs'), cwd])];
 }
 
-const [oursOne, bareOne, oursSmall, bareSmall, oursLarge] = await race(5, [
-  ...contendersFor(1),
-  ...contendersFor(1000),
-  contendersFor(10_000)[0],
-]);
-const [small, bare, large] = [oursSmall - oursOne, bareSmall - bareOne, oursLarge - oursOne];
+const [one, thousand] = [contendersFor(1), contendersFor(1000)];
+const [oursOne, bareOne, oursSmall, bareSmall] = await race(7, [...one, ...thousand]);
+const [small, bare] = [oursSmall - oursOne, bareSmall - bareOne];
 const inMs = (...times) => times.map((ms) => `${shown(ms)} ms`).join(', ');
 report('Checking 1,000 agents offline, over a bare script', small / bare, {
   atMost: 3,
   detail: `${inMs(small, bare)}; each lock has 24 tools in ${shown(lockText.length / 1024)} KiB`,
 });
-report('Time per agent at 10,000, over 1,000', large / small / 10, {
+
+const times = await race(3, [thousand[0], contendersFor(10_000)[0]]);
+const [tenth, whole] = times.map((ms) => ms - oursOne);
+report('Time per agent at 10,000, over 1,000', whole / tenth / 10, {
   atMost: 1.5,
-  detail: inMs(large, small),
+  detail: inMs(whole, tenth),
 });
 
 const patchbay = createPatchbay({ network: { allowHosts: [new URL(url).host] } });

@@ -73,7 +73,7 @@ async function readStdin(limits: Limits): Promise<string> {
   return decodeText(Buffer.concat(chunks), 'The input').text;
 }
 
-export async function openCli(given: CommonFlags, namesConfig = true): Promise<Cli> {
+export async function openCli(given: CommonFlags, namesConfig = true): Promise<Cli<object>> {
   const home = defaultHome();
   const settings = await readSettings(home);
   const policies = await readPolicies(given.policy);
@@ -89,9 +89,15 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     ? (await import('../config/stored.js')).storedConfig({ store: core.store, scope }, agent)
     : configFile(flags.config, { limits });
 
+  let lastQuestion: Promise<unknown> = Promise.resolve();
   const ask: Ask = async (request) => {
     if (request.kind === 'consent' && flags.yes) return { approved: true };
-    return interactive ? (await import('./ask.js')).askOnTerminal(cli, request) : 'later';
+    if (!interactive) return 'later';
+    const { askOnTerminal } = await import('./ask.js');
+    // Servers are connected to side by side, but a terminal shows one question at a time.
+    const answer = lastQuestion.then(() => askOnTerminal(cli, request));
+    lastQuestion = answer;
+    return answer;
   };
   const operator = { scope, actor: userName(), ask };
   const context = core.contextFor({ ...operator, config }, OPERATOR);
@@ -101,12 +107,12 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     return own.core.contextFor({ ...operator, config: other }, OPERATOR);
   }
 
-  const cli: Cli = {
+  const cli: Cli<object> = {
     ...here,
     flags,
     context,
     contextOf,
-    workplaceAt: workplaces.at,
+    workplaceOf: workplaces.ofAgent,
     namesAgent: namesConfig || agent !== undefined,
     interactive,
     model: () => asModel(core.contextFor({ config, scope }, trustInScope(scope))),

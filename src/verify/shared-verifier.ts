@@ -1,4 +1,3 @@
-import { isAbsolute } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { assertAllowed } from '../config/allowed.js';
@@ -10,7 +9,7 @@ import type { ActivePolicy } from '../policy/operator/policy.js';
 import { ignore } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import type { ConnectionOptions } from './connection.js';
-import { type Verification, verifyConnection } from './connection.js';
+import { localState, type Verification, verifyConnection } from './connection.js';
 
 const PER_ORIGIN = 4;
 const RETRY_DELAYS_MS = [1000, 2000, 4000, 8000];
@@ -66,25 +65,10 @@ function judgedBy(policy: ActivePolicy, verification: Verification): Verificatio
   return { ...verification, tools };
 }
 
-/** What else decides which program an entry starts: the project's folder, or its bundles. */
-function surroundingsOf(context: ConnectContext, entry: ServerEntry): unknown {
-  if (entry.transport === 'bundle') return context.bundles;
-  const isRelative = entry.transport === 'stdio' && !isAbsolute(entry.cwd ?? '.');
-  return isRelative ? context.projectRoot : undefined;
-}
-
 /** Verifies each distinct connection once for a whole run, and a few at a time for each origin. */
 export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatiently {
-  const bySurroundings = new Map<unknown, Map<string, Attempt[]>>();
+  const byConnection = new Map<string, Attempt[]>();
   const origins = new Map<string, LimitFunction>();
-
-  function attemptsAt(context: ConnectContext, entry: ServerEntry): Attempt[] {
-    const [surroundings, key] = [surroundingsOf(context, entry), verificationKey(entry)];
-    const byKey = bySurroundings.get(surroundings) ?? new Map<string, Attempt[]>();
-    const attempts = byKey.get(key) ?? [];
-    bySurroundings.set(surroundings, byKey.set(key, attempts));
-    return attempts;
-  }
 
   function start(context: ConnectContext, entry: ServerEntry, policy: ActivePolicy): Attempt {
     const origin = isRemote(entry) ? new URL(entry.url).origin : 'this computer';
@@ -99,14 +83,16 @@ export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatien
     // A denial may rest on the entry's name, which the others that share its connection lack.
     await assertAllowed(context, entry, true);
     const policy = await context.policy();
-    const attempts = attemptsAt(context, entry);
+    const key = JSON.stringify([verificationKey(entry), await localState(context, entry)]);
+    const attempts = byConnection.get(key) ?? [];
+    byConnection.set(key, attempts);
     for (let index = 0; ; index++) {
       const isOwn = index === attempts.length;
       if (isOwn) attempts.push(start(context, entry, policy));
       const { result, conditions } = attempts[index] as Attempt;
       await result.catch(ignore);
-      if (isOwn || conditions.every((holds) => holds(policy)))
-        return judgedBy(policy, await result);
+      const fits = isOwn || conditions.every((holds) => holds(policy));
+      if (fits) return judgedBy(policy, await result);
     }
   };
 }

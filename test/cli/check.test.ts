@@ -97,6 +97,19 @@ describe('check', () => {
     expect(codes['b/agent.json']).not.toContain('policy_denied');
   });
 
+  test("projects' relative commands are distinct, and --yes is not remembered", async () => {
+    const entry = { name: 'a', transport: 'stdio', command: process.execPath, args: ['s.cjs'] };
+    const files = ['a', 'b'].flatMap((name) => [
+      [`${name}/agent.json`, agent(entry)],
+      [`${name}/patchbay.json`, projectFile()],
+      [`${name}/s.cjs`, `console.error('ran in ${name}'); process.exit(1);`],
+    ]);
+    const cli = project(Object.fromEntries(files));
+    expect((await cli.run('check a b --yes')).stdout).toMatch(/ran in a.*ran in b/s);
+    expect(codesOf(await cli.json('check a'))['a/agent.json']).toContain('consent_required');
+    expect(existsSync(cli.home)).toBe(false);
+  });
+
   test('a server that is only at a nearby URL fails, as it would at run time', async () => {
     const server = await mcpServer({
       before: ({ url }) => (url.endsWith('/mcp') ? undefined : new Response('', { status: 404 })),

@@ -1,12 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import pLimit from 'p-limit';
 import { isConfigFile } from '../../config/file.js';
 import type { ConfigStore } from '../../config/store.js';
 import type { Context } from '../../context.js';
 import { createVault } from '../../credentials/vault.js';
 import { emptyLock } from '../../policy/pins/lock.js';
-import type { Ask } from '../../requests/questions.js';
 import { memoryStore } from '../../store/memory.js';
 import type { LockReader } from '../../write/check.js';
 import { checkAgent, findingFor, sharedLister } from '../../write/check.js';
@@ -37,12 +35,6 @@ function standInForStore({ flags, core, context }: Cli): Partial<Context> | unde
   return isConfigFile(config) ? empty : { ...empty, config: { ...config, read: async () => null } };
 }
 
-/** Many agents are under way at once, and a terminal takes one question at a time. */
-function inTurn(ask: Ask | undefined): Ask | undefined {
-  const oneAtATime = pLimit(1);
-  return ask && ((...question) => oneAtATime(ask, ...question));
-}
-
 function printReport(cli: Cli<Flags>, agents: AgentFindings[], lockFlag: string): void {
   const ok = !agents.some(fails);
   if (!ok) cli.fail();
@@ -60,10 +52,9 @@ function printReport(cli: Cli<Flags>, agents: AgentFindings[], lockFlag: string)
 export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
   const list = cli.flags.offline ? undefined : sharedLister();
   const standIn = standInForStore(cli);
-  const ask = inTurn(cli.context.ask);
 
   async function findingsOf(config: ConfigStore): Promise<AgentFindings['findings']> {
-    const context = { ...(await cli.contextOf(config)), ...standIn, ask };
+    const context = { ...(await cli.contextOf(config)), ...standIn };
     if (!isConfigFile(config)) return (await checkAgent(context, list)).findings;
     return (await checkAgent({ ...context, config }, list, committedLock)).findings;
   }

@@ -72,9 +72,13 @@ function toolFromJson(name: string, json: unknown): Definition | undefined {
   if (!isObject(json) || !isObject(json.inputSchema)) return undefined;
   const { description } = json;
   const text = Array.isArray(description) ? description.join('\n') : description;
-  return typeof text === 'string'
-    ? ({ ...json, name, description: text } as Definition)
-    : undefined;
+  if (typeof text !== 'string') return undefined;
+  // Field by field, since spreading each tool took a third as long as parsing the whole lock.
+  const tool: Definition = { name, description: text, inputSchema: json.inputSchema };
+  if (typeof json.title === 'string') tool.title = json.title;
+  if (json.outputSchema !== undefined) tool.outputSchema = json.outputSchema as JsonObject;
+  if (isObject(json.annotations)) tool.annotations = json.annotations;
+  return tool;
 }
 
 export function serverFromJson(name: unknown, json: unknown, what: string): PinnedServer {
