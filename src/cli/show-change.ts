@@ -5,7 +5,8 @@ import { colors, safe } from './output.js';
 const INDENT = '  ';
 const GAP = ' │ ';
 const NARROWEST_FOR_COLUMNS = 100;
-const MARKED = /(\[-.*?-\]|\{\+.*?\+\})/;
+const NARROWEST_WRAPPED = 40;
+const MARKED = /(\[-.*?-\]|\{\+.*?\+\})/s;
 
 /** The marks stay, so that nothing rests on colour. */
 export function colorMarks(text: string): string {
@@ -33,16 +34,25 @@ function sideBySide(old: string, now: string, columns: number): string[] {
   });
 }
 
+function showMarked(field: string, marked: string, columns: number): string[] {
+  const width = columns - 2 * INDENT.length;
+  const whole = `${field}: ${marked}`;
+  // It is coloured as one text, since a mark may span lines.
+  const text = width >= NARROWEST_WRAPPED ? wrap(whole, width).join('\n') : whole;
+  const lines = colorMarks(text).split('\n');
+  return lines.map((line, index) => INDENT.repeat(index === 0 ? 1 : 2) + line);
+}
+
 function showText({ field, old, new: now, marked }: TextChange, columns: number): string[] {
-  const first = `${INDENT}${colors.dim(`${field}:`)} ${colorMarks(marked)}`;
-  if (old === undefined || now === undefined) return [first];
+  const first = showMarked(field, marked, columns);
+  if (old === undefined || now === undefined) return first;
   // For single words, such as true and false, the marked text has said it all.
-  if (!old.includes(' ') && !now.includes(' ')) return [first];
+  if (!old.includes(' ') && !now.includes(' ')) return first;
   const both =
     columns >= NARROWEST_FOR_COLUMNS
       ? sideBySide(old, now, columns)
       : [`was: ${old}`, `now: ${now}`];
-  return [first, ...both.map((line) => INDENT + INDENT + line)];
+  return [...first, ...both.map((line) => INDENT + INDENT + line)];
 }
 
 /** What matters about a tool's change, and then its old and new texts. */

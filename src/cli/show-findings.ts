@@ -11,6 +11,8 @@ import { showChange } from './show-change.js';
 export interface AgentFindings {
   agent: string;
   findings: CheckFinding[];
+  /** A target that matched no agent. */
+  isMissing?: true;
 }
 
 const NAME_FIELD = /\bname["']?\s*:\s*(?:"([^"]*)"|'([^']*)'|([^,}#]*))/g;
@@ -44,7 +46,8 @@ export function showSummary(agents: AgentFindings[], offline: boolean): string {
   const warnings = findings.filter(({ warning }) => warning).length;
   const found = `${count(findings.length - warnings, 'error')}, ${count(warnings, 'warning')}`;
   const limit = offline ? ' No server was asked for its tools.' : '';
-  return `${count(agents.length, 'agent')}: ${found}.${limit}`;
+  const checked = agents.filter(({ isMissing }) => !isMissing);
+  return `${count(checked.length, 'agent')}: ${found}.${limit}`;
 }
 
 /** The line on which each server is named, found without parsing, so in JSON and YAML alike. */

@@ -38,7 +38,8 @@ function standInForStore({ flags, core, context }: Cli): Partial<Context> | unde
 function printReport(cli: Cli<Flags>, agents: AgentFindings[], lockFlag: string): void {
   const ok = !agents.some(fails);
   if (!ok) cli.fail();
-  cli.print({ ok, agents }, () => [
+  const report = { ok, agents: agents.map(({ agent, findings }) => ({ agent, findings })) };
+  cli.print(report, () => [
     ...agents.flatMap((agent) => showAgent(agent, lockFlag)),
     showSummary(agents, Boolean(cli.flags.offline)),
   ]);
@@ -64,7 +65,7 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
   const agents = await visitAgents<AgentFindings>(cli, targets, {
     atOnce: list ? MOST_AT_ONCE : 1,
     agent: async (agent, config) => ({ agent, findings: await findingsOf(config).catch(failure) }),
-    missing: (agent, error) => ({ agent, findings: failure(error) }),
+    missing: (agent, error) => ({ agent, findings: failure(error), isMissing: true }),
   });
   agents.sort((a, b) => (a.agent < b.agent ? -1 : 1));
   printReport(cli, agents, cli.flags.agent && targets.length === 0 ? '--agent' : '--config');

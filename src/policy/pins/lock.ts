@@ -1,4 +1,5 @@
-import type { ServerEntry } from '../../config/entry.js';
+import type { RemoteEntry, ServerEntry } from '../../config/entry.js';
+import { isRemote } from '../../config/entry.js';
 import type { Definition } from '../../mcp/definition.js';
 import { fingerprint, sameJson } from '../../system/json.js';
 import { placesOf } from '../same-server.js';
@@ -22,8 +23,20 @@ export function emptyLock(): Lock {
   return { servers: new Map(), removed: [] };
 }
 
+/** A fleet's agents share a few URLs, and parsing them again was a tenth of an offline check. */
+const placesByUrl = new Map<string, readonly string[]>();
+const MOST_URLS = 1000;
+
+function placesOfRemote(entry: RemoteEntry): string[] {
+  if (placesByUrl.size >= MOST_URLS) placesByUrl.clear();
+  const places = placesByUrl.get(entry.url) ?? placesOf(entry);
+  placesByUrl.set(entry.url, places);
+  return [...places];
+}
+
 /** A program is named by a hash, since its command may hold a local path or a secret. */
 export function pinnedPlaces(entry: ServerEntry): string[] {
+  if (isRemote(entry)) return placesOfRemote(entry);
   const shown = (place: string): string =>
     place.startsWith('program ') ? `program ${fingerprint(place).slice(0, 12)}` : place;
   return placesOf(entry).map(shown);
