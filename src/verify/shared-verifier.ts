@@ -5,11 +5,12 @@ import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { verificationKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
-import type { ActivePolicy } from '../policy/operator/policy.js';
 import { ignore } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import type { ConnectionOptions } from './connection.js';
 import { localState, type Verification, verifyConnection } from './connection.js';
+
+type ActivePolicy = Awaited<ReturnType<ConnectContext['policy']>>;
 
 const PER_ORIGIN = 4;
 const RETRY_DELAYS_MS = [1000, 2000, 4000, 8000];
