@@ -12,6 +12,7 @@ const ALL = [
   'tools',
   'rest',
   'migrate',
+  'pins',
   'worst',
 ];
 const FILES = { tools: 'tool-search', worst: 'worst-inputs' };

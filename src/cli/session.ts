@@ -113,6 +113,7 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     context,
     contextOf,
     workplaceOf: workplaces.ofAgent,
+    namesAgent: namesConfig || agent !== undefined,
     interactive,
     model: () => asModel(core.contextFor({ config, scope }, trustInScope(scope))),
     print(value, lines) {

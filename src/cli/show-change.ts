@@ -1,10 +1,12 @@
 import type { TextChange, ToolChange } from '../policy/pins/tool-change.js';
+import { withoutCommands } from './github.js';
 import { colors, safe } from './output.js';
 
 const INDENT = '  ';
 const GAP = ' │ ';
 const NARROWEST_FOR_COLUMNS = 100;
-const MARKED = /(\[-.*?-\]|\{\+.*?\+\})/;
+const NARROWEST_WRAPPED = 40;
+const MARKED = /(\[-.*?-\]|\{\+.*?\+\})/s;
 
 /** The marks stay, so that nothing rests on colour. */
 export function colorMarks(text: string): string {
@@ -32,19 +34,31 @@ function sideBySide(old: string, now: string, columns: number): string[] {
   });
 }
 
-function showText({ field, old, new: now, marked }: TextChange): string[] {
-  const first = `${INDENT}${colors.dim(`${field}:`)} ${colorMarks(marked)}`;
-  if (old === undefined || now === undefined) return [first];
-  const { columns = 0 } = process.stdout;
+function showMarked(field: string, marked: string, columns: number): string[] {
+  const width = columns - 2 * INDENT.length;
+  const whole = `${field}: ${marked}`;
+  // It is coloured as one text, since a mark may span lines.
+  const text = width >= NARROWEST_WRAPPED ? wrap(whole, width).join('\n') : whole;
+  const lines = colorMarks(text).split('\n');
+  return lines.map((line, index) => INDENT.repeat(index === 0 ? 1 : 2) + line);
+}
+
+function showText({ field, old, new: now, marked }: TextChange, columns: number): string[] {
+  const first = showMarked(field, marked, columns);
+  if (old === undefined || now === undefined) return first;
+  // For single words, such as true and false, the marked text has said it all.
+  if (!old.includes(' ') && !now.includes(' ')) return first;
   const both =
     columns >= NARROWEST_FOR_COLUMNS
       ? sideBySide(old, now, columns)
       : [`was: ${old}`, `now: ${now}`];
-  return [first, ...both.map((line) => INDENT + INDENT + line)];
+  return [...first, ...both.map((line) => INDENT + INDENT + line)];
 }
 
 /** What matters about a tool's change, and then its old and new texts. */
-export function showChange({ server, tool, facts, texts }: ToolChange): string[] {
+export function showChange({ server, tool, facts, texts }: ToolChange, margin = 0): string[] {
   const heading = `${colors.bold(safe(`${server} ${tool}`))}: ${safe(facts.join('; '))}`;
-  return [heading, ...texts.flatMap(showText)];
+  const columns = (process.stdout.columns ?? 0) - margin;
+  const lines = texts.flatMap((text) => showText(text, columns));
+  return [heading, ...lines.map((line) => withoutCommands(' '.repeat(margin) + line))];
 }

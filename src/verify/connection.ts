@@ -61,6 +61,8 @@ export interface ConnectionOptions extends VerifyOptions {
   remember?: boolean;
   /** For a report on the whole agent, which counts tools itself and ignores hidden ones. */
   agentShows?: (tool: string) => boolean;
+  /** `false` tries no nearby URL, as a running agent tries none. */
+  guess?: boolean;
 }
 
 const recent = defineTable<Omit<Verification, 'url'>>('verification');
@@ -75,6 +77,15 @@ const SEEN_MS = 30 * 24 * 3600_000;
 /** More than a search result shows, since search picks those that fit the query. */
 const MOST_SEEN = 1000;
 const SEEN_DESCRIPTION_CHARS = 100;
+
+/** Tells apart the bundles of one name, and the same command in two projects. */
+export async function localState(
+  { bundles, projectRoot }: ConnectContext,
+  entry: ServerEntry,
+): Promise<string | undefined> {
+  if (entry.transport === 'bundle') return bundles.stamp(entry.bundle);
+  return entry.transport === 'stdio' ? projectRoot : undefined;
+}
 
 /** Tells apart the bundles of one name, and the same command in two projects. */
 export async function localState(

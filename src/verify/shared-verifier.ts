@@ -1,12 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { verificationKey } from '../config/servers.js';
 import type { ConnectContext } from '../context.js';
+import { ignore } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import type { ConnectionOptions } from './connection.js';
 import { localState, type Verification, verifyConnection } from './connection.js';
+
+type ActivePolicy = Awaited<ReturnType<ConnectContext['policy']>>;
 
 const PER_ORIGIN = 4;
 const RETRY_DELAYS_MS = [1000, 2000, 4000, 8000];
@@ -30,17 +34,66 @@ async function verifyPatiently(
   return verifyConnection(context, entry, options);
 }
 
+/** One contact with a server. */
+interface Attempt {
+  result: Promise<Verification>;
+  /** Each holds for a policy that would have led the attempt the same way. */
+  conditions: ((policy: ActivePolicy) => boolean)[];
+}
+
+/** The same policy, which notes how it steered: at a redirect, or before guessing another URL. */
+function noting(policy: ActivePolicy, conditions: Attempt['conditions']): ActivePolicy {
+  function ask(question: (policy: ActivePolicy) => boolean): boolean {
+    const answer = question(policy);
+    conditions.push((other) => question(other) === answer);
+    return answer;
+  }
+  return {
+    ...policy,
+    deniesUrl: (url) => ask((each) => each.deniesUrl(url)),
+    get hasAllowList() {
+      return ask((each) => each.hasAllowList);
+    },
+  };
+}
+
+function judgedBy(policy: ActivePolicy, verification: Verification): Verification {
+  const tools = verification.tools.map((tool) => ({
+    ...tool,
+    denied: policy.deniesTool(tool.name),
+    guarded: policy.guardsTool(tool.definition),
+  }));
+  return { ...verification, tools };
+}
+
 /** Verifies each distinct connection once for a whole run, and a few at a time for each origin. */
 export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatiently {
-  const results = new Map<string, Promise<Verification>>();
+  const byConnection = new Map<string, Attempt[]>();
   const origins = new Map<string, LimitFunction>();
-  return async (context, entry) => {
+
+  function start(context: ConnectContext, entry: ServerEntry, policy: ActivePolicy): Attempt {
     const origin = isRemote(entry) ? new URL(entry.url).origin : 'this computer';
     const limit = origins.get(origin) ?? pLimit(PER_ORIGIN);
     origins.set(origin, limit);
+    const conditions: Attempt['conditions'] = [];
+    const watched = { ...context, policy: async () => noting(policy, conditions) };
+    return { result: limit(verifyPatiently, watched, entry, options), conditions };
+  }
+
+  return async (context, entry) => {
+    // A denial may rest on the entry's name, which the others that share its connection lack.
+    await assertAllowed(context, entry, true);
+    const policy = await context.policy();
     const key = JSON.stringify([verificationKey(entry), await localState(context, entry)]);
-    const result = results.get(key) ?? limit(verifyPatiently, context, entry, options);
-    results.set(key, result);
-    return result;
+    const attempts = byConnection.get(key) ?? [];
+    byConnection.set(key, attempts);
+    for (let index = 0; ; index++) {
+      const isOwn = index === attempts.length;
+      if (isOwn) attempts.push(start(context, entry, policy));
+      const { result, conditions } = attempts[index] as Attempt;
+      await result.catch(ignore);
+      const fits = isOwn || conditions.every((holds) => holds(policy));
+      if (fits) return judgedBy(policy, await result);
+    }
   };
 }
