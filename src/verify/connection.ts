@@ -87,15 +87,6 @@ export async function localState(
   return entry.transport === 'stdio' ? projectRoot : undefined;
 }
 
-/** Tells apart the bundles of one name, and the same command in two projects. */
-export async function localState(
-  { bundles, projectRoot }: ConnectContext,
-  entry: ServerEntry,
-): Promise<string | undefined> {
-  if (entry.transport === 'bundle') return bundles.stamp(entry.bundle);
-  return entry.transport === 'stdio' ? projectRoot : undefined;
-}
-
 /**
  * What a verification depends on beside the entry: the value of its credential, and the files of
  * its bundle.
@@ -158,12 +149,11 @@ async function forget(context: ConnectContext, id: string): Promise<void> {
 }
 
 /** The policy is the caller's, so what it says is never part of a stored verification. */
-async function underPolicy(
+export async function underPolicy(
   context: Uses<'policy'>,
   tools: VerifiedTool[],
 ): Promise<VerifiedTool[]> {
   const policy = await context.policy();
-  if (!policy.hasToolRules) return tools;
   return tools.map((tool) => ({
     ...tool,
     denied: policy.deniesTool(tool.name),

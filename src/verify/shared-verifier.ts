@@ -8,7 +8,7 @@ import type { ConnectContext } from '../context.js';
 import { ignore } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import type { ConnectionOptions } from './connection.js';
-import { localState, type Verification, verifyConnection } from './connection.js';
+import { localState, underPolicy, type Verification, verifyConnection } from './connection.js';
 
 type ActivePolicy = Awaited<ReturnType<ConnectContext['policy']>>;
 
@@ -57,15 +57,6 @@ function noting(policy: ActivePolicy, conditions: Attempt['conditions']): Active
   };
 }
 
-function judgedBy(policy: ActivePolicy, verification: Verification): Verification {
-  const tools = verification.tools.map((tool) => ({
-    ...tool,
-    denied: policy.deniesTool(tool.name),
-    guarded: policy.guardsTool(tool.definition),
-  }));
-  return { ...verification, tools };
-}
-
 /** Verifies each distinct connection once for a whole run, and a few at a time for each origin. */
 export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatiently {
   const byConnection = new Map<string, Attempt[]>();
@@ -93,7 +84,9 @@ export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatien
       const { result, conditions } = attempts[index] as Attempt;
       await result.catch(ignore);
       const fits = isOwn || conditions.every((holds) => holds(policy));
-      if (fits) return judgedBy(policy, await result);
+      if (!fits) continue;
+      const verification = await result;
+      return { ...verification, tools: await underPolicy(context, verification.tools) };
     }
   };
 }
