@@ -384,7 +384,7 @@ needs('openssl').test(
     expect(await verify(url)).toMatchObject({
       code: 'tls',
       error: expect.stringContaining('SELF_SIGNED'),
-      hint: expect.stringContaining('--ca-file'),
+      hint: expect.stringContaining('network.caFile'),
     });
     expect(names(await project().json(['verify', url, '--ca-file', caFile]))).toEqual(ALL);
     const proxied = project({}, { HTTPS_PROXY: (await proxyTo(port)).origin });
