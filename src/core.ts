@@ -5,14 +5,16 @@ import { underLimits } from './config/traits.js';
 import type { Context, Uses } from './context.js';
 import type { Keyring } from './credentials/keyring.js';
 import { createKeyring, NO_KEYRING } from './credentials/keyring.js';
+import { visibleTo } from './credentials/owner.js';
 import { createVault } from './credentials/vault.js';
 import type { Caller, PatchbayOptions } from './options.js';
 import { policyReader } from './policy/operator/active.js';
 import type { Trust } from './policy/trust.js';
-import { DEFAULT_SCOPE, modelFor } from './policy/trust.js';
+import { modelFor } from './policy/trust.js';
 import type { SearchSource } from './registry/source.js';
 import { sqliteStore } from './store/sqlite.js';
 import type { Store } from './store/store.js';
+import { DEFAULT_SCOPE } from './store/store.js';
 import { manyListeners } from './system/async.js';
 import { invalidInput } from './system/errors.js';
 import { defaultHome } from './system/home.js';
@@ -78,7 +80,10 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
       config: underLimits(config, options.limits),
       store,
       keyring: ring,
-      credentials: credentials ?? createVault({ store, scope }, ring),
+      credentials: visibleTo(
+        { scope, user },
+        credentials ?? createVault({ store, scope, user }, ring),
+      ),
       bundles,
       sources: () => sourcesFor({ scope, trust }),
       policy: () => readPolicy(context),

@@ -8,6 +8,7 @@ export interface CommonFlags {
   config: string;
   agent?: string;
   scope?: string;
+  user?: string;
   database?: string;
   bundles?: string[];
   bundleEnv?: string[];

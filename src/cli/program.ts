@@ -20,6 +20,7 @@ export function createProgram(): Command {
     .option('--config <file>', "the agent's JSON, JSONC or YAML file", 'agent.json')
     .option('--agent <id>', 'an agent in the store, in place of a file')
     .option('--scope <name>', 'the tenant whose records to use')
+    .option('--user <name>', "the person within the scope (default: the home's owner)")
     .option('--database <url>', 'PostgreSQL in place of SQLite (or PATCHBAY_DATABASE_URL)')
     .option('--bundles <dir>', 'a folder of script bundles', several)
     .option('--bundle-env <variable>', 'a variable that bundles may read', list)

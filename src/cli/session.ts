@@ -84,7 +84,7 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
   const flags = { ...given, config: path };
   const { limits } = core;
   const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY) && !flags.json;
-  const { scope = 'default', agent } = flags;
+  const { scope = 'default', agent, user } = flags;
   const config = agent
     ? (await import('../config/stored.js')).storedConfig({ store: core.store, scope }, agent)
     : configFile(flags.config, { limits });
@@ -99,7 +99,7 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     lastQuestion = answer;
     return answer;
   };
-  const operator = { scope, actor: userName(), ask };
+  const operator = { scope, user, actor: userName(), ask };
   const context = core.contextFor({ ...operator, config }, OPERATOR);
 
   async function contextOf(other: ConfigStore): Promise<Context> {
@@ -115,7 +115,7 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
     workplaceOf: workplaces.ofAgent,
     namesAgent: namesConfig || agent !== undefined,
     interactive,
-    model: () => asModel(core.contextFor({ config, scope }, trustInScope(scope))),
+    model: () => asModel(core.contextFor({ config, scope, user }, trustInScope(scope))),
     print(value, lines) {
       if (flags.json) return printJson(value);
       for (const line of lines()) process.stdout.write(`${line}\n`);

@@ -11,6 +11,7 @@ import { looksSecret, secretsIn } from '../config/mask.js';
 import type { Context } from '../context.js';
 import type { Credential } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
+import { withOwnCredential } from '../credentials/own.js';
 import { replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues } from '../system/json.js';
@@ -66,9 +67,8 @@ export async function toPortable(
       'Move that into a credential.',
     );
   }
-  const credential = entry.credential
-    ? await requireCredential(context, entry.credential)
-    : undefined;
+  const { credential: id } = await withOwnCredential(context, entry);
+  const credential = id ? await requireCredential(context, id) : undefined;
   const refer: Refer = (value, variable) => {
     if (typeof value !== 'string') return `${value.prefix ?? ''}\${${value.env}}`;
     if (inVariables) {

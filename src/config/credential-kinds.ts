@@ -21,7 +21,7 @@ import {
 export type { SecretHeader, SecretValue };
 
 /** A new credential. Each secret can also be given as the text that a person would type. */
-export type CredentialInput = { name?: string } & (
+export type CredentialInput = { name?: string; personal?: boolean } & (
   | { type: 'httpBearerAuth'; url: string; secret: SecretValue | { token: SecretValue } }
   | { type: 'httpHeaderAuth'; url: string; secret: string | SecretHeader }
   | {

@@ -5,8 +5,8 @@ import type { Environment } from '../system/environment.js';
 import { hostFailure } from '../system/report.js';
 import { isBound } from './binding.js';
 import type { Credential } from './credential.js';
-import { credentialStates } from './manage.js';
 import { headersOf, variablesOf } from './secret.js';
+import { credentialStates } from './state.js';
 
 /** What a connection gets from a credential. */
 export interface Access {

@@ -12,6 +12,8 @@ export interface CredentialInfo {
   bindings: Binding[];
   /** When a person last set the value. A change here makes earlier verifications stop counting. */
   updatedAt?: string;
+  /** It belongs to the caller's user, and no other can see it. */
+  personal?: boolean;
 }
 
 export interface Credential extends CredentialInfo {
@@ -29,5 +31,10 @@ export interface CredentialStore {
 }
 
 export function infoOf({ id, name, type, bindings, updatedAt }: CredentialInfo): CredentialInfo {
-  return { id, name, type, bindings, updatedAt };
+  return { id, name, type, bindings, updatedAt, ...(isPersonal(id) && { personal: true }) };
+}
+
+/** See `owner.ts`. */
+export function isPersonal(id: string): boolean {
+  return /^cred_u[0-9a-f]{24}_/.test(id);
 }

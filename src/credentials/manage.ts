@@ -1,15 +1,18 @@
 import type { CredentialContext, Uses } from '../context.js';
 import { exclusively } from '../store/lease.js';
-import { defineTable, randomId } from '../store/records.js';
+import { randomId } from '../store/records.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { ifCommand } from '../system/front.js';
 import type { JsonObject } from '../system/json.js';
-import { compact, own } from '../system/json.js';
+import { compact, isObject, own } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { cleanText, quote } from '../system/text.js';
 import { isBound, showBinding, urlBinding } from './binding.js';
 import { type Binding, type Credential, type CredentialInfo, infoOf } from './credential.js';
+import { assertHasUser, isOwn } from './own.js';
+import { personalPrefix } from './owner.js';
 import { credentialTypeOf, ENVIRONMENT, parseSecret, sameType, usesEnvironment } from './secret.js';
+import { credentialStates, isRejected } from './state.js';
 
 const MAX_NAME_CHARS = 128;
 
@@ -22,12 +25,9 @@ export interface NewCredential {
   bundle?: string;
   /** As text, or in n8n's shape for the type. */
   secret: unknown;
+  /** It belongs to the caller's user. An entry names it as `@user`. */
+  personal?: boolean;
 }
-
-/** How servers last received each credential. Kept outside the vault, which may be the host's. */
-export const credentialStates = defineTable<{ rejected: boolean; wantedScope?: string }>(
-  'credential-state',
-);
 
 export function unknownCredential(
   { trust }: Uses<'trust'>,
@@ -55,6 +55,10 @@ export async function requireCredential(
 
 function checkedSecret({ trust }: CredentialContext, type: string, input: unknown): JsonObject {
   const secret = parseSecret(type, input);
+  const values = Object.values(isObject(secret.variables) ? secret.variables : { secret });
+  if (values.every((value) => typeof value === 'string' && !value.trim())) {
+    throw invalidInput('Every variable is empty.', 'Give at least one value, or decline.');
+  }
   if (!trust.usesHost && usesEnvironment(secret)) {
     throw invalidInput(
       'Only the operator can take a secret from an environment variable.',
@@ -76,11 +80,17 @@ function bindingIn({ url, bundle }: NewCredential, type: string): Binding | unde
 
 export async function saveNewCredential(
   context: CredentialContext,
-  { name, type, secret }: Pick<Credential, 'type' | 'secret'> & { name?: string },
+  {
+    name,
+    type,
+    secret,
+    personal,
+  }: Pick<Credential, 'type' | 'secret' | 'personal'> & { name?: string },
   binding: Binding | undefined,
 ): Promise<CredentialInfo> {
+  if (personal) assertHasUser(context);
   const credential: Credential = {
-    id: randomId('cred_'),
+    id: randomId(personal ? personalPrefix(context) : 'cred_'),
     name: cleanText(name ?? '', MAX_NAME_CHARS) || defaultName(type, binding),
     type,
     bindings: binding ? [binding] : [],
@@ -108,7 +118,12 @@ export async function addCredential(
   }
   return saveNewCredential(
     context,
-    { name: input.name, type, secret: checkedSecret(context, type, input.secret) },
+    {
+      name: input.name,
+      personal: input.personal,
+      type,
+      secret: checkedSecret(context, type, input.secret),
+    },
     target,
   );
 }
@@ -196,15 +211,17 @@ export async function loneCredential(
   target: Binding,
   type?: string,
   variables: readonly string[] = [],
+  personal = false,
 ): Promise<string | undefined> {
   const usable: string[] = [];
   for (const credential of await context.credentials.list()) {
     if (!isBound(credential, target) || (type && !sameType(credential.type, type))) continue;
+    if (personal && !isOwn(context, credential)) continue;
     const { id } = credential;
     const held =
       variables.length > 0 ? (await requireCredential(context, id)).secret.variables : undefined;
-    const complete = variables.every((name) => own(held, name) !== undefined);
-    if (complete && !(await credentialStates(context).get(id))?.data.rejected) usable.push(id);
+    const complete = variables.every((name) => own(held, name));
+    if (complete && !(await isRejected(context, id))) usable.push(id);
   }
   return usable.length === 1 ? usable[0] : undefined;
 }

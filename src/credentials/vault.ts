@@ -1,15 +1,22 @@
 import { exclusively } from '../store/lease.js';
+import type { Table } from '../store/records.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { canonicalJson, type JsonObject } from '../system/json.js';
-import { type CredentialInfo, type CredentialStore, infoOf } from './credential.js';
+import { type CredentialInfo, type CredentialStore, infoOf, isPersonal } from './credential.js';
 import type { Keyring, Sealed } from './keyring.js';
+import type { Owner } from './owner.js';
+import { personalPrefix } from './owner.js';
 
-const stored = defineTable<CredentialInfo & { secret: Sealed<JsonObject> }>('credential');
+type Stored = CredentialInfo & { secret: Sealed<JsonObject> };
+
+const shared = defineTable<Stored>('credential');
+// Apart, so that listing one user's does not read those of thousands.
+const personal = defineTable<Stored>('personal-credential');
 
 /** The built-in credential store: names and bindings in the clear, values sealed. */
-export function createVault(where: Scoped, keyring: Keyring): CredentialStore {
-  const table = stored(where);
+export function createVault(where: Scoped & Owner, keyring: Keyring): CredentialStore {
+  const tableOf = (id: string): Table<Stored> => (isPersonal(id) ? personal : shared)(where);
   // The bindings are part of the label, so that editing them in the database cannot send a secret
   // elsewhere.
   const label = ({ id, bindings }: CredentialInfo): string =>
@@ -17,18 +24,20 @@ export function createVault(where: Scoped, keyring: Keyring): CredentialStore {
   return {
     async list() {
       await keyring.check();
-      return (await table.list()).map(({ data }) => infoOf(data));
+      const own = personal(where).list({ prefix: personalPrefix(where) });
+      const records = await Promise.all([shared(where).list(), own]);
+      return records.flat().map(({ data }) => infoOf(data));
     },
     async get(id) {
-      const data = (await table.get(id))?.data;
+      const data = (await tableOf(id).get(id))?.data;
       return data && { ...infoOf(data), secret: await keyring.open(data.secret, label(data)) };
     },
     async save(credential) {
       const secret = await keyring.seal(credential.secret, label(credential));
-      await table.put(credential.id, { ...infoOf(credential), secret });
+      await tableOf(credential.id).put(credential.id, { ...infoOf(credential), secret });
     },
     async remove(id) {
-      await table.put(id, null);
+      await tableOf(id).put(id, null);
     },
   };
 }
@@ -44,9 +53,15 @@ export async function rotateVaultKey(
 ): Promise<number> {
   await keyring.rotate(newKey);
   let total = 0;
-  for (const scope of await store.scopes('credential')) {
+  const scopes = await Promise.all(
+    ['credential', 'personal-credential'].map((kind) => store.scopes(kind)),
+  );
+  for (const scope of new Set(scopes.flat())) {
     const vault = createVault({ store, scope }, keyring);
-    for (const { id } of await vault.list()) {
+    const records = await Promise.all(
+      [shared, personal].map((table) => table({ store, scope }).list()),
+    );
+    for (const { id } of records.flat()) {
       await exclusively({ store, scope }, id, async () => {
         const credential = await vault.get(id);
         if (credential) await vault.save(credential);

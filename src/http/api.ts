@@ -1,5 +1,8 @@
 import type { Handler, Context as HonoContext } from 'hono';
+import type { ConfigStore } from '../config/store.js';
+import type { Context } from '../context.js';
 import type { Core } from '../core.js';
+import { onlyOwn } from '../credentials/owner.js';
 import { findLogin, finishOAuth } from '../requests/login.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
@@ -71,6 +74,16 @@ export function handlerOf(
       throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
     }
 
+    const isEndUser = caller.user !== undefined && !caller.toolsOnly;
+    if (isEndUser && !route.forUsers) {
+      throw new PatchbayError('forbidden', 'A user has only their own requests and credentials.');
+    }
+    function contextOf(config?: ConfigStore): Context {
+      const context = Object.assign(callers.contextOf(caller, config), { admit });
+      if (isEndUser) context.credentials = onlyOwn(context, context.credentials);
+      return context;
+    }
+
     // A request takes one place when it first verifies, however many servers it goes on to.
     let place: 'held' | PatchbayError | undefined;
     function admit(): void {
@@ -84,7 +97,7 @@ export function handlerOf(
         params: c.req.param(),
         query: route.query && checked(route.query, c.req.query(), 'query'),
         header: (name) => c.req.header(name),
-        context: (config) => Object.assign(callers.contextOf(caller, config), { admit }),
+        context: contextOf,
         scope: caller.scope,
         agents,
         returnOrigins,

@@ -2,12 +2,18 @@ import type { ConfigStore } from '../config/store.js';
 import type { Context } from '../context.js';
 import type { Core } from '../core.js';
 import type { CredentialStore } from '../credentials/credential.js';
-import { DEFAULT_SCOPE, OPERATOR, TENANT } from '../policy/trust.js';
+import { OPERATOR, TENANT } from '../policy/trust.js';
+import { DEFAULT_SCOPE } from '../store/store.js';
 import { bundleUrl, publishBundle } from './bundle-mount.js';
 import { tokenMatcher, tokenOf, unauthorized } from './gate.js';
 
 export interface Identity {
   scope: string;
+  /**
+   * A person within the scope, who may answer their own requests and manage their own credentials,
+   * and nothing else. With `toolsOnly`, it is a model that works for that person.
+   */
+  user?: string;
   /** Who is editing, for the history. */
   actor?: string;
   /** Limits the caller to the `tools/` routes and the skill, as befits a model. */
@@ -51,9 +57,9 @@ export function createCallers(core: Core, options: CallerOptions, publicUrl: str
     return { ...identity, tenant: true };
   }
 
-  function contextOf({ scope, actor, tenant }: HttpCaller, config?: ConfigStore): Context {
+  function contextOf({ scope, user, actor, tenant }: HttpCaller, config?: ConfigStore): Context {
     const context = core.contextFor(
-      { scope, actor, config, credentials: options.credentials?.(scope) },
+      { scope, user, actor, config, credentials: options.credentials?.(scope) },
       tenant ? TENANT : OPERATOR,
     );
     // The Host header is the caller's to choose, so without a public URL we do not know where our

@@ -93,6 +93,9 @@ export function createHandler(options: HandlerOptions): Handler {
     const caller = token.startsWith('pbb_')
       ? undefined
       : await api.callers.identify(c.req.raw, authorization);
+    if (caller?.user !== undefined) {
+      throw new PatchbayError('forbidden', 'A user has only their own requests and credentials.');
+    }
     if (caller?.toolsOnly) {
       throw new PatchbayError('forbidden', 'This token opens only the tools routes.');
     }

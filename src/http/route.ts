@@ -39,6 +39,8 @@ export interface Route<Query = unknown, Body = unknown> {
   responses: Record<number, z.ZodType | null>;
   /** Whether a token that is limited to the tools may call it. */
   forModels?: boolean;
+  /** Whether an end user may call it. They then reach no credential but their own. */
+  forUsers?: boolean;
   /** Gives a response, or the value of a 200. */
   handle(call: Call<Query, Body>): unknown;
 }

@@ -195,6 +195,7 @@ export const credential = z
     type: z.string(),
     bindings: z.array(z.object({ url: text, bundle: text, command: text, label: text })),
     updatedAt: text,
+    personal: z.boolean().optional(),
   })
   .meta({ id: 'Credential' });
 

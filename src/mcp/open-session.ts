@@ -6,6 +6,7 @@ import { secretsIn } from '../config/mask.js';
 import type { ConnectContext } from '../context.js';
 import { type Access, accessThrough, plainAccess } from '../credentials/access.js';
 import { requireCredential } from '../credentials/manage.js';
+import { withOwnCredential } from '../credentials/own.js';
 import { deadline } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { ifCommand } from '../system/front.js';
@@ -57,8 +58,9 @@ export async function openSession(
   // Whatever the caller has checked, no denied server is contacted.
   await assertAllowed(context, entry, true);
   const policy = await context.policy();
-  const access = entry.credential
-    ? await accessThrough(context, await requireCredential(context, entry.credential))
+  const { credential } = await withOwnCredential(context, entry);
+  const access = credential
+    ? await accessThrough(context, await requireCredential(context, credential))
     : plainAccess();
   access.secrets.push(...secretsIn(entry));
   const defaultMs = isRemote(entry) ? limits.verifyMs : limits.verifyStdioMs;

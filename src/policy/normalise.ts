@@ -4,9 +4,12 @@ import type { AgentConfig, Fault } from '../config/schema.js';
 import { parseEntry } from '../config/schema.js';
 import { addressOf, connectionKey, nameOf, serversOf } from '../config/servers.js';
 import type { Uses } from '../context.js';
+import { isPersonal } from '../credentials/credential.js';
+import { credentialIdOf } from '../credentials/own.js';
+import { EACH_USER } from '../credentials/owner.js';
 import { authenticationOf, ENVIRONMENT } from '../credentials/secret.js';
 import type { JsonObject } from '../system/json.js';
-import { canonicalJson, own, pushTo, sameJson } from '../system/json.js';
+import { canonicalJson, compact, own, pushTo, sameJson } from '../system/json.js';
 import { loosens } from './reach.js';
 import { marksOf } from './same-server.js';
 
@@ -18,6 +21,8 @@ export interface Touched {
   previous?: ServerEntry;
   /** Whether it is new, or connects in another way than before. */
   reconnects: boolean;
+  /** Where it reconnects: the id that its `credential` stands for, for whoever is writing. */
+  credentialId?: string;
   /** Whether it is new, or its filter or approval allows more than before. */
   widens: boolean;
 }
@@ -83,21 +88,39 @@ function connectsAnew(entry: ServerEntry, previous: ServerEntry | undefined): bo
   return own(previous, 'authentication') !== own(entry, 'authentication');
 }
 
-/** The `authentication` that follows from the credential, for an entry that gives none. */
-async function impliedAuthentication(
-  { credentials }: Uses<'credentials'>,
+type Vault = Uses<'scope' | 'user' | 'store' | 'credentials' | 'trust'>;
+
+/** With `@user`, the writer's credential for the old address may be about to follow. */
+async function credentialIdFor(
+  context: Vault,
   entry: ServerEntry,
+  previous?: ServerEntry,
 ): Promise<string | undefined> {
-  if (!isRemote(entry) || entry.authentication || !entry.credential) return undefined;
-  const credential = await credentials.get(entry.credential);
-  return credential && credential.type !== ENVIRONMENT
-    ? authenticationOf(credential.type)
-    : undefined;
+  const id = await credentialIdOf(context, entry);
+  if (id || entry.credential !== EACH_USER || previous?.credential !== EACH_USER) return id;
+  return credentialIdOf(context, previous);
+}
+
+/** The fields that follow from an entry's credential. */
+async function impliedBy(
+  { credentials }: Vault,
+  entry: ServerEntry,
+  id: string | undefined,
+): Promise<{ credential?: string; authentication?: string }> {
+  const lacksAuthentication = isRemote(entry) && !entry.authentication;
+  const credential = id && (lacksAuthentication || isPersonal(id)) && (await credentials.get(id));
+  if (!credential) return {};
+  const implies = lacksAuthentication && credential.type !== ENVIRONMENT;
+  return compact({
+    // One user's id would be of no use to any other who runs the agent.
+    credential: isPersonal(credential.id) ? EACH_USER : undefined,
+    authentication: implies ? authenticationOf(credential.type) : undefined,
+  });
 }
 
 /** Works out what a write touches, and completes those entries. It changes neither config. */
 export async function normalise(
-  context: Uses<'credentials'>,
+  context: Vault,
   before: AgentConfig,
   proposed: AgentConfig,
   migrating: boolean,
@@ -117,10 +140,17 @@ export async function normalise(
     const previous = parseEntry(predecessorOf(entry, index)).entry;
     const reconnects = connectsAnew(entry, previous);
     const widens = !previous || loosens(previous, entry);
-    const authentication = reconnects ? await impliedAuthentication(context, entry) : undefined;
-    const implied = authentication ? { authentication } : {};
+    const credentialId = reconnects ? await credentialIdFor(context, entry, previous) : undefined;
+    const implied = await impliedBy(context, entry, credentialId);
     entries[index] = { ...(raw as JsonObject), ...implied };
-    touched.push({ path, entry: { ...entry, ...implied }, previous, reconnects, widens });
+    touched.push({
+      path,
+      entry: { ...entry, ...implied },
+      previous,
+      reconnects,
+      widens,
+      credentialId,
+    });
   }
   const after = touched.length > 0 ? { ...proposed, mcpServers: entries } : proposed;
   return { after, touched, servers };

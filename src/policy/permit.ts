@@ -13,6 +13,7 @@ import {
 } from '../credentials/binding.js';
 import type { CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
+import { EACH_USER } from '../credentials/owner.js';
 import { authenticationOf, ENVIRONMENT, sameType } from '../credentials/secret.js';
 import type { Consent } from '../requests/consent.js';
 import { bindAsAgreed, describeAgreed, requireConsent } from '../requests/consent.js';
@@ -21,6 +22,7 @@ import { own } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { ConnectionOptions, Verification } from '../verify/connection.js';
 import { verifyConnection, verifyUnlessRecent } from '../verify/connection.js';
+import { obtainOwnCredential } from './own-credential.js';
 import { type ProjectContext, projectConsent, showCommand, startConsent } from './start-consent.js';
 
 function notAllowed(message: string, hint: string): PatchbayError {
@@ -121,8 +123,9 @@ export async function permit(
     other.name === entry.name && connectionKey(other) === connectionKey(entry);
   await assertAllowed(context, entry, configured.some(isSame));
   const consents = await startConsents(context, entry, configured);
-  const binding =
-    entry.credential && bindingConsent(entry, await requireCredential(context, entry.credential));
+  // `@user` stands only for a credential that is bound to this server already.
+  const id = entry.credential === EACH_USER ? undefined : entry.credential;
+  const binding = id && bindingConsent(entry, await requireCredential(context, id));
   return binding ? [...consents, binding] : consents;
 }
 
@@ -142,6 +145,7 @@ export async function verifyEntry(
   const consents = await permit(context, entry, configured);
   await requireConsent(context, consents);
   await bindAsAgreed(context, consents);
+  await obtainOwnCredential(context, entry);
   const verification = await (reuse ? verifyUnlessRecent : verifyConnection)(
     context,
     entry,

@@ -5,6 +5,7 @@ import { isIP } from 'node:net';
 import { unescape as unescapeQuery } from 'node:querystring';
 import ipaddr from 'ipaddr.js';
 import { nameOf } from '../config/servers.js';
+import { EACH_USER } from '../credentials/owner.js';
 import { cleanName } from '../schemas/names.js';
 import { parseHttpUrl } from '../system/fetch.js';
 import { isObject, own } from '../system/json.js';
@@ -91,6 +92,7 @@ export function marksOf(entry: unknown, ownPrefix?: string): string[] {
   const name = nameOf(entry);
   const credential = own(entry, 'credential');
   if (name) marks.push(`name ${cleanName(name).toLowerCase()}`);
-  if (typeof credential === 'string' && credential) marks.push(`credential ${credential}`);
+  if (typeof credential === 'string' && credential && credential !== EACH_USER)
+    marks.push(`credential ${credential}`);
   return marks;
 }

@@ -1,3 +1,5 @@
+import { DEFAULT_SCOPE } from '../store/store.js';
+
 /** What a caller may do. Code asks for one of these abilities, and never who the caller is. */
 export interface Trust {
   /** The actor in the history, when the caller names none. */
@@ -35,8 +37,6 @@ export const TENANT: Trust = {
   waivesRules: false,
   namesAdmit: false,
 };
-
-export const DEFAULT_SCOPE = 'default';
 
 /** The library's callers give a scope and no trust. Any scope but the default is a tenant's. */
 export function trustInScope(scope: string | undefined, inDefault = EMBEDDER): Trust {

@@ -1,6 +1,6 @@
 import { ENVIRONMENT, kindOf, sameType } from '../config/credential-kinds.js';
 import type { CredentialContext } from '../context.js';
-import { urlBinding } from '../credentials/binding.js';
+import { sharesOrigin, showBinding, urlBinding } from '../credentials/binding.js';
 import type { Binding } from '../credentials/credential.js';
 import {
   addCredential,
@@ -8,6 +8,7 @@ import {
   replaceCredential,
   requireCredential,
 } from '../credentials/manage.js';
+import { isOwn } from '../credentials/own.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject } from '../system/json.js';
 import { quote } from '../system/text.js';
@@ -28,13 +29,30 @@ function bindingFor(question: CredentialQuestion, answer: JsonObject): Binding |
   return url ? urlBinding(url) : undefined;
 }
 
-async function requireType(context: CredentialContext, id: string, wanted: string): Promise<void> {
-  const { type } = await requireCredential(context, id);
-  if (sameType(type, wanted)) return;
-  throw invalidInput(
-    `The credential ${quote(id)} is of type ${type}.`,
-    `Choose one of type ${wanted}.`,
-  );
+async function assertMayChoose(
+  context: CredentialContext,
+  question: CredentialQuestion,
+  id: string,
+  binding: Binding | undefined,
+): Promise<void> {
+  const credential = await requireCredential(context, id);
+  const named = `The credential ${quote(credential.name)}`;
+  const wanted = question.credentialType;
+  if (!sameType(credential.type, wanted)) {
+    throw invalidInput(`${named} is of type ${credential.type}.`, `Choose one of type ${wanted}.`);
+  }
+  if (question.personal && !isOwn(context, credential)) {
+    throw invalidInput(`${named} is shared.`, 'Give one of your own.');
+  }
+  // Where the server is only a guess, one click must not send another server's secret there.
+  const isGuess = question.proposed || !question.serverUrl;
+  if (isGuess && binding && 'url' in binding && !sharesOrigin(credential, binding)) {
+    const places = credential.bindings.map(showBinding).join(', ');
+    throw invalidInput(
+      `${named} is for ${places}, not for ${showBinding(binding)}.`,
+      'Correct the URL, or give a new secret.',
+    );
+  }
 }
 
 /** Chooses, replaces or adds a credential, as the answer says, and returns its id. */
@@ -52,7 +70,7 @@ async function acceptCredential(
 
   const chosen = textOf(answer.credentialId);
   if (chosen) {
-    await requireType(context, chosen, type);
+    await assertMayChoose(context, question, chosen, binding);
     // Choosing a credential for a server is how a person binds it there.
     return bind(chosen);
   }
@@ -68,7 +86,11 @@ async function acceptCredential(
     const replaced = await replaceCredential(context, question.replace, { secret, name });
     return bind(replaced.id);
   }
-  const added = await addCredential(context, { type, name, secret }, binding);
+  const added = await addCredential(
+    context,
+    { type, name, secret, personal: question.personal },
+    binding,
+  );
   return added.id;
 }
 

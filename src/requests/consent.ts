@@ -7,7 +7,7 @@ import { PatchbayError } from '../system/errors.js';
 import { fingerprint, own } from '../system/json.js';
 import { showInvisible } from '../system/text.js';
 import type { ConsentItem } from './questions.js';
-import { askPerson, pendingHint } from './requests.js';
+import { askPerson, pendingHint, whose } from './requests.js';
 
 export interface Consent extends ConsentItem {
   /** Everything that the person agrees to. Any change to it needs consent anew. */
@@ -31,8 +31,8 @@ export interface Consent extends ConsentItem {
 const grants = defineTable<true>('grant');
 const GRANT_MS = 30 * 60_000;
 
-const grantId = ({ agent }: AskContext, { action, subject }: Consent): string =>
-  fingerprint([agent, action, subject]);
+const grantId = (context: AskContext, { action, subject }: Consent): string =>
+  fingerprint([whose(context), action, subject]);
 
 const agreements = defineTable<true>('agreement');
 const agreementId = ({ action, subject }: Consent): string => fingerprint([action, subject]);

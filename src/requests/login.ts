@@ -10,12 +10,7 @@ import type { AskContext } from '../context.js';
 import { isBound, urlBinding } from '../credentials/binding.js';
 import type { CredentialInfo } from '../credentials/credential.js';
 import type { Sealed } from '../credentials/keyring.js';
-import {
-  credentialStates,
-  requireCredential,
-  saveNewCredential,
-  setSecret,
-} from '../credentials/manage.js';
+import { requireCredential, saveNewCredential, setSecret } from '../credentials/manage.js';
 import { type ClientOptions, chooseClient } from '../credentials/oauth/client.js';
 import {
   type AuthorizationServer,
@@ -32,6 +27,7 @@ import {
   toTokens,
   withTokenEndpoint,
 } from '../credentials/oauth/tokens.js';
+import { credentialStates } from '../credentials/state.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { invalidInput } from '../system/errors.js';
@@ -50,6 +46,8 @@ export interface LoginOptions extends ClientOptions {
   /** Logs in again under this id. */
   credentialId?: string;
   name?: string;
+  /** The new credential belongs to the caller's user. */
+  personal?: boolean;
   /** Replaces the scopes that the server advertises. */
   scope?: string;
   /** Handed back by `finishOAuth`. */
@@ -70,7 +68,10 @@ export interface FinishedLogin {
 }
 
 interface Flow
-  extends Pick<LoginOptions, 'credentialId' | 'name' | 'scope' | 'returnTo' | 'redirectUri'> {
+  extends Pick<
+    LoginOptions,
+    'credentialId' | 'personal' | 'name' | 'scope' | 'returnTo' | 'redirectUri'
+  > {
   url: string;
   type: string;
   requestId: string;
@@ -80,7 +81,7 @@ interface Flow
 }
 
 // A callback brings nothing but `state`, so logins are kept outside the scopes, under a hash of it.
-type StoredLogin = { scope: string; tenant: boolean; flow: Sealed<Flow> };
+type StoredLogin = { scope: string; user?: string; tenant: boolean; flow: Sealed<Flow> };
 const logins = defineTable<StoredLogin>('login');
 const STATE_BYTES = 32;
 const LOGIN_MS = 15 * 60_000;
@@ -182,10 +183,21 @@ export async function startOAuth(
     options.requestId ??
     (await openRequest(context, ['login', binding.url], { ...own, candidates: [] })).id;
   const { authorizationUrl, ...rest } = started;
-  const flow: Flow = { ...rest, url, type, requestId, credentialId, name, returnTo, redirectUri };
+  const flow: Flow = {
+    personal: options.personal ?? question?.personal,
+    ...rest,
+    url,
+    type,
+    requestId,
+    credentialId,
+    name,
+    returnTo,
+    redirectUri,
+  };
   const id = sha256(state);
   const login = {
     scope: context.scope,
+    user: context.user,
     tenant: !context.trust.usesHost,
     flow: await context.keyring.seal(flow, `login ${id}`),
   };
@@ -269,7 +281,11 @@ export async function finishOAuth(
   );
   const { id, data, version } = await findLogin(context.store, callback);
   const table = logins({ store: context.store, scope: SYSTEM_SCOPE });
-  if (data.scope !== context.scope || !(await table.put(id, null, { ifVersion: version }))) {
+  if (
+    data.scope !== context.scope ||
+    data.user !== context.user ||
+    !(await table.put(id, null, { ifVersion: version }))
+  ) {
     throw unknownState();
   }
   const flow = await context.keyring.open(data.flow, `login ${id}`);
@@ -282,7 +298,7 @@ export async function finishOAuth(
     ? await setSecret(context, flow.credentialId, secret)
     : await saveNewCredential(
         context,
-        { name: flow.name, type: flow.type, secret },
+        { name: flow.name, personal: flow.personal, type: flow.type, secret },
         urlBinding(flow.url),
       );
   // The login stands even if its request has expired or was answered meanwhile.

@@ -19,6 +19,8 @@ export interface CredentialQuestion {
   purpose?: string;
   /** The credential whose value a new secret replaces. */
   replace?: string;
+  /** The credential will belong to this person alone. */
+  personal?: boolean;
   /** Stored credentials that fit. */
   candidates: CredentialInfo[];
 }
@@ -58,6 +60,8 @@ export type Question = CredentialQuestion | ChoiceQuestion | ConsentQuestion | E
 export type PersonRequest = Question & {
   id: string;
   agent: string;
+  /** Only this user can see and answer it. */
+  user?: string;
   status: 'pending' | 'answered' | 'declined';
   createdAt: string;
   expiresAt: string;

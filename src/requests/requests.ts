@@ -1,5 +1,5 @@
 import { maskSecrets } from '../config/mask.js';
-import type { AskContext } from '../context.js';
+import type { AskContext, Uses } from '../context.js';
 import type { Sealed } from '../credentials/keyring.js';
 import { exclusively } from '../store/lease.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
@@ -14,6 +14,7 @@ import type { Answer, PersonRequest, Question, Reply } from './questions.js';
 
 interface StoredRequest {
   agent: string;
+  user?: string;
   question: Sealed<Question>;
   createdAt: string;
   expiresAt: string;
@@ -48,11 +49,12 @@ async function toRequest(
   context: AskContext,
   { id, data }: Entry<StoredRequest>,
 ): Promise<PersonRequest> {
-  const { agent, createdAt, expiresAt, reply } = data;
+  const { agent, user, createdAt, expiresAt, reply } = data;
   return compact({
     ...(await context.keyring.open(data.question, `request ${id}`)),
     id,
     agent,
+    user,
     status: statusOf(reply),
     createdAt,
     expiresAt,
@@ -63,7 +65,7 @@ async function toRequest(
 
 async function requireStored(context: AskContext, id: string): Promise<Entry<StoredRequest>> {
   const stored = await requests(context).get(id);
-  if (stored) return stored;
+  if (stored && stored.data.user === context.user) return stored;
   throw new PatchbayError(
     'unknown_request',
     `There is no request ${quote(id)}. It may have expired.`,
@@ -77,9 +79,11 @@ export async function getRequest(context: AskContext, id: string): Promise<Perso
   return toRequest(context, await requireStored(context, id));
 }
 
-/** The scope's unanswered requests, oldest first. */
+/** The caller's unanswered requests, oldest first. */
 export async function pendingRequests(context: AskContext): Promise<PersonRequest[]> {
-  const open = (await requests(context).list()).filter(({ data }) => !data.reply);
+  const open = (await requests(context).list()).filter(
+    ({ data }) => !data.reply && data.user === context.user,
+  );
   open.sort((a, b) => a.data.createdAt.localeCompare(b.data.createdAt));
   return Promise.all(open.map((stored) => toRequest(context, stored)));
 }
@@ -113,7 +117,7 @@ export function answerRequest(
 // An id starts with a hash of the call that asked, which is how the same call finds its request
 // again.
 const idPrefix = (context: AskContext, call: unknown): string =>
-  `req_${fingerprint([context.agent, call]).slice(0, CALL_HASH_CHARS)}`;
+  `req_${fingerprint([whose(context), call]).slice(0, CALL_HASH_CHARS)}`;
 
 async function undelivered(context: AskContext, call: unknown): Promise<Entry<StoredRequest>[]> {
   const stored = await requests(context).list({ prefix: idPrefix(context, call) });
@@ -149,6 +153,7 @@ export async function openRequest(
   const id = randomId(idPrefix(context, call), 4);
   const data = {
     agent: context.agent,
+    user: context.user,
     // A command that needs consent may hold a secret that someone left in the config.
     question: sameJson(maskSecrets(question), question)
       ? { plain: question }
@@ -213,4 +218,9 @@ export function pendingHint({ id, url }: PersonRequest): string {
 /** Whether this call has a request whose answer has not been delivered yet. */
 export async function isOpen(context: AskContext, call: unknown): Promise<boolean> {
   return (await undelivered(context, call)).length > 0;
+}
+
+/** Tells apart what is asked of, and agreed by, different people about one agent. */
+export function whose({ agent, user }: Uses<'agent' | 'user'>): unknown {
+  return user === undefined ? agent : [agent, user];
 }

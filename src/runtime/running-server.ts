@@ -4,6 +4,7 @@ import type { Context } from '../context.js';
 import type { Definition } from '../mcp/definition.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import type { ActivePolicy } from '../policy/operator/policy.js';
+import { obtainOwnCredential } from '../policy/own-credential.js';
 import { permit } from '../policy/permit.js';
 import { reachOf, runsFreely, shows } from '../policy/reach.js';
 import { notAgreed } from '../policy/start-consent.js';
@@ -56,6 +57,7 @@ export async function startServer(
   options: ReconnectingOptions,
 ): Promise<RunningServer> {
   await assertNeedsNoConsent(context, entry);
+  await obtainOwnCredential(context, entry);
   const policy = await context.policy();
   const session = await openReconnectingSession(context, entry, options);
   const reach = reachOf(entry);

@@ -53,3 +53,6 @@ export const SYSTEM_SCOPE = '';
 export function compareBytes(a: string, b: string): number {
   return Buffer.compare(Buffer.from(a), Buffer.from(b));
 }
+
+/** The scope of a caller that names none. */
+export const DEFAULT_SCOPE = 'default';

@@ -2,6 +2,8 @@ import * as z from 'zod';
 import { CREDENTIAL_KINDS } from '../config/credential-kinds.js';
 import type { Context } from '../context.js';
 import { loneCredential, requireCredential } from '../credentials/manage.js';
+import { idForConfig } from '../credentials/own.js';
+import { EACH_USER } from '../credentials/owner.js';
 import { credentialTypeOf } from '../credentials/secret.js';
 import type { Reply } from '../requests/questions.js';
 import {
@@ -12,7 +14,7 @@ import {
   withdrawRequests,
 } from '../requests/requests.js';
 import { failureOf } from '../verify/result.js';
-import { type CredentialNeed, credentialQuestion } from './credential-question.js';
+import { type CredentialNeed, credentialQuestion, ownToReplace } from './credential-question.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { recentServers } from './recent.js';
 import { skipped, toPending } from './results.js';
@@ -38,8 +40,11 @@ async function earlierReply(context: Context, need: CredentialNeed): Promise<Rep
   return undefined;
 }
 
-async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> {
-  const { question, target } = await credentialQuestion(context, need);
+async function obtain(
+  context: Context,
+  need: CredentialNeed,
+  { question, target }: Awaited<ReturnType<typeof credentialQuestion>>,
+): Promise<Outcome> {
   const call = callOf(need, question.proposed ? question.serverUrl : undefined);
   const waiting = (await isOpen(context, call))
     ? await takeReply(context, call)
@@ -47,7 +52,7 @@ async function obtain(context: Context, need: CredentialNeed): Promise<Outcome> 
   if (waiting) return waiting;
   const credentialId =
     target && !need.replace
-      ? await loneCredential(context, target, need.type, question.variables)
+      ? await loneCredential(context, target, need.type, question.variables, question.personal)
       : undefined;
   if (!credentialId) return askPerson(context, call, question);
   await withdrawRequests(context, call);
@@ -60,6 +65,7 @@ export const askCredential = defineBuilderTool({
   input: {
     credentialType: z.string().describe(CREDENTIAL_KINDS.map(({ type }) => type).join(', ')),
     url: z.string().optional().describe("The server's URL"),
+    personal: z.boolean().optional().describe('Each person uses their own account'),
     headerName: z.string().max(100).optional().describe('For httpHeaderAuth, if known'),
     purpose: z.string().optional().describe('Why it is needed, for the person'),
     credentialSlot: z.string().max(100).optional(),
@@ -78,12 +84,21 @@ export const askCredential = defineBuilderTool({
       .optional()
       .describe('For environment'),
   },
-  async run({ credentialType, credentialSlot, ...need }, context) {
-    const outcome = await obtain(context, { ...need, type: credentialTypeOf(credentialType) });
+  async run({ credentialType, credentialSlot, ...input }, context) {
+    const need: CredentialNeed = { ...input, type: credentialTypeOf(credentialType) };
+    if (need.replace === EACH_USER) {
+      Object.assign(need, { personal: true, replace: await ownToReplace(context, need) });
+    }
+    const asking = await credentialQuestion(context, need);
+    const outcome = await obtain(context, need, asking);
     if ('pending' in outcome) return toPending(outcome.pending);
     if (!('credentialId' in outcome))
       return skipped('Leave this server as it is, and tell them what will not work.');
-    const { id, name } = await requireCredential(context, outcome.credentialId);
+    const { name, bindings, ...credential } = await requireCredential(
+      context,
+      outcome.credentialId,
+    );
+    const id = await idForConfig(context, credential.id, asking.target ?? bindings.at(-1));
     return {
       credentialId: id,
       credentialName: name,

@@ -8,8 +8,12 @@ import {
   urlBinding,
 } from '../credentials/binding.js';
 import type { Binding, CredentialInfo } from '../credentials/credential.js';
+import { isPersonal } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
+import { assertHasUser, findOwn, isOwn } from '../credentials/own.js';
+import { EACH_USER } from '../credentials/owner.js';
 import { ENVIRONMENT, sameType } from '../credentials/secret.js';
+import { isRejected } from '../credentials/state.js';
 import { serverOfType } from '../registry/search.js';
 import type { CredentialQuestion } from '../requests/questions.js';
 import { invalidInput } from '../system/errors.js';
@@ -25,6 +29,7 @@ export interface CredentialNeed {
   url?: string;
   purpose?: string;
   headerName?: string;
+  personal?: boolean;
   replace?: string;
   server?: string | JsonObject;
   variables?: string[];
@@ -85,14 +90,44 @@ async function targetOf(
   return { binding, proposed: binding && true };
 }
 
-function subjectOf({ replace, type }: CredentialNeed): string {
+function subjectOf({ replace, type, personal }: CredentialNeed): string {
   if (replace) return 'A new value for a rejected credential';
+  if (personal) return type === ENVIRONMENT ? 'Your own secret variables' : 'Your own credential';
   return type === ENVIRONMENT ? 'Secret variables' : 'A credential';
 }
 
 function placeOf({ server }: CredentialNeed, binding: Binding | undefined): string {
   if (binding) return showBinding(binding);
   return typeof server === 'string' ? quote(server) : 'a server';
+}
+
+/** So it is for a server that the config already gives to each person as themselves. */
+async function wantsPersonal(
+  context: Context,
+  need: CredentialNeed,
+  binding: Binding | undefined,
+): Promise<boolean> {
+  if (need.replace) return isPersonal(need.replace);
+  if (need.personal) assertHasUser(context);
+  if (need.personal !== undefined || !binding || context.user === undefined)
+    return need.personal === true;
+  const entries = validEntries((await context.config.read()) ?? {});
+  return entries.some(
+    (entry) => entry.credential === EACH_USER && sameJson(bindingOf(entry), binding),
+  );
+}
+
+/** The id that `replace: "@user"` means. */
+export async function ownToReplace(
+  context: Context,
+  need: CredentialNeed,
+): Promise<string | undefined> {
+  const { binding } = await targetOf(
+    context,
+    { ...need, replace: undefined },
+    await recentServers(context),
+  );
+  return binding && (await findOwn(context, binding, need.type))?.id;
 }
 
 /** What to ask the person, from what a model said and what it was looking at. */
@@ -102,13 +137,18 @@ export async function credentialQuestion(
 ): Promise<{ question: CredentialQuestion; target?: Binding }> {
   const recent = await recentServers(context);
   const { binding, proposed } = await targetOf(context, need, recent);
+  // A new value goes to every agent that uses the id, so only one that has failed gets one.
+  const replace =
+    need.replace && (await isRejected(context, need.replace)) ? need.replace : undefined;
+  const personal = (await wantsPersonal(context, need, binding)) || undefined;
   const facts = recent.filter((seen) => sameJson(seen.binding, binding));
   const serverUrl = binding && 'url' in binding ? binding.url : undefined;
   // A credential for another origin is not offered: one click would send its secret here.
   const fits = (credential: CredentialInfo): boolean =>
     sameType(credential.type, need.type) &&
-    (!binding || !serverUrl || Boolean(proposed) || sharesOrigin(credential, binding));
-  const what = subjectOf(need);
+    (!personal || isOwn(context, credential)) &&
+    (!binding || !serverUrl || sharesOrigin(credential, binding));
+  const what = subjectOf({ ...need, replace, personal });
   const place = placeOf(need, binding);
   const variables = need.variables ?? facts.find((seen) => seen.variables)?.variables;
   const question: CredentialQuestion = compact({
@@ -123,7 +163,8 @@ export async function credentialQuestion(
       (need.headerName && cleanText(need.headerName, 100)) ||
       facts.find((seen) => seen.headerName)?.headerName,
     purpose: need.purpose && cleanText(need.purpose, PURPOSE_CHARS),
-    replace: need.replace,
+    replace,
+    personal,
     candidates: (await context.credentials.list()).filter(fits),
   });
   return { question, target: proposed ? undefined : binding };

@@ -1,5 +1,6 @@
 import type { Context } from '../context.js';
 import type { Binding } from '../credentials/credential.js';
+import { whose } from '../requests/requests.js';
 import { defineTable } from '../store/records.js';
 import { fingerprint } from '../system/json.js';
 
@@ -18,12 +19,12 @@ const MOST = 30;
 
 /** What the agent's latest searches and verifications were about, the latest first. */
 export async function recentServers(context: Context): Promise<Seen[]> {
-  return (await recent(context).get(fingerprint(context.agent)))?.data ?? [];
+  return (await recent(context).get(fingerprint(whose(context))))?.data ?? [];
 }
 
 /** Lets `ask_credential` propose a URL to a model that gives none. */
 export async function noteServers(context: Context, servers: readonly Seen[]): Promise<void> {
   if (servers.length === 0) return;
   const all = [...servers, ...(await recentServers(context))].slice(0, MOST);
-  await recent(context).put(fingerprint(context.agent), all, { ttlMs: RECENT_MS });
+  await recent(context).put(fingerprint(whose(context)), all, { ttlMs: RECENT_MS });
 }

@@ -2,6 +2,8 @@ import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { connectionKey, connectTimeoutMs } from '../config/servers.js';
 import type { ConnectContext, Uses } from '../context.js';
+import { isPersonal } from '../credentials/credential.js';
+import { withOwnCredential } from '../credentials/own.js';
 import type { Definition, Hashes } from '../mcp/definition.js';
 import { definitionOf, hashesOf } from '../mcp/definition.js';
 import type { Session, TransportName } from '../mcp/session.js';
@@ -133,7 +135,8 @@ async function remember(
   if (givenId !== workedId) {
     writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
   }
-  if (url) {
+  // What a server lists for one person is not for the others to see in a search.
+  if (url && !isPersonal(entry.credential ?? '')) {
     const seen = tools.slice(0, MOST_SEEN).map(({ name, description }) => ({
       name,
       description: description.slice(0, SEEN_DESCRIPTION_CHARS),
@@ -217,7 +220,11 @@ export async function verifyConnection(
     emit(context, { type: 'server.verify', server: entry.name, ok: !code, code, durationMs });
   }
   try {
-    const verification = await listAndRemember(context, entry, options);
+    const verification = await listAndRemember(
+      context,
+      await withOwnCredential(context, entry),
+      options,
+    );
     emitOutcome();
     return verification;
   } catch (error) {
@@ -249,7 +256,7 @@ export async function verifyUnlessRecent(
   entry: ServerEntry,
   options?: VerifyOptions,
 ): Promise<Verification> {
-  const found = await recentVerification(context, entry);
+  const found = await recentVerification(context, await withOwnCredential(context, entry));
   if (!found) return verifyConnection(context, entry, options);
   return { ...found, tools: await underPolicy(context, found.tools) };
 }

@@ -49,7 +49,7 @@ async function chooseType(cli: Cli, wanted: string): Promise<string> {
  * this run made with a wrong value, which is replaced if the type stays the same.
  */
 async function obtain(
-  cli: Cli,
+  cli: Cli<{ personal?: boolean }>,
   entry: ServerEntry,
   candidate: Candidate,
   wanted: string,
@@ -61,14 +61,23 @@ async function obtain(
   if (isOAuthType(type)) {
     const { logIn } = await import('../login.js');
     const url = String(own(entry, 'url'));
-    const loggedIn = await logIn(cli, { url, name: entry.name, credentialId });
+    const loggedIn = await logIn(cli, {
+      url,
+      name: entry.name,
+      personal: cli.flags.personal,
+      credentialId,
+    });
     return loggedIn.id;
   }
   const { promptSecret } = await import('../ask.js');
   const secret = await promptSecret({ ...candidate, credentialType: type });
   const saved = credentialId
     ? await replaceCredential(cli.context, credentialId, { secret })
-    : await addCredential(cli.context, { type, name: entry.name, secret }, bindingOf(entry));
+    : await addCredential(
+        cli.context,
+        { type, name: entry.name, personal: cli.flags.personal, secret },
+        bindingOf(entry),
+      );
   return saved.id;
 }
 
@@ -76,12 +85,18 @@ async function obtain(
  * Verifies the entry, getting a credential on the way if it needs one. Gives the entry that worked.
  */
 export async function connect(
-  cli: Cli<{ login?: boolean }>,
+  cli: Cli<{ login?: boolean; personal?: boolean }>,
   given: ServerEntry,
   candidate: Candidate,
 ): Promise<{ entry: ServerEntry; verified: Verified }> {
   const entry = { ...given };
-  entry.credential ??= await loneCredential(cli.context, bindingOf(entry));
+  entry.credential ??= await loneCredential(
+    cli.context,
+    bindingOf(entry),
+    undefined,
+    [],
+    cli.flags.personal,
+  );
   if (!entry.credential && candidate.credentialType === ENVIRONMENT && cli.interactive) {
     entry.credential = await obtain(cli, entry, candidate, ENVIRONMENT);
   }

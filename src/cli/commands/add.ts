@@ -1,6 +1,9 @@
 import { assertAllowed } from '../../config/allowed.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { assertServerArray, requireEntry, serverNames } from '../../config/servers.js';
+import { bindingOf } from '../../credentials/binding.js';
+import { idForConfig } from '../../credentials/own.js';
+import { EACH_USER } from '../../credentials/owner.js';
 import { projectConsent } from '../../policy/start-consent.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
@@ -24,6 +27,7 @@ interface Flags extends WriteFlags, ToolFlags {
   env?: string[];
   credential?: string;
   login?: boolean;
+  personal?: boolean;
   timeoutMs?: number;
 }
 
@@ -91,6 +95,11 @@ async function agreeToFound({ context }: Cli, entry: ServerEntry): Promise<void>
 }
 
 /** Says whether the config changed. */
+async function credentialToWrite(cli: Cli<Flags>, entry: ServerEntry): Promise<string | undefined> {
+  if (cli.flags.personal) return EACH_USER;
+  return entry.credential && idForConfig(cli.context, entry.credential, bindingOf(entry));
+}
+
 async function verifyAndWrite(
   cli: Cli<Flags>,
   given: ServerEntry,
@@ -106,7 +115,11 @@ async function verifyAndWrite(
     ...(verified && { transport: verified.transport }),
     ...(moved && { url: verified?.url }),
   } as ServerEntry;
-  const value = compact({ ...working, ...(await chooseTools(cli, working, verified)) });
+  const value = compact({
+    ...working,
+    credential: await credentialToWrite(cli, working),
+    ...(await chooseTools(cli, working, verified)),
+  });
   const result = await confirmAndWrite(cli, (options) =>
     editing(cli.context).patch([{ op: 'add', path: '/mcpServers/-', value }], options),
   );

@@ -51,16 +51,18 @@ function printSaved(cli: Cli, { id, name, type }: CredentialInfo): void {
 }
 
 export async function add(
-  cli: Cli<SecretFlags & { type: string; name?: string; url?: string; bundle?: string }>,
+  cli: Cli<
+    SecretFlags & { type: string; name?: string; url?: string; bundle?: string; personal?: boolean }
+  >,
 ): Promise<void> {
-  const { name, url, bundle } = cli.flags;
+  const { name, url, bundle, personal } = cli.flags;
   const type = credentialTypeOf(cli.flags.type);
   if (type !== ENVIRONMENT && !url) {
     throw usageError('A credential is bound to one server.', "Give that server's URL with --url.");
   }
   if (url) urlBinding(url); // Checked before anyone types a secret.
   const secret = await readSecret(cli, type);
-  printSaved(cli, await addCredential(cli.context, { type, name, url, bundle, secret }));
+  printSaved(cli, await addCredential(cli.context, { type, name, url, bundle, secret, personal }));
 }
 
 export async function list(cli: Cli): Promise<void> {
@@ -106,7 +108,12 @@ export async function remove(cli: Cli, id: string): Promise<void> {
 
 export async function login(
   cli: Cli<
-    Omit<LoginFlags, 'scope'> & { id?: string; clientSecretEnv?: string; oauthScope?: string }
+    Omit<LoginFlags, 'scope'> & {
+      id?: string;
+      personal?: boolean;
+      clientSecretEnv?: string;
+      oauthScope?: string;
+    }
   >,
   url: string,
 ): Promise<void> {
@@ -123,6 +130,7 @@ export async function login(
   const options = {
     url,
     credentialId: id,
+    personal: cli.flags.personal,
     name,
     clientId,
     clientSecret,

@@ -7,9 +7,9 @@ import { sizedFor } from '../output.js';
 import { type Cli, untilInputEnds } from '../session.js';
 
 export async function mcp(cli: Cli<{ compact?: boolean }>): Promise<void> {
-  const { config, scope } = cli.context;
+  const { config, scope, user } = cli.context;
   const builder = builderFor(
-    sizedFor(cli, cli.core.contextFor({ config, scope }, trustInScope(scope))),
+    sizedFor(cli, cli.core.contextFor({ config, scope, user }, trustInScope(scope))),
   );
   const pages = secretPages(builder);
   const server = serveStdio(builderServer(builder, { secretPage: pages.urlFor }));

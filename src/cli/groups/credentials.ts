@@ -4,6 +4,8 @@ import { PORT, run, several } from '../declare.js';
 
 const TYPES = CREDENTIAL_KINDS.map((kind) => kind.type);
 
+const PERSONAL = 'it belongs to this user alone';
+
 export function declareCredentials(program: Command): void {
   const load = () => import('../commands/credentials.js');
   const secretSources = (command: Command): Command =>
@@ -25,6 +27,7 @@ export function declareCredentials(program: Command): void {
     .option('--name <name>')
     .option('--url <url>', 'the server that it is for')
     .option('--bundle <name>', 'the bundle that an environment credential is for')
+    .option('--personal', PERSONAL)
     .action(run(load, 'add'));
 
   credentials
@@ -56,6 +59,7 @@ export function declareCredentials(program: Command): void {
     .option('--oauth-scope <scopes>', 'in place of those that the server advertises')
     .option('--port <n>', 'for the redirect to 127.0.0.1', PORT)
     .option('--no-browser', 'only print the URL')
+    .option('--personal', PERSONAL)
     .action(run(load, 'login'));
 
   credentials

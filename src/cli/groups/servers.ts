@@ -18,6 +18,7 @@ export function declareServers(program: Command): void {
     .option('--stdio', 'the arguments are a command, as in: add --name x --stdio -- node server.js')
     .option('--env <NAME=value>', 'a variable for a stdio server', several)
     .option('--credential <id>')
+    .option('--personal', 'each person uses their own credential')
     .option('--login', 'log in with OAuth if the server wants it, also without a terminal')
     .option('--tools <names>', 'allow only these (default: those that it has now)', list)
     .option('--for <task>', 'allow the tools that fit this task', several)

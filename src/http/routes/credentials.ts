@@ -23,6 +23,7 @@ export const credentialRoutes = [
   route({
     method: 'get',
     path: '/credentials',
+    forUsers: true,
     summary: 'List the credentials, without their values',
     responses: { 200: z.object({ credentials: z.array(shapes.credential) }) },
     handle: async ({ context }) => ({ credentials: await context().credentials.list() }),
@@ -30,14 +31,27 @@ export const credentialRoutes = [
   route({
     method: 'post',
     path: '/credentials',
+    forUsers: true,
     summary: 'Store a credential, bound to a URL or a bundle',
-    body: z.object({ type: z.string(), name: text, url: text, bundle: text, secret }),
+    body: z.object({
+      type: z.string(),
+      name: text,
+      url: text,
+      bundle: text,
+      secret,
+      personal: z.boolean().optional(),
+    }),
     responses: { 201: shapes.credential },
-    handle: async ({ context, body }) => json(await addCredential(context(), body), 201),
+    async handle({ context, body }) {
+      const caller = context();
+      const personal = caller.user !== undefined || body.personal;
+      return json(await addCredential(caller, { ...body, personal }), 201);
+    },
   }),
   route({
     method: 'put',
     path: '/credentials/{id}',
+    forUsers: true,
     summary: "Replace a credential's value or name, under the same id",
     body: z.object({ name: text, secret: secret.optional() }),
     responses: { 200: shapes.credential },
@@ -46,6 +60,7 @@ export const credentialRoutes = [
   route({
     method: 'delete',
     path: '/credentials/{id}',
+    forUsers: true,
     summary: 'Delete a credential',
     responses: { 204: null },
     handle: ({ context, params }) =>
@@ -54,6 +69,7 @@ export const credentialRoutes = [
   route({
     method: 'get',
     path: '/requests',
+    forUsers: true,
     summary: 'The requests that wait for a person',
     responses: { 200: z.object({ requests: z.array(shapes.request) }) },
     handle: async (call) => ({
@@ -63,6 +79,7 @@ export const credentialRoutes = [
   route({
     method: 'get',
     path: '/requests/{id}',
+    forUsers: true,
     summary: 'One request, also after it was answered',
     responses: { 200: shapes.request },
     handle: async (call) => present(call, await getRequest(call.context(), call.params.id ?? '')),
@@ -70,6 +87,7 @@ export const credentialRoutes = [
   route({
     method: 'post',
     path: '/requests/{id}/answer',
+    forUsers: true,
     summary:
       'Answer a request: with a secret or a credentialId, ' +
       'with values, with approved, or with skipped',
@@ -89,6 +107,7 @@ export const credentialRoutes = [
   route({
     method: 'post',
     path: '/oauth/start',
+    forUsers: true,
     summary: 'Start a login. Send the person to authorizationUrl, and poll the request',
     body: z.object({
       url: text,
@@ -100,6 +119,7 @@ export const credentialRoutes = [
       clientSecret: text,
       clientMetadataUrl: text,
       returnTo: text,
+      personal: z.boolean().optional(),
     }),
     responses: { 200: z.object({ authorizationUrl: z.string(), requestId: z.string() }) },
     handle({ context, body, baseUrl, returnOrigins }) {
@@ -112,7 +132,9 @@ export const credentialRoutes = [
           'The operator can allow one with --cors.',
         );
       }
-      return startOAuth(context(), { ...body, redirectUri: `${baseUrl}/v1/oauth/callback` });
+      const caller = context();
+      const personal = caller.user !== undefined || body.personal;
+      return startOAuth(caller, { ...body, personal, redirectUri: `${baseUrl}/v1/oauth/callback` });
     },
   }),
 ];

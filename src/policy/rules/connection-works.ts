@@ -57,7 +57,10 @@ export const connectionWorksRule: Rule = {
         await requireConsent(context, consents);
         return { consents, verified: [[each, await verifyOnce(entry)]] };
       }
-      const verification = await verifyOnce(entry);
+      const verification = await verifyOnce({
+        ...entry,
+        credential: each.credentialId ?? entry.credential,
+      });
       assertWorksAsGiven(entry, verification);
       const warnings = verification.warnings.slice(0, MOST_WARNINGS);
       return {

@@ -20,7 +20,7 @@ async function checkCredential(
   waivers: Waivers,
 ): Promise<Findings> {
   const { entry, previous, path } = touched;
-  const id = entry.credential as string;
+  const id = touched.credentialId as string;
   const following = mayFollow(touched, waivers);
   const credential = await context.credentials.get(id);
   // It may live in another vault, such as n8n's or that of another machine.
@@ -44,7 +44,8 @@ export const credentialsRule: Rule = {
   name: 'credentials',
   stage: 'policy',
   check(context, write) {
-    const using = write.touched.filter(({ entry, reconnects }) => reconnects && entry.credential);
+    // A writer who has no credential for `@user` fails at verification, which says how to get one.
+    const using = write.touched.filter(({ credentialId }) => credentialId);
     return checkEach(using, (touched) => checkCredential(context, touched, write));
   },
 };

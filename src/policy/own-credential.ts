@@ -1,0 +1,63 @@
+import type { ServerEntry } from '../config/entry.js';
+import type { AskContext, ConnectContext } from '../context.js';
+import { bindingOf, showBinding } from '../credentials/binding.js';
+import { credentialIdOf, lacksOwn, ownsHome, typeWantedBy } from '../credentials/own.js';
+import { EACH_USER } from '../credentials/owner.js';
+import type { CredentialQuestion } from '../requests/questions.js';
+import { askPerson, openRequest, pendingHint } from '../requests/requests.js';
+import { ignore } from '../system/async.js';
+import { hostFailure } from '../system/report.js';
+import { verifyConnection } from '../verify/connection.js';
+
+type Asking = AskContext & ConnectContext;
+
+/** An entry that was written by hand may not say. Then the server is asked, as a stranger. */
+async function typeToAskFor(context: Asking, entry: ServerEntry): Promise<string> {
+  const stated = typeWantedBy(entry);
+  if (stated) return stated;
+  const anonymous = { ...entry, credential: undefined };
+  const refusal = await verifyConnection(context, anonymous, { remember: false }).then(
+    ignore,
+    hostFailure,
+  );
+  return refusal?.details.credentialType ?? 'httpBearerAuth';
+}
+
+async function questionFor(context: Asking, entry: ServerEntry): Promise<CredentialQuestion> {
+  const binding = bindingOf(entry);
+  const credentialType = await typeToAskFor(context, entry);
+  return {
+    kind: 'credential',
+    message: `Your own credential (${credentialType}) for ${showBinding(binding)}`,
+    credentialType,
+    personal: true,
+    ...('url' in binding ? { serverUrl: binding.url } : { binding }),
+    candidates: [],
+  };
+}
+
+/**
+ * The entry with the caller's own credential in place of `@user`. A person who has none is asked.
+ * Until they answer, this throws `auth_required` with the request's id.
+ */
+export async function obtainOwnCredential<Entry extends ServerEntry>(
+  context: Asking,
+  entry: Entry,
+): Promise<Entry> {
+  if (entry.credential !== EACH_USER) return entry;
+  const held = await credentialIdOf(context, entry);
+  if (held) return { ...entry, credential: held };
+  if (context.user === undefined && !ownsHome(context)) {
+    throw lacksOwn(entry, { hint: 'The host must say which user this is.' });
+  }
+  const question = await questionFor(context, entry);
+  const call = ['own credential', bindingOf(entry), question.credentialType];
+  const outcome = await askPerson(context, call, question);
+  const given = await credentialIdOf(context, entry);
+  if (given) return { ...entry, credential: given };
+  // After a refusal, or an answer whose credential is gone again, there is still a way to log in.
+  const request =
+    'pending' in outcome ? outcome.pending : await openRequest(context, call, question);
+  const { credentialType } = question;
+  throw lacksOwn(entry, { requestId: request.id, hint: pendingHint(request), credentialType });
+}
