@@ -21,7 +21,7 @@ const PARAMETER = new RegExp(
   `(?<=^|[\\s?&#;"'])(?=[\\w.%-]{1,66}=)${MAYBE_SECRET}([\\w.%-]+)=([^\\s&#;"']+)`,
   'gi',
 );
-const NAMED_ARGUMENT = /^((?:--[\w-]+=)?([\w.-]+)\s*[:=]\s*)(?!\/\/)(.+)$/s;
+const NAMED_ARGUMENT = /^(?:--[\w-]{1,256}=)?([\w.-]{1,256})\s{0,64}[:=]\s{0,64}(?!\/\/)(?=.)/s;
 const URL_PATH = /(:\/\/[^\s/?#"'<>]*)([/?#][^\s"'<>]*)/g;
 // These two skip the hash of a commit or an image. With `{16,}`, a long word overflows the stack.
 const URL_WORD =
@@ -83,8 +83,9 @@ function mask(root: unknown, found: Set<string>, byShape = true): unknown {
     if (typeof argument !== 'string') return visit(argument, '', false);
     if (typeof previous === 'string' && /^--?[\w-]+$/.test(previous) && looksSecret(previous))
       return hide(argument);
-    const [, lead, name, value] = NAMED_ARGUMENT.exec(argument) ?? [];
-    return name && value && looksSecret(name) ? lead + hide(value) : maskWords(argument);
+    const [lead = '', name] = NAMED_ARGUMENT.exec(argument) ?? [];
+    const value = argument.slice(lead.length);
+    return name && looksSecret(name) ? lead + hide(value) : maskWords(argument);
   }
 
   function maskVariable(value: unknown, name: string): unknown {
