@@ -21,12 +21,18 @@ import { explain } from '../system/errors.js';
 import { defaultHome } from '../system/home.js';
 import { isObject, own } from '../system/json.js';
 import { PRODUCT } from '../system/version.js';
+import type { BuilderTool } from '../tools/define.js';
 import { toolNamed } from '../tools/tools.js';
 import { answerFrom, formFor } from './elicitation.js';
 import { isFailure, pendingRequestId } from './toolset.js';
 
 /** What the SDK's `serveStdio` and `createMcpHandler` take. */
 export type ServerFactory = (context: { era: 'legacy' | 'modern' }) => Server;
+
+/** A builder of `createBuilder` or of `createPatchbay`. */
+export interface ServedBuilder extends Pick<Builder, 'skill' | 'request' | 'answer'> {
+  readonly tools: Record<keyof Builder['tools'], BuilderTool<unknown>>;
+}
 
 export interface BuilderServerOptions {
   /**
@@ -59,7 +65,7 @@ async function elicitationFor(
 }
 
 /** Gives the person some time to enter the secret on its page. */
-async function waitForPage(builder: Builder, id: string, signal: AbortSignal): Promise<void> {
+async function waitForPage(builder: ServedBuilder, id: string, signal: AbortSignal): Promise<void> {
   const until = Date.now() + PAGE_PATIENCE_MS;
   while (Date.now() < until && !signal.aborted) {
     const { status } = await builder.request(id);
@@ -70,7 +76,7 @@ async function waitForPage(builder: Builder, id: string, signal: AbortSignal): P
 
 /** Answers a pending request with the client's response to its elicitation. */
 async function takeResponse(
-  builder: Builder,
+  builder: ServedBuilder,
   id: string,
   responses: Record<string, unknown>,
   signal: AbortSignal,
@@ -99,7 +105,7 @@ async function takeResponse(
  * serveStdio(builderServer(builder));
  */
 export function builderServer(
-  builder: Builder,
+  builder: ServedBuilder,
   { secretPage }: BuilderServerOptions = {},
 ): ServerFactory {
   const { skill, tools } = builder;

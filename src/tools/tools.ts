@@ -23,7 +23,10 @@ export function createTools(context: Context, closed?: AbortSignal): BuilderTool
   };
 }
 
-export function toolNamed(tools: BuilderTools, name: string): BuilderTool {
+export function toolNamed(
+  tools: Record<keyof BuilderTools, BuilderTool<unknown>>,
+  name: string,
+): BuilderTool {
   const tool = own(tools, name) as BuilderTool | undefined;
   if (tool) return tool;
   throw new PatchbayError('unknown_tool', `There is no tool ${quote(name)}.`, {
