@@ -19,10 +19,12 @@ describe.each(['streamableHttp', 'sse'])('server-everything over %s', (transport
   test('the library ends with its real tools in the filter', async () => {
     const bench = workbench();
     const verified = await bench.verify({ name: 'everything', url, transport });
-    expect(verified).toMatchObject({ ok: true, warnings: [] });
+    expect(verified).toMatchObject({ ok: true, warnings: [{ code: 'task_only' }] });
     await bench.add({ name: 'everything', url, transport, ...verified.suggested });
     expect(await bench.servers()).toMatchObject([entry()]);
-    expect((await bench.servers())[0].toolFilter.tools).toEqual(names(verified));
+    expect((await bench.servers())[0].toolFilter.tools).toEqual(
+      names(verified).filter((name) => name !== 'simulate-research-query'),
+    );
   });
 
   test('the command finds the transport, writes the entry and calls a tool', async () => {

@@ -27,7 +27,7 @@ describe.each([1, 2])('patchbay mcp, for a client of SDK %i', (sdk) => {
     expect(tools.filter(({ annotations }) => annotations.destructiveHint)).toMatchObject([
       { name: 'patch_config' },
     ]);
-    expect(client.getInstructions()).toContain('## Write rules');
+    expect(client.getInstructions()).toContain('## Rules');
     expect((await client.getPrompt({ name: 'agent-builder-mcp' })).messages[0].content.text).toBe(
       client.getInstructions(),
     );

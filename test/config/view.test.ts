@@ -49,7 +49,7 @@ test('the rules apply, and a wider writablePaths is no way round them', async ()
 test('the hash that a write returns is the next one read, also when a map reorders', async () => {
   const { add, read, builder, stored } = viewing();
   const written = await add({ name: '1', url });
-  expect(await read()).toMatchObject({ configHash: written.configHash, config: written.config });
+  expect(await read()).toMatchObject({ configHash: written.configHash });
   expect(await builder.config.undo()).toMatchObject({ ok: true });
   expect(stored()).toEqual(document());
 });

@@ -38,6 +38,7 @@ test('a request expires, and belongs to its scope', async () => {
 test('the person may decline, or answer later', async () => {
   expect(await workbench({}, { ask: () => ({ skipped: true }) }).askCredential(need)).toEqual({
     skipped: true,
+    hint: expect.stringContaining('declined'),
   });
   expect(await workbench({}, { ask: () => 'later' }).askCredential(need)).toMatchObject({
     pending: true,

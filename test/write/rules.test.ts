@@ -102,7 +102,7 @@ test('a stale hash and operations that are no JSON are refused', async () => {
   });
 });
 
-test('a file that does not parse names its line, and a map points to import', async () => {
+test('a file that does not parse names its line, and a map is named for what it is', async () => {
   const broken = workbench('{\n  "a": }');
   expect((await broken.read()).errors[0].message).toMatch(/line 2, column 8/);
   expect(
@@ -111,7 +111,8 @@ test('a file that does not parse names its line, and a map points to import', as
     stage: 'parse',
   });
   const desktop = workbench({ mcpServers: { a: { command: 'x' } } });
-  expect((await desktop.add({ name: 'b', url })).errors[0].message).toContain('patchbay import');
+  const { message } = (await desktop.add({ name: 'b', url })).errors[0];
+  expect(message).toContain('the format of desktop clients');
 });
 
 test('an unknown tool is answered with the nearest', async () => {
