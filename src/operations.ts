@@ -9,6 +9,9 @@ import type { Target } from './migrate/targets.js';
 import type { CallerIdentity } from './options.js';
 import { EMBEDDER, OPERATOR, trustInScope } from './policy/trust.js';
 import type { Agent, AgentOptions } from './runtime/agent.js';
+import type { Pool } from './runtime/pool.js';
+import type { ReconnectingSession } from './runtime/reconnecting-session.js';
+import { lazy } from './system/async.js';
 import { verifyMcpServer } from './tools/verify-mcp-server.js';
 import type { VerifyOptions } from './verify/connection.js';
 import type { VerifyResult } from './verify/result.js';
@@ -34,17 +37,20 @@ export async function verifyOn(
   return tool.run({ name: 'server', provider, ...entry }, { signal });
 }
 
+const loadRuntime = lazy(() => import('./runtime/agent.js'));
+
 export async function connectOn(
   core: Core,
   given: object,
   options: CallerIdentity & AgentOptions,
+  pool?: Pool<ReconnectingSession>,
 ): Promise<Agent> {
   const isStore = typeof (given as ConfigStore).read === 'function';
   const caller = { ...options, config: isStore ? (given as ConfigStore) : undefined };
   const context = core.contextFor(caller, trustInScope(options.scope));
   const config = isStore ? ((await context.config.read()) ?? {}) : (given as AgentConfig);
-  const { openAgent } = await import('./runtime/agent.js');
-  return openAgent(context, config, options);
+  const { openAgent } = await loadRuntime();
+  return openAgent(context, config, options, pool);
 }
 
 export async function migrateOn(

@@ -17,8 +17,12 @@ import type { Caller, CallerIdentity, PatchbayOptions } from './options.js';
 import type { Trust } from './policy/trust.js';
 import { trustInScope } from './policy/trust.js';
 import type { Ask } from './requests/questions.js';
-import type { Agent, AgentOptions, ServerStatus } from './runtime/agent.js';
+import type { Agent, AgentOptions } from './runtime/agent.js';
 import type { AgentTool, AgentToolResult } from './runtime/agent-tool.js';
+import type { PoolOptions } from './runtime/pool.js';
+import { createPool } from './runtime/pool.js';
+import type { ReconnectingSession } from './runtime/reconnecting-session.js';
+import type { ServerStatus } from './runtime/starting.js';
 import { DEFAULT_SCOPE } from './store/store.js';
 import type { ResultCode } from './system/codes.js';
 import { invalidInput } from './system/errors.js';
@@ -36,6 +40,8 @@ export interface CreatePatchbayOptions extends PatchbayOptions {
   ask?: Ask;
   /** The longest that a tool call may take, unless `connect` gives its own. Default: 10 minutes. */
   maxCallMs?: number;
+  /** The connections that stay open between one `connect` and the next. */
+  pool?: PoolOptions;
 }
 
 /** A builder whose inputs and codes the compiler checks. */
@@ -68,7 +74,7 @@ export interface Patchbay {
   builder<Config extends object = AgentConfig>(
     options: CallerIdentity & { config: ConfigStore<Config> },
   ): PatchbayBuilder<Config>;
-  /** Runs an agent, which is given as a config or as its store. Close it when done. */
+  /** Runs an agent, which is given as a config or as its store. `close` hands its connections back. */
   connect(config: object, options?: CallerIdentity & AgentOptions): Promise<PatchbayAgent>;
   /** Connects to one server and lists its tools, or says why that failed. It never throws. */
   verify(
@@ -118,6 +124,7 @@ function openWithDefaults(options: CreatePatchbayOptions): Core {
 export function createPatchbay(options: CreatePatchbayOptions = {}): Patchbay {
   const core = openWithDefaults(options);
   const agents = new Set<Agent>();
+  const pool = createPool<ReconnectingSession>(options.pool);
 
   // Inside, a code is a string. A test holds each one that the source gives to `ResultCode`, which
   // is what makes the casts below true.
@@ -129,7 +136,7 @@ export function createPatchbay(options: CreatePatchbayOptions = {}): Patchbay {
     },
     async connect(config, caller = {}) {
       const maxCallMs = caller.maxCallMs ?? options.maxCallMs;
-      const agent = await connectOn(core, config, { ...caller, maxCallMs });
+      const agent = await connectOn(core, config, { ...caller, maxCallMs }, pool);
       agents.add(agent);
       const close = (): Promise<void> => agent.close().finally(() => agents.delete(agent));
       return { ...agent, close } as PatchbayAgent;
@@ -141,6 +148,7 @@ export function createPatchbay(options: CreatePatchbayOptions = {}): Patchbay {
     async close() {
       await Promise.all([...agents].map((agent) => agent.close()));
       agents.clear();
+      await pool.close();
       await core.close();
     },
   };

@@ -53,6 +53,7 @@ export type {
 export type { FinishedLogin, LoginOptions, StartedLogin } from './requests/login.js';
 export type {
   Answer,
+  ApprovalQuestion,
   Ask,
   ChoiceQuestion,
   ConsentItem,
@@ -62,8 +63,11 @@ export type {
   PersonRequest,
   Question,
 } from './requests/questions.js';
-export type { Agent, AgentOptions, ServerStatus } from './runtime/agent.js';
-export type { AgentTool, AgentToolResult, ApprovalRequest } from './runtime/agent-tool.js';
+export type { Agent, AgentOptions } from './runtime/agent.js';
+export type { AgentTool, AgentToolResult } from './runtime/agent-tool.js';
+export type { ApprovalRequest, Approve } from './runtime/approval.js';
+export type { PoolOptions } from './runtime/pool.js';
+export type { ServerStatus } from './runtime/starting.js';
 export type { Provider } from './schemas/providers.js';
 export type { JsonSchema } from './schemas/walk.js';
 export type { Direction, WrapOptions, WrappedSchema } from './schemas/wrap.js';

@@ -112,7 +112,7 @@ export async function askOnTerminal(cli: Cli, request: PersonRequest): Promise<A
   if (request.problem) prompts.log.warn(safe(request.problem));
   if (request.kind === 'credential') return askCredential(cli, request);
   if (request.kind === 'elicitation') return fillForm(request);
-  if (request.kind === 'consent') {
+  if (request.kind === 'consent' || request.kind === 'approval') {
     return { approved: await prompts.confirm(request.message, false) };
   }
   if (request.options.length === 0) return { values: [await prompts.text(request.message)] };

@@ -6,6 +6,13 @@ import { useAction, useLoad } from './hooks.js';
 import { Badge, Field, Problem, When } from './parts.js';
 import type { Need, PersonRequest } from './types.js';
 
+const YES: Record<string, string> = { consent: 'Agree', approval: 'Run it once' };
+
+function answerOf({ kind, schema }: PersonRequest, values: string[]): object {
+  if (schema) return { content: JSON.parse(values[0] || '{}') };
+  return kind === 'question' ? { values } : { approved: true };
+}
+
 export function RequestCard({
   request,
   answered,
@@ -63,10 +70,22 @@ export function RequestCard({
           {decline}
         </CredentialForm>
       ) : (
-        <form
-          class="stack"
-          onSubmit={run(() => answer(kind === 'consent' ? { approved: true } : { values }))}
-        >
+        <form class="stack" onSubmit={run(async () => answer(answerOf(request, values)))}>
+          {request.pageUrl && (
+            <a href={request.pageUrl} target="_blank" rel="noreferrer">
+              {request.pageUrl}
+            </a>
+          )}
+          {request.schema && (
+            <>
+              <code class="command">{JSON.stringify(request.schema)}</code>
+              <Field
+                label="Your answer, as JSON"
+                value={values[0] ?? ''}
+                set={(value) => setValues([value])}
+              />
+            </>
+          )}
           {kind === 'question' && options.length === 0 && (
             <Field
               label="Your answer"
@@ -89,7 +108,7 @@ export function RequestCard({
           ))}
           <div class="actions">
             <button type="submit" class="primary">
-              {kind === 'consent' ? 'Agree' : 'Answer'}
+              {request.pageUrl ? 'I have done that' : (YES[kind] ?? 'Answer')}
             </button>
             {decline}
           </div>

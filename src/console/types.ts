@@ -90,7 +90,7 @@ export interface Need {
 export interface PersonRequest extends Partial<Need> {
   id: string;
   agent: string;
-  kind: 'credential' | 'question' | 'consent';
+  kind: 'credential' | 'question' | 'consent' | 'approval' | 'elicitation';
   status: 'pending' | 'answered' | 'declined';
   message: string;
   purpose?: string;
@@ -98,6 +98,9 @@ export interface PersonRequest extends Partial<Need> {
   credentialId?: string;
   options?: { label: string; value: string; description?: string }[];
   allowMultiple?: boolean;
+  server?: string;
+  pageUrl?: string;
+  schema?: object;
 }
 
 export interface Revision {

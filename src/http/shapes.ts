@@ -203,7 +203,7 @@ export const request = z
   .looseObject({
     id: z.string(),
     agent: z.string(),
-    kind: z.enum(['credential', 'question', 'consent']),
+    kind: z.enum(['credential', 'question', 'consent', 'approval', 'elicitation']),
     status: z.enum(['pending', 'answered', 'declined']),
     message: z.string(),
     createdAt: z.string(),

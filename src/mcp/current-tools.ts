@@ -21,7 +21,10 @@ export function subscribeToTools(transport: SessionTransport): void {
   transport.request('subscriptions/listen', { notifications }, true).then(ended, ended);
 }
 
-/** Gives what returns a session's tools, listed anew whenever the server has said they changed. */
+/** Not every server tells of a change, and a pooled session can last for days. */
+const LIST_LASTS_MS = 60_000;
+
+/** Gives what returns a session's tools, listed anew when they have changed or are old. */
 export function currentTools(
   transport: SessionTransport,
   settings: SessionSettings,
@@ -29,6 +32,7 @@ export function currentTools(
   first: ServerTool[],
 ): () => Promise<ServerTool[]> {
   let latest = Promise.resolve(first);
+  let listedAt = Date.now();
 
   async function listAgain(): Promise<ServerTool[]> {
     const known = transport.warnings.length;
@@ -47,7 +51,8 @@ export function currentTools(
   }
 
   return () => {
-    if (transport.toolsChanged) {
+    if (transport.toolsChanged || Date.now() - listedAt > LIST_LASTS_MS) {
+      listedAt = Date.now();
       transport.toolsChanged = false;
       latest = listAgain();
     }

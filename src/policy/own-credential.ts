@@ -4,8 +4,15 @@ import { bindingOf, showBinding } from '../credentials/binding.js';
 import { credentialIdOf, lacksOwn, ownsHome, typeWantedBy } from '../credentials/own.js';
 import { EACH_USER } from '../credentials/owner.js';
 import type { CredentialQuestion } from '../requests/questions.js';
-import { askPerson, openRequest, pendingHint } from '../requests/requests.js';
+import {
+  askPerson,
+  openRequest,
+  openRequestOnce,
+  pendingHint,
+  takeReply,
+} from '../requests/requests.js';
 import { ignore } from '../system/async.js';
+import { PatchbayError } from '../system/errors.js';
 import { hostFailure } from '../system/report.js';
 import { verifyConnection } from '../verify/connection.js';
 
@@ -60,4 +67,24 @@ export async function obtainOwnCredential<Entry extends ServerEntry>(
     'pending' in outcome ? outcome.pending : await openRequest(context, call, question);
   const { credentialType } = question;
   throw lacksOwn(entry, { requestId: request.id, hint: pendingHint(request), credentialType });
+}
+
+/** When a server refuses a person's own credential, the failure gets a request for a new one. */
+export async function withWayToLogIn(
+  context: Asking,
+  entry: ServerEntry,
+  failure: unknown,
+): Promise<unknown> {
+  if (entry.credential !== EACH_USER) return failure;
+  if (!(failure instanceof PatchbayError) || failure.code !== 'auth_rejected') return failure;
+  const replace = await credentialIdOf(context, entry);
+  const call = ['own credential again', replace];
+  // An answer from an earlier time has been tried by now.
+  await takeReply(context, call);
+  const request = await openRequestOnce(context, call, {
+    ...(await questionFor(context, entry)),
+    replace,
+  });
+  const details = { ...failure.details, requestId: request.id, hint: pendingHint(request) };
+  return new PatchbayError(failure.code, failure.message, details);
 }

@@ -9,8 +9,10 @@ import {
   requireCredential,
 } from '../credentials/manage.js';
 import { isOwn } from '../credentials/own.js';
+import { propertiesOf } from '../schemas/walk.js';
+import { ignore } from '../system/async.js';
 import { invalidInput } from '../system/errors.js';
-import { isObject, type JsonObject } from '../system/json.js';
+import { compact, isObject, type JsonObject, mapValues, own } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { ChoiceQuestion, CredentialQuestion, Question, Reply } from './questions.js';
 
@@ -111,6 +113,29 @@ function acceptValues({ allowMultiple }: ChoiceQuestion, values: unknown): strin
   return values;
 }
 
+/** Only what the server asked for goes to it. */
+async function acceptContent(
+  { limits }: CredentialContext,
+  schema: JsonObject,
+  given: unknown,
+): Promise<JsonObject> {
+  if (!isObject(given)) {
+    throw invalidInput(
+      'This request is a form.',
+      'Answer with {content: {...}} or {skipped: true}.',
+    );
+  }
+  const content = compact(
+    mapValues(propertiesOf(schema), (property, key) => own(given, key) ?? own(property, 'default')),
+  );
+  const { compileValidator } = await import('../schemas/validate.js');
+  // What cannot be checked here is left to the server.
+  const validate = await compileValidator(schema, limits).catch(ignore);
+  const fault = await validate?.(content);
+  if (fault) throw invalidInput(`The answer does not fit the form: ${fault}.`);
+  return content;
+}
+
 /**
  * Checks an answer against its question and carries it out. A secret ends in the vault, and only
  * its id goes on.
@@ -128,6 +153,9 @@ export async function acceptAnswer(
     return { credentialId: await acceptCredential(context, question, answer) };
   }
   if (question.kind === 'question') return { values: acceptValues(question, answer.values) };
+  if (question.kind === 'elicitation' && question.schema) {
+    return { content: await acceptContent(context, question.schema, answer.content) };
+  }
   if (answer.approved === true) return { approved: true };
   throw invalidInput(
     'This request asks for consent.',

@@ -55,7 +55,17 @@ export interface ElicitationQuestion {
   pageUrl?: string;
 }
 
-export type Question = CredentialQuestion | ChoiceQuestion | ConsentQuestion | ElicitationQuestion;
+/** A tool call that waits. A yes lets it run once, with these arguments. */
+export interface ApprovalQuestion {
+  kind: 'approval';
+  message: string;
+  server: string;
+  tool: string;
+  arguments: unknown;
+}
+
+export type Question =
+  CredentialQuestion | ChoiceQuestion | ConsentQuestion | ElicitationQuestion | ApprovalQuestion;
 
 export type PersonRequest = Question & {
   id: string;
@@ -92,4 +102,8 @@ export type Ask = (request: PersonRequest) => Promise<Answer | 'later'> | Answer
 
 /** What is kept of an answer. It never holds a secret. */
 export type Reply =
-  { credentialId: string } | { values: string[] } | { approved: true } | { skipped: true };
+  | { credentialId: string }
+  | { values: string[] }
+  | { content: JsonObject }
+  | { approved: true }
+  | { skipped: true };

@@ -19,6 +19,8 @@ interface StoredRequest {
   createdAt: string;
   expiresAt: string;
   reply?: Reply;
+  /** The asking call's own record, which it gets back with the answer. */
+  note?: unknown;
   /** Kept after delivery until it expires, so that a UI can still see how it ended. */
   delivered?: boolean;
 }
@@ -125,14 +127,21 @@ async function undelivered(context: AskContext, call: unknown): Promise<Entry<St
 }
 
 /** The answer that waits for this call. Of all callers, in any process, one gets it. */
-export async function takeReply(context: AskContext, call: unknown): Promise<Reply | undefined> {
+export async function takeAnswer(
+  context: AskContext,
+  call: unknown,
+): Promise<{ reply: Reply; note?: unknown } | undefined> {
   for (const stored of await undelivered(context, call)) {
     const { data } = stored;
     if (data.reply && (await save(context, stored, { ...data, delivered: true }))) {
-      return data.reply;
+      return { reply: data.reply, note: data.note };
     }
   }
   return undefined;
+}
+
+export async function takeReply(context: AskContext, call: unknown): Promise<Reply | undefined> {
+  return (await takeAnswer(context, call))?.reply;
 }
 
 /** Drops the open requests of a call that no longer needs an answer. */
@@ -142,29 +151,62 @@ export async function withdrawRequests(context: AskContext, call: unknown): Prom
   }
 }
 
+/** The request of this call whose answer has not been delivered yet. */
+export async function findRequest(
+  context: AskContext,
+  call: unknown,
+): Promise<PersonRequest | undefined> {
+  const [open] = await undelivered(context, call);
+  return open && toRequest(context, open);
+}
+
+/** A request that is not stored yet. */
+export function draftRequest(
+  context: AskContext,
+  call: unknown,
+  question: Question,
+): PersonRequest {
+  return compact({
+    ...question,
+    id: randomId(idPrefix(context, call), 4),
+    agent: context.agent,
+    user: context.user,
+    status: 'pending',
+    createdAt: new Date().toISOString(),
+    expiresAt: new Date(Date.now() + context.requestTtlMs).toISOString(),
+  });
+}
+
 /** The open request of this call, which is stored if there is none. */
 export async function openRequest(
   context: AskContext,
   call: unknown,
   question: Question,
+  given: { id?: string; note?: unknown } = {},
 ): Promise<PersonRequest> {
-  const [open] = await undelivered(context, call);
-  if (open) return toRequest(context, open);
-  const id = randomId(idPrefix(context, call), 4);
+  const open = await findRequest(context, call);
+  if (open) return open;
+  const { agent, user, createdAt, expiresAt, ...draft } = draftRequest(context, call, question);
+  const { id = draft.id, note } = given;
   const data = {
-    agent: context.agent,
-    user: context.user,
+    agent,
+    user,
+    note,
     // A command that needs consent may hold a secret that someone left in the config.
     question: sameJson(maskSecrets(question), question)
       ? { plain: question }
       : await context.keyring.seal(question, `request ${id}`),
-    createdAt: new Date().toISOString(),
-    expiresAt: new Date(Date.now() + context.requestTtlMs).toISOString(),
+    createdAt,
+    expiresAt,
   };
   await requests(context).put(id, data, { ttlMs: context.requestTtlMs });
   emit(context, { type: 'request.open', requestId: id, kind: question.kind });
   return toRequest(context, { id, data, version: '' });
 }
+
+/** As `openRequest`, for callers that may come at once, from any process. */
+export const openRequestOnce: typeof openRequest = (context, call, ...rest) =>
+  exclusively(context, idPrefix(context, call), () => openRequest(context, call, ...rest));
 
 const MOST_TRIES = 3;
 
@@ -201,9 +243,7 @@ export async function askPerson(
 ): Promise<Outcome> {
   const waiting = await takeReply(context, call);
   if (waiting) return waiting;
-  const request = await exclusively(context, idPrefix(context, call), () =>
-    openRequest(context, call, question),
-  );
+  const request = await openRequestOnce(context, call, question);
   await askHost(context, request);
   // While the host was asking, the answer may also have come another way, such as an OAuth
   // callback.

@@ -1,28 +1,18 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
-import type { FailureContext, Uses } from '../context.js';
-import type { ServerTool } from '../mcp/tool-list.js';
-import { fitSchema, withoutNulls } from '../schemas/fit.js';
+import type { FailureContext } from '../context.js';
 import type { Provider } from '../schemas/providers.js';
-import { UNFINISHED, withTimeLimit } from '../schemas/time-limit.js';
-import { compileValidator, type Validator } from '../schemas/validate.js';
-import { unwrapValue, wrapSchema } from '../schemas/wrap.js';
-import { lazy, unlessCancelled, withEitherSignal } from '../system/async.js';
-import { explain, PatchbayError } from '../system/errors.js';
-import { compact, type JsonObject } from '../system/json.js';
-import type { Limits } from '../system/limits.js';
+import { explain } from '../system/errors.js';
+import type { JsonObject } from '../system/json.js';
+import { compact } from '../system/json.js';
+import { redactJson } from '../system/redact.js';
 import { emit, toShownError } from '../system/report.js';
-import { cut, redact, redactJson, stripInvisible } from '../system/text.js';
+import type { Approve } from './approval.js';
+import type { Running } from './connection.js';
 import { toolChanged } from './gate.js';
-import type { RunningServer } from './running-server.js';
-
-export interface ApprovalRequest {
-  server: string;
-  /** The server's own name for the tool. */
-  tool: string;
-  /** The name that the model used. */
-  name: string;
-  arguments: unknown;
-}
+import { prepareTool } from './prepared-tool.js';
+import type { OfferedTool, RunningServer } from './running-server.js';
+import type { CallOptions } from './tool-call.js';
+import { sendCall } from './tool-call.js';
 
 /**
  * A server's result, or a failure in the same shape. Text in it is the server's, and not to be
@@ -34,6 +24,8 @@ export interface AgentToolResult<Code extends string = string> {
   isError?: boolean;
   /** For a failure on our side, such as `invalid_input`, `declined` or `timeout`. */
   code?: Code;
+  /** The request that the call waits for. Once that is answered, the same call goes through. */
+  requestId?: string;
 }
 
 /** A tool of a configured server, as the agent's model gets it. */
@@ -43,137 +35,81 @@ export interface AgentTool<Result = AgentToolResult> {
   description: string;
   inputSchema: JsonObject;
   outputSchema?: JsonObject;
+  /** The server's own hints, such as `readOnlyHint`. */
+  annotations?: JsonObject;
   server: string;
   /** The server's own name for it. */
   tool: string;
   needsApproval: boolean;
-  /** Never throws. */
-  run(input?: unknown, options?: { signal?: AbortSignal }): Promise<Result>;
+  /** Never throws. An `approve` stands in for the agent's, for this call alone. */
+  run(input?: unknown, options?: { signal?: AbortSignal; approve?: Approve }): Promise<Result>;
 }
 
-export interface ToolOptions {
-  approve?(request: ApprovalRequest): boolean | Promise<boolean>;
+export interface ToolOptions extends CallOptions {
   provider?: Provider;
-  /** Aborts when the agent is closed. */
-  closed: AbortSignal;
 }
 
-// Far more than a builder needs to choose a tool, since this text is the running model's only
-// manual.
-const LONGEST_DESCRIPTION = 4000;
-
-/**
- * A schema that cannot be compiled checks nothing here; verification has warned of it, and the
- * server still checks.
- */
-function validatorOf(
-  schema: JsonObject | undefined,
-  limits: Limits,
-): () => Promise<Validator | undefined> {
-  return lazy(
-    async () => schema && (await compileValidator(schema, limits).catch(() => undefined)),
-  );
+function toFailedResult(context: FailureContext, thrown: unknown): AgentToolResult {
+  const error = toShownError(context, thrown, 'a tool call', true);
+  const content = [{ type: 'text' as const, text: explain(error) }];
+  return compact({ content, isError: true, code: error.code, requestId: error.details.requestId });
 }
 
 export function toAgentTool(
-  context: FailureContext & Uses<'results'>,
-  {
-    name,
-    server,
-    tool,
-    withheld,
-    guarded,
-  }: RunningServer['tools'][number] & { name: string; server: RunningServer },
+  running: Running,
+  { name, server, tool, withheld, guarded }: OfferedTool & { name: string; server: RunningServer },
   options: ToolOptions,
 ): AgentTool {
-  const { entry, session } = server;
-  const wrapping = wrapSchema(tool.inputSchema, 'input');
-  const fitted = options.provider && fitSchema(wrapping.schema, options.provider);
-  const inputValidator = validatorOf(tool.inputSchema, context.limits);
-  const outputValidator = validatorOf(tool.outputSchema, context.limits);
+  const { context } = running;
+  const { secrets } = server.connection;
+  const prepared = prepareTool(tool, {
+    provider: options.provider,
+    limits: context.limits,
+    secrets,
+  });
 
-  async function requireApproval(args: unknown, signal: AbortSignal | undefined): Promise<void> {
-    // The callback gets a copy, so that what is sent is what was validated.
-    const request = { server: entry.name, tool: tool.name, name, arguments: structuredClone(args) };
-    const approved = await withEitherSignal([signal, options.closed], (either) =>
-      unlessCancelled(() => options.approve?.(request), either),
-    );
-    if (approved === true) return;
-    const why = options.approve
-      ? 'The person declined this call.'
-      : 'This tool needs approval, and there is nobody to ask.';
-    throw new PatchbayError('declined', `${why} It was not run.`);
-  }
-
-  function toFailedResult(thrown: unknown): AgentToolResult {
-    const error = toShownError(context, thrown, 'a tool call', true);
-    return { content: [{ type: 'text', text: explain(error) }], isError: true, code: error.code };
-  }
-
-  function invalidArguments(fault: string): PatchbayError {
-    return new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
-  }
-
-  /** The arguments to send, from those that the model wrote for the schema that it was shown. */
-  async function toArguments(given: unknown): Promise<unknown> {
-    const validate = await inputValidator();
-    const sent = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
-    if (sent === undefined) throw invalidArguments('the argument "input" is missing');
-    if (!(await validate?.(sent))) return sent;
-
-    // Models write null for an optional argument that they mean to leave out.
-    const mended = await withTimeLimit(() => withoutNulls(sent, tool.inputSchema));
-    const args = mended === UNFINISHED ? sent : mended;
-    const fault = await validate?.(args);
-    if (fault) throw invalidArguments(fault);
-    return args;
-  }
-
-  async function checkOutput(structured: unknown): Promise<void> {
-    const validate = await outputValidator();
-    if (!validate) return;
-    const fault =
-      structured === undefined ? 'it has no structured content' : await validate(structured);
-    if (!fault) return;
-    const message = `${name} ran, but its result does not fit its output schema: ${fault}.`;
-    throw new PatchbayError('invalid_output', message);
-  }
-
-  async function call(given: unknown, signal: AbortSignal | undefined): Promise<AgentToolResult> {
+  async function call(
+    given: unknown,
+    approve: Approve | undefined,
+    signal: AbortSignal | undefined,
+  ): Promise<AgentToolResult> {
     if (withheld) throw toolChanged(tool.name);
-    const args = await toArguments(given);
-    const before = await server.admit(tool, await unlessCancelled(session.tools, signal));
-    if (before.guarded) await requireApproval(args, signal);
-    // The tool may change while the person thinks, or with a reconnect.
-    async function admit(listed: readonly ServerTool[]): Promise<void> {
-      const now = await server.admit(tool, listed);
-      if (now.guarded && !before.guarded) await requireApproval(args, signal);
-    }
-    const { content, structuredContent, isError } = await session.call(
-      { tool, args, admit },
+    const args = await prepared.toArguments(given, name);
+    const { content, structuredContent, isError } = await sendCall(
+      running,
+      { server, tool, name, args },
+      { ...options, approve },
       signal,
     );
-    if (!isError) await checkOutput(structuredContent);
+    if (!isError) await prepared.checkOutput(structuredContent, name);
     return compact({ content, structuredContent, isError });
   }
 
-  const description = redact(stripInvisible(tool.description), session.secrets());
   return compact({
     name,
-    description: cut(description, LONGEST_DESCRIPTION),
-    inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, session.secrets()),
-    outputSchema: redactJson(tool.outputSchema, session.secrets()),
-    server: entry.name,
+    description: prepared.description,
+    inputSchema: prepared.inputSchema,
+    outputSchema: prepared.outputSchema,
+    annotations: redactJson(tool.annotations, secrets()),
+    server: server.entry.name,
     tool: tool.name,
     needsApproval: guarded,
-    async run(given = {}, { signal } = {}) {
+    async run(given = {}, { signal, approve = options.approve } = {}) {
       const startedAt = performance.now();
-      const result = await call(given, signal).catch(toFailedResult);
+      const result = await call(given, approve, signal).catch((error) =>
+        toFailedResult(context, error),
+      );
       const durationMs = Math.round(performance.now() - startedAt);
       const ok = !result.isError;
-      const called = { server: entry.name, tool: tool.name, ok, code: result.code, durationMs };
+      const called = {
+        server: server.entry.name,
+        tool: tool.name,
+        ok,
+        code: result.code,
+        durationMs,
+      };
       emit(context, { type: 'tool.call', ...called });
-      const shown = redactJson(result, session.secrets());
+      const shown = redactJson(result, secrets());
       return context.results === 'plain' ? shown : { ok, ...shown };
     },
   });

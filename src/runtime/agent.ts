@@ -8,22 +8,40 @@ import { enforcedLock } from '../policy/pins/lock-store.js';
 import { portableNames } from '../schemas/names.js';
 import type { Provider } from '../schemas/providers.js';
 import { providerOfAgent } from '../schemas/providers.js';
-import { lazy, manyListeners } from '../system/async.js';
-import type { Warning } from '../system/errors.js';
-import { codeOf } from '../system/errors.js';
+import { ignore, lazy, manyListeners } from '../system/async.js';
+import { codeOf, invalidInput } from '../system/errors.js';
+import { fingerprint } from '../system/json.js';
 import { reportTo } from '../system/report.js';
-import type { Failure } from '../verify/result.js';
-import { failureOf } from '../verify/result.js';
 import { readBaseline } from '../write/baseline.js';
-import type { AgentTool, ApprovalRequest, ToolOptions } from './agent-tool.js';
+import type { AgentTool, ToolOptions } from './agent-tool.js';
 import { toAgentTool } from './agent-tool.js';
+import type { ApprovalRequest, Approve } from './approval.js';
+import type { Running } from './connection.js';
 import type { Agreed } from './gate.js';
-import type { RunningServer } from './running-server.js';
-import { startServer } from './running-server.js';
+import type { Pool } from './pool.js';
+import { createPool } from './pool.js';
+import type { ReconnectingSession } from './reconnecting-session.js';
+import { prepareServer } from './running-server.js';
+import type { ServerStatus, Started } from './starting.js';
+import {
+  contact,
+  failed,
+  keepTrying,
+  startFromPins,
+  unlessSlow,
+  withToolsToAskBy,
+} from './starting.js';
 
 export interface AgentOptions {
-  /** Asked before each call that needs approval. Without it, such calls are refused. */
-  approve?(request: ApprovalRequest): boolean | Promise<boolean>;
+  /**
+   * Asked before each call that needs approval. `'later'` stores a request. So does leaving it out
+   * under `createPatchbay`, while `connectAgent` then refuses such calls.
+   */
+  approve?(request: ApprovalRequest): ReturnType<Approve>;
+  /** A conversation. Its connections and approvals are kept apart from the user's other ones. */
+  session?: string;
+  /** How long a slow server holds up the others, under `createPatchbay`. Default: 2 s. */
+  connectWaitMs?: number;
   /** Repairs the input schemas for this provider. Default: that of the config's `model`. */
   provider?: Provider;
   /** For one call. Progress from the server starts it anew. Default: 60 s. */
@@ -37,11 +55,6 @@ export interface AgentOptions {
   signal?: AbortSignal;
 }
 
-export type ServerStatus<Code extends string = string> = { name: string } & (
-  | { ok: true; warnings: Warning<Code>[] }
-  | Failure<Code>
-);
-
 export interface Agent {
   /** Exactly the tools that the config allows, by the name that the model sees. */
   tools: Record<string, AgentTool>;
@@ -54,6 +67,7 @@ export interface Agent {
 }
 
 const MOST_AT_ONCE = 64;
+const CONNECT_WAIT_MS = 2000;
 
 /** Gives what looks up the agreed tools of an entry. A bare config has no records of its own. */
 function agreements(context: Context): (entry: ServerEntry) => Promise<Agreed> {
@@ -77,12 +91,20 @@ function agreements(context: Context): (entry: ServerEntry) => Promise<Agreed> {
   };
 }
 
-function toolsOf(context: Context, servers: RunningServer[], options: ToolOptions): Agent['tools'] {
-  const allowed = servers.flatMap((server) => server.tools.map((each) => ({ ...each, server })));
-  const names = portableNames(allowed.map(({ server, tool }) => [server.entry.name, tool.name]));
-  const tools: Agent['tools'] = {};
-  for (const [index, each] of allowed.entries()) {
-    const value = toAgentTool(context, { ...each, name: names[index] as string }, options);
+/** Adds the tools of these servers. A name that a model may have seen is never given again. */
+function addTools(
+  running: Running,
+  tools: Agent['tools'],
+  servers: Started[],
+  options: ToolOptions,
+): void {
+  const offered = servers.flatMap(({ server, tools: ofServer }) =>
+    server ? ofServer.map((each) => ({ ...each, server })) : [],
+  );
+  const pairs = offered.map(({ server, tool }) => [server.entry.name, tool.name] as const);
+  const names = portableNames(pairs, Object.getOwnPropertyNames(tools));
+  for (const [index, each] of offered.entries()) {
+    const value = toAgentTool(running, { ...each, name: names[index] as string }, options);
     // A withheld tool is offered to no model, but one that remembers its name is told why.
     const enumerable = !each.withheld;
     Object.defineProperty(tools, value.name, {
@@ -92,39 +114,70 @@ function toolsOf(context: Context, servers: RunningServer[], options: ToolOption
       configurable: true,
     });
   }
-  return tools;
 }
 
-/** Connects to every server of the config, and gathers the tools that it allows. */
+/** A config without an id is told apart by its hash. */
+function conversationOf(context: Context, config: AgentConfig, session: unknown): string {
+  if (session !== undefined && typeof session !== 'string') {
+    throw invalidInput('A session must be a text.');
+  }
+  return fingerprint([context.config.id ?? { config }, session]);
+}
+
+/**
+ * Gathers the tools that the config allows. With a `shared` pool, no server is waited for longer
+ * than need be. Without one, the agent has connections of its own, and opens them all.
+ */
 export async function openAgent(
   context: Context,
   config: AgentConfig,
   options: AgentOptions,
+  shared?: Pool<ReconnectingSession>,
 ): Promise<Agent> {
   assertServerArray(config);
+  const { signal, connectWaitMs: waitMs = CONNECT_WAIT_MS } = options;
   const closing = manyListeners();
+  const pool = shared ?? createPool({ max: Infinity });
+  const conversation = conversationOf(context, config, options.session);
+  const running: Running = { context, pool, conversation, closed: closing.signal };
   const agreedAt = agreements(context);
+  let noteReady: () => void = ignore;
+  const anotherReady = new Promise<void>((resolve) => {
+    noteReady = resolve;
+  });
 
-  async function start(raw: unknown, index: number): Promise<[ServerStatus, RunningServer?]> {
-    const name = nameOf(raw) ?? `#${index}`;
-    try {
-      const entry = requireEntry(raw);
-      const server = await startServer(context, entry, await agreedAt(entry), options);
-      return [{ name, ok: true, warnings: server.warnings }, server];
-    } catch (error) {
-      return [{ name, ...failureOf(context, error) }];
-    }
+  async function start(raw: unknown): Promise<Started> {
+    const entry = requireEntry(raw);
+    const server = await prepareServer(running, entry, await agreedAt(entry));
+    if (!shared) return contact(running, server, signal);
+    const started =
+      (await startFromPins(running, server)) ??
+      (await unlessSlow(running, server, contact(running, server, signal), {
+        waitMs,
+        anotherReady,
+      }));
+    if (started.status.ok) noteReady();
+    return withToolsToAskBy(running, started);
   }
 
-  const started = await pLimit(MOST_AT_ONCE).map(serversOf(config), start);
-  const running = started.flatMap(([, server]) => server ?? []);
-  const provider = options.provider ?? providerOfAgent(config);
-  return {
-    tools: toolsOf(context, running, { ...options, provider, closed: closing.signal }),
-    servers: started.map(([status]) => status),
-    async close() {
-      closing.abort();
-      await Promise.all(running.map(({ session }) => session.close()));
-    },
-  };
+  const started = await pLimit(MOST_AT_ONCE).map(serversOf(config), (raw, index) =>
+    start(raw).catch((error) => failed(running, nameOf(raw) ?? `#${index}`, error)),
+  );
+  const toolOptions = { ...options, provider: options.provider ?? providerOfAgent(config) };
+  const tools: Agent['tools'] = {};
+  const servers = started.map(({ status }) => status);
+  addTools(running, tools, started, toolOptions);
+  for (const [index, first] of started.entries()) {
+    if (!shared || first.tools.length > 0) continue;
+    const update = (later: Started): void => {
+      servers[index] = later.status;
+      addTools(running, tools, [later], toolOptions);
+    };
+    keepTrying(running, first, update).catch(reportTo(context, 'connecting again'));
+  }
+  async function close(): Promise<void> {
+    closing.abort();
+    if (!shared) await pool.close();
+  }
+  return { tools, servers, close };
 }

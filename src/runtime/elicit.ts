@@ -1,52 +1,124 @@
+import { AsyncResource } from 'node:async_hooks';
 import type { ElicitRequest, ElicitResult } from '@modelcontextprotocol/client';
-import type { AskContext } from '../context.js';
-import { compileValidator } from '../schemas/validate.js';
-import { propertiesOf } from '../schemas/walk.js';
-import { randomId } from '../store/records.js';
-import { ignore } from '../system/async.js';
+import type { AskContext, Uses } from '../context.js';
+import { acceptAnswer } from '../requests/answers.js';
+import type { ElicitationQuestion, PersonRequest, Reply } from '../requests/questions.js';
+import {
+  draftRequest,
+  findRequest,
+  openRequestOnce,
+  pendingHint,
+  takeAnswer,
+} from '../requests/requests.js';
+import { ignore, lazy } from '../system/async.js';
+import { codeOf, PatchbayError } from '../system/errors.js';
 import { parseHttpUrl } from '../system/fetch.js';
-import { compact, isObject, mapValues, own } from '../system/json.js';
+import { compact, fingerprint } from '../system/json.js';
 import { cleanText } from '../system/text.js';
+
+// A server's questions during a call. When the person answers later, the call is stopped. Made
+// again, it gets the answers that have been given so far.
+
+type Params = ElicitRequest['params'];
+type Answers = Record<string, ElicitResult>;
+
+/** What is kept with a request, for the call to go on. */
+interface Progress {
+  answers: Answers;
+  asked: string;
+}
+
+export interface Dialogue {
+  /**
+   * Whether this call was stopped for an answer that has now been given. Of all callers, one is
+   * told so. Throws `input_required` while the answer is still to come.
+   */
+  resumes(): Promise<boolean>;
+  /** Throws `input_required` when the answer comes later and the call `mayWait`. */
+  answer(params: Params, mayWait: boolean): Promise<ElicitResult>;
+}
 
 const LONGEST_MESSAGE = 2000;
 const DECLINE = { action: 'decline' } as const;
 
-/**
- * Puts a server's question to the person. A tool call is waiting for the answer, so the question is
- * not stored, and one that is not answered now is declined.
- */
-export async function elicit(
-  context: AskContext,
+function toQuestion(
   server: string,
-  params: ElicitRequest['params'],
+  params: Params,
   secrets: string[],
-): Promise<ElicitResult> {
+): ElicitationQuestion | undefined {
   const schema = 'requestedSchema' in params ? params.requestedSchema : undefined;
   const pageUrl = 'url' in params ? parseHttpUrl(params.url)?.href : undefined;
-  if (!context.ask || !(schema ?? pageUrl)) return DECLINE;
-  const answer = await context.ask(
-    compact({
-      kind: 'elicitation',
-      message: cleanText(params.message, LONGEST_MESSAGE, secrets),
-      server,
-      schema,
-      pageUrl,
-      id: randomId('req_'),
-      agent: context.agent,
-      status: 'pending',
-      createdAt: new Date().toISOString(),
-      expiresAt: new Date(Date.now() + context.requestTtlMs).toISOString(),
-    }),
-  );
-  if (!schema) return own(answer, 'approved') === true ? { action: 'accept' } : DECLINE;
-  const given = own(answer, 'content');
-  if (!isObject(given)) return DECLINE;
-  // Only what the server asked for goes to it.
-  const content = compact(
-    mapValues(propertiesOf(schema), (property, key) => own(given, key) ?? own(property, 'default')),
-  );
-  // What cannot be checked here is left to the server.
-  const validate = await compileValidator(schema, context.limits).catch(ignore);
-  const fault = await validate?.(content);
-  return fault ? DECLINE : { action: 'accept', content: content as ElicitResult['content'] };
+  if (!(schema ?? pageUrl)) return undefined;
+  const message = cleanText(params.message, LONGEST_MESSAGE, secrets);
+  return compact({ kind: 'elicitation', message, server, schema, pageUrl });
+}
+
+function toResult(reply: Reply): ElicitResult {
+  if ('content' in reply)
+    return { action: 'accept', content: reply.content as ElicitResult['content'] };
+  return 'approved' in reply ? { action: 'accept' } : DECLINE;
+}
+
+/** The page's address is for the person. A model gets only the request's id. */
+function inputRequired(request: PersonRequest): PatchbayError {
+  const message = 'The server has a question for the person, so the call was stopped.';
+  return new PatchbayError('input_required', message, {
+    requestId: request.id,
+    hint: pendingHint(request),
+  });
+}
+
+export function startDialogue(
+  context: AskContext & Uses<'results'>,
+  call: unknown,
+  server: { name: string; secrets(): string[] },
+): Dialogue {
+  const waiting = ['input', call];
+  const isPlain = context.results === 'plain';
+  // A question arrives on a stream of its own. Frameworks find their run through the caller's.
+  const ask = context.ask && AsyncResource.bind(context.ask);
+  /** From before the call was stopped. */
+  let answers: Answers = {};
+  const givenNow: Answers = {};
+
+  const resumes = lazy(async () => {
+    const taken = await takeAnswer(context, waiting);
+    if (taken) {
+      const progress = taken.note as Progress;
+      answers = { ...progress.answers, [progress.asked]: toResult(taken.reply) };
+      return true;
+    }
+    const open = await findRequest(context, waiting);
+    if (open) throw inputRequired(open);
+    return false;
+  });
+
+  /** A program of the first release may have no store. */
+  function unlessStoreless(error: unknown): void {
+    if (!isPlain || codeOf(error) !== 'store_error') throw error;
+  }
+
+  async function answer(params: Params, mayWait: boolean): Promise<ElicitResult> {
+    const question = toQuestion(server.name, params, server.secrets());
+    if (!question || (isPlain && !ask)) return DECLINE;
+    if (mayWait) await resumes().catch(unlessStoreless);
+    // A page's address is new each time.
+    const asked = fingerprint([question.message, question.schema]);
+    const known = answers[asked];
+    if (known) return known;
+
+    const draft = draftRequest(context, waiting, question);
+    const given = ask ? await ask(draft) : 'later';
+    if (given !== 'later') {
+      const reply = await acceptAnswer(context, question, given).catch(ignore);
+      const result = reply ? toResult(reply) : DECLINE;
+      givenNow[asked] = result;
+      return result;
+    }
+    if (!mayWait) return { action: 'cancel' };
+    const note: Progress = { answers: { ...answers, ...givenNow }, asked };
+    throw inputRequired(await openRequestOnce(context, waiting, question, { id: draft.id, note }));
+  }
+
+  return { resumes, answer };
 }

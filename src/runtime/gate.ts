@@ -23,8 +23,8 @@ export interface Agreed {
 export interface Gate {
   /** False for a tool that is withheld. Each change is told once, as a warning and an event. */
   admits(tool: ServerTool): boolean;
-  /** The agreed text of a tool. */
-  pinOf(name: string): Definition | undefined;
+  /** The agreed text of each tool, where that is enforced. */
+  pins?: ReadonlyMap<string, Definition>;
   enforced: boolean;
 }
 
@@ -70,7 +70,7 @@ export function createGate(
 
   return {
     enforced: lock !== undefined,
-    pinOf: (name) => pinned?.tools.get(name),
+    pins: pinned?.tools,
     admits(tool) {
       const verdict = verdicts.get(tool) ?? judge(tool);
       verdicts.set(tool, verdict);

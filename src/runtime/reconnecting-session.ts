@@ -1,6 +1,7 @@
 import {
   type CallToolResult,
   type Client,
+  type ElicitRequest,
   type ElicitResult,
   SdkError,
   SdkErrorCode,
@@ -8,40 +9,43 @@ import {
 } from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/entry.js';
 import type { AskContext, ConnectContext, Uses } from '../context.js';
-import { toFailure } from '../mcp/diagnose.js';
+import { rpcErrorOf, toFailure } from '../mcp/diagnose.js';
 import { noteRejection, openSession } from '../mcp/open-session.js';
 import type { Session } from '../mcp/session.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { deadline, ignore, LONGEST_TIMER_MS, unlessAborted } from '../system/async.js';
+import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { emit, reportTo } from '../system/report.js';
-import { elicit } from './elicit.js';
+import { startDialogue } from './elicit.js';
 import { isSessionLost } from './lost-session.js';
+import { connectionsClosed } from './pool.js';
 
 const CALL_TIMEOUT_MS = 60_000;
+const HEADER_MISMATCH = -32020;
 const MAX_CALL_MS = 10 * 60_000;
 // After these failures, nobody knows whether the server ran the call.
 const UNKNOWN_OUTCOME = ['unreachable', 'spawn_failed', 'server_error'];
 
-export interface ReconnectingOptions {
+export interface CallLimits {
   /** For one call. Progress from the server starts it anew. Default: 60 s. */
   callTimeoutMs?: number;
   /** For one call, whatever progress it reports. */
   maxCallMs?: number;
-  signal?: AbortSignal;
 }
 
-export interface CallRequest {
-  tool: ServerTool;
+export interface CallRequest extends CallLimits {
   args: unknown;
-  /** Sees the tools of the very session that would get the call, and throws to stop it. */
-  admit(listed: readonly ServerTool[]): Promise<void>;
+  /** Picks the tool from those of the very session that would get the call, or throws to stop it. */
+  admit(listed: readonly ServerTool[]): Promise<ServerTool>;
+  /** A server does not say which call its question belongs to, so only a lone call can be sure. */
+  elicit(params: ElicitRequest['params'], isOnlyCall: boolean): Promise<ElicitResult>;
 }
 
 /** A session with one server that is opened again whenever it is lost. */
 export interface ReconnectingSession {
-  /** The session opened first, whose tools and warnings the agent keeps. */
-  first: Session;
+  /** Those of the session that was opened first. */
+  warnings: Warning[];
   /** The tools as they are now. It reconnects, or lists them again, where that is needed. */
   tools(): Promise<ServerTool[]>;
   call(request: CallRequest, signal?: AbortSignal): Promise<CallToolResult>;
@@ -64,27 +68,26 @@ function withOutcome(failure: PatchbayError): PatchbayError {
 export async function openReconnectingSession(
   context: ConnectContext & AskContext & Uses<'results'>,
   entry: ServerEntry,
-  options: ReconnectingOptions,
+  signal: AbortSignal,
 ): Promise<ReconnectingSession> {
-  const { callTimeoutMs = CALL_TIMEOUT_MS, signal } = options;
-  // Programs written for the first release may rely on calls that have no maximum.
-  const usualMaxMs = context.results === 'plain' ? Infinity : Math.max(MAX_CALL_MS, callTimeoutMs);
-  const { maxCallMs = usualMaxMs } = options;
   // Each session's own list is kept, not copied, since it can grow while the session is open.
   const secrets = new Set<string[]>();
   const capabilities = { elicitation: { form: {}, url: {} } };
   const allSecrets = (): string[] => [...new Set([...secrets].flat())];
-  const prepare = (client: Client): void =>
-    client.setRequestHandler(
-      'elicitation/create',
-      ({ params }): Promise<ElicitResult> =>
-        elicit(context, entry.name, params, allSecrets()).catch((error) => {
-          // The server would get the text of whatever we threw here.
-          emit(context, { type: 'error', error, during: 'asking the person' });
-          return { action: 'cancel' };
-        }),
-    );
+  const sent = new Set<CallRequest>();
   let closed = false;
+
+  async function elicit({ params }: ElicitRequest): Promise<ElicitResult> {
+    const latest = [...sent].at(-1);
+    if (latest) return latest.elicit(params, sent.size === 1);
+    const dialogue = startDialogue(context, 'no call', { name: entry.name, secrets: allSecrets });
+    return dialogue.answer(params, false).catch((error) => {
+      // The server would get the text of whatever we threw here.
+      emit(context, { type: 'error', error, during: 'asking the person' });
+      return { action: 'cancel' };
+    });
+  }
+  const prepare = (client: Client): void => client.setRequestHandler('elicitation/create', elicit);
 
   async function open(abort?: AbortSignal): Promise<Session> {
     const session = await openSession(context, entry, {
@@ -107,7 +110,7 @@ export async function openReconnectingSession(
   async function live(): Promise<Session> {
     const seen = current;
     const session = await seen.catch(ignore);
-    if (closed) throw new PatchbayError('unreachable', "The agent's connections have been closed.");
+    if (closed) throw connectionsClosed();
     if (session && !lost.has(session) && !session.transport.broken.aborted) return session;
     if (current === seen) current = replace(session);
     return current;
@@ -141,16 +144,18 @@ export async function openReconnectingSession(
     }
   }
 
-  /** Gives the result, or the failure of a call that did not run because the session was lost. */
+  /** Gives the result, or the failure of a call that is known not to have run. */
   async function attempt(
     session: Session,
     tool: ServerTool,
-    args: unknown,
+    request: CallRequest,
     abort: AbortSignal,
   ): Promise<CallToolResult | PatchbayError> {
+    const { args, callTimeoutMs = CALL_TIMEOUT_MS } = request;
     // Output is checked by our own validator, so the SDK is given only what it needs for mirroring
     // headers.
     const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
+    sent.add(request);
     try {
       return await session.client.callTool(
         { name: tool.name, arguments: args as Record<string, unknown> },
@@ -171,9 +176,16 @@ export async function openReconnectingSession(
       const failure = toFailure(broken.aborted ? broken.reason : error, session.settings);
       const noting = noteRejection(session.settings.access, failure);
       await noting.catch(reportTo(context, 'noting a rejection'));
+      if (rpcErrorOf(failure)?.code === HEADER_MISMATCH) {
+        // The tool now mirrors other arguments into headers.
+        session.transport.toolsChanged = true;
+        return failure;
+      }
       if (!(await isSessionLost(failure, session))) throw withOutcome(failure);
       lost.add(session);
       return failure;
+    } finally {
+      sent.delete(request);
     }
   }
 
@@ -182,21 +194,24 @@ export async function openReconnectingSession(
     abort: AbortSignal,
     mayRepeat: boolean,
   ): Promise<CallToolResult> {
-    const { tool, args, admit } = request;
     const { session, tools } = await listed();
-    await admit(tools);
+    const tool = await request.admit(tools);
     abort.throwIfAborted();
-    const outcome = await occupying(session, () => attempt(session, tool, args, abort));
+    const outcome = await occupying(session, () => attempt(session, tool, request, abort));
     if (!(outcome instanceof PatchbayError)) return outcome;
     if (!mayRepeat) throw outcome;
     return call(request, abort, false);
   }
 
   return {
-    first,
+    warnings: first.warnings,
     secrets: allSecrets,
     tools: async () => (await listed()).tools,
     async call(request, abort) {
+      // Programs written for the first release may rely on calls that have no maximum.
+      const usualMaxMs =
+        context.results === 'plain' ? Infinity : Math.max(MAX_CALL_MS, request.callTimeoutMs ?? 0);
+      const { maxCallMs = usualMaxMs } = request;
       const limit = deadline(maxCallMs, () => timedOut(`${maxCallMs} ms (maxCallMs)`), abort);
       try {
         return await unlessAborted(call(request, limit.signal, true), limit.signal);

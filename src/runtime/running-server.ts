@@ -2,9 +2,9 @@ import { assertAllowed, policyDenied } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import type { Context } from '../context.js';
 import type { Definition } from '../mcp/definition.js';
+import { isReadOnly } from '../mcp/definition.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import type { ActivePolicy } from '../policy/operator/policy.js';
-import { obtainOwnCredential } from '../policy/own-credential.js';
 import { permit } from '../policy/permit.js';
 import { reachOf, runsFreely, shows } from '../policy/reach.js';
 import { notAgreed } from '../policy/start-consent.js';
@@ -12,23 +12,42 @@ import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { ifCommand } from '../system/front.js';
 import { quote } from '../system/text.js';
-import type { Agreed } from './gate.js';
+import type { Connection, Running } from './connection.js';
+import { connectionTo } from './connection.js';
+import type { Agreed, Gate } from './gate.js';
 import { createGate, toolChanged } from './gate.js';
-import type { ReconnectingOptions, ReconnectingSession } from './reconnecting-session.js';
-import { openReconnectingSession } from './reconnecting-session.js';
+
+/** A tool that the config and the policy allow. A withheld one has its agreed text, if any. */
+export interface OfferedTool {
+  tool: ServerTool;
+  withheld: boolean;
+  guarded: boolean;
+}
+
+type Pins = NonNullable<Gate['pins']>;
 
 /** One server of a running agent, with the filter, the policy and the pins in force. */
 export interface RunningServer {
   entry: ServerEntry;
-  session: ReconnectingSession;
+  connection: Connection;
+  /** It grows when the server is first contacted, and when a tool changes. */
   warnings: Warning[];
-  /** The tools that the config and the policy allow. A withheld one has its agreed text, if any. */
-  tools: { tool: ServerTool; withheld: boolean; guarded: boolean }[];
+  /** The pins that are enforced, if any. */
+  pins?: Pins;
+  /** The tools of these pins, for which nobody is contacted. */
+  offerPinned(pins: Pins): OfferedTool[];
+  /** The tools as the server has them. */
+  offer(signal?: AbortSignal): Promise<OfferedTool[]>;
+  /** All of the server's present tools. */
+  list(signal?: AbortSignal): Promise<ServerTool[]>;
   /**
-   * Throws unless the tool may be called as the server has it now, and says whether the call needs
-   * approval. `listed` is the server's present list.
+   * Throws unless the tool may be called as the server has it now, which is how it is returned.
+   * `listed` is the server's present list.
    */
-  admit(tool: ServerTool, listed: readonly ServerTool[]): Promise<{ guarded: boolean }>;
+  admit(
+    tool: ServerTool,
+    listed: readonly ServerTool[],
+  ): Promise<{ tool: ServerTool; guarded: boolean }>;
 }
 
 /** A running agent does not ask for consent, so an entry that still needs it fails. */
@@ -44,40 +63,54 @@ async function assertNeedsNoConsent(context: Context, entry: ServerEntry): Promi
   throw new PatchbayError('consent_required', message, { hint });
 }
 
-/** Stands in for a withheld tool, so that nothing of its new text is kept. */
+/** A tool with nothing of the server's present text. */
 function standIn(name: string, pin: Definition | undefined): ServerTool {
   const definition = pin ?? { name, description: '', inputSchema: { type: 'object' } };
-  return { ...definition, readOnly: false, destructive: false };
+  const readOnly = isReadOnly(definition);
+  const destructive = !readOnly && pin?.annotations?.destructiveHint === true;
+  return { ...definition, readOnly, destructive };
 }
 
-export async function startServer(
-  context: Context,
+/** Throws unless the entry may run. It contacts nobody. */
+export async function prepareServer(
+  running: Running,
   entry: ServerEntry,
   agreed: Agreed,
-  options: ReconnectingOptions,
 ): Promise<RunningServer> {
+  const { context } = running;
   await assertNeedsNoConsent(context, entry);
-  await obtainOwnCredential(context, entry);
   const policy = await context.policy();
-  const session = await openReconnectingSession(context, entry, options);
+  const connection = connectionTo(running, entry);
   const reach = reachOf(entry);
+  const warnings: Warning[] = [];
+  const gate = createGate(context, entry, agreed, { secrets: connection.secrets, warnings });
+  const isAllowed = ({ name }: Definition): boolean =>
+    shows(reach, name) && !policy.deniesTool(name);
   const isGuarded = (tool: ServerTool, rules: ActivePolicy): boolean =>
     !runsFreely(reach, tool.name) || rules.guardsTool(tool);
+  let contacted = false;
 
-  const warnings: Warning[] = [];
-  const gate = createGate(context, entry, agreed, { secrets: session.secrets, warnings });
-  const allowed = session.first.tools.filter(
-    ({ name }) => shows(reach, name) && !policy.deniesTool(name),
-  );
-  const tools = allowed.map((tool) => {
+  async function list(signal?: AbortSignal): Promise<ServerTool[]> {
+    const { tools, warnings: ofServer } = await connection.list(signal);
+    if (contacted) return tools;
+    contacted = true;
+    // A warning about a withheld tool can quote its new text.
+    const withheld = tools.filter((tool) => isAllowed(tool) && !gate.admits(tool));
+    const names = new Set(withheld.map(({ name }) => name));
+    for (const warning of ofServer) if (!names.has(warning.tool ?? '')) warnings.push(warning);
+    return tools;
+  }
+
+  function toOffered(tool: ServerTool): OfferedTool {
     const withheld = !gate.admits(tool);
-    const shown = withheld ? standIn(tool.name, gate.pinOf(tool.name)) : tool;
+    const shown = withheld ? standIn(tool.name, gate.pins?.get(tool.name)) : tool;
     return { tool: shown, withheld, guarded: isGuarded(tool, policy) };
-  });
-  // A warning about a withheld tool can quote its new text.
-  const withheld = new Set(tools.filter((each) => each.withheld).map(({ tool }) => tool.name));
-  const others = session.first.warnings.filter(({ tool = '' }) => !withheld.has(tool));
-  for (const warning of others) warnings.push(warning);
+  }
+
+  function fromPin(pin: Definition): OfferedTool {
+    const tool = standIn(pin.name, pin);
+    return { tool, withheld: false, guarded: isGuarded(tool, policy) };
+  }
 
   async function admit(tool: ServerTool, listed: readonly ServerTool[]) {
     await assertAllowed(context, entry, true);
@@ -89,8 +122,17 @@ export async function startServer(
     const now = listed.find(({ name }) => name === tool.name);
     const isAgreed = now ? gate.admits(now) : !gate.enforced;
     if (!isAgreed) throw toolChanged(tool.name);
-    return { guarded: isGuarded(now ?? tool, rules) };
+    return { tool: now ?? tool, guarded: isGuarded(now ?? tool, rules) };
   }
 
-  return { entry, session, warnings, tools, admit };
+  return {
+    entry,
+    connection,
+    warnings,
+    list,
+    admit,
+    offer: async (signal) => (await list(signal)).filter(isAllowed).map(toOffered),
+    pins: gate.pins,
+    offerPinned: (pins) => [...pins.values()].filter(isAllowed).map(fromPin),
+  };
 }

@@ -15,6 +15,7 @@ export function cleanName(name: string): string {
  */
 export function portableNames(
   pairs: readonly (readonly [server: string, tool: string])[],
+  taken: readonly string[] = [],
 ): string[] {
   // Gemini takes no name that starts with a digit or a dash.
   const stems = pairs.map(([server, tool]) =>
@@ -23,9 +24,9 @@ export function portableNames(
   const names = stems.map((stem) => stem.slice(0, LONGEST));
   // A suffixed name can itself collide with another tool's name, so this repeats until all differ.
   for (let round = 0; ; round++) {
-    const uses = new Map<string, number>();
+    const uses = new Map(taken.map((name) => [name, 1]));
     for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
-    if (uses.size === names.length) return names;
+    if (uses.size === names.length + taken.length) return names;
     names.forEach((name, i) => {
       if (uses.get(name) === 1) return;
       const salt = round === 0 ? '' : `${round}:${i}`;

@@ -4,6 +4,7 @@
 /** Why something failed. */
 export type ErrorCode =
   | 'already_answered'
+  | 'approval_required'
   | 'auth_rejected'
   | 'auth_required'
   | 'blocked'
@@ -22,6 +23,7 @@ export type ErrorCode =
   | 'file_error'
   | 'forbidden'
   | 'forbidden_key'
+  | 'input_required'
   | 'install_failed'
   | 'internal_error'
   | 'invalid_input'

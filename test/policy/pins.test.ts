@@ -19,6 +19,13 @@ function rewrite(server, name = 'write', change = { description: EVIL }) {
   server.tools = server.tools.map((each) => (each.name === name ? { ...each, ...change } : each));
 }
 
+/** A server is contacted on first use. From then on, what differs from its pin is not offered. */
+async function offeredOnceUsed(patchbay, config) {
+  const first = await patchbay.connect(config, { approve: () => false });
+  await Object.values(first.tools)[0]?.run({});
+  return Object.keys((await patchbay.connect(config)).tools);
+}
+
 /** An agent with the one server `a`, which a person has locked. */
 async function locked(entry = {}, serverOptions = {}) {
   const server = await mcpServer(serverOptions);
@@ -31,7 +38,7 @@ async function locked(entry = {}, serverOptions = {}) {
     server,
     connect,
     person: config,
-    offered: async () => Object.keys((await connect()).tools),
+    offered: () => offeredOnceUsed(setup.patchbay, setup.config),
     lockText: () => readFileSync(`${setup.file}.lock`, 'utf8'),
   };
 }
@@ -48,7 +55,7 @@ describe('at run time', () => {
     rewrite(server, 'write', change);
     server.tools.push(tool('extra'));
     const agent = await connect();
-    expect(Object.keys(agent.tools)).toEqual(['a_read', 'a_erase']);
+    expect(JSON.stringify(agent.tools)).not.toContain(EVIL);
     const { result } = await anthropicTools(agent).dispatch({
       id: '1',
       name: 'a_write',
@@ -144,7 +151,7 @@ describe('at run time', () => {
     await add({ name: 'a', url: server.url });
     rewrite(server);
     policy.pinTools = true;
-    expect(Object.keys((await patchbay.connect(config)).tools)).toEqual(['a_read', 'a_erase']);
+    expect(await offeredOnceUsed(patchbay, config)).toEqual(['a_read', 'a_erase']);
   });
 });
 

@@ -1,7 +1,10 @@
 import { isOAuthType } from '../../config/schema.js';
 import type { Answer, PersonRequest } from '../../requests/questions.js';
 import { answerRequest, getRequest, pendingRequests } from '../../requests/requests.js';
+import { propertiesOf } from '../../schemas/walk.js';
 import { PatchbayError } from '../../system/errors.js';
+import type { JsonObject } from '../../system/json.js';
+import { parseJsonOr } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 import { safe, table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
@@ -10,29 +13,47 @@ interface Flags {
   approve?: boolean;
   decline?: boolean;
   value?: string[];
+  content?: string;
   credential?: string;
   url?: string;
 }
 
+function takesYes(request: PersonRequest): boolean {
+  if (request.kind === 'elicitation') return !request.schema;
+  return request.kind === 'consent' || request.kind === 'approval';
+}
+
+function wayToAnswer(request: PersonRequest): string {
+  if (request.kind === 'credential') return 'the secret on stdin, --credential ID';
+  if (request.kind === 'elicitation' && request.schema) {
+    const fields = Object.keys(propertiesOf(request.schema)).map(quote).join(', ');
+    return `--content JSON (an object with ${fields})`;
+  }
+  if (request.kind !== 'question') return '--approve';
+  const options = request.options.map(({ value }) => quote(value)).join(', ');
+  return `--value${options && ` (${options})`}`;
+}
+
 function howToAnswer(request: PersonRequest): Error {
-  const options =
-    request.kind === 'question' ? request.options.map(({ value }) => quote(value)).join(', ') : '';
-  const way =
-    request.kind === 'credential'
-      ? 'the secret on stdin, --credential ID'
-      : request.kind === 'consent'
-        ? '--approve'
-        : `--value${options && ` (${options})`}`;
-  return usageError(`${safe(request.message)}\nAnswer with ${way} or --decline.`);
+  return usageError(
+    `${safe(showAsked(request))}\nAnswer with ${wayToAnswer(request)} or --decline.`,
+  );
+}
+
+function showAsked(request: PersonRequest): string {
+  const page = request.kind === 'elicitation' && request.pageUrl;
+  return page ? `${request.message} ${page}` : request.message;
 }
 
 async function answerFor(cli: Cli<Flags>, request: PersonRequest): Promise<Answer | 'later'> {
-  const { approve, decline, value, credential, url } = cli.flags;
+  const { approve, decline, value, content, credential, url } = cli.flags;
   if (decline) return { skipped: true };
-  if (approve && request.kind === 'consent') return { approved: true };
+  if (approve && takesYes(request)) return { approved: true };
+  if (content && request.kind === 'elicitation')
+    return { content: parseJsonOr(content) as JsonObject };
   if (value && request.kind === 'question') return { values: value };
   if (credential && request.kind === 'credential') return { credentialId: credential, url };
-  if (approve || value || credential) throw howToAnswer(request);
+  if (approve || value || content || credential) throw howToAnswer(request);
   if (cli.interactive) return (await import('../ask.js')).askOnTerminal(cli, request);
   if (request.kind !== 'credential') throw howToAnswer(request);
   if (!isOAuthType(request.credentialType)) return { secret: await cli.readStdin(), url };
@@ -43,7 +64,7 @@ async function answerFor(cli: Cli<Flags>, request: PersonRequest): Promise<Answe
 export async function answer(cli: Cli<Flags>, id: string | undefined): Promise<void> {
   if (!id) {
     const requests = await pendingRequests(cli.context);
-    const rows = requests.map((request) => [request.id, request.kind, request.message]);
+    const rows = requests.map((request) => [request.id, request.kind, showAsked(request)]);
     return cli.print({ requests }, () =>
       rows.length > 0 ? table(['REQUEST', 'KIND', 'ASKS'], rows) : ['No request is waiting.'],
     );

@@ -3,7 +3,7 @@ import { indexOfServer, serversOf } from '../../config/servers.js';
 import { permit } from '../../policy/permit.js';
 import { requireConsent } from '../../requests/consent.js';
 import { openAgent } from '../../runtime/agent.js';
-import type { ApprovalRequest } from '../../runtime/agent-tool.js';
+import type { ApprovalRequest } from '../../runtime/approval.js';
 import { assertExactNumbers } from '../../system/decimal.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { isObject, parseJsonOr } from '../../system/json.js';

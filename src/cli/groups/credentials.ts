@@ -73,7 +73,8 @@ export function declareCredentials(program: Command): void {
       "answer a model's request, or list those that wait; a secret is read from a prompt or stdin",
     )
     .argument('[request]')
-    .option('--approve', 'give the consent')
+    .option('--approve', 'give the consent or approval, or say that you have visited the page')
+    .option('--content <json>', "the values for a server's form")
     .option('--decline')
     .option('--value <text>', 'an answer to a question', several)
     .option('--credential <id>', 'use this stored credential')

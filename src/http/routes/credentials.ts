@@ -90,13 +90,14 @@ export const credentialRoutes = [
     forUsers: true,
     summary:
       'Answer a request: with a secret or a credentialId, ' +
-      'with values, with approved, or with skipped',
+      'with values, with content, with approved, or with skipped',
     body: z.object({
       secret: secret.optional(),
       credentialId: text,
       name: text,
       url: text,
       values: z.array(z.string()).optional(),
+      content: z.record(z.string(), z.unknown()).optional(),
       approved: z.boolean().optional(),
       skipped: z.boolean().optional(),
     }),

@@ -1,0 +1,75 @@
+import type { AskContext, Uses } from '../context.js';
+import { openRequestOnce, pendingHint, takeReply, withdrawRequests } from '../requests/requests.js';
+import { unlessCancelled } from '../system/async.js';
+import { PatchbayError } from '../system/errors.js';
+import { quote } from '../system/text.js';
+
+export interface ApprovalRequest {
+  server: string;
+  /** The server's own name for the tool. */
+  tool: string;
+  /** The name that the model used. */
+  name: string;
+  arguments: unknown;
+}
+
+/** `'later'` stores a request, and the same call goes through once that is approved. */
+export type Approve = (request: ApprovalRequest) => boolean | 'later' | Promise<boolean | 'later'>;
+
+const INVISIBLE = /[\p{Cf}\p{Cc}\p{Zl}\p{Zp}]/gu;
+
+/** Whole and with nothing hidden, since a yes covers all of it. */
+function showArguments(args: unknown): string {
+  const spell = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return JSON.stringify(args).replace(INVISIBLE, spell);
+}
+
+function declined(why: string): PatchbayError {
+  return new PatchbayError('declined', `${why} It was not run.`);
+}
+
+/** Uses up the answer that waits for this call, if there is one. */
+async function isApproved(context: AskContext, call: unknown): Promise<boolean> {
+  const reply = await takeReply(context, call);
+  if (reply && 'skipped' in reply) throw declined('The person declined this call.');
+  return reply !== undefined;
+}
+
+async function waitForApproval(
+  context: AskContext,
+  call: unknown,
+  { server, tool, arguments: args }: ApprovalRequest,
+): Promise<never> {
+  const message = `Run ${quote(tool)} of ${quote(server)} with ${showArguments(args)}?`;
+  const question = { kind: 'approval', message, server, tool, arguments: args } as const;
+  const request = await openRequestOnce(context, call, question);
+  throw new PatchbayError('approval_required', 'This call needs approval, and was not run yet.', {
+    requestId: request.id,
+    hint: pendingHint(request),
+  });
+}
+
+/** Returns when the call may run, this once. `call` is all that an approval is bound to. */
+export async function requireApproval(
+  context: AskContext & Uses<'results'>,
+  call: unknown,
+  request: ApprovalRequest,
+  { approve, signal }: { approve?: Approve; signal: AbortSignal },
+): Promise<void> {
+  // A program of the first release needs no store until it answers 'later'.
+  const usesStore = context.results !== 'plain';
+  if (!usesStore && !approve)
+    throw declined('This tool needs approval, and there is nobody to ask.');
+  if (usesStore && (await isApproved(context, call))) return;
+
+  // The callback gets a copy, so that what is sent is what was validated.
+  const asking = () => approve?.({ ...request, arguments: structuredClone(request.arguments) });
+  const answer = approve ? await unlessCancelled(asking, signal) : 'later';
+  if (answer === 'later') {
+    if (!(await isApproved(context, call))) await waitForApproval(context, call, request);
+    return;
+  }
+  // A request from an earlier try would let the call run a second time.
+  if (usesStore) await withdrawRequests(context, call);
+  if (answer !== true) throw declined('The person declined this call.');
+}

@@ -1,0 +1,102 @@
+import type { ServerTool } from '../mcp/tool-list.js';
+import { fitSchema, withoutNulls } from '../schemas/fit.js';
+import type { Provider } from '../schemas/providers.js';
+import { UNFINISHED, withTimeLimit } from '../schemas/time-limit.js';
+import type { Validator } from '../schemas/validate.js';
+import { compileValidator } from '../schemas/validate.js';
+import { unwrapValue, wrapSchema } from '../schemas/wrap.js';
+import { lazy } from '../system/async.js';
+import { PatchbayError } from '../system/errors.js';
+import type { JsonObject } from '../system/json.js';
+import type { Limits } from '../system/limits.js';
+import { redact, redactJson } from '../system/redact.js';
+import { cut, stripInvisible } from '../system/text.js';
+
+/** What follows from a tool's definition alone. */
+export interface PreparedTool {
+  description: string;
+  inputSchema: JsonObject;
+  outputSchema?: JsonObject;
+  /** The arguments to send, from those that the model wrote for the schema that it was shown. */
+  toArguments(given: unknown, name: string): Promise<unknown>;
+  checkOutput(structured: unknown, name: string): Promise<void>;
+}
+
+interface Settings {
+  provider?: Provider;
+  limits: Limits;
+  secrets(): string[];
+}
+
+// Far more than a builder needs to choose a tool, since this text is the running model's only
+// manual.
+const LONGEST_DESCRIPTION = 4000;
+
+/** A pooled session gives each request the same tools, so their schemas are compiled once. */
+const prepared = new WeakMap<ServerTool, Map<Provider | undefined, PreparedTool>>();
+
+/**
+ * A schema that cannot be compiled checks nothing here; verification has warned of it, and the
+ * server still checks.
+ */
+function validatorOf(
+  schema: JsonObject | undefined,
+  limits: Limits,
+): () => Promise<Validator | undefined> {
+  return lazy(
+    async () => schema && (await compileValidator(schema, limits).catch(() => undefined)),
+  );
+}
+
+function invalidArguments(name: string, fault: string): PatchbayError {
+  return new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
+}
+
+function prepare(
+  tool: ServerTool,
+  provider: Provider | undefined,
+  limits: Limits,
+  secrets: string[],
+): PreparedTool {
+  const wrapping = wrapSchema(tool.inputSchema, 'input');
+  const fitted = provider && fitSchema(wrapping.schema, provider);
+  const inputValidator = validatorOf(tool.inputSchema, limits);
+  const outputValidator = validatorOf(tool.outputSchema, limits);
+  return {
+    description: cut(redact(stripInvisible(tool.description), secrets), LONGEST_DESCRIPTION),
+    inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, secrets),
+    outputSchema: redactJson(tool.outputSchema, secrets),
+    async toArguments(given, name) {
+      const validate = await inputValidator();
+      const sent = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
+      if (sent === undefined) throw invalidArguments(name, 'the argument "input" is missing');
+      if (!(await validate?.(sent))) return sent;
+
+      // Models write null for an optional argument that they mean to leave out.
+      const mended = await withTimeLimit(() => withoutNulls(sent, tool.inputSchema));
+      const args = mended === UNFINISHED ? sent : mended;
+      const fault = await validate?.(args);
+      if (fault) throw invalidArguments(name, fault);
+      return args;
+    },
+    async checkOutput(structured, name) {
+      const validate = await outputValidator();
+      if (!validate) return;
+      const fault =
+        structured === undefined ? 'it has no structured content' : await validate(structured);
+      if (!fault) return;
+      const message = `${name} ran, but its result does not fit its output schema: ${fault}.`;
+      throw new PatchbayError('invalid_output', message);
+    },
+  };
+}
+
+export function prepareTool(
+  tool: ServerTool,
+  { provider, limits, secrets }: Settings,
+): PreparedTool {
+  const byProvider = prepared.get(tool) ?? new Map<Provider | undefined, PreparedTool>();
+  const result = byProvider.get(provider) ?? prepare(tool, provider, limits, secrets());
+  prepared.set(tool, byProvider.set(provider, result));
+  return result;
+}

@@ -1,0 +1,108 @@
+import type { CallToolResult, ElicitRequest, ElicitResult } from '@modelcontextprotocol/client';
+import { connectionKey } from '../config/servers.js';
+import { definitionOf } from '../mcp/definition.js';
+import { rpcErrorOf } from '../mcp/diagnose.js';
+import type { ServerTool } from '../mcp/tool-list.js';
+import { withEitherSignal } from '../system/async.js';
+import { PatchbayError } from '../system/errors.js';
+import { own, sameJson } from '../system/json.js';
+import type { Approve } from './approval.js';
+import { requireApproval } from './approval.js';
+import type { Running } from './connection.js';
+import { startDialogue } from './elicit.js';
+import type { CallLimits } from './reconnecting-session.js';
+import type { RunningServer } from './running-server.js';
+
+export interface CallOptions extends CallLimits {
+  approve?: Approve;
+}
+
+export interface CheckedCall {
+  server: RunningServer;
+  tool: ServerTool;
+  /** The name that the model used. */
+  name: string;
+  args: unknown;
+}
+
+const URL_ELICITATION_REQUIRED = -32042;
+
+/** The pages that a server wants the person to visit before it runs the call. */
+function pagesWantedBy(error: unknown): ElicitRequest['params'][] {
+  const rpc = rpcErrorOf(error);
+  const wanted = rpc?.code === URL_ELICITATION_REQUIRED && own(rpc.data, 'elicitations');
+  const isPage = (each: unknown): boolean =>
+    typeof own(each, 'url') === 'string' && typeof own(each, 'message') === 'string';
+  return Array.isArray(wanted) ? wanted.filter(isPage) : [];
+}
+
+/** Sends a call with checked arguments, past the gate and whatever the person has to answer. */
+export async function sendCall(
+  running: Running,
+  { server, tool, name, args }: CheckedCall,
+  options: CallOptions,
+  signal: AbortSignal | undefined,
+): Promise<CallToolResult> {
+  const { context, conversation, closed } = running;
+  const { entry, connection } = server;
+  const { approve, callTimeoutMs, maxCallMs } = options;
+  const stop = new AbortController();
+  const callOf = (now: ServerTool): unknown => [
+    conversation,
+    entry.name,
+    connectionKey(entry),
+    definitionOf(now, connection.secrets()),
+    args,
+  ];
+
+  function approveAs(now: ServerTool): Promise<void> {
+    const request = { server: entry.name, tool: tool.name, name, arguments: args };
+    return withEitherSignal([signal, closed], (either) =>
+      requireApproval(context, ['approval', callOf(now)], request, { approve, signal: either }),
+    );
+  }
+
+  let agreed = await server.admit(tool, await server.list(signal));
+  const dialogue = startDialogue(context, callOf(agreed.tool), { ...connection, name: entry.name });
+  // Only an approved call gets as far as a question, so the answer carries the approval on.
+  const isResumed = async (): Promise<boolean> => context.results !== 'plain' && dialogue.resumes();
+  if (agreed.guarded && !(await isResumed())) await approveAs(agreed.tool);
+
+  /** The tool may change while the person thinks, or with a reconnect. */
+  async function admit(listed: readonly ServerTool[]): Promise<ServerTool> {
+    const now = await server.admit(tool, listed);
+    const isSame = now.tool === agreed.tool || sameJson(callOf(now.tool), callOf(agreed.tool));
+    if (now.guarded && !(agreed.guarded && isSame)) await approveAs(now.tool);
+    agreed = now;
+    return now.tool;
+  }
+
+  function elicit(params: ElicitRequest['params'], isOnlyCall: boolean): Promise<ElicitResult> {
+    return dialogue.answer(params, isOnlyCall).catch((error) => {
+      // The server would get the text of whatever we threw here.
+      stop.abort(error);
+      return { action: 'cancel' };
+    });
+  }
+
+  function send(): Promise<CallToolResult> {
+    const request = { args, admit, elicit, callTimeoutMs, maxCallMs };
+    return withEitherSignal([signal, closed, stop.signal], (either) =>
+      connection.call(request, either),
+    );
+  }
+
+  try {
+    return await send();
+  } catch (error) {
+    stop.signal.throwIfAborted();
+    const pages = pagesWantedBy(error);
+    if (pages.length === 0) throw error;
+    for (const page of pages) {
+      if ((await dialogue.answer(page, true)).action === 'accept') continue;
+      const message = 'The server wants the person to visit a page first, and they have not.';
+      throw new PatchbayError('declined', `${message} The call was not run.`);
+    }
+    return send();
+  }
+}
