@@ -1,9 +1,9 @@
 import { assertAllowed } from '../config/allowed.js';
-import type { ServerEntry } from '../config/entry.js';
+import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { CREDENTIAL_TYPES } from '../config/schema.js';
 import { connectionKey } from '../config/servers.js';
-import type { AskContext, ConnectContext, PolicyContext, Uses } from '../context.js';
+import type { AskContext, ConnectContext, CredentialContext, Uses } from '../context.js';
 import {
   bindingOf,
   commandKey,
@@ -13,11 +13,13 @@ import {
 } from '../credentials/binding.js';
 import type { CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
+import { credentialIdOf } from '../credentials/own.js';
 import { EACH_USER } from '../credentials/owner.js';
 import { authenticationOf, ENVIRONMENT, sameType } from '../credentials/secret.js';
 import type { Consent } from '../requests/consent.js';
 import { bindAsAgreed, describeAgreed, requireConsent } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
+import { ifCommand } from '../system/front.js';
 import { own } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { ConnectionOptions, Verification } from '../verify/connection.js';
@@ -42,13 +44,37 @@ function assertTypeFits(entry: ServerEntry, { name, type }: CredentialInfo): voi
   throw notAllowed(`The credential ${quote(name)} is of type ${type}, ${unfit}.`, hint);
 }
 
+/** The entry as it was, if only its command has changed: a new version, say. */
+function earlierCommand(entry: ServerEntry, previous?: ServerEntry): StdioEntry | undefined {
+  if (entry.transport !== 'stdio' || previous?.transport !== 'stdio') return undefined;
+  return previous.credential === entry.credential ? previous : undefined;
+}
+
+function boundElsewhere(entry: ServerEntry, { name, bindings }: CredentialInfo): PatchbayError {
+  const places = bindings.slice(0, 3).map(showBinding);
+  const target = showBinding(bindingOf(entry));
+  const named = `The credential ${quote(name)} is bound to`;
+  if (entry.transport === 'stdio' && places.includes(target)) {
+    return notAllowed(
+      `${named} another command line than the one that ${quote(entry.name)} has here.`,
+      `Change the entry that has the old line${ifCommand(' with `patchbay update`')}, ` +
+        'or ask for a credential for this command.',
+    );
+  }
+  return notAllowed(
+    `${named} ${places.join(', ') || 'no server'}, and cannot go to ${target}.`,
+    'Ask for a credential for this server.',
+  );
+}
+
 /**
  * The consent that binds the credential to this entry, if it needs one. Throws where no consent
- * would do.
+ * would do. `previous` is the configured entry that this one would replace.
  */
 export function bindingConsent(
   entry: ServerEntry,
   credential: CredentialInfo,
+  previous?: ServerEntry,
 ): Consent | undefined {
   assertTypeFits(entry, credential);
   const binding = bindingOf(entry);
@@ -56,17 +82,19 @@ export function bindingConsent(
   const boundTo = credential.bindings.slice(0, 3).map(showBinding).join(', ');
   const unused = credential.type === ENVIRONMENT && credential.bindings.length === 0;
   const named = `credential ${quote(credential.name)}`;
-  const target = showBinding(binding);
-  if (!unused && !sharesOrigin(credential, binding)) {
-    throw notAllowed(
-      `The ${named} is bound to ${boundTo || 'no server'}, and cannot go to ${target}.`,
-      'Ask for a credential for this server.',
-    );
+  const earlier = earlierCommand(entry, previous);
+  const follows = earlier && isBound(credential, bindingOf(earlier));
+  if (!unused && !follows && !sharesOrigin(credential, binding)) {
+    throw boundElsewhere(entry, credential);
   }
+  const target = follows ? `the changed command of ${entry.name}` : showBinding(binding);
   const summary = `send the ${named} to ${target}`;
   const command = entry.transport === 'stdio' ? `\n${showCommand(entry)}` : '';
   const soFar = boundTo && ` So far it goes to ${boundTo}.`;
-  const message = `Send the ${named} to ${target}?${soFar}${command}`;
+  const detail = follows
+    ? `${command}\nSo far it goes to:\n${showCommand(earlier)}`
+    : soFar + command;
+  const message = `Send the ${named} to ${target}?${detail}`;
   return {
     action: 'bind',
     subject: [credential.id, binding],
@@ -113,9 +141,21 @@ export async function startConsents(
   return forProject ? [forProject] : forModel;
 }
 
+/** `@user` stands for a credential that is bound already: to this server, or its earlier command. */
+async function idToBind(
+  context: CredentialContext,
+  entry: ServerEntry,
+  previous: ServerEntry | undefined,
+): Promise<string | undefined> {
+  if (entry.credential !== EACH_USER) return entry.credential;
+  const earlier = earlierCommand(entry, previous);
+  if (!earlier || (await credentialIdOf(context, entry))) return undefined;
+  return credentialIdOf(context, earlier);
+}
+
 /** Throws if connecting is not allowed, and otherwise gives the consents that it needs. */
 export async function permit(
-  context: PolicyContext & ProjectContext & Uses<'credentials'>,
+  context: CredentialContext & ProjectContext,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
@@ -123,9 +163,9 @@ export async function permit(
     other.name === entry.name && connectionKey(other) === connectionKey(entry);
   await assertAllowed(context, entry, configured.some(isSame));
   const consents = await startConsents(context, entry, configured);
-  // `@user` stands only for a credential that is bound to this server already.
-  const id = entry.credential === EACH_USER ? undefined : entry.credential;
-  const binding = id && bindingConsent(entry, await requireCredential(context, id));
+  const previous = configured.find(({ name }) => name === entry.name);
+  const id = await idToBind(context, entry, previous);
+  const binding = id && bindingConsent(entry, await requireCredential(context, id), previous);
   return binding ? [...consents, binding] : consents;
 }
 

@@ -31,6 +31,17 @@ export function declareServers(program: Command): void {
     .option('--timeout-ms <n>', 'how long the server may take to connect', TIMEOUT)
     .action(run(() => import('../commands/add.js'), 'add'));
 
+  writing(program.command('update'))
+    .description("change a server's URL, arguments or credential")
+    .argument('<name>')
+    .argument('[args...]', "a stdio server's new arguments, as in: update x -- -y pkg@1.0.1")
+    .option('--stdio', 'the arguments are a whole command')
+    .option('--url <url>')
+    .addOption(oneOf('--transport <transport>', 'for the URL', ['streamableHttp', 'sse']))
+    .option('--credential <id>', 'an id, or @user')
+    .option('--no-credential', 'use none')
+    .action(run(() => import('../commands/update.js'), 'update'));
+
   writing(program.command('remove'))
     .description('remove a server')
     .argument('<name>')

@@ -34,6 +34,7 @@ async function checkCredential(
   const consent = bindingConsent(
     entry,
     follows ? { ...credential, bindings: [binding] } : credential,
+    previous,
   );
   if (consent) return { consents: [{ ...consent, path: `${path}/credential` }] };
   return isBound(credential, binding) ? {} : { bindings: [{ credential: id, binding }] };
