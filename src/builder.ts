@@ -2,7 +2,11 @@ import type { Context } from './context.js';
 import { asModel } from './core.js';
 import type { CredentialInfo } from './credentials/credential.js';
 import type { NewCredential } from './credentials/manage.js';
-import { addCredential, removeCredential, replaceCredential } from './credentials/manage.js';
+import { addCredential } from './credentials/manage.js';
+import type { RemovedCredential } from './credentials/remove.js';
+import { removeAndRevoke } from './credentials/remove.js';
+import type { CredentialChange, ReplacedCredential } from './policy/replace-credential.js';
+import { replaceAndTry } from './policy/replace-credential.js';
 import type { FinishedLogin, LoginOptions, StartedLogin } from './requests/login.js';
 import type { Answer, PersonRequest } from './requests/questions.js';
 import { answerRequest, getRequest, pendingRequests } from './requests/requests.js';
@@ -33,8 +37,9 @@ export interface Builder {
     list(): Promise<CredentialInfo[]>;
     add(credential: NewCredential): Promise<CredentialInfo>;
     /** Keeps the id, so no config has to change. */
-    replace(id: string, change: { secret?: unknown; name?: string }): Promise<CredentialInfo>;
-    remove(id: string): Promise<void>;
+    replace(id: string, change: CredentialChange): Promise<ReplacedCredential>;
+    /** Removes it even if agents use it, and names those. */
+    remove(id: string): Promise<RemovedCredential>;
   };
   /** Gives the page at which the person logs in. */
   startOAuth(options: LoginOptions): Promise<StartedLogin>;
@@ -68,8 +73,8 @@ export function builderFor(
     credentials: {
       list: () => person.credentials.list(),
       add: (credential) => addCredential(person, credential),
-      replace: (id, change) => replaceCredential(person, id, change),
-      remove: (id) => removeCredential(person, id),
+      replace: (id, change) => replaceAndTry(person, id, change),
+      remove: (id) => removeAndRevoke(person, id),
     },
     startOAuth: async (options) => (await oauth()).startOAuth(person, options),
     finishOAuth: async (callbackUrl) => (await oauth()).finishOAuth(person, callbackUrl),

@@ -9,11 +9,13 @@ import type { Context } from './context.js';
 import type { Core } from './core.js';
 import { openCore } from './core.js';
 import type { CredentialInfo, CredentialStore } from './credentials/credential.js';
+import type { RemovedCredential } from './credentials/remove.js';
 import type { Migration } from './migrate/migration.js';
 import type { MigrationReport, MigrationRunOptions } from './migrate/run.js';
 import type { Target } from './migrate/targets.js';
 import { connectOn, migrateOn, verifyOn } from './operations.js';
 import type { Caller, CallerIdentity, PatchbayOptions } from './options.js';
+import type { CredentialChange, ReplacedCredential } from './policy/replace-credential.js';
 import type { Trust } from './policy/trust.js';
 import { trustInScope } from './policy/trust.js';
 import type { Ask } from './requests/questions.js';
@@ -55,9 +57,10 @@ export interface PatchbayBuilder<Config extends object = AgentConfig>
     /** Keeps the id, so no config has to change. */
     replace(
       id: string,
-      change: { secret?: CredentialInput['secret']; name?: string },
-    ): Promise<CredentialInfo>;
-    remove(id: string): Promise<void>;
+      change: CredentialChange<CredentialInput['secret']>,
+    ): Promise<ReplacedCredential>;
+    /** Removes it even if agents use it, and names those. */
+    remove(id: string): Promise<RemovedCredential>;
   };
 }
 

@@ -25,6 +25,7 @@ export type {
 } from './credentials/credential.js';
 export type { NewCredential } from './credentials/manage.js';
 export type { ClientOptions } from './credentials/oauth/client.js';
+export type { RemovedCredential } from './credentials/remove.js';
 export type { TransportName } from './mcp/session.js';
 export type { AgentOutcome } from './migrate/agent.js';
 export type { ServerSelection } from './migrate/helpers.js';
@@ -41,6 +42,7 @@ export type {
 export type { Policy, PolicySource, ServerMatcher } from './policy/operator/policy.js';
 export type { TextChange, ToolChange } from './policy/pins/tool-change.js';
 export type { Stage } from './policy/refusal.js';
+export type { CredentialChange, ReplacedCredential } from './policy/replace-credential.js';
 export type { SearchResult } from './registry/result.js';
 export type { SearchResults } from './registry/search.js';
 export type { Listing, SearchSource } from './registry/source.js';

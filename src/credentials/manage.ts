@@ -1,6 +1,7 @@
 import type { CredentialContext, Uses } from '../context.js';
 import { exclusively } from '../store/lease.js';
 import { randomId } from '../store/records.js';
+import { ignore } from '../system/async.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { ifCommand } from '../system/front.js';
 import type { JsonObject } from '../system/json.js';
@@ -9,6 +10,7 @@ import { emit } from '../system/report.js';
 import { cleanText, quote } from '../system/text.js';
 import { isBound, showBinding, urlBinding } from './binding.js';
 import { type Binding, type Credential, type CredentialInfo, infoOf } from './credential.js';
+import { mergeSecrets, rotatedClient } from './next-secret.js';
 import { assertHasUser, isOwn } from './own.js';
 import { personalPrefix } from './owner.js';
 import { credentialTypeOf, ENVIRONMENT, parseSecret, sameType, usesEnvironment } from './secret.js';
@@ -145,16 +147,16 @@ export function changeCredential(
   });
 }
 
-/** Gives a credential a value that has already been checked. */
+/** Gives a credential a value that has already been checked, or one made of the value it holds. */
 export async function setSecret(
   context: CredentialContext,
   id: string,
-  secret: JsonObject,
+  secret: JsonObject | ((held: Credential) => JsonObject),
 ): Promise<CredentialInfo> {
   const updatedAt = new Date().toISOString();
   const changed = await changeCredential(context, id, (credential) => ({
     ...credential,
-    secret,
+    secret: typeof secret === 'function' ? secret(credential) : secret,
     updatedAt,
   }));
   await credentialStates(context).put(id, null);
@@ -162,15 +164,28 @@ export async function setSecret(
   return infoOf(changed);
 }
 
+function nextSecret(
+  context: CredentialContext,
+  held: Credential,
+  input: unknown,
+  merge: boolean | undefined,
+): JsonObject {
+  const rotated = rotatedClient(held, input);
+  const secret = checkedSecret(context, held.type, rotated ?? input);
+  if (!rotated) return merge ? mergeSecrets(held, secret) : secret;
+  // The old token would hide a wrong secret until it expires.
+  return compact({ ...held.secret, tokens: undefined, ...secret });
+}
+
 /** Replaces the value or the name under the same id, so that no config has to change. */
 export async function replaceCredential(
   context: CredentialContext,
   id: string,
-  { secret, name }: { secret?: unknown; name?: string },
+  { secret, name, merge }: { secret?: unknown; name?: string; merge?: boolean },
 ): Promise<CredentialInfo> {
   let info = infoOf(await requireCredential(context, id));
   if (secret !== undefined) {
-    info = await setSecret(context, id, checkedSecret(context, info.type, secret));
+    info = await setSecret(context, id, (held) => nextSecret(context, held, secret, merge));
   }
   const newName = cleanText(name ?? '', MAX_NAME_CHARS);
   if (!newName) return info;
@@ -192,14 +207,39 @@ export async function bindCredential(
   if (added) emit(context, { type: 'credential.change', credentialId: id, change: 'bound' });
 }
 
-export async function removeCredential(context: CredentialContext, id: string): Promise<void> {
+/** Gives what was removed, with its latest tokens, unless that could not be read. */
+export async function removeCredential(
+  context: CredentialContext,
+  id: string,
+): Promise<Credential | undefined> {
   // Listed and not read, so that one whose value is damaged can still be removed.
   if (!(await context.credentials.list()).some((each) => each.id === id)) {
     await requireCredential(context, id);
   }
-  await exclusively(context, id, () => context.credentials.remove(id));
+  const removed = await exclusively(context, id, async () => {
+    const held = await context.credentials.get(id).catch(ignore);
+    await context.credentials.remove(id);
+    return held;
+  });
   await credentialStates(context).put(id, null);
   emit(context, { type: 'credential.change', credentialId: id, change: 'removed' });
+  return removed;
+}
+
+/** Gives a credential that nothing uses yet the id that a config expects. */
+export async function giveId(context: CredentialContext, from: string, id: string): Promise<void> {
+  const credential = await requireCredential(context, from);
+  try {
+    await exclusively(context, id, async () => {
+      if (await context.credentials.get(id)) {
+        throw invalidInput(`There already is a credential ${quote(id)}.`, 'Replace its value.');
+      }
+      await context.credentials.save({ ...credential, id });
+    });
+    emit(context, { type: 'credential.change', credentialId: id, change: 'added' });
+  } finally {
+    await removeCredential(context, from);
+  }
 }
 
 /**

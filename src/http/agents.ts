@@ -24,6 +24,8 @@ export interface Agents {
   snapshot(scope: string, id: string): Promise<Snapshot | undefined>;
   /** Ids in order, past `after`. */
   list(scope: string, after: string | undefined, limit: number): Promise<string[]>;
+  /** Those that a search of the store would miss, by id. */
+  outsideStore(scope: string): Promise<Map<string, ConfigStore>>;
   /** The id in the API of the config that has this id. */
   idOf(configId: string): string;
 }
@@ -46,6 +48,7 @@ export function agentsInStore(store: Store): Agents {
     snapshot: async (scope, id) => (await storedAgents({ store, scope }).get(id))?.data,
     list: async (scope, after, limit) =>
       (await store.list(scope, 'agent', { after, limit })).map(({ id }) => id),
+    outsideStore: async () => new Map(),
     idOf: (configId) => configId,
   };
 }
@@ -69,6 +72,10 @@ export function agentsInFolder(path: string, limits: Limits): Agents {
 
   return {
     idOf,
+    async outsideStore(scope) {
+      const ids = await this.list(scope, undefined, Number.POSITIVE_INFINITY);
+      return new Map(ids.map((id) => [id, fileOf(scope, id)]));
+    },
     open(scope, id, { remove, source = '' } = {}) {
       const file = fileOf(scope, id);
       async function unlinkIf(baseHash: string): Promise<boolean> {

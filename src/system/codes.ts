@@ -82,6 +82,7 @@ export type ErrorCode =
 export type WarningCode =
   | 'bundle_fault'
   | 'caller_chooses_program'
+  | 'credential_failed'
   | 'cursor_loop'
   | 'dangling_ref'
   | 'duplicate_tool'
@@ -98,6 +99,7 @@ export type WarningCode =
   | 'no_baseline'
   | 'no_tools'
   | 'not_locked'
+  | 'not_revoked'
   | 'pins_not_saved'
   | 'unversioned_package'
   | 'non_object_input'
@@ -122,6 +124,7 @@ export type WarningCode =
   | 'unknown_dialect'
   | 'unknown_version'
   | 'url_changed'
+  | 'values_erased'
   | 'version_refused'
   | 'wrong_content_type';
 

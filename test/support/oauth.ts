@@ -48,6 +48,7 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
       devInteractions: { enabled: false },
       registration: { enabled: registration },
       clientCredentials: { enabled: true },
+      revocation: { enabled: true },
       resourceIndicators: {
         getResourceServerInfo: () => ({ scope: 'tools', accessTokenFormat: 'opaque' }),
       },

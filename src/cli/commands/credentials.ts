@@ -1,29 +1,21 @@
 import { ENVIRONMENT, isOAuthType, kindOf } from '../../config/credential-kinds.js';
-import { nameOf, serversOf } from '../../config/servers.js';
 import { showBinding, urlBinding } from '../../credentials/binding.js';
 import type { CredentialInfo } from '../../credentials/credential.js';
-import {
-  addCredential,
-  removeCredential,
-  replaceCredential,
-  requireCredential,
-} from '../../credentials/manage.js';
+import { addCredential } from '../../credentials/manage.js';
 import { credentialTypeOf } from '../../credentials/secret.js';
 import { rotateVaultKey } from '../../credentials/vault.js';
-import { PatchbayError } from '../../system/errors.js';
-import { own } from '../../system/json.js';
 import { count, quote } from '../../system/text.js';
 import type { LoginFlags } from '../login.js';
 import { table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
 
-interface SecretFlags {
+export interface SecretFlags {
   header?: string;
   fromEnv?: string[];
   clientId?: string;
 }
 
-async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown> {
+export async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown> {
   const { header, fromEnv, clientId } = cli.flags;
   if (fromEnv && type === ENVIRONMENT) {
     return { variables: Object.fromEntries(fromEnv.map((env) => [env, { env }])) };
@@ -76,34 +68,6 @@ export async function list(cli: Cli): Promise<void> {
   cli.print({ credentials }, () =>
     rows.length > 0 ? table(['ID', 'NAME', 'TYPE', 'BOUND TO'], rows) : ['The vault is empty.'],
   );
-}
-
-export async function replace(cli: Cli<SecretFlags>, id: string): Promise<void> {
-  const { type } = await requireCredential(cli.context, id);
-  const secret = await readSecret(cli, type);
-  printSaved(cli, await replaceCredential(cli.context, id, { secret }));
-}
-
-/** Throws unless no server uses the credential, or the person agrees to lose it. */
-async function confirmRemoval(cli: Cli, id: string): Promise<void> {
-  const servers = serversOf((await cli.context.config.read()) ?? {});
-  const users = servers.filter((entry) => own(entry, 'credential') === id);
-  if (users.length === 0 || cli.flags.yes) return;
-  const names = users.map((entry) => quote(nameOf(entry))).join(', ');
-  const warning = `${names} would stop working without this credential.`;
-  if (cli.interactive) {
-    const { confirm } = await import('../prompts.js');
-    if (await confirm(`${warning} Remove it?`, false)) return;
-  }
-  throw new PatchbayError('credential_in_use', warning, {
-    hint: 'It was kept. --yes removes it anyway.',
-  });
-}
-
-export async function remove(cli: Cli, id: string): Promise<void> {
-  await confirmRemoval(cli, id);
-  await removeCredential(cli.context, id);
-  cli.print({ ok: true, id }, () => [`Removed ${id}`]);
 }
 
 export async function login(

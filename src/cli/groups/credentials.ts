@@ -8,6 +8,7 @@ const PERSONAL = 'it belongs to this user alone';
 
 export function declareCredentials(program: Command): void {
   const load = () => import('../commands/credentials.js');
+  const upkeep = () => import('../commands/credential-upkeep.js');
   const secretSources = (command: Command): Command =>
     command
       .option('--header <name>', "the header's name, so that only its value is read")
@@ -38,14 +39,23 @@ export function declareCredentials(program: Command): void {
   secretSources(credentials.command('replace'))
     .description('give one a new value under the same id')
     .argument('<id>')
-    .action(run(load, 'replace'));
+    .option('--merge', 'keep the variables or headers that are not given')
+    .option('--no-verify', 'do not try the new value')
+    .action(run(upkeep, 'replace'));
+
+  credentials
+    .command('rename')
+    .description('give one a new name')
+    .argument('<id>')
+    .argument('<name>')
+    .action(run(upkeep, 'rename'));
 
   credentials
     .command('remove')
-    .description('delete one')
+    .description('delete one, and revoke its OAuth grant')
     .argument('<id>')
-    .option('-y, --yes', 'even if the config uses it')
-    .action(run(load, 'remove'));
+    .option('-y, --yes', 'even if agents use it')
+    .action(run(upkeep, 'remove'));
 
   credentials
     .command('login')

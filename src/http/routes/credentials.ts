@@ -1,5 +1,7 @@
 import * as z from 'zod';
-import { addCredential, removeCredential, replaceCredential } from '../../credentials/manage.js';
+import { addCredential } from '../../credentials/manage.js';
+import { removeAndRevoke } from '../../credentials/remove.js';
+import { replaceAndTry } from '../../policy/replace-credential.js';
 import { startOAuth } from '../../requests/login.js';
 import type { Answer, PersonRequest } from '../../requests/questions.js';
 import { answerRequest, getRequest, pendingRequests } from '../../requests/requests.js';
@@ -18,6 +20,22 @@ const present = ({ agents }: Call, request: PersonRequest): PersonRequest => ({
   ...request,
   agent: agents.idOf(request.agent),
 });
+
+const warnings = z.array(shapes.warning);
+/** More would not fit the header limits of common proxies. */
+const MOST_IN_HEADER = 10;
+
+async function remove(call: Call<{ report?: string }>): Promise<unknown> {
+  const caller = call.context();
+  const others = await call.agents.outsideStore(call.scope);
+  const removed = await removeAndRevoke(caller, call.params.id ?? '', others);
+  // An end user cannot list agents, so this must not be a way to.
+  const agents = caller.user === undefined ? removed.agents : undefined;
+  if (call.query.report === 'true') return { ...removed, agents };
+  // Clients rely on the 204, which can have no body.
+  const named = agents?.slice(0, MOST_IN_HEADER).map(encodeURIComponent).join(', ');
+  return new Response(null, { status: 204, headers: named ? { 'patchbay-used-by': named } : {} });
+}
 
 export const credentialRoutes = [
   route({
@@ -53,18 +71,29 @@ export const credentialRoutes = [
     path: '/credentials/{id}',
     forUsers: true,
     summary: "Replace a credential's value or name, under the same id",
-    body: z.object({ name: text, secret: secret.optional() }),
-    responses: { 200: shapes.credential },
-    handle: ({ context, params, body }) => replaceCredential(context(), params.id ?? '', body),
+    body: z.object({
+      name: text,
+      secret: secret.optional(),
+      merge: z.boolean().optional().describe('Keep the variables or headers that are not given'),
+      verify: z.boolean().optional().describe('false does not try the new value'),
+    }),
+    responses: { 200: shapes.credential.extend({ triedAt: text, warnings }) },
+    handle: async ({ context, params, body, agents, scope }) =>
+      replaceAndTry(context(), params.id ?? '', body, await agents.outsideStore(scope)),
   }),
   route({
     method: 'delete',
     path: '/credentials/{id}',
     forUsers: true,
-    summary: 'Delete a credential',
-    responses: { 204: null },
-    handle: ({ context, params }) =>
-      removeCredential(context(), params.id ?? '').then(() => new Response(null, { status: 204 })),
+    summary: 'Delete a credential, and revoke its OAuth grant',
+    query: z.object({
+      report: z.enum(['true', 'false']).optional().describe('Answer 200, with what came of it'),
+    }),
+    responses: {
+      200: z.object({ agents: z.array(z.string()).optional(), revoked: z.boolean(), warnings }),
+      204: null,
+    },
+    handle: remove,
   }),
   route({
     method: 'get',

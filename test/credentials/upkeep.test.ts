@@ -1,0 +1,131 @@
+import { codes, workbench } from '../support/builder.js';
+import { tempDir } from '../support/cleanup.js';
+import { oauthServers } from '../support/oauth.js';
+import { project } from '../support/processes.js';
+import { inProcess } from '../support/rest.js';
+import { listenFetch, MARKER, mcpServer } from '../support/servers.js';
+
+const LOCAL = { network: { allowHosts: ['127.0.0.1'] } };
+const using = (url, credential) => ({
+  mcpServers: [{ name: 'crm', url, authentication: 'bearerAuth', credential }],
+});
+
+describe('removing', () => {
+  test('names the agents of the project and the store, also through @user', async () => {
+    const { url } = await mcpServer();
+    const cli = project({
+      'patchbay.json': JSON.stringify({ format: 1, agents: ['a.json', 'b.json', 'bad.json'] }),
+      'a.json': JSON.stringify(using(`${url}/other`, '@user')),
+      'b.json': JSON.stringify(using(url, '@user')),
+      'bad.json': '{',
+    });
+    const add = `credentials add --type httpBearerAuth --url ${url}`;
+    const { id } = await cli.json(add, { input: MARKER });
+    await cli.run(`add ${url} --name crm --agent stored --credential ${id}`);
+    const kept = await cli.run(`credentials remove ${id}`);
+    expect(kept.stderr).toContain('"crm" in b.json, "crm" in stored would stop');
+    expect((await cli.json(`credentials remove ${id} --yes`)).agents).toEqual(['b.json', 'stored']);
+  });
+
+  test.each(['store', 'folder'])('over REST still gives 204, for agents in a %s', async (kind) => {
+    const { url } = await mcpServer();
+    const api = inProcess({ ...LOCAL, ...(kind === 'folder' && { agentsDir: tempDir() }) });
+    async function removeUsed(agent, query) {
+      const { body } = await api.post('/credentials', { type: 'httpBearerAuth', url, secret: 'x' });
+      await api.create(agent, using(url, body.id));
+      return api.send('DELETE', `/credentials/${body.id}${query}`);
+    }
+    const plain = await removeUsed('sales team', '');
+    expect([plain.status, plain.headers.get('patchbay-used-by')]).toEqual([204, 'sales%20team']);
+    const { body } = await removeUsed('b', '?report=true');
+    expect(body).toEqual({ agents: ['b'], revoked: false, warnings: [] });
+  });
+
+  test('revokes the grant, and only warns when the provider is down', async () => {
+    const oauth = await oauthServers();
+    const { builder } = workbench();
+    async function logIn() {
+      await oauth.logIn(builder, { url: oauth.url });
+      return (await builder.credentials.list())[0].id;
+    }
+    const id = await logIn();
+    const headers = { authorization: `Bearer ${oauth.issued[0].access_token}` };
+    expect((await fetch(oauth.url, { headers })).status).not.toBe(401);
+    expect(await builder.credentials.remove(id)).toMatchObject({ revoked: true, warnings: [] });
+    expect((await fetch(oauth.url, { headers })).status).toBe(401);
+
+    const second = await logIn();
+    oauth.issuer.close();
+    expect(codes((await builder.credentials.remove(second)).warnings)).toEqual(['not_revoked']);
+    expect(await builder.credentials.list()).toEqual([]);
+  });
+
+  test('sends no token to a revocation URL that the guard refuses', async () => {
+    const [server, inside] = [await mcpServer(), await listenFetch(() => new Response())];
+    const secret = {
+      client: { clientId: 'c' },
+      tokens: { accessToken: MARKER },
+      server: { url: server.origin, metadata: { revocation_endpoint: inside.url } },
+    };
+    const held = { id: 'c', name: 'c', type: 'mcpOAuth2Api', bindings: [{ url: server.url }] };
+    const credentials = {
+      list: async () => [held],
+      get: async () => ({ ...held, secret }),
+      save: async () => {},
+      remove: async () => {},
+    };
+    const remove = (...allowHosts) =>
+      workbench({}, { credentials, network: { allowHosts } }).builder.credentials.remove('c');
+    expect(codes((await remove(server.host)).warnings)).toEqual(['not_revoked']);
+    expect(inside.requests).toEqual([]);
+    expect((await remove(server.host, inside.host)).revoked).toBe(true);
+  });
+});
+
+describe('replacing', () => {
+  test('tries the value at a server that uses it, and repeats none of it', async () => {
+    const { url } = await mcpServer({ token: 'right' });
+    const api = inProcess(LOCAL);
+    const { body } = await api.post('/credentials', {
+      type: 'httpBearerAuth',
+      url,
+      secret: 'right',
+    });
+    await api.create('a', using(url, body.id));
+    const put = (change) => api.send('PUT', `/credentials/${body.id}`, change);
+    const wrong = await put({ secret: MARKER });
+    expect(codes(wrong.body.warnings)).toEqual(['credential_failed']);
+    expect(wrong.text).not.toContain(MARKER);
+    expect((await put({ secret: 'right' })).body).toMatchObject({ triedAt: 'crm', warnings: [] });
+    expect((await put({ secret: MARKER, verify: false })).body.warnings).toEqual([]);
+    expect((await put({ secret: 'right', merge: true })).body.code).toBe('invalid_input');
+  });
+
+  test('says which variables it erases, unless they are merged; and a name can change', async () => {
+    const cli = project();
+    const { id } = await cli.json('credentials add --type environment', { input: 'A=1\nB=2' });
+    const replace = (input, flag = '') => cli.run(`credentials replace ${id}${flag}`, { input });
+    expect((await replace('C=3', ' --merge')).stdout).not.toContain('erased');
+    expect((await replace('B=4')).stdout).toMatch(/erased A, C\..*--merge/);
+    await cli.run(`credentials rename ${id} Ours`);
+    expect((await cli.json('credentials list')).credentials).toMatchObject([{ id, name: 'Ours' }]);
+  });
+
+  test("rotates a machine client's secret, and does not go on with the old token", async () => {
+    const client = {
+      client_id: 'machine',
+      client_secret: MARKER,
+      grant_types: ['client_credentials'],
+      redirect_uris: [],
+      response_types: [],
+    };
+    const { url } = await oauthServers({ clients: [client] });
+    const cli = project();
+    const add = `credentials add --type mcpOAuth2Api --client-id machine --url ${url}`;
+    const { id } = await cli.json(add, { input: MARKER });
+    await cli.run(`add ${url} --name crm`);
+    const rotate = (input) => cli.json(`credentials replace ${id}`, { input });
+    expect(codes((await rotate('wrong\n')).warnings)).toEqual(['credential_failed']);
+    expect(await rotate(`${MARKER}\n`)).toMatchObject({ triedAt: 'crm', warnings: [] });
+  });
+});
