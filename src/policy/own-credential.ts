@@ -19,7 +19,7 @@ import { verifyConnection } from '../verify/connection.js';
 type Asking = AskContext & ConnectContext;
 
 /** An entry that was written by hand may not say. Then the server is asked, as a stranger. */
-async function typeToAskFor(context: Asking, entry: ServerEntry): Promise<string> {
+export async function typeToAskFor(context: Asking, entry: ServerEntry): Promise<string> {
   const stated = typeWantedBy(entry);
   if (stated) return stated;
   const anonymous = { ...entry, credential: undefined };

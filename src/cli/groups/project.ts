@@ -13,7 +13,8 @@ export function declareProject(program: Command): void {
 
   program
     .command('setup')
-    .description("agree to a cloned project's commands and bundles")
-    .option('-y, --yes', 'agree to them all')
+    .description("agree to a cloned project's commands and bundles, and give its credentials")
+    .argument('[server]', 'only this one; without a terminal, its secret is read from stdin')
+    .option('-y, --yes', 'agree to all commands and bundles')
     .action(run(() => import('../commands/setup.js'), 'setup'));
 }

@@ -1,0 +1,127 @@
+import { assertAllowed } from '../../config/allowed.js';
+import { ENVIRONMENT, isOAuthType } from '../../config/credential-kinds.js';
+import type { ServerEntry } from '../../config/entry.js';
+import { isRemote } from '../../config/entry.js';
+import { maskSecrets } from '../../config/mask.js';
+import type { Context } from '../../context.js';
+import { bindingOf, showBinding } from '../../credentials/binding.js';
+import { type CredentialInfo, isPersonal } from '../../credentials/credential.js';
+import { addCredential, bindCredential, giveId } from '../../credentials/manage.js';
+import { assertHasUser, credentialIdOf, isOwn } from '../../credentials/own.js';
+import { EACH_USER, personalPrefix } from '../../credentials/owner.js';
+import { typeToAskFor } from '../../policy/own-credential.js';
+import { bindingConsent } from '../../policy/permit.js';
+import { showCommand } from '../../policy/start-consent.js';
+import { bindAsAgreed } from '../../requests/consent.js';
+import { replaceReferences } from '../../system/environment.js';
+import { invalidInput } from '../../system/errors.js';
+import { quote } from '../../system/text.js';
+import { safe } from '../output.js';
+import type { Cli } from '../session.js';
+
+type Outcome = { status: 'ready' | 'agreed' | 'stored' | 'open' | 'missing' };
+
+const shellWord = (word: string): string =>
+  /^[\w@./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+export function commandToFill({ flags }: Cli, agent: string, { name }: ServerEntry): string {
+  const user = flags.user === undefined ? [] : ['--user', flags.user];
+  const scope = flags.scope && flags.scope !== 'default' ? ['--scope', flags.scope] : [];
+  const server = name.startsWith('-') ? ['--', name] : [name];
+  const words = ['patchbay', 'setup', '--config', agent, ...scope, ...user, ...server];
+  return words.map(shellWord).join(' ');
+}
+
+function referencesIn(text: string): string[] {
+  const names = new Set<string>();
+  replaceReferences(text, (whole, name) => {
+    names.add(name);
+    return whole;
+  });
+  return [...names];
+}
+
+/** The person's own credentials for a command of this name, as it was before a teammate's change. */
+async function earlierOnes(context: Context, entry: ServerEntry): Promise<CredentialInfo[]> {
+  if (entry.transport !== 'stdio' || entry.credential !== EACH_USER) return [];
+  return (await context.credentials.list()).filter(
+    (each) =>
+      isOwn(context, each) &&
+      each.bindings.some((binding) => 'command' in binding && binding.label === entry.name),
+  );
+}
+
+/** Gives `new`, `skip`, or the id of a stored credential. */
+async function askWhich(context: Context, entry: ServerEntry): Promise<string> {
+  const { choose } = await import('../prompts.js');
+  const place =
+    entry.transport === 'stdio'
+      ? `\n${showCommand(maskSecrets(entry))}`
+      : ` ${showBinding(bindingOf(entry))}`;
+  const earlier = await earlierOnes(context, entry);
+  return choose(safe(`${quote(entry.name)} needs a credential, which goes to${place}`), [
+    { value: 'new', label: 'Give it now' },
+    ...earlier.map(({ id, name }) => ({ value: id, label: `Use ${name}` })),
+    { value: 'skip', label: 'Not now' },
+  ]);
+}
+
+/** Stores a new credential that is bound to the entry: typed, piped in, or from a login. */
+async function obtain(cli: Cli, context: Context, entry: ServerEntry): Promise<CredentialInfo> {
+  const personal = entry.credential === EACH_USER;
+  const variables = isRemote(entry) ? referencesIn(entry.url) : [];
+  const type = variables.length > 0 ? ENVIRONMENT : await typeToAskFor(context, entry);
+  const piped = process.stdin.isTTY ? '' : await cli.readStdin();
+  if (isRemote(entry) && isOAuthType(type) && !piped.trim()) {
+    return (await import('../login.js')).logIn(cli, { url: entry.url, personal });
+  }
+  const secret = process.stdin.isTTY
+    ? await (await import('../ask.js')).promptSecret({ credentialType: type, variables })
+    : piped;
+  return addCredential(context, { type, secret, personal }, bindingOf(entry));
+}
+
+/** A file that came from elsewhere sends a stored secret to a new place only with consent. */
+async function agreeToBind(
+  cli: Cli,
+  context: Context,
+  entry: ServerEntry,
+  held: CredentialInfo,
+): Promise<Outcome> {
+  const consent = bindingConsent(entry, held);
+  if (!consent) return { status: 'ready' };
+  const agrees = cli.interactive
+    ? await (await import('../prompts.js')).confirm(consent.message, false)
+    : cli.flags.yes;
+  if (!agrees) return { status: 'open' };
+  await bindAsAgreed(context, [consent]);
+  return { status: 'agreed' };
+}
+
+/** Gets the entry's credential if this home lacks it. Only a named server's is read from stdin. */
+export async function setUpCredential(
+  cli: Cli,
+  context: Context,
+  entry: ServerEntry,
+  isNamed: boolean,
+): Promise<Outcome> {
+  await assertAllowed(context, entry, true);
+  const id = await credentialIdOf(context, entry);
+  const held = id && (await context.credentials.get(id));
+  if (held) return agreeToBind(cli, context, entry, held);
+  if (!id) assertHasUser(context);
+  if (id && isPersonal(id) && !id.startsWith(personalPrefix(context))) {
+    throw invalidInput("The entry names another person's credential.", 'Write "@user" there.');
+  }
+  if (!cli.interactive && !isNamed) return { status: 'missing' };
+
+  const choice = cli.interactive ? await askWhich(context, entry) : 'new';
+  if (choice === 'skip') return { status: 'missing' };
+  if (choice !== 'new') {
+    await bindCredential(context, choice, bindingOf(entry));
+    return { status: 'agreed' };
+  }
+  const added = await obtain(cli, context, entry);
+  if (id) await giveId(context, added.id, id);
+  return { status: 'stored' };
+}
