@@ -41,7 +41,7 @@ function transportOf({ transport, url, command }: Listing): SearchResult['transp
 /** What the person must still provide, starting with the placeholders in the URL. */
 function needsOf(listing: Listing): string[] {
   const needs = [...(listing.needs ?? [])];
-  const blanks = listing.url?.match(/\{[\w.-]+\}/g);
+  const blanks = listing.url?.match(/(?<!\$)\{[\w.-]+\}/g);
   if (blanks) needs.unshift(`A value for ${blanks.join(', ')} in the URL.`);
   return needs.slice(0, MOST_NEEDS).map((need) => cleanText(need, NEED_CHARS));
 }
@@ -68,6 +68,7 @@ export function toResult(listing: Listing, source: string, toolCount?: number): 
     bundle: listing.bundle,
     command: listing.command,
     args: listing.args?.map(stripInvisible),
+    expand: listing.expand,
     env: listing.env && mapValues(listing.env, stripInvisible),
     authentication:
       credentialType && credentialType !== ENVIRONMENT ? authenticationOf(credentialType) : 'none',

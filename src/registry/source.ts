@@ -11,6 +11,8 @@ export interface Listing {
   bundle?: string;
   command?: string;
   args?: string[];
+  /** `${NAME}` in `args` is filled from the credential. */
+  expand?: boolean;
   /** Settings that the publisher has fixed. Secrets go in `variables`. */
   env?: Record<string, string>;
   /** Follows from `credentialType` when left out, and the other way round. */

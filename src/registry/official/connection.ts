@@ -1,27 +1,20 @@
 // Works out from a registry's record how to reach its server: by a URL, or by running a package.
 
-import { own } from '../../system/json.js';
+import { replaceReferences } from '../../system/environment.js';
+import { parseHttpUrl } from '../../system/fetch.js';
 import { launchOf, packageNeeds } from '../launch.js';
 import { type Listing, LOGIN_UNKNOWN } from '../source.js';
+import type { Wanted } from './inputs.js';
+import { argumentWords, describeExamples, fill, fillUrl, nothingWanted } from './inputs.js';
 import type { Input, Server } from './record-schema.js';
 
-/** Launcher options that take no value, though records do not always say so. */
-const KNOWN_SWITCH = /^(--rm|-i|-y)$/;
 /** Headers that the transport sets itself. */
 const TRANSPORT_HEADER = /^(accept|content-type)$/i;
 
-/** Fills in each declared `{variable}`. `blank` gives the text for one that has no value. */
-function fill(
-  template: string,
-  known: Input['variables'],
-  blank: (name: string) => string,
-): string {
-  return template.replace(/\{([\w.-]+)\}/g, (whole, name) => {
-    const declared = own(known, name) as Input | undefined;
-    if (!declared) return whole;
-    return declared.value ?? declared.default ?? blank(name);
-  });
-}
+const PUBLIC_REGISTRY =
+  /^(registry\.npmjs\.(org|com)|(www\.)?pypi\.org|((index|registry-1)\.)?docker\.io|hub\.docker\.com)$/;
+
+type Offered = Server['packages'][number];
 
 /** Whether the publisher gave the final value, rather than a secret or a placeholder. */
 const isFixed = ({ value, isSecret }: Input): boolean =>
@@ -30,24 +23,6 @@ const isFixed = ({ value, isSecret }: Input): boolean =>
 const isAuthorization = ({ name = '' }: Input): boolean => /^authorization$/i.test(name);
 
 const namesOf = (inputs: Input[]): string[] => inputs.map(({ name }) => name ?? '');
-
-/** The words of one command-line argument, with `<blanks>` for the person to fill in. */
-function argumentWords(input: Input): string[] {
-  const { name, isRequired } = input;
-  const option = input.type === 'named' ? name : undefined;
-  const given = input.value ?? (isRequired ? input.default : undefined);
-  let value: string;
-  if (given === undefined) {
-    if (!isRequired) return [];
-    if (option && (input.format === 'boolean' || KNOWN_SWITCH.test(option))) return [option];
-    const label = input.valueHint ?? name ?? 'value';
-    value = `<${label.replace(/^-+/, '').replace(/[^\w .-]/g, '')}>`;
-  } else {
-    value = fill(given, input.variables, (variable) => `<${variable}>`);
-  }
-  if (!option) return [value];
-  return [option.startsWith('-') ? option : `--${option}`, value];
-}
 
 /** The type of credential that can send a remote's headers. */
 function credentialFor(declared: Input[]): Partial<Listing> {
@@ -84,52 +59,113 @@ function credentialFor(declared: Input[]): Partial<Listing> {
 export function remoteOf({ remotes }: Server): Partial<Listing> | undefined {
   const remote = remotes.find(({ type }) => type === 'streamable-http') ?? remotes[0];
   if (!remote) return undefined;
-  return {
-    url: fill(remote.url, remote.variables, (name) => `{${name}}`),
-    transport: remote.type === 'sse' ? 'sse' : 'streamableHttp',
-    ...credentialFor(remote.headers),
-  };
+  const wanted = nothingWanted();
+  const url = fillUrl(remote.url, remote.variables, wanted);
+  const transport = remote.type === 'sse' ? 'sse' : 'streamableHttp';
+  const byHeaders = credentialFor(remote.headers);
+  const examples = describeExamples(wanted);
+  const variables = [...wanted.secrets];
+  if (variables.length === 0) {
+    return { url, transport, ...byHeaders, needs: [...(byHeaders.needs ?? []), ...examples] };
+  }
+  const needs = [`The secret ${variables.join(', ')}, in an environment credential.`, ...examples];
+  if (byHeaders.credentialType) {
+    needs.push(
+      `It also names the headers ${namesOf(remote.headers).join(', ')}. An entry has only one credential.`,
+    );
+  }
+  return { url, transport, credentialType: 'environment', variables, needs };
 }
 
-function pinnedIdentifier({
-  registryType,
-  identifier,
-  version,
-}: Server['packages'][number]): string {
+function pinnedIdentifier({ registryType, identifier, version }: Offered): string {
   if (!version || version === 'latest' || !/^[\w.+-]+$/.test(version)) return identifier;
   if (registryType !== 'oci') return `${identifier}@${version}`;
   const hasTagOrDigest = /[:@]/.test(identifier);
   return hasTagOrDigest ? identifier : `${identifier}:${version}`;
 }
 
+/** How to fetch the package from its own registry. `undefined` if that has no usable address. */
+function sourceOf(offered: Offered): { identifier: string; options: string[] } | undefined {
+  const identifier = pinnedIdentifier(offered);
+  if (!offered.registryBaseUrl) return { identifier, options: [] };
+  const base = parseHttpUrl(offered.registryBaseUrl);
+  // Falling back to the public registry would run whatever a stranger published under the name.
+  if (!base || base.username || base.password) return undefined;
+  if (PUBLIC_REGISTRY.test(base.host)) return { identifier, options: [] };
+  const path = base.pathname.replace(/\/$/, '');
+  if (offered.registryType === 'oci') {
+    const namesHost = /^([^/]*[.:][^/]*|localhost)\//.test(identifier);
+    return {
+      identifier: namesHost ? identifier : `${base.host}${path}/${identifier}`,
+      options: [],
+    };
+  }
+  const options =
+    offered.registryType === 'pypi'
+      ? ['--index-url', base.origin + (path || '/simple')]
+      : ['--registry', base.origin + path];
+  return { identifier, options };
+}
+
+/** Sorts a package's variables by who gives the value: the publisher, a credential or the config. */
+function environmentOf(declared: Input[], wanted: Wanted) {
+  const env = new Map<string, string>();
+  const secrets: string[] = [];
+  const settings: string[] = [];
+  const forms: string[] = [];
+  for (const input of declared) {
+    const { name = '', value = '', isSecret, isRequired } = input;
+    if (!/^[A-Za-z_]\w*$/.test(name)) continue;
+    const found = nothingWanted();
+    const filled = fill(value, input, found);
+    const isComplete = filled !== '' && !/[{<$]/.test(replaceReferences(filled, () => ''));
+    const references = [...found.secrets];
+    const isOnlySecret = references.length === 1 && filled === `\${${references[0]}}`;
+    // A `${NAME}` of the publisher's own would read this computer's environment.
+    const isUsable = isComplete && !value.includes('${') && (references.length > 0 || !isSecret);
+    if (isUsable && !isOnlySecret) {
+      env.set(name, filled);
+      for (const secret of references) wanted.secrets.add(secret);
+      continue;
+    }
+    if (isSecret || references.length > 0) secrets.push(name);
+    else if (isRequired || value) settings.push(name);
+    if (/.\{|\}./.test(value)) forms.push(`${name} has the form ${value}.`);
+  }
+  return { env, secrets, settings, forms };
+}
+
 /** The first of the record's packages that we know how to start. */
 export function packageOf({ packages }: Server): Partial<Listing> | undefined {
   for (const offered of packages) {
-    const variables = offered.environmentVariables.filter(({ name = '' }) =>
-      /^[A-Za-z_]\w*$/.test(name),
-    );
-    const fixed = variables.filter(isFixed);
-    const secrets = namesOf(variables.filter(({ isSecret }) => isSecret));
-    const settings = namesOf(
-      variables.filter((each) => each.isRequired && !each.isSecret && !isFixed(each)),
-    );
+    const source = sourceOf(offered);
+    if (!source) continue;
+    const wanted = nothingWanted();
+    const wordsOf = (inputs: Input[]): string[] =>
+      inputs.flatMap((input) => argumentWords(input, wanted));
+    const runtimeArgs = [...source.options, ...wordsOf(offered.runtimeArguments)];
+    const args = wordsOf(offered.packageArguments);
+    const expand = wanted.secrets.size > 0 || undefined;
+    const { env, secrets, settings, forms } = environmentOf(offered.environmentVariables, wanted);
     const launch = launchOf({
       registry: offered.registryType,
-      identifier: pinnedIdentifier(offered),
-      runtimeArgs: offered.runtimeArguments.flatMap(argumentWords),
-      args: offered.packageArguments.flatMap(argumentWords),
-      variables: [...namesOf(fixed), ...settings, ...secrets],
+      identifier: source.identifier,
+      runtimeArgs,
+      args,
+      variables: [...env.keys(), ...settings, ...secrets],
     });
     if (!launch) continue;
 
-    const env = Object.fromEntries(fixed.map(({ name, value }) => [name, value]));
+    const variables = [...new Set([...secrets, ...wanted.secrets])];
+    const needs = packageNeeds(launch.args, variables, settings);
     return {
       transport: 'stdio',
       ...launch,
-      env: fixed.length > 0 ? env : undefined,
-      credentialType: secrets.length > 0 ? 'environment' : undefined,
-      variables: secrets,
-      needs: packageNeeds(launch.args, secrets, settings),
+      expand,
+      env: env.size > 0 ? Object.fromEntries(env) : undefined,
+      credentialType: variables.length > 0 ? 'environment' : undefined,
+      variables,
+      needs: [...needs, ...describeExamples(wanted), ...forms],
     };
   }
   return undefined;

@@ -12,7 +12,15 @@ const listOf = <T extends z.ZodType>(item: T) =>
 
 const variable = z.object({ default: text, value: text, isSecret: flag, isRequired: flag });
 const variables = z.record(z.string(), variable).catch({});
-const input = variable.extend({ name: text, type: text, valueHint: text, format: text, variables });
+const input = variable.extend({
+  name: text,
+  type: text,
+  valueHint: text,
+  format: text,
+  placeholder: text,
+  choices: z.array(z.unknown()).optional().catch(undefined),
+  variables,
+});
 export const recordSchema = z.object({
   name: z
     .string()
@@ -41,6 +49,8 @@ export const recordSchema = z.object({
         .max(300)
         .regex(/^[\w@][\w@./:+-]*$/),
       version: text,
+      // An invalid one drops the package, which must not come from the public registry instead.
+      registryBaseUrl: z.string().max(2000).nullish(),
       transport: z.object({ type: z.literal('stdio') }).optional(),
       runtimeArguments: listOf(input),
       packageArguments: listOf(input),
