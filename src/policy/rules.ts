@@ -16,6 +16,7 @@ import { commandsRule } from './rules/commands.js';
 import { connectionWorksRule } from './rules/connection-works.js';
 import { credentialsRule } from './rules/credentials.js';
 import { hostSchemaRule } from './rules/host-schema.js';
+import { n8nNamesRule } from './rules/n8n-names.js';
 import { newServersRule } from './rules/new-servers.js';
 import { nodeTypesRule } from './rules/node-types.js';
 import { pinsRule } from './rules/pins.js';
@@ -30,6 +31,7 @@ import { validEntriesRule } from './rules/valid-entries.js';
 const RULES: readonly Rule[] = [
   validEntriesRule,
   uniqueNamesRule,
+  n8nNamesRule,
   allowedServersRule,
   commandsRule,
   credentialsRule,

@@ -96,6 +96,7 @@ export type WarningCode =
   | 'missing_package'
   | 'missing_script'
   | 'missing_secret'
+  | 'n8n_refuses_name'
   | 'no_baseline'
   | 'no_tools'
   | 'not_locked'
