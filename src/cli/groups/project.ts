@@ -15,6 +15,6 @@ export function declareProject(program: Command): void {
     .command('setup')
     .description("agree to a cloned project's commands and bundles, and give its credentials")
     .argument('[server]', 'only this one; without a terminal, its secret is read from stdin')
-    .option('-y, --yes', 'agree to all commands and bundles')
+    .option('-y, --yes', 'consent to what needs it')
     .action(run(() => import('../commands/setup.js'), 'setup'));
 }
