@@ -14,6 +14,8 @@ import {
   toHeader,
   toHeaders,
   toMachineClient,
+  toParameter,
+  toUserAndPassword,
   toValue,
   toVariables,
 } from './credential-parsing.js';
@@ -29,6 +31,8 @@ export type CredentialInput = { name?: string; personal?: boolean } & (
       url: string;
       secret: string | { headers: { values: SecretHeader[] } | Record<string, SecretValue> };
     }
+  | { type: 'httpBasicAuth'; url: string; secret: string | { user: string; password: SecretValue } }
+  | { type: 'httpQueryAuth'; url: string; secret: string | { name: string; value: SecretValue } }
   | {
       type: 'mcpOAuth2Api' | `${string}OAuth2Api`;
       url: string;
@@ -41,6 +45,8 @@ export type CredentialInput = { name?: string; personal?: boolean } & (
       type: 'environment';
       /** Without one, a person binds it on first use. */
       bundle?: string;
+      /** In place of a bundle: a URL with `${NAME}` in its path or query. */
+      url?: string;
       secret: string | { variables: Record<string, SecretValue> };
     }
 );
@@ -100,11 +106,17 @@ export interface CredentialKind {
   parse(input: unknown): Record<string, unknown>;
   /** How it is sent to a server. Checks the secret again, as a host's vault may hold anything. */
   headers?(secret: Record<string, unknown>): SentHeader[];
+  /** The parameter that is added to the query of each request. */
+  parameter?(secret: Record<string, unknown>): SecretHeader;
+  /** What a server could repeat of the secret, beside the text that is sent. */
+  alsoMasked?(secret: Record<string, unknown>, read: (value: unknown) => string): string[];
   /** How it is passed to a process. */
   variables?(secret: Record<string, unknown>): Record<string, SecretValue>;
 }
 
 export const ENVIRONMENT = 'environment';
+export const BASIC = 'httpBasicAuth';
+export const QUERY = 'httpQueryAuth';
 export const OAUTH = 'mcpOAuth2Api';
 export const OAUTH_TYPE = /^(oAuth2Api|\w+OAuth2(Api)?)$/;
 const VARIABLE_FIELD = 'variable:';
@@ -188,6 +200,57 @@ const severalHeaders: CredentialKind = {
   headers: (secret) => toHeaders(secret).map(sendAsIs),
 };
 
+const base64 = (text: string): string =>
+  btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''));
+
+const basic: CredentialKind = {
+  type: BASIC,
+  authentication: 'basicAuth',
+  label: 'Basic',
+  choice: 'A user and a password (HTTP Basic)',
+  fields: () => [
+    { name: 'user', label: 'User', prompt: () => 'The user' },
+    { name: 'secret', label: 'Password', prompt: () => 'The password', hidden: true },
+  ],
+  fromFields: ({ user, secret }) => (user === undefined ? secret : { user, password: secret }),
+  fromHeader: ({ name, value }) => ({ user: name, password: value }),
+  parse: toUserAndPassword,
+  headers(secret) {
+    const { user, password } = toUserAndPassword(secret);
+    const text: SentHeader['text'] = (read) => base64(`${user}:${read(password)}`);
+    return [{ scheme: 'Basic', text, variableSuffix: 'basic_base64' }];
+  },
+  alsoMasked(secret, read) {
+    const { user, password } = toUserAndPassword(secret);
+    const text = read(password);
+    // Beside no password, or a stand-in such as "X", the user is the key.
+    return [`${user}:${text}`, text.length > 1 ? text : user];
+  },
+};
+
+const inQuery: CredentialKind = {
+  type: QUERY,
+  authentication: 'queryAuth',
+  label: 'Query',
+  choice: "A key in the URL's query",
+  fields: ({ headerName }) => [
+    {
+      name: 'parameter',
+      label: 'Parameter',
+      prompt: () => "The parameter's name",
+      example: 'apiKey',
+      known: headerName,
+    },
+    { name: 'secret', label: 'Value', prompt: () => 'The key', hidden: true },
+  ],
+  fromFields: ({ parameter, secret }) =>
+    parameter === undefined ? secret : { name: parameter, value: secret },
+  fromText: (text, { headerName }) =>
+    !headerName || text.startsWith(`${headerName}=`) ? text : { name: headerName, value: text },
+  parse: (input) => ({ ...toParameter(input) }),
+  parameter: toParameter,
+};
+
 // Logging in and sending tokens are in credentials/oauth. The field is for a machine's client.
 const oauth: CredentialKind = {
   type: OAUTH,
@@ -231,6 +294,8 @@ export const CREDENTIAL_KINDS: readonly CredentialKind[] = [
   oneHeader,
   severalHeaders,
   oauth,
+  basic,
+  inQuery,
   environment,
 ];
 

@@ -18,6 +18,7 @@ export interface SecretHeader {
 type Members = Record<string, unknown>;
 
 const HEADER_NAME = /^[!#$%&'*+.^_`|~\w-]+$/;
+const PARAMETER_NAME = /^[\w.~$[\]-]{1,100}$/;
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 const OWN_VARIABLE = /^PATCHBAY_/i;
 const SET_BY_TRANSPORT = new Set([
@@ -86,15 +87,23 @@ export function toValue(
   return typeof prefix === 'string' && prefix ? { env, prefix } : { env };
 }
 
+export function isHeaderName(name: string): boolean {
+  return HEADER_NAME.test(name);
+}
+
+export function isSetByTransport(name: string): boolean {
+  return SET_BY_TRANSPORT.has(name.toLowerCase());
+}
+
 export function toHeader(input: unknown): SecretHeader {
   const name = String(memberOf(input, 'name') ?? '').replace(/^[ \t]+|(?<![ \t:])[ \t:]+$/g, '');
-  if (!HEADER_NAME.test(name)) {
+  if (!isHeaderName(name)) {
     throw invalidInput(
       'The header name is missing or not valid.',
       'Give it with its value, as in "X-Api-Key: value".',
     );
   }
-  if (SET_BY_TRANSPORT.has(name.toLowerCase())) {
+  if (isSetByTransport(name)) {
     throw invalidInput(`The ${name} header is set by the transport.`, 'Leave it out.');
   }
   const what = `The value of ${name}`;
@@ -172,6 +181,49 @@ export function toVariables(input: unknown): Record<string, SecretValue> {
     );
   }
   return Object.fromEntries(given.map(([name, value]) => [name, variableValue(name, value)]));
+}
+
+function oneLine(text: string, what: string): string {
+  const line = text.replace(/\r?\n$/, '');
+  if (!/[\p{Cc}\p{Cs}]/u.test(line)) return line;
+  throw invalidInput(`${what} has a line break or a control character.`, 'Paste it again.');
+}
+
+/**
+ * Takes `user:password` or `{ user, password }`. Either may be empty, since many services take a
+ * key as the one and nothing as the other.
+ */
+export function toUserAndPassword(input: unknown): { user: string; password: SecretValue } {
+  const pair = typeof input === 'string' && input.includes(':') ? splitPair(input, ':') : undefined;
+  const user = pair?.name ?? memberOf(input, 'user');
+  if (typeof user !== 'string' || user.includes(':')) {
+    throw invalidInput('The user is missing or holds a colon.', 'Give "user:password".');
+  }
+  const given = pair?.value ?? memberOf(input, 'password');
+  const password = toValue(given, 'The password', (text) => oneLine(text, 'The password'));
+  if (!user && !password) {
+    throw invalidInput('The user and the password are empty.', 'Give "user:password".');
+  }
+  return { user: oneLine(user, 'The user'), password };
+}
+
+/** Takes `name=value` or `{ name, value }`. The value is the key itself, not percent-encoded. */
+export function toParameter(input: unknown): SecretHeader {
+  const pair =
+    typeof input === 'string' ? splitPair(input.trim().replace(/^[?&]/, ''), '=') : input;
+  const name = String(memberOf(pair, 'name') ?? '').trim();
+  if (!PARAMETER_NAME.test(name)) {
+    throw invalidInput(
+      "The parameter's name is missing or not valid.",
+      'Give it with its value, as "name=value".',
+    );
+  }
+  const what = "The parameter's value";
+  const value = toValue(memberOf(pair, 'value'), what, (text) => {
+    if (!text.trim()) throw invalidInput(`${what} is empty.`, 'Paste it again.');
+    return oneLine(text.trim(), what);
+  });
+  return { name, value };
 }
 
 /** An OAuth client for the client-credentials grant, the only OAuth secret that is typed in. */

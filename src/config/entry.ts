@@ -29,6 +29,8 @@ export type StdioEntry = EntryBase & {
   command: string;
   args?: string[];
   env?: Record<string, string>;
+  /** Fills `${NAME}` in `args` as in `env`. */
+  expand?: boolean;
   cwd?: string;
 };
 

@@ -3,6 +3,7 @@ import { isObject, type JsonObject, toPointer } from '../system/json.js';
 import { cleanText, offerNearest, quote } from '../system/text.js';
 import { OAUTH_TYPE, REMOTE_KINDS } from './credential-kinds.js';
 import { isRemote, type ServerEntry } from './entry.js';
+import { fillTemplate, isTemplate, refersOnlyInPathOrQuery } from './url-template.js';
 
 export { isOAuthType } from './credential-kinds.js';
 
@@ -57,7 +58,11 @@ const remoteEntry = z.strictObject({
       (url) => HTTP_URL.test(url) && URL.canParse(url),
       'It must be an http(s) URL, such as https://host/mcp',
     )
-    .refine((url) => !/\{[\w.-]+\}/.test(url), 'It still holds a {placeholder}; fill that in'),
+    .refine(
+      (url) => !/\{[\w.-]+\}/.test(fillTemplate(url, () => '')),
+      'It still holds a {placeholder}; fill that in',
+    )
+    .refine(refersOnlyInPathOrQuery, 'A ${NAME} can stand only in its path or query'),
   authentication: z
     .union([z.enum(AUTHENTICATIONS), z.string().regex(OAUTH_TYPE)], {
       error: `It must be ${AUTHENTICATIONS.join(', ')} or a type that search gave`,
@@ -85,6 +90,7 @@ const stdioEntry = z.strictObject({
     .record(z.string().regex(/^[^=\0]+$/), noNul)
     .optional()
     .describe('Values may hold ${VAR}. Secrets belong in a credential'),
+  expand: z.boolean().optional().describe('Fills ${VAR} in args too'),
   cwd: noNul.min(1).optional(),
   credential,
   ...common,
@@ -180,6 +186,10 @@ export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; fa
   const { data, error } = schema.safeParse(value);
   const entry: ServerEntry | undefined = data;
   if (!entry) return { faults: toFaults(error?.issues ?? [], base, Object.keys(schema.shape)) };
+  if (isRemote(entry) && isTemplate(entry.url) && (entry.authentication ?? 'none') !== 'none') {
+    const message = 'A URL with ${NAME} takes an environment credential. Leave this out.';
+    return refuse('/authentication', 'invalid_value', message);
+  }
   if (isRemote(entry) && (entry.authentication ?? 'none') !== 'none' && !entry.credential) {
     const way = quote(entry.authentication);
     const message = `${way} needs a credential. Get its id from ask_credential.`;

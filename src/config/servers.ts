@@ -87,6 +87,7 @@ export function connectionOf(entry: ServerEntry): JsonObject {
     command: entry.command,
     args: entry.args ?? [],
     env: entry.env ?? {},
+    expand: entry.expand || undefined,
     cwd: entry.cwd,
     credential,
   });

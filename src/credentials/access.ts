@@ -5,7 +5,7 @@ import type { Environment } from '../system/environment.js';
 import { hostFailure } from '../system/report.js';
 import { isBound } from './binding.js';
 import type { Credential } from './credential.js';
-import { headersOf, variablesOf } from './secret.js';
+import { alsoMaskedOf, headersOf, queryOf, variablesOf } from './secret.js';
 import { credentialStates } from './state.js';
 
 /** What a connection gets from a credential. */
@@ -13,6 +13,8 @@ export interface Access {
   credential?: Pick<Credential, 'id' | 'name' | 'type'>;
   headers(): Promise<Record<string, string>>;
   variables: Environment;
+  /** Added to the query of each request. */
+  query?: Record<string, string>;
   /** Every value given out so far, to be masked in whatever the server says. */
   secrets: string[];
   /** After a 401 to a request with these headers: whether there is now something else to try. */
@@ -48,6 +50,13 @@ export function plainAccess(
   };
 }
 
+function storedAccess(credential: Credential): Access {
+  const access = plainAccess(headersOf(credential), variablesOf(credential));
+  const query = queryOf(credential);
+  access.secrets.push(...Object.values(query), ...alsoMaskedOf(credential));
+  return { ...access, query };
+}
+
 async function oauthAccess(context: CredentialContext, credential: Credential): Promise<Access> {
   const { freshCredential, accessTokenOf, isFresh } = await import('./oauth/tokens.js');
   const access = plainAccess();
@@ -78,7 +87,7 @@ export async function accessThrough(
   const states = credentialStates(context);
   const access = isOAuthType(type)
     ? await oauthAccess(context, credential)
-    : plainAccess(headersOf(credential), variablesOf(credential));
+    : storedAccess(credential);
   return {
     ...access,
     // These run inside the SDK's transport, which would report a vault's failure as the server's.

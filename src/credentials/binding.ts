@@ -2,14 +2,20 @@ import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { maskSecrets } from '../config/mask.js';
 import { connectionOf } from '../config/servers.js';
+import { isTemplate, readableTemplate } from '../config/url-template.js';
 import { invalidInput } from '../system/errors.js';
 import { parseHttpUrl, showUrl } from '../system/fetch.js';
 import { fingerprint } from '../system/json.js';
 import { cleanText } from '../system/text.js';
 import type { Binding, CredentialInfo } from './credential.js';
 
+/** A template's query counts too, since it says where the values go. */
+function boundPart(url: string): string {
+  return isTemplate(url) ? readableTemplate(showUrl(url) + new URL(url).search) : showUrl(url);
+}
+
 export function urlBinding(url: string): { url: string } {
-  if (parseHttpUrl(url)) return { url: showUrl(url) };
+  if (parseHttpUrl(url)) return { url: boundPart(url) };
   throw invalidInput(
     "The server's URL is not an http(s) URL.",
     'Give it in full, as in https://host/mcp.',
@@ -30,7 +36,7 @@ export function bindingOf(entry: ServerEntry): Binding {
 // Ignores a trailing slash, since servers redirect between `/mcp` and `/mcp/`.
 function identity(binding: Binding): string {
   if ('url' in binding) {
-    return `url ${parseHttpUrl(binding.url) && showUrl(binding.url).replace(/\/$/, '')}`;
+    return `url ${parseHttpUrl(binding.url) && boundPart(binding.url).replace(/\/$/, '')}`;
   }
   return 'bundle' in binding ? `bundle ${binding.bundle}` : `command ${binding.command}`;
 }

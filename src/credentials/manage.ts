@@ -1,3 +1,4 @@
+import { isTemplate } from '../config/url-template.js';
 import type { CredentialContext, Uses } from '../context.js';
 import { exclusively } from '../store/lease.js';
 import { randomId } from '../store/records.js';
@@ -76,7 +77,7 @@ function defaultName(type: string, binding: Binding | undefined): string {
 }
 
 function bindingIn({ url, bundle }: NewCredential, type: string): Binding | undefined {
-  if (type === ENVIRONMENT) return bundle ? { bundle } : undefined;
+  if (type === ENVIRONMENT && !isTemplate(url ?? '')) return bundle ? { bundle } : undefined;
   return url ? urlBinding(url) : undefined;
 }
 

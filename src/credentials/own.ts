@@ -1,6 +1,7 @@
 import { ENVIRONMENT, sameType, typeFor } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
+import { isTemplate } from '../config/url-template.js';
 import type { Uses } from '../context.js';
 import { DEFAULT_SCOPE } from '../store/store.js';
 import type { ErrorDetails } from '../system/errors.js';
@@ -37,7 +38,7 @@ export function isOwn(caller: Uses<'scope' | 'user'>, { id }: { id: string }): b
 
 /** The type of credential that an entry takes, where it says. */
 export function typeWantedBy(entry: ServerEntry): string | undefined {
-  if (!isRemote(entry)) return ENVIRONMENT;
+  if (!isRemote(entry) || isTemplate(entry.url)) return ENVIRONMENT;
   return entry.authentication && typeFor(entry.authentication);
 }
 

@@ -66,3 +66,14 @@ export function variablesOf(credential: Credential): Environment {
   const variables = kindOf(credential.type).variables?.(credential.secret) ?? {};
   return mapValues(variables, (value) => readValue(value, credential));
 }
+
+/** The parameters that a credential adds to the query of each request. */
+export function queryOf(credential: Credential): Record<string, string> {
+  const parameter = kindOf(credential.type).parameter?.(credential.secret);
+  return parameter ? { [parameter.name]: readValue(parameter.value, credential) } : {};
+}
+
+export function alsoMaskedOf(credential: Credential): string[] {
+  const read = (value: unknown): string => readValue(value, credential);
+  return kindOf(credential.type).alsoMasked?.(credential.secret, read) ?? [];
+}

@@ -1,5 +1,6 @@
 import type { RemoteEntry } from '../config/entry.js';
 import { maskSecrets } from '../config/mask.js';
+import { isTemplate, readableTemplate } from '../config/url-template.js';
 import { plainAccess } from '../credentials/access.js';
 import { PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
@@ -134,6 +135,8 @@ export async function connectRemote(
   const connecting = connectToUrl(entry.url, entry.transport, settings, options);
   const session = await connecting.catch((error: PatchbayError) => {
     const mayGuess = (options.guess ?? options.verifying) && !settings.deadline.signal.aborted;
+    // Only the very template may be filled.
+    if (isTemplate(entry.url)) throw error;
     // A path that nobody has named is on no allow list.
     if (!mayGuess || settings.policy.hasAllowList || !suggestsOtherPath(error, entry.url))
       throw error;
@@ -145,6 +148,7 @@ export async function connectRemote(
     session.url = entry.url;
     session.moved = false;
   }
+  if (session.url && session.url !== entry.url) session.url = readableTemplate(session.url);
   warnOfChanges(session, entry);
   return { ...session, moved: session.moved || session.transportName !== entry.transport };
 }

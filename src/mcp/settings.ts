@@ -9,7 +9,11 @@ export interface SessionSettings {
   network: NetworkPolicy;
   limits: Limits;
   /** The operator's policy, for addresses that a redirect or a guess leads to. */
-  policy: { deniesUrl(url: string): boolean; hasAllowList: boolean };
+  policy: {
+    deniesUrl(url: string): boolean;
+    deniesCommand(command: string, args: readonly string[]): boolean;
+    hasAllowList: boolean;
+  };
   /** For opening the session, up to the last page of tools. */
   deadline: Deadline;
   timeoutMs: number;

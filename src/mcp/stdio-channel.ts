@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { StdioEntry } from '../config/entry.js';
-import { secretsIn } from '../config/mask.js';
+import { holdsSecret, secretsIn } from '../config/mask.js';
 import { within } from '../system/async.js';
 import {
   type Environment,
@@ -28,8 +28,12 @@ function unavailable(name: string): PatchbayError {
   return new PatchbayError('invalid_input', message, { hint });
 }
 
-/** The entry's variables with `${VAR}` filled in. A value that may be a secret is noted as one. */
-function environmentOf({ env = {} }: StdioEntry, { access }: SessionSettings): Environment {
+/** The entry's variables and arguments with `${VAR}` filled in. A value that may be a secret is noted as one. */
+function filledIn(
+  { env = {}, args = [], expand }: StdioEntry,
+  { access }: SessionSettings,
+  events: ChannelEvents,
+): { env: Environment; args: string[] } {
   function resolve(key: string, name: string, fallback: string | undefined): string {
     const fromCredential = own(access.variables, name) as string | undefined;
     const value = fromCredential ?? pickEnvironment([name])[name];
@@ -43,7 +47,20 @@ function environmentOf({ env = {} }: StdioEntry, { access }: SessionSettings): E
   const resolved = mapValues(env, (text, key) =>
     replaceReferences(text, (_reference, name, fallback) => resolve(key, name, fallback)),
   );
-  return { ...minimalEnvironment(), ...resolved, ...access.variables };
+  function resolveArgument(_reference: string, name: string, fallback: string | undefined): string {
+    const value = resolve(name, name, fallback);
+    if (Object.hasOwn(access.variables, name) || holdsSecret(name, value)) {
+      const message =
+        `\${${name}} puts a secret into the arguments, which other users of this computer can see. ` +
+        'Pass it in env if the server allows that.';
+      events.warn({ code: 'secret_in_arguments', message });
+    }
+    return value;
+  }
+  return {
+    env: { ...minimalEnvironment(), ...resolved, ...access.variables },
+    args: expand ? args.map((text) => replaceReferences(text, resolveArgument)) : args,
+  };
 }
 
 /**
@@ -55,8 +72,14 @@ export async function openStdioChannel(
   settings: SessionSettings,
   events: ChannelEvents,
 ): Promise<Channel> {
-  const { command, args = [], cwd } = entry;
-  const running = await startProcess({ command, args, cwd, env: environmentOf(entry, settings) });
+  const { command, cwd } = entry;
+  const { args, env } = filledIn(entry, settings, events);
+  // The policy has seen only the references.
+  if (entry.expand && settings.policy.deniesCommand(command, args)) {
+    const message = 'With its variables filled in, the command is one that the policy denies.';
+    throw new PatchbayError('policy_denied', message);
+  }
+  const running = await startProcess({ command, args, cwd, env });
   const { stdin, stdout, stderr } = running.child;
   const stderrLog = new StderrLog();
   let partialLine = '';

@@ -3,6 +3,7 @@ import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { CREDENTIAL_TYPES } from '../config/schema.js';
 import { connectionKey } from '../config/servers.js';
+import { isTemplate } from '../config/url-template.js';
 import type { AskContext, ConnectContext, CredentialContext, Uses } from '../context.js';
 import {
   bindingOf,
@@ -32,12 +33,13 @@ function notAllowed(message: string, hint: string): PatchbayError {
 }
 
 function assertTypeFits(entry: ServerEntry, { name, type }: CredentialInfo): void {
-  const authentication = isRemote(entry) ? entry.authentication : ENVIRONMENT;
+  const takesVariables = !isRemote(entry) || isTemplate(entry.url);
+  const authentication = takesVariables ? ENVIRONMENT : entry.authentication;
   const wanted =
     (own(CREDENTIAL_TYPES, authentication ?? '') as string | undefined) ?? authentication;
   if (wanted === undefined ? type !== ENVIRONMENT : sameType(wanted, type)) return;
   const hint =
-    isRemote(entry) && type !== ENVIRONMENT
+    !takesVariables && type !== ENVIRONMENT
       ? `Set authentication to "${authenticationOf(type)}", or ask for another credential.`
       : 'Ask for a credential of the right type.';
   const unfit = `which does not fit ${quote(authentication ?? 'a URL')}`;

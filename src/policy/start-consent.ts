@@ -12,14 +12,15 @@ import { quote, shellWords } from '../system/text.js';
 
 export type ProjectContext = Uses<'projectRoot' | 'bundles' | 'store' | 'trust'>;
 
-export function showCommand({ command, args = [], env = {}, cwd }: StdioEntry): string {
+export function showCommand({ command, args = [], env = {}, cwd, expand }: StdioEntry): string {
   const variables = Object.entries(env).map(
     ([name, value]) => `${shellWords([name])}=${shellWords([value])} `,
   );
   // A line break inside a word could pass for the end of the command.
   const folder = cwd ? `cd ${shellWords([cwd])} && ` : '';
   const line = folder + variables.join('') + shellWords([command, ...args]);
-  return `  ${line.replaceAll('\n', '\\n').replaceAll('\r', '\\r')}`;
+  const note = expand ? '\n  (with the variables in its arguments filled in)' : '';
+  return `  ${line.replaceAll('\n', '\\n').replaceAll('\r', '\\r')}${note}`;
 }
 
 export function startConsent(entry: StdioEntry): Consent {

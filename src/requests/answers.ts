@@ -26,7 +26,9 @@ function completeSecret(question: CredentialQuestion, secret: unknown): unknown 
 }
 
 function bindingFor(question: CredentialQuestion, answer: JsonObject): Binding | undefined {
-  if (question.credentialType === ENVIRONMENT) return question.binding;
+  if (question.credentialType === ENVIRONMENT) {
+    return question.binding ?? (question.serverUrl ? urlBinding(question.serverUrl) : undefined);
+  }
   const url = textOf(answer.url) ?? question.serverUrl;
   return url ? urlBinding(url) : undefined;
 }

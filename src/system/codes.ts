@@ -112,6 +112,8 @@ export type WarningCode =
   | 'retried'
   | 'schema_too_large'
   | 'secret_in_config'
+  | 'secret_in_arguments'
+  | 'placeholder_in_url'
   | 'source_failed'
   | 'stdout_noise'
   | 'still_recorded'

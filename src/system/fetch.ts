@@ -9,6 +9,13 @@ import { PRODUCT } from './version.js';
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
+/** Keeps a key that travels in the URL out of every address but the one that is dialled. */
+export interface UrlSecrets {
+  add(url: URL): URL;
+  /** For an address that the server names. */
+  remove(url: URL): URL;
+}
+
 export interface Http {
   /**
    * Follows redirects within an origin, repeating the method and the body. `url` on the response is
@@ -17,7 +24,7 @@ export interface Http {
   fetch(
     url: string | URL,
     init?: RequestInit,
-    options?: { repeatable?: boolean },
+    options?: { repeatable?: boolean; urlSecrets?: UrlSecrets },
   ): Promise<Response>;
   guard: Guard;
   close(): Promise<void>;
@@ -196,11 +203,12 @@ async function toResponse(reply: Incoming, url: URL, limits: Limits): Promise<Re
   return Object.defineProperty(new Response(body, { status, headers }), 'url', { value: url.href });
 }
 
-function redirectTarget(from: URL, reply: Incoming, hops: number): URL {
+function redirectTarget(from: URL, reply: Incoming, hops: number, urlSecrets?: UrlSecrets): URL {
   const { status } = reply;
   const location = String(reply.headers.location ?? '');
   const isUrl = location !== '' && URL.canParse(location, from.href);
-  const next = isUrl ? parseHttpUrl(new URL(location, from).href) : undefined;
+  const named = isUrl ? parseHttpUrl(new URL(location, from).href) : undefined;
+  const next = named && (urlSecrets?.remove(named) ?? named);
   if (next?.origin === from.origin && hops < MOST_REDIRECTS) return next;
   if (!next || next.origin === from.origin) {
     const message = `${showUrl(from)} redirects ${next ? 'in a loop' : 'to no usable address'}.`;
@@ -238,7 +246,7 @@ export function createHttp(
   async function fetch(
     target: string | URL,
     init: RequestInit = {},
-    { repeatable = true } = {},
+    { repeatable = true, urlSecrets }: Parameters<Http['fetch']>[2] = {},
   ): Promise<Response> {
     let url = parseHttpUrl(String(target));
     if (!url) throw invalidInput('Only http and https addresses can be reached.');
@@ -254,7 +262,8 @@ export function createHttp(
     };
     let repeated = false;
     for (let hops = 0; ; hops++) {
-      if (denies?.(url.href)) {
+      const dialled = urlSecrets?.add(url) ?? url;
+      if (denies?.(dialled.href)) {
         throw new PatchbayError(
           'policy_denied',
           'The server leads to an address that the policy denies.',
@@ -262,7 +271,7 @@ export function createHttp(
       }
       let reply: Incoming;
       try {
-        reply = await dialler.send(url, request);
+        reply = await dialler.send(dialled, request);
       } catch (error) {
         throw request.signal?.aborted ? request.signal.reason : networkFailure(error, url);
       }
@@ -273,7 +282,7 @@ export function createHttp(
       }
       repeated ||= request.method === 'POST' && reply.status < 307;
       reply.body.on('error', ignore).destroy();
-      const next = redirectTarget(url, reply, hops);
+      const next = redirectTarget(url, reply, hops, urlSecrets);
       if (!repeatable && request.method === 'POST' && REDIRECTS_AFTER_ACTING.has(reply.status)) {
         throw notRepeated(url, reply);
       }

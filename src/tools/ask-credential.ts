@@ -66,7 +66,7 @@ export const askCredential = defineBuilderTool({
     credentialType: z.string().describe(CREDENTIAL_KINDS.map(({ type }) => type).join(', ')),
     url: z.string().optional().describe("The server's URL"),
     personal: z.boolean().optional().describe('Each person uses their own account'),
-    headerName: z.string().max(100).optional().describe('For httpHeaderAuth, if known'),
+    headerName: z.string().max(100).optional().describe('Or the query parameter, if known'),
     purpose: z.string().optional().describe('Why it is needed, for the person'),
     credentialSlot: z.string().max(100).optional(),
     replace: z.string().optional().describe('The id of a rejected credential'),

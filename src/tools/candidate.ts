@@ -25,7 +25,7 @@ export function toCandidate(input: JsonObject): JsonObject {
     transport === 'bundle'
       ? { bundle }
       : transport === 'stdio'
-        ? { command, args, env, cwd }
+        ? { command, args, env, cwd, expand: input.expand }
         : { url, authentication };
   if (holdsMask(fields)) {
     throw invalidInput(

@@ -1,4 +1,5 @@
 import { requireEntry, validEntries } from '../config/servers.js';
+import { isTemplate } from '../config/url-template.js';
 import type { Context, Uses } from '../context.js';
 import {
   bindingOf,
@@ -58,7 +59,7 @@ async function programOf(
   const bundle =
     (await context.bundles.stamp(server)) === undefined ? undefined : { bundle: server };
   const binding = seen ?? (configured && bindingOf(configured)) ?? bundle;
-  if (binding && 'url' in binding) {
+  if (binding && 'url' in binding && !isTemplate(binding.url)) {
     throw invalidInput(`${quote(server)} is a remote server, and takes no variables.`);
   }
   return binding;
@@ -79,6 +80,7 @@ async function targetOf(
     // A new value goes where the old one went, whatever the model says.
     return { binding: given && isBound(old, given) ? given : old.bindings[0] };
   }
+  if (need.type === ENVIRONMENT && given && isTemplate(given.url)) return { binding: given };
   if (need.type === ENVIRONMENT) return { binding: await programOf(context, need.server, recent) };
   const url = given?.url ?? (await serverOfType(context, need.type))?.url;
   if (url) return { binding: urlBinding(url) };

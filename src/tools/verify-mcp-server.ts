@@ -65,6 +65,7 @@ export const verifyMcpServer = defineBuilderTool({
       z.union([z.record(z.string(), z.string()), assignments], 'It must map names to texts'),
       z.array(z.string()).describe('NAME=value'),
     ).optional(),
+    expand: z.boolean().optional(),
     cwd: z.string().optional(),
     connectionTimeoutMs: z.int().min(1).max(MAX_TIMEOUT_MS).optional(),
     provider: publishedAs(

@@ -5,7 +5,7 @@ import {
   joinFields,
   type SecretHints,
 } from '../../src/config/credential-kinds.js';
-import { headersOf, parseSecret, variablesOf } from '../../src/credentials/secret.js';
+import { headersOf, parseSecret, queryOf, variablesOf } from '../../src/credentials/secret.js';
 
 const SECRET = 'the-typed-secret';
 const TYPED_KINDS = CREDENTIAL_KINDS.filter(({ type }) => !isOAuthType(type));
@@ -20,7 +20,10 @@ describe.each(TYPED_KINDS)('$type', (kind) => {
     }
     const secret = parseSecret(kind.type, joinFields(kind, values));
     const credential = { id: 'id', name: 'name', type: kind.type, bindings: [], secret };
-    const sent = Object.values({ ...headersOf(credential), ...variablesOf(credential) });
+    const given = { ...headersOf(credential), ...queryOf(credential), ...variablesOf(credential) };
+    const sent = Object.values(given).map((text) =>
+      text.replace(/^Basic (.*)/, (_, pair) => atob(pair)),
+    );
 
     expect(sent).toEqual([expect.stringContaining(SECRET)]);
     expect(parseSecret(kind.type, secret)).toEqual(secret);

@@ -4,6 +4,7 @@ import { codeOf } from '../../system/errors.js';
 import { type Http, retryAfterMs } from '../../system/fetch.js';
 import type { ChannelEvents } from '../channel.js';
 import type { SessionSettings } from '../settings.js';
+import { urlSecretsFor } from './url-secrets.js';
 
 const LONGEST_RETRY_WAIT_MS = 5000;
 const DEADLINE_MARGIN_MS = 200;
@@ -35,6 +36,7 @@ export function createSender(
   events: ChannelEvents,
 ): Send {
   const { access, deadline } = settings;
+  const urlSecrets = urlSecretsFor(root, access);
   // Load balancers keep a session on one machine by a cookie.
   const cookies = new Map<string, string>();
   let waited = false;
@@ -55,7 +57,7 @@ export function createSender(
     for (const [name, pair] of cookies) jar.set(name, pair);
     if (cookies.size > 0) headers.set('cookie', [...jar.values()].join('; '));
     const target = Object.assign(new URL(url), { username: '', password: '', hash: '' });
-    const response = await http.fetch(target, { ...init, headers }, { repeatable });
+    const response = await http.fetch(target, { ...init, headers }, { repeatable, urlSecrets });
     for (const cookie of response.headers.getSetCookie().slice(0, MOST_COOKIES)) {
       const [pair = ''] = cookie.split(';');
       if (cookies.size < MOST_COOKIES) cookies.set(cookieName(pair), pair);

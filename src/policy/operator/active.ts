@@ -29,6 +29,11 @@ function combine(policies: readonly Policy[]): ActivePolicy {
       return lists.map((denial) => denial(server, byName)).find(Boolean);
     },
     deniesUrl,
+    deniesCommand(command, args) {
+      const deniedMcpServers = policies.flatMap((policy) => policy.deniedMcpServers ?? []);
+      const denial = compileLists({ deniedMcpServers })({ command, args }, false);
+      return denial !== undefined || args.some(deniesUrl);
+    },
     deniesTool: (name) => deniedTools.some((pattern) => matchesWildcards(pattern, name)),
     guardsTool: (tool) => policies.some((policy) => guards(policy, tool)),
     hasAllowList: policies.some((policy) => policy.allowedMcpServers),

@@ -43,6 +43,8 @@ export interface ActivePolicy {
   denial(server: ServerAddress, byName: boolean): string | undefined;
   /** For an address that a redirect or a guess leads to. */
   deniesUrl(url: string): boolean;
+  /** For a command whose variables have been filled in. Allow lists play no part. */
+  deniesCommand(command: string, args: readonly string[]): boolean;
   deniesTool(name: string): boolean;
   guardsTool(tool: { name: string; annotations?: Record<string, unknown> }): boolean;
   hasAllowList: boolean;
