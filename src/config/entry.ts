@@ -20,6 +20,8 @@ export type RemoteEntry = EntryBase & {
   url: string;
   /** Follows from the credential's type when left out. */
   authentication?: string;
+  /** Sent beside any credential. They cannot hold a secret. */
+  headers?: Record<string, string>;
 };
 
 export type BundleEntry = EntryBase & { transport: 'bundle'; bundle: string };

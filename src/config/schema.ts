@@ -3,6 +3,7 @@ import { isObject, type JsonObject, toPointer } from '../system/json.js';
 import { cleanText, offerNearest, quote } from '../system/text.js';
 import { OAUTH_TYPE, REMOTE_KINDS } from './credential-kinds.js';
 import { isRemote, type ServerEntry } from './entry.js';
+import { plainHeaderFault } from './plain-headers.js';
 import { fillTemplate, isTemplate, refersOnlyInPathOrQuery } from './url-template.js';
 
 export { isOAuthType } from './credential-kinds.js';
@@ -49,6 +50,16 @@ const common = {
   connectionTimeoutMs: z.int().min(1).max(120_000).optional(),
 };
 
+const plainHeaders = z.record(z.string(), z.string()).superRefine((headers, context) => {
+  const seen = new Set<string>();
+  for (const [header, value] of Object.entries(headers)) {
+    const twice = seen.has(header.toLowerCase()) ? 'It is given twice' : undefined;
+    const message = twice ?? plainHeaderFault(header, value);
+    if (message) context.addIssue({ code: z.ZodIssueCode.custom, path: [header], message });
+    seen.add(header.toLowerCase());
+  }
+});
+
 const remoteEntry = z.strictObject({
   name,
   transport: z.enum(['streamableHttp', 'sse']).default('streamableHttp'),
@@ -70,6 +81,7 @@ const remoteEntry = z.strictObject({
     .optional()
     .describe("Follows from the credential's type when left out"),
   credential: credential.describe('An id from ask_credential'),
+  headers: plainHeaders.optional().describe('No secrets'),
   ...common,
 });
 
@@ -122,7 +134,7 @@ const MOST_TYPOS = 20;
 const MOST_UNKNOWN_FIELDS = 100;
 
 const FIELD_HINTS = new Map([
-  ['headers', 'Headers belong in a credential.'],
+  ['headers', 'Only a remote server takes headers.'],
   ['type', 'Use "transport".'],
   ['command', 'A command needs "transport": "stdio".'],
   ['bundle', 'A bundle needs "transport": "bundle".'],

@@ -80,7 +80,10 @@ export function requireEntry(value: unknown): ServerEntry {
 /** The fields that decide what an entry connects to, with their defaults. */
 export function connectionOf(entry: ServerEntry): JsonObject {
   const { transport, credential } = entry;
-  if (isRemote(entry)) return compact({ transport, url: entry.url, credential });
+  if (isRemote(entry)) {
+    const headers = Object.keys(entry.headers ?? {}).length > 0 ? entry.headers : undefined;
+    return compact({ transport, url: entry.url, headers, credential });
+  }
   if (entry.transport === 'bundle') return compact({ transport, bundle: entry.bundle, credential });
   return compact({
     transport,

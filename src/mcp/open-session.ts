@@ -71,6 +71,7 @@ export async function openSession(
     });
   const settings: SessionSettings = {
     access,
+    headers: isRemote(entry) ? entry.headers : undefined,
     network: networkFor(context),
     limits,
     policy,

@@ -6,6 +6,8 @@ import type { Limits } from '../system/limits.js';
 /** What every step of opening and using one session shares. */
 export interface SessionSettings {
   access: Access;
+  /** The entry's plain headers. */
+  headers?: Record<string, string>;
   network: NetworkPolicy;
   limits: Limits;
   /** The operator's policy, for addresses that a redirect or a guess leads to. */

@@ -5,13 +5,7 @@ import { CREDENTIAL_TYPES } from '../config/schema.js';
 import { connectionKey } from '../config/servers.js';
 import { isTemplate } from '../config/url-template.js';
 import type { AskContext, ConnectContext, CredentialContext, Uses } from '../context.js';
-import {
-  bindingOf,
-  commandKey,
-  isBound,
-  sharesOrigin,
-  showBinding,
-} from '../credentials/binding.js';
+import { bindingOf, commandKey, isBound, sharesOrigin, showBinding } from '../credentials/binding.js';
 import type { CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { credentialIdOf } from '../credentials/own.js';
@@ -25,6 +19,7 @@ import { own } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { ConnectionOptions, Verification } from '../verify/connection.js';
 import { verifyConnection, verifyUnlessRecent } from '../verify/connection.js';
+import { changesCredentialHeaders, headerConsent } from './header-consent.js';
 import { obtainOwnCredential } from './own-credential.js';
 import { type ProjectContext, projectConsent, showCommand, startConsent } from './start-consent.js';
 
@@ -165,6 +160,9 @@ export async function permit(
     other.name === entry.name && connectionKey(other) === connectionKey(entry);
   await assertAllowed(context, entry, configured.some(isSame));
   const consents = await startConsents(context, entry, configured);
+  if (context.trust.model && isRemote(entry) && changesCredentialHeaders(entry, configured)) {
+    consents.push(headerConsent(entry));
+  }
   const previous = configured.find(({ name }) => name === entry.name);
   const id = await idToBind(context, entry, previous);
   const binding = id && bindingConsent(entry, await requireCredential(context, id), previous);

@@ -7,7 +7,7 @@ import { nameOf } from '../config/servers.js';
 import type { Uses } from '../context.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
-import { fingerprint, own, pushTo } from '../system/json.js';
+import { fingerprint, isObject, own, pushTo } from '../system/json.js';
 import type { Touched } from './normalise.js';
 import type { Restriction } from './reach.js';
 import { isRestricted, restrictionOf } from './reach.js';
@@ -19,6 +19,8 @@ export interface RestrictedServer {
   /** Hashes of its marks, since a URL or a command may hold a secret. */
   marks: string[];
   restriction: Restriction;
+  /** A hash of its plain headers, if it has any. */
+  headers?: string;
 }
 
 type Where = Uses<'store' | 'scope' | 'agent' | 'network'>;
@@ -39,11 +41,23 @@ export function hashedMarks({ network }: Uses<'network'>, entry: unknown): strin
   return marksOf(entry, network.ownPrefix).map(fingerprint);
 }
 
+export function hashedHeaders(entry: unknown): string | undefined {
+  const headers = own(entry, 'headers');
+  return isObject(headers) && Object.keys(headers).length > 0 ? fingerprint(headers) : undefined;
+}
+
 export function restrictedAmong(where: Where, entries: readonly unknown[]): RestrictedServer[] {
   return entries.flatMap((entry) => {
     const restriction = restrictionOf(entry);
     if (!isRestricted(restriction)) return [];
-    return [{ name: nameOf(entry), marks: hashedMarks(where, entry), restriction }];
+    return [
+      {
+        name: nameOf(entry),
+        marks: hashedMarks(where, entry),
+        restriction,
+        headers: hashedHeaders(entry),
+      },
+    ];
   });
 }
 

@@ -15,6 +15,7 @@ import { allowedToolsRule } from './rules/allowed-tools.js';
 import { commandsRule } from './rules/commands.js';
 import { connectionWorksRule } from './rules/connection-works.js';
 import { credentialsRule } from './rules/credentials.js';
+import { headersRule } from './rules/headers.js';
 import { hostSchemaRule } from './rules/host-schema.js';
 import { n8nNamesRule } from './rules/n8n-names.js';
 import { newServersRule } from './rules/new-servers.js';
@@ -39,6 +40,7 @@ const RULES: readonly Rule[] = [
   nodeTypesRule,
   newServersRule,
   accessRule,
+  headersRule,
   hostSchemaRule,
   connectionWorksRule,
   timeoutsRule,

@@ -26,7 +26,7 @@ export function toCandidate(input: JsonObject): JsonObject {
       ? { bundle }
       : transport === 'stdio'
         ? { command, args, env, cwd, expand: input.expand }
-        : { url, authentication };
+        : { url, authentication, headers: input.headers };
   if (holdsMask(fields)) {
     throw invalidInput(
       'The entry holds a masked value.',

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { ServerEntry } from '../config/entry.js';
 import { maskSecrets } from '../config/mask.js';
+import { headersFromLines } from '../config/plain-headers.js';
 import type { AgentConfig } from '../config/schema.js';
 import { validEntries } from '../config/servers.js';
 import type { EventContext } from '../context.js';
@@ -8,8 +9,7 @@ import { bindingOf } from '../credentials/binding.js';
 import { verifyEntry } from '../policy/permit.js';
 import { showCommand } from '../policy/start-consent.js';
 import { PROVIDERS, providerOf, providerOfAgent } from '../schemas/providers.js';
-import { invalidInput } from '../system/errors.js';
-import { compact, isObject } from '../system/json.js';
+import { compact } from '../system/json.js';
 import { reportTo } from '../system/report.js';
 import { cut } from '../system/text.js';
 import type { Verification } from '../verify/connection.js';
@@ -33,6 +33,8 @@ function splitAssignment(line: string): [name: string, value: string] {
 const assignments = z
   .array(z.string().regex(/^[^=]+=/))
   .transform((lines) => Object.fromEntries(lines.map(splitAssignment)));
+
+const headerLines = z.array(z.string().regex(/^[^:]+:/)).transform(headersFromLines);
 
 /** A candidate can be verified even while the config does not parse, or its store is away. */
 function readIfPossible(context: EventContext): Promise<AgentConfig | null | undefined> {
@@ -58,6 +60,10 @@ export const verifyMcpServer = defineBuilderTool({
     transport: z.enum(['streamableHttp', 'sse', 'bundle', 'stdio']).optional(),
     authentication: z.string().optional(),
     credential: z.string().optional().describe('An id from ask_credential'),
+    headers: publishedAs(
+      z.union([z.record(z.string(), z.string()), headerLines], 'It must map names to texts'),
+      z.array(z.string()).describe('Name: value'),
+    ).optional(),
     bundle: z.string().optional(),
     command: z.string().optional(),
     args: z.array(z.string()).optional(),
@@ -82,13 +88,7 @@ export const verifyMcpServer = defineBuilderTool({
     limit: publishedAs(z.int().min(1).max(5000), z.number().describe('Tools on a page')).optional(),
     cursor: z.string().optional(),
   },
-  mend({ credentialId, headers, ...input }) {
-    if (isObject(headers) && Object.keys(headers).length > 0) {
-      throw invalidInput(
-        '"headers" is not a field here.',
-        'Headers belong in a credential. Give its id as "credential".',
-      );
-    }
+  mend({ credentialId, ...input }) {
     // ask_credential calls it credentialId, and models pass that name on.
     return { ...input, credential: input.credential ?? credentialId };
   },

@@ -45,7 +45,7 @@ test('bad input is refused with its path, and the file stays byte for byte', asy
       'invalid_value',
       '/mcpServers/1/url',
     ],
-    [[append({ name: 'b', url, headers: {} })], 'schema', 'unknown_field', '/mcpServers/1/headers'],
+    [[append({ name: 'b', url, type: 'http' })], 'schema', 'unknown_field', '/mcpServers/1/type'],
     [
       [append({ name: 'b', url, authentication: 'bearerAuth' })],
       'schema',

@@ -1,5 +1,6 @@
 import { assertAllowed } from '../../config/allowed.js';
 import type { ServerEntry } from '../../config/entry.js';
+import { headersFromLines } from '../../config/plain-headers.js';
 import { assertServerArray, requireEntry, serverNames } from '../../config/servers.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { idForConfig } from '../../credentials/own.js';
@@ -25,6 +26,8 @@ interface Flags extends WriteFlags, ToolFlags {
   transport?: string;
   stdio?: boolean;
   env?: string[];
+  expand?: boolean;
+  plainHeader?: string[];
   credential?: string;
   login?: boolean;
   personal?: boolean;
@@ -37,6 +40,9 @@ function toEntry(
 ): ServerEntry {
   const variables = flags.env?.map((text) => /^([^=]+)=(.*)$/s.exec(text)?.slice(1));
   if (variables?.includes(undefined)) throw usageError('--env takes NAME=value.');
+  if (flags.plainHeader?.some((line) => !line.includes(':'))) {
+    throw usageError('--plain-header takes "Name: value".');
+  }
   return requireEntry(
     compact({
       name: flags.name ?? name,
@@ -46,6 +52,8 @@ function toEntry(
       command,
       args,
       env: variables ? { ...env, ...Object.fromEntries(variables as string[][]) } : env,
+      expand: flags.expand,
+      headers: flags.plainHeader && headersFromLines(flags.plainHeader),
       credential: flags.credential,
       description: flags.description,
       metadata,

@@ -17,6 +17,8 @@ export function declareServers(program: Command): void {
     )
     .option('--stdio', 'the arguments are a command, as in: add --name x --stdio -- node server.js')
     .option('--env <NAME=value>', 'a variable for a stdio server', several)
+    .option('--expand', "fill ${NAME} in a stdio server's arguments")
+    .option('--plain-header <line>', 'a header that is no secret, as "Name: value"', several)
     .option('--credential <id>')
     .option('--personal', 'each person uses their own credential')
     .option('--login', 'log in with OAuth if the server wants it, also without a terminal')

@@ -49,7 +49,8 @@ export function createSender(
     repeatable: boolean,
   ): Promise<Response> {
     const headers = new Headers(init.headers);
-    for (const [name, value] of Object.entries({ ...basicAuth(root), ...credential })) {
+    const added = [settings.headers ?? {}, basicAuth(root), credential];
+    for (const [name, value] of added.flatMap((each) => Object.entries(each))) {
       headers.set(name, value);
     }
     const given = headers.get('cookie')?.split(/; */) ?? [];
