@@ -89,7 +89,11 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
       policy: () => readPolicy(context),
       projectRoot: options.projectRoot,
       limits,
-      network: { allowHosts: options.network?.allowHosts, caFile: options.network?.caFile },
+      network: {
+        allowHosts: options.network?.allowHosts,
+        caFile: options.network?.caFile,
+        clientCertificates: options.network?.clientCertificates,
+      },
       writablePaths: options.writablePaths ?? ['/mcpServers'],
       agentSchema: options.agentSchema,
       requestTtlMs: options.requestTtlMs ?? HOUR_MS,

@@ -78,7 +78,7 @@ export type { RecordKey, RecordQuery, RecordWrite, Store, StoredRecord } from '.
 export type { ErrorCode, ResultCode, WarningCode } from './system/codes.js';
 export type { ErrorDetails, Warning } from './system/errors.js';
 export type { EventDetails, OnEvent, PatchbayEvent } from './system/events.js';
-export type { NetworkOptions } from './system/guard.js';
+export type { ClientCertificate, NetworkOptions } from './system/guard.js';
 export type { JsonObject } from './system/json.js';
 export type { Limits } from './system/limits.js';
 export type { ConfigPart } from './tools/config-outline.js';

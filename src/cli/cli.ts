@@ -16,6 +16,8 @@ export interface CommonFlags {
   allowHost?: string[];
   policy?: string[];
   caFile?: string;
+  clientCert?: string;
+  clientKey?: string;
   liveRegistry?: string | boolean;
   healthChecks?: boolean;
   json?: boolean;

@@ -44,7 +44,7 @@ export function run<Name extends string>(
   return async function (this: Command): Promise<void> {
     const [module, { openCli }] = await Promise.all([load(), import('./session.js')]);
     const namesConfig = this.getOptionValueSourceWithGlobals('config') !== 'default';
-    const cli = await openCli(this.optsWithGlobals<CommonFlags>(), namesConfig);
+    const cli = await openCli(this.optsWithGlobals<CommonFlags>(), namesConfig, this.args[0]);
     try {
       await module[name](cli, ...this.processedArgs);
     } finally {

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { CoreOptions } from '../core.js';
 import type { Policy } from '../policy/operator/policy.js';
 import type { Project } from '../project/project.js';
+import type { ClientCertificate } from '../system/guard.js';
 import { isInside, realPath } from '../system/paths.js';
 import type { CommonFlags } from './cli.js';
 import type { Settings } from './settings.js';
@@ -13,6 +14,8 @@ export interface Given {
   settings: Settings;
   /** Those of `--policy`. */
   policies: Policy[];
+  /** That of `--client-cert`. It is added once the agent, and so the server's host, is known. */
+  clientCertificates?: ClientCertificate[];
 }
 
 const unique = (...lists: (string[] | undefined)[]): string[] => [
@@ -33,7 +36,7 @@ export function savedBundles({ bundles = [], bundlesFor }: Settings, folder: str
 
 /** The options for the agents in a folder. In a project, no saved bundle folder counts. */
 export function toOptions(
-  { flags, settings, policies }: Given,
+  { flags, settings, policies, clientCertificates }: Given,
   folder: string,
   project: Project | undefined,
 ): CoreOptions {
@@ -48,6 +51,7 @@ export function toOptions(
     network: {
       allowHosts: unique(flags.allowHost, settings.allowHosts),
       caFile: flags.caFile ?? settings.caFile,
+      clientCertificates,
     },
     liveRegistry: flags.liveRegistry ?? settings.liveRegistry,
     healthChecks: flags.healthChecks,

@@ -30,6 +30,8 @@ export function createProgram(): Command {
     .option('--live-registry <url>', 'also ask this registry on every search')
     .option('--allow-host <host>', 'a private host or host:port that a model may reach', list)
     .option('--ca-file <file>', 'further certificate authorities, as PEM')
+    .option('--client-cert <file>', "a TLS client certificate for the command's server, as PEM")
+    .option('--client-key <file>', 'its private key, as PEM')
     .option('--json', 'print one JSON value and nothing else');
   declareServers(program);
   declareProject(program);

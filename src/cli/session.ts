@@ -11,6 +11,7 @@ import type { Ask } from '../requests/questions.js';
 import type { Store } from '../store/store.js';
 import { decodeText } from '../system/encoding.js';
 import { PatchbayError } from '../system/errors.js';
+import type { ClientCertificate } from '../system/guard.js';
 import { defaultHome } from '../system/home.js';
 import { type Limits, overLimit } from '../system/limits.js';
 import { realPath } from '../system/paths.js';
@@ -73,12 +74,21 @@ async function readStdin(limits: Limits): Promise<string> {
   return decodeText(Buffer.concat(chunks), 'The input').text;
 }
 
-export async function openCli(given: CommonFlags, namesConfig = true): Promise<Cli<object>> {
+/** `target` is the command's first argument. */
+export async function openCli(
+  given: CommonFlags,
+  namesConfig = true,
+  target?: string,
+): Promise<Cli<object>> {
   const home = defaultHome();
   const settings = await readSettings(home);
   const policies = await readPolicies(given.policy);
   const store = await openDatabase(given.database ?? process.env.PATCHBAY_DATABASE_URL);
-  const workplaces = openWorkplaces({ flags: given, settings, policies }, { home, store });
+  const clientCertificates: ClientCertificate[] = [];
+  const workplaces = openWorkplaces(
+    { flags: given, settings, policies, clientCertificates },
+    { home, store },
+  );
   const { path, ...here } = await chooseAgent(workplaces, given.config, namesConfig);
   const { core } = here;
   const flags = { ...given, config: path };
@@ -130,6 +140,15 @@ export async function openCli(given: CommonFlags, namesConfig = true): Promise<C
       await store?.close();
     },
   };
+  if (flags.clientCert || flags.clientKey) {
+    const { certificateFor } = await import('./client-certificate.js');
+    try {
+      clientCertificates.push(await certificateFor(cli, target));
+    } catch (error) {
+      await cli.close();
+      throw error;
+    }
+  }
   return cli;
 }
 

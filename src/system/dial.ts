@@ -5,9 +5,11 @@ import type { Readable } from 'node:stream';
 import { getProxyForUrl } from 'proxy-from-env';
 import type { Dispatcher } from 'undici';
 import { ignore, lazy } from './async.js';
+import { loadCertificate } from './client-certificate.js';
 import { codeOf, PatchbayError } from './errors.js';
 import { ifCommand } from './front.js';
-import { bareHostname, type Guard } from './guard.js';
+import type { ClientCertificate, NetworkOptions } from './guard.js';
+import { bareHostname, type Guard, isListed } from './guard.js';
 
 export interface Outgoing {
   method: string;
@@ -62,7 +64,10 @@ async function trustedAuthorities(caFile: string | undefined): Promise<string[] 
  * which is already in memory; undici takes longer to load than a verification takes to run, so it
  * is loaded only for a proxy.
  */
-export function createDialler(guard: Guard, caFile?: string): Dialler {
+export function createDialler(
+  guard: Guard,
+  { caFile, clientCertificates = [] }: NetworkOptions = {},
+): Dialler {
   const agents: { destroy(): unknown }[] = [];
   const proxies = new Map<string, Dispatcher>();
   let closed = false;
@@ -75,13 +80,16 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
     request: http.request,
     agent: keep(new http.Agent({ keepAlive: true })),
   }));
-  const secure = lazy(async () => {
-    const { Agent, request } = await import('node:https');
-    return {
-      request,
-      agent: keep(new Agent({ keepAlive: true, ca: await trustedAuthorities(caFile) })),
-    };
-  });
+  const secureWith = (certificate?: ClientCertificate) =>
+    lazy(async () => {
+      const { Agent, request } = await import('node:https');
+      const tls = { ca: await trustedAuthorities(caFile), ...(await loadCertificate(certificate)) };
+      return { request, agent: keep(new Agent({ keepAlive: true, ...tls })) };
+    });
+  const anonymous = secureWith();
+  const certified = clientCertificates.map(secureWith);
+  const certificateIndex = (url: URL): number =>
+    clientCertificates.findIndex(({ hosts }) => isListed(url, hosts));
   function assertOpen(): void {
     if (closed) throw new PatchbayError('unreachable', 'The connection was closed.');
   }
@@ -95,6 +103,7 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
         (error) => done(error, []),
       );
     };
+    const secure = certified[certificateIndex(url)] ?? anonymous;
     const { request, agent } = await (url.protocol === 'https:' ? secure() : plain());
     assertOpen();
     signal?.throwIfAborted();
@@ -123,19 +132,22 @@ export function createDialler(guard: Guard, caFile?: string): Dialler {
     await guard.check(url);
     const { ProxyAgent } = await import('undici');
     const tls = { ca: await trustedAuthorities(caFile) };
+    const index = certificateIndex(url);
+    const certificate = await loadCertificate(clientCertificates[index]);
+    const route = `${index} ${proxy}`;
     assertOpen();
     const dispatcher =
-      proxies.get(proxy) ??
+      proxies.get(route) ??
       keep(
         new ProxyAgent({
           uri: proxy,
           proxyTunnel: false,
-          requestTls: tls,
+          requestTls: { ...tls, ...certificate },
           proxyTls: tls,
           bodyTimeout: 0,
         }),
       );
-    proxies.set(proxy, dispatcher);
+    proxies.set(route, dispatcher);
     const target = { origin: url.origin, path: url.pathname + url.search, headersTimeout: 0 };
     const { statusCode, headers, body } = await dispatcher.request({ ...request, ...target });
     return { status: statusCode, headers, body: body.on('error', ignore) };

@@ -1,5 +1,6 @@
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { deadline, ignore, unlessAborted } from './async.js';
+import { certificateHint } from './client-certificate.js';
 import { createDialler, type Incoming, type Outgoing } from './dial.js';
 import { codeOf, invalidInput, PatchbayError } from './errors.js';
 import { ifCommand } from './front.js';
@@ -102,6 +103,8 @@ function networkFailure(cause: unknown, url: URL): PatchbayError {
     );
   }
   if (TLS_CODE.test(code)) {
+    const aboutOurs = certificateHint(cause);
+    if (aboutOurs) return fail('tls', `TLS with ${url.host} failed`, aboutOurs);
     const hint = /^EPROTO$|^ERR_SSL/.test(code)
       ? 'The server may speak plain HTTP on this port: try http://.'
       : 'For a private certificate authority, give its PEM file as network.caFile' +
@@ -241,7 +244,7 @@ export function createHttp(
   { network, limits = DEFAULT_LIMITS, signal, denies }: HttpOptions,
 ): Http {
   const guard = createGuard(root, network);
-  const dialler = createDialler(guard, network.caFile);
+  const dialler = createDialler(guard, network);
 
   async function fetch(
     target: string | URL,

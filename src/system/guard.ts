@@ -5,11 +5,21 @@ import ipaddr from 'ipaddr.js';
 import { PatchbayError } from './errors.js';
 import { ifCommand } from './front.js';
 
+/** A certificate and its unencrypted key, as PEM files. */
+export interface ClientCertificate {
+  /** The only hosts that are shown it, each as `host` or `host:port`. */
+  hosts: readonly string[];
+  certFile: string;
+  keyFile: string;
+}
+
 export interface NetworkOptions {
   /** Private hosts that a model or a tenant may reach, each as `host` or `host:port`. */
   allowHosts?: readonly string[];
   /** A PEM file of certificate authorities to trust besides the usual ones. */
   caFile?: string;
+  /** For servers that want one. The first that names a host is used. */
+  clientCertificates?: readonly ClientCertificate[];
 }
 
 export interface NetworkPolicy extends NetworkOptions {
