@@ -1,3 +1,4 @@
+import { ENVIRONMENT } from '../config/credential-kinds.js';
 import { secretsIn } from '../config/mask.js';
 import { isOAuthType } from '../config/schema.js';
 import { parseHttpUrl, showUrl } from '../system/fetch.js';
@@ -10,6 +11,12 @@ export function hintForOperator({ code, hint, credentialType }: Failure, target 
     return hint.replace(/(Call )?ask_credential with .*?, or (run )?/, 'Run ');
   }
   if (code !== 'auth_required' || !credentialType) return hint;
+  if (credentialType === ENVIRONMENT && parseHttpUrl(target)) {
+    return (
+      'Write ${NAME} in the URL where the key goes, store NAME with `patchbay credentials add ' +
+      '--type environment --url URL`, then give the id as --credential.'
+    );
+  }
   const showable = parseHttpUrl(target) && secretsIn(showUrl(target)).length === 0;
   const url = showable ? shellWords([showUrl(target)]) : 'URL';
   const command = isOAuthType(credentialType)

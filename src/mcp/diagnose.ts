@@ -1,4 +1,5 @@
 import { extractWWWAuthenticateParams, ProtocolError } from '@modelcontextprotocol/client';
+import { BASIC } from '../config/credential-kinds.js';
 import { isOAuthType } from '../config/schema.js';
 import { loginAgain } from '../credentials/oauth/tokens.js';
 import { messageOf, PatchbayError } from '../system/errors.js';
@@ -14,6 +15,7 @@ export const CHECK_THE_LOGS = "Check the server's logs, or tell whoever runs it.
 const ASK_FOR_A_KEY =
   'It needs a key. Call ask_credential with credentialType "httpBearerAuth" and this url, ' +
   'or with "httpHeaderAuth" if its documentation names a header.';
+const ASK_FOR_A_PASSWORD = `It wants HTTP Basic. Call ask_credential with credentialType "${BASIC}" and this url.`;
 const SHOWN_BODY_CHARS = 160;
 const SHOWN_ERROR_CHARS = 200;
 
@@ -24,15 +26,24 @@ export function rpcErrorOf(error: unknown): ProtocolError | undefined {
   return undefined;
 }
 
+/** Whether the challenge offers Basic, and no token. */
+function wantsBasic({ headers }: Response): boolean {
+  const challenges = (headers.get('www-authenticate') ?? '').replace(/"[^"]*"/g, '').split(',');
+  const schemes = challenges.map((challenge) => challenge.trim().split(' ', 1)[0]?.toLowerCase());
+  return schemes.includes('basic') && !schemes.includes('bearer');
+}
+
 /** What a 401 or a 403 means. The response is kept as the cause, for OAuth discovery. */
 function authFailure(response: Response, said: string, { access }: SessionSettings): PatchbayError {
   const { status } = response;
   const where = showUrl(response.url);
   const { credential } = access;
-  const details = { status, credentialType: credential?.type ?? 'httpBearerAuth', cause: response };
+  const wanted = wantsBasic(response) ? BASIC : 'httpBearerAuth';
+  const details = { status, credentialType: credential?.type ?? wanted, cause: response };
   if (!credential && access.mayGoTo(response.url)) {
     const message = `${where} needs authentication (HTTP ${status}).${said}`;
-    return new PatchbayError('auth_required', message, { ...details, hint: ASK_FOR_A_KEY });
+    const hint = wanted === BASIC ? ASK_FOR_A_PASSWORD : ASK_FOR_A_KEY;
+    return new PatchbayError('auth_required', message, { ...details, hint });
   }
   if (!credential) {
     const message = `${where} rejected the key (HTTP ${status}).${said}`;

@@ -8,6 +8,7 @@ import { redact } from '../system/text.js';
 import type { OpenChannel } from './channel.js';
 import { withFallback } from './fallback.js';
 import { type HttpTransport, openHttpChannel, SPEAKS_SSE } from './http/channel.js';
+import { blamePlaceholder, placeholderWarnings } from './placeholder.js';
 import {
   type ClientSetup,
   connectOverChannel,
@@ -133,7 +134,8 @@ export async function connectRemote(
   options: OpenOptions,
 ): Promise<Session> {
   const connecting = connectToUrl(entry.url, entry.transport, settings, options);
-  const session = await connecting.catch((error: PatchbayError) => {
+  const session = await connecting.catch((failure: PatchbayError) => {
+    const error = blamePlaceholder(failure, entry.url, settings.access);
     const mayGuess = (options.guess ?? options.verifying) && !settings.deadline.signal.aborted;
     // Only the very template may be filled.
     if (isTemplate(entry.url)) throw error;
@@ -150,5 +152,6 @@ export async function connectRemote(
   }
   if (session.url && session.url !== entry.url) session.url = readableTemplate(session.url);
   warnOfChanges(session, entry);
+  session.warnings.push(...placeholderWarnings(entry.url, settings.access));
   return { ...session, moved: session.moved || session.transportName !== entry.transport };
 }
