@@ -1,5 +1,14 @@
-import { ENVIRONMENT, isOAuthType, OAUTH, REMOTE_KINDS } from '../../config/credential-kinds.js';
+import {
+  ENVIRONMENT,
+  isOAuthType,
+  OAUTH,
+  QUERY,
+  REMOTE_KINDS,
+} from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
+import { isRemote } from '../../config/entry.js';
+import { placeholderIn } from '../../config/url-placeholder.js';
+import { variablesInUrl } from '../../config/url-template.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { addCredential, loneCredential, replaceCredential } from '../../credentials/manage.js';
 import { permit } from '../../policy/permit.js';
@@ -81,15 +90,41 @@ async function obtain(
   return saved.id;
 }
 
+/** Makes room for the key that a URL stands in for, and notes what to ask the person for. */
+function withoutPlaceholder(
+  given: ServerEntry,
+  found: Candidate,
+): { entry: ServerEntry; candidate: Candidate } {
+  if (!isRemote(given)) return { entry: { ...given }, candidate: found };
+  const { parameter, segment } = placeholderIn(given.url) ?? {};
+  const url = segment ? new URL(given.url).href.replace(`/${segment}`, '/${API_KEY}') : given.url;
+  const variables = variablesInUrl(url);
+  const candidate =
+    variables.length > 0
+      ? { ...found, variables, credentialType: ENVIRONMENT }
+      : { ...found, headerName: parameter ?? found.headerName };
+  return { entry: { ...given, url }, candidate };
+}
+
+/** The credential adds this parameter, so its placeholder need not stand in the config. */
+async function dropFilledPlaceholder({ context }: Cli, entry: ServerEntry): Promise<void> {
+  if (!isRemote(entry) || !entry.credential) return;
+  const parameter = placeholderIn(entry.url)?.parameter;
+  if (!parameter || (await context.credentials.get(entry.credential))?.type !== QUERY) return;
+  const url = new URL(entry.url);
+  url.searchParams.delete(parameter);
+  entry.url = url.href;
+}
+
 /**
  * Verifies the entry, getting a credential on the way if it needs one. Gives the entry that worked.
  */
 export async function connect(
   cli: Cli<{ login?: boolean; personal?: boolean }>,
   given: ServerEntry,
-  candidate: Candidate,
+  found: Candidate,
 ): Promise<{ entry: ServerEntry; verified: Verified }> {
-  const entry = { ...given };
+  const { entry, candidate } = withoutPlaceholder(given, found);
   entry.credential ??= await loneCredential(
     cli.context,
     bindingOf(entry),
@@ -102,6 +137,7 @@ export async function connect(
   }
   let made: string | undefined;
   for (let tries = 0; ; tries++) {
+    await dropFilledPlaceholder(cli, entry);
     const result = await verifyOnce(cli, entry);
     if (result.ok) return { entry, verified: result };
     const { code, error, status } = result;
