@@ -8,13 +8,14 @@ import {
 } from '../config/credential-kinds.js';
 import { isRemote, type RemoteEntry, type ServerEntry } from '../config/entry.js';
 import { looksSecret, secretsIn } from '../config/mask.js';
+import { fillTemplate, isTemplate } from '../config/url-template.js';
 import type { Context } from '../context.js';
 import type { Credential } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { withOwnCredential } from '../credentials/own.js';
-import { replaceReferences } from '../system/environment.js';
+import { hasReference, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
-import { compact, mapValues } from '../system/json.js';
+import { compact, mapValues, own } from '../system/json.js';
 import { variableName } from './formats/bridge.js';
 import type { Losses, Portable } from './formats/client.js';
 import { filled } from './formats/common.js';
@@ -37,6 +38,26 @@ function headersFor(
 
 function variablesFor({ type, secret }: Credential, refer: Refer): Record<string, string> {
   return mapValues(kindOf(type).variables?.(secret) ?? {}, refer);
+}
+
+/** The entry's URL, with a reference wherever its credential would put a value. */
+function urlFor({ name, url }: RemoteEntry, credential: Credential | undefined, refer: Refer) {
+  const kind = credential && kindOf(credential.type);
+  const parameter = credential && kind?.parameter?.(credential.secret);
+  if (parameter) {
+    const address = Object.assign(new URL(url), { hash: '' });
+    if (address.searchParams.has(parameter.name)) address.searchParams.delete(parameter.name);
+    const value = refer(parameter.value, variableName(name, parameter.name));
+    return `${address.href.replace(/\?$/, '')}${address.search ? '&' : '?'}${parameter.name}=${value}`;
+  }
+  const variables = (credential && kind?.variables?.(credential.secret)) ?? {};
+  return fillTemplate(url, (variable) => {
+    // The client would fill it from its own environment, which the entry never does.
+    if (own(variables, variable) === undefined) {
+      throw invalidInput(`No credential fills \${${variable}} in its URL.`, 'Give it one first.');
+    }
+    return refer(variables[variable] ?? '', variable);
+  });
 }
 
 function showsSecret(entry: ServerEntry): boolean {
@@ -88,11 +109,14 @@ export async function toPortable(
     if (credential && isOAuthType(credential.type) && inVariables) {
       losses.note('The client will ask you to log in.');
     }
+    const url = urlFor(entry, credential, refer);
+    const secretHeaders = credential && headersFor(entry, credential, refer);
     return compact({
       ...rules,
-      url: entry.url,
+      url,
+      expand: isTemplate(url) || undefined,
       transport: entry.transport,
-      headers: credential && filled(headersFor(entry, credential, refer)),
+      headers: filled({ ...entry.headers, ...secretHeaders }),
       credential: credential && {
         authentication: authenticationOf(credential.type),
         id: credential.id,
@@ -120,6 +144,7 @@ export async function toPortable(
     ...rules,
     command: entry.command,
     args: entry.args,
+    expand: (entry.expand && entry.args?.some(hasReference)) || undefined,
     env: filled(env),
     cwd: entry.cwd,
   });

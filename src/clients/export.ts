@@ -137,6 +137,12 @@ async function exportServers(
         losses,
         client.id !== 'n8n-workflow',
       );
+      if (server.expand && client.literalAddress) {
+        throw invalidInput(
+          'Its URL or its arguments need a variable, and this client fills in none there.',
+          'Add it there by hand.',
+        );
+      }
       noteUnsupported(client, server, losses);
       const entry = (): unknown => valueAt(document, [client.container, server.name]);
       const old = structuredClone(entry());

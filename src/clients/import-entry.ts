@@ -2,7 +2,9 @@
 
 import type { ServerEntry } from '../config/entry.js';
 import { looksSecret, secretsIn } from '../config/mask.js';
+import { plainHeaderFault } from '../config/plain-headers.js';
 import { requireEntry } from '../config/servers.js';
+import { isTemplate, refersOnlyInPathOrQuery, variablesInUrl } from '../config/url-template.js';
 import { ENVIRONMENT, type Value } from '../credentials/secret.js';
 import { hasReference, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
@@ -19,6 +21,8 @@ export interface Converted {
   notes: string[];
 }
 
+const SETTING_HEADER =
+  /(^|-)(tenant|org|organi[sz]ation|workspace|project|region|version|toolsets|readonly)(-id)?$/i;
 const LONGEST_TIMEOUT_MS = 120_000;
 
 function headerValue(name: string, text: string): Value {
@@ -68,6 +72,25 @@ function headerSecret(headers: Record<string, string>): Converted['secret'] {
     : { type: 'httpHeaderAuth', value: first };
 }
 
+/**
+ * The headers, if all are plainly settings. Then the entry's one credential stays free for a login.
+ * Any other header may be a secret under a harmless name, and they go into the vault together.
+ */
+function plainAmong(headers: Record<string, string>): Record<string, string> {
+  const isSetting = ([name, value]: [string, string]): boolean =>
+    SETTING_HEADER.test(name) && !plainHeaderFault(name, value);
+  return Object.entries(headers).every(isSetting) ? headers : {};
+}
+
+/** The client fills a URL from its environment, so the credential refers to the same variables. */
+function urlSecret(url: string): Converted['secret'] {
+  const variables = filled(Object.fromEntries(variablesInUrl(url).map((env) => [env, { env }])));
+  return variables && { type: ENVIRONMENT, value: { variables } };
+}
+
+const refersToEnvironment = (argument: string): boolean =>
+  !hasReference(argument) || (!/\s/.test(argument) && !/\$\{\w*[a-z]/.test(argument));
+
 /** Throws, with the reason, for a server that an entry cannot express. */
 export function convert(server: Portable, name: string): Converted {
   const { url, transport, command, args, cwd, headers = {} } = server;
@@ -81,16 +104,21 @@ export function convert(server: Portable, name: string): Converted {
       'Put that value in a variable, or in a credential.',
     );
   }
-  const urlWithoutDefaulted =
-    url &&
-    replaceReferences(url, (whole, _name, fallback) => (fallback === undefined ? whole : ''));
-  if (urlWithoutDefaulted && hasReference(urlWithoutDefaulted)) {
+  const address = replaceReferences(url ?? '', (whole, _name, fallback) => fallback ?? whole);
+  const plain = filled(plainAmong(headers));
+  const inHeaders = plain ? undefined : headerSecret(headers);
+  if (
+    isTemplate(address) &&
+    (inHeaders || !/^https?:/i.test(address) || !refersOnlyInPathOrQuery(address))
+  ) {
     throw invalidInput('Its URL holds a variable.', 'Add it with the whole URL.');
   }
-  if (url && hasReference(url)) {
+  if (url && address !== url) {
     notes.push('Its URL holds a variable, for which the default was taken.');
   }
-  if ([command, cwd, ...(args ?? [])].some((word) => word && hasReference(word))) {
+  // A shell's own `${NAME}` and a client's `${workspaceFolder}` are not ours to fill.
+  const expand = (args?.some(hasReference) && args.every(refersToEnvironment)) || undefined;
+  if ([command, cwd, ...((!expand && args) || [])].some((word) => word && hasReference(word))) {
     notes.push(
       'Variables are filled in only in env, so those in its command stay as they are written.',
     );
@@ -105,8 +133,8 @@ export function convert(server: Portable, name: string): Converted {
   const secrets = filled(Object.fromEntries(variables.filter(isSecret)));
   const env = filled(Object.fromEntries(variables.filter((variable) => !isSecret(variable))));
   const connection = url
-    ? { transport, url: replaceReferences(url, (_whole, _name, fallback = '') => fallback) }
-    : { transport: 'stdio', command, args, env, cwd };
+    ? { transport, url: address, headers: plain }
+    : { transport: 'stdio', command, args, expand, env, cwd };
   const connectionTimeoutMs =
     server.connectionTimeoutMs &&
     Math.min(Math.ceil(server.connectionTimeoutMs), LONGEST_TIMEOUT_MS);
@@ -115,7 +143,7 @@ export function convert(server: Portable, name: string): Converted {
       compact({ name, ...connection, connectionTimeoutMs: connectionTimeoutMs || undefined }),
     ),
     secret: url
-      ? headerSecret(headers)
+      ? (inHeaders ?? urlSecret(address))
       : secrets && { type: ENVIRONMENT, value: { variables: secrets } },
     notes,
   };

@@ -1,5 +1,5 @@
 // The mcp-remote bridge: a stdio entry that stands for a remote server.
-import { replaceReferences } from '../../system/environment.js';
+import { hasReference, replaceReferences } from '../../system/environment.js';
 import { compact, own } from '../../system/json.js';
 import type { Losses, Portable } from './client.js';
 import { filled } from './common.js';
@@ -83,6 +83,7 @@ export function toBridge(
   losses: Losses,
 ): Portable {
   const headerArguments = Object.entries(headers).flatMap(([name, value]) => {
+    if (!hasReference(value) && !value.includes(' ')) return ['--header', `${name}:${value}`];
     // Several clients break an argument at a space, so the whole value goes into one variable.
     const variable = /^\$\{(\w+)\}$/.exec(value)?.[1] ?? variableName(rest.name, name);
     losses.note(

@@ -14,6 +14,7 @@ const FILE = join('Claude', 'claude_desktop_config.json');
 
 export const claudeDesktop: Client = {
   id: 'claude-desktop',
+  literalAddress: true,
   container: 'mcpServers',
   path: /claude_desktop_config/,
   files: ({ appData, env }) => [

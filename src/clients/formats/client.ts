@@ -19,6 +19,8 @@ export interface Portable extends ToolRules {
   headers?: Record<string, string>;
   command?: string;
   args?: string[];
+  /** On export: its URL or its arguments work only with their variables filled in. */
+  expand?: true;
   env?: Record<string, string>;
   cwd?: string;
   connectionTimeoutMs?: number;
@@ -72,6 +74,8 @@ export interface Client {
   beside?(folder: string, places: Places): string[];
   /** What only some clients can express. An export reports the loss of it to the others. */
   holds?: { connectionTimeout?: true; variableDefaults?: true };
+  /** It fills in no variable in a URL or in arguments. */
+  literalAddress?: true;
   /** The key of its map of servers. */
   container: string;
   read(document: JsonObject, reading: Reading): Portable[];

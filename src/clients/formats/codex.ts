@@ -52,7 +52,8 @@ function remoteFields({ url, headers = {} }: Portable, losses: Losses): JsonObje
   const fields: JsonObject = { url };
   for (const [name, value] of Object.entries(headers)) {
     const [, prefix, variable] = /^(.*)\$\{(\w+)\}$/.exec(value) ?? [];
-    if (/^authorization$/i.test(name) && prefix === 'Bearer ') {
+    if (variable === undefined) objectAt(fields, 'http_headers')[name] = value;
+    else if (/^authorization$/i.test(name) && prefix === 'Bearer ') {
       fields.bearer_token_env_var = variable;
     } else objectAt(fields, 'env_http_headers')[name] = variable;
     if (prefix && fields.bearer_token_env_var !== variable) {
@@ -75,6 +76,7 @@ function stdioFields(server: Portable, losses: Losses): JsonObject {
 export const codex: Client = {
   id: 'codex',
   holds: { connectionTimeout: true },
+  literalAddress: true,
   container: 'mcp_servers',
   path: /\.toml$/,
   files: ({ home, project, env }) =>

@@ -99,7 +99,7 @@ export function commonFields(
     filled(texts && mapValues(texts, variables));
   return compact(
     url
-      ? { url, headers: map(headers) }
+      ? { url: variables(url), headers: map(headers) }
       : { command, args: args?.map(variables) ?? [], env: map(env), cwd },
   );
 }

@@ -1,5 +1,6 @@
 import { CREDENTIAL_TYPES, isOAuthType } from '../../config/schema.js';
 import { listOf } from '../../schemas/walk.js';
+import { hasReference } from '../../system/environment.js';
 import { compact, isObject, type JsonObject, own } from '../../system/json.js';
 import type { Client, Portable, ToolRules } from './client.js';
 import { filled, mapOf, namesOf, objectAt, textOf } from './common.js';
@@ -73,6 +74,7 @@ function readNode(node: JsonObject): Portable {
 
 export const n8nWorkflow: Client = {
   id: 'n8n-workflow',
+  literalAddress: true,
   container: 'nodes',
   files: () => [],
   recognises: (document) => Array.isArray(document.nodes),
@@ -80,12 +82,15 @@ export const n8nWorkflow: Client = {
     nodesOf(document)
       .filter(({ type }) => type === NODE_TYPE)
       .map(readNode),
-  write(document, { name, url, transport, credential, allow, deny, ask }, losses) {
+  write(document, { name, url, transport, credential, headers = {}, allow, deny, ask }, losses) {
     if (!url) {
       return losses.skip('n8n reaches only remote servers. `patchbay serve` gives a bundle a URL.');
     }
     if (allow?.length === 0) {
       return losses.skip('It allows no tools, and n8n would take that for all.');
+    }
+    if (credential?.authentication === 'basicAuth' || !Object.values(headers).every(hasReference)) {
+      return losses.skip('Its node takes no HTTP Basic or plain headers. Use a header credential.');
     }
     const nodes = nodesOf(document);
     const existing = nodes.find((node) => node.name === name);

@@ -37,6 +37,7 @@ function rulesOf({ agent }: JsonObject, server: string): ToolRules {
 
 export const zed: Client = {
   id: 'zed',
+  literalAddress: true,
   container: 'context_servers',
   path: /\/\.?zed\/settings\.json$/i,
   files({ xdg, appData, project, platform }) {
