@@ -5,7 +5,13 @@ import { CREDENTIAL_TYPES } from '../config/schema.js';
 import { connectionKey } from '../config/servers.js';
 import { isTemplate } from '../config/url-template.js';
 import type { AskContext, ConnectContext, CredentialContext, Uses } from '../context.js';
-import { bindingOf, commandKey, isBound, sharesOrigin, showBinding } from '../credentials/binding.js';
+import {
+  bindingOf,
+  commandKey,
+  isBound,
+  sharesOrigin,
+  showBinding,
+} from '../credentials/binding.js';
 import type { CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { credentialIdOf } from '../credentials/own.js';
