@@ -68,7 +68,7 @@ async function fillBlanks(cli: Cli, result: SearchResult): Promise<SearchResult>
   for (const argument of result.args ?? []) args.push(await fill(argument, /<[\w .-]+>/g));
   return {
     ...result,
-    url: result.url && (await fill(result.url, /\{[\w.-]+\}/g)),
+    url: result.url && (await fill(result.url, /(?<!\$)\{[\w.-]+\}/g)),
     args: result.args && args,
   };
 }

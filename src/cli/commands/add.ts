@@ -36,7 +36,7 @@ interface Flags extends WriteFlags, ToolFlags {
 
 function toEntry(
   { flags }: Cli<Flags>,
-  { name, url, transport, bundle, command, args, env, metadata }: Candidate,
+  { name, url, transport, bundle, command, args, env, expand, metadata }: Candidate,
 ): ServerEntry {
   const variables = flags.env?.map((text) => /^([^=]+)=(.*)$/s.exec(text)?.slice(1));
   if (variables?.includes(undefined)) throw usageError('--env takes NAME=value.');
@@ -52,7 +52,7 @@ function toEntry(
       command,
       args,
       env: variables ? { ...env, ...Object.fromEntries(variables as string[][]) } : env,
-      expand: flags.expand,
+      expand: flags.expand ?? expand,
       headers: flags.plainHeader && headersFromLines(flags.plainHeader),
       credential: flags.credential,
       description: flags.description,
