@@ -78,9 +78,9 @@ export function CredentialForm({
     const request =
       started &&
       (await api<PersonRequest>('GET', `/requests/${started.requestId}`).catch(() => undefined));
-    if (!request?.credentialId) return;
+    if (!request || request.status === 'pending') return;
     setStarted(undefined);
-    loggedIn(request.credentialId);
+    if (request.credentialId) loggedIn(request.credentialId);
   }, LOGIN_POLL_MS);
 
   async function logIn(): Promise<void> {

@@ -124,17 +124,23 @@ export function handlerOf(
   };
 }
 
+function sendBack(returnTo: string, parameters: Record<string, string>): Response {
+  const target = new URL(returnTo);
+  for (const [name, value] of Object.entries(parameters)) target.searchParams.set(name, value);
+  return new Response(null, { status: 303, headers: { location: target.href } });
+}
+
 /** The browser comes here without a token. `state` says whose login it is. */
 export async function oauthCallback({ core, callers }: Api, url: string): Promise<Response> {
   try {
     const { data } = await findLogin(core.store, new URL(url).searchParams);
     const { returnTo, requestId } = await finishOAuth(callers.contextOf(data), url);
     if (!returnTo) return messagePage('You are logged in', 'You can close this tab.');
-    const target = new URL(returnTo);
-    target.searchParams.set('requestId', requestId);
-    return new Response(null, { status: 303, headers: { location: target.href } });
+    return sendBack(returnTo, { requestId });
   } catch (error) {
     if (!(error instanceof PatchbayError) || error.code === 'store_error') throw error;
+    const { returnTo, requestId = '' } = error.details;
+    if (returnTo) return sendBack(returnTo, { requestId, error: error.code });
     return messagePage('The login failed', explain(error), 400);
   }
 }

@@ -16,6 +16,7 @@ import {
   type AuthorizationServer,
   discover,
   loginFailure,
+  NotGranted,
   toLoginFailure,
   withoutChallengePages,
 } from '../credentials/oauth/discovery.js';
@@ -30,12 +31,12 @@ import {
 import { credentialStates } from '../credentials/state.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
-import { invalidInput } from '../system/errors.js';
+import { invalidInput, PatchbayError } from '../system/errors.js';
 import { withHttp } from '../system/fetch.js';
 import { networkFor } from '../system/guard.js';
 import { compact, sha256 } from '../system/json.js';
-import { cleanText, quote } from '../system/text.js';
-import type { CredentialQuestion } from './questions.js';
+import { quote } from '../system/text.js';
+import type { Answer, CredentialQuestion } from './questions.js';
 import { answerRequest, getRequest, openRequest } from './requests.js';
 
 export interface LoginOptions extends ClientOptions {
@@ -75,6 +76,8 @@ interface Flow
   url: string;
   type: string;
   requestId: string;
+  /** The request was opened for this login, and nothing else waits for it. */
+  ownsRequest?: boolean;
   server: AuthorizationServer;
   client: OAuthClient;
   codeVerifier: string;
@@ -85,6 +88,8 @@ type StoredLogin = { scope: string; user?: string; tenant: boolean; flow: Sealed
 const logins = defineTable<StoredLogin>('login');
 const STATE_BYTES = 32;
 const LOGIN_MS = 15 * 60_000;
+// Time to read the result of a login that finished at the last moment.
+const POLL_MS = 60_000;
 
 async function questionOf(
   context: AskContext,
@@ -179,9 +184,11 @@ export async function startOAuth(
     credentialType: type,
     serverUrl: binding.url,
   } as const;
+  const id = sha256(state);
+  // Each login has a request of its own, which does not outlast it by much.
+  const brief = { ...context, requestTtlMs: Math.min(context.requestTtlMs, LOGIN_MS + POLL_MS) };
   const requestId =
-    options.requestId ??
-    (await openRequest(context, ['login', binding.url], { ...own, candidates: [] })).id;
+    options.requestId ?? (await openRequest(brief, ['login', id], { ...own, candidates: [] })).id;
   const { authorizationUrl, ...rest } = started;
   const flow: Flow = {
     personal: options.personal ?? question?.personal,
@@ -189,12 +196,12 @@ export async function startOAuth(
     url,
     type,
     requestId,
+    ownsRequest: !options.requestId,
     credentialId,
     name,
     returnTo,
     redirectUri,
   };
-  const id = sha256(state);
   const login = {
     scope: context.scope,
     user: context.user,
@@ -241,10 +248,10 @@ async function exchange(
   });
   const authorizationCode = callback.get('code');
   if (!authorizationCode) {
-    const reason = [callback.get('error') ?? 'no code', callback.get('error_description')]
-      .filter(Boolean)
-      .join(': ');
-    throw loginFailure(`The login was not granted (${cleanText(reason, 200)}).`);
+    throw new NotGranted(
+      callback.get('error') ?? 'no code',
+      callback.get('error_description') ?? '',
+    );
   }
   const information = clientInformation(client, client.clientSecret as string | undefined);
   const request = {
@@ -265,6 +272,23 @@ async function exchange(
     scope: tokens.scope ?? flow.scope,
     tokens: toTokens(tokens),
   });
+}
+
+/** A login's outcome stands even if its request has expired or was answered meanwhile. */
+async function settle(context: AskContext, { requestId }: Flow, answer: Answer): Promise<void> {
+  await answerRequest(context, requestId, answer).catch((error) => {
+    if (!['unknown_request', 'already_answered'].includes(error?.code)) throw error;
+  });
+}
+
+/** Deny declines the request. After a fault, one that somebody waits for takes another try. */
+async function fail(context: AskContext, flow: Flow, error: unknown): Promise<never> {
+  const secrets = [String(flow.client.clientSecret ?? ''), flow.codeVerifier];
+  const { code, message, details } = toLoginFailure(error, secrets);
+  const denied = error instanceof NotGranted && error.code === 'access_denied';
+  if (denied || flow.ownsRequest) await settle(context, flow, { skipped: true });
+  const { requestId, returnTo } = flow;
+  throw new PatchbayError(code, message, { ...details, requestId, returnTo });
 }
 
 /**
@@ -290,9 +314,7 @@ export async function finishOAuth(
   }
   const flow = await context.keyring.open(data.flow, `login ${id}`);
   const secret = await exchange(context, flow, callback).catch((error) =>
-    Promise.reject(
-      toLoginFailure(error, [String(flow.client.clientSecret ?? ''), flow.codeVerifier]),
-    ),
+    fail(context, flow, error),
   );
   const credential = flow.credentialId
     ? await setSecret(context, flow.credentialId, secret)
@@ -301,12 +323,6 @@ export async function finishOAuth(
         { name: flow.name, personal: flow.personal, type: flow.type, secret },
         urlBinding(flow.url),
       );
-  // The login stands even if its request has expired or was answered meanwhile.
-  await answerRequest(context, flow.requestId, {
-    credentialId: credential.id,
-    url: flow.url,
-  }).catch((error) => {
-    if (!['unknown_request', 'already_answered'].includes(error?.code)) throw error;
-  });
+  await settle(context, flow, { credentialId: credential.id, url: flow.url });
   return { credential, requestId: flow.requestId, returnTo: flow.returnTo };
 }

@@ -7,6 +7,8 @@ export interface ErrorDetails {
   path?: string;
   /** The request that a person must answer before the call can go through. */
   requestId?: string;
+  /** Of a failed login: what `startOAuth` was given. */
+  returnTo?: string;
   /** The kind of credential that the server seems to want. */
   credentialType?: string;
   /** How long a server asked us to wait. */

@@ -145,6 +145,30 @@ test('a forged state, a wrong issuer and a replayed callback store nothing', asy
   expect(await builder.credentials.list()).toHaveLength(1);
 });
 
+test('a second login to one URL has its own request and result', async () => {
+  const oauth = await oauthServers();
+  const { builder } = workbench();
+  const first = await oauth.logIn(builder, { url: oauth.url });
+  const second = await builder.startOAuth({ url: oauth.url, redirectUri: REDIRECT });
+  expect(await builder.request(second.requestId)).toMatchObject({ status: 'pending' });
+  const { credential } = await builder.finishOAuth(await oauth.authorize(second.authorizationUrl));
+  expect((await builder.request(second.requestId)).credentialId).toBe(credential.id);
+  expect((await builder.request(first.requestId)).credentialId).toBe(first.credential.id);
+});
+
+test.each([
+  ['access_denied', 'declined'],
+  ['server_error', 'pending'],
+])("%s leaves a model's request %s", async (error, status) => {
+  const oauth = await oauthServers();
+  const { builder, askCredential } = workbench();
+  const { requestId } = await askCredential({ credentialType: 'mcpOAuth2Api', url: oauth.url });
+  const { authorizationUrl } = await builder.startOAuth({ requestId, redirectUri: REDIRECT });
+  const back = (await oauth.authorize(authorizationUrl)).replace(/code=[^&]+/, `error=${error}`);
+  await expect(builder.finishOAuth(back)).rejects.toThrow(error);
+  expect(await builder.request(requestId)).toMatchObject({ status });
+});
+
 describe('discovery', () => {
   /** A server that is its own issuer, at a path. Any other GET gets a web page, as from a catch-all route. */
   async function publishing({

@@ -193,6 +193,22 @@ test('a login starts over REST, ends at the open callback, and returns only to a
   expect((await api.post('/verify', { url: oauth.url, credential })).body.ok).toBe(true);
 });
 
+test('Deny declines the request, and returns to the app', async () => {
+  const oauth = await oauthServers();
+  const api = inProcess({ corsOrigins: ['https://app.example'] });
+  const { authorizationUrl, requestId } = (
+    await api.post('/oauth/start', { url: oauth.url, returnTo: 'https://app.example/done' })
+  ).body;
+  const denied = new URL(await oauth.authorize(authorizationUrl));
+  denied.searchParams.delete('code');
+  denied.searchParams.set('error', 'access_denied');
+  expect((await api.handler.fetch(new Request(denied))).headers.get('location')).toBe(
+    `https://app.example/done?requestId=${requestId}&error=oauth_failed`,
+  );
+  expect((await api.get(`/requests/${requestId}`)).body.status).toBe('declined');
+  expect((await api.get('/requests')).body.requests).toEqual([]);
+});
+
 test('real replies fit the published shapes, and neither they nor the log hold a secret', async () => {
   const server = await mcpServer({ token: MARKER });
   const log = [];

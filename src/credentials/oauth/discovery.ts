@@ -43,6 +43,16 @@ export function loginFailure(message: string, hint = 'Nothing was stored.'): Pat
   return new PatchbayError('oauth_failed', message, { hint });
 }
 
+/** The error that the browser brought back in place of a code. */
+export class NotGranted extends Error {
+  readonly code: string;
+
+  constructor(code: string, description: string) {
+    super(description);
+    this.code = code;
+  }
+}
+
 /** An SDK error in our words. Its text comes partly from a server, and may echo what we sent. */
 export function toLoginFailure(error: unknown, secrets: readonly string[] = []): PatchbayError {
   if (error instanceof PatchbayError) return error;
@@ -51,6 +61,10 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
     return loginFailure(
       `The issuer should be ${quote(error.expected)}, but the reply names ${got}.`,
     );
+  }
+  if (error instanceof NotGranted) {
+    const reason = [error.code, error.message].filter(Boolean).join(': ');
+    return loginFailure(`The login was not granted (${cleanText(reason, REASON_CHARS)}).`);
   }
   if (error instanceof OAuthError) {
     const reason = cleanText(
