@@ -33,6 +33,15 @@ export function writing(command: Command): Command {
     .option('-y, --yes', 'ask nothing, and consent to what needs it');
 }
 
+/** The flags of every command that logs in, for providers that depart from the standard. */
+export function providerFlags(command: Command): Command {
+  return command
+    .option('--auth-param <NAME=value>', 'add this to the login URL', several)
+    .option('--no-resource', 'log in without the resource parameter')
+    .option('--issuer <url>', 'log in at this provider, whichever the server names')
+    .addOption(oneOf('--redirect-host <host>', "the redirect's host", ['localhost', '127.0.0.1']));
+}
+
 // biome-ignore lint/suspicious/noExplicitAny: each command has flags and arguments of its own
 type Handler = (cli: Cli<any>, ...args: any[]) => Promise<void>;
 

@@ -1,16 +1,35 @@
 import { createInterface } from 'node:readline';
 import type { CredentialInfo } from '../credentials/credential.js';
+import type { LoginSettings } from '../credentials/oauth/settings.js';
 import { listen } from '../http/listen.js';
-import { messagePage } from '../http/page.js';
+import { loginRetry, messagePage } from '../http/page.js';
 import { findLogin, finishOAuth, type LoginOptions, startOAuth } from '../requests/login.js';
 import { ignore, within } from '../system/async.js';
 import { openBrowser } from '../system/browser.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import type { Cli } from './cli.js';
+import { showWarnings } from './output.js';
+import { usageError } from './session.js';
 
 export interface LoginFlags extends Omit<LoginOptions, 'redirectUri'> {
   port?: number;
   browser?: boolean;
+}
+
+/** The flags that `providerFlags` declares. */
+export type ProviderFlags = Omit<LoginSettings, 'authParams'> & { authParam?: string[] };
+
+export function settingsFrom({
+  authParam,
+  resource,
+  issuer,
+  redirectHost,
+}: ProviderFlags): LoginSettings {
+  const pairs = authParam?.map((text) => /^([^=]+)=(.*)$/s.exec(text)?.slice(1));
+  if (pairs?.includes(undefined)) throw usageError('--auth-param takes NAME=value.');
+  const authParams = pairs && Object.fromEntries(pairs as string[][]);
+  // Without --no-resource the flag is true, which must not overrule what is known or kept.
+  return { authParams, resource: resource === false ? false : undefined, issuer, redirectHost };
 }
 
 // A pre-registered client has its redirect URL on file, so the port stays the same whenever it is
@@ -21,7 +40,9 @@ const PATIENCE_MS = 10 * 60_000;
 /** Returns the URL to log in at. Prompts for a client id when the server needs one. */
 async function start(cli: Cli, options: LoginOptions): Promise<string> {
   try {
-    return (await startOAuth(cli.context, options)).authorizationUrl;
+    const { authorizationUrl, warnings = [] } = await startOAuth(cli.context, options);
+    for (const line of showWarnings(warnings)) cli.note(line);
+    return authorizationUrl;
   } catch (error) {
     if (!cli.interactive || !(error instanceof PatchbayError) || error.code !== 'client_required') {
       throw error;
@@ -45,23 +66,33 @@ export async function logIn(
   cli: Cli,
   { port, browser = true, ...options }: LoginFlags,
 ): Promise<CredentialInfo> {
-  let settle: (login: Promise<CredentialInfo>) => void = ignore;
-  const done = new Promise<CredentialInfo>((resolve) => {
-    settle = resolve;
+  let succeed: (credential: CredentialInfo) => void = ignore;
+  let fail: (error: unknown) => void = ignore;
+  const done = new Promise<CredentialInfo>((resolve, reject) => {
+    succeed = resolve;
+    fail = reject;
   });
-  const finish = async (callback: string): Promise<CredentialInfo> =>
-    (await finishOAuth(cli.context, callback)).credential;
+
+  async function finish(callback: string): Promise<void> {
+    try {
+      succeed((await finishOAuth(cli.context, callback)).credential);
+    } catch (error) {
+      const again = error instanceof PatchbayError && error.details.authorizationUrl;
+      if (again)
+        cli.note(`The provider refused \`resource\`. To log in without it, open:\n\n${again}\n`);
+      else fail(error);
+      throw error;
+    }
+  }
 
   async function receive({ url }: Request): Promise<Response> {
     try {
       // Any page can send the browser here. One that does not know `state` must not end the wait.
       await findLogin(cli.context.store, new URL(url).searchParams);
-      const login = finish(url);
-      settle(login);
-      await login;
+      await finish(url);
       return messagePage('You are logged in', 'Close this tab and go back to the terminal.');
     } catch (error) {
-      return messagePage('The login failed', explain(error), 400);
+      return loginRetry(error) ?? messagePage('The login failed', explain(error), 400);
     }
   }
 
@@ -79,12 +110,14 @@ export async function logIn(
     );
     pasted = createInterface({ input: process.stdin });
     pasted.on('line', (line) => {
-      if (line.trim()) settle(finish(line));
+      if (line.trim()) finish(line).catch(ignore);
     });
     const credential = await within(done, PATIENCE_MS);
     if (credential) return credential;
     throw new PatchbayError('timeout', 'The login was not finished in ten minutes.', {
-      hint: 'Start it again.',
+      hint:
+        'Start it again. If the provider showed an error, --redirect-host localhost, ' +
+        '--no-resource or --auth-param K=V may help.',
     });
   } finally {
     pasted?.close();

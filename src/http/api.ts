@@ -10,7 +10,7 @@ import type { Shares } from '../system/shares.js';
 import type { InTurn } from '../system/turns.js';
 import type { Agents } from './agents.js';
 import type { Callers } from './callers.js';
-import { messagePage } from './page.js';
+import { loginRetry, messagePage } from './page.js';
 import { json } from './problem.js';
 import { type Call, checked, parseBody, type Route, readBody } from './route.js';
 import { agentRoutes } from './routes/agents.js';
@@ -139,6 +139,8 @@ export async function oauthCallback({ core, callers }: Api, url: string): Promis
     return sendBack(returnTo, { requestId });
   } catch (error) {
     if (!(error instanceof PatchbayError) || error.code === 'store_error') throw error;
+    const retry = loginRetry(error);
+    if (retry) return retry;
     const { returnTo, requestId = '' } = error.details;
     if (returnTo) return sendBack(returnTo, { requestId, error: error.code });
     return messagePage('The login failed', explain(error), 400);

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { html, raw } from 'hono/html';
+import { PatchbayError } from '../system/errors.js';
 
 const STYLE = `:root{color-scheme:light dark;font:16px/1.5 system-ui,sans-serif}
 body{max-width:32rem;margin:12vh auto;padding:0 1.25rem;overflow-wrap:anywhere}h1{font-size:1.35rem}
@@ -25,6 +26,12 @@ export function page(title: string, body: ReturnType<typeof html>, status = 200)
     'cache-control': 'no-store',
   };
   return new Response(String(text), { status, headers });
+}
+
+/** Sends the browser on, where `error` is that of a login which has been started again. */
+export function loginRetry(error: unknown): Response | undefined {
+  const location = error instanceof PatchbayError && error.details.authorizationUrl;
+  return location ? new Response(null, { status: 303, headers: { location } }) : undefined;
 }
 
 export function messagePage(title: string, message: string, status = 200): Response {

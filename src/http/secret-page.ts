@@ -12,7 +12,7 @@ import { randomId } from '../store/records.js';
 import { lazy } from '../system/async.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { type Listening, listen } from './listen.js';
-import { messagePage, page } from './page.js';
+import { loginRetry, messagePage, page } from './page.js';
 
 type Html = ReturnType<typeof html>;
 
@@ -111,7 +111,7 @@ export function secretPages(builder: Builder): {
       const missing = error instanceof PatchbayError && error.code === 'unknown_request';
       return missing
         ? messagePage('Nothing to answer here', 'The request may have expired.', 404)
-        : messagePage('That failed', explain(error), 400);
+        : (loginRetry(error) ?? messagePage('That failed', explain(error), 400));
     }
   }
 

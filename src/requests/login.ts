@@ -1,9 +1,3 @@
-import {
-  computeScopeUnion,
-  exchangeAuthorization,
-  startAuthorization,
-  validateAuthorizationResponseIssuer,
-} from '@modelcontextprotocol/client';
 import { assertAllowed } from '../config/allowed.js';
 import { isOAuthType, OAUTH } from '../config/credential-kinds.js';
 import type { AskContext } from '../context.js';
@@ -11,35 +5,25 @@ import { isBound, urlBinding } from '../credentials/binding.js';
 import type { CredentialInfo } from '../credentials/credential.js';
 import type { Sealed } from '../credentials/keyring.js';
 import { requireCredential, saveNewCredential, setSecret } from '../credentials/manage.js';
-import { type ClientOptions, chooseClient } from '../credentials/oauth/client.js';
-import {
-  type AuthorizationServer,
-  discover,
-  loginFailure,
-  NotGranted,
-  toLoginFailure,
-  withoutChallengePages,
-} from '../credentials/oauth/discovery.js';
-import {
-  clientInformation,
-  OAUTH_TIMEOUT_MS,
-  type OAuthClient,
-  type OAuthSecret,
-  toTokens,
-  withTokenEndpoint,
-} from '../credentials/oauth/tokens.js';
+import type { Authorization } from '../credentials/oauth/authorize.js';
+import { authorize, exchange, noteResourceRefused } from '../credentials/oauth/authorize.js';
+import type { ClientOptions } from '../credentials/oauth/client.js';
+import { loginFailure, NotGranted, toLoginFailure } from '../credentials/oauth/discovery.js';
+import type { LoginSettings } from '../credentials/oauth/settings.js';
+import { refusesResource } from '../credentials/oauth/token-endpoint.js';
+import type { OAuthSecret } from '../credentials/oauth/tokens.js';
 import { credentialStates } from '../credentials/state.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
+import { ignore } from '../system/async.js';
+import type { Warning } from '../system/errors.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
-import { withHttp } from '../system/fetch.js';
-import { networkFor } from '../system/guard.js';
-import { compact, sha256 } from '../system/json.js';
+import { sha256 } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { Answer, CredentialQuestion } from './questions.js';
 import { answerRequest, getRequest, openRequest } from './requests.js';
 
-export interface LoginOptions extends ClientOptions {
+export interface LoginOptions extends ClientOptions, LoginSettings {
   /** The MCP server. May be left out when `requestId` or `credentialId` tells it. */
   url?: string;
   /** The credential request that this login answers. */
@@ -60,6 +44,8 @@ export interface StartedLogin {
   authorizationUrl: string;
   /** Is answered when the login finishes. */
   requestId: string;
+  /** To be shown to the person. */
+  warnings?: Warning[];
 }
 
 export interface FinishedLogin {
@@ -69,18 +55,14 @@ export interface FinishedLogin {
 }
 
 interface Flow
-  extends Pick<
-    LoginOptions,
-    'credentialId' | 'personal' | 'name' | 'scope' | 'returnTo' | 'redirectUri'
-  > {
-  url: string;
+  extends Authorization,
+    Pick<LoginOptions, 'credentialId' | 'personal' | 'name' | 'returnTo'> {
   type: string;
   requestId: string;
   /** The request was opened for this login, and nothing else waits for it. */
   ownsRequest?: boolean;
-  server: AuthorizationServer;
-  client: OAuthClient;
-  codeVerifier: string;
+  /** For starting over. */
+  options?: LoginOptions;
 }
 
 // A callback brings nothing but `state`, so logins are kept outside the scopes, under a hash of it.
@@ -107,51 +89,15 @@ async function questionOf(
   throw invalidInput(`The request ${requestId} is not waiting for an OAuth login.`);
 }
 
-interface Attempt {
-  url: string;
-  state: string;
-  /** The secret of the credential that is being renewed. */
-  previous?: OAuthSecret;
-  /** A scope that the server found lacking. */
-  wantedScope?: string;
-}
-
-/** Discovers the server's OAuth setup, picks scopes and a client, and builds the login URL. */
-function authorize(
-  context: AskContext,
-  { url, state, previous, wantedScope }: Attempt,
-  options: LoginOptions,
-) {
-  return withHttp(
-    new URL(url),
-    { ...context, network: networkFor(context), timeoutMs: OAUTH_TIMEOUT_MS },
-    async (http) => {
-      const found = await discover(http, new URL(url));
-      const { server } = found;
-      const held = previous?.server?.url === server.url ? previous.scope : undefined;
-      // Stepping up keeps what was granted before. `offline_access` is how OpenID providers grant a
-      // refresh token.
-      let scope = options.scope ?? computeScopeUnion(held, wantedScope || undefined, found.scope);
-      if (scope && server.metadata?.scopes_supported?.includes('offline_access')) {
-        scope = computeScopeUnion(scope, 'offline_access');
-      }
-      const client = await chooseClient(http, { server, scope }, options, previous);
-      const request = {
-        ...server,
-        clientInformation: clientInformation(client),
-        redirectUrl: options.redirectUri,
-        scope,
-        state,
-      };
-      return { ...(await startAuthorization(server.url, request)), server, client, scope };
-    },
-  ).catch((error) => Promise.reject(toLoginFailure(error)));
-}
-
 /** Finds the authorization server and a client, and gives the page at which the person logs in. */
-export async function startOAuth(
+export function startOAuth(context: AskContext, options: LoginOptions): Promise<StartedLogin> {
+  return start(context, options, !options.requestId);
+}
+
+async function start(
   context: AskContext,
   options: LoginOptions,
+  ownsRequest: boolean,
 ): Promise<StartedLogin> {
   const question = await questionOf(context, options.requestId);
   const credentialId = options.credentialId ?? question?.replace;
@@ -173,7 +119,7 @@ export async function startOAuth(
   const lastUse = credentialId ? await credentialStates(context).get(credentialId) : undefined;
   const wantedScope = lastUse?.data.wantedScope;
   const state = randomId('', STATE_BYTES);
-  const { redirectUri, name, returnTo } = options;
+  const { name, returnTo } = options;
 
   const started = await authorize(context, { url, state, previous, wantedScope }, options);
 
@@ -189,18 +135,17 @@ export async function startOAuth(
   const brief = { ...context, requestTtlMs: Math.min(context.requestTtlMs, LOGIN_MS + POLL_MS) };
   const requestId =
     options.requestId ?? (await openRequest(brief, ['login', id], { ...own, candidates: [] })).id;
-  const { authorizationUrl, ...rest } = started;
+  const { authorizationUrl, warnings, ...rest } = started;
   const flow: Flow = {
     personal: options.personal ?? question?.personal,
     ...rest,
-    url,
     type,
     requestId,
-    ownsRequest: !options.requestId,
+    ownsRequest,
     credentialId,
     name,
     returnTo,
-    redirectUri,
+    options,
   };
   const login = {
     scope: context.scope,
@@ -209,7 +154,11 @@ export async function startOAuth(
     flow: await context.keyring.seal(flow, `login ${id}`),
   };
   await logins({ store: context.store, scope: SYSTEM_SCOPE }).put(id, login, { ttlMs: LOGIN_MS });
-  return { authorizationUrl: authorizationUrl.href, requestId };
+  return {
+    authorizationUrl: authorizationUrl.href,
+    requestId,
+    ...(warnings.length > 0 && { warnings }),
+  };
 }
 
 function unknownState(): Error {
@@ -231,49 +180,6 @@ export async function findLogin(
   return login;
 }
 
-async function exchange(
-  context: AskContext,
-  flow: Flow,
-  callback: URLSearchParams,
-): Promise<OAuthSecret> {
-  const { server, client, codeVerifier, redirectUri } = flow;
-  const iss = callback.get('iss') ?? undefined;
-  const issParameterSupported =
-    server.metadata?.authorization_response_iss_parameter_supported === true;
-  // Checked first, since not even an error from the wrong issuer is to be believed.
-  validateAuthorizationResponseIssuer({
-    iss,
-    expectedIssuer: server.metadata?.issuer,
-    issParameterSupported,
-  });
-  const authorizationCode = callback.get('code');
-  if (!authorizationCode) {
-    throw new NotGranted(
-      callback.get('error') ?? 'no code',
-      callback.get('error_description') ?? '',
-    );
-  }
-  const information = clientInformation(client, client.clientSecret as string | undefined);
-  const request = {
-    ...server,
-    clientInformation: information,
-    authorizationCode,
-    iss,
-    codeVerifier,
-    redirectUri,
-  };
-  const tokens = await withTokenEndpoint(context, flow.url, server, ({ fetch }) =>
-    exchangeAuthorization(server.url, { ...request, fetchFn: withoutChallengePages(fetch) }),
-  );
-  return compact({
-    grant: 'authorization_code',
-    client,
-    server,
-    scope: tokens.scope ?? flow.scope,
-    tokens: toTokens(tokens),
-  });
-}
-
 /** A login's outcome stands even if its request has expired or was answered meanwhile. */
 async function settle(context: AskContext, { requestId }: Flow, answer: Answer): Promise<void> {
   await answerRequest(context, requestId, answer).catch((error) => {
@@ -286,8 +192,17 @@ async function fail(context: AskContext, flow: Flow, error: unknown): Promise<ne
   const secrets = [String(flow.client.clientSecret ?? ''), flow.codeVerifier];
   const { code, message, details } = toLoginFailure(error, secrets);
   const denied = error instanceof NotGranted && error.code === 'access_denied';
-  if (denied || flow.ownsRequest) await settle(context, flow, { skipped: true });
-  const { requestId, returnTo } = flow;
+  const { requestId, returnTo, options, ownsRequest = false } = flow;
+  if (options && refusesResource(flow.server, error)) {
+    await noteResourceRefused(context, flow);
+    const again = await start(context, { ...options, requestId }, ownsRequest).catch(ignore);
+    if (again) {
+      const hint = 'Log in once more. This time `resource` is left out.';
+      const { authorizationUrl } = again;
+      throw new PatchbayError(code, message, { hint, requestId, returnTo, authorizationUrl });
+    }
+  }
+  if (denied || ownsRequest) await settle(context, flow, { skipped: true });
   throw new PatchbayError(code, message, { ...details, requestId, returnTo });
 }
 

@@ -9,6 +9,8 @@ export interface ErrorDetails {
   requestId?: string;
   /** Of a failed login: what `startOAuth` was given. */
   returnTo?: string;
+  /** Of a failed login that has been started again: the page to send the person to. */
+  authorizationUrl?: string;
   /** The kind of credential that the server seems to want. */
   credentialType?: string;
   /** How long a server asked us to wait. */

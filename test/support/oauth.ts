@@ -107,3 +107,72 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
       ),
   });
 }
+
+/**
+ * A provider with habits that a real one would not let us give it. It agrees to every login at
+ * once. `onLogin` may return the redirect's parameters, and `onToken` and `onRegister` a reply.
+ */
+export async function quirkyProvider({ metadata, resourceMetadata = true, ...habits } = {}) {
+  const state = { logins: [], tokenRequests: [], registrations: [], ...habits };
+  async function answer(request, issuer) {
+    const { pathname, searchParams, origin } = new URL(request.url);
+    if (pathname.startsWith('/.well-known/oauth-authorization-server')) {
+      return Response.json({
+        issuer,
+        authorization_endpoint: `${origin}/authorize`,
+        token_endpoint: `${origin}/token`,
+        registration_endpoint: `${origin}/register`,
+        response_types_supported: ['code'],
+        code_challenge_methods_supported: ['S256'],
+        ...metadata?.(origin),
+      });
+    }
+    if (pathname === '/register') {
+      const client = await request.json();
+      const client_id = `client${state.registrations.push(client)}`;
+      return state.onRegister?.(client) ?? Response.json({ ...client, client_id });
+    }
+    if (pathname === '/authorize') {
+      const login = Object.fromEntries(searchParams);
+      state.logins.push(login);
+      const back = { state: login.state, ...(state.onLogin?.(login) ?? { code: 'code' }) };
+      return Response.redirect(`${login.redirect_uri}?${new URLSearchParams(back)}`);
+    }
+    if (pathname !== '/token') return undefined;
+    const form = Object.fromEntries(new URLSearchParams(await request.text()));
+    state.tokenRequests.push({ ...form, authorization: request.headers.get('authorization') });
+    const tokens = { access_token: 'good-token', token_type: 'Bearer', refresh_token: 'again' };
+    return state.onToken?.(form) ?? Response.json(tokens);
+  }
+  const server = await mcpServer({
+    async before(request) {
+      const { pathname, origin } = new URL(request.url);
+      const issuer = resourceMetadata ? `${origin}/common/v2.0` : origin;
+      if (resourceMetadata && pathname.startsWith('/.well-known/oauth-protected-resource')) {
+        return Response.json({ resource: server.url, authorization_servers: [issuer] });
+      }
+      if (pathname !== '/mcp') {
+        return (await answer(request, issuer)) ?? new Response(null, { status: 404 });
+      }
+      if (request.headers.get('authorization') === 'Bearer good-token') return undefined;
+      if (state.listsToAnyone && !(await request.clone().text()).includes('tools/call')) {
+        return undefined;
+      }
+      return new Response(null, { status: 401, headers: { 'www-authenticate': 'Bearer' } });
+    },
+  });
+  const authorize = async (url) =>
+    (await fetch(url, { redirect: 'manual' })).headers.get('location');
+  const start = (builder, options) =>
+    builder.startOAuth({ url: server.url, redirectUri: REDIRECT, ...options });
+  const logIn = async (builder, options) =>
+    builder.finishOAuth(await authorize((await start(builder, options)).authorizationUrl));
+  /** Runs a command, and plays the browser at the URL that it prints. */
+  async function through(cli, args) {
+    const running = cli.begin(args, { input: null });
+    const [url] = await running.printed(/http:\S+state=\S+(?=\n)/);
+    await (await fetch(url)).text();
+    return running.done;
+  }
+  return Object.assign(state, { server, url: server.url, authorize, start, logIn, through });
+}

@@ -19,6 +19,7 @@ import { count } from '../../system/text.js';
 import { verifyConnection } from '../../verify/connection.js';
 import { failureOf, toVerified, type Verified, type VerifyResult } from '../../verify/result.js';
 import { hintForOperator } from '../hints.js';
+import type { ProviderFlags } from '../login.js';
 import type { Cli } from '../session.js';
 import type { Candidate } from './add-candidate.js';
 
@@ -58,7 +59,7 @@ async function chooseType(cli: Cli, wanted: string): Promise<string> {
  * this run made with a wrong value, which is replaced if the type stays the same.
  */
 async function obtain(
-  cli: Cli<{ personal?: boolean }>,
+  cli: Cli<ProviderFlags & { personal?: boolean }>,
   entry: ServerEntry,
   candidate: Candidate,
   wanted: string,
@@ -68,9 +69,10 @@ async function obtain(
   const old = rejected ? await cli.context.credentials.get(rejected) : undefined;
   const credentialId = old?.type === type ? old.id : undefined;
   if (isOAuthType(type)) {
-    const { logIn } = await import('../login.js');
+    const { logIn, settingsFrom } = await import('../login.js');
     const url = String(own(entry, 'url'));
     const loggedIn = await logIn(cli, {
+      ...settingsFrom(cli.flags),
       url,
       name: entry.name,
       personal: cli.flags.personal,

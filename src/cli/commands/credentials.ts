@@ -5,7 +5,7 @@ import { addCredential } from '../../credentials/manage.js';
 import { credentialTypeOf } from '../../credentials/secret.js';
 import { rotateVaultKey } from '../../credentials/vault.js';
 import { count, quote } from '../../system/text.js';
-import type { LoginFlags } from '../login.js';
+import type { LoginFlags, ProviderFlags } from '../login.js';
 import { table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
 
@@ -72,12 +72,13 @@ export async function list(cli: Cli): Promise<void> {
 
 export async function login(
   cli: Cli<
-    Omit<LoginFlags, 'scope'> & {
-      id?: string;
-      personal?: boolean;
-      clientSecretEnv?: string;
-      oauthScope?: string;
-    }
+    Omit<LoginFlags, 'scope'> &
+      ProviderFlags & {
+        id?: string;
+        personal?: boolean;
+        clientSecretEnv?: string;
+        oauthScope?: string;
+      }
   >,
   url: string,
 ): Promise<void> {
@@ -103,8 +104,8 @@ export async function login(
     port,
     browser,
   };
-  const { logIn } = await import('../login.js');
-  printSaved(cli, await logIn(cli, options));
+  const { logIn, settingsFrom } = await import('../login.js');
+  printSaved(cli, await logIn(cli, { ...options, ...settingsFrom(cli.flags) }));
 }
 
 export async function rotateKey(cli: Cli): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { CREDENTIAL_KINDS } from '../../config/credential-kinds.js';
-import { PORT, run, several } from '../declare.js';
+import { PORT, providerFlags, run, several } from '../declare.js';
 
 const TYPES = CREDENTIAL_KINDS.map((kind) => kind.type);
 
@@ -57,8 +57,7 @@ export function declareCredentials(program: Command): void {
     .option('-y, --yes', 'even if agents use it')
     .action(run(upkeep, 'remove'));
 
-  credentials
-    .command('login')
+  providerFlags(credentials.command('login'))
     .description('log in to a server with OAuth')
     .argument('<url>')
     .option('--name <name>')

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { integer, list, oneOf, run, several, writing } from '../declare.js';
+import { integer, list, oneOf, providerFlags, run, several, writing } from '../declare.js';
 
 const TIMEOUT = integer(1, 120_000);
 
@@ -7,7 +7,7 @@ export function declareServers(program: Command): void {
   const edit = () => import('../commands/edit.js');
   program.commandsGroup("An agent's servers:");
 
-  writing(program.command('add'))
+  providerFlags(writing(program.command('add')))
     .description('find a server, verify it and add it to the config')
     .argument('[query-or-url...]')
     .option('--name <name>', "the server's name in the config")

@@ -24,6 +24,7 @@ function isRefusal(error: unknown): error is RegistrationRejectedError {
 }
 
 function clientRequired(why: string, redirectUri: string): PatchbayError {
+  const onLoopback = redirectUri.startsWith('http://127.0.0.1');
   return new PatchbayError(
     'client_required',
     `The provider ${why}, so it needs a pre-registered OAuth client.`,
@@ -31,7 +32,8 @@ function clientRequired(why: string, redirectUri: string): PatchbayError {
       hint:
         `Create an OAuth app there with the redirect URL ${redirectUri}, ` +
         'and log in with its client id and secret' +
-        ifCommand(' (`patchbay credentials login URL --client-id ID`).', '.'),
+        ifCommand(' (`patchbay credentials login URL --client-id ID`).', '.') +
+        (onLoopback ? ifCommand(' If it refuses 127.0.0.1, give --redirect-host localhost.') : ''),
     },
   );
 }
@@ -86,6 +88,14 @@ export async function chooseClient(
       registeredFor: redirectUri,
     });
   } catch (error) {
+    if (
+      error instanceof PatchbayError &&
+      error.details.status === 403 &&
+      redirectUri.includes('//127.0.0.1')
+    ) {
+      const hint = 'Some firewalls refuse a redirect to 127.0.0.1. Try --redirect-host localhost.';
+      throw new PatchbayError(error.code, error.message, { ...error.details, hint });
+    }
     if (!isRefusal(error)) throw error;
     if (!metadata) {
       throw loginFailure(

@@ -1,6 +1,7 @@
 import {
   type AuthorizationServerMetadata,
   checkResourceAllowed,
+  discoverAuthorizationServerMetadata,
   discoverOAuthServerInfo,
   extractWWWAuthenticateParams,
   IssuerMismatchError,
@@ -19,12 +20,17 @@ import {
 import { hostAndPort } from '../../system/guard.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
 import { cleanText, quote } from '../../system/text.js';
+import { isSameProvider } from './providers.js';
 
 export interface AuthorizationServer {
   url: string;
   metadata?: AuthorizationServerMetadata;
   /** Exactly as advertised, since token endpoints compare it as text. */
   resource?: string;
+  /** The server names no resource, so its URL is sent. */
+  resourceGuessed?: boolean;
+  /** A person wants it sent, even if it is refused. */
+  resourceRequired?: boolean;
   /**
    * The token endpoint's host, when it is private and whoever logged in was allowed to reach it.
    */
@@ -41,6 +47,21 @@ const REASON_CHARS = 200;
 
 export function loginFailure(message: string, hint = 'Nothing was stored.'): PatchbayError {
   return new PatchbayError('oauth_failed', message, { hint });
+}
+
+/** The way out of a refusal, by what the provider said. */
+function hintFor({ code, message }: { code: string; message: string }): string | undefined {
+  const said = `${code} ${message}`;
+  const hints: [RegExp, string][] = [
+    [/audience/i, 'Name the API with --auth-param audience=API.'],
+    [/invalid_target|\bresource\b(?! owner)/i, 'If you trust the server, try --no-resource.'],
+    [/redirect/i, 'Try --redirect-host localhost, or the registered port with --port.'],
+    [/scope/i, 'Name the scopes with --oauth-scope.'],
+    [/(invalid|unauthorized)_client/, 'Check --client-id and --client-secret-env.'],
+    [/^invalid_request/, 'Give a missing parameter with --auth-param K=V, or try --no-resource.'],
+  ];
+  const hint = hints.find(([pattern]) => pattern.test(said))?.[1];
+  return hint && `Nothing was stored. ${hint}`;
 }
 
 /** The error that the browser brought back in place of a code. */
@@ -60,11 +81,17 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
     const got = error.received === undefined ? 'none' : quote(error.received);
     return loginFailure(
       `The issuer should be ${quote(error.expected)}, but the reply names ${got}.`,
+      error.kind === 'metadata'
+        ? 'If you trust that provider, name it with --issuer URL.'
+        : undefined,
     );
   }
   if (error instanceof NotGranted) {
     const reason = [error.code, error.message].filter(Boolean).join(': ');
-    return loginFailure(`The login was not granted (${cleanText(reason, REASON_CHARS)}).`);
+    return loginFailure(
+      `The login was not granted (${cleanText(reason, REASON_CHARS)}).`,
+      hintFor(error),
+    );
   }
   if (error instanceof OAuthError) {
     const reason = cleanText(
@@ -72,7 +99,7 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
       REASON_CHARS,
       secrets,
     );
-    return loginFailure(`The authorization server refused (${reason}).`);
+    return loginFailure(`The authorization server refused (${reason}).`, hintFor(error));
   }
   const malformed = error instanceof Error && /ZodError|SyntaxError/.test(error.name);
   const reason = malformed
@@ -110,6 +137,7 @@ async function publishedMetadata(
   http: Http,
   url: URL,
   challenge: Response,
+  issuer?: string,
 ): ReturnType<typeof discoverOAuthServerInfo> {
   let refusal: PatchbayError | undefined;
   let firewall: PatchbayError | undefined;
@@ -130,11 +158,22 @@ async function publishedMetadata(
     }
   };
   const { resourceMetadataUrl } = extractWWWAuthenticateParams(challenge);
-  const info = await discoverOAuthServerInfo(url, { resourceMetadataUrl, fetchFn }).catch(
-    (error) => {
-      throw refusal ?? toLoginFailure(error);
-    },
-  );
+  // `discover` checks the issuer, and allows more than the SDK would.
+  async function find(): ReturnType<typeof discoverOAuthServerInfo> {
+    const options = { resourceMetadataUrl, fetchFn, skipIssuerMetadataValidation: true };
+    const advertised = await discoverOAuthServerInfo(url, options);
+    if (!issuer) return advertised;
+    // The issuer's own word on its endpoints goes before that of anyone who claims to be it.
+    const own = await discoverAuthorizationServerMetadata(issuer, {
+      fetchFn,
+      skipIssuerValidation: true,
+    });
+    if (!own) return advertised;
+    return { ...advertised, authorizationServerUrl: issuer, authorizationServerMetadata: own };
+  }
+  const info = await find().catch((error) => {
+    throw refusal ?? toLoginFailure(error);
+  });
   const failure = refusal ?? (info.authorizationServerMetadata ? undefined : firewall);
   if (failure) throw failure;
   return info;
@@ -147,10 +186,17 @@ export async function offersOAuth(http: Http, url: URL, challenge: Response): Pr
   return Boolean(info?.resourceMetadata ?? info?.authorizationServerMetadata);
 }
 
-export async function discover(http: Http, url: URL): Promise<Discovery> {
+export async function discover(http: Http, url: URL, issuer?: string): Promise<Discovery> {
   const challenge = await challengeOf(http, url);
-  const info = await publishedMetadata(http, url, challenge);
+  const info = await publishedMetadata(http, url, challenge, issuer);
   const { resourceMetadata, authorizationServerMetadata: metadata } = info;
+  if (metadata && !isSameProvider(issuer ?? info.authorizationServerUrl, metadata.issuer)) {
+    const expected = issuer ?? info.authorizationServerUrl;
+    throw toLoginFailure(new IssuerMismatchError('metadata', expected, metadata.issuer));
+  }
+  if (issuer && !metadata) {
+    throw loginFailure(`${quote(issuer)} publishes no OAuth metadata.`, 'Check --issuer.');
+  }
   // Servers of 2025-03-26 may publish nothing and use fixed paths, but they do send a Bearer
   // challenge.
   const wantsBearer = /^bearer/i.test(challenge.headers.get('www-authenticate') ?? '');
@@ -181,7 +227,12 @@ export async function discover(http: Http, url: URL): Promise<Discovery> {
   const isPrivate = await http.guard.isPrivate(tokenUrl).catch(ignore);
   const privateHost = isPrivate ? hostAndPort(tokenUrl) : undefined;
   return {
-    server: { url: info.authorizationServerUrl, metadata, resource, privateHost },
+    server: {
+      url: info.authorizationServerUrl,
+      metadata,
+      privateHost,
+      ...(resource ? { resource } : { resource: showUrl(url), resourceGuessed: true }),
+    },
     scope:
       extractWWWAuthenticateParams(challenge).scope ||
       resourceMetadata?.scopes_supported?.join(' ') ||

@@ -18,12 +18,9 @@ import { quote } from '../../system/text.js';
 import type { Credential } from '../credential.js';
 import { changeCredential } from '../manage.js';
 import { readValue } from '../secret.js';
-import {
-  type AuthorizationServer,
-  discover,
-  toLoginFailure,
-  withoutChallengePages,
-} from './discovery.js';
+import { type AuthorizationServer, discover, toLoginFailure } from './discovery.js';
+import type { LoginSettings } from './settings.js';
+import { requestTokens, tokenFetch } from './token-endpoint.js';
 
 export type OAuthClient = {
   clientId: string;
@@ -40,6 +37,8 @@ export type OAuthSecret = {
   client?: OAuthClient;
   server?: AuthorizationServer;
   scope?: string;
+  /** What the person set at login, for the next one. */
+  settings?: LoginSettings;
   tokens?: { accessToken: string; refreshToken?: string; refreshAt?: number; expiresAt?: number };
   /** Where n8n keeps its tokens. A host that hands these over refreshes them itself. */
   oauthTokenData?: { access_token?: string };
@@ -54,6 +53,9 @@ const REVOKED = [
   'unauthorized_client',
   'invalid_token',
   'access_denied',
+  // Slack's words for it.
+  'invalid_refresh_token',
+  'token_revoked',
 ];
 
 export function toTokens({
@@ -165,27 +167,23 @@ async function renewTokens(
       const found = secret.server ? { server: secret.server } : await discover(http, new URL(url));
       const { server } = found;
       const scope = secret.scope ?? found.scope;
-      const request = {
-        metadata: server.metadata,
-        resource: server.resource,
-        fetchFn: withoutChallengePages(http.fetch),
-      };
+      const request = { metadata: server.metadata, fetchFn: tokenFetch(http.fetch) };
       if (!machine && refreshToken) {
-        const renewed = await refreshAuthorization(server.url, {
-          ...request,
-          clientInformation: information,
-          refreshToken,
-        });
-        return { ...secret, tokens: toTokens(renewed) };
+        const refresh = { ...request, clientInformation: information, refreshToken };
+        const ask = (resource?: string) =>
+          refreshAuthorization(server.url, { ...refresh, resource });
+        // Only our own guess is given up. A resource that the server named stays as at login.
+        const renewed = server.resourceGuessed
+          ? await requestTokens(server, ask)
+          : { server, tokens: await ask(server.resource) };
+        return { ...secret, server: renewed.server, tokens: toTokens(renewed.tokens) };
       }
       const privateKey = client.privateKey && readValue(client.privateKey, credential);
       const provider = machineProvider(client, information, { privateKey, scope });
-      return {
-        ...secret,
-        server,
-        scope,
-        tokens: toTokens(await fetchToken(provider, server.url, request)),
-      };
+      const got = await requestTokens(server, (resource) =>
+        fetchToken(provider, server.url, { ...request, resource }),
+      );
+      return { ...secret, server: got.server, scope, tokens: toTokens(got.tokens) };
     });
   } catch (error) {
     if (error instanceof OAuthError && REVOKED.includes(error.code)) {

@@ -148,10 +148,20 @@ export const credentialRoutes = [
       clientId: text,
       clientSecret: text,
       clientMetadataUrl: text,
+      authParams: z.record(z.string(), z.string()).optional(),
+      resource: z.boolean().optional(),
+      issuer: text,
+      redirectHost: z.enum(['localhost', '127.0.0.1']).optional(),
       returnTo: text,
       personal: z.boolean().optional(),
     }),
-    responses: { 200: z.object({ authorizationUrl: z.string(), requestId: z.string() }) },
+    responses: {
+      200: z.object({
+        authorizationUrl: z.string(),
+        requestId: z.string(),
+        warnings: z.array(shapes.warning).optional(),
+      }),
+    },
     handle({ context, body, baseUrl, returnOrigins }) {
       if (
         body.returnTo !== undefined &&

@@ -1,0 +1,166 @@
+import {
+  computeScopeUnion,
+  exchangeAuthorization,
+  startAuthorization,
+  validateAuthorizationResponseIssuer,
+} from '@modelcontextprotocol/client';
+import type { AskContext } from '../../context.js';
+import { defineTable } from '../../store/records.js';
+import type { Warning } from '../../system/errors.js';
+import { showUrl, withHttp } from '../../system/fetch.js';
+import { networkFor } from '../../system/guard.js';
+import { compact, fingerprint } from '../../system/json.js';
+import { type ClientOptions, chooseClient } from './client.js';
+import { type AuthorizationServer, discover, NotGranted, toLoginFailure } from './discovery.js';
+import { expectedIssuer, needsOf, warningsFor } from './providers.js';
+import { type LoginSettings, mergeSettings, redirectFor } from './settings.js';
+import { requestTokens, tokenFetch } from './token-endpoint.js';
+import {
+  clientInformation,
+  OAUTH_TIMEOUT_MS,
+  type OAuthClient,
+  type OAuthSecret,
+  toTokens,
+  withTokenEndpoint,
+} from './tokens.js';
+
+// The two halves of the authorization-code grant.
+
+interface Attempt {
+  url: string;
+  state: string;
+  /** The secret of the credential that is being renewed. */
+  previous?: OAuthSecret;
+  /** A scope that the server found lacking. */
+  wantedScope?: string;
+}
+
+/** What has to be kept until the browser comes back. */
+export interface Authorization {
+  url: string;
+  server: AuthorizationServer;
+  client: OAuthClient;
+  codeVerifier: string;
+  redirectUri: string;
+  scope?: string;
+  settings?: LoginSettings;
+}
+
+// A host may not follow up a refusal by itself, so the person's next login knows of it too.
+const refusals = defineTable<true>('resource-refusal');
+const REFUSAL_MS = 24 * 60 * 60_000;
+
+type Place = Pick<Authorization, 'url' | 'server'>;
+const refusalId = ({ user }: AskContext, { url, server }: Place): string =>
+  fingerprint([user ?? null, showUrl(url), server.url]);
+
+export async function noteResourceRefused(context: AskContext, place: Place): Promise<void> {
+  await refusals(context).put(refusalId(context, place), true, { ttlMs: REFUSAL_MS });
+}
+
+/** Discovers the server's OAuth setup, picks scopes and a client, and builds the login URL. */
+export async function authorize(
+  context: AskContext,
+  { url, state, previous, wantedScope }: Attempt,
+  options: ClientOptions & LoginSettings & { scope?: string },
+): Promise<Authorization & { authorizationUrl: URL; warnings: Warning[] }> {
+  const settings = mergeSettings(previous?.settings, options);
+  const redirectUri = redirectFor(options.redirectUri, settings);
+  return withHttp(
+    new URL(url),
+    { ...context, network: networkFor(context), timeoutMs: OAUTH_TIMEOUT_MS },
+    async (http) => {
+      const found = await discover(http, new URL(url), settings.issuer);
+      const { server } = found;
+      const held = previous?.server?.url === server.url ? previous.scope : undefined;
+      // Stepping up keeps what was granted before.
+      const wanted =
+        options.scope ?? computeScopeUnion(held, wantedScope || undefined, found.scope);
+      const needs = needsOf(server, wanted);
+      let { scope } = needs;
+      // This is how OpenID providers grant a refresh token.
+      if (scope && server.metadata?.scopes_supported?.includes('offline_access')) {
+        scope = computeScopeUnion(scope, 'offline_access');
+      }
+      const { resource, authParams = {} } = mergeSettings(needs, settings);
+      const refused = await refusals(context).get(refusalId(context, { url, server }));
+      if (resource) server.resourceRequired = true;
+      else if (resource === false || refused) delete server.resource;
+
+      const client = await chooseClient(
+        http,
+        { server, scope },
+        { ...options, redirectUri },
+        previous,
+      );
+      const started = await startAuthorization(server.url, {
+        ...server,
+        clientInformation: clientInformation(client),
+        redirectUrl: redirectUri,
+        scope,
+        state,
+      });
+      for (const [name, value] of Object.entries(authParams)) {
+        started.authorizationUrl.searchParams.set(name, value);
+      }
+      const warnings = warningsFor(server, settings);
+      return {
+        ...started,
+        url,
+        server,
+        client,
+        redirectUri,
+        scope: scope ?? wanted,
+        settings,
+        warnings,
+      };
+    },
+  ).catch((error) => Promise.reject(toLoginFailure(error)));
+}
+
+/** Trades the callback's code for tokens. */
+export async function exchange(
+  context: AskContext,
+  { url, server, client, codeVerifier, redirectUri, scope, settings = {} }: Authorization,
+  callback: URLSearchParams,
+): Promise<OAuthSecret> {
+  const iss = callback.get('iss') ?? undefined;
+  const metadata = server.metadata && {
+    ...server.metadata,
+    issuer: expectedIssuer(server.metadata.issuer, iss),
+  };
+  // Checked first, since not even an error from the wrong issuer is to be believed.
+  validateAuthorizationResponseIssuer({
+    iss,
+    expectedIssuer: metadata?.issuer,
+    issParameterSupported: metadata?.authorization_response_iss_parameter_supported === true,
+  });
+  const authorizationCode = callback.get('code');
+  if (!authorizationCode) {
+    throw new NotGranted(
+      callback.get('error') ?? 'no code',
+      callback.get('error_description') ?? '',
+    );
+  }
+  const request = {
+    metadata,
+    clientInformation: clientInformation(client, client.clientSecret as string | undefined),
+    authorizationCode,
+    iss,
+    codeVerifier,
+    redirectUri,
+  };
+  const got = await withTokenEndpoint(context, url, server, ({ fetch }) =>
+    requestTokens(server, (resource) =>
+      exchangeAuthorization(server.url, { ...request, resource, fetchFn: tokenFetch(fetch) }),
+    ),
+  );
+  return compact({
+    grant: 'authorization_code',
+    client,
+    server: got.server,
+    scope: got.tokens.scope ?? scope,
+    settings: Object.keys(settings).length > 0 ? settings : undefined,
+    tokens: toTokens(got.tokens),
+  });
+}
