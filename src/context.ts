@@ -5,6 +5,7 @@ import type { AgentSchema } from './config/schema.js';
 import type { ConfigStore } from './config/store.js';
 import type { CredentialStore } from './credentials/credential.js';
 import type { Keyring } from './credentials/keyring.js';
+import type { OAuthOptions } from './credentials/oauth/settings.js';
 import type { ActivePolicy } from './policy/operator/policy.js';
 import type { Trust } from './policy/trust.js';
 import type { Listing, SearchSource } from './registry/source.js';
@@ -43,6 +44,7 @@ export interface Context {
   writablePaths: readonly string[];
   agentSchema?: AgentSchema;
   requestTtlMs: number;
+  oauth?: OAuthOptions;
   /** `plain` results are those of the first release: never cut short, and some without `ok`. */
   results: 'plain' | 'full' | 'compact';
 
@@ -79,7 +81,7 @@ export type CredentialContext = FailureContext &
 
 /** For putting a request to the person. */
 export type AskContext = CredentialContext &
-  Uses<'agent' | 'keyring' | 'ask' | 'requestUrl' | 'requestTtlMs' | 'signal'>;
+  Uses<'agent' | 'keyring' | 'ask' | 'requestUrl' | 'requestTtlMs' | 'oauth' | 'signal'>;
 
 /** For opening a session with a server. */
 export type ConnectContext = CredentialContext &

@@ -97,6 +97,7 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
       writablePaths: options.writablePaths ?? ['/mcpServers'],
       agentSchema: options.agentSchema,
       requestTtlMs: options.requestTtlMs ?? HOUR_MS,
+      oauth: options.oauth,
       results,
       ask,
       onEvent: options.onEvent,

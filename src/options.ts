@@ -2,6 +2,7 @@ import type { BundleOptions } from './bundles/library.js';
 import type { AgentSchema } from './config/schema.js';
 import type { ConfigStore } from './config/store.js';
 import type { CredentialStore } from './credentials/credential.js';
+import type { OAuthOptions } from './credentials/oauth/settings.js';
 import type { PolicySource } from './policy/operator/policy.js';
 import type { SearchSource } from './registry/source.js';
 import type { Ask } from './requests/questions.js';
@@ -22,6 +23,8 @@ export interface PatchbayOptions extends BundleOptions {
   /** Encrypts the vault. Default: `PATCHBAY_SECRET_KEY`, or a generated key file in `home`. */
   secretKey?: string;
   network?: NetworkOptions;
+  /** The name of the OAuth client, and clients that are registered already. */
+  oauth?: OAuthOptions;
   limits?: Partial<Limits>;
   /** Replaces the built-in catalog and the synced registries. */
   sources?: readonly SearchSource[];

@@ -10,6 +10,7 @@ import { authorize, exchange, noteResourceRefused } from '../credentials/oauth/a
 import type { ClientOptions } from '../credentials/oauth/client.js';
 import { loginFailure, NotGranted, toLoginFailure } from '../credentials/oauth/discovery.js';
 import type { LoginSettings } from '../credentials/oauth/settings.js';
+import { forgetClient, isUnknownClient } from '../credentials/oauth/shared-client.js';
 import { refusesResource } from '../credentials/oauth/token-endpoint.js';
 import type { OAuthSecret } from '../credentials/oauth/tokens.js';
 import { credentialStates } from '../credentials/state.js';
@@ -193,6 +194,7 @@ async function fail(context: AskContext, flow: Flow, error: unknown): Promise<ne
   const { code, message, details } = toLoginFailure(error, secrets);
   const denied = error instanceof NotGranted && error.code === 'access_denied';
   const { requestId, returnTo, options, ownsRequest = false } = flow;
+  if (flow.registration && isUnknownClient(error)) await forgetClient(context, flow.registration);
   if (options && refusesResource(flow.server, error)) {
     await noteResourceRefused(context, flow);
     const again = await start(context, { ...options, requestId }, ownsRequest).catch(ignore);

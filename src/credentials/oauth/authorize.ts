@@ -10,7 +10,7 @@ import type { Warning } from '../../system/errors.js';
 import { showUrl, withHttp } from '../../system/fetch.js';
 import { networkFor } from '../../system/guard.js';
 import { compact, fingerprint } from '../../system/json.js';
-import { type ClientOptions, chooseClient } from './client.js';
+import { type ClientOptions, chooseClient, hostClient } from './client.js';
 import { type AuthorizationServer, discover, NotGranted, toLoginFailure } from './discovery.js';
 import { expectedIssuer, needsOf, warningsFor } from './providers.js';
 import { type LoginSettings, mergeSettings, redirectFor } from './settings.js';
@@ -40,6 +40,8 @@ export interface Authorization {
   url: string;
   server: AuthorizationServer;
   client: OAuthClient;
+  /** Names the client among those that the scope shares. */
+  registration?: string;
   codeVerifier: string;
   redirectUri: string;
   scope?: string;
@@ -64,7 +66,9 @@ export async function authorize(
   { url, state, previous, wantedScope }: Attempt,
   options: ClientOptions & LoginSettings & { scope?: string },
 ): Promise<Authorization & { authorizationUrl: URL; warnings: Warning[] }> {
-  const settings = mergeSettings(previous?.settings, options);
+  const chosen = mergeSettings(previous?.settings, options);
+  const ofHost = options.clientId ? undefined : hostClient(context, url, chosen.issuer);
+  const settings = mergeSettings(ofHost, chosen);
   const redirectUri = redirectFor(options.redirectUri, settings);
   return withHttp(
     new URL(url),
@@ -87,10 +91,11 @@ export async function authorize(
       if (resource) server.resourceRequired = true;
       else if (resource === false || refused) delete server.resource;
 
-      const client = await chooseClient(
+      const { client, registration } = await chooseClient(
+        context,
         http,
-        { server, scope },
-        { ...options, redirectUri },
+        { url, server, scope },
+        { ...options, ...ofHost, redirectUri },
         previous,
       );
       const started = await startAuthorization(server.url, {
@@ -110,8 +115,9 @@ export async function authorize(
         server,
         client,
         redirectUri,
+        registration,
         scope: scope ?? wanted,
-        settings,
+        settings: chosen,
         warnings,
       };
     },

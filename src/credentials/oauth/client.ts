@@ -1,10 +1,14 @@
 import { RegistrationRejectedError, registerClient } from '@modelcontextprotocol/client';
+import type { AskContext, Uses } from '../../context.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { Http } from '../../system/fetch.js';
+import { parseHttpUrl, showUrl } from '../../system/fetch.js';
 import { ifCommand } from '../../system/front.js';
 import { compact, own, parseJsonOr } from '../../system/json.js';
 import { cleanText } from '../../system/text.js';
 import { type Discovery, loginFailure, withoutChallengePages } from './discovery.js';
+import type { RegisteredClient } from './settings.js';
+import { sharedClient } from './shared-client.js';
 import type { OAuthClient, OAuthSecret } from './tokens.js';
 
 export interface ClientOptions {
@@ -38,35 +42,65 @@ function clientRequired(why: string, redirectUri: string): PatchbayError {
   );
 }
 
+/** The host's client for this server. Its secret goes to no issuer that someone else chose. */
+export function hostClient(
+  { oauth }: Uses<'oauth'>,
+  url: string,
+  issuer: string | undefined,
+): RegisteredClient | undefined {
+  const place = (text: string) => parseHttpUrl(text) && showUrl(text).replace(/\/$/, '');
+  const [, client] =
+    Object.entries(oauth?.clients ?? {}).find(([key]) => place(key) === place(url)) ?? [];
+  return issuer === undefined || issuer === client?.issuer ? client : undefined;
+}
+
 /**
- * The client to log in as: the one given, the one used last time, a metadata document, or a new
- * registration.
+ * The client to log in as: the one given, the one used last time, a metadata document, or the
+ * scope's registration.
  */
 export async function chooseClient(
+  context: AskContext,
   http: Http,
-  { server, scope }: Discovery,
+  { url, server, scope }: Discovery & { url: string },
   { redirectUri, clientId, clientSecret, clientMetadataUrl }: ClientOptions,
   previous: OAuthSecret | undefined,
+): Promise<{ client: OAuthClient; registration?: string }> {
+  if (clientId) {
+    return {
+      client: compact({
+        clientId: clientId.trim(),
+        clientSecret: clientSecret?.trim() || undefined,
+      }),
+    };
+  }
+  // A client belongs to the server that issued it.
+  if (previous?.client && !previous.client.registeredFor && previous.server?.url === server.url) {
+    return { client: previous.client };
+  }
+  if (clientMetadataUrl && server.metadata?.client_id_metadata_document_supported) {
+    return { client: { clientId: clientMetadataUrl } };
+  }
+  const name = context.oauth?.clientName ?? 'mcp-patchbay';
+  const terms = [showUrl(url), redirectUri, name, scope?.split(' ').sort() ?? null];
+  return sharedClient(context, { http, server, terms }, () =>
+    register(http, { server, scope }, redirectUri, name),
+  );
+}
+
+async function register(
+  http: Http,
+  { server, scope }: Discovery,
+  redirectUri: string,
+  name: string,
 ): Promise<OAuthClient> {
   const { metadata } = server;
-  if (clientId) {
-    return compact({ clientId: clientId.trim(), clientSecret: clientSecret?.trim() || undefined });
-  }
-  // A client belongs to the server that issued it. One that we registered is made anew, as it may
-  // have been dropped.
-  if (previous?.client && !previous.client.registeredFor && previous.server?.url === server.url) {
-    return previous.client;
-  }
-  if (clientMetadataUrl && metadata?.client_id_metadata_document_supported) {
-    return { clientId: clientMetadataUrl };
-  }
   if (metadata && !metadata.registration_endpoint) {
     throw clientRequired('does not register clients', redirectUri);
   }
 
   const methods = metadata?.token_endpoint_auth_methods_supported ?? ['none'];
   const clientMetadata = {
-    client_name: 'mcp-patchbay',
+    client_name: name,
     redirect_uris: [redirectUri],
     response_types: ['code'],
     grant_types: ['authorization_code', 'refresh_token'].filter(

@@ -14,6 +14,19 @@ export interface LoginSettings {
   redirectHost?: 'localhost' | '127.0.0.1';
 }
 
+/** A client that the host has registered with a server's provider. */
+export interface RegisteredClient extends LoginSettings {
+  clientId: string;
+  clientSecret?: string;
+}
+
+export interface OAuthOptions {
+  /** What a provider's consent page calls a client that we register. Default: `mcp-patchbay`. */
+  clientName?: string;
+  /** By the server's URL. They serve every login there that brings no client of its own. */
+  clients?: Record<string, RegisteredClient>;
+}
+
 // With another value for one of these, the reply could go elsewhere or not be ours.
 const RESERVED = [
   'client_id',
