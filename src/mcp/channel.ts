@@ -24,7 +24,7 @@ export interface Channel {
    */
   location?(): { url: string; moved: boolean };
   /** Adds what the channel knows to a failure, such as the end of a process's stderr. */
-  explain?(error: PatchbayError): PatchbayError | Promise<PatchbayError>;
+  explain?(error: PatchbayError, during?: 'call'): PatchbayError | Promise<PatchbayError>;
 }
 
 export type OpenChannel = (events: ChannelEvents) => Channel | Promise<Channel>;

@@ -153,9 +153,9 @@ export class SessionTransport implements Transport {
     return this.#ending;
   }
 
-  async explain(error: PatchbayError): Promise<PatchbayError> {
+  async explain(error: PatchbayError, during?: 'call'): Promise<PatchbayError> {
     const channel = await this.#channel?.catch(ignore);
-    return (await channel?.explain?.(error)) ?? error;
+    return (await channel?.explain?.(error, during)) ?? error;
   }
 
   /**

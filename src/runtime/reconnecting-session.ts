@@ -1,12 +1,4 @@
-import {
-  type CallToolResult,
-  type Client,
-  type ElicitRequest,
-  type ElicitResult,
-  SdkError,
-  SdkErrorCode,
-  type Tool,
-} from '@modelcontextprotocol/client';
+import { type CallToolResult, type Client, type ElicitRequest, type ElicitResult, SdkError, SdkErrorCode, type Tool } from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/entry.js';
 import type { AskContext, ConnectContext, Uses } from '../context.js';
 import { rpcErrorOf, toFailure } from '../mcp/diagnose.js';
@@ -180,6 +172,10 @@ export async function openReconnectingSession(
         // The tool now mirrors other arguments into headers.
         session.transport.toolsChanged = true;
         return failure;
+}
+
+      if (failure.code === 'auth_required') {
+        throw await session.transport.explain(failure, 'call').catch(() => failure);
       }
       if (!(await isSessionLost(failure, session))) throw withOutcome(failure);
       lost.add(session);

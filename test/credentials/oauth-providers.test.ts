@@ -2,6 +2,7 @@ import { isSameProvider, needsOf, warningsFor } from '../../src/credentials/oaut
 import { workbench } from '../support/builder.js';
 import { quirkyProvider } from '../support/oauth.js';
 import { project } from '../support/processes.js';
+import { mcpServer } from '../support/servers.js';
 
 const refusal = (error, error_description) =>
   Response.json({ error, error_description }, { status: 400 });
@@ -130,6 +131,35 @@ test('a provider that does not advertise PKCE gets it anyway, with a warning', a
   const { code, stderr } = await oauth.through(project(), ['credentials', 'login', oauth.url]);
   expect([code, oauth.logins[0].code_challenge_method]).toEqual([0, 'S256']);
   expect(stderr).toContain('PKCE');
+});
+
+describe('a server that wants a login only for a call', () => {
+  test('is logged in to by add --login', async () => {
+    const oauth = await quirkyProvider({ listsToAnyone: true });
+    const cli = project();
+    await oauth.through(cli, ['add', oauth.url, '--name', 'crm', '--login']);
+    expect((await cli.run('call crm read --yes')).stdout).toContain('did read');
+  });
+
+  test('asks for a login at the call, and gets a later one attached', async () => {
+    const oauth = await quirkyProvider({ listsToAnyone: true });
+    const cli = project();
+    await cli.run(['add', oauth.url, '--name', 'crm']);
+    await cli.run(['add', (await mcpServer()).url, '--name', 'other']);
+    expect((await cli.run('call crm read --yes')).stdout).toContain('credentials login');
+    await oauth.through(cli, ['credentials', 'login', oauth.url]);
+    expect((await cli.run('call crm read --yes')).stdout).toContain('did read');
+    expect(cli.servers().map(({ credential }) => credential)).toEqual([
+      expect.any(String),
+      undefined,
+    ]);
+  });
+
+  test('is told from one that has no login at all', async () => {
+    const cli = project();
+    const added = await cli.run(['add', (await mcpServer()).url, '--name', 'open', '--login']);
+    expect(added).toMatchObject({ code: 0, stderr: expect.stringContaining('offers no login') });
+  });
 });
 
 describe('without resource metadata', () => {

@@ -1,16 +1,11 @@
-import {
-  ENVIRONMENT,
-  isOAuthType,
-  OAUTH,
-  QUERY,
-  REMOTE_KINDS,
-} from '../../config/credential-kinds.js';
+import { ENVIRONMENT, isOAuthType, OAUTH, QUERY, REMOTE_KINDS } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
 import { placeholderIn } from '../../config/url-placeholder.js';
 import { variablesInUrl } from '../../config/url-template.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { addCredential, loneCredential, replaceCredential } from '../../credentials/manage.js';
+import { NO_OAUTH } from '../../credentials/oauth/discovery.js';
 import { permit } from '../../policy/permit.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
@@ -118,6 +113,22 @@ async function dropFilledPlaceholder({ context }: Cli, entry: ServerEntry): Prom
   entry.url = url.href;
 }
 
+async function logInIfOffered(
+  cli: Cli<ProviderFlags & { personal?: boolean }>,
+  name: string,
+  url: string,
+): Promise<string | undefined> {
+  const { logIn, settingsFrom } = await import('../login.js');
+  const { personal } = cli.flags;
+  try {
+    return (await logIn(cli, { ...settingsFrom(cli.flags), url, name, personal })).id;
+  } catch (error) {
+    if (!(error instanceof PatchbayError) || error.cause !== NO_OAUTH) throw error;
+    cli.note('The server offers no login, so it is added without one.');
+    return undefined;
+  }
+}
+
 /**
  * Verifies the entry, getting a credential on the way if it needs one. Gives the entry that worked.
  */
@@ -141,7 +152,14 @@ export async function connect(
   for (let tries = 0; ; tries++) {
     await dropFilledPlaceholder(cli, entry);
     const result = await verifyOnce(cli, entry);
-    if (result.ok) return { entry, verified: result };
+    if (result.ok) {
+      // It may list its tools to anyone, and want the login only for a call.
+      const mayWant = cli.flags.login && !entry.credential && isRemote(entry);
+      made = mayWant ? await logInIfOffered(cli, entry.name, entry.url) : undefined;
+      if (!made) return { entry, verified: result };
+      entry.credential = made;
+      continue;
+    }
     const { code, error, status } = result;
     const wanted = (code === 'auth_required' && candidate.credentialType) || result.credentialType;
     const mayLogIn = cli.flags.login && tries === 0 && isOAuthType(wanted ?? '');

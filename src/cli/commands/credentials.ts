@@ -105,7 +105,9 @@ export async function login(
     browser,
   };
   const { logIn, settingsFrom } = await import('../login.js');
-  printSaved(cli, await logIn(cli, { ...options, ...settingsFrom(cli.flags) }));
+  const credential = await logIn(cli, { ...options, ...settingsFrom(cli.flags) });
+  await (await import('./login-attach.js')).attachLogin(cli, credential);
+  printSaved(cli, credential);
 }
 
 export async function rotateKey(cli: Cli): Promise<void> {

@@ -45,6 +45,9 @@ export interface Discovery {
 
 const REASON_CHARS = 200;
 
+/** The `cause` of the failure when a server has no login at all. */
+export const NO_OAUTH = Symbol('the server offers no OAuth');
+
 export function loginFailure(message: string, hint = 'Nothing was stored.'): PatchbayError {
   return new PatchbayError('oauth_failed', message, { hint });
 }
@@ -201,10 +204,10 @@ export async function discover(http: Http, url: URL, issuer?: string): Promise<D
   // challenge.
   const wantsBearer = /^bearer/i.test(challenge.headers.get('www-authenticate') ?? '');
   if (!resourceMetadata && !metadata && !wantsBearer) {
-    throw loginFailure(
-      `${showUrl(url)} does not offer OAuth.`,
-      'If it wants a key, add a bearer or header credential.',
-    );
+    throw new PatchbayError('oauth_failed', `${showUrl(url)} does not offer OAuth.`, {
+      hint: 'If it wants a key, add a bearer or header credential.',
+      cause: NO_OAUTH,
+    });
   }
   const resource = resourceMetadata?.resource;
   if (resource && !checkResourceAllowed({ requestedResource: url, configuredResource: resource })) {

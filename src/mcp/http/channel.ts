@@ -206,15 +206,17 @@ export function openHttpChannel(
   return {
     transport,
     location: () => ({ url: location, moved }),
-    async explain(error) {
+    async explain(error, during) {
       if (error.code !== 'auth_required' || !(error.cause instanceof Response)) return error;
+      // The deadline is that of connecting, which may be long past at a call.
       const patienceMs = Math.min(
         OAUTH_DISCOVERY_MS,
-        settings.deadline.remainingMs() - DEADLINE_MARGIN_MS,
+        during === 'call' ? Infinity : settings.deadline.remainingMs() - DEADLINE_MARGIN_MS,
       );
       if (!(await within(offersOAuth(http, root, error.cause), patienceMs))) return error;
       const hint =
         'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url' +
+        (during === 'call' ? " and make that the server's credential" : '') +
         ifCommand(', or run `patchbay credentials login URL`.', '.');
       return new PatchbayError(error.code, error.message, {
         ...error.details,
