@@ -9,7 +9,6 @@ import { openBrowser } from '../system/browser.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import type { Cli } from './cli.js';
 import { showWarnings } from './output.js';
-import { usageError } from './session.js';
 
 export interface LoginFlags extends Omit<LoginOptions, 'redirectUri'> {
   port?: number;
@@ -26,7 +25,8 @@ export function settingsFrom({
   redirectHost,
 }: ProviderFlags): LoginSettings {
   const pairs = authParam?.map((text) => /^([^=]+)=(.*)$/s.exec(text)?.slice(1));
-  if (pairs?.includes(undefined)) throw usageError('--auth-param takes NAME=value.');
+  if (pairs?.includes(undefined))
+    throw new PatchbayError('usage', '--auth-param takes NAME=value.');
   const authParams = pairs && Object.fromEntries(pairs as string[][]);
   // Without --no-resource the flag is true, which must not overrule what is known or kept.
   return { authParams, resource: resource === false ? false : undefined, issuer, redirectHost };

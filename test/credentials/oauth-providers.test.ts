@@ -1,4 +1,5 @@
-import { isSameProvider, needsOf, warningsFor } from '../../src/credentials/oauth/providers.js';
+import { isSameProvider } from '../../src/credentials/oauth/issuer.js';
+import { needsOf, warningsFor } from '../../src/credentials/oauth/providers.js';
 import { workbench } from '../support/builder.js';
 import { quirkyProvider } from '../support/oauth.js';
 import { project } from '../support/processes.js';

@@ -12,7 +12,8 @@ import { networkFor } from '../../system/guard.js';
 import { compact, fingerprint } from '../../system/json.js';
 import { type ClientOptions, chooseClient, hostClient } from './client.js';
 import { type AuthorizationServer, discover, NotGranted, toLoginFailure } from './discovery.js';
-import { expectedIssuer, needsOf, warningsFor } from './providers.js';
+import { expectedIssuer } from './issuer.js';
+import { needsOf, warningsFor } from './providers.js';
 import { type LoginSettings, mergeSettings, redirectFor } from './settings.js';
 import { requestTokens, tokenFetch } from './token-endpoint.js';
 import {

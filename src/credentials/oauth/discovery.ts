@@ -20,7 +20,7 @@ import {
 import { hostAndPort } from '../../system/guard.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
 import { cleanText, quote } from '../../system/text.js';
-import { isSameProvider } from './providers.js';
+import { isSameProvider } from './issuer.js';
 
 export interface AuthorizationServer {
   url: string;

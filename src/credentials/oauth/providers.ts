@@ -1,31 +1,15 @@
 import type { Warning } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import type { AuthorizationServer } from './discovery.js';
+import { SLACK } from './issuer.js';
 import type { LoginSettings } from './settings.js';
 
 // What well-known providers need, told by their issuer.
 
 const ENTRA = /^login\.(microsoftonline\.(com|us)|partner\.microsoftonline\.cn)$|\.ciamlogin\.com$/;
-const SLACK = /^(mcp\.)?slack\.com$/;
 
 const hostOf = (url: string): string => parseHttpUrl(url)?.hostname ?? '';
 const issuerOf = ({ url, metadata }: AuthorizationServer): string => metadata?.issuer ?? url;
-
-/** Whether metadata that was found for `advertised` may name this issuer. */
-export function isSameProvider(advertised: string, issuer: string): boolean {
-  const [expected, named] = [parseHttpUrl(advertised), parseHttpUrl(issuer)];
-  if (!expected || !named) return false;
-  const isSlack = (url: URL): boolean => url.protocol === 'https:' && SLACK.test(url.host);
-  return expected.origin === named.origin || (isSlack(expected) && isSlack(named));
-}
-
-/** Entra ID's metadata for many tenants has a placeholder where a reply names the tenant. */
-export function expectedIssuer(issuer: string, iss: string | undefined): string {
-  const [before = '', after] = issuer.split('/{tenantid}/');
-  if (after === undefined || !iss) return issuer;
-  const tenant = iss.slice(before.length + 1).split('/')[0] ?? '';
-  return /^[\w-]+$/.test(tenant) ? `${before}/${tenant}/${after}` : issuer;
-}
 
 /** `scope` is what would be asked for, and comes back as this provider takes it. */
 export function needsOf(
