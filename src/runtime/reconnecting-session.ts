@@ -1,4 +1,12 @@
-import { type CallToolResult, type Client, type ElicitRequest, type ElicitResult, SdkError, SdkErrorCode, type Tool } from '@modelcontextprotocol/client';
+import {
+  type CallToolResult,
+  type Client,
+  type ElicitRequest,
+  type ElicitResult,
+  SdkError,
+  SdkErrorCode,
+  type Tool,
+} from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/entry.js';
 import type { AskContext, ConnectContext, Uses } from '../context.js';
 import { rpcErrorOf, toFailure } from '../mcp/diagnose.js';
@@ -172,7 +180,7 @@ export async function openReconnectingSession(
         // The tool now mirrors other arguments into headers.
         session.transport.toolsChanged = true;
         return failure;
-}
+      }
 
       if (failure.code === 'auth_required') {
         throw await session.transport.explain(failure, 'call').catch(() => failure);

@@ -4,7 +4,7 @@ import { Hono } from 'hono';
 import { ROUTES } from '../../src/http/api.js';
 import { append } from '../support/builder.js';
 import { tempDir } from '../support/cleanup.js';
-import { oauthServers } from '../support/oauth.js';
+import { oauthServers, quirkyProvider } from '../support/oauth.js';
 import { until } from '../support/processes.js';
 import { inProcess, restClient } from '../support/rest.js';
 import { deadUrl, MARKER, mcpServer } from '../support/servers.js';
@@ -207,6 +207,16 @@ test('Deny declines the request, and returns to the app', async () => {
   );
   expect((await api.get(`/requests/${requestId}`)).body.status).toBe('declined');
   expect((await api.get('/requests')).body.requests).toEqual([]);
+});
+
+test('a login whose resource is refused goes round again, under the same request', async () => {
+  const onLogin = ({ resource }) => resource && { error: 'invalid_target' };
+  const oauth = await quirkyProvider({ resourceMetadata: false, onLogin });
+  const api = inProcess();
+  const { authorizationUrl, requestId } = (await api.post('/oauth/start', { url: oauth.url })).body;
+  const visit = async (url) => api.handler.fetch(new Request(await oauth.authorize(url)));
+  await visit((await visit(authorizationUrl)).headers.get('location'));
+  expect((await api.get(`/requests/${requestId}`)).body.status).toBe('answered');
 });
 
 test('real replies fit the published shapes, and neither they nor the log hold a secret', async () => {

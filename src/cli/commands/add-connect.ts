@@ -1,4 +1,10 @@
-import { ENVIRONMENT, isOAuthType, OAUTH, QUERY, REMOTE_KINDS } from '../../config/credential-kinds.js';
+import {
+  ENVIRONMENT,
+  isOAuthType,
+  OAUTH,
+  QUERY,
+  REMOTE_KINDS,
+} from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
 import { placeholderIn } from '../../config/url-placeholder.js';
