@@ -32,7 +32,7 @@ const CHANGING = `## Change, repair, rename or remove
 - A tool more: \`{"op":"add","path":"/mcpServers/name=crm/toolFilter/tools/-","value":"list"}\`
 - Rename: \`{"op":"replace","path":"/mcpServers/name=crm/name","value":"sales"}\`
 - Remove: \`{"op":"remove","path":"/mcpServers/name=crm"}\`
-- On \`auth_rejected\`, call \`ask_credential\` with that id as \`replace\`; patch the config only if the id changes. For another failure, explain \`error\` and \`hint\`, and ask how to go on.`;
+- On \`auth_rejected\`, call \`ask_credential\` with its type, and its id as \`replace\`; patch the config only if the id changes. For another failure, explain \`error\` and \`hint\`, and ask how to go on.`;
 
 const WAITING = `## When a step does not go through
 

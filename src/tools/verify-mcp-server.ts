@@ -3,7 +3,7 @@ import type { ServerEntry } from '../config/entry.js';
 import { maskSecrets } from '../config/mask.js';
 import { headersFromLines } from '../config/plain-headers.js';
 import type { AgentConfig } from '../config/schema.js';
-import { validEntries } from '../config/servers.js';
+import { isVisible, validEntries } from '../config/servers.js';
 import type { EventContext } from '../context.js';
 import { bindingOf } from '../credentials/binding.js';
 import { verifyEntry } from '../policy/permit.js';
@@ -20,6 +20,16 @@ import { asConfigured, withAgreedTexts } from './configured-tools.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
 import { pageOfTools } from './tool-page.js';
+
+/** On a large server, the first page should show what the agent can do now. */
+function allowedFirst(
+  verification: Verification,
+  configured: ServerEntry | undefined,
+): Verification {
+  if (!configured) return verification;
+  const rank = ({ name }: { name: string }): number => Number(!isVisible(configured, name));
+  return { ...verification, tools: [...verification.tools].sort((a, b) => rank(a) - rank(b)) };
+}
 
 const MAX_TIMEOUT_MS = 120_000;
 const COMMAND_LABEL_CHARS = 300;
@@ -119,7 +129,8 @@ export const verifyMcpServer = defineBuilderTool({
     const asked = queries?.filter((query) => query.trim());
     const page = compact({ queries: asked?.length ? asked : undefined, limit, cursor });
     const paged = context.results === 'compact' || Object.keys(page).length > 0;
-    return paged ? pageOfTools(context, verification, page, present) : present(verification);
+    if (!paged) return present(verification);
+    return pageOfTools(context, allowedFirst(verification, configured), page, present);
   },
   fail: failureOf,
 });

@@ -1,7 +1,7 @@
 import type { ServerEntry } from '../config/entry.js';
 import type { AgentConfig } from '../config/schema.js';
 import { parseEntry } from '../config/schema.js';
-import { namedTools, serversOf, validEntries } from '../config/servers.js';
+import { isVisible, namedTools, serversOf, validEntries } from '../config/servers.js';
 import type { Context } from '../context.js';
 import { permit } from '../policy/permit.js';
 import { atStage, faultAt, Refusal, toFault } from '../policy/refusal.js';
@@ -17,6 +17,9 @@ import { expandSets, isToolSet } from '../verify/tool-sets.js';
 // "@all", "@read-only" and "@writes" become names before the rules see a patch. So a tool that
 // the server adds later is in none of them.
 
+/** More names than this would swell the config with tools that the agent cannot see anyway. */
+const MOST_HIDDEN_APPROVALS = 20;
+
 const usesSets = (entry: ServerEntry): boolean =>
   namedTools(entry).some(({ tool }) => isToolSet(tool));
 
@@ -31,15 +34,28 @@ function withNames(raw: JsonObject, entry: ServerEntry, tools: VerifiedTool[]): 
   const { toolFilter, approval } = entry;
   const result = { ...raw };
   const usable = tools.filter(({ denied, taskOnly }) => !denied && !taskOnly);
-  if (toolFilter) {
-    const names = expandSets(toolFilter.tools, toolFilter.mode === 'allow' ? usable : tools);
-    result.toolFilter = { ...toolFilter, tools: names };
-  }
+  const filter = toolFilter && {
+    ...toolFilter,
+    tools: expandSets(toolFilter.tools, toolFilter.mode === 'allow' ? usable : tools),
+  };
+  result.toolFilter = filter;
   if (approval?.mode === 'selected') {
-    const names = expandSets(approval.tools, tools);
+    const visible = tools.filter(({ name }) => isVisible({ toolFilter: filter }, name));
+    const hidesMany = tools.length - visible.length > MOST_HIDDEN_APPROVALS;
+    const names = expandSets(approval.tools, hidesMany ? visible : tools);
     result.approval = names.length > 0 ? { ...approval, tools: names } : undefined;
   }
   return compact(result);
+}
+
+/** A server that marks no tool as read-only would be saved with none, and look as if it worked. */
+function assertAllowsSome({ toolFilter }: ServerEntry, tools: VerifiedTool[], path: string): void {
+  if (toolFilter?.mode !== 'allow' || !toolFilter.tools.some(isToolSet)) return;
+  if (tools.length === 0 || expandSets(toolFilter.tools, tools).length > 0) return;
+  const message = `The server marks no tool as ${toolFilter.tools.join(' or ')}. Choose by description, and give names.`;
+  throw new Refusal('verify', [
+    faultAt({ path: `${path}/toolFilter/tools`, code: 'unknown_tool', message }),
+  ]);
 }
 
 /** The config with each set that the patch brought replaced by the names of the verified tools. */
@@ -73,6 +89,7 @@ export async function expandToolSets(
         error.faults.map((fault) => toFault(fault.error, path)),
       );
     });
+    assertAllowsSome(entry, tools, path);
     mcpServers[index] = withNames(raw as JsonObject, entry, tools);
   }
   return { ...after, mcpServers };

@@ -17,6 +17,15 @@ const LARGE = [
 const allow = (...tools) => ({ toolFilter: { mode: 'allow', tools } });
 
 describe('verify', () => {
+  test("lists a configured server's allowed tools first", async () => {
+    const { url } = await mcpServer({ tools: LARGE });
+    const { verify } = bay({ mcpServers: [{ name: 'a', url, ...allow('closeTicket') }] });
+    expect((await verify({ name: 'a' })).tools[0]).toMatchObject({
+      name: 'closeTicket',
+      allowed: true,
+    });
+  });
+
   test('pages through every tool once, within the size, on one connection', async () => {
     const server = await mcpServer({ tools: LARGE });
     const { verify } = bay();
@@ -121,6 +130,21 @@ describe('a set of tools in a patch', () => {
         approval: { mode: 'selected', tools: ['write', 'erase'] },
       },
     ]);
+  });
+
+  test('that would allow nothing is refused, and one for approval leaves out a crowd of hidden tools', async () => {
+    const bench = workbench();
+    const { url } = await mcpServer({ tools: filler(50) });
+    expect(await bench.add({ name: 'a', url, ...allow('@read-only') })).toMatchObject(
+      refusal('verify', 'unknown_tool'),
+    );
+    await bench.add({
+      name: 'a',
+      url,
+      ...allow('thing_7'),
+      approval: { mode: 'selected', tools: ['@writes'] },
+    });
+    expect((await bench.servers())[0].approval.tools).toEqual(['thing_7']);
   });
 
   test('needs the consent that its names would, and a command does not start without', async () => {

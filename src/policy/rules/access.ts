@@ -54,7 +54,9 @@ function toConsent({ entry, path }: Touched, gain: Gain, ceilings: Ceiling[]): C
     action: 'loosen',
     subject: [entry.name, connectionKey(entry), gain],
     path,
-    summary: `loosen the filter or approval of ${quote(other ?? entry.name)}`,
+    summary: other
+      ? `give ${quote(entry.name)} more than ${quote(other)} has, which may be the same server`
+      : `loosen the filter or approval of ${quote(entry.name)}`,
     message: `Let the agent ${describeGain(gain)} on ${server}?${twin}`,
   };
 }
