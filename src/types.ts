@@ -25,6 +25,11 @@ export type {
 } from './credentials/credential.js';
 export type { NewCredential } from './credentials/manage.js';
 export type { ClientOptions } from './credentials/oauth/client.js';
+export type {
+  LoginSettings,
+  OAuthOptions,
+  RegisteredClient,
+} from './credentials/oauth/settings.js';
 export type { RemovedCredential } from './credentials/remove.js';
 export type { TransportName } from './mcp/session.js';
 export type { AgentOutcome } from './migrate/agent.js';

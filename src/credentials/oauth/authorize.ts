@@ -5,7 +5,7 @@ import {
   validateAuthorizationResponseIssuer,
 } from '@modelcontextprotocol/client';
 import type { AskContext } from '../../context.js';
-import { defineTable } from '../../store/records.js';
+import { defineTable, randomId } from '../../store/records.js';
 import type { Warning } from '../../system/errors.js';
 import { showUrl, withHttp } from '../../system/fetch.js';
 import { networkFor } from '../../system/guard.js';
@@ -164,6 +164,7 @@ export async function exchange(
   );
   return compact({
     grant: 'authorization_code',
+    loginId: randomId('login_'),
     client,
     server: got.server,
     scope: got.tokens.scope ?? scope,

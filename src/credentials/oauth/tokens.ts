@@ -34,6 +34,8 @@ export type OAuthClient = {
 
 export type OAuthSecret = {
   grant?: 'authorization_code' | 'client_credentials';
+  /** New with each login and kept by a refresh, so that an open session can tell them apart. */
+  loginId?: string;
   client?: OAuthClient;
   server?: AuthorizationServer;
   scope?: string;
