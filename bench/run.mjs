@@ -13,6 +13,7 @@ const ALL = [
   'rest',
   'migrate',
   'pins',
+  'pool',
   'worst',
 ];
 const FILES = { tools: 'tool-search', worst: 'worst-inputs' };
