@@ -14,6 +14,7 @@ const ALL = [
   'migrate',
   'pins',
   'pool',
+  'relay',
   'worst',
 ];
 const FILES = { tools: 'tool-search', worst: 'worst-inputs' };

@@ -1,8 +1,6 @@
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type CallToolResult,
-  CLIENT_CAPABILITIES_META_KEY,
   type InputRequest,
   inputRequired,
   inputResponse,
@@ -19,11 +17,11 @@ import type { PersonRequest } from '../requests/questions.js';
 import { ignore } from '../system/async.js';
 import { explain } from '../system/errors.js';
 import { defaultHome } from '../system/home.js';
-import { isObject, own } from '../system/json.js';
 import { PRODUCT } from '../system/version.js';
 import type { BuilderTool } from '../tools/define.js';
 import { toolNamed } from '../tools/tools.js';
-import { answerFrom, formFor } from './elicitation.js';
+import type { Modes } from './elicitation.js';
+import { answerFrom, elicitationModes, formFor, waitForPage } from './elicitation.js';
 import { isFailure, pendingRequestId } from './toolset.js';
 
 /** What the SDK's `serveStdio` and `createMcpHandler` take. */
@@ -42,36 +40,17 @@ export interface BuilderServerOptions {
   secretPage?(request: PersonRequest): string | Promise<string>;
 }
 
-// Clients give up on a call after about a minute. By then the model is better off with the pending
-// result.
-const PAGE_PATIENCE_MS = 50_000;
-const PAGE_POLL_MS = 200;
 const INVALID_PARAMS = -32602;
 
 /** How to put a request to the person, or `undefined` when the client has no mode for it. */
 async function elicitationFor(
   request: PersonRequest,
-  modes: unknown,
+  modes: Modes,
   secretPage: BuilderServerOptions['secretPage'],
 ): Promise<InputRequest | undefined> {
-  if (!isObject(modes)) return undefined;
-  if (request.kind !== 'credential') {
-    // A client that names no mode has forms.
-    const hasForms = modes.form || !modes.url;
-    return hasForms ? formFor(request) : undefined;
-  }
+  if (request.kind !== 'credential') return modes.form ? formFor(request) : undefined;
   if (!modes.url || !secretPage) return undefined;
   return inputRequired.elicitUrl({ message: request.message, url: await secretPage(request) });
-}
-
-/** Gives the person some time to enter the secret on its page. */
-async function waitForPage(builder: ServedBuilder, id: string, signal: AbortSignal): Promise<void> {
-  const until = Date.now() + PAGE_PATIENCE_MS;
-  while (Date.now() < until && !signal.aborted) {
-    const { status } = await builder.request(id);
-    if (status !== 'pending') return;
-    await sleep(PAGE_POLL_MS);
-  }
 }
 
 /** Answers a pending request with the client's response to its elicitation. */
@@ -143,9 +122,7 @@ export function builderServer(
         const result = await tool.run(params.arguments, { signal });
         const id = pendingRequestId(result);
         if (id && !Object.hasOwn(inputResponses, id)) {
-          const capabilities =
-            own(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities();
-          const modes = own(capabilities, 'elicitation');
+          const modes = elicitationModes(server, envelope);
           const elicitation = await elicitationFor(await builder.request(id), modes, secretPage);
           if (elicitation) return inputRequired({ inputRequests: { [id]: elicitation } });
         }

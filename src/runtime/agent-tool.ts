@@ -4,14 +4,14 @@ import type { Provider } from '../schemas/providers.js';
 import { explain } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
 import { compact } from '../system/json.js';
-import { redactJson } from '../system/redact.js';
+import { redact, redactJson } from '../system/redact.js';
 import { emit, toShownError } from '../system/report.js';
-import type { Approve } from './approval.js';
+import { stripInvisible } from '../system/text.js';
 import type { Running } from './connection.js';
 import { toolChanged } from './gate.js';
 import { prepareTool } from './prepared-tool.js';
 import type { OfferedTool, RunningServer } from './running-server.js';
-import type { CallOptions } from './tool-call.js';
+import type { CallOptions, ToolRunOptions } from './tool-call.js';
 import { sendCall } from './tool-call.js';
 
 /**
@@ -32,6 +32,7 @@ export interface AgentToolResult<Code extends string = string> {
 export interface AgentTool<Result = AgentToolResult> {
   /** Prefixed, and valid for every provider. */
   name: string;
+  title?: string;
   description: string;
   inputSchema: JsonObject;
   outputSchema?: JsonObject;
@@ -41,8 +42,8 @@ export interface AgentTool<Result = AgentToolResult> {
   /** The server's own name for it. */
   tool: string;
   needsApproval: boolean;
-  /** Never throws. An `approve` stands in for the agent's, for this call alone. */
-  run(input?: unknown, options?: { signal?: AbortSignal; approve?: Approve }): Promise<Result>;
+  /** Never throws. */
+  run(input?: unknown, options?: ToolRunOptions): Promise<Result>;
 }
 
 export interface ToolOptions extends CallOptions {
@@ -70,15 +71,14 @@ export function toAgentTool(
 
   async function call(
     given: unknown,
-    approve: Approve | undefined,
-    signal: AbortSignal | undefined,
+    { signal, ...own }: ToolRunOptions,
   ): Promise<AgentToolResult> {
     if (withheld) throw toolChanged(tool.name);
     const args = await prepared.toArguments(given, name);
     const { content, structuredContent, isError } = await sendCall(
       running,
       { server, tool, name, args },
-      { ...options, approve },
+      { ...options, ...compact(own) },
       signal,
     );
     if (!isError) await prepared.checkOutput(structuredContent, name);
@@ -87,6 +87,7 @@ export function toAgentTool(
 
   return compact({
     name,
+    title: tool.title && redact(stripInvisible(tool.title), secrets()),
     description: prepared.description,
     inputSchema: prepared.inputSchema,
     outputSchema: prepared.outputSchema,
@@ -94,11 +95,9 @@ export function toAgentTool(
     server: server.entry.name,
     tool: tool.name,
     needsApproval: guarded,
-    async run(given = {}, { signal, approve = options.approve } = {}) {
+    async run(given = {}, runOptions = {}) {
       const startedAt = performance.now();
-      const result = await call(given, approve, signal).catch((error) =>
-        toFailedResult(context, error),
-      );
+      const result = await call(given, runOptions).catch((error) => toFailedResult(context, error));
       const durationMs = Math.round(performance.now() - startedAt);
       const ok = !result.isError;
       const called = {

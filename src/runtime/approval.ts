@@ -35,12 +35,17 @@ async function isApproved(context: AskContext, call: unknown): Promise<boolean> 
   return reply !== undefined;
 }
 
+export function approvalMessage({ server, tool, arguments: args }: ApprovalRequest): string {
+  return `Run ${quote(tool)} of ${quote(server)} with ${showArguments(args)}?`;
+}
+
 async function waitForApproval(
   context: AskContext,
   call: unknown,
-  { server, tool, arguments: args }: ApprovalRequest,
+  asked: ApprovalRequest,
 ): Promise<never> {
-  const message = `Run ${quote(tool)} of ${quote(server)} with ${showArguments(args)}?`;
+  const { server, tool, arguments: args } = asked;
+  const message = approvalMessage(asked);
   const question = { kind: 'approval', message, server, tool, arguments: args } as const;
   const request = await openRequestOnce(context, call, question);
   throw new PatchbayError('approval_required', 'This call needs approval, and was not run yet.', {

@@ -16,6 +16,7 @@ import type { ServerTool } from '../mcp/tool-list.js';
 import { deadline, ignore, LONGEST_TIMER_MS, unlessAborted } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
+import { compact } from '../system/json.js';
 import { emit, reportTo } from '../system/report.js';
 import { startDialogue } from './elicit.js';
 import { isSessionLost } from './lost-session.js';
@@ -34,8 +35,15 @@ export interface CallLimits {
   maxCallMs?: number;
 }
 
+export interface CallProgress {
+  progress: number;
+  total?: number;
+  message?: string;
+}
+
 export interface CallRequest extends CallLimits {
   args: unknown;
+  onProgress?(progress: CallProgress): void;
   /** Picks the tool from those of the very session that would get the call, or throws to stop it. */
   admit(listed: readonly ServerTool[]): Promise<ServerTool>;
   /** A server does not say which call its question belongs to, so only a lone call can be sure. */
@@ -163,7 +171,10 @@ export async function openReconnectingSession(
           signal: abort,
           timeout: Math.min(callTimeoutMs, LONGEST_TIMER_MS),
           resetTimeoutOnProgress: true,
-          onprogress: ignore,
+          onprogress: ({ progress, total, message }) =>
+            request.onProgress?.(
+              compact({ progress, total, message: message && session.settings.clean(message) }),
+            ),
           toolDefinition,
         },
       );

@@ -3,6 +3,7 @@ import { connectionKey } from '../config/servers.js';
 import { definitionOf } from '../mcp/definition.js';
 import { rpcErrorOf } from '../mcp/diagnose.js';
 import type { ServerTool } from '../mcp/tool-list.js';
+import type { Ask } from '../requests/questions.js';
 import { withEitherSignal } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { own, sameJson } from '../system/json.js';
@@ -10,12 +11,18 @@ import type { Approve } from './approval.js';
 import { requireApproval } from './approval.js';
 import type { Running } from './connection.js';
 import { startDialogue } from './elicit.js';
-import type { CallLimits } from './reconnecting-session.js';
+import type { CallLimits, CallProgress } from './reconnecting-session.js';
 import type { RunningServer } from './running-server.js';
 
-export interface CallOptions extends CallLimits {
+/** For one call. `approve` and `ask` stand in for the agent's. */
+export interface ToolRunOptions {
+  signal?: AbortSignal;
   approve?: Approve;
+  ask?: Ask;
+  onProgress?(progress: CallProgress): void;
 }
+
+export interface CallOptions extends CallLimits, Omit<ToolRunOptions, 'signal'> {}
 
 export interface CheckedCall {
   server: RunningServer;
@@ -45,7 +52,7 @@ export async function sendCall(
 ): Promise<CallToolResult> {
   const { context, conversation, closed } = running;
   const { entry, connection } = server;
-  const { approve, callTimeoutMs, maxCallMs } = options;
+  const { approve, ask = context.ask, onProgress, callTimeoutMs, maxCallMs } = options;
   const stop = new AbortController();
   const callOf = (now: ServerTool): unknown => [
     conversation,
@@ -63,7 +70,10 @@ export async function sendCall(
   }
 
   let agreed = await server.admit(tool, await server.list(signal));
-  const dialogue = startDialogue(context, callOf(agreed.tool), { ...connection, name: entry.name });
+  const dialogue = startDialogue({ ...context, ask }, callOf(agreed.tool), {
+    ...connection,
+    name: entry.name,
+  });
   // Only an approved call gets as far as a question, so the answer carries the approval on.
   const isResumed = async (): Promise<boolean> => context.results !== 'plain' && dialogue.resumes();
   if (agreed.guarded && !(await isResumed())) await approveAs(agreed.tool);
@@ -86,7 +96,7 @@ export async function sendCall(
   }
 
   function send(): Promise<CallToolResult> {
-    const request = { args, admit, elicit, callTimeoutMs, maxCallMs };
+    const request = { args, admit, elicit, onProgress, callTimeoutMs, maxCallMs };
     return withEitherSignal([signal, closed, stop.signal], (either) =>
       connection.call(request, either),
     );

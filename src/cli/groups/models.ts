@@ -27,4 +27,10 @@ export function declareModels(program: Command): void {
     .description('serve the skill and the six tools over MCP on stdio')
     .option('--compact', COMPACT)
     .action(run(() => import('../commands/mcp.js'), 'mcp'));
+
+  program
+    .command('run')
+    .description("serve the agent's allowed tools over MCP on stdio, for a client such as Cursor")
+    .argument('[servers...]', 'with one, its tools have no prefix')
+    .action(run(() => import('../commands/run.js'), 'run'));
 }
