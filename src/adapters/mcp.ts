@@ -140,7 +140,7 @@ export function builderServer(
 }
 
 /**
- * Serves tools made with `defineTool`.
+ * Serves tools made with `defineTool`, or those of a connected agent.
  *
  * @example
  * import { serveStdio } from '@modelcontextprotocol/server/stdio';

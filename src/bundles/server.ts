@@ -85,6 +85,17 @@ function errorResult(text: string): CallToolResult {
   return { content: [{ type: 'text', text }], isError: true };
 }
 
+/** A connected agent's tool checks, masks and shapes its results itself. */
+function isAgentTool(tool: Tool): boolean {
+  return 'needsApproval' in tool && 'server' in tool;
+}
+
+function fromAgent(tool: Tool, result: CallToolResult, modern: boolean): CallToolResult {
+  const { content, structuredContent: data, isError = false } = result;
+  const structuredContent = modern || data === undefined ? data : asLegacyContent(tool, data);
+  return compact({ content, structuredContent, isError });
+}
+
 /** Validates, runs and masks. Whatever goes wrong is a result that a model can read. */
 export async function callTool(
   tool: Tool,
@@ -95,6 +106,10 @@ export async function callTool(
 ): Promise<CallToolResult> {
   let secrets = Object.values(runtime.secrets);
   try {
+    if (isAgentTool(tool)) {
+      const result = await tool.run(args, { ...runtime, signal });
+      return fromAgent(tool, result as CallToolResult, modern);
+    }
     secrets = [...secrets, ...(tool.secrets?.(runtime) ?? [])];
     const validate = await validatorsOf(tool);
     const input = unwrapValue(args ?? {}, wrapSchema(tool.inputSchema, 'input'));
