@@ -21,6 +21,7 @@ import { defaultHome } from './system/home.js';
 import { compact } from './system/json.js';
 import type { Limits } from './system/limits.js';
 import { DEFAULT_LIMITS } from './system/limits.js';
+import { pausable } from './system/pause.js';
 
 /** What is opened once and shared by every request. */
 export interface Core {
@@ -99,7 +100,8 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
       requestTtlMs: options.requestTtlMs ?? HOUR_MS,
       oauth: options.oauth,
       results,
-      ask,
+      // A server's question is asked anew when its call is made again.
+      ask: ask && pausable(ask, ({ kind, id }) => (kind === 'elicitation' ? undefined : id)),
       onEvent: options.onEvent,
       requestUrl: options.requestUrl,
       signal: closing.signal,

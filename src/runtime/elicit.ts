@@ -14,6 +14,7 @@ import { ignore, lazy } from '../system/async.js';
 import { codeOf, PatchbayError } from '../system/errors.js';
 import { parseHttpUrl } from '../system/fetch.js';
 import { compact, fingerprint } from '../system/json.js';
+import { withoutPauses } from '../system/pause.js';
 import { cleanText } from '../system/text.js';
 
 // A server's questions during a call. When the person answers later, the call is stopped. Made
@@ -76,7 +77,12 @@ export function startDialogue(
   const waiting = ['input', call];
   const isPlain = context.results === 'plain';
   // A question arrives on a stream of its own. Frameworks find their run through the caller's.
-  const ask = context.ask && AsyncResource.bind(context.ask);
+  const { ask: askHost } = context;
+  const ask =
+    askHost &&
+    AsyncResource.bind((request: PersonRequest, mayWait: boolean) =>
+      mayWait ? askHost(request) : withoutPauses(() => askHost(request)),
+    );
   /** From before the call was stopped. */
   let answers: Answers = {};
   const givenNow: Answers = {};
@@ -108,7 +114,7 @@ export function startDialogue(
     if (known) return known;
 
     const draft = draftRequest(context, waiting, question);
-    const given = ask ? await ask(draft) : 'later';
+    const given = ask ? await ask(draft, mayWait) : 'later';
     if (given !== 'later') {
       const reply = await acceptAnswer(context, question, given).catch(ignore);
       const result = reply ? toResult(reply) : DECLINE;
