@@ -1,10 +1,67 @@
-import { dynamicTool, jsonSchema, type Tool } from 'ai';
-import { mapValues } from '../system/json.js';
-import { pendingRequestId, resultText, type Toolset } from './toolset.js';
+import * as ai from 'ai';
+import { dynamicTool, jsonSchema, type ModelMessage, type Tool } from 'ai';
+import { mapValues, sameJson } from '../system/json.js';
+import { type ApprovalOptions, approveIf } from './framework-approval.js';
+import {
+  fileNameOf,
+  isImage,
+  type Media,
+  type MediaOptions,
+  resultParts,
+  textOrBlocks,
+} from './results.js';
+import { pendingRequestId, type Toolset } from './toolset.js';
 
+export type { ApprovalOptions } from './framework-approval.js';
+export type { MediaOptions } from './results.js';
 export type { AnyTool, Toolset } from './toolset.js';
 
 export { pendingRequestId };
+
+/** Whether the messages end with the person's yes to this very call, which has not run yet. */
+function holdsApproval(
+  messages: readonly ModelMessage[],
+  id: string,
+  name: string,
+  input: unknown,
+): boolean {
+  const last = messages.at(-1);
+  if (last?.role !== 'tool') return false;
+  const asked = messages.flatMap(({ role, content }) =>
+    role === 'assistant' && typeof content !== 'string' ? content : [],
+  );
+  // Some providers use a call's id again in a later turn.
+  const at = asked.findLastIndex((part) => part.type === 'tool-call' && part.toolCallId === id);
+  const call = asked[at];
+  if (call?.type !== 'tool-call' || call.toolName !== name) return false;
+  const approvalIds = asked
+    .slice(at)
+    .flatMap((part) =>
+      part.type === 'tool-approval-request' && part.toolCallId === id ? part.approvalId : [],
+    );
+  const answers = last.content.flatMap((part) =>
+    part.type === 'tool-approval-response' && approvalIds.includes(part.approvalId)
+      ? part.approved
+      : [],
+  );
+  const hasRun = last.content.some((part) => part.type === 'tool-result' && part.toolCallId === id);
+  const isYes = answers.length > 0 && answers.every((approved) => approved === true);
+  return isYes && !hasRun && sameJson(call.input, input);
+}
+
+// Version 7 has a new form for files, and logs a warning for each in the old one.
+const HAS_FILE_BLOCKS = 'uploadFile' in ai;
+
+function toBlock(media: Media) {
+  const file = { data: media.data, mediaType: media.mimeType };
+  if (HAS_FILE_BLOCKS) {
+    const data = { type: 'data', data: media.data };
+    return { ...file, type: 'file', data, filename: fileNameOf(media) } as never;
+  }
+  return isImage(media)
+    ? { type: 'image-data' as const, ...file }
+    : { type: 'file-data' as const, ...file, filename: fileNameOf(media) };
+}
 
 /**
  * The tools of a builder or of a connected agent, for the AI SDK's `generateText` and `streamText`.
@@ -13,15 +70,27 @@ export { pendingRequestId };
  * const tools = aiSdkTools(builder);
  * await generateText({ model, tools, stopWhen: stepCountIs(20), prompt: 'Connect our CRM.' });
  */
-export function aiSdkTools({ tools }: Toolset): Record<string, Tool> {
-  return mapValues(tools, (tool) =>
-    dynamicTool({
+export function aiSdkTools(
+  { tools }: Toolset,
+  { needsApproval, mediaTypes }: ApprovalOptions & MediaOptions = {},
+): Record<string, Tool> {
+  return mapValues(tools, (tool) => {
+    const pauses = needsApproval && tool.needsApproval;
+    return dynamicTool({
       description: tool.description,
       inputSchema: jsonSchema(tool.inputSchema),
-      execute: (input, { abortSignal }) => tool.run(input, { signal: abortSignal }),
-      toModelOutput: ({ output }) => ({ type: 'text', value: resultText(output) }),
-    }),
-  );
+      ...(pauses && { needsApproval: true }),
+      execute(input, { abortSignal: signal, messages = [], toolCallId }) {
+        if (!pauses) return tool.run(input, { signal });
+        const approve = approveIf(holdsApproval(messages, toolCallId, tool.name, input));
+        return tool.run(input, { signal, approve });
+      },
+      toModelOutput({ output }) {
+        const value = textOrBlocks(resultParts(output, tool, mediaTypes), toBlock);
+        return typeof value === 'string' ? { type: 'text', value } : { type: 'content', value };
+      },
+    });
+  });
 }
 
 /**

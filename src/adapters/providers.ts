@@ -1,11 +1,17 @@
-import { fitSchema } from '../schemas/fit.js';
-import type { Provider } from '../schemas/providers.js';
-import { assertExactNumbers } from '../system/decimal.js';
-import { explain, invalidInput, PatchbayError } from '../system/errors.js';
-import { type JsonObject, own, parseJsonOr } from '../system/json.js';
-import { offerNearest, quote } from '../system/text.js';
-import { isFailure, pendingRequestId, resultText, type Toolset } from './toolset.js';
+import type { JsonObject } from '../system/json.js';
+import { fitTools, parseArguments } from './fitted-tools.js';
+import {
+  isImage,
+  type Media,
+  type MediaOptions,
+  PDF,
+  textOf,
+  textOrBlocks,
+  USUAL_MEDIA,
+} from './results.js';
+import { isFailure, type Toolset } from './toolset.js';
 
+export type { MediaOptions } from './results.js';
 export type { AnyTool, Toolset } from './toolset.js';
 
 export interface Dispatched<Reply> {
@@ -32,64 +38,6 @@ export interface DescribedTool {
   description: string;
 }
 
-/** The arguments in a JSON text, or the error with which the call is refused. */
-function parseArguments(json: string): unknown {
-  const input = parseJsonOr(json);
-  if (input === undefined) return invalidInput('The arguments are not valid JSON.');
-  try {
-    assertExactNumbers(json);
-    return input;
-  } catch (error) {
-    return error;
-  }
-}
-
-/** Fits each tool's schema to the provider, and maps a call's arguments back before running it. */
-function prepare({ tools }: Toolset, provider: Provider) {
-  const fitted = Object.values(tools).map((tool) => ({
-    ...fitSchema(tool.inputSchema, provider),
-    tool,
-  }));
-  const refuse = (code: string, error: string): JsonObject => ({ ok: false, code, error });
-
-  async function run(
-    name: string,
-    input: unknown,
-    signal: AbortSignal | undefined,
-  ): Promise<unknown> {
-    const found = fitted.find(({ tool }) => tool.name === name);
-    // An agent keeps a withheld tool out of its list, but can still say why.
-    const withheld = found ? undefined : (own(tools, name) as Toolset['tools'][string] | undefined);
-    if (withheld) return withheld.run(input, { signal });
-    if (!found) {
-      return refuse(
-        'unknown_tool',
-        `There is no tool ${quote(name)}.${offerNearest(name, Object.keys(tools))}`,
-      );
-    }
-    if (input instanceof PatchbayError) return refuse(input.code, explain(input));
-    return found.tool.run(found.restore(input), { signal });
-  }
-
-  return {
-    described: fitted.map(({ tool: { name, description }, schema, strict }) => ({
-      name,
-      description,
-      schema,
-      strict,
-    })),
-    async dispatch<Reply>(
-      name: string,
-      input: unknown,
-      signal: AbortSignal | undefined,
-      toReply: (result: unknown) => Reply,
-    ) {
-      const result = await run(name, input, signal);
-      return { reply: toReply(result), result, requestId: pendingRequestId(result) };
-    },
-  };
-}
-
 /**
  * For OpenAI's Chat Completions API. With `strict`, each tool whose schema strict mode can express
  * uses it.
@@ -108,19 +56,42 @@ export function openAiTools(
   { id: string; function: { name: string; arguments: string } },
   { role: 'tool'; tool_call_id: string; content: string }
 > {
-  const { described, dispatch } = prepare(toolset, strict ? 'openai-strict' : 'openai');
+  // A tool's message in this API holds only text.
+  const { described, dispatch } = fitTools(toolset, strict ? 'openai-strict' : 'openai', []);
   return {
     definitions: described.map(({ schema, ...rest }) => ({
       type: 'function',
       function: { ...rest, parameters: schema },
     })),
     dispatch: ({ id, function: { name, arguments: json } }, options) =>
-      dispatch(name, parseArguments(String(json || '{}')), options?.signal, (result) => ({
-        role: 'tool',
-        tool_call_id: id,
-        content: resultText(result),
-      })),
+      dispatch(
+        name,
+        parseArguments(String(json || '{}')),
+        { signal: options?.signal },
+        (parts) => ({
+          role: 'tool',
+          tool_call_id: id,
+          content: textOf(parts),
+        }),
+      ),
   };
+}
+
+export type AnthropicBlock =
+  | { type: 'text'; text: string }
+  | {
+      type: 'image';
+      source: {
+        type: 'base64';
+        media_type: `image/${'png' | 'jpeg' | 'webp' | 'gif'}`;
+        data: string;
+      };
+    }
+  | { type: 'document'; source: { type: 'base64'; media_type: 'application/pdf'; data: string } };
+
+function toAnthropicBlock(media: Media): AnthropicBlock {
+  const source = { type: 'base64', media_type: media.mimeType, data: media.data };
+  return { type: isImage(media) ? 'image' : 'document', source } as AnthropicBlock;
 }
 
 /**
@@ -134,12 +105,19 @@ export function openAiTools(
  */
 export function anthropicTools(
   toolset: Toolset,
+  { mediaTypes = USUAL_MEDIA }: MediaOptions = {},
 ): ProviderTools<
   DescribedTool & { input_schema: JsonObject & { type: 'object' } },
   { id: string; name: string; input: unknown },
-  { type: 'tool_result'; tool_use_id: string; content: string; is_error: boolean }
+  {
+    type: 'tool_result';
+    tool_use_id: string;
+    content: string | AnthropicBlock[];
+    is_error: boolean;
+  }
 > {
-  const { described, dispatch } = prepare(toolset, 'anthropic');
+  const taken = mediaTypes.filter((type) => USUAL_MEDIA.includes(type));
+  const { described, dispatch } = fitTools(toolset, 'anthropic', taken);
   return {
     definitions: described.map(({ name, description, schema }) => ({
       name,
@@ -147,14 +125,16 @@ export function anthropicTools(
       input_schema: { ...schema, type: 'object' },
     })),
     dispatch: ({ id, name, input }, options) =>
-      dispatch(name, input ?? {}, options?.signal, (result) => ({
+      dispatch(name, input ?? {}, { signal: options?.signal }, (parts, result) => ({
         type: 'tool_result',
         tool_use_id: id,
-        content: resultText(result),
+        content: textOrBlocks(parts, toAnthropicBlock),
         is_error: isFailure(result),
       })),
   };
 }
+
+const GEMINI_MEDIA = ['image/png', 'image/jpeg', 'image/webp', PDF];
 
 /**
  * For the Gemini API.
@@ -167,12 +147,20 @@ export function anthropicTools(
  */
 export function geminiTools(
   toolset: Toolset,
+  { mediaTypes = GEMINI_MEDIA }: MediaOptions = {},
 ): ProviderTools<
   DescribedTool & { parameters?: JsonObject },
   { id?: string; name: string; args?: unknown },
-  { functionResponse: { id?: string; name: string; response: JsonObject } }
+  {
+    functionResponse: {
+      id?: string;
+      name: string;
+      response: JsonObject;
+      parts?: { inlineData: { mimeType: string; data: string } }[];
+    };
+  }
 > {
-  const { described, dispatch } = prepare(toolset, 'gemini');
+  const { described, dispatch } = fitTools(toolset, 'gemini', mediaTypes);
   return {
     // Gemini refuses an object without properties.
     definitions: described.map(({ name, description, schema }) =>
@@ -181,12 +169,16 @@ export function geminiTools(
         : { name, description },
     ),
     dispatch: ({ id, name, args }, options) =>
-      dispatch(name, args ?? {}, options?.signal, (result) => ({
-        functionResponse: {
-          ...(id && { id }),
-          name,
-          response: { [isFailure(result) ? 'error' : 'output']: resultText(result) },
-        },
-      })),
+      dispatch(name, args ?? {}, { signal: options?.signal }, (parts, result) => {
+        const files = parts.filter((part) => typeof part !== 'string');
+        return {
+          functionResponse: {
+            ...(id && { id }),
+            name,
+            response: { [isFailure(result) ? 'error' : 'output']: textOf(parts) },
+            ...(files.length > 0 && { parts: files.map((inlineData) => ({ inlineData })) }),
+          },
+        };
+      }),
   };
 }

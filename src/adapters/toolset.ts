@@ -1,3 +1,4 @@
+import type { Approve } from '../runtime/approval.js';
 import type { JsonObject } from '../system/json.js';
 import { own } from '../system/json.js';
 
@@ -6,7 +7,9 @@ export interface AnyTool {
   name: string;
   description: string;
   inputSchema: JsonObject;
-  run(input?: unknown, options?: { signal?: AbortSignal }): Promise<unknown>;
+  needsApproval?: boolean;
+  maxResultChars?: number;
+  run(input?: unknown, options?: { signal?: AbortSignal; approve?: Approve }): Promise<unknown>;
 }
 
 /** A builder or a connected agent. */
@@ -28,18 +31,4 @@ export function pendingRequestId(result: unknown): string | undefined {
 
 export function isFailure(result: unknown): boolean {
   return own(result, 'isError') === true || own(result, 'ok') === false;
-}
-
-/** A result as a model reads it: a server's text as it is, and anything else as JSON. */
-export function resultText(result: unknown): string {
-  const content = own(result, 'content');
-  if (!Array.isArray(content)) return JSON.stringify(result);
-  if (content.length === 0) return JSON.stringify(own(result, 'structuredContent') ?? null);
-  // Base64 would fill the context and tell a model nothing.
-  const withoutBytes = (key: string, value: unknown): unknown =>
-    key === 'data' || key === 'blob' ? undefined : value;
-  const text = content
-    .map((block) => own(block, 'text') ?? JSON.stringify(block, withoutBytes))
-    .join('\n');
-  return isFailure(result) ? `Error: ${text}` : text;
 }

@@ -5,6 +5,7 @@ import { explain } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
 import { compact } from '../system/json.js';
 import { redact, redactJson } from '../system/redact.js';
+import { pausable } from '../system/pause.js';
 import { emit, toShownError } from '../system/report.js';
 import { stripInvisible } from '../system/text.js';
 import type { Running } from './connection.js';
@@ -42,13 +43,18 @@ export interface AgentTool<Result = AgentToolResult> {
   /** The server's own name for it. */
   tool: string;
   needsApproval: boolean;
+  /** How much of a result's text the adapters show to a model. `run` gives all of it. */
+  maxResultChars?: number;
   /** Never throws. */
   run(input?: unknown, options?: ToolRunOptions): Promise<Result>;
 }
 
 export interface ToolOptions extends CallOptions {
   provider?: Provider;
+  maxResultChars?: number;
 }
+
+const MAX_RESULT_CHARS = 100_000;
 
 function toFailedResult(context: FailureContext, thrown: unknown): AgentToolResult {
   const error = toShownError(context, thrown, 'a tool call', true);
@@ -71,14 +77,14 @@ export function toAgentTool(
 
   async function call(
     given: unknown,
-    { signal, ...own }: ToolRunOptions,
+    { signal, approve = options.approve, ...own }: ToolRunOptions,
   ): Promise<AgentToolResult> {
     if (withheld) throw toolChanged(tool.name);
     const args = await prepared.toArguments(given, name);
     const { content, structuredContent, isError } = await sendCall(
       running,
       { server, tool, name, args },
-      { ...options, ...compact(own) },
+      { ...options, ...own, approve: approve && pausable(approve) },
       signal,
     );
     if (!isError) await prepared.checkOutput(structuredContent, name);
@@ -95,6 +101,8 @@ export function toAgentTool(
     server: server.entry.name,
     tool: tool.name,
     needsApproval: guarded,
+    maxResultChars:
+      options.maxResultChars ?? (context.results === 'plain' ? undefined : MAX_RESULT_CHARS),
     async run(given = {}, runOptions = {}) {
       const startedAt = performance.now();
       const result = await call(given, runOptions).catch((error) => toFailedResult(context, error));

@@ -51,6 +51,11 @@ export interface AgentOptions {
    * none under `connectAgent`.
    */
   maxCallMs?: number;
+  /**
+   * How much of a result's text a model is shown. Default: 100,000 characters under
+   * `createPatchbay`, and all of it under `connectAgent`.
+   */
+  maxResultChars?: number;
   /** Cancels connecting. */
   signal?: AbortSignal;
 }

@@ -112,3 +112,18 @@ needs('tmux').test('on a terminal, add is a wizard that hides the secret', async
     { toolFilter: { tools: ['read', 'write'] }, approval: { tools: ['write'] } },
   ]);
 });
+
+test('call prints the data that the text does not hold', async () => {
+  const { url } = await mcpServer({
+    call: ({ arguments: { text } }) => ({
+      content: [{ type: 'text', text }],
+      structuredContent: { n: 2 },
+    }),
+  });
+  const cli = project({ 'agent.json': { mcpServers: [{ name: 'a', url }] } });
+  const printed = async (text) =>
+    (await cli.run(['call', 'a', 'write', JSON.stringify({ text }), '--config', 'agent.json']))
+      .stdout;
+  expect(await printed('Found some.')).toBe('Found some.\n{\n  "n": 2\n}\n');
+  expect(await printed('{"n":2}')).toBe('{"n":2}\n');
+});

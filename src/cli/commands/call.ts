@@ -1,3 +1,4 @@
+import { dataBeyondText } from '../../adapters/results.js';
 import { parseEntry } from '../../config/schema.js';
 import { indexOfServer, serversOf } from '../../config/servers.js';
 import { permit } from '../../policy/permit.js';
@@ -80,11 +81,8 @@ export async function call(
     const texts = result.content.map((block) =>
       block.type === 'text' ? block.text : `[${block.type}; --json shows it]`,
     );
-    cli.print(result, () =>
-      (texts.length > 0 ? texts : [JSON.stringify(result.structuredContent ?? null, null, 2)]).map(
-        safe,
-      ),
-    );
+    const data = dataBeyondText(result, 2);
+    cli.print(result, () => (data === undefined ? texts : [...texts, data]).map(safe));
   } finally {
     await agent.close();
   }

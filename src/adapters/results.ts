@@ -1,0 +1,145 @@
+import { isObject, own, parseJsonOr, sameJson } from '../system/json.js';
+import { cut } from '../system/text.js';
+import { isFailure } from './toolset.js';
+
+// A tool's result as a model gets it.
+
+export interface MediaOptions {
+  /**
+   * The MIME types that the model takes in a tool's result. It is told of any other that it was
+   * left out. Default: PNG, JPEG, WebP, GIF and PDF, as far as the API takes them.
+   */
+  mediaTypes?: readonly string[];
+}
+
+export interface Media {
+  mimeType: string;
+  /** In base64. */
+  data: string;
+}
+
+export type Part = string | Media;
+
+export const PDF = 'application/pdf';
+export const USUAL_MEDIA = ['image/png', 'image/jpeg', 'image/webp', 'image/gif', PDF];
+
+// An API refuses the whole request over one file that is too large, and so every later one of
+// that conversation.
+const MOST_BASE64_CHARS = 5 * 1024 * 1024;
+
+export const isImage = ({ mimeType }: Media): boolean => mimeType.startsWith('image/');
+
+/** Some APIs take no file without a name. */
+export const fileNameOf = ({ mimeType }: Media): string => `result.${mimeType.split('/')[1]}`;
+
+function mediaOf(block: unknown): Media | undefined {
+  const holder = own(block, 'resource') ?? block;
+  const data = own(holder, 'data') ?? own(holder, 'blob');
+  if (typeof data !== 'string') return undefined;
+  const [type = ''] = String(own(holder, 'mimeType') ?? 'application/octet-stream').split(';');
+  return { mimeType: type.trim().toLowerCase(), data };
+}
+
+function holds(texts: string[], value: unknown): boolean {
+  const json = JSON.stringify(value);
+  const parsed = texts.map((text) => parseJsonOr(text, text));
+  return (
+    texts.some((text) => text === value) ||
+    parsed.some((each) => sameJson(each, value)) ||
+    // Some servers give each item of a list a block of its own.
+    sameJson(parsed, value) ||
+    (isObject(value) && texts.some((text) => text.includes(json)))
+  );
+}
+
+/** A result's structured content as JSON, unless its text holds that already. */
+export function dataBeyondText(result: unknown, indent?: number): string | undefined {
+  const data = own(result, 'structuredContent');
+  const content = own(result, 'content') as unknown[];
+  if (content.length === 0) return JSON.stringify(data ?? null, null, indent);
+  if (data === undefined || data === null) return undefined;
+
+  const texts = content.map((block) => own(block, 'text')).filter((t) => typeof t === 'string');
+  // Structured content once had to be an object, so servers wrap other values in one field.
+  const fields = isObject(data) ? Object.values(data) : [];
+  const forms = fields.length === 1 ? [data, fields[0]] : [data];
+  if (forms.some((form) => holds(texts, form) || sameJson(form, content))) return undefined;
+
+  const bytes = new Set<unknown>(content.flatMap((block) => mediaOf(block)?.data || []));
+  return JSON.stringify(data, (_, value) => (bytes.has(value) ? '[the file]' : value), indent);
+}
+
+function toPart(block: unknown, mediaTypes: readonly string[]): Part {
+  const text = own(block, 'text');
+  if (typeof text === 'string') return text;
+  const media = mediaOf(block);
+  if (!media) return JSON.stringify(block);
+  const { mimeType, data } = media;
+  if (mimeType.startsWith('text/')) return Buffer.from(data, 'base64').toString();
+  const isTaken = mediaTypes.includes(mimeType);
+  if (isTaken && data.length <= MOST_BASE64_CHARS) return media;
+
+  const uri = own(own(block, 'resource'), 'uri');
+  const what = [uri, mimeType, `${Buffer.byteLength(data, 'base64')} bytes`].filter(Boolean);
+  const why = isTaken ? 'It is too large.' : 'This type cannot be shown to you.';
+  return `[Left out: ${what.join(', ')}. ${why}]`;
+}
+
+function joinTexts(parts: Part[]): Part[] {
+  const joined: Part[] = [];
+  for (const part of parts) {
+    const isMore = typeof part === 'string' && typeof joined.at(-1) === 'string';
+    joined.push(isMore ? `${joined.pop()}\n${part}` : part);
+  }
+  return joined;
+}
+
+function cutTexts(parts: Part[], most: number): Part[] {
+  const total = parts.reduce((sum, part) => sum + (typeof part === 'string' ? part.length : 0), 0);
+  if (total <= most) return parts;
+  let left = most;
+  const kept = parts.flatMap((part): Part[] => {
+    if (typeof part !== 'string') return [part];
+    const room = left;
+    left -= part.length;
+    return room > 0 ? [cut(part, room)] : [];
+  });
+  const note = `[Cut at ${most} of ${total} characters. Ask for less to see the rest.]`;
+  return joinTexts([...kept, note]);
+}
+
+/**
+ * A server's text as it is, its data, and the files that the model takes. Any other result, such as
+ * a builder's, is JSON. Text comes as one part unless a file divides it.
+ */
+export function resultParts(
+  result: unknown,
+  { maxResultChars = Infinity }: { maxResultChars?: number },
+  mediaTypes: readonly string[] = USUAL_MEDIA,
+): Part[] {
+  const content = own(result, 'content');
+  if (!Array.isArray(content)) return [JSON.stringify(result)];
+  const data = dataBeyondText(result);
+  const blocks = content.map((block) => toPart(block, mediaTypes));
+  const parts = joinTexts(data === undefined ? blocks : [...blocks, data]);
+  if (isFailure(result) && content.length > 0) {
+    parts.unshift(typeof parts[0] === 'string' ? `Error: ${parts.shift()}` : 'Error:');
+  }
+  // APIs refuse an empty block of text.
+  return cutTexts(parts, maxResultChars).filter((part) => part !== '');
+}
+
+export function textOf(parts: Part[]): string {
+  return parts.filter((part) => typeof part === 'string').join('\n');
+}
+
+/** Plain text where there is only text, and otherwise the API's own blocks. */
+export function textOrBlocks<Block>(
+  parts: Part[],
+  fromMedia: (media: Media) => Block,
+): string | (Block | { type: 'text'; text: string })[] {
+  if (parts.every((part) => typeof part === 'string')) return textOf(parts);
+  return parts.map((part) =>
+    typeof part === 'string' ? { type: 'text', text: part } : fromMedia(part),
+  );
+}
