@@ -1,14 +1,17 @@
 // Each framework's real tool loop, driven by a scripted model.
+import { Agent } from '@openai/agents';
 import { generateText, stepCountIs } from 'ai';
 import { createAgent } from 'langchain';
 import { connectScript } from '../../examples/support/script.mjs';
 import { aiSdkModel, langChainModel, nextTurn } from '../../examples/support/scripted-models.mjs';
 import { aiSdkTools } from '../../src/adapters/ai-sdk.js';
 import { langChainTools } from '../../src/adapters/langchain.js';
+import { openAiAgentsTools } from '../../src/adapters/openai-agents.js';
 import { anthropicTools, geminiTools, openAiTools } from '../../src/adapters/providers.js';
 import { connectAgent } from '../../src/index.js';
 import { append, workbench } from '../support/builder.js';
 import { closing } from '../support/cleanup.js';
+import { once, scriptedRunner } from '../support/frameworks.js';
 import { deadUrl, MARKER, mcpServer } from '../support/servers.js';
 
 const plainLoop = (adapt, toCall, textOf) => async (toolset, script) => {
@@ -47,6 +50,10 @@ const LOOPS = {
         { recursionLimit: 60 },
       )
     ).messages.at(-1).text,
+  'the OpenAI Agents SDK': async (toolset, script) => {
+    const agent = new Agent({ name: 'Builder', tools: openAiAgentsTools(toolset) });
+    return (await scriptedRunner(script).run(agent, 'Go.', { maxTurns: 30 })).finalOutput;
+  },
   'OpenAI, strict': plainLoop(
     (toolset) => openAiTools(toolset, { strict: true }),
     strictCall,
@@ -63,10 +70,6 @@ const LOOPS = {
     ({ functionResponse: { response } }) => response.output ?? response.error,
   ),
 };
-
-function* once(name, input) {
-  return JSON.stringify(yield [name, input]);
-}
 
 describe.each(Object.entries(LOOPS))('%s', (_, loop) => {
   async function crm(ask) {

@@ -7,7 +7,7 @@ const KEPT = /^PATCHBAY_(CORPUS|NO_SKIP|TEST_\w+)$/;
 for (const name of Object.keys(process.env)) {
   if (
     (/^PATCHBAY_/.test(name) && !KEPT.test(name)) ||
-    /^(\w+_proxy|OPENAI_\w+|FORCE_COLOR)$/i.test(name)
+    /^(\w+_proxy|(OPENAI|LANGSMITH|LANGCHAIN)_\w+|FORCE_COLOR)$/i.test(name)
   ) {
     delete process.env[name];
   }

@@ -1,5 +1,7 @@
 // Compiled against the built package, and never run. Each `@ts-expect-error` is a mistake that
 // the compiler has to catch.
+
+import { Agent } from '@openai/agents';
 import {
   type ConfigStore,
   configFile,
@@ -12,7 +14,8 @@ import {
 } from 'mcp-patchbay';
 import { aiSdkTools } from 'mcp-patchbay/ai-sdk';
 import { createHandler } from 'mcp-patchbay/http';
-import { builderServer } from 'mcp-patchbay/mcp';
+import { builderServer, toolServer } from 'mcp-patchbay/mcp';
+import { openAiAgentsTools } from 'mcp-patchbay/openai-agents';
 
 const url = 'https://crm.example/mcp';
 const onEvent = (event: PatchbayEvent) => event.type === 'tool.call' && event.durationMs > 0;
@@ -54,7 +57,9 @@ patchbay.builder({ config: configView(store, { at: '/tools/mcp', keyed: true }) 
 const read = await patchbay.builder({ config: store }).config.read();
 export const title: string = read.ok ? read.config.title : read.error;
 const agent = await patchbay.connect(mine);
-aiSdkTools(agent);
+aiSdkTools(agent, { needsApproval: true });
+new Agent({ name: 'Sales', tools: openAiAgentsTools(agent, { needsApproval: true }) });
+toolServer({ name: 'front', tools: Object.values(agent.tools) });
 // @ts-expect-error A misspelt code.
 export const declined = (await agent.tools.crm_read.run({})).code === 'declinde';
 

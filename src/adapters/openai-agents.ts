@@ -1,0 +1,66 @@
+import { type FunctionTool, type RunContext, tool } from '@openai/agents';
+import { parseJsonOr, sameJson } from '../system/json.js';
+import { fitTools, parseArguments } from './fitted-tools.js';
+import { type ApprovalOptions, approveIf } from './framework-approval.js';
+import {
+  fileNameOf,
+  isImage,
+  type Media,
+  type MediaOptions,
+  textOrBlocks,
+  USUAL_MEDIA,
+} from './results.js';
+import type { Toolset } from './toolset.js';
+
+export type { ApprovalOptions } from './framework-approval.js';
+export type { MediaOptions } from './results.js';
+export type { AnyTool, Toolset } from './toolset.js';
+
+function toBlock(media: Media) {
+  const file = { data: media.data, mediaType: media.mimeType };
+  return isImage(media)
+    ? { type: 'image', image: file }
+    : { type: 'file', file: { ...file, filename: fileNameOf(media) } };
+}
+
+function isApproved(context: RunContext | undefined, toolName: string, callId?: string): boolean {
+  return callId !== undefined && context?.isToolApproved({ toolName, callId }) === true;
+}
+
+/**
+ * The tools of a builder or of a connected agent, for the OpenAI Agents SDK. With `needsApproval`,
+ * a call that needs approval is one of the run's `interruptions`.
+ *
+ * @example
+ * const tools = openAiAgentsTools(agent, { needsApproval: true });
+ * const { interruptions, state } = await run(new Agent({ name: 'Sales', tools }), 'Add a note.');
+ */
+export function openAiAgentsTools(
+  toolset: Toolset,
+  { needsApproval, mediaTypes = USUAL_MEDIA }: ApprovalOptions & MediaOptions = {},
+): FunctionTool[] {
+  const { described, dispatch } = fitTools(toolset, 'openai', mediaTypes);
+  return described.map(({ name, description, schema }) => {
+    const pauses = Boolean(needsApproval && toolset.tools[name]?.needsApproval);
+    const made = tool({
+      name,
+      description,
+      parameters: schema as never,
+      strict: false,
+      needsApproval: pauses,
+      async execute(parsed, context, { toolCall, signal } = {}) {
+        const call =
+          toolCall && sameJson(parseJsonOr(toolCall.arguments), parsed) ? toolCall : undefined;
+        // Only the text shows a number that parsing has rounded.
+        const input = call ? parseArguments(call.arguments) : parsed;
+        const approve = pauses ? approveIf(isApproved(context, name, call?.callId)) : undefined;
+        const { reply } = await dispatch(name, input, { signal, approve }, (parts) =>
+          textOrBlocks(parts, toBlock),
+        );
+        return reply;
+      },
+    });
+    // The SDK turns "-" into "_", which could give two tools one name.
+    return Object.assign(made, { name }) as FunctionTool;
+  });
+}
