@@ -12,6 +12,7 @@ import { pausable, throwingPauses } from '../../src/system/pause.js';
 import { closing } from '../support/cleanup.js';
 import { once, scriptedRunner } from '../support/frameworks.js';
 import { bay } from '../support/patchbay.js';
+import { until } from '../support/processes.js';
 import { mcpServer } from '../support/servers.js';
 
 const ARGS = { text: 'hi' };
@@ -195,6 +196,23 @@ describe('LangGraph', () => {
     );
     expect(await broken.find(({ name }) => name === NAME).invoke(ARGS)).toContain('Error:');
     expect(errors()).toHaveLength(1);
+  });
+
+  test("a server's question pauses no call while it could belong to another", async () => {
+    const requestedSchema = { type: 'object', properties: {} };
+    const question = inputRequired.elicit({ message: 'Sure?', requestedSchema });
+    const { connect, server } = await guarded({
+      async call({ arguments: { text } }, { mcpReq: { inputResponses } }) {
+        await until(() => server.calls.length >= (text === 'slow' ? 3 : 2));
+        if (text === 'slow') return { content: [] };
+        if (!inputResponses) return inputRequired({ inputRequests: { question } });
+        return { content: [{ type: 'text', text: inputResponses.question.action }] };
+      },
+    });
+    const tools = langChainTools(await connect({ approve: () => true, ask: pause }));
+    const write = tools.find(({ name }) => name === NAME);
+    const results = await Promise.all([write.invoke({ text: 'slow' }), write.invoke(ARGS)]);
+    expect(results).toEqual(['null', 'cancel']);
   });
 
   test("a second request waits in the store, since it would get the first one's answer", async () => {
