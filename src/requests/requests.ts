@@ -47,6 +47,10 @@ function statusOf(reply: Reply | undefined): PersonRequest['status'] {
   return 'skipped' in reply ? 'declined' : 'answered';
 }
 
+function toolOf(question: Question): { server?: string; tool?: string } {
+  return question.kind === 'approval' ? { server: question.server, tool: question.tool } : {};
+}
+
 async function toRequest(
   context: AskContext,
   { id, data }: Entry<StoredRequest>,
@@ -111,7 +115,10 @@ export function answerRequest(
     await save(context, stored, data);
     const request = await toRequest(context, { ...stored, data });
     const { kind, status } = request;
-    emit(context, { type: 'request.answer', requestId: id, kind, status });
+    // Whoever answers, as over REST, may not be at work on the agent that asked.
+    const config = request.agent === 'default' ? context.config : { id: request.agent };
+    const answered = { requestId: id, kind, status, ...toolOf(request) };
+    emit({ ...context, config }, { type: 'request.answer', ...answered });
     return request;
   });
 }
@@ -200,7 +207,7 @@ export async function openRequest(
     expiresAt,
   };
   await requests(context).put(id, data, { ttlMs: context.requestTtlMs });
-  emit(context, { type: 'request.open', requestId: id, kind: question.kind });
+  emit(context, { type: 'request.open', requestId: id, kind: question.kind, ...toolOf(question) });
   return toRequest(context, { id, data, version: '' });
 }
 

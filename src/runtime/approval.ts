@@ -2,6 +2,7 @@ import type { AskContext, Uses } from '../context.js';
 import { openRequestOnce, pendingHint, takeReply, withdrawRequests } from '../requests/requests.js';
 import { unlessCancelled } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
+import { emit } from '../system/report.js';
 import { quote } from '../system/text.js';
 
 export interface ApprovalRequest {
@@ -29,10 +30,17 @@ function declined(why: string): PatchbayError {
 }
 
 /** Uses up the answer that waits for this call, if there is one. */
-async function isApproved(context: AskContext, call: unknown): Promise<boolean> {
+async function isApproved(
+  context: AskContext,
+  call: unknown,
+  { server, tool }: ApprovalRequest,
+): Promise<boolean> {
   const reply = await takeReply(context, call);
-  if (reply && 'skipped' in reply) throw declined('The person declined this call.');
-  return reply !== undefined;
+  if (!reply) return false;
+  const approved = !('skipped' in reply);
+  emit(context, { type: 'tool.approval', server, tool, approved, via: 'request' });
+  if (!approved) throw declined('The person declined this call.');
+  return true;
 }
 
 export function approvalMessage({ server, tool, arguments: args }: ApprovalRequest): string {
@@ -65,16 +73,19 @@ export async function requireApproval(
   const usesStore = context.results !== 'plain';
   if (!usesStore && !approve)
     throw declined('This tool needs approval, and there is nobody to ask.');
-  if (usesStore && (await isApproved(context, call))) return;
+  if (usesStore && (await isApproved(context, call, request))) return;
 
   // The callback gets a copy, so that what is sent is what was validated.
   const asking = () => approve?.({ ...request, arguments: structuredClone(request.arguments) });
   const answer = approve ? await unlessCancelled(asking, signal) : 'later';
   if (answer === 'later') {
-    if (!(await isApproved(context, call))) await waitForApproval(context, call, request);
+    if (!(await isApproved(context, call, request))) await waitForApproval(context, call, request);
     return;
   }
+  const { server, tool } = request;
+  const approved = answer === true;
+  emit(context, { type: 'tool.approval', server, tool, approved, via: 'callback' });
   // A request from an earlier try would let the call run a second time.
   if (usesStore) await withdrawRequests(context, call);
-  if (answer !== true) throw declined('The person declined this call.');
+  if (!approved) throw declined('The person declined this call.');
 }

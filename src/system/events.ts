@@ -10,6 +10,14 @@ export type EventDetails =
       code?: string;
       durationMs: number;
     }
+  /** A guarded call was let through or stopped, by `approve` or by the answer to its request. */
+  | {
+      type: 'tool.approval';
+      server: string;
+      tool: string;
+      approved: boolean;
+      via: 'callback' | 'request';
+    }
   | {
       type: 'credential.change';
       credentialId: string;
@@ -19,8 +27,16 @@ export type EventDetails =
   | { type: 'tool.changed'; server: string; tool: string; withheld: boolean }
   | { type: 'pins.record'; tools: { server: string; tool: string; change: string }[] }
   | { type: 'policy.deny'; server?: string; tools?: string[]; reason: string }
-  | { type: 'request.open'; requestId: string; kind: string }
-  | { type: 'request.answer'; requestId: string; kind: string; status: string }
+  /** A request for an approval names its `server` and `tool`. */
+  | { type: 'request.open'; requestId: string; kind: string; server?: string; tool?: string }
+  | {
+      type: 'request.answer';
+      requestId: string;
+      kind: string;
+      status: string;
+      server?: string;
+      tool?: string;
+    }
   /** `error` is what a store or a callback threw, as it was thrown. */
   | { type: 'error'; error: unknown; during: string };
 
