@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { type AuditPage, type AuditQuery, readAudit } from './audit/read.js';
+import { createRecorder } from './audit/recorder.js';
 import { createBundleLibrary } from './bundles/library.js';
 import { NO_AGENT } from './config/store.js';
 import { underLimits } from './config/traits.js';
@@ -31,6 +33,8 @@ export interface Core {
   limits: Limits;
   /** Free of I/O, so it is called for each request. */
   contextFor(caller: Caller, trust: Trust): Context;
+  /** A page of a scope's trail, with all that this core has recorded so far. */
+  audit(scope: string, query: AuditQuery): Promise<AuditPage>;
   close(): Promise<void>;
 }
 
@@ -59,6 +63,7 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
   const bundles = createBundleLibrary(options, home);
   const readPolicy = policyReader(options.policy === undefined ? [] : [options.policy].flat());
   const closing = manyListeners();
+  const recorder = options.audit ? createRecorder(store, options.onEvent) : undefined;
 
   async function sourcesFor(caller: Uses<'scope' | 'trust'>): Promise<SearchSource[]> {
     const { allSources } = await import('./registry/sources.js');
@@ -102,20 +107,27 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
       results,
       // A server's question is asked anew when its call is made again.
       ask: ask && pausable(ask, ({ kind, id }) => (kind === 'elicitation' ? undefined : id)),
-      onEvent: options.onEvent,
+      onEvent: recorder?.onEvent ?? options.onEvent,
       requestUrl: options.requestUrl,
       signal: closing.signal,
     };
     return context;
   }
 
+  async function audit(scope: string, query: AuditQuery): Promise<AuditPage> {
+    checkName('scope', scope);
+    await recorder?.flush();
+    return readAudit({ store, scope }, query);
+  }
+
   async function close(): Promise<void> {
     closing.abort();
     await bundles.close();
+    await recorder?.close();
     if (!options.store) await store.close();
   }
 
-  return { store, keyring, home, limits, contextFor, close };
+  return { store, keyring, home, limits, contextFor, audit, close };
 }
 
 /** For a caller that is a program and no model, and so wants every tool at once. */

@@ -47,6 +47,8 @@ export interface PatchbayOptions extends BundleOptions {
   policy?: PolicySource | readonly PolicySource[];
   /** Told of writes, verifications, calls, requests and failures. It may throw without harm. */
   onEvent?: OnEvent;
+  /** Keeps an audit trail in the store. Default: false. */
+  audit?: boolean;
 }
 
 /** Who is at work. */

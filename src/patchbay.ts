@@ -1,3 +1,4 @@
+import type { AuditPage, AuditQuery } from './audit/read.js';
 import type { Builder } from './builder.js';
 import { builderFor } from './builder.js';
 import type { CredentialInput } from './config/credential-kinds.js';
@@ -90,6 +91,8 @@ export interface Patchbay {
     targets: Iterable<Target> | AsyncIterable<Target>,
     options?: CallerIdentity & MigrationRunOptions,
   ): Promise<MigrationReport<ResultCode>>;
+  /** A page of one scope's audit trail. It is for the host: `user` only filters. */
+  audit(query?: AuditQuery & { scope?: string }): Promise<AuditPage>;
   /** Cancels what is running, closes the agents, and closes the store unless you gave it. */
   close(): Promise<void>;
 }
@@ -148,6 +151,7 @@ export function createPatchbay(options: CreatePatchbayOptions = {}): Patchbay {
       verifyOn(core, entry, caller) as Promise<VerifyResult<ResultCode>>,
     migrate: (migrations, targets, caller = {}) =>
       migrateOn(core, migrations, targets, caller) as Promise<MigrationReport<ResultCode>>,
+    audit: ({ scope = DEFAULT_SCOPE, ...query } = {}) => core.audit(scope, query),
     async close() {
       await Promise.all([...agents].map((agent) => agent.close()));
       agents.clear();

@@ -53,9 +53,9 @@ export async function verifyServer(
   entry: Partial<ServerInput>,
   options: VerifyServerOptions = {},
 ): Promise<VerifyResult> {
-  // Only a stored credential is a reason to open the default store.
-  const needsVault = entry?.credential && !options?.credentials;
-  const store = options?.store ?? (needsVault ? undefined : memoryStore());
+  // Only a stored credential or a trail is a reason to open the default store.
+  const needsStore = (entry?.credential && !options?.credentials) || options?.audit;
+  const store = options?.store ?? (needsStore ? undefined : memoryStore());
   const core = openCore({ ...options, store });
   return verifyOn(core, entry, options ?? {}).finally(core.close);
 }

@@ -1,4 +1,6 @@
 // Every type that a public signature mentions can be imported. A test finds any that is missing.
+export type { AuditEntry } from './audit/entry.js';
+export type { AuditPage, AuditQuery } from './audit/read.js';
 export type { Builder } from './builder.js';
 export type { BundleOptions, CodeBundle } from './bundles/library.js';
 export type { ToolCall, ToolDefinition } from './bundles/tool.js';

@@ -5,7 +5,9 @@ import { root } from './support/needs.js';
 
 // A folder imports only from those after it. `.` stands for the files directly in src/.
 const LAYERS = `cli http console adapters . skills tools migrate clients project runtime write
-  policy registry verify mcp bundles requests credentials config schemas store system`.split(/\s+/);
+  policy registry verify mcp bundles requests credentials audit config schemas store system`.split(
+  /\s+/,
+);
 
 const src = join(root, 'src');
 const layerOf = (path) => (path.includes(sep) ? path.split(sep)[0] : '.');

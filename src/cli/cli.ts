@@ -20,6 +20,7 @@ export interface CommonFlags {
   clientKey?: string;
   liveRegistry?: string | boolean;
   healthChecks?: boolean;
+  audit?: boolean;
   json?: boolean;
   yes?: boolean;
 }

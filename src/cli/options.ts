@@ -54,6 +54,7 @@ export function toOptions(
       clientCertificates,
     },
     liveRegistry: flags.liveRegistry ?? settings.liveRegistry,
+    audit: flags.audit ?? (settings.audit === undefined ? undefined : settings.audit !== 'off'),
     healthChecks: flags.healthChecks,
     writablePaths: settings.writablePaths,
     limits: settings.limits,

@@ -32,6 +32,8 @@ export function createProgram(): Command {
     .option('--ca-file <file>', 'further certificate authorities, as PEM')
     .option('--client-cert <file>', "a TLS client certificate for the command's server, as PEM")
     .option('--client-key <file>', 'its private key, as PEM')
+    .option('--audit', 'record an audit trail (default: only under serve)')
+    .option('--no-audit', 'record none')
     .option('--json', 'print one JSON value and nothing else');
   declareServers(program);
   declareProject(program);

@@ -13,7 +13,7 @@ export const LIST_SETTINGS = [
   'bundleEnv',
   'writablePaths',
 ] as const;
-export const TEXT_SETTINGS = ['caFile', 'liveRegistry'] as const;
+export const TEXT_SETTINGS = ['caFile', 'liveRegistry', 'audit'] as const;
 
 export type Settings = { [key in (typeof LIST_SETTINGS)[number]]?: string[] } & {
   [key in (typeof TEXT_SETTINGS)[number]]?: string;

@@ -14,11 +14,18 @@ import { loginRetry, messagePage } from './page.js';
 import { json } from './problem.js';
 import { type Call, checked, parseBody, type Route, readBody } from './route.js';
 import { agentRoutes } from './routes/agents.js';
+import { auditRoutes } from './routes/audit.js';
 import { catalogRoutes } from './routes/catalog.js';
 import { configRoutes } from './routes/config.js';
 import { credentialRoutes } from './routes/credentials.js';
 
-export const ROUTES = [...catalogRoutes, ...configRoutes, ...agentRoutes, ...credentialRoutes];
+export const ROUTES = [
+  ...catalogRoutes,
+  ...configRoutes,
+  ...agentRoutes,
+  ...credentialRoutes,
+  ...auditRoutes,
+];
 
 export interface Api {
   core: Core;
@@ -100,6 +107,7 @@ export function handlerOf(
         context: contextOf,
         scope: caller.scope,
         agents,
+        audit: (query) => core.audit(caller.scope, query),
         returnOrigins,
         get baseUrl() {
           return baseUrl(c);

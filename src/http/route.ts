@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { AuditPage, AuditQuery } from '../audit/read.js';
 import { toFaults } from '../config/schema.js';
 import type { ConfigStore } from '../config/store.js';
 import type { Context } from '../context.js';
@@ -19,6 +20,8 @@ export interface Call<Query = unknown, Body = unknown> {
   context(config?: ConfigStore): Context;
   scope: string;
   agents: Agents;
+  /** Reads the trail of the caller's scope. */
+  audit(query: AuditQuery): Promise<AuditPage>;
   /** Where this server is reached, without a final slash. */
   baseUrl: string;
   /** Where a login may send the browser afterwards. */

@@ -45,6 +45,7 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
     handler = createHandler({
       ...options,
       policy,
+      audit: options.audit ?? true,
       store: cli.core.store,
       token: access.token,
       toolsToken: process.env.PATCHBAY_TOOLS_TOKEN,

@@ -65,6 +65,9 @@ function changed(
   }
   if (values.length > 1) throw usageError(`${key} takes one value.`);
   const value = how === 'remove' ? undefined : values[0];
+  if (key === 'audit' && value !== undefined && !['on', 'off'].includes(value)) {
+    throw usageError('audit takes "on" or "off".');
+  }
   if (!key.startsWith('limits.')) return compact({ ...settings, [key]: value });
   if (value !== undefined && !/^[1-9]\d*$/.test(value)) {
     throw usageError(`${key} takes a whole number above 0.`);

@@ -1,10 +1,22 @@
 import type { Command } from 'commander';
-import { run } from '../declare.js';
+import { integer, run } from '../declare.js';
 
 export function declareUpkeep(program: Command): void {
   const settings = () => import('../commands/settings.js');
   const registry = () => import('../commands/registry.js');
   program.commandsGroup('Upkeep:');
+
+  program
+    .command('audit')
+    .description('show who did what, newest first; --agent, --config and --user filter too')
+    .option('--type <type>', 'such as tool.call, or tool for all that start so')
+    .option('--server <name>', 'only entries about this server')
+    .option('--tool <name>', "only entries about this tool, by the server's name for it")
+    .option('--since <time>', 'an ISO date or time, or an age such as 2h or 7d')
+    .option('--until <time>', 'only entries before this')
+    .option('--limit <n>', 'entries to show', integer(1, 1000), 50)
+    .option('--cursor <cursor>', 'go on where an earlier page ended')
+    .action(run(() => import('../commands/audit.js'), 'audit'));
 
   const saved = program.command('settings').description('show or change the saved settings');
 
