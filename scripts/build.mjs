@@ -7,6 +7,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { inlinePackages } from './inline-packages.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -19,6 +20,8 @@ const tsc = join(
 execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json', '--noCheck'], {
   stdio: ['ignore', 2, 2],
 });
+
+await inlinePackages('dist/system/inlined');
 
 const { projectJsonSchema } = await import('../dist/project/schema.js');
 writeFileSync('dist/patchbay.schema.json', `${JSON.stringify(projectJsonSchema(), null, 2)}\n`);

@@ -1,5 +1,4 @@
 import { readFileSync, statSync } from 'node:fs';
-import { isMap, isNode, isScalar, isSeq, LineCounter, type Pair, type YAMLMap } from 'yaml';
 import type * as z from 'zod';
 import { jsonFormat } from '../config/edit/json.js';
 import { readNodes, yamlFormat } from '../config/edit/yaml.js';
@@ -7,6 +6,15 @@ import { toFaults } from '../config/schema.js';
 import { decodeText } from '../system/encoding.js';
 import { messageOf, PatchbayError } from '../system/errors.js';
 import { fileFailure } from '../system/files.js';
+import {
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  type YAMLMap,
+} from '../system/inlined/yaml.js';
 import { fromPointer } from '../system/json.js';
 import { DEFAULT_LIMITS, overLimit } from '../system/limits.js';
 import type { Problem } from './tool.js';

@@ -2,11 +2,11 @@ import { type ChildProcessWithoutNullStreams, spawnSync } from 'node:child_proce
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import spawn from 'cross-spawn';
 import { onExit } from 'signal-exit';
 import { ignore, within } from './async.js';
 import type { Environment } from './environment.js';
 import { codeOf, PatchbayError } from './errors.js';
+import { spawn } from './inlined/cross-spawn.js';
 import { quote } from './text.js';
 
 export interface Command {

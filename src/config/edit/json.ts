@@ -1,4 +1,10 @@
-import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
+import {
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+  visit,
+} from '../../system/inlined/jsonc.js';
 import { deeperThan, parseJsonOr } from '../../system/json.js';
 import { type Limits, overLimit } from '../../system/limits.js';
 import { type Bracketed, type BracketStyle, editBracketed } from './brackets.js';

@@ -1,7 +1,7 @@
 // The library searches the whole map for each key, and the whole document for each alias. This does
 // both jobs in one walk, and measures what the aliases stand for before anything is copied.
 
-import * as YAML from 'yaml';
+import * as YAML from '../../system/inlined/yaml.js';
 import { type Limits, overLimit } from '../../system/limits.js';
 import { syntaxError } from './text.js';
 

@@ -1,5 +1,5 @@
-import * as YAML from 'yaml';
 import { messageOf } from '../../system/errors.js';
+import * as YAML from '../../system/inlined/yaml.js';
 import { deeperThan, isObject, sameJson } from '../../system/json.js';
 import { overLimit } from '../../system/limits.js';
 import { align, type Member } from './align.js';
