@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type pg from 'pg';
 import { ignore, lazy } from '../system/async.js';
 import { codeOf, messageOf, PatchbayError } from '../system/errors.js';
-import { sha256 } from '../system/json.js';
+import { own, sha256 } from '../system/json.js';
 import { listStatement, pendingMigrations, SQL, SWEEP_EVERY_MS } from './sql.js';
 import type { RecordWrite, Store, StoredRecord } from './store.js';
 
@@ -51,7 +51,20 @@ const DEADLOCK = '40P01';
 const DEADLOCK_RETRIES = 5;
 const PATIENCE_MS = 10_000;
 
-async function migrate(pool: pg.Pool): Promise<void> {
+/** What is used of a `pg.Pool`. It is spelt out so that these types need none of pg's. */
+export interface PostgresPool {
+  query(query: { name: string; text: string; values: unknown[] }): Promise<{ rows: unknown[] }>;
+  connect(): Promise<{
+    query(text: string): Promise<{ rows: unknown[] }>;
+    release(destroy: boolean): void;
+  }>;
+}
+
+function isPool(database: string | PostgresPool): database is PostgresPool {
+  return typeof (database as PostgresPool | undefined)?.query === 'function';
+}
+
+async function migrate(pool: PostgresPool): Promise<void> {
   const client = await pool.connect();
   try {
     // Replicas that start together take turns here, and the later ones find nothing left to do.
@@ -60,7 +73,7 @@ async function migrate(pool: pg.Pool): Promise<void> {
     const { rows } = await client.query(
       'select coalesce(max(version), 0) as version from patchbay_schema',
     );
-    let version = Number(rows[0].version);
+    let version = Number(own(rows[0], 'version'));
     for (const migration of pendingMigrations(MIGRATIONS, version, 'The database')) {
       await client.query(`${migration}; insert into patchbay_schema values (${++version})`);
     }
@@ -107,7 +120,8 @@ function prepared(sql: string): { name: string; text: string } {
 
 /**
  * A store in PostgreSQL, which any number of replicas may share. It connects on first use, and
- * again after an outage. Needs the `pg` package.
+ * again after an outage. Needs the `pg` package. In place of a URL it takes a `pg.Pool`, which
+ * stays yours to end.
  *
  * @example
  * ```ts
@@ -120,18 +134,22 @@ function prepared(sql: string): { name: string; text: string } {
  * await store.close();
  * ```
  */
-export function postgresStore(connectionString: string): Store {
-  let opened: pg.Pool | undefined;
-  const opener = (): (() => Promise<pg.Pool>) =>
-    lazy(async () => (opened = await connect(connectionString)));
-  let open = opener();
+export function postgresStore(database: string | PostgresPool): Store {
+  let ownPool: pg.Pool | undefined;
+  let open = lazy(openPool);
   let sweptAt = 0;
+
+  async function openPool(): Promise<PostgresPool> {
+    if (isPool(database)) return migrate(database).then(() => database);
+    ownPool = await connect(database);
+    return ownPool;
+  }
 
   async function rows<T>(sql: string, values: unknown[], tries = DEADLOCK_RETRIES): Promise<T[]> {
     try {
       const pool = await open();
       const result = await pool.query({ ...prepared(sql), values });
-      return result.rows;
+      return result.rows as T[];
     } catch (cause) {
       if (cause instanceof PatchbayError) throw cause;
       if (codeOf(cause) === DEADLOCK && tries > 0) return rows(sql, values, tries - 1);
@@ -169,9 +187,9 @@ export function postgresStore(connectionString: string): Store {
       return result?.done === true;
     },
     async close() {
-      const pool = opened;
-      opened = undefined;
-      open = opener();
+      const pool = ownPool;
+      ownPool = undefined;
+      open = lazy(openPool);
       await pool?.end();
     },
   };
