@@ -68,7 +68,11 @@ async function gatherAll(
   }
 }
 
-/** What the sources have for this query, less the servers that the policy denies. */
+function startsCommand({ transport, command, url }: Listing): boolean {
+  return transport === 'stdio' || (command !== undefined && !url);
+}
+
+/** What the sources have for this query, less the servers that this caller could not use. */
 async function gather(
   context: SearchContext,
   query: string,
@@ -76,7 +80,10 @@ async function gather(
 ): Promise<Candidate[]> {
   const policy = await context.policy();
   const candidates = await gatherAll(context, query, warnings);
-  return candidates.filter(({ listing }) => !policy.denial(listing, false));
+  const { usesHost } = context.trust;
+  return candidates.filter(
+    ({ listing }) => (usesHost || !startsCommand(listing)) && !policy.denial(listing, false),
+  );
 }
 
 /** Each server once, as its most trusted source lists it, in the place of its best rank. */
