@@ -12,6 +12,21 @@ const EXPECTED = {
     /Refused: .*create_note[\s\S]*\+ +"name": "notes"[\s\S]*"words":3[\s\S]*\{\+, and mail[\s\S]*has notes_list_notes, text[\s\S]*gives tool_changed[\s\S]*npm start -- search/,
   'ai-sdk.mjs': new RegExp(`Waiting for: A credential.*\n${CONNECTED.source}`),
   'langchain.mjs': new RegExp(`Waiting for: A credential.*\n${CONNECTED.source}`),
+  'chat-server.mjs': new RegExp(
+    [
+      'ann: .*auth_required',
+      'ann: .*approval_required',
+      "bob answers ann's request: 404",
+      'ann: .*Saved for ann: Ship on Friday',
+      'ann: .*approval_required',
+      'bob: .*auth_required',
+      'bob: .*bob has 0 notes',
+      'ann: .*ann has 1 notes',
+      'audit: ann request.answer add_note',
+    ].join('[^]*'),
+  ),
+  'opentelemetry.mjs':
+    /^execute_tool list_notes in chat: ok\nexecute_tool add_note in chat: declined\nchat: ok, with .*tool.approval\n$/,
   'plain-api.mjs': CONNECTED,
   'n8n-host.mjs': /north: notes is connected\.\nsouth, .*: unknown_credential/,
 };
