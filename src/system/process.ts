@@ -47,16 +47,15 @@ function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-function track(pid: number): void {
-  groups.add(pid);
-  // A group of its own does not get the terminal's Ctrl-C, so it is ended here when we go.
+/** A group of its own does not get the terminal's Ctrl-C, so it is ended here when we go. */
+function watchExit(): void {
   removeExitHook ??= onExit(() => {
     for (const group of groups) signalGroup(group, 'SIGKILL');
   });
 }
 
-function untrack(pid: number): void {
-  groups.delete(pid);
+function untrack(pid?: number): void {
+  if (pid !== undefined) groups.delete(pid);
   if (groups.size > 0) return;
   removeExitHook?.();
   removeExitHook = undefined;
@@ -86,17 +85,21 @@ function cannotStart({ command, cwd }: Command, cause: unknown): PatchbayError {
  */
 export async function startProcess(spec: Command): Promise<RunningProcess> {
   let child: ChildProcessWithoutNullStreams;
+  // Before the start, since a signal that came between the two would leave the child behind.
+  watchExit();
   try {
     const options = { env: spec.env, cwd: spec.cwd, detached: !WINDOWS, windowsHide: true };
     child = spawn(spec.command, spec.args, options) as ChildProcessWithoutNullStreams;
   } catch (error) {
+    untrack();
     throw cannotStart(spec, error);
   }
   const { pid } = child;
   if (pid === undefined) {
+    untrack();
     throw cannotStart(spec, await new Promise((resolve) => child.once('error', resolve)));
   }
-  track(pid);
+  groups.add(pid);
   child.on('error', ignore);
   child.stdin.on('error', ignore); // A process may end without reading its input.
   const exited = new Promise<number>((resolve) =>
