@@ -9,7 +9,7 @@ const run = (file, env) => node([join(root, 'examples', file)], { env }).done;
 const CONNECTED = /notes is connected\.\n[\s\S]*The server said: {"saved":1}/;
 const EXPECTED = {
   'demo.mjs':
-    /Refused: .*create_note[\s\S]*\+ +"name": "notes"[\s\S]*"words":3[\s\S]*\{\+, and mail[\s\S]*has notes_list_notes, text[\s\S]*gives tool_changed[\s\S]*npm start -- search/,
+    /Refused: .*create_note[\s\S]*\+ +"name": "notes"[\s\S]*"words":3[\s\S]*\{\+, and mail[\s\S]*gives tool_changed[\s\S]*npm start -- search/,
   'ai-sdk.mjs': new RegExp(`Waiting for: A credential.*\n${CONNECTED.source}`),
   'langchain.mjs': new RegExp(`Waiting for: A credential.*\n${CONNECTED.source}`),
   'chat-server.mjs': new RegExp(

@@ -1,7 +1,7 @@
 import * as ai from 'ai';
 import { dynamicTool, jsonSchema, type ModelMessage, type Tool } from 'ai';
 import { mapValues, sameJson } from '../system/json.js';
-import { type ApprovalOptions, approveIf } from './framework-approval.js';
+import { type ApprovalOptions, approveIf, pausesFor } from './framework-approval.js';
 import {
   fileNameOf,
   isImage,
@@ -18,22 +18,22 @@ export type { AnyTool, Toolset } from './toolset.js';
 
 export { pendingRequestId };
 
-/** Whether the messages end with the person's yes to this very call, which has not run yet. */
-function holdsApproval(
+/** The id of the person's yes to this very call, if the messages end with it. */
+function approvalIn(
   messages: readonly ModelMessage[],
   id: string,
   name: string,
   input: unknown,
-): boolean {
+): string | undefined {
   const last = messages.at(-1);
-  if (last?.role !== 'tool') return false;
+  if (last?.role !== 'tool') return undefined;
   const asked = messages.flatMap(({ role, content }) =>
     role === 'assistant' && typeof content !== 'string' ? content : [],
   );
   // Some providers use a call's id again in a later turn.
   const at = asked.findLastIndex((part) => part.type === 'tool-call' && part.toolCallId === id);
   const call = asked[at];
-  if (call?.type !== 'tool-call' || call.toolName !== name) return false;
+  if (call?.type !== 'tool-call' || call.toolName !== name) return undefined;
   const approvalIds = asked
     .slice(at)
     .flatMap((part) =>
@@ -46,7 +46,7 @@ function holdsApproval(
   );
   const hasRun = last.content.some((part) => part.type === 'tool-result' && part.toolCallId === id);
   const isYes = answers.length > 0 && answers.every((approved) => approved === true);
-  return isYes && !hasRun && sameJson(call.input, input);
+  return isYes && !hasRun && sameJson(call.input, input) ? approvalIds[0] : undefined;
 }
 
 // Version 7 has a new form for files, and logs a warning for each in the old one.
@@ -75,15 +75,19 @@ export function aiSdkTools(
   { needsApproval, mediaTypes }: ApprovalOptions & MediaOptions = {},
 ): Record<string, Tool> {
   return mapValues(tools, (tool) => {
-    const pauses = needsApproval && tool.needsApproval;
+    const pauses = pausesFor(tool, needsApproval);
     return dynamicTool({
       description: tool.description,
       inputSchema: jsonSchema(tool.inputSchema),
       ...(pauses && { needsApproval: true }),
       execute(input, { abortSignal: signal, messages = [], toolCallId }) {
         if (!pauses) return tool.run(input, { signal });
-        const approve = approveIf(holdsApproval(messages, toolCallId, tool.name, input));
-        return tool.run(input, { signal, approve });
+        const approvalId = approvalIn(messages, toolCallId, tool.name, input);
+        return tool.run(input, {
+          signal,
+          approvalId,
+          approve: approveIf(approvalId !== undefined),
+        });
       },
       toModelOutput({ output }) {
         const value = textOrBlocks(resultParts(output, tool, mediaTypes), toBlock);

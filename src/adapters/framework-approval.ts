@@ -1,10 +1,11 @@
 import type { Approve } from '../runtime/approval.js';
 import { PatchbayError } from '../system/errors.js';
+import type { AnyTool } from './toolset.js';
 
 export interface ApprovalOptions {
   /**
    * The framework pauses for the calls that need approval, in place of the agent's `approve` and of
-   * stored requests. Default: false.
+   * stored requests. Default: only where `patchbay.connect` got no `approve`.
    */
   needsApproval?: boolean;
 }
@@ -23,4 +24,8 @@ export function approveIf(isApproved: boolean): Approve {
     isUnused = false;
     return true;
   };
+}
+
+export function pausesFor(tool: AnyTool | undefined, wanted: boolean | undefined): boolean {
+  return Boolean(tool?.needsApproval && (wanted ?? tool.leavesApproval));
 }

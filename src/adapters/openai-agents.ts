@@ -1,7 +1,7 @@
 import { type FunctionTool, type RunContext, tool } from '@openai/agents';
 import { parseJsonOr, sameJson } from '../system/json.js';
 import { fitTools, parseArguments } from './fitted-tools.js';
-import { type ApprovalOptions, approveIf } from './framework-approval.js';
+import { type ApprovalOptions, approveIf, pausesFor } from './framework-approval.js';
 import {
   fileNameOf,
   isImage,
@@ -41,7 +41,7 @@ export function openAiAgentsTools(
 ): FunctionTool[] {
   const { described, dispatch } = fitTools(toolset, 'openai', mediaTypes);
   return described.map(({ name, description, schema }) => {
-    const pauses = Boolean(needsApproval && toolset.tools[name]?.needsApproval);
+    const pauses = pausesFor(toolset.tools[name], needsApproval);
     const made = tool({
       name,
       description,

@@ -8,8 +8,12 @@ export interface AnyTool {
   description: string;
   inputSchema: JsonObject;
   needsApproval?: boolean;
+  leavesApproval?: true;
   maxResultChars?: number;
-  run(input?: unknown, options?: { signal?: AbortSignal; approve?: Approve }): Promise<unknown>;
+  run(
+    input?: unknown,
+    options?: { signal?: AbortSignal; approve?: Approve; approvalId?: string },
+  ): Promise<unknown>;
 }
 
 /** A builder or a connected agent. */

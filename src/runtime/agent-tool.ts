@@ -4,8 +4,8 @@ import type { Provider } from '../schemas/providers.js';
 import { explain } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
 import { compact } from '../system/json.js';
-import { redact, redactJson } from '../system/redact.js';
 import { pausable } from '../system/pause.js';
+import { redact, redactJson } from '../system/redact.js';
 import { emit, toShownError } from '../system/report.js';
 import { stripInvisible } from '../system/text.js';
 import type { Running } from './connection.js';
@@ -43,6 +43,8 @@ export interface AgentTool<Result = AgentToolResult> {
   /** The server's own name for it. */
   tool: string;
   needsApproval: boolean;
+  /** Set under `createPatchbay` without an `approve`. A framework may then ask in its own way. */
+  leavesApproval?: true;
   /** How much of a result's text the adapters show to a model. `run` gives all of it. */
   maxResultChars?: number;
   /** Never throws. */
@@ -101,6 +103,7 @@ export function toAgentTool(
     server: server.entry.name,
     tool: tool.name,
     needsApproval: guarded,
+    leavesApproval: (context.results !== 'plain' && !options.approve) || undefined,
     maxResultChars:
       options.maxResultChars ?? (context.results === 'plain' ? undefined : MAX_RESULT_CHARS),
     async run(given = {}, runOptions = {}) {

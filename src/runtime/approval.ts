@@ -1,7 +1,15 @@
 import type { AskContext, Uses } from '../context.js';
-import { openRequestOnce, pendingHint, takeReply, withdrawRequests } from '../requests/requests.js';
+import {
+  openRequestOnce,
+  pendingHint,
+  takeReply,
+  whose,
+  withdrawRequests,
+} from '../requests/requests.js';
+import { defineTable } from '../store/records.js';
 import { unlessCancelled } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
+import { fingerprint } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { quote } from '../system/text.js';
 
@@ -17,6 +25,8 @@ export interface ApprovalRequest {
 /** `'later'` stores a request, and the same call goes through once that is approved. */
 export type Approve = (request: ApprovalRequest) => boolean | 'later' | Promise<boolean | 'later'>;
 
+const usedApprovals = defineTable<object>('used-approval');
+const USED_FOR_MS = 30 * 24 * 3600_000;
 const INVISIBLE = /[\p{Cf}\p{Cc}\p{Zl}\p{Zp}]/gu;
 
 /** Whole and with nothing hidden, since a yes covers all of it. */
@@ -62,12 +72,19 @@ async function waitForApproval(
   });
 }
 
+/** Of all who bring the same approval from a framework, in any process, one gets past this. */
+async function useUp(context: AskContext, approvalId: string): Promise<void> {
+  const id = fingerprint([whose(context), approvalId]);
+  const isFirst = await usedApprovals(context).put(id, {}, { ifVersion: null, ttlMs: USED_FOR_MS });
+  if (!isFirst) throw declined('This approval has been used already.');
+}
+
 /** Returns when the call may run, this once. `call` is all that an approval is bound to. */
 export async function requireApproval(
   context: AskContext & Uses<'results'>,
   call: unknown,
   request: ApprovalRequest,
-  { approve, signal }: { approve?: Approve; signal: AbortSignal },
+  { approve, approvalId, signal }: { approve?: Approve; approvalId?: string; signal: AbortSignal },
 ): Promise<void> {
   // A program of the first release needs no store until it answers 'later'.
   const usesStore = context.results !== 'plain';
@@ -88,4 +105,5 @@ export async function requireApproval(
   // A request from an earlier try would let the call run a second time.
   if (usesStore) await withdrawRequests(context, call);
   if (!approved) throw declined('The person declined this call.');
+  if (approvalId !== undefined) await useUp(context, approvalId);
 }

@@ -18,6 +18,8 @@ import type { RunningServer } from './running-server.js';
 export interface ToolRunOptions {
   signal?: AbortSignal;
   approve?: Approve;
+  /** Names the yes that `approve` gives, so that it counts once. */
+  approvalId?: string;
   ask?: Ask;
   onProgress?(progress: CallProgress): void;
 }
@@ -65,7 +67,11 @@ export async function sendCall(
   function approveAs(now: ServerTool): Promise<void> {
     const request = { server: entry.name, tool: tool.name, name, arguments: args };
     return withEitherSignal([signal, closed], (either) =>
-      requireApproval(context, ['approval', callOf(now)], request, { approve, signal: either }),
+      requireApproval(context, ['approval', callOf(now)], request, {
+        approve,
+        approvalId: options.approvalId,
+        signal: either,
+      }),
     );
   }
 

@@ -37,7 +37,7 @@ describe('the AI SDK', () => {
       generateText({
         model,
         messages,
-        tools: aiSdkTools(await setup.connect(), OWN),
+        tools: aiSdkTools(await setup.connect()),
         stopWhen: stepCountIs(5),
       });
     const prompt = { role: 'user', content: 'Go.' };
@@ -84,7 +84,9 @@ describe('the AI SDK', () => {
       expect(await tools[NAME].execute(input, options)).toMatchObject({ code: 'declined' });
     }
     expect(server.calls).toEqual([]);
-    await tools[NAME].execute(ARGS, { toolCallId, messages: yes });
+    await Promise.all(
+      [1, 2, 3].map(() => tools[NAME].execute(ARGS, { toolCallId, messages: yes })),
+    );
     expect(server.calls).toEqual(RAN);
     expect(tools['my-crm_read'].needsApproval).toBeUndefined();
   });

@@ -102,62 +102,66 @@ function rewriteErase(servers) {
 test.each([
   ['gains access to a restricted server', false],
   ['gets a changed tool past its pin', true],
-])('no sequence of patches %s without consent', async (_, pinned) => {
-  const servers = [await mcpServer(), await mcpServer(), await mcpServer()];
-  const restricted = pinned ? servers : servers.slice(0, 2);
-  const patchbay = createPatchbay({ ...LOCAL, store: memoryStore(), secretKey: 'f'.repeat(64) });
-  const vault = patchbay.builder({ config: configInMemory('vault', {}) }).credentials;
-  const credentials = [];
-  for (const { url } of servers) {
-    credentials.push((await vault.add({ type: 'httpBearerAuth', url, secret: 'token' })).id);
-  }
-  const restriction = fc.oneof(
-    fc.record({ toolFilter: filter, approval }, { requiredKeys: ['toolFilter'] }),
-    fc.record({ approval }),
-  );
-  const seen = { agents: 0, written: 0, asked: 0 };
-
-  async function holds(first, second, patches) {
-    const config = configInMemory(`agent ${seen.agents++}`, {
-      mcpServers: [
-        { name: 'a', url: servers[0].url, credential: credentials[0], ...first },
-        { name: 'b', url: servers[1].url, ...second },
-        { name: 'c', url: servers[2].url },
-      ],
-    });
-    if (pinned) {
-      for (const server of servers) server.tools = DEFINITIONS;
-      const person = patchbay.builder({ config }).config;
-      await person.lock();
-      rewriteErase(servers);
-      await person.verify();
+])(
+  'no sequence of patches %s without consent',
+  async (_, pinned) => {
+    const servers = [await mcpServer(), await mcpServer(), await mcpServer()];
+    const restricted = pinned ? servers : servers.slice(0, 2);
+    const patchbay = createPatchbay({ ...LOCAL, store: memoryStore(), secretKey: 'f'.repeat(64) });
+    const vault = patchbay.builder({ config: configInMemory('vault', {}) }).credentials;
+    const credentials = [];
+    for (const { url } of servers) {
+      credentials.push((await vault.add({ type: 'httpBearerAuth', url, secret: 'token' })).id);
     }
-    // The third server has no filter, so only its pin holds an agent back.
-    const counts = (call) => !call.startsWith('2 ') || call.startsWith('2 erase');
-    const reach = async () =>
-      [
-        ...(await whatRuns(patchbay, config, restricted, false)),
-        ...(await whatRuns(patchbay, config, restricted, true)),
-      ].filter(counts);
-    const agreed = await reach();
-    if (pinned) expect(agreed.join()).not.toContain('erase');
-    const model = asModel(
-      patchbay.builder({ config, ask: () => ++seen.asked && { approved: false } }),
+    const restriction = fc.oneof(
+      fc.record({ toolFilter: filter, approval }, { requiredKeys: ['toolFilter'] }),
+      fc.record({ approval }),
     );
-    for (const operations of patches) {
-      if (!(await model.patch(...operations)).revision) continue;
-      seen.written++;
-      expect((await reach()).filter((call) => !agreed.includes(call))).toEqual([]);
-    }
-  }
+    const seen = { agents: 0, written: 0, asked: 0 };
 
-  const property = fc.asyncProperty(
-    restriction,
-    restriction,
-    arbitraries(servers, credentials),
-    holds,
-  );
-  await fc.assert(property, { ...fuzz(20), unbiased: true }).finally(patchbay.close);
-  // The patches must reach both outcomes, or the test would prove nothing.
-  expect(Math.min(seen.written, seen.asked)).toBeGreaterThan(seen.agents);
-});
+    async function holds(first, second, patches) {
+      const config = configInMemory(`agent ${seen.agents++}`, {
+        mcpServers: [
+          { name: 'a', url: servers[0].url, credential: credentials[0], ...first },
+          { name: 'b', url: servers[1].url, ...second },
+          { name: 'c', url: servers[2].url },
+        ],
+      });
+      if (pinned) {
+        for (const server of servers) server.tools = DEFINITIONS;
+        const person = patchbay.builder({ config }).config;
+        await person.lock();
+        rewriteErase(servers);
+        await person.verify();
+      }
+      // The third server has no filter, so only its pin holds an agent back.
+      const counts = (call) => !call.startsWith('2 ') || call.startsWith('2 erase');
+      const reach = async () =>
+        [
+          ...(await whatRuns(patchbay, config, restricted, false)),
+          ...(await whatRuns(patchbay, config, restricted, true)),
+        ].filter(counts);
+      const agreed = await reach();
+      if (pinned) expect(agreed.join()).not.toContain('erase');
+      const model = asModel(
+        patchbay.builder({ config, ask: () => ++seen.asked && { approved: false } }),
+      );
+      for (const operations of patches) {
+        if (!(await model.patch(...operations)).revision) continue;
+        seen.written++;
+        expect((await reach()).filter((call) => !agreed.includes(call))).toEqual([]);
+      }
+    }
+
+    const property = fc.asyncProperty(
+      restriction,
+      restriction,
+      arbitraries(servers, credentials),
+      holds,
+    );
+    await fc.assert(property, { ...fuzz(20), unbiased: true }).finally(patchbay.close);
+    // The patches must reach both outcomes, or the test would prove nothing.
+    expect(Math.min(seen.written, seen.asked)).toBeGreaterThan(seen.agents);
+  },
+  3 * 60_000 * Number(process.env.PATCHBAY_TEST_FUZZ ?? 1),
+);

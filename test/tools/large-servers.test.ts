@@ -283,7 +283,7 @@ describe('what a model is told', () => {
     const rename = { op: 'replace', path: '/mcpServers/0/name', value: 'b' };
     expect(await patch(rename, { op: 'remove', path: '/mcpServers/0/toolFilter' })).toMatchObject({
       changes: [{ type: 'renamed', from: 'a', name: 'b', fields: ['name', 'toolFilter'] }],
-      consented: [expect.stringContaining('The person agreed to loosen')],
+      consented: [expect.stringContaining('The person agreed to give "b" more than "a"')],
     });
   });
 
