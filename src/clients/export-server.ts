@@ -6,6 +6,7 @@ import {
   kindOf,
   type SecretValue,
 } from '../config/credential-kinds.js';
+import type { StdioEntry } from '../config/entry.js';
 import { isRemote, type RemoteEntry, type ServerEntry } from '../config/entry.js';
 import { looksSecret, secretsIn } from '../config/mask.js';
 import { fillTemplate, isTemplate } from '../config/url-template.js';
@@ -13,35 +14,41 @@ import type { Context } from '../context.js';
 import type { Credential } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { withOwnCredential } from '../credentials/own.js';
+import type { Restriction } from '../policy/reach.js';
 import { hasReference, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues, own } from '../system/json.js';
-import { variableName } from './formats/bridge.js';
-import type { Losses, Portable } from './formats/client.js';
+import type { Losses, Portable, ToolRules } from './formats/client.js';
 import { filled } from './formats/common.js';
+import { variableName } from './formats/names.js';
+
+type Held = Pick<Credential, 'type' | 'secret' | 'id' | 'name'>;
 
 /** Gives the text that stands for a secret: its own reference, or else one to `variable`. */
 type Refer = (value: SecretValue, variable: string) => string;
 
 function headersFor(
   { name }: RemoteEntry,
-  { type, secret }: Credential,
+  { type, secret }: Held,
   refer: Refer,
 ): Record<string, string> {
   const headers = kindOf(type).headers?.(secret) ?? [];
   const pairs = headers.map((header) => {
     const text = refer(header.stored ?? '', variableName(name, header.variableSuffix));
-    return 'scheme' in header ? ['Authorization', `${header.scheme} ${text}`] : [header.name, text];
+    if (!('scheme' in header)) return [header.name, text];
+    // A reference may carry the scheme as its prefix.
+    const token = text.replace(new RegExp(`^${header.scheme} +`, 'i'), '');
+    return ['Authorization', `${header.scheme} ${token}`];
   });
   return Object.fromEntries(pairs);
 }
 
-function variablesFor({ type, secret }: Credential, refer: Refer): Record<string, string> {
+function variablesFor({ type, secret }: Held, refer: Refer): Record<string, string> {
   return mapValues(kindOf(type).variables?.(secret) ?? {}, refer);
 }
 
 /** The entry's URL, with a reference wherever its credential would put a value. */
-function urlFor({ name, url }: RemoteEntry, credential: Credential | undefined, refer: Refer) {
+function urlFor({ name, url }: RemoteEntry, credential: Held | undefined, refer: Refer) {
   const kind = credential && kindOf(credential.type);
   const parameter = credential && kind?.parameter?.(credential.secret);
   if (parameter) {
@@ -81,7 +88,6 @@ export async function toPortable(
   losses: Losses,
   inVariables: boolean,
 ): Promise<Portable> {
-  const { name, toolFilter, approval, connectionTimeoutMs } = entry;
   if (showsSecret(entry)) {
     throw invalidInput(
       'Its URL or its arguments hold a secret, and an export writes none.',
@@ -90,6 +96,34 @@ export async function toPortable(
   }
   const { credential: id } = await withOwnCredential(context, entry);
   const credential = id ? await requireCredential(context, id) : undefined;
+  if (entry.transport !== 'bundle') return portableOf(entry, credential, losses, inVariables);
+  const { location } = await context.bundles.get(entry.bundle);
+  if (!location) throw invalidInput('Its bundle is made in code, so no command can host it.');
+  // The host reads the secrets from the vault, so the client needs none.
+  const args = ['host', location.path, ...(credential ? ['--credential', credential.id] : [])];
+  return portableOf(
+    { ...entry, transport: 'stdio', command: 'patchbay', args },
+    undefined,
+    losses,
+    inVariables,
+  );
+}
+
+export function rulesOfEntry({ toolFilter, approval }: Restriction): ToolRules {
+  return compact({
+    allow: toolFilter?.mode === 'allow' ? toolFilter.tools : undefined,
+    deny: toolFilter?.mode === 'exclude' ? filled(toolFilter.tools) : undefined,
+    ask: approval && (approval.mode === 'global' ? ['*'] : approval.tools),
+  });
+}
+
+export function portableOf(
+  entry: RemoteEntry | StdioEntry,
+  credential: Held | undefined,
+  losses: Pick<Losses, 'note'>,
+  inVariables: boolean,
+): Portable {
+  const { name, connectionTimeoutMs } = entry;
   const refer: Refer = (value, variable) => {
     if (typeof value !== 'string') return `${value.prefix ?? ''}\${${value.env}}`;
     if (inVariables) {
@@ -97,13 +131,7 @@ export async function toPortable(
     }
     return `\${${variable}}`;
   };
-  const rules = compact({
-    name,
-    connectionTimeoutMs,
-    allow: toolFilter?.mode === 'allow' ? toolFilter.tools : undefined,
-    deny: toolFilter?.mode === 'exclude' ? filled(toolFilter.tools) : undefined,
-    ask: approval && (approval.mode === 'global' ? ['*'] : approval.tools),
-  });
+  const rules = compact({ name, connectionTimeoutMs, ...rulesOfEntry(entry) });
 
   if (isRemote(entry)) {
     if (credential && isOAuthType(credential.type) && inVariables) {
@@ -123,16 +151,6 @@ export async function toPortable(
         name: credential.name,
       },
     });
-  }
-  if (entry.transport === 'bundle') {
-    const { location } = await context.bundles.get(entry.bundle);
-    if (!location) throw invalidInput('Its bundle is made in code, so no command can host it.');
-    // The host reads the secrets from the vault, so the client needs none.
-    return {
-      ...rules,
-      command: 'patchbay',
-      args: ['host', location.path, ...(credential ? ['--credential', credential.id] : [])],
-    };
   }
   const env = {
     ...mapValues(entry.env ?? {}, (value, key) =>

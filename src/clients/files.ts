@@ -1,4 +1,5 @@
 // Finding, parsing and telling apart the clients' files.
+
 import { existsSync } from 'node:fs';
 import { devNull, homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -15,10 +16,13 @@ import { claudeDesktop } from './formats/claude-desktop.js';
 import type { Client, Places, Portable } from './formats/client.js';
 import { cline } from './formats/cline.js';
 import { codex } from './formats/codex.js';
+import { copilotCli } from './formats/copilot-cli.js';
 import { cursor } from './formats/cursor.js';
 import { gemini } from './formats/gemini.js';
+import { kiro } from './formats/kiro.js';
 import { n8nWorkflow } from './formats/n8n-workflow.js';
 import { opencode } from './formats/opencode.js';
+import { roo } from './formats/roo.js';
 import { vscode } from './formats/vscode.js';
 import { windsurf } from './formats/windsurf.js';
 import { zed } from './formats/zed.js';
@@ -34,6 +38,9 @@ export const CLIENTS = [
   opencode,
   zed,
   cline,
+  kiro,
+  roo,
+  copilotCli,
   n8nWorkflow,
 ];
 
@@ -78,6 +85,13 @@ export async function parseClientText(
   const toml = client
     ? client === codex
     : /\.toml$/i.test(file) || /^[ \t]*\[mcp_servers[.\]]/m.test(text);
+  // No client of ours keeps YAML, so a syntax error would send the user to mend a valid file.
+  if (/\.ya?ml$/i.test(file) && !/^\s*(\{|$)/.test(text)) {
+    throw invalidInput(
+      `${file} is YAML, so it belongs to a program that is not supported.`,
+      `Add its servers with \`patchbay add\`. The clients are ${CLIENTS.map(({ id }) => id).join(', ')}.`,
+    );
+  }
   return parseDocument(text, file, limits, toml ? 'toml' : 'json');
 }
 
@@ -112,20 +126,36 @@ function withFolders(server: Portable, file: string, { home, project }: Places):
   return JSON.parse(JSON.stringify(server), fill);
 }
 
+/** A README, or a plugin, often has the map of servers alone, without the key that holds it. */
+export function withContainer(document: JsonObject, client: Client): JsonObject {
+  const entries = Object.values(document);
+  const isEntry = (each: unknown): boolean =>
+    ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof own(each, key) === 'string');
+  return entries.length > 0 && entries.every(isEntry) ? { [client.container]: document } : document;
+}
+
+/** Gives a function that reads this file's servers as they are written, bridges included. */
+export async function readerOf(
+  file: string,
+  client: Client,
+  limits: Limits,
+): Promise<(document: JsonObject) => Portable[]> {
+  const places = placesHere();
+  const path = resolve(file);
+  const others = [...new Set(client.beside?.(dirname(path), places))].filter(
+    (other) => other !== path && existsSync(other),
+  );
+  const beside = await Promise.all(others.map((other) => readClientFile(other, client, limits)));
+  return (document) =>
+    client.read(document, { beside, places }).map((server) => withFolders(server, path, places));
+}
+
 export async function serversIn(
   file: string,
   document: JsonObject,
   client: Client,
   limits: Limits,
 ): Promise<Portable[]> {
-  const places = placesHere();
-  const others = [...new Set(client.beside?.(dirname(resolve(file)), places))].filter(existsSync);
-  const beside = await Promise.all(others.map((other) => readClientFile(other, client, limits)));
-  const entries = Object.values(document);
-  const isEntry = (each: unknown): boolean =>
-    ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof own(each, key) === 'string');
-  // A README often shows the map of servers alone, without the key that holds it.
-  const bare = entries.length > 0 && entries.every(isEntry);
   const container = own(document, client.container);
   if (container != null && client !== n8nWorkflow && !isObject(container)) {
     throw invalidInput(
@@ -133,9 +163,8 @@ export async function serversIn(
       "If it is a list, this is an agent's config already.",
     );
   }
-  const whole = bare ? { [client.container]: document } : document;
-  const servers = client.read(whole, { beside, places });
-  return servers.map((server) => fromBridge(withFolders(server, resolve(file), places)));
+  const read = await readerOf(file, client, limits);
+  return read(withContainer(document, client)).map(fromBridge);
 }
 
 /** The clients that may have written this file: one, unless they would read it differently. */
@@ -159,6 +188,7 @@ export async function detectClients(
     const servers = await serversIn(file, document, { ...client, beside: undefined }, limits);
     return servers.map((server) => ({
       ...server,
+      notes: [],
       transport: server.transport ?? 'streamableHttp',
     }));
   }

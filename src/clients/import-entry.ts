@@ -6,13 +6,15 @@ import { plainHeaderFault } from '../config/plain-headers.js';
 import { requireEntry } from '../config/servers.js';
 import { isTemplate, refersOnlyInPathOrQuery, variablesInUrl } from '../config/url-template.js';
 import { ENVIRONMENT, type Value } from '../credentials/secret.js';
-import { hasReference, replaceReferences } from '../system/environment.js';
+import { toServerName } from '../registry/source.js';
+import { hasReference, pickEnvironment, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact } from '../system/json.js';
 import { quote } from '../system/text.js';
 import type { Portable, ToolRules } from './formats/client.js';
 import { filled } from './formats/common.js';
-import { isPattern, matcherOf } from './formats/glob.js';
+import { isPattern, matcherOf, matches } from './formats/glob.js';
+import { ruleName } from './formats/names.js';
 
 export interface Converted {
   entry: ServerEntry;
@@ -23,9 +25,39 @@ export interface Converted {
 
 const SETTING_HEADER =
   /(^|-)(tenant|org|organi[sz]ation|workspace|project|region|version|toolsets|readonly)(-id)?$/i;
-const LONGEST_TIMEOUT_MS = 120_000;
+const DESCRIPTION_CHARS = 512;
+export const LONGEST_TIMEOUT_MS = 120_000;
+
+/** A client's own variable, such as `${config:key}`, must not be stored as if it were the secret. */
+function assertNoForeignVariable(name: string, text: string): void {
+  if (!/\$\{[\w.:-]{1,256}\}/.test(replaceReferences(text, () => ''))) return;
+  throw invalidInput(
+    `Its ${name} holds a variable that only its client can fill in.`,
+    'Refer to an environment variable there.',
+  );
+}
+
+/** A variable in the host decides where the credential goes, so it is filled in once and for all. */
+function withHost(url: string, notes: string[]): string {
+  const [start = ''] = /^(?:[a-z]+:\/\/)?(?:\$\{[^{}]*\}|[^/?#])*/i.exec(url) ?? [];
+  const names: string[] = [];
+  const host = replaceReferences(start, (whole, name) => {
+    const value = pickEnvironment([name])[name];
+    // The file may be anyone's, and must not get a secret sent to a host of its choice.
+    if (!value || looksSecret(name) || secretsIn({ args: [value] }).length > 0) return whole;
+    names.push(name);
+    return value;
+  });
+  if (names.length > 0) {
+    notes.push(
+      `Its URL has the present value of ${names.join(', ')}, and will not follow a change.`,
+    );
+  }
+  return host + url.slice(start.length);
+}
 
 function headerValue(name: string, text: string): Value {
+  assertNoForeignVariable(name, text);
   if (!hasReference(text)) return text;
   const [, prefix, env] = /^([^$]*)\$\{(\w+)(?::-[^}]*)?\}$/.exec(text.trim()) ?? [];
   if (env) return compact({ env, prefix: prefix || undefined });
@@ -89,7 +121,8 @@ function urlSecret(url: string): Converted['secret'] {
 }
 
 const refersToEnvironment = (argument: string): boolean =>
-  !hasReference(argument) || (!/\s/.test(argument) && !/\$\{\w*[a-z]/.test(argument));
+  !hasReference(argument) ||
+  (!/\s/.test(replaceReferences(argument, () => '')) && !/\$\{\w*[a-z]/.test(argument));
 
 /** Throws, with the reason, for a server that an entry cannot express. */
 export function convert(server: Portable, name: string): Converted {
@@ -104,16 +137,20 @@ export function convert(server: Portable, name: string): Converted {
       'Put that value in a variable, or in a credential.',
     );
   }
-  const address = replaceReferences(url ?? '', (whole, _name, fallback) => fallback ?? whole);
+  const located = withHost(url ?? '', notes);
+  const address = replaceReferences(located, (whole, _name, fallback) => fallback ?? whole);
   const plain = filled(plainAmong(headers));
   const inHeaders = plain ? undefined : headerSecret(headers);
   if (
     isTemplate(address) &&
     (inHeaders || !/^https?:/i.test(address) || !refersOnlyInPathOrQuery(address))
   ) {
-    throw invalidInput('Its URL holds a variable.', 'Add it with the whole URL.');
+    throw invalidInput(
+      'Its URL holds a variable.',
+      'Set it if it names the host, or add the server with the whole URL.',
+    );
   }
-  if (url && address !== url) {
+  if (address !== located) {
     notes.push('Its URL holds a variable, for which the default was taken.');
   }
   // A shell's own `${NAME}` and a client's `${workspaceFolder}` are not ours to fill.
@@ -131,16 +168,26 @@ export function convert(server: Portable, name: string): Converted {
   const isSecret = ([key, value]: [string, string]): boolean =>
     value !== '' && !hasReference(value) && (looksSecret(key) || secretsIn(value).length > 0);
   const secrets = filled(Object.fromEntries(variables.filter(isSecret)));
+  for (const [key, value] of Object.entries(secrets ?? {})) assertNoForeignVariable(key, value);
   const env = filled(Object.fromEntries(variables.filter((variable) => !isSecret(variable))));
   const connection = url
-    ? { transport, url: address, headers: plain }
+    ? {
+        transport: transport ?? (/\/sse\/?(\?|$)/.test(address) ? 'sse' : undefined),
+        url: address,
+        headers: plain,
+      }
     : { transport: 'stdio', command, args, expand, env, cwd };
   const connectionTimeoutMs =
     server.connectionTimeoutMs &&
     Math.min(Math.ceil(server.connectionTimeoutMs), LONGEST_TIMEOUT_MS);
   return {
     entry: requireEntry(
-      compact({ name, ...connection, connectionTimeoutMs: connectionTimeoutMs || undefined }),
+      compact({
+        name,
+        description: server.description?.slice(0, DESCRIPTION_CHARS),
+        ...connection,
+        connectionTimeoutMs: connectionTimeoutMs || undefined,
+      }),
     ),
     secret: url
       ? (inHeaders ?? urlSecret(address))
@@ -158,6 +205,23 @@ function spellOut(patterns: string[], tools: KnownTools): string[] {
     ? tools.filter(matcherOf(patterns))
     : patterns.filter((pattern) => !isPattern(pattern));
   return [...new Set(names)];
+}
+
+/** Rules in a client's spelling, with the names that the server gives those tools. */
+function inOwnNames({ allow, deny, ask, trusted }: ToolRules, tools: readonly string[]): ToolRules {
+  const respelled = tools.filter((tool) => tool !== ruleName(tool));
+  const offered = new Set(tools);
+  const translate = (rules: string[] | undefined): string[] | undefined =>
+    rules?.flatMap((rule) => {
+      const meant = rule === '*' ? [] : respelled.filter((tool) => matches(rule, ruleName(tool)));
+      return meant.length === 0 || isPattern(rule) || offered.has(rule) ? [rule, ...meant] : meant;
+    });
+  return {
+    allow: translate(allow),
+    deny: translate(deny),
+    ask: translate(ask),
+    trusted: translate(trusted),
+  };
 }
 
 /** The allow list less what is denied; `undefined` if the rules need no allow list. */
@@ -200,11 +264,20 @@ function toApproval(
  * did.
  */
 export function toRestrictions(
-  rules: ToolRules,
+  given: ToolRules,
   tools: KnownTools,
 ): Pick<ServerEntry, 'toolFilter' | 'approval'> & { notes: string[]; widened?: string } {
+  const rules = given.rewritten && tools ? inOwnNames(given, tools) : given;
   const { allow = [], deny = [], ask = [] } = rules;
   const notes: string[] = [];
+  const unsure =
+    given.rewritten && !tools ? [...deny, ...ask].filter((name) => name.includes('_')) : [];
+  if (unsure.length > 0) {
+    notes.push(
+      `Its client writes "_" for a character such as "." in ${unsure.map(quote).join(', ')}. ` +
+        'Without verification that is taken as it stands, so check the names.',
+    );
+  }
   if (tools) {
     const named = [...allow, ...deny, ...ask].filter((name) => !isPattern(name));
     const offered = new Set(tools);
@@ -225,4 +298,19 @@ export function toRestrictions(
       ? 'Its filter has a pattern, which takes verification to spell out.'
       : undefined;
   return { toolFilter, approval, notes, widened };
+}
+
+/** How much of a name is kept in front of a suffix such as `_2`. */
+const NAME_STEM_CHARS = 60;
+
+/**
+ * Picks a name that is not in `used`, and adds it. Names that differ in the file may be the same
+ * once they are cleaned.
+ */
+export function claimName(given: string, used: Set<string>): string {
+  const cleaned = toServerName(given);
+  let name = cleaned;
+  for (let n = 2; used.has(name); n++) name = `${cleaned.slice(0, NAME_STEM_CHARS)}_${n}`;
+  used.add(name);
+  return name;
 }

@@ -10,7 +10,6 @@ import type { Credential, CredentialStore } from '../credentials/credential.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
 import { credentialTypeOf } from '../credentials/secret.js';
 import { projectConsent, startConsent } from '../policy/start-consent.js';
-import { toServerName } from '../registry/source.js';
 import { requireConsent } from '../requests/consent.js';
 import { cleanName } from '../schemas/names.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
@@ -20,9 +19,11 @@ import { cleanText } from '../system/text.js';
 import { verifyConnection } from '../verify/connection.js';
 import type { WriteResult } from '../write/result.js';
 import { type WriteOptions, writeConfig } from '../write/write.js';
-import { variableName } from './formats/bridge.js';
 import type { Portable } from './formats/client.js';
-import { type Converted, convert, toRestrictions } from './import-entry.js';
+import { variableName } from './formats/names.js';
+import { type Converted, claimName, convert, toRestrictions } from './import-entry.js';
+import { isSyncedEntry } from './synced-entry.js';
+import { markOfRules } from './unchanged.js';
 
 export interface ImportedServer {
   name: string;
@@ -40,8 +41,6 @@ export interface ImportPlan {
 
 const MOST_AT_ONCE = 16;
 const REASON_CHARS = 600;
-/** How much of a name is kept in front of a suffix such as `_2`. */
-const NAME_STEM_CHARS = 60;
 /** Errors that end the whole import, since they are not about one server. */
 const FATAL_CODES = ['store_error', 'wrong_key', 'cancelled'];
 
@@ -103,18 +102,6 @@ function reasonOf(error: unknown, server: Portable): string {
 }
 
 /**
- * Picks a name that is not in `used`, and adds it. Names that differ in the file may be the same
- * once they are cleaned.
- */
-function claimName(given: string, used: Set<string>): string {
-  const cleaned = toServerName(given);
-  let name = cleaned;
-  for (let n = 2; used.has(name); n++) name = `${cleaned.slice(0, NAME_STEM_CHARS)}_${n}`;
-  used.add(name);
-  return name;
-}
-
-/**
  * Converts and verifies a client's servers. One that cannot be imported costs the others nothing.
  */
 export async function planImport(
@@ -137,6 +124,9 @@ export async function planImport(
       report: { name: server.name, status: 'skipped' as const, reason, notes: [] },
     });
     if (server.skip) return skipped(server.skip);
+    if (isSyncedEntry(server)) {
+      return skipped('It starts `patchbay run`, so importing it would make a loop.');
+    }
     try {
       const name = claimName(server.name, names);
       const converted = convert(server, name);
@@ -162,12 +152,19 @@ export async function planImport(
         });
       }
       const worked = verified?.moved ? { transport: verified.transport, url: verified.url } : {};
+      const moved = verified?.moved
+        ? [`It answers over ${verified.transport} at ${showUrl(verified.url ?? '')}.`]
+        : [];
+      const metadata = markOfRules(server, restrictions);
       const report = {
         name,
         status: 'imported' as const,
-        notes: [...converted.notes, ...notes, ...(widened ? [widened] : [])],
+        notes: [...converted.notes, ...moved, ...notes, ...(widened ? [widened] : [])],
       };
-      return { report, entry: compact({ ...entry, ...worked, ...restrictions }) as ServerEntry };
+      return {
+        report,
+        entry: compact({ ...entry, ...worked, ...restrictions, metadata }) as ServerEntry,
+      };
     } catch (error) {
       return {
         report: { name: server.name, status: 'failed', reason: reasonOf(error, server), notes: [] },

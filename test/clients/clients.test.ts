@@ -94,6 +94,8 @@ describe.each(CLIENTS.map((client) => [client.id, client]))('%s', (_, client) =>
         if (!notes.some((note) => REPORTED[field]?.test(note)))
           expect({ [field]: back[field] }).toEqual({ [field]: entry[field] });
       }
+      // Only verification tells that OpenCode's `a_b` is `a.b`.
+      if (notes.some((note) => /spells/.test(note))) return;
       if (!lost.includes('filter')) expect(visible(back)).toEqual(visible(entry));
       if (notes.some((note) => /ask for all/.test(note)))
         expect(back.approval).toEqual({ mode: 'global' });

@@ -12,6 +12,9 @@ const CLIENTS = [
   'opencode',
   'zed',
   'cline',
+  'kiro',
+  'roo',
+  'copilot-cli',
   'n8n-workflow',
 ];
 

@@ -3,6 +3,7 @@ import { hasReference, replaceReferences } from '../../system/environment.js';
 import { compact, own } from '../../system/json.js';
 import type { Losses, Portable } from './client.js';
 import { filled } from './common.js';
+import { variableName } from './names.js';
 
 const LAUNCHER = /(^|[\\/])(npx|bunx|pnpm|pnpx|yarn|cmd)(\.cmd|\.exe)?$/i;
 const BRIDGE = /(^|[\\/])mcp-remote(@[\w.^~-]+|\.cmd)?$/;
@@ -67,6 +68,8 @@ export function fromBridge(server: Portable): Portable {
   if (flags.some(([flag]) => /oauth|resource/.test(flag))) {
     notes.push("The bridge's OAuth settings were left out.");
   }
+  const unused = Object.keys(env ?? {}).filter((name) => !given.join().includes(`{${name}}`));
+  if (unused.length > 0) notes.push(`The bridge's env was left out: ${unused.join(', ')}.`);
   return compact({
     ...rest,
     url,
@@ -101,12 +104,4 @@ export function toBridge(
   args.push(...headerArguments);
   for (const tool of deny) args.push('--ignore-tool', tool);
   return { ...rest, command: 'npx', args };
-}
-
-/** `CRM_TOKEN` for `crm` and `token`. */
-export function variableName(...parts: string[]): string {
-  const unaccented = parts.join('_').normalize('NFKD').replace(/\p{M}/gu, '');
-  const words = unaccented.toUpperCase().match(/[A-Z0-9]+/g) ?? [];
-  // A name cannot be empty or start with a digit, and PATCHBAY_ is kept for our own settings.
-  return words.join('_').replace(/^(?=\d|$|PATCHBAY_)/, 'MCP_');
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { isObject, type JsonObject, own } from '../../system/json.js';
+import { compact, isObject, type JsonObject, own, sameJson } from '../../system/json.js';
 import { PrefixIndex } from '../../system/prefix-index.js';
 import type { Client } from './client.js';
 import {
@@ -14,21 +14,46 @@ import {
   readEach,
   typeOf,
 } from './common.js';
+import { after, isPattern, matches } from './glob.js';
+import { plainKey, ruleName } from './names.js';
 
-/** The rules that the settings list under `permissions.deny` or `permissions.ask`. */
-function rulesUnder(settings: JsonObject[], kind: string): PrefixIndex {
-  return new PrefixIndex(settings.flatMap((each) => namesOf(own(each.permissions, kind)) ?? []));
+/** Gives a server's tools that the settings list under `permissions.deny` or `permissions.ask`. */
+function rulesUnder(
+  settings: JsonObject[],
+  kind: string,
+): (server: string) => string[] | undefined {
+  const rules = settings.flatMap((each) => namesOf(own(each.permissions, kind)) ?? []);
+  const plain = new PrefixIndex(rules.filter((rule) => !isPattern(rule)));
+  const patterns = rules.filter(isPattern);
+  return (server) => {
+    const tools = [server, ruleName(server)].flatMap((name) => {
+      const whole = `mcp__${name}`;
+      const prefix = `${whole}__`;
+      return [
+        ...(plain.startingWith(whole).includes(whole) ? ['*'] : []),
+        ...plain.startingWith(prefix).map((rule) => rule.slice(prefix.length)),
+        ...patterns.flatMap((pattern) => after(pattern, prefix)),
+      ];
+    });
+    return filled([...new Set(tools)].filter(Boolean));
+  };
 }
 
-/** The tools of this server that the rules name. */
-function toolsIn(rules: PrefixIndex, server: string): string[] | undefined {
-  const prefix = `mcp__${server}`;
-  const tools: string[] = [];
-  for (const rule of rules.startingWith(prefix)) {
-    if (rule === prefix) tools.push('*');
-    else if (rule.startsWith(`${prefix}__`)) tools.push(rule.slice(`${prefix}__`.length));
-  }
-  return filled(tools);
+/** Whether an item of `deniedMcpServers` or `allowedMcpServers` stands for this server. */
+function standsFor(item: unknown, name: string, { url, command, args }: JsonObject): boolean {
+  const { serverName = item, serverUrl, serverCommand } = mapOf(item);
+  if (typeof serverUrl === 'string') return typeof url === 'string' && matches(serverUrl, url);
+  if (serverCommand) return sameJson(serverCommand, [command, ...(namesOf(args) ?? [])]);
+  return serverName === name;
+}
+
+function blockedBy(settings: JsonObject[], name: string, entry: JsonObject): string | undefined {
+  const lists = (key: string): unknown[][] =>
+    settings.map((each) => each[key]).filter(Array.isArray);
+  const has = (list: unknown[]): boolean => list.some((item) => standsFor(item, name, entry));
+  if (lists('deniedMcpServers').some(has)) return 'It is in deniedMcpServers.';
+  const allowed = lists('allowedMcpServers');
+  return allowed.length > 0 && !allowed.some(has) ? 'It is not in allowedMcpServers.' : undefined;
 }
 
 function disabledIn({ disabledMcpServers, disabledMcpjsonServers }: JsonObject): string[] {
@@ -38,6 +63,7 @@ function disabledIn({ disabledMcpServers, disabledMcpjsonServers }: JsonObject):
 export const claudeCode: Client = {
   id: 'claude-code',
   holds: { variableDefaults: true },
+  rewritesNames: true,
   container: 'mcpServers',
   path: /\/(\.mcp|\.claude|managed-mcp)\.json$/,
   files: ({ home, project, env }) => [
@@ -66,8 +92,10 @@ export const claudeCode: Client = {
     return [
       ...readEach(servers, (entry, name) => ({
         ...readCommon({ ...entry, disabled: entry.disabled || off.has(name) }),
-        deny: toolsIn(denied, name),
-        ask: toolsIn(asked, name),
+        ...compact({ skip: blockedBy(beside, name, entry) }),
+        deny: denied(name),
+        ask: asked(name),
+        rewritten: (denied(name) || asked(name)) && true,
       })),
       ...elsewhere.flatMap(([path, project]) =>
         readEach(own(project, 'mcpServers'), () => ({
@@ -82,7 +110,7 @@ export const claudeCode: Client = {
     if (['workspace', 'claude-in-chrome', 'computer-use'].includes(server.name)) {
       return losses.skip('This client reserves that name. Rename the server.');
     }
-    const name = server.name.replace(/[^\w-]+/g, '_');
+    const name = plainKey(document.mcpServers, server.name);
     putServer(document, 'mcpServers', name, { type: typeOf(server), ...commonFields(server) });
   },
 };

@@ -8,11 +8,16 @@ export interface ToolRules {
   ask?: string[];
   /** Exceptions to `ask`. */
   trusted?: string[];
+  /** The rules spell a tool as `ruleName` does, so `a_b` also stands for `a.b`. */
+  rewritten?: true;
+  /** The file states a restriction that its client does not apply. */
+  unenforced?: true;
 }
 
 /** A server in a form that belongs to no client. In every text, a variable is written `${NAME}`. */
 export interface Portable extends ToolRules {
   name: string;
+  description?: string;
   url?: string;
   /** Absent where the client detects it. */
   transport?: 'streamableHttp' | 'sse';
@@ -76,6 +81,10 @@ export interface Client {
   holds?: { connectionTimeout?: true; variableDefaults?: true };
   /** It fills in no variable in a URL or in arguments. */
   literalAddress?: true;
+  /** It knows a server by its `ruleName`, so two names can stand for the same one. */
+  rewritesNames?: true;
+  /** The client as it reads this file, where its editions differ. */
+  editionFor?(file: string): Client | undefined;
   /** The key of its map of servers. */
   container: string;
   read(document: JsonObject, reading: Reading): Portable[];

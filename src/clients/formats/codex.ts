@@ -14,6 +14,23 @@ import {
   textsOf,
   withoutReferences,
 } from './common.js';
+import { plainKey } from './names.js';
+
+const HEADER_AND_ENV_KEYS = [
+  'env_vars',
+  'bearer_token_env_var',
+  'http_headers',
+  'env_http_headers',
+];
+const OWN_KEYS = [
+  ...HEADER_AND_ENV_KEYS,
+  'startup_timeout_sec',
+  'startup_timeout_ms',
+  'enabled_tools',
+  'disabled_tools',
+  'default_tools_approval_mode',
+  'tools',
+];
 
 const reference = (name: unknown): string => `\${${name}}`;
 
@@ -21,6 +38,7 @@ function readEntry(entry: JsonObject): Omit<Portable, 'name'> {
   const listed = Array.isArray(entry.env_vars) ? entry.env_vars : [];
   const passed = listed.map((each) => own(each, 'name') ?? each);
   const headers = {
+    ...textsOf(entry.headers),
     ...textsOf(entry.http_headers),
     ...mapValues(mapOf(entry.env_http_headers), reference),
     ...(entry.bearer_token_env_var
@@ -77,6 +95,7 @@ export const codex: Client = {
   id: 'codex',
   holds: { connectionTimeout: true },
   literalAddress: true,
+  rewritesNames: true,
   container: 'mcp_servers',
   path: /\.toml$/,
   files: ({ home, project, env }) =>
@@ -84,7 +103,7 @@ export const codex: Client = {
       join(folder, 'config.toml'),
     ),
   recognises: (document) => isObject(document.mcp_servers),
-  read: (document) => readEach(document.mcp_servers, readEntry),
+  read: (document) => readEach(document.mcp_servers, readEntry, OWN_KEYS),
   write(document, given, losses) {
     const server = given.transport === 'sse' ? toBridge(given, losses) : given;
     const { allow, deny, ask = [], connectionTimeoutMs } = server;
@@ -95,10 +114,8 @@ export const codex: Client = {
       disabled_tools: filled(deny),
       default_tools_approval_mode: ask.includes('*') ? 'prompt' : undefined,
     };
-    const ours = ['env_vars', 'bearer_token_env_var', 'http_headers', 'env_http_headers'];
-    if (!server.url) ours.push('oauth', 'oauth_resource', 'scopes');
-    const name = server.name.replace(/[^\w-]+/g, '_');
-    const entry = putServer(document, 'mcp_servers', name, fields, ours);
+    const name = plainKey(document.mcp_servers, server.name);
+    const entry = putServer(document, 'mcp_servers', name, fields, HEADER_AND_ENV_KEYS);
     // A tool's own mode beats the default, so one that was let through before has to ask too.
     const guarded = ask.includes('*') ? Object.keys(mapOf(entry.tools)) : ask;
     for (const tool of guarded) objectAt(entry, 'tools', tool).approval_mode = 'prompt';

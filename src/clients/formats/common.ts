@@ -1,7 +1,10 @@
 // What most clients' formats share.
+
 import { hasReference, replaceReferences } from '../../system/environment.js';
 import { compact, isObject, type JsonObject, mapValues, own } from '../../system/json.js';
 import type { Losses, Portable } from './client.js';
+import { variableName } from './names.js';
+import { withOtherKeys } from './other-keys.js';
 
 /** Translates the variables in one text. */
 export type Variables = (text: string) => string;
@@ -28,14 +31,19 @@ export function textsOf(
   return filled(Object.fromEntries(set.map(([name, each]) => [name, variables(String(each))])));
 }
 
-/** Each entry of a map of servers, as `read` makes it. */
+/** Each entry of a map of servers, as `read` makes it. `ownKeys` are those it adds to the common ones. */
 export function readEach(
   servers: unknown,
   read: (entry: JsonObject, name: string) => Omit<Portable, 'name'>,
+  ownKeys: string[] = [],
 ): Portable[] {
   return Object.entries(mapOf(servers)).map(([name, entry]) =>
     isObject(entry)
-      ? compact({ name, ...read(entry, name) })
+      ? withOtherKeys(
+          compact({ name, description: textOf(entry.description), ...read(entry, name) }),
+          entry,
+          ownKeys,
+        )
       : { name, skip: 'It is not an object.' },
   );
 }
@@ -45,23 +53,22 @@ const TYPES: Record<string, Portable['transport']> = {
   streamablehttp: 'streamableHttp',
   sse: 'sse',
 };
-/** The note for each field that an import cannot carry over. */
-const LEFT_BEHIND = {
-  envFile: 'Its envFile was not read. Put those variables in an environment credential.',
-  headersHelper: 'Its headersHelper is a command, and was left out.',
-  oauth: 'Its OAuth settings were left out. `patchbay credentials login` takes a client id.',
-  auth: 'Its OAuth settings were left out. `patchbay credentials login` takes a client id.',
-  timeout:
-    'Its timeout is for calls, which an entry does not hold. connectAgent takes callTimeoutMs.',
-  tool_timeout_sec:
-    'Its timeout is for calls, which an entry does not hold. connectAgent takes callTimeoutMs.',
-};
+
+/** A value for which VS Code prompts the user. It is also found pasted into other clients' files. */
+const PROMPT = /\$\{input:([^{}]+)\}/g;
 
 /** The fields that nearly all clients spell alike. */
-export function readCommon(entry: JsonObject, variables: Variables = asIs): Omit<Portable, 'name'> {
+export function readCommon(entry: JsonObject, spelling: Variables = asIs): Omit<Portable, 'name'> {
+  const notes: string[] = [];
+  // The answers to prompts are not in the file, so each prompt becomes a variable.
+  const variables: Variables = (text) =>
+    fromEnvColon(spelling(text)).replace(PROMPT, (_, id) => {
+      const name = variableName(id);
+      notes.push(`VS Code prompted for a value that is not in the file. Set ${name} to it.`);
+      return `\${${name}}`;
+    });
   const text = (value: unknown): string | undefined => textOf(value) && variables(value as string);
   const type = textOf(entry.type)?.toLowerCase().replace(/[-_]/g, '');
-  const notes = Object.entries(LEFT_BEHIND).flatMap(([key, note]) => (entry[key] ? [note] : []));
   const isDisabled = entry.disabled === true || entry.enabled === false;
   let skip = isDisabled ? 'It is disabled.' : undefined;
   const command = text(entry.command);
@@ -129,6 +136,20 @@ export function objectAt(document: JsonObject, ...path: string[]): JsonObject {
 }
 
 const CONNECTION = ['type', 'url', 'headers', 'command', 'args', 'env', 'cwd'];
+/** The user's own fields that make sense for one kind of server only. */
+const ONLY_REMOTE = [
+  'oauth',
+  'auth',
+  'oauthScopes',
+  'headersHelper',
+  'authProviderType',
+  'targetAudience',
+  'targetServiceAccount',
+  'http_headers_helper',
+  'oauth_resource',
+  'scopes',
+];
+const ONLY_COMMAND = ['envFile', 'sandboxEnabled', 'watchPaths'];
 
 /**
  * Sets a server's fields. Connection fields and those in `alsoOurs` are deleted if they get no new
@@ -142,7 +163,10 @@ export function putServer(
   alsoOurs: string[] = [],
 ): JsonObject {
   const entry = objectAt(document, container, name);
-  for (const key of [...CONNECTION, ...alsoOurs]) if (fields[key] === undefined) delete entry[key];
+  const ofOtherKind = fields.command ? ONLY_REMOTE : ONLY_COMMAND;
+  for (const key of [...CONNECTION, ...alsoOurs, ...ofOtherKind]) {
+    if (fields[key] === undefined) delete entry[key];
+  }
   return Object.assign(entry, compact(fields));
 }
 
@@ -150,6 +174,23 @@ export function putServer(
 export function loseRules({ allow, deny, ask }: Portable, losses: Losses): void {
   if (allow || deny?.length) losses.widens('filter');
   if (ask?.length) losses.widens('approval');
+}
+
+/**
+ * For a client that lists the tools which need no approval: that list, less the tools that must
+ * ask. `undefined` leaves the list as it is.
+ */
+export function stillTrusted(
+  listed: unknown,
+  ask: string[] | undefined,
+  losses: Losses,
+): string[] | undefined {
+  if (!ask) return undefined;
+  if (ask.includes('*')) return [];
+  const kept = (namesOf(listed) ?? []).filter((tool) => tool !== '*' && !ask.includes(tool));
+  const rest = kept.length > 0 ? ' others' : '';
+  losses.note(`This client lists the tools that need no approval, so it will ask for all${rest}.`);
+  return kept;
 }
 
 /** For a client that expands no variables: a value that holds one is left out. */

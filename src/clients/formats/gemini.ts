@@ -13,6 +13,9 @@ import {
 
 const variables = (text: string): string => text.replace(/\$([A-Za-z_]\w*)/g, '${$1}');
 
+/** A server's name as Gemini keeps it in its switches. */
+const idOf = (name: string): string => name.trim().toLowerCase();
+
 export const gemini: Client = {
   id: 'gemini',
   holds: { variableDefaults: true },
@@ -23,24 +26,37 @@ export const gemini: Client = {
   recognises: (document) =>
     anyServer(document.mcpServers, 'httpUrl', 'includeTools', 'excludeTools', 'trust'),
   beside: (folder, { home }) =>
-    [folder, join(home, '.gemini')].map((each) => join(each, 'mcp-server-enablement.json')),
+    [folder, join(home, '.gemini')].flatMap((each) => [
+      join(each, 'mcp-server-enablement.json'),
+      join(each, 'settings.json'),
+    ]),
   read: (document, { beside }) => {
-    const excluded = new Set(namesOf(own(document.mcp, 'excluded')));
-    const listed = namesOf(own(document.mcp, 'allowed'));
-    const allowed = listed && new Set(listed);
-    return readEach(document.mcpServers, (entry, name) => {
-      const disabled =
-        excluded.has(name) ||
-        allowed?.has(name) === false ||
-        beside.some((switches) => own(own(switches, name), 'enabled') === false);
-      const http = entry.httpUrl ? { url: entry.httpUrl, type: 'http' } : {};
-      return {
-        ...readCommon({ ...entry, ...http, disabled: entry.disabled || disabled }, variables),
-        allow: namesOf(entry.includeTools)?.map((tool) => tool.replace(/^([^(]*)\(.*\)$/, '$1')),
-        deny: filled(namesOf(entry.excludeTools)),
-        ask: entry.trust === false ? ['*'] : undefined,
-      };
-    });
+    const lists = (key: string): Set<string>[] =>
+      [document, ...beside].flatMap(({ mcp }) => {
+        const names = namesOf(own(mcp, key));
+        return names ? [new Set(names.map(idOf))] : [];
+      });
+    const [excluded, allowed] = [lists('excluded'), lists('allowed')];
+    return readEach(
+      document.mcpServers,
+      (entry, name) => {
+        const id = idOf(name);
+        const disabled =
+          excluded.some((list) => list.has(id)) ||
+          allowed.some((list) => !list.has(id)) ||
+          beside.some(
+            (switches) => own(own(switches, id) ?? own(switches, name), 'enabled') === false,
+          );
+        const http = entry.httpUrl ? { url: entry.httpUrl, type: 'http' } : {};
+        return {
+          ...readCommon({ ...entry, ...http, disabled: entry.disabled || disabled }, variables),
+          allow: namesOf(entry.includeTools)?.map((tool) => tool.replace(/^([^(]*)\(.*\)$/, '$1')),
+          deny: filled(namesOf(entry.excludeTools)),
+          ask: entry.trust === false ? ['*'] : undefined,
+        };
+      },
+      ['httpUrl', 'includeTools', 'excludeTools', 'trust'],
+    );
   },
   write(document, server, losses) {
     const { name, url, transport, allow, deny, ask } = server;

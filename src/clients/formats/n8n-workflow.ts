@@ -1,15 +1,29 @@
 import { CREDENTIAL_TYPES, isOAuthType } from '../../config/schema.js';
 import { listOf } from '../../schemas/walk.js';
 import { hasReference } from '../../system/environment.js';
-import { compact, isObject, type JsonObject, own } from '../../system/json.js';
+import { compact, isObject, type JsonObject, own, valueAt } from '../../system/json.js';
 import type { Client, Portable, ToolRules } from './client.js';
 import { filled, mapOf, namesOf, objectAt, textOf } from './common.js';
+import { unknownKeysNote } from './other-keys.js';
 
 const NODE_TYPE = '@n8n/n8n-nodes-langchain.mcpClientTool';
 /** From this version of the node on, the default transport is streamable HTTP and not SSE. */
 const STREAMABLE_VERSION = 1.2;
 /** The distance between new nodes on n8n's canvas. */
 const NODE_SPACING = 200;
+
+const PARAMETERS = [
+  'endpointUrl',
+  'sseEndpoint',
+  'serverTransport',
+  'authentication',
+  'include',
+  'includeTools',
+  'excludeTools',
+  'options',
+];
+/** The other nodes that reach an MCP server. */
+const OTHER_MCP_NODE = /^@n8n\/mcp-registry\.|\.mcp(Registry)?Client(Tool)?$/;
 
 const nodesOf = ({ nodes }: JsonObject): JsonObject[] => listOf(nodes).filter(isObject);
 const typeFor = (authentication: string): string =>
@@ -38,7 +52,7 @@ function includeMode({ allow, deny }: ToolRules): string | undefined {
  * An export leaves out every parameter that has its default, and the defaults depend on the node's
  * version.
  */
-function readNode(node: JsonObject): Portable {
+function readNode(node: JsonObject, isReviewed: boolean): Portable {
   const parameters = mapOf(node.parameters);
   const {
     serverTransport = Number(node.typeVersion ?? 1) < STREAMABLE_VERSION ? 'sse' : 'httpStreamable',
@@ -50,7 +64,7 @@ function readNode(node: JsonObject): Portable {
   const authentication = textOf(parameters.authentication) ?? 'none';
   const held = own(node.credentials, typeFor(authentication));
   const allow = include === 'selected' ? namesOf(includeTools) : undefined;
-  const notes: string[] = [];
+  const notes = unknownKeysNote(Object.keys(parameters).filter((key) => !PARAMETERS.includes(key)));
   if (allow?.length === 0) {
     notes.push('It selects no tools. n8n may then show all of them; here it shows none.');
   }
@@ -67,9 +81,20 @@ function readNode(node: JsonObject): Portable {
         : { authentication, id: textOf(own(held, 'id')), name: textOf(own(held, 'name')) },
     allow,
     deny: include === 'except' ? filled(namesOf(excludeTools)) : undefined,
+    ask: isReviewed ? ['*'] : undefined,
     skip: reasonToSkip(node, url),
     notes,
   });
+}
+
+/** Gives a test for whether a node's calls pass through a human-review node. */
+function reviewsIn(document: JsonObject): (name: unknown) => boolean {
+  const reviews = nodesOf(document).filter(({ type }) => String(type).endsWith('HitlTool'));
+  const names = new Set(reviews.map(({ name }) => name));
+  return (name) =>
+    listOf(valueAt(document, ['connections', String(name), 'ai_tool']))
+      .flat()
+      .some((link) => names.has(own(link, 'node')));
 }
 
 export const n8nWorkflow: Client = {
@@ -78,10 +103,15 @@ export const n8nWorkflow: Client = {
   container: 'nodes',
   files: () => [],
   recognises: (document) => Array.isArray(document.nodes),
-  read: (document) =>
-    nodesOf(document)
-      .filter(({ type }) => type === NODE_TYPE)
-      .map(readNode),
+  read(document) {
+    const isReviewed = reviewsIn(document);
+    return nodesOf(document).flatMap((node) => {
+      if (node.type === NODE_TYPE) return readNode(node, isReviewed(node.name));
+      if (!OTHER_MCP_NODE.test(String(node.type))) return [];
+      const skip = `Nodes of type ${node.type} are not read. Add its server with \`patchbay add\`.`;
+      return { name: String(node.name ?? 'server'), skip };
+    });
+  },
   write(document, { name, url, transport, credential, headers = {}, allow, deny, ask }, losses) {
     if (!url) {
       return losses.skip('n8n reaches only remote servers. `patchbay serve` gives a bundle a URL.');
@@ -97,7 +127,7 @@ export const n8nWorkflow: Client = {
     if (existing && existing.type !== NODE_TYPE) {
       return losses.skip('Another kind of node has this name.');
     }
-    if (ask?.length) losses.widens('approval');
+    if (ask?.length && !(existing && reviewsIn(document)(name))) losses.widens('approval');
     if (credential) losses.note('Choose its credential in n8n.');
     if (!existing) losses.note('Connect its node to an agent in n8n.');
 

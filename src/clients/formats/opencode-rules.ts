@@ -1,7 +1,8 @@
-import { type JsonObject, pushTo } from '../../system/json.js';
+import { type JsonObject, mapValues, own, pushTo } from '../../system/json.js';
 import { PrefixIndex } from '../../system/prefix-index.js';
 import { mapOf } from './common.js';
-import { after } from './glob.js';
+import { after, matches } from './glob.js';
+import { ruleName } from './names.js';
 
 export type Rule = { key: string; pattern: string; value: unknown };
 
@@ -27,13 +28,30 @@ function indexKeys(keys: string[]): (start: string) => string[] {
   };
 }
 
+/** A rule may be a map by a tool's input, of which only `*` applies to an MCP tool. */
+const actionOf = (value: unknown): unknown => own(value, '*') ?? value;
+
+/** The rules of a config or an agent as OpenCode applies them: `tools` beneath `permission`. */
+export function mergedRules(scope: unknown): JsonObject {
+  const { tools, permission } = mapOf(scope);
+  return {
+    ...mapValues(mapOf(tools), (isOn) => (isOn ? 'allow' : 'deny')),
+    ...(typeof permission === 'string' ? { '*': permission } : mapOf(permission)),
+  };
+}
+
+/** The last match wins. */
+export function verdictOf(rules: Rule[], tool: string): unknown {
+  return rules.findLast(({ pattern }) => matches(pattern, tool))?.value ?? 'allow';
+}
+
 /** Indexes one of OpenCode's maps of rules, whose keys are patterns of `server_tool`. */
 export function rulesByServer(rules: unknown, { mcp }: JsonObject): RulesFor {
   const byKey = typeof rules === 'string' ? { '*': rules } : mapOf(rules);
   const keysFor = indexKeys(Object.keys(byKey));
-  const prefixes = new PrefixIndex(Object.keys(mapOf(mcp)).map((server) => `${server}_`));
+  const prefixes = new PrefixIndex(Object.keys(mapOf(mcp)).map((server) => `${ruleName(server)}_`));
   return (server) => {
-    const prefix = `${server}_`;
+    const prefix = `${ruleName(server)}_`;
     // `a_b_x` is a tool of the server `a_b`, if there is one, and not of `a`.
     const longer = new Set(prefixes.startingWith(prefix).filter((other) => other !== prefix));
     const lengths = [...new Set([...longer].map((other) => other.length))];
@@ -41,7 +59,7 @@ export function rulesByServer(rules: unknown, { mcp }: JsonObject): RulesFor {
     for (const key of keysFor(prefix)) {
       if (lengths.some((length) => longer.has(key.slice(0, length)))) continue;
       for (const pattern of after(key, prefix)) {
-        if (pattern) found.push({ key, pattern, value: byKey[key] });
+        if (pattern) found.push({ key, pattern, value: actionOf(byKey[key]) });
       }
     }
     return found;

@@ -1,19 +1,17 @@
 import { join } from 'node:path';
 import { replaceReferences } from '../../system/environment.js';
 import { type JsonObject, own, valueAt } from '../../system/json.js';
-import type { Client, Portable, ToolRules } from './client.js';
+import type { Client, ToolRules } from './client.js';
+import { commonFields, filled, mapOf, namesOf, putServer, readCommon, readEach } from './common.js';
+import { isPattern, matcherOf } from './glob.js';
 import {
-  commonFields,
-  filled,
-  mapOf,
-  namesOf,
-  objectAt,
-  putServer,
-  readCommon,
-  readEach,
-} from './common.js';
-import { isPattern, matcherOf, matches } from './glob.js';
-import { type Rule, type RulesFor, rulesByServer } from './opencode-rules.js';
+  mergedRules,
+  type Rule,
+  type RulesFor,
+  rulesByServer,
+  verdictOf,
+} from './opencode-rules.js';
+import { writeRules } from './opencode-write-rules.js';
 
 const fromOpenCode = (text: string): string =>
   text.replace(/\$?\{(env:|(?=file:))([^}]+)\}/g, '${$2}');
@@ -38,8 +36,8 @@ function split(rules: Rule[]): { all: unknown; later: Rule[] } {
 }
 
 /**
- * The order of overlapping rules is not documented, so a restriction of single tools counts
- * wherever it stands.
+ * A restriction of single tools counts wherever it stands: its author meant it, even where a later
+ * rule defeats it.
  */
 function rulesOf(tools: Rule[], permissions: Rule[]): ToolRules {
   const shown = split(tools);
@@ -61,41 +59,28 @@ function rulesOf(tools: Rule[], permissions: Rule[]): ToolRules {
   };
 }
 
-function writeRules(document: JsonObject, { name, allow, deny = [], ask = [] }: Portable): void {
-  /**
-   * Deletes this server's rules that let one of `tools` through, since they could override the
-   * restriction being written.
-   */
-  function revoke(field: string, permissive: unknown, tools: string[]): void {
-    for (const { key, pattern, value } of rulesByServer(document[field], document)(name)) {
-      const overlaps = tools.some((tool) => tool === '*' || matches(pattern, tool));
-      if (value === permissive && overlaps && key.startsWith(`${name}_`)) {
-        delete mapOf(document[field])[key];
-      }
-    }
-  }
-  revoke('tools', true, allow ? ['*'] : deny);
-  if (allow) objectAt(document, 'tools')[`${name}_*`] = false;
-  for (const tool of allow ?? deny) objectAt(document, 'tools')[`${name}_${tool}`] = Boolean(allow);
-
-  if (ask.length > 0 && typeof document.permission === 'string') {
-    document.permission = { '*': document.permission };
-  }
-  revoke('permission', 'allow', ask);
-  const denied = having(rulesByServer(document.permission, document)(name), 'deny').filter(
-    (pattern) => pattern !== '*',
-  );
-  const isDenied = matcherOf(denied);
-  for (const tool of ask) {
-    if (isDenied(tool)) continue;
-    const permission = objectAt(document, 'permission');
-    if (permission[`${name}_${tool}`] !== 'deny') permission[`${name}_${tool}`] = 'ask';
-  }
+/** Whether OpenCode lets a tool do more than these rules say, since a later rule wins there. */
+function isOverridden(
+  { allow, deny = [], ask = [], trusted = [] }: ToolRules,
+  inOrder: Rule[],
+): boolean {
+  const [isAllowed, isDenied, isAsked] = [
+    matcherOf(allow ?? ['*']),
+    matcherOf(deny),
+    matcherOf(ask),
+  ];
+  // A pattern's own text serves as a sample of the tools that it matches.
+  return inOrder.some(({ pattern: tool }) => {
+    const verdict = verdictOf(inOrder, tool);
+    if (!isAllowed(tool) || isDenied(tool)) return verdict !== 'deny';
+    return verdict === 'allow' && isAsked(tool) && !trusted.includes(tool);
+  });
 }
 
 export const opencode: Client = {
   id: 'opencode',
   holds: { connectionTimeout: true },
+  rewritesNames: true,
   container: 'mcp',
   path: /\/opencode\.jsonc?$/,
   files: ({ xdg, project }) =>
@@ -110,14 +95,27 @@ export const opencode: Client = {
   read(document) {
     const toolsFor = rulesUnder(document, 'tools');
     const permissionsFor = rulesUnder(document, 'permission');
-    return readEach(document.mcp, ({ timeout, ...entry }, name) => {
-      const [command, ...args] = namesOf(entry.command) ?? [entry.command];
-      return {
-        ...readCommon({ ...entry, command, args, env: entry.environment }, fromOpenCode),
-        connectionTimeoutMs: typeof timeout === 'number' ? timeout : undefined,
-        ...rulesOf(toolsFor(name), permissionsFor(name)),
-      };
-    });
+    const general = rulesByServer(mergedRules(document), document);
+    const ofAgent = rulesByServer(mergedRules(valueAt(document, ['agent', 'build'])), document);
+    return readEach(
+      document.mcp,
+      ({ timeout, ...entry }, name) => {
+        const rules = rulesOf(toolsFor(name), permissionsFor(name));
+        const inOrder = [...general(name), ...ofAgent(name)];
+        const [command, ...args] = namesOf(entry.command) ?? [entry.command];
+        return {
+          ...readCommon(
+            { ...entry, command, args, env: entry.environment ?? entry.env },
+            fromOpenCode,
+          ),
+          connectionTimeoutMs: typeof timeout === 'number' ? timeout : undefined,
+          ...rules,
+          rewritten: inOrder.length > 0 || undefined,
+          unenforced: isOverridden(rules, inOrder) || undefined,
+        };
+      },
+      ['environment', 'timeout'],
+    );
   },
   write(document, server, losses) {
     const { name, connectionTimeoutMs: timeout } = server;
@@ -129,6 +127,6 @@ export const opencode: Client = {
       ? { type: 'remote', ...rest }
       : { type: 'local', command: [command, ...(args as string[])], environment, ...rest };
     putServer(document, 'mcp', name, { ...fields, timeout }, ['environment']);
-    writeRules(document, server);
+    writeRules(document, server, losses);
   },
 };

@@ -17,19 +17,29 @@ export const windsurf: Client = {
   id: 'windsurf',
   container: 'mcpServers',
   path: /\/mcp_config\.json$/,
-  files: ({ home }) => [
+  files: ({ home, project, appData, xdg, platform }) => [
+    // Windsurf has become Devin Desktop, whose newer builds keep the file here.
+    join(project, '.devin', 'mcp_config.json'),
+    join(platform === 'win32' ? appData : xdg, 'devin', 'mcp_config.json'),
     join(home, '.codeium', 'windsurf', 'mcp_config.json'),
     join(home, '.codeium', 'mcp_config.json'),
   ],
-  recognises: (document) => anyServer(document.mcpServers, 'serverUrl', 'disabledTools'),
+  recognises: (document) =>
+    anyServer(document.mcpServers, 'serverUrl') ||
+    (anyServer(document.mcpServers, 'disabledTools') &&
+      !anyServer(document.mcpServers, 'autoApprove', 'alwaysAllow')),
   read: (document) =>
-    readEach(document.mcpServers, (entry) => ({
-      ...readCommon(
-        { ...entry, url: entry.serverUrl ?? entry.url, type: entry.transport ?? entry.type },
-        fromEnvColon,
-      ),
-      deny: filled(namesOf(entry.disabledTools)),
-    })),
+    readEach(
+      document.mcpServers,
+      (entry) => ({
+        ...readCommon(
+          { ...entry, url: entry.serverUrl ?? entry.url, type: entry.transport ?? entry.type },
+          fromEnvColon,
+        ),
+        deny: filled(namesOf(entry.disabledTools)),
+      }),
+      ['serverUrl', 'transport', 'disabledTools'],
+    ),
   write(document, { deny, cwd, ...server }, losses) {
     loseRules(server, losses);
     if (cwd) losses.note('This client has no cwd.');
@@ -38,6 +48,6 @@ export const windsurf: Client = {
     }
     const { url: serverUrl, ...connection } = commonFields(server, toEnvColon);
     const fields = { serverUrl, ...connection, disabledTools: filled(deny) };
-    putServer(document, 'mcpServers', server.name, fields, ['serverUrl']);
+    putServer(document, 'mcpServers', server.name, fields, ['serverUrl', 'transport']);
   },
 };

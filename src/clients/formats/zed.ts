@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { isObject, type JsonObject, own, valueAt } from '../../system/json.js';
+import { PrefixIndex } from '../../system/prefix-index.js';
 import { toBridge } from './bridge.js';
 import type { Client, ToolRules } from './client.js';
 import {
@@ -13,10 +14,10 @@ import {
   withoutReferences,
 } from './common.js';
 
-function rulesOf({ agent }: JsonObject, server: string): ToolRules {
+function rulesOf({ agent }: JsonObject, keys: PrefixIndex, server: string): ToolRules {
   const permissions = mapOf(own(agent, 'tool_permissions'));
   const prefix = `mcp:${server}:`;
-  const rules = Object.entries(mapOf(permissions.tools)).filter(([key]) => key.startsWith(prefix));
+  const rules = keys.startingWith(prefix).map((key) => [key, own(permissions.tools, key)] as const);
   const inMode = (mode: string): string[] =>
     rules
       .filter(([, rule]) => own(rule, 'default') === mode)
@@ -45,20 +46,30 @@ export const zed: Client = {
     return [join(project, '.zed', 'settings.json'), join(userFolder, 'settings.json')];
   },
   recognises: (document) => isObject(document.context_servers),
-  read: (document) =>
-    readEach(document.context_servers, (entry, name) => {
-      // Older versions nest the program, its args and its env under `command`.
-      const older = isObject(entry.command)
-        ? { ...entry.command, command: entry.command.path }
-        : {};
-      const extension =
-        !entry.command && !entry.url ? { skip: 'It is an extension, with no command or URL.' } : {};
-      return {
-        ...readCommon({ ...entry, ...older, type: entry.url ? 'http' : 'stdio' }),
-        ...extension,
-        ...rulesOf(document, name),
-      };
-    }),
+  read(document) {
+    const keys = new PrefixIndex(
+      Object.keys(mapOf(valueAt(document, ['agent', 'tool_permissions', 'tools']))),
+    );
+    return readEach(
+      document.context_servers,
+      (entry, name) => {
+        // Older versions nest the program, its args and its env under `command`.
+        const older = isObject(entry.command)
+          ? { ...entry.command, command: entry.command.path }
+          : {};
+        const extension =
+          !entry.command && !entry.url
+            ? { skip: 'It is an extension, with no command or URL.' }
+            : {};
+        return {
+          ...readCommon({ ...entry, ...older, type: entry.url ? 'http' : 'stdio' }),
+          ...extension,
+          ...rulesOf(document, keys, name),
+        };
+      },
+      ['source'],
+    );
+  },
   write(document, given, losses) {
     const { name, allow, deny = [], ask = [] } = given;
     // Zed speaks no SSE and expands no variables. The bridge does both.
