@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { assertAllowed, policyDenied } from '../config/allowed.js';
 import { textDiff } from '../config/diff.js';
 import type { ServerEntry } from '../config/entry.js';
@@ -13,13 +13,17 @@ import { loosens } from '../policy/reach.js';
 import { decodeText } from '../system/encoding.js';
 import { explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { readIfPresent, updateFile } from '../system/files.js';
-import { isObject, type JsonObject, own, valueAt } from '../system/json.js';
+import { isObject, type JsonObject, own } from '../system/json.js';
+import { quote } from '../system/text.js';
+import { editedText, editServer } from './export-edit.js';
 import { toPortable } from './export-server.js';
-import { parseClientText, placesHere } from './files.js';
+import { parseClientText, readerOf, withContainer } from './files.js';
 import { fromBridge } from './formats/bridge.js';
 import type { Client, Losses, Portable } from './formats/client.js';
-import { objectAt } from './formats/common.js';
-import { toRestrictions } from './import-entry.js';
+import { plainKey } from './formats/names.js';
+import { claimName, toRestrictions } from './import-entry.js';
+import { isSyncedEntry } from './synced-entry.js';
+import { sameConnection } from './unchanged.js';
 
 export interface ExportedServer {
   name: string;
@@ -38,6 +42,8 @@ export interface Exported {
    */
   ok: boolean;
   servers: ExportedServer[];
+  /** The servers that the file has and the config does not. They stay in the file. */
+  onlyInFile: string[];
   diff: string;
   /** The whole text, when no file was named. */
   text?: string;
@@ -45,24 +51,18 @@ export interface Exported {
   written: boolean;
 }
 
-/** The filter that the client's file gives a server now. */
-function filterIn(
-  client: Client,
-  document: JsonObject,
-  name: string,
-): Pick<ServerEntry, 'toolFilter'> {
-  const server = client
-    .read(document, { beside: [], places: placesHere() })
-    .find((each) => each.name === name);
+/** The filter that a client's file gives a server. */
+function filterOf(server: Portable | undefined): Pick<ServerEntry, 'toolFilter'> {
   return { toolFilter: server && toRestrictions(fromBridge(server), undefined).toolFilter };
 }
 
-/** Carries these variables over from the entry that the client's file had before. */
-function keepVariables(names: string[], old: unknown, entry: unknown): void {
-  for (const name of names) {
-    const value = valueAt(old, ['env', name]);
-    if (value !== undefined && isObject(entry)) objectAt(entry, 'env')[name] = value;
-  }
+/** The file's servers by their own names, and by those that an import gives them. */
+function byName(servers: Portable[]): Map<string, Portable> {
+  const used = new Set<string>();
+  const active = servers.filter(({ skip }) => !skip);
+  const entries = (list: Portable[]) => list.map((server) => [server.name, server] as const);
+  const imported = active.map((server) => [claimName(server.name, used), server] as const);
+  return new Map([...entries(servers), ...entries(active), ...imported]);
 }
 
 /** A reference such as `${NAME:-default}`. */
@@ -72,11 +72,11 @@ function noteUnsupported({ holds }: Client, server: Portable, losses: Losses): v
   if (server.connectionTimeoutMs && !holds?.connectionTimeout) {
     losses.note('This client has no connection timeout.');
   }
-  const usesDefaults = Object.values(server.env ?? {}).some((value) =>
+  const usesDefaults = [...Object.values(server.env ?? {}), ...(server.args ?? [])].some((value) =>
     VARIABLE_WITH_DEFAULT.test(value),
   );
   if (usesDefaults && !holds?.variableDefaults) {
-    losses.note('This client has no defaults for variables, so set every one that env refers to.');
+    losses.note('This client has no defaults for variables, so set every one that it refers to.');
   }
 }
 
@@ -110,10 +110,17 @@ async function exportServers(
   context: Context,
   client: Client,
   document: JsonObject,
-): Promise<ExportedServer[]> {
+  read: (document: JsonObject) => Portable[],
+): Promise<Pick<Exported, 'servers' | 'onlyInFile'>> {
   const config = (await context.config.read()) ?? {};
   assertServerArray(config);
   const reports: ExportedServer[] = [];
+  const before = read(document);
+  const inFile = byName(before);
+  const keyOf = (name: string): string => (client.rewritesNames ? plainKey(undefined, name) : name);
+  const find = (name: string): Portable | undefined => inFile.get(name) ?? inFile.get(keyOf(name));
+  const owners = new Map<string, string>();
+  const changed = new Map<ExportedServer, Portable>();
   for (const [index, raw] of serversOf(config).entries()) {
     const report: ExportedServer = {
       name: nameOf(raw) ?? `#${index}`,
@@ -121,9 +128,9 @@ async function exportServers(
       lost: [],
       notes: [],
     };
-    const left: string[] = [];
+    const found = find(report.name);
     const losses: Losses = {
-      leaves: (variable) => left.push(variable),
+      leaves: () => {},
       note: (message) => report.notes.push(message),
       widens: (what) => report.lost.push(what),
       skip: (reason) => Object.assign(report, { status: 'skipped', reason, notes: [] }),
@@ -131,32 +138,41 @@ async function exportServers(
     reports.push(report);
     try {
       await assertObeysPolicy(context, requireEntry(raw), losses);
+      const ofPolicy = [...report.notes];
       const server = await toPortable(
         context,
         requireEntry(raw),
         losses,
         client.id !== 'n8n-workflow',
       );
-      if (server.expand && client.literalAddress) {
+      const key = found?.name ?? keyOf(server.name);
+      if (owners.has(key)) {
+        throw invalidInput(
+          `This client would take it for ${quote(owners.get(key) ?? '')}.`,
+          'Rename one of the two.',
+        );
+      }
+      owners.set(key, server.name);
+      if (
+        server.expand &&
+        client.literalAddress &&
+        !(found && sameConnection(fromBridge(found), server))
+      ) {
         throw invalidInput(
           'Its URL or its arguments need a variable, and this client fills in none there.',
           'Add it there by hand.',
         );
       }
       noteUnsupported(client, server, losses);
-      const entry = (): unknown => valueAt(document, [client.container, server.name]);
-      const old = structuredClone(entry());
-      const filter = filterIn(client, document, server.name);
-      client.write(document, server, losses);
-      keepVariables(left, old, entry());
-      if (
-        report.status === 'exported' &&
-        !report.lost.includes('filter') &&
-        loosens(filter, filterIn(client, document, server.name))
-      ) {
-        report.widensFile = true;
-        losses.note("The client's file now hides tools of it that this would show.");
+      const mark = requireEntry(raw).metadata?.importedRules;
+      const written = report.notes.length;
+      if (editServer(client, document, { server, found, mark }, losses)) {
+        if (found) changed.set(report, found);
+      } else {
+        // Nothing was written, so what was said about writing it does not apply.
+        report.notes = [...ofPolicy, ...report.notes.slice(written)];
       }
+      if (found?.skip) losses.note(`In the client's file: ${found.skip}`);
     } catch (error) {
       if (!(error instanceof PatchbayError) || ['store_error', 'wrong_key'].includes(error.code)) {
         throw error;
@@ -164,7 +180,20 @@ async function exportServers(
       losses.skip(explain(error));
     }
   }
-  return reports;
+  const after = byName(changed.size > 0 ? read(document) : []);
+  for (const [report, found] of changed) {
+    if (report.status !== 'exported') continue;
+    const now = after.get(report.name) ?? after.get(found.name);
+    if (!report.lost.includes('filter') && loosens(filterOf(found), filterOf(now))) {
+      report.widensFile = true;
+      report.notes.push("The client's file now hides tools of it that this would show.");
+    }
+  }
+  const ours = new Set(reports.map(({ name }) => find(name)));
+  const others = before.filter(
+    (server) => !server.skip && !ours.has(server) && !isSyncedEntry(server),
+  );
+  return { servers: reports, onlyInFile: others.map(({ name }) => name) };
 }
 
 function freeBackupName(file: string): string {
@@ -199,14 +228,25 @@ export async function exportTo(
     );
   }
   const next = structuredClone(document.value);
-  const servers = await exportServers(context, client, next);
-  const edited = await document.withValue(next);
+  const edition = (file && client.editionFor?.(resolve(file))) || client;
+  // Without a file there are no settings beside it either.
+  const read = await readerOf(
+    name,
+    file ? client : { ...client, beside: undefined },
+    context.limits,
+  );
+  const whole = client.container === 'mcpServers' ? withContainer(next, client) : next;
+  const { servers, onlyInFile } = await exportServers(context, edition, whole, read);
+  const edited = await editedText(document, next, (draft) =>
+    parseClientText(draft, name, client, context.limits),
+  );
   const ok =
     Boolean(allowLossy) ||
     servers.every(({ lost, widensFile }) => lost.length === 0 && !widensFile);
   const result = {
     ok,
     servers,
+    onlyInFile,
     diff: textDiff(text, edited, secretsIn(document.value)),
     written: false,
   };

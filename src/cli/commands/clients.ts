@@ -147,6 +147,10 @@ export async function exportTo(
       notes: [...losses, ...server.notes],
     });
   });
+  if (result.onlyInFile.length > 0) {
+    const names = safe(result.onlyInFile.join(', '));
+    report.push(`Not in ${configName(cli)}, and left in ${out}: ${names}.`);
+  }
   const outcome = exportOutcome(result, out);
   if (!ok) cli.fail();
   if (!json && text !== undefined) cli.note(report.join('\n'));
