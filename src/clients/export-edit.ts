@@ -51,10 +51,15 @@ function write(client: Client, document: JsonObject, server: Portable, losses: L
   }
 }
 
+/** Such as `MAX_TOKENS=6000`, which only sounds like a secret. */
+const isTokenCount = (name: string, value: string): boolean =>
+  /tokens$/i.test(name) && /^\d*$/.test(value);
+
 /** The names of the headers and variables whose secret stands in the file as text. */
 function literalSecrets(inFile: Portable, ours: Portable): string[] {
   const references = { ...ours.env, ...ours.headers };
   return Object.entries({ ...inFile.env, ...inFile.headers })
+    .filter(([name, value]) => !isTokenCount(name, value))
     .filter(
       ([name, value]) =>
         !hasReference(value) && hasReference(references[name] ?? '') && holdsSecret(name, value),

@@ -148,6 +148,23 @@ describe('export', () => {
     ]);
   });
 
+  test('a rule that hid a server with a longer name still hides it', async () => {
+    const { file } = await exported('opencode', [{ name: 'crm', url, toolFilter: allows('a') }], {
+      mcp: { crm_eu: { type: 'remote', url } },
+      permission: { 'crm_*': 'deny' },
+    });
+    expect(file.permission).toEqual({ 'crm_*': 'deny', crm_a: 'allow', 'crm_eu_*': 'deny' });
+  });
+
+  test('a count of tokens is not replaced as a secret', async () => {
+    const mcpServers = { a: { command: 'x', env: { MAX_TOKENS: '6000' } } };
+    const { cli } = await imported({ '.mcp.json': { mcpServers } });
+    expect(await cli.json('export --to claude-code --out .mcp.json')).toMatchObject({
+      ok: true,
+      diff: '',
+    });
+  });
+
   test('an edit reaches the entry under its old name, and other servers are named', async () => {
     const mcpServers = { 'acme/notes': { url, autoApprove: ['read'] }, gone: { url } };
     const entry = { name: 'acme_notes', url, approval: { mode: 'global' } };

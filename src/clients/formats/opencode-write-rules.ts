@@ -62,7 +62,12 @@ function actionsFor(server: Portable, old: Rule[]): Map<string, string> {
 
 export function writeRules(document: JsonObject, server: Portable, losses: Losses): void {
   const { name, allow, deny, ask } = server;
-  if (!allow && !deny?.length && !ask?.length) return;
+  if (!allow && !deny?.length && !ask?.length) {
+    if (verdictOf(rulesFor(document, name, {}), '*') === 'deny') {
+      losses.note("A rule in the client's file hides tools of it, and was kept.");
+    }
+    return;
+  }
   const prefix = `${ruleName(name)}_`;
   // `a_*` also matches the tools of a server `a_b`.
   const longer = Object.keys(mapOf(document.mcp)).filter(
@@ -93,11 +98,9 @@ export function writeRules(document: JsonObject, server: Portable, losses: Losse
   for (const [pattern, action] of actions) append(prefix + pattern, action);
   for (const [other, rules] of actions.has('*') ? theirs : []) {
     const start = `${ruleName(other)}_`;
+    // Repeats what held for it before, beginning with OpenCode's default.
     append(`${start}*`, 'allow');
-    // Rules that were ours a moment ago say nothing about the other server.
-    for (const { key, pattern, value } of rules) {
-      if (key !== `${prefix}*`) append(start + pattern, value);
-    }
+    for (const { pattern, value } of rules) append(start + pattern, value);
   }
 
   const ofAgent = rulesFor(valueAt(document, ['agent', 'build']), name, mcp);
