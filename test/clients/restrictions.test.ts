@@ -34,6 +34,12 @@ describe('import', () => {
     expect(await imported(files)).toMatchObject({ client, entries: [{ toolFilter }] });
   });
 
+  test("takes Copilot CLI's $NAME for a reference, and not for the secret", async () => {
+    const mcpServers = { a: { type: 'local', command: 'x', env: { API_KEY: '$KEY' } } };
+    const { entries } = await imported({ '.copilot/mcp-config.json': { mcpServers } });
+    expect(entries[0].env).toEqual({ API_KEY: '${KEY}' });
+  });
+
   test("obeys Gemini's switches and the user's exclusions", async () => {
     const { entries } = await imported({
       '.gemini/settings.json': {

@@ -10,6 +10,7 @@ import {
   putServer,
   readCommon,
   readEach,
+  textsOf,
   typeOf,
 } from './common.js';
 
@@ -18,6 +19,9 @@ function toolsOf({ tools }: JsonObject): string[] | undefined {
   const names = typeof tools === 'string' ? (tools.match(/[^\s,]+/g) ?? []) : namesOf(tools);
   return names?.includes('*') ? undefined : names;
 }
+
+/** A value may be `$NAME`. A `$` in the midst of one is more likely part of a password. */
+const withBraces = (text: string): string => text.replace(/^(\w+ )?\$([A-Za-z_]\w*)$/, '$1${$2}');
 
 export const copilotCli: Client = {
   id: 'copilot-cli',
@@ -34,7 +38,8 @@ export const copilotCli: Client = {
       document.mcpServers,
       (entry) => {
         const type = entry.type === 'local' ? 'stdio' : entry.type;
-        return { ...readCommon({ ...entry, type }), allow: toolsOf(entry) };
+        const [env, headers] = [entry.env, entry.headers].map((map) => textsOf(map, withBraces));
+        return { ...readCommon({ ...entry, type, env, headers }), allow: toolsOf(entry) };
       },
       ['tools'],
     ),
