@@ -1,7 +1,5 @@
-import { realpathSync } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { ignore } from '../system/async.js';
 import { decodeText } from '../system/encoding.js';
 import { readIfPresent, updateFile } from '../system/files.js';
 import { compact } from '../system/json.js';
@@ -39,6 +37,15 @@ export function configFile(path: string, options?: { limits?: Partial<Limits> })
   return openConfigFile(path, canonicalPath(resolve(path)), options?.limits ?? {});
 }
 
+/** 0 on any trouble, which reading the file then explains. */
+function sizeOf(file: string): number {
+  try {
+    return statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+  } catch {
+    return 0;
+  }
+}
+
 /** `path` is how messages name the file. */
 function openConfigFile(path: string, file: string, given: Partial<Limits>): ConfigFile {
   const limits = { ...DEFAULT_LIMITS, ...compact(given) };
@@ -51,8 +58,8 @@ function openConfigFile(path: string, file: string, given: Partial<Limits>): Con
   }
 
   async function load(): Promise<Buffer | undefined> {
-    const size = (await stat(file).catch(ignore))?.size ?? 0;
-    if (size > limits.configBytes) throw overLimit(`The size of ${path}`, 'configBytes', limits);
+    if (sizeOf(file) > limits.configBytes)
+      throw overLimit(`The size of ${path}`, 'configBytes', limits);
     return readIfPresent(file);
   }
 

@@ -78,11 +78,13 @@ export function startDialogue(
   const isPlain = context.results === 'plain';
   // A question arrives on a stream of its own. Frameworks find their run through the caller's.
   const { ask: askHost } = context;
+  const caller = new AsyncResource('patchbay.ask');
   const ask =
     askHost &&
-    AsyncResource.bind((request: PersonRequest, mayWait: boolean) =>
-      mayWait ? askHost(request) : withoutPauses(() => askHost(request)),
-    );
+    ((request: PersonRequest, mayWait: boolean) =>
+      caller.runInAsyncScope(() =>
+        mayWait ? askHost(request) : withoutPauses(() => askHost(request)),
+      ));
   /** From before the call was stopped. */
   let answers: Answers = {};
   const givenNow: Answers = {};

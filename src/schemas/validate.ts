@@ -40,6 +40,18 @@ const DECIMAL_MULTIPLE_OF: FuncKeywordDefinition = {
   validate: (step: number, value: number) => isMultipleOf(value, step),
 };
 
+/** Without these, a check costs at most the schema's size times the value's. */
+const CAN_BE_SLOW = /"(pattern|patternProperties|uniqueItems|\$\w*[rR]ef)":/;
+const SHORT_CHARS = 4000;
+
+function isShort(value: unknown): boolean {
+  try {
+    return JSON.stringify(value).length <= SHORT_CHARS;
+  } catch {
+    return false;
+  }
+}
+
 function describe({ instancePath, message, params }: ErrorObject): string {
   const detail = params.allowedValues ?? params.additionalProperty ?? params.allowedValue;
   const fault = `${instancePath || 'the value'} ${message}`;
@@ -92,7 +104,10 @@ export async function compileValidator(
   if (validate === UNFINISHED) {
     throw invalidInput('The schema cannot be used: it takes too long to compile.');
   }
+  const isSimple = isShort(schema) && !CAN_BE_SLOW.test(JSON.stringify(schema));
   return async (value, { final = false } = {}) => {
+    // The time limit starts a thread, which costs more than such a check can.
+    if (isSimple && isShort(value)) return faultsOf(validate, value);
     const faults = await withTimeLimit(() => faultsOf(validate, value));
     if (faults !== UNFINISHED) return faults;
     return final ? 'the value takes too long to check against the schema' : undefined;

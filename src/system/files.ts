@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Stats } from 'node:fs';
+import { readFileSync, type Stats, statSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { ignore } from './async.js';
@@ -27,6 +27,8 @@ const FILE_HINTS: Record<string, string> = {
   EFBIG: 'The file would pass the size that this system allows.',
 };
 
+const SMALL_BYTES = 256 * 1024;
+
 export function fileFailure(action: 'read' | 'write', path: string, cause: unknown): unknown {
   const code = codeOf(cause);
   if (cause instanceof PatchbayError || !code) return cause;
@@ -37,11 +39,18 @@ export function fileFailure(action: 'read' | 'write', path: string, cause: unkno
 }
 
 /** The file's bytes, or `undefined` when there is no such file. */
-export function readIfPresent(path: string): Promise<Buffer | undefined> {
-  return fs
-    .readFile(path)
-    .catch(unlessMissing)
-    .catch((error) => Promise.reject(fileFailure('read', path, error)));
+export async function readIfPresent(path: string): Promise<Buffer | undefined> {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    // Each request reads a config and a lock. Trips to the thread pool would cost more than that.
+    return stats.isFile() && stats.size <= SMALL_BYTES
+      ? readFileSync(path)
+      : await fs.readFile(path);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw fileFailure('read', path, error);
+  }
 }
 
 /**
