@@ -11,6 +11,7 @@ import type { Trust } from './policy/trust.js';
 import type { Listing, SearchSource } from './registry/source.js';
 import type { Ask } from './requests/questions.js';
 import type { Store } from './store/store.js';
+import type { Warning } from './system/errors.js';
 import type { OnEvent } from './system/events.js';
 import type { NetworkPolicy } from './system/guard.js';
 import type { Limits } from './system/limits.js';
@@ -51,6 +52,8 @@ export interface Context {
   // The front's part.
   ask?: Ask;
   onEvent?: OnEvent;
+  /** Follows each write, which stands whatever this finds. It must not throw. */
+  afterWrite?(context: Context): Promise<Warning[]>;
   requestUrl?(requestId: string): string;
   /** Turns a bundle's listing into one for a URL at which the bundle is served. */
   publishBundle?(bundle: string): Promise<Partial<Listing>>;

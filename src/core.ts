@@ -39,7 +39,7 @@ export interface Core {
 }
 
 /** Only the command knows of projects. */
-export type CoreOptions = PatchbayOptions & Uses<'projectRoot'>;
+export type CoreOptions = PatchbayOptions & Uses<'projectRoot' | 'afterWrite'>;
 
 const HOUR_MS = 3600_000;
 
@@ -108,6 +108,7 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
       // A server's question is asked anew when its call is made again.
       ask: ask && pausable(ask, ({ kind, id }) => (kind === 'elicitation' ? undefined : id)),
       onEvent: recorder?.onEvent ?? options.onEvent,
+      afterWrite: options.afterWrite,
       requestUrl: options.requestUrl,
       signal: closing.signal,
     };

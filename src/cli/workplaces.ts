@@ -31,7 +31,11 @@ export function openWorkplaces(
 
   function open(folder: string, project: Project | undefined): Workplace {
     const store = shared.store ?? cores[0]?.store;
-    const options = { ...toOptions(given, folder, project), home: shared.home, store };
+    const options: CoreOptions = { ...toOptions(given, folder, project), home: shared.home, store };
+    if (project) {
+      options.afterWrite = async (context) =>
+        (await import('./auto-sync.js')).syncAfterWrite(core, project.file, context);
+    }
     const core = openCore(options);
     cores.push(core);
     return { project, options, core };

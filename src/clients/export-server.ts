@@ -18,6 +18,7 @@ import type { Restriction } from '../policy/reach.js';
 import { hasReference, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues, own } from '../system/json.js';
+import { ownCommand } from '../system/own-command.js';
 import type { Losses, Portable, ToolRules } from './formats/client.js';
 import { filled } from './formats/common.js';
 import { variableName } from './formats/names.js';
@@ -102,7 +103,7 @@ export async function toPortable(
   // The host reads the secrets from the vault, so the client needs none.
   const args = ['host', location.path, ...(credential ? ['--credential', credential.id] : [])];
   return portableOf(
-    { ...entry, transport: 'stdio', command: 'patchbay', args },
+    { ...entry, transport: 'stdio', ...ownCommand(args) },
     undefined,
     losses,
     inVariables,

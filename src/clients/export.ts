@@ -51,6 +51,9 @@ export interface Exported {
   written: boolean;
 }
 
+/** Gives what to write in the place of an entry's own connection, if anything. */
+type Instead = (entry: ServerEntry) => Portable | undefined;
+
 /** The filter that a client's file gives a server. */
 function filterOf(server: Portable | undefined): Pick<ServerEntry, 'toolFilter'> {
   return { toolFilter: server && toRestrictions(fromBridge(server), undefined).toolFilter };
@@ -111,6 +114,7 @@ async function exportServers(
   client: Client,
   document: JsonObject,
   read: (document: JsonObject) => Portable[],
+  instead?: Instead,
 ): Promise<Pick<Exported, 'servers' | 'onlyInFile'>> {
   const config = (await context.config.read()) ?? {};
   assertServerArray(config);
@@ -137,14 +141,12 @@ async function exportServers(
     };
     reports.push(report);
     try {
-      await assertObeysPolicy(context, requireEntry(raw), losses);
+      const given = instead?.(requireEntry(raw));
+      if (!given) await assertObeysPolicy(context, requireEntry(raw), losses);
       const ofPolicy = [...report.notes];
-      const server = await toPortable(
-        context,
-        requireEntry(raw),
-        losses,
-        client.id !== 'n8n-workflow',
-      );
+      const server =
+        given ??
+        (await toPortable(context, requireEntry(raw), losses, client.id !== 'n8n-workflow'));
       const key = found?.name ?? keyOf(server.name);
       if (owners.has(key)) {
         throw invalidInput(
@@ -207,7 +209,7 @@ export async function exportTo(
   context: Context,
   client: Client,
   file: string | undefined,
-  { allowLossy, dryRun }: { allowLossy?: boolean; dryRun?: boolean },
+  { allowLossy, dryRun, instead }: { allowLossy?: boolean; dryRun?: boolean; instead?: Instead },
 ): Promise<Exported> {
   const name = file ?? 'The export';
   if (client.id === 'vscode' && basename(name) === 'settings.json') {
@@ -236,7 +238,7 @@ export async function exportTo(
     context.limits,
   );
   const whole = client.container === 'mcpServers' ? withContainer(next, client) : next;
-  const { servers, onlyInFile } = await exportServers(context, edition, whole, read);
+  const { servers, onlyInFile } = await exportServers(context, edition, whole, read, instead);
   const edited = await editedText(document, next, (draft) =>
     parseClientText(draft, name, client, context.limits),
   );

@@ -130,7 +130,9 @@ export async function handshake(
   let probeFailure: unknown;
   function discovered(result: JsonObject): DiscoverResult | undefined {
     transport.announcesChanges = valueAt(result, ['capabilities', 'tools', 'listChanged']) === true;
-    return toDiscovery(result);
+    const discovery = toDiscovery(result);
+    if (discovery) transport.noteCapabilities(result.capabilities);
+    return discovery;
   }
   const probe = sendProbe(transport).then(discovered, (error) => {
     probeFailure = error;

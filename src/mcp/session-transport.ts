@@ -38,6 +38,8 @@ export class SessionTransport implements Transport {
   live = false;
   /** Whether the server has said that it tells of changed tools, and whether we have asked. */
   announcesChanges = false;
+  /** What else the server says that it has. */
+  besideTools: string[] = [];
   subscribed = false;
   /** Set when the server says that its tools changed, and cleared when they are listed again. */
   toolsChanged = false;
@@ -223,8 +225,13 @@ export class SessionTransport implements Transport {
     }
   }
 
+  noteCapabilities(capabilities: unknown): void {
+    this.besideTools = ['resources', 'prompts'].filter((kind) => own(capabilities, kind));
+  }
+
   #mendHandshake({ protocolVersion, capabilities, serverInfo }: JsonObject): JsonObject {
     this.#initializeId = undefined;
+    this.noteCapabilities(capabilities);
     const isPlausible =
       typeof protocolVersion === 'string' && PLAUSIBLE_VERSION.test(protocolVersion);
     const named = isPlausible ? protocolVersion : undefined;

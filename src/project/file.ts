@@ -54,6 +54,7 @@ function toProject(file: string, value: JsonObject): Project {
     catalogs: pathsIn('catalogs'),
     policy: parsePolicy(policy, `The policy in ${file}`),
     clients: data.clients ?? [],
+    direct: data.direct ?? [],
   };
 }
 
@@ -73,10 +74,11 @@ export function pathInProject(root: string, path: string): string {
   );
 }
 
-/** Adds the paths that the file lacks, and keeps its other bytes. Makes it if it is missing. */
+/** Adds what the file lacks, and keeps its other bytes. Makes it if it is missing. */
 export async function addToProject(
   file: string,
   additions: { [field in PathList]?: readonly string[] },
+  clients: readonly string[] = [],
 ): Promise<Project> {
   await updateFile(file, async (bytes) => {
     const { text, encode } = decodeText(bytes ?? Buffer.alloc(0), file);
@@ -90,6 +92,8 @@ export async function addToProject(
       const written = (next[field] ?? (field === 'agents' ? DEFAULT_AGENTS : [])) as string[];
       next[field] = [...written, ...missing.map((path) => pathInProject(project.root, path))];
     }
+    const newClients = clients.filter((id) => !project.clients.includes(id));
+    if (newClients.length > 0) next.clients = [...project.clients, ...newClients];
     const edited = document.withValue(next);
     return edited === text ? undefined : encode(edited);
   });

@@ -11,4 +11,6 @@ export interface Project {
   catalogs: string[];
   policy: Policy;
   clients: string[];
+  /** The servers that clients reach themselves, and not through `patchbay run`. */
+  direct: string[];
 }

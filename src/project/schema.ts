@@ -14,7 +14,11 @@ export const projectSchema = z
     bundles: paths('Folders of script bundles.'),
     catalogs: paths("The team's own lists of servers."),
     policy: policySchema.describe('Which servers and tools are allowed.').optional(),
-    clients: z.array(z.string().min(1)).describe('The MCP clients that the team uses.').optional(),
+    clients: z.array(z.string().min(1)).describe('The MCP clients that sync writes to.').optional(),
+    direct: z
+      .array(z.string().min(1))
+      .describe('Servers that clients reach themselves, without the safeguards of patchbay.')
+      .optional(),
   })
   .meta({ title: 'patchbay.json', description: 'Paths are relative, and stay in the project.' });
 

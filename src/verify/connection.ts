@@ -16,6 +16,7 @@ import { cancelled } from '../system/errors.js';
 import { createGuard, networkFor } from '../system/guard.js';
 import { fingerprint } from '../system/json.js';
 import { emit, hostFailure } from '../system/report.js';
+import { besideToolsWrite } from './beside-tools.js';
 import { groupWarnings } from './group-warnings.js';
 import { reportedWarnings } from './reported-warnings.js';
 
@@ -122,6 +123,7 @@ async function remember(
   entry: ServerEntry,
   state: unknown[],
   verification: Verification,
+  besideTools: string[],
 ): Promise<void> {
   const { url, moved, ...facts } = verification;
   const { tools, transport } = facts;
@@ -132,6 +134,7 @@ async function remember(
   const warnings = verification.warnings.filter(({ code }) => !code.endsWith('_changed'));
   const record = { ...facts, warnings };
   const writes = [recent(context).write(workedId, record, { ttlMs: RECENT_MS })];
+  writes.push(besideToolsWrite(context, worked, besideTools));
   if (givenId !== workedId) {
     writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
   }
@@ -198,7 +201,9 @@ async function listAndRemember(
     timeoutMs,
     tookMs,
   };
-  if (options.remember !== false) await remember(context, entry, state, verification);
+  if (options.remember !== false) {
+    await remember(context, entry, state, verification, session.transport.besideTools);
+  }
   const judged = await underPolicy(context, tools);
   const reported = reportedWarnings(session, entry.name, judged, options);
   return { ...verification, tools: judged, warnings: reported };

@@ -171,6 +171,7 @@ async function writeOrThrow(context: Context, edit: Edit, options: WriteOptions)
     const revision = await atStage('patch', () => carryOut(context, plan, options));
     if (!revision) continue;
     written.warnings.push(...(await savePins(context, plan)));
+    written.warnings.push(...((await context.afterWrite?.(context)) ?? []));
     const servers = written.changes.flatMap(({ name }) => name ?? []);
     emit(context, { type: 'config.write', revision, configHash: plan.afterHash, servers });
     return { ...written, revision };

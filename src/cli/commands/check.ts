@@ -6,6 +6,7 @@ import type { Context } from '../../context.js';
 import { createVault } from '../../credentials/vault.js';
 import { emptyLock } from '../../policy/pins/lock.js';
 import { memoryStore } from '../../store/memory.js';
+import { realPath } from '../../system/paths.js';
 import type { LockReader } from '../../write/check.js';
 import { checkAgent, findingFor, sharedLister } from '../../write/check.js';
 import { lockBeside } from '../agent-files.js';
@@ -57,7 +58,15 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
   async function findingsOf(config: ConfigStore): Promise<AgentFindings['findings']> {
     const context = { ...(await cli.contextOf(config)), ...standIn };
     if (!isConfigFile(config)) return (await checkAgent(context, list)).findings;
-    return (await checkAgent({ ...context, config }, list, committedLock)).findings;
+    const { findings } = await checkAgent({ ...context, config }, list, committedLock);
+    const { project } = await cli.workplaceOf(config.id);
+    const first = project?.clients.length ? project.agents[0] : undefined;
+    if (!project || !first || realPath(first) !== config.id) return findings;
+    const { staleFiles } = await import('./check-synced.js');
+    const stale = await staleFiles({ ...context, config }, project).catch(failure);
+    // An agent that cannot be read is the same finding for both.
+    const known = new Set(findings.map(({ message }) => message));
+    return [...findings, ...stale.filter(({ message }) => !known.has(message))];
   }
   const failure = (error: unknown) => [findingFor(cli.context, error)];
 

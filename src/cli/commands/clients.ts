@@ -17,6 +17,7 @@ import { toWriteOptions } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import { colorDiff, colors, safe, table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
+import { entriesThroughPatchbay } from './export-entries.js';
 
 const STATUS_COLORS: Record<string, (text: string) => string> = {
   failed: colors.red,
@@ -135,7 +136,9 @@ export async function exportTo(
   if (!(await cli.context.config.read())) {
     throw invalidInput(`There is no ${configName(cli)}.`, 'Name the agent with --config.');
   }
-  const result = await exportFile(cli.context, clientNamed(to), out, cli.flags);
+  const client = clientNamed(to);
+  const instead = entriesThroughPatchbay(cli, client);
+  const result = await exportFile(cli.context, client, out, { ...cli.flags, instead });
   const { ok, servers, diff, text } = result;
   const report = servers.flatMap((server) => {
     const widens = server.lost.length > 0 || server.widensFile;

@@ -15,7 +15,11 @@ import { toWriteOptions } from '../../write/editor.js';
 import { confirmAndWrite, type WriteFlags } from '../change.js';
 import { colors, safe } from '../output.js';
 import { type Cli, openCli, usageError } from '../session.js';
+import { showSynced } from '../show-sync.js';
 import { showServer } from './clients.js';
+import type { ClientFlags } from './init-clients.js';
+import { clientsFor, offerSkill } from './init-clients.js';
+import { syncWith } from './sync.js';
 
 interface Import {
   client: string;
@@ -46,9 +50,17 @@ async function createAgent({ context }: Cli): Promise<void> {
   await editPins(context, emptyEdit(), true);
 }
 
-async function importFile(cli: Cli<WriteFlags>, client: Client, file: string): Promise<Import> {
+/** `origins` gets the name that each imported server has in the file. */
+async function importFile(
+  cli: Cli<WriteFlags>,
+  client: Client,
+  file: string,
+  origins: Map<string, string>,
+): Promise<Import> {
   const { limits } = cli.core;
   const noVerify = cli.flags.verify === false;
+  // One sync follows all imports, since the other files' entries are still in its way.
+  const context = { ...cli.context, afterWrite: undefined };
   const about = { client: client.id, file };
   const say = (lines: string[]): void => {
     if (!cli.flags.json) cli.print(undefined, () => lines);
@@ -60,10 +72,15 @@ async function importFile(cli: Cli<WriteFlags>, client: Client, file: string): P
   say(['', `From ${file}:`]);
   try {
     const found = await serversIn(file, await readClientFile(file, client, limits), client, limits);
-    const { servers, write } = await planImport(cli.context, found, { noVerify });
+    const { servers, write } = await planImport(context, found, { noVerify });
     say(servers.length > 0 ? servers.flatMap(showServer) : ['It has no servers.']);
     const result = await confirmAndWrite(cli, (options) => write(toWriteOptions(options)));
     if (result.ok && result.dryRun && result.changes.length > 0) say(['Nothing was written.']);
+    if (result.ok && !result.dryRun) {
+      for (const [index, { name, status }] of servers.entries()) {
+        if (status === 'imported') origins.set(name, found[index]?.name ?? name);
+      }
+    }
     if (result.ok) return { ...about, servers };
     const reasons = result.errors.map(({ message }) => message);
     return failed(`Nothing of it was written. ${reasons.join(' ')}`);
@@ -97,7 +114,7 @@ async function nextSteps({ context }: Cli, files: string[]): Promise<string[]> {
   ];
 }
 
-export async function init(outside: Cli<WriteFlags>): Promise<void> {
+export async function init(outside: Cli<WriteFlags & ClientFlags>): Promise<void> {
   const { flags } = outside;
   if (flags.agent) throw usageError("A project's agents are files.", 'Name one with --config.');
   assertServerArray((await outside.context.config.read()) ?? {});
@@ -105,7 +122,7 @@ export async function init(outside: Cli<WriteFlags>): Promise<void> {
   const file = join(root, PROJECT_FILE);
   const files = [relative('.', file), flags.config, `${flags.config}.lock`];
   const created = files.filter((each) => !existsSync(each));
-  await addToProject(file, listsFor(outside, root));
+  const project = await addToProject(file, listsFor(outside, root), clientsFor(outside, root));
 
   // Opened anew, so that all the rest happens under the project.
   const cli = await openCli(flags);
@@ -114,16 +131,34 @@ export async function init(outside: Cli<WriteFlags>): Promise<void> {
     const verb = (each: string): string => (created.includes(each) ? 'Wrote' : 'Kept');
     if (!flags.json) cli.print(undefined, () => files.map((each) => `${verb(each)} ${each}`));
     const imports: Import[] = [];
+    const origins = new Map<string, Map<string, string>>();
     for (const { client, file } of clientFilesIn(root)) {
-      imports.push(await importFile(cli, client, relative('.', file)));
+      const names = origins.get(client.id) ?? new Map();
+      origins.set(client.id, names);
+      imports.push(await importFile(cli, client, relative('.', file), names));
     }
-    const ok = imports.every(succeeded);
-    const next = await nextSteps(cli, files);
+    // What was imported into another agent says nothing of the first one's servers.
+    const isFirst = realPath(project.agents[0] ?? '') === cli.context.agent;
+    const replaces = (client: string) => (isFirst && origins.get(client)) || new Map();
+    const synced =
+      project.clients.length > 0 ? await syncWith(cli, project, { replaces }) : undefined;
+    if (synced && !flags.json) cli.print(undefined, () => ['', ...showSynced(synced)]);
+    const skill = await offerSkill(cli, root, project.clients);
+    const written = synced?.files.flatMap(
+      ({ status, file }) => (status === 'written' && file) || [],
+    );
+    const ok = imports.every(succeeded) && synced?.ok !== false;
+    const next = await nextSteps(cli, [...files, ...(written ?? []), ...skill.written]);
+    if (skill.lacking.length > 0) {
+      next.push(
+        '`patchbay init --skill` installs the skill with which a coding agent adds servers.',
+      );
+    }
     if (!ok) {
       next.unshift('Mend what failed, and run `patchbay init` again.');
       cli.fail();
     }
-    cli.print({ ok, project: file, created, imports, next }, () => [
+    cli.print({ ok, project: file, created, imports, synced, next }, () => [
       '',
       'Next:',
       ...next.map((step) => `  ${safe(step)}`),

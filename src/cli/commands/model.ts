@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { authoringSkill } from '../../skills/authoring-skill.js';
 import { builderSkill, SHELL_PREFACE } from '../../skills/builder-skill.js';
+import type { Skill } from '../../skills/skill.js';
 import { toSkillMarkdown } from '../../skills/skill.js';
 import { explain } from '../../system/errors.js';
 import { updateFile } from '../../system/files.js';
@@ -27,13 +28,24 @@ export async function tool(
   else printJson(result);
 }
 
+async function writeSkill(folder: string, { id }: Skill, markdown: string): Promise<string> {
+  const file = join(folder, id, 'SKILL.md');
+  await updateFile(file, () => Buffer.from(markdown));
+  return file;
+}
+
+/** Installs the builder's skill, and gives its file. */
+export function installSkill({ context }: Cli, folder: string): Promise<string> {
+  const chosen = builderSkill(context);
+  return writeSkill(folder, chosen, toSkillMarkdown(chosen, SHELL_PREFACE));
+}
+
 export async function skill(cli: Cli<{ name?: string; install?: string }>): Promise<void> {
   const { name, install } = cli.flags;
   const authoring = name === authoringSkill.id;
   const chosen = authoring ? authoringSkill : builderSkill(cli.context);
   const markdown = toSkillMarkdown(chosen, authoring ? '' : SHELL_PREFACE);
   if (!install) return cli.print(chosen, () => [markdown.trimEnd()]);
-  const file = join(install, chosen.id, 'SKILL.md');
-  await updateFile(file, () => Buffer.from(markdown));
+  const file = await writeSkill(install, chosen, markdown);
   cli.print({ ok: true, file }, () => [`Wrote ${file}`]);
 }

@@ -35,6 +35,7 @@ export function declareMigrations(program: Command): void {
     .description("write the servers into a client's config")
     .addOption(oneOf('--to <client>', 'the client', CLIENTS).makeOptionMandatory())
     .option('--out <file>', "the client's file; without it, the result is printed")
+    .option('--via-patchbay', 'write entries that start `patchbay run`, and so lose nothing')
     .option('--allow-lossy', 'even where a filter or an approval would be lost')
     .option('--dry-run', 'show the change and write nothing')
     .action(run(clients, 'exportTo'));

@@ -1,0 +1,39 @@
+import type { SyncedServer } from '../clients/sync/edit-servers.js';
+import type { Synced, SyncedFile } from '../clients/sync/sync.js';
+import { colorDiff, colors, safe } from './output.js';
+
+const VIA = { patchbay: ', through patchbay', direct: ', direct' };
+const FILE_STATUS = {
+  written: 'written',
+  stale: 'would be written',
+  current: 'up to date',
+  skipped: 'skipped',
+  failed: 'failed',
+};
+
+function showServer({ name, status, via, reason, notes }: SyncedServer): string[] {
+  const paint = status === 'failed' ? colors.red : colors.green;
+  return [
+    `  ${paint(status.padEnd(8))}  ${safe(name)}${via ? VIA[via] : ''}`,
+    ...[reason ?? [], notes].flat().map((line) => `            ${safe(line)}`),
+  ];
+}
+
+function showFile({ client, file, status, reason, servers, diff }: SyncedFile): string[] {
+  // What a replaced entry held is nowhere else to be seen.
+  const showsDiff = status === 'stale' || servers.some((each) => each.status === 'replaced');
+  return [
+    `${colors.bold(safe(file ? `${file} (${client})` : client))}: ${FILE_STATUS[status]}`,
+    ...(reason ? [`  ${safe(reason)}`] : []),
+    ...servers.flatMap(showServer),
+    ...(showsDiff && diff ? [colorDiff(diff)] : []),
+  ];
+}
+
+export const showNotes = (notes: Synced['notes']): string[] =>
+  notes.map(({ server, message }) => safe(`note: ${server}: ${message}`));
+
+export const showSynced = ({ files, notes }: Synced): string[] => [
+  ...files.flatMap(showFile),
+  ...showNotes(notes),
+];

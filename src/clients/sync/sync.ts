@@ -1,0 +1,177 @@
+// Writes a project's first agent into the files of its clients.
+import { relative } from 'node:path';
+import { textDiff } from '../../config/diff.js';
+import { secretsIn } from '../../config/mask.js';
+import { assertServerArray, serverNames, validEntries } from '../../config/servers.js';
+import type { Context } from '../../context.js';
+import { readLockFile } from '../../policy/pins/lock-store.js';
+import type { Project } from '../../project/project.js';
+import { decodeText } from '../../system/encoding.js';
+import { explain, invalidInput, PatchbayError } from '../../system/errors.js';
+import { readIfPresent, updateFile } from '../../system/files.js';
+import { isObject, own, sameJson } from '../../system/json.js';
+import { isInside, realPath } from '../../system/paths.js';
+import { offeredBesideTools } from '../../verify/beside-tools.js';
+import { clientNamed, parseClientText, serversIn } from '../files.js';
+import { type Editing, editServers, type SyncedServer } from './edit-servers.js';
+import { projectFileOf, userFileOf } from './places.js';
+import { type DirectEntry, readRecord, writeRecord } from './record.js';
+
+export interface SyncOptions {
+  dryRun?: boolean;
+  /** Also write the files that are outside the project. */
+  outside?: boolean;
+  /** Given a client, for each server the name of the entry that is to make way for it. */
+  replaces?(client: string): Map<string, string>;
+}
+
+export interface SyncedFile {
+  client: string;
+  /** From the working folder, if it is in the project. */
+  file?: string;
+  status: 'written' | 'stale' | 'current' | 'skipped' | 'failed';
+  reason?: string;
+  servers: SyncedServer[];
+  diff?: string;
+}
+
+export interface Synced {
+  ok: boolean;
+  files: SyncedFile[];
+  /** What the servers offer that `run` does not serve. */
+  notes: { server: string; message: string }[];
+}
+
+async function agentOf(context: Context, project: Project) {
+  const config = await context.config.read();
+  // Taking a missing file for an empty agent would empty every client.
+  if (!config) throw new PatchbayError('unknown_agent', `There is no ${context.config.id}.`);
+  assertServerArray(config);
+  const entries = validEntries(config);
+  const valid = new Set(entries.map(({ name }) => name));
+  const safeguards = {
+    pins: (await readLockFile(context.config)) !== undefined,
+    policy: Object.keys(project.policy).length > 0,
+  };
+  return { entries, invalid: serverNames(config).filter((name) => !valid.has(name)), safeguards };
+}
+
+async function syncFile(file: string, editing: Omit<Editing, 'theirs'>, dryRun?: boolean) {
+  const { client, context } = editing;
+  async function edit(bytes: Buffer = Buffer.alloc(0)) {
+    const { text, encode } = decodeText(bytes, file);
+    const document = await parseClientText(text, file, client, context.limits);
+    const container = own(document.value, client.container);
+    if (container != null && !isObject(container)) {
+      const message = `${client.container} in ${file} is not a map of servers by name.`;
+      throw invalidInput(message, 'The file was left as it is.');
+    }
+    let read: ReturnType<Editing['theirs']> | undefined;
+    const theirs = () => (read ??= serversIn(file, document.value, client, context.limits));
+    const next = structuredClone(document.value);
+    const { servers, record } = await editServers({ ...editing, theirs }, next);
+    const edited = await document.withValue(next);
+    if (edited === text) return { servers, record };
+    const diff = textDiff(text, edited, secretsIn(document.value));
+    // Claude Desktop is reported to reset a file that has a byte-order mark.
+    const changed = client.id === 'claude-desktop' ? Buffer.from(edited) : encode(edited);
+    return { servers, record, diff, changed };
+  }
+
+  const original = await readIfPresent(file);
+  let result = await edit(original);
+  if (dryRun || !result.changed) return result;
+  // No backup is made: it would keep the secrets that an import has just taken out.
+  await updateFile(file, async (bytes) => {
+    // Another write may have synced meanwhile, so both sides are read again under the lock.
+    const { entries } = editing;
+    const now = validEntries((await context.config.read()) ?? {});
+    editing.entries = now;
+    const isSame = sameJson(entries, now) && bytes?.toString() === original?.toString();
+    if (!isSame) result = await edit(bytes);
+    return result.changed;
+  });
+  return result;
+}
+
+async function notesOn(context: Context, entries: Editing['entries'], files: SyncedFile[]) {
+  const servers = files.flatMap((file) => file.servers);
+  const served = new Set(servers.flatMap(({ name, via }) => (via === 'patchbay' ? name : [])));
+  const notes: Synced['notes'] = [];
+  for (const entry of entries.filter(({ name }) => served.has(name))) {
+    const offered = await offeredBesideTools(context, entry);
+    if (offered.length === 0) continue;
+    const message =
+      `It also has ${offered.join(' and ')}, and patchbay serves tools only. ` +
+      'To keep them, list it under "direct" in patchbay.json.';
+    notes.push({ server: entry.name, message });
+  }
+  return notes;
+}
+
+/** `context` is the operator's, for the project's first agent. One file's fault spares the rest. */
+export async function syncProject(
+  context: Context,
+  project: Project,
+  options: SyncOptions = {},
+): Promise<Synced> {
+  const { root } = project;
+  const agent = await agentOf(context, project);
+  const recorded = await readRecord(root);
+  const records = new Map<string, DirectEntry[]>();
+  const done = new Set<string>();
+
+  async function syncClient(id: string, report: SyncedFile): Promise<Partial<SyncedFile>> {
+    const client = clientNamed(id);
+    const shared = projectFileOf(client, root);
+    const file = shared ?? userFileOf(client);
+    if (!file) throw invalidInput('It has no usual file.', 'Use `patchbay export` for it.');
+    report.file = shared ? relative('.', file) : file;
+    const real = realPath(file);
+    if (done.has(real))
+      return { status: 'skipped', reason: 'It reads the file of another client.' };
+    done.add(real);
+    if (!(shared && isInside(root, real)) && !options.outside) {
+      const reason = 'Its file is outside the project. `patchbay sync --outside` writes it.';
+      return { status: 'skipped', reason };
+    }
+    const editing = {
+      ...agent,
+      context,
+      client,
+      anchor: { agent: context.agent, root: shared && root },
+      direct: project.direct,
+      record: recorded.filter((each) => each.client === id),
+      replaces: options.replaces?.(id) ?? new Map(),
+    };
+    const { servers, record, diff, changed } = await syncFile(report.file, editing, options.dryRun);
+    records.set(id, record);
+    if (!changed) return { status: 'current', servers };
+    return { status: options.dryRun ? 'stale' : 'written', servers, diff };
+  }
+
+  const files: SyncedFile[] = [];
+  for (const client of new Set(project.clients)) {
+    const report: SyncedFile = { client, status: 'failed', servers: [] };
+    files.push(report);
+    try {
+      Object.assign(report, await syncClient(client, report));
+    } catch (error) {
+      if (!(error instanceof PatchbayError)) throw error;
+      report.reason = explain(error);
+    }
+  }
+  const untouched = recorded.filter(({ client }) => !records.has(client));
+  const record = [...untouched, ...[...records.values()].flat()];
+  if (!options.dryRun && !sameJson(record, recorded)) await writeRecord(root, record);
+  const ok = files.every((file) => failuresOf(file).length === 0);
+  return { ok, files, notes: await notesOn(context, agent.entries, files) };
+}
+
+/** What could not be synced in a file, each as a sentence that names it. */
+export function failuresOf({ client, file = client, status, reason, servers }: SyncedFile) {
+  if (status === 'failed') return [{ message: `${file} cannot be synced. ${reason}` }];
+  return servers
+    .filter((server) => server.status === 'failed')
+    .map(({ name, reason }) => ({ message: `${name} cannot be synced to ${file}. ${reason}` }));
+}
