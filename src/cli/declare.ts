@@ -55,7 +55,12 @@ export function run<Name extends string>(
     const namesConfig = this.getOptionValueSourceWithGlobals('config') !== 'default';
     const cli = await openCli(this.optsWithGlobals<CommonFlags>(), namesConfig, this.args[0]);
     try {
-      await module[name](cli, ...this.processedArgs);
+      // With its parent, so that `credentials list` is not taken for `list`.
+      const command = this.parent?.parent ? `${this.parent.name()} ${this.name()}` : this.name();
+      const chosen = namesConfig
+        ? await (await import('./client-file.js')).withClientFile(cli, command)
+        : cli;
+      await module[name](chosen, ...this.processedArgs);
     } finally {
       await cli.close();
     }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
+import type { ClientFile } from '../../clients/in-place.js';
 import { isConfigFile } from '../../config/file.js';
 import type { ConfigStore } from '../../config/store.js';
 import type { Context } from '../../context.js';
@@ -7,10 +8,11 @@ import { createVault } from '../../credentials/vault.js';
 import { emptyLock } from '../../policy/pins/lock.js';
 import { memoryStore } from '../../store/memory.js';
 import { realPath } from '../../system/paths.js';
-import type { LockReader } from '../../write/check.js';
+import type { CheckFinding, LockReader } from '../../write/check.js';
 import { checkAgent, findingFor, sharedLister } from '../../write/check.js';
 import { lockBeside } from '../agent-files.js';
 import type { Cli } from '../cli.js';
+import { clientFileOf, noteLeftOut, readInPlace } from '../client-file.js';
 import { onGitHub } from '../github.js';
 import type { AgentFindings } from '../show-findings.js';
 import { annotationsOf, fails, showAgent, showSummary } from '../show-findings.js';
@@ -55,9 +57,28 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
   const list = cli.flags.offline ? undefined : sharedLister();
   const standIn = standInForStore(cli);
 
+  async function checkInPlace(base: Context, file: ClientFile): Promise<CheckFinding[]> {
+    const { context, leftOut } = await readInPlace(base, file);
+    // It can have no lock, so it is not told to get one.
+    const { findings } = await checkAgent(context, list, async () => undefined);
+    noteLeftOut(
+      cli,
+      file,
+      leftOut.filter(({ failed }) => !failed),
+    );
+    return [
+      ...findings.filter(({ code }) => code !== 'not_locked'),
+      ...leftOut.flatMap(({ name, reason, failed }) =>
+        failed ? { code: 'invalid_input', server: name, message: reason } : [],
+      ),
+    ];
+  }
+
   async function findingsOf(config: ConfigStore): Promise<AgentFindings['findings']> {
     const context = { ...(await cli.contextOf(config)), ...standIn };
     if (!isConfigFile(config)) return (await checkAgent(context, list)).findings;
+    const file = await clientFileOf(relative('.', config.id), context.limits);
+    if (file) return checkInPlace(context, file);
     const { findings } = await checkAgent({ ...context, config }, list, committedLock);
     const { project } = await cli.workplaceOf(config.id);
     const first = project?.clients.length ? project.agents[0] : undefined;

@@ -1,5 +1,6 @@
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
+import { isConfigFile } from '../../config/file.js';
 import { maskSecrets } from '../../config/mask.js';
 import { parseEntry } from '../../config/schema.js';
 import { assertServerArray, configHash, nameOf, serversOf } from '../../config/servers.js';
@@ -12,6 +13,7 @@ import { count, shellWords } from '../../system/text.js';
 import { findingFor } from '../../write/check.js';
 import { configName } from '../change.js';
 import type { Cli } from '../cli.js';
+import { clientFileOf, noteLeftOut, readInPlace } from '../client-file.js';
 import { errorColors, safe, table } from '../output.js';
 import { projectAgents, visitAgents } from '../targets.js';
 
@@ -84,8 +86,15 @@ async function listOne(cli: Cli): Promise<void> {
 
 async function listMany(cli: Cli<Flags>, targets: string[]): Promise<void> {
   const isWanted = filterOf(cli.flags);
+  async function readAny(agent: string, store: ConfigStore) {
+    const file = isConfigFile(store) && (await clientFileOf(agent, cli.core.limits));
+    if (!file) return store.read();
+    const { context, leftOut } = await readInPlace(cli.context, file);
+    noteLeftOut(cli, file, leftOut);
+    return context.config.read();
+  }
   async function serversAt(agent: string, store: ConfigStore): Promise<AgentServers> {
-    const config = await store.read();
+    const config = await readAny(agent, store);
     if (!config) throw new PatchbayError('unknown_agent', 'There is no such agent.');
     assertServerArray(config);
     const masked = maskSecrets({ mcpServers: serversOf(config).filter(isWanted) });

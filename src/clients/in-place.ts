@@ -1,0 +1,110 @@
+// A client's own file as an agent that can only be read.
+import { existsSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
+import { isRemote, type ServerEntry } from '../config/entry.js';
+import type { ConfigFile } from '../config/file.js';
+import type { Context } from '../context.js';
+import { bindingOf } from '../credentials/binding.js';
+import type { Credential, CredentialStore } from '../credentials/credential.js';
+import { addCredential, loneCredential } from '../credentials/manage.js';
+import { toServerName } from '../registry/source.js';
+import { ignore } from '../system/async.js';
+import { explain, PatchbayError } from '../system/errors.js';
+import { compact, isObject, type JsonObject, own } from '../system/json.js';
+import type { Limits } from '../system/limits.js';
+import { realPath } from '../system/paths.js';
+import { CLIENTS, readClientFile, serversIn } from './files.js';
+import type { Client, Portable } from './formats/client.js';
+import { convert, toRestrictions } from './import-entry.js';
+
+export interface ClientFile {
+  path: string;
+  client: Client;
+  document: JsonObject;
+}
+
+export interface InPlace {
+  context: Context & { config: ConfigFile };
+  /** The servers that are not in the agent. One that `failed` was meant to work. */
+  leftOut: { name: string; reason: string; failed?: true }[];
+}
+
+/** Only a file at a client's usual path counts, and not even that if it holds an agent. */
+export async function clientFileAt(path: string, limits: Limits): Promise<ClientFile | undefined> {
+  const client = CLIENTS.find((each) => each.path?.test(resolve(path).replaceAll('\\', '/')));
+  if (!client || !existsSync(path)) return undefined;
+  // Whoever reads it as an agent says what is wrong with it.
+  const reading = readClientFile(path, client, limits);
+  const document = await (path.endsWith('.toml') ? reading : reading.catch(ignore));
+  if (!document || Array.isArray(document.mcpServers)) return undefined;
+  const hasServers = isObject(own(document, client.container)) || client.recognises?.(document);
+  return hasServers ? { path, client, document } : undefined;
+}
+
+export function onlyRead({ path, client }: ClientFile): PatchbayError {
+  const message = `${path} is a file of ${client.id}, which only list, verify, tools, call and check read.`;
+  return new PatchbayError('not_an_array', message, {
+    hint: 'Run `patchbay init`. It imports the servers, and then keeps the file up to date.',
+  });
+}
+
+/** The vault, and in front of it the file's secrets, which stay in memory. */
+function withHeld(vault: CredentialStore, held: Map<string, Credential>): CredentialStore {
+  return {
+    list: () => vault.list(),
+    remove: (id) => vault.remove(id),
+    get: async (id) => held.get(id) ?? vault.get(id),
+    async save(credential) {
+      // A login of the person's own may be refreshed.
+      if (await vault.get(credential.id)) return vault.save(credential);
+      held.set(credential.id, credential);
+    },
+  };
+}
+
+async function toEntry(context: Context, server: Portable): Promise<ServerEntry> {
+  const { entry, secret } = convert(server, toServerName(server.name));
+  const { toolFilter, approval, widened } = toRestrictions(server, undefined);
+  const binding = bindingOf(entry);
+  let credential: string | undefined;
+  if (secret) {
+    const input = { type: secret.type, name: entry.name, secret: secret.value };
+    credential = (await addCredential(context, input, binding)).id;
+  } else if (isRemote(entry)) credential = await loneCredential(context, binding, 'mcpOAuth2Api');
+  // Which tools a pattern hides is not known yet, so a call of any is asked about.
+  const asks = widened ? { mode: 'global' as const } : approval;
+  return compact({ ...entry, credential, toolFilter, approval: asks });
+}
+
+/** The folder in which the client would start the file's commands. */
+function folderOf(file: string): string {
+  const folder = dirname(file);
+  return basename(folder).startsWith('.') ? dirname(folder) : folder;
+}
+
+export async function openInPlace(base: Context, file: ClientFile): Promise<InPlace> {
+  const id = realPath(file.path);
+  const mcpServers: ServerEntry[] = [];
+  const refuse = () => Promise.reject(onlyRead(file));
+  const read = async () => structuredClone({ mcpServers });
+  const context = {
+    ...base,
+    agent: id,
+    config: { id, read, preview: refuse, compareAndSwap: refuse },
+    credentials: withHeld(base.credentials, new Map()),
+    // The file may be anyone's, so its commands need consent as a project's do.
+    projectRoot: base.projectRoot ?? folderOf(id),
+  };
+  const leftOut: InPlace['leftOut'] = [];
+  for (const server of await serversIn(file.path, file.document, file.client, base.limits)) {
+    const { name, skip } = server;
+    try {
+      if (skip) leftOut.push({ name, reason: skip });
+      else mcpServers.push(await toEntry(context, server));
+    } catch (error) {
+      if (!(error instanceof PatchbayError)) throw error;
+      leftOut.push({ name, reason: explain(error), failed: true });
+    }
+  }
+  return { context, leftOut };
+}
