@@ -11,8 +11,11 @@ export type Variables = (text: string) => string;
 
 export const asIs: Variables = (text) => text;
 export const fromEnvColon: Variables = (text) => text.replace(/\$\{env:([A-Za-z_]\w*)\}/g, '${$1}');
+/** `${workspaceFolder}` is the editor's own variable, on which a synced entry relies. */
 export const toEnvColon: Variables = (text) =>
-  replaceReferences(text, (_whole, name) => `\${env:${name}}`);
+  replaceReferences(text, (whole, name) =>
+    name === 'workspaceFolder' ? whole : `\${env:${name}}`,
+  );
 
 export const textOf = (value: unknown): string | undefined =>
   typeof value === 'string' && value ? value : undefined;
