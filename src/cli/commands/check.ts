@@ -34,7 +34,9 @@ function standInForStore({ flags, core, context }: Cli): Partial<Context> | unde
   if (database || existsSync(join(core.home, 'patchbay.db'))) return undefined;
   const store = memoryStore();
   const { scope, config, keyring } = context;
-  const empty = { store, credentials: createVault({ store, scope }, keyring) };
+  // A vault's list checks the key, which opens the real store.
+  const credentials = { ...createVault({ store, scope }, keyring), list: async () => [] };
+  const empty = { store, credentials };
   return isConfigFile(config) ? empty : { ...empty, config: { ...config, read: async () => null } };
 }
 

@@ -47,7 +47,10 @@ export async function lock(cli: Cli<Flags>, server: string | undefined): Promise
     return cli.print(await record(), () => ['Nothing differs from the pins.']);
   }
   if (await agrees(cli, `Record ${what} in ${where}?`)) {
-    return cli.print(await record(), () => [`Recorded ${what} in ${where}.`]);
+    const recorded = await record();
+    // A first lock turns the clients' direct entries into ones that enforce it.
+    if (!locked) await cli.context.afterWrite?.(cli.context);
+    return cli.print(recorded, () => [`Recorded ${what} in ${where}.`]);
   }
   cli.fail();
   const way = cli.interactive ? '' : ' If you agree to these, give --yes.';
