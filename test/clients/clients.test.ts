@@ -215,7 +215,7 @@ test('export edits in place after a backup, writes references, and needs a flag 
 
   await cli.run('export --to vscode --out mcp.json --allow-lossy');
   expect(cli.read('mcp.json')).toMatch(
-    /\/\/ mine[\s\S]*Bearer \$\{env:CRM_TOKEN\}[\s\S]*"patchbay"[\s\S]*"host"/,
+    /\/\/ mine[\s\S]*Bearer \$\{env:CRM_TOKEN\}[\s\S]*patchbay\.cjs"[\s\S]*"host"/,
   );
   expect([cli.read('mcp.json.bak'), statSync(join(cli.dir, 'mcp.json.bak')).mode & 0o777]).toEqual([
     settings,

@@ -1,0 +1,50 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { project } from '../support/processes.js';
+import { deadUrl, MARKER, mcpServer } from '../support/servers.js';
+import { stdioServer } from '../support/stdio.js';
+
+const withFile = (mcpServers) => project({ '.mcp.json': JSON.stringify({ mcpServers }) });
+
+test("a client's file is diagnosed in place, and its secret is not stored", async () => {
+  const server = await mcpServer({ token: MARKER });
+  const cli = withFile({
+    crm: { type: 'http', url: server.url, headers: { Authorization: `Bearer ${MARKER}` } },
+    gone: { type: 'http', url: await deadUrl() },
+    off: { command: 'x', disabled: true },
+  });
+  const checked = await cli.json('check .mcp.json');
+  expect(checked.agents[0].findings).toMatchObject([{ server: 'gone', code: 'unreachable' }]);
+  expect(existsSync(join(cli.home, 'patchbay.db'))).toBe(false);
+  const listed = await cli.run('list --config .mcp.json');
+  expect(listed.stdout).toContain(server.url);
+  expect(listed.stdout).not.toContain(MARKER);
+  expect(listed.stderr).toContain('off in .mcp.json is left out');
+  expect((await cli.run('list .mcp.json')).stdout).toContain(server.url);
+  const { servers } = await cli.json('verify --all --config .mcp.json');
+  expect(servers.map(({ ok }) => ok)).toEqual([true, false]);
+  expect((await cli.run('tools crm --config .mcp.json')).stdout).toContain('erase');
+  expect((await cli.run('call crm read --config .mcp.json')).stdout).toContain('did read');
+  expect((await cli.run('credentials list --json')).stdout).not.toContain('crm');
+});
+
+test('its commands start only after consent', async () => {
+  const { command, args } = stdioServer({ before: "fs.writeFileSync('started', '')" });
+  const cli = withFile({ local: { command, args } });
+  for (const words of ['verify --all', 'verify local', 'tools local', 'call local read', 'check']) {
+    const { stdout } = await cli.run(`${words} --config .mcp.json --json`);
+    expect(stdout).toContain('consent_required');
+  }
+  expect(existsSync(join(cli.dir, 'started'))).toBe(false);
+  expect((await cli.run('verify local --yes --config .mcp.json')).code).toBe(0);
+  expect((await cli.run('call local read --config .mcp.json')).code).toBe(0);
+});
+
+test('a write there points to init', async () => {
+  const text = JSON.stringify({ servers: { crm: { url: 'https://crm.example/mcp' } } });
+  const cli = project({ '.vscode/mcp.json': text });
+  for (const words of ['remove crm', 'lock', 'verify --all --fix', 'add --stdio --name x node']) {
+    expect((await cli.run(`${words} --config .vscode/mcp.json`)).stderr).toContain('patchbay init');
+  }
+  expect(cli.read('.vscode/mcp.json')).toBe(text);
+});
