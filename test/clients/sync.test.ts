@@ -121,6 +121,16 @@ test("someone else's entry is kept, and the write that meets it stands", async (
   expect(statuses(await cli.json('sync --replace crm'))).toEqual(['replaced crm']);
 });
 
+test('an entry of the same connection is replaced, unless it holds more', async () => {
+  const { url } = CRM;
+  const cli = team(['cursor', 'claude-code'], [GUARDED], {
+    '.cursor/mcp.json': JSON.stringify({ mcpServers: { crm: { url } } }),
+    '.mcp.json': JSON.stringify({ mcpServers: { crm: { type: 'http', url, headersHelper: 'x' } } }),
+  });
+  const { files } = await cli.json('sync');
+  expect(files.map(({ servers }) => servers[0].status)).toEqual(['replaced', 'failed']);
+});
+
 test("a model's write and an undo sync too, and a broken file is a warning", async () => {
   const server = await mcpServer();
   const cli = team(['claude-code', 'cursor'], [], { '.cursor/mcp.json': '{' });

@@ -15,7 +15,8 @@ export async function holdsAllOf(
   entry: ServerEntry,
   theirs: Portable,
 ): Promise<boolean> {
-  if (theirs.skip) return false;
+  // A note is about something that an entry cannot hold, such as an envFile.
+  if (theirs.skip || theirs.notes?.length) return false;
   try {
     const { entry: converted, secret } = convert(theirs, entry.name);
     const agrees = (key: string) => sameJson(own(converted, key) ?? null, own(entry, key) ?? null);
