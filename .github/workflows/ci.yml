@@ -26,6 +26,9 @@ jobs:
         with:
           repository: ${{ vars.CORPUS_REPOSITORY }}
           path: .cache/corpus
+      # Ubuntu keeps user namespaces from programs without a profile, and the sandbox needs them.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
         env:
           PATCHBAY_CORPUS: ${{ github.workspace }}/.cache/corpus
+          PATCHBAY_NO_CORPUS: ${{ vars.CORPUS_REPOSITORY == '' && '1' || '' }}

@@ -1,4 +1,9 @@
-/** Ends a run with one plain line, and fails it on any skip when PATCHBAY_NO_SKIP is set. */
+const LACKS_DATA = /\[skipped: the public data sets/;
+
+/**
+ * Ends a run with one plain line, and fails it on any skip when PATCHBAY_NO_SKIP is set. With
+ * PATCHBAY_NO_CORPUS, the tests that need the data sets may be skipped.
+ */
 export default class {
   #error;
 
@@ -16,7 +21,8 @@ export default class {
     console.log(
       `${numPassedTests} passed, ${numFailedTests + numRuntimeErrorTestSuites} failed, ${numPendingTests} skipped`,
     );
-    if (process.env.PATCHBAY_NO_SKIP && numPendingTests > 0)
+    const isExcused = ({ fullName }) => process.env.PATCHBAY_NO_CORPUS && LACKS_DATA.test(fullName);
+    if (process.env.PATCHBAY_NO_SKIP && !skipped.every(isExcused))
       this.#error = new Error('No test may be skipped here.');
   }
 
