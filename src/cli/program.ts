@@ -9,11 +9,21 @@ import { declareProject } from './groups/project.js';
 import { declareServers } from './groups/servers.js';
 import { declareUpkeep } from './groups/upkeep.js';
 
+const DAILY = `Most days:
+  patchbay init             make this folder a project, and take over its clients' servers
+  patchbay add QUERY|URL    find a server, verify it and add it
+  patchbay setup            in a clone: agree to its commands, and give your credentials
+  patchbay check            see whether a tool has changed
+  patchbay lock             look at what changed, and agree to it
+  patchbay answer           answer what a model or a call waits for
+`;
+
 /** Every command and flag. This is public surface, which a test compares with a snapshot. */
 export function createProgram(): Command {
   const program = new Command('patchbay')
     .description('Connects agents to MCP servers, and leaves their config valid and verified.')
     .version(PRODUCT.version)
+    .addHelpText('before', DAILY)
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for the usage)')
