@@ -58,7 +58,7 @@ function authFailure(response: Response, said: string, { access }: SessionSettin
   const replaceKey =
     'The key is wrong, expired or lacks rights. ' +
     `Call ask_credential with credentialType "${type}" and replace "${id}"` +
-    ifCommand(`, or the person runs \`patchbay credentials replace ${id}\`.`, '.');
+    ifCommand(`, or run \`patchbay credentials replace ${id}\`.`, '.');
   const hint = isOAuthType(type) ? loginAgain(credential, where) : replaceKey;
   const message = `${where} rejected the credential ${quote(name)} (HTTP ${status}).${why}`;
   return new PatchbayError('auth_rejected', message, { ...details, hint });
