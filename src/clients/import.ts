@@ -5,9 +5,10 @@ import { isRemote } from '../config/entry.js';
 import { type AgentConfig, isOAuthType } from '../config/schema.js';
 import { assertServerArray, serverNames, serversOf } from '../config/servers.js';
 import type { Context } from '../context.js';
-import { bindingOf } from '../credentials/binding.js';
-import type { Credential, CredentialStore } from '../credentials/credential.js';
+import { bindingOf, isBound } from '../credentials/binding.js';
+import type { Credential, CredentialInfo, CredentialStore } from '../credentials/credential.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
+import { idForConfig } from '../credentials/own.js';
 import { credentialTypeOf } from '../credentials/secret.js';
 import { projectConsent, startConsent } from '../policy/start-consent.js';
 import { requireConsent } from '../requests/consent.js';
@@ -180,14 +181,27 @@ export async function planImport(
       if (credential) await base.credentials.save(credential);
     }
   }
+  const list = async (): Promise<CredentialInfo[]> => [
+    ...(await base.credentials.list()),
+    ...held.values(),
+  ];
+  const writing = { ...context, credentials: { ...context.credentials, list } };
+  /** A project's file says `@user`, unless that could mean either of two credentials. */
+  async function asWritten(entry: ServerEntry): Promise<ServerEntry> {
+    if (!entry.credential || !base.projectRoot) return entry;
+    const target = bindingOf(entry);
+    if ((await list()).filter((each) => isBound(each, target)).length !== 1) return entry;
+    return { ...entry, credential: await idForConfig(writing, entry.credential, target) };
+  }
+  const written = await Promise.all(entries.map(asWritten));
   function addEntries(before: AgentConfig): AgentConfig {
     if (entries.length === 0) return before;
-    return { ...before, mcpServers: [...serversOf(before), ...structuredClone(entries)] };
+    return { ...before, mcpServers: [...serversOf(before), ...structuredClone(written)] };
   }
   return {
     servers: prepared.map(({ report }) => report),
     write: (options) =>
-      writeConfig(context, addEntries, {
+      writeConfig(writing, addEntries, {
         ...options,
         note: 'import',
         byHand: false,

@@ -9,6 +9,7 @@ import { createPool } from '../runtime/pool.js';
 import type { ReconnectingSession } from '../runtime/reconnecting-session.js';
 import { messageOf } from '../system/errors.js';
 import { own } from '../system/json.js';
+import type { Failure } from '../verify/result.js';
 
 /** An agent that follows its config, its lock and its servers for as long as a client is there. */
 export interface LiveAgent {
@@ -52,6 +53,12 @@ async function release(opened: Opened): Promise<void> {
   if (--opened.users === 0) await opened.agent.close();
 }
 
+function troubleOf({ code, error }: Failure): string {
+  return WAITS_FOR_PERSON.includes(code)
+    ? `${error} Run \`patchbay setup\` in the project.`
+    : error;
+}
+
 function lastEditOf({ config }: Context): string {
   const files = isConfigFile(config) ? [config.id, `${config.id}.lock`] : [];
   return files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs).join();
@@ -83,7 +90,9 @@ export function liveAgent(
     );
     const agent = await openAgent(context, { mcpServers }, NO_LIMITS, pool);
     for (const status of agent.servers) {
-      const troubles = status.ok ? status.warnings.map(({ message }) => message) : [status.error];
+      const troubles = status.ok
+        ? status.warnings.map(({ message }) => message)
+        : [troubleOf(status)];
       for (const trouble of troubles) logOnce(`${status.name}: ${trouble}`);
     }
     return { agent, isPrefixed: (names.length || mcpServers.length) > 1, users: 1 };

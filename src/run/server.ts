@@ -12,6 +12,8 @@ import type { LiveAgent } from './live-agent.js';
 import type { Person } from './relay-call.js';
 import { relayCall } from './relay-call.js';
 
+const MAY_NEED_SETUP = 'If there should be, its server may not be set up here. Ask the person.';
+
 function toListed([name, tool]: [string, AgentTool]): ListedTool {
   const { title, description, inputSchema, outputSchema, annotations } = tool;
   return compact({
@@ -46,7 +48,10 @@ export function agentServer(live: LiveAgent, person: Person): () => Server {
       return fly({ signal, inputResponses, progress }, (flight) =>
         live.withTool(params.name, async (tool) => {
           if (!tool)
-            throw new PatchbayError('unknown_tool', `There is no tool ${quote(params.name)}.`);
+            throw new PatchbayError(
+              'unknown_tool',
+              `There is no tool ${quote(params.name)}. ${MAY_NEED_SETUP}`,
+            );
           return relayCall(tool, params.arguments, { flight, modes, person });
         }),
       );

@@ -58,3 +58,15 @@ test('setup does not send a stored credential to the origin that a clone chose',
     { status: 'failed', error: expect.stringContaining('cannot go to') },
   ]);
 });
+
+test("a mistyped key is not kept, and init's import leaves each teammate their own", async () => {
+  const { url } = await mcpServer({ token: MARKER });
+  const crm = { type: 'http', url, headers: { Authorization: `Bearer ${MARKER}` } };
+  const cli = project({ '.mcp.json': { mcpServers: { crm } } });
+  await cli.run('init --yes');
+  expect(JSON.parse(cli.read()).mcpServers).toMatchObject([{ credential: '@user' }]);
+  const teammate = { env: { PATCHBAY_HOME: `${cli.home}-2` } };
+  expect((await cli.run('setup crm', { ...teammate, input: 'mistyped' })).code).toBe(1);
+  expect((await cli.run('setup crm', { ...teammate, input: MARKER })).code).toBe(0);
+  expect((await cli.run('check', teammate)).code).toBe(0);
+});

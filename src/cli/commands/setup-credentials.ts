@@ -6,16 +6,23 @@ import { maskSecrets } from '../../config/mask.js';
 import type { Context } from '../../context.js';
 import { bindingOf, showBinding } from '../../credentials/binding.js';
 import { type CredentialInfo, isPersonal } from '../../credentials/credential.js';
-import { addCredential, bindCredential, giveId } from '../../credentials/manage.js';
+import {
+  addCredential,
+  bindCredential,
+  giveId,
+  removeCredential,
+} from '../../credentials/manage.js';
 import { assertHasUser, credentialIdOf, isOwn } from '../../credentials/own.js';
 import { EACH_USER, personalPrefix } from '../../credentials/owner.js';
 import { typeToAskFor } from '../../policy/own-credential.js';
 import { bindingConsent } from '../../policy/permit.js';
 import { showCommand } from '../../policy/start-consent.js';
 import { bindAsAgreed } from '../../requests/consent.js';
+import { ignore } from '../../system/async.js';
 import { replaceReferences } from '../../system/environment.js';
-import { invalidInput } from '../../system/errors.js';
+import { codeOf, invalidInput, PatchbayError } from '../../system/errors.js';
 import { quote } from '../../system/text.js';
+import { verifyConnection } from '../../verify/connection.js';
 import { safe } from '../output.js';
 import type { Cli } from '../session.js';
 
@@ -81,6 +88,19 @@ async function obtain(cli: Cli, context: Context, entry: ServerEntry): Promise<C
   return addCredential(context, { type, secret, personal }, bindingOf(entry));
 }
 
+/** A mistyped key that was kept would count as set up. A server that is down says nothing of it. */
+async function dropIfRefused(
+  context: Context,
+  entry: ServerEntry,
+  { id, type }: CredentialInfo,
+): Promise<void> {
+  if (!isRemote(entry) || isOAuthType(type)) return;
+  const trying = verifyConnection(context, { ...entry, credential: id }, { remember: false });
+  if ((await trying.then(ignore, codeOf)) !== 'auth_rejected') return;
+  await removeCredential(context, id);
+  throw new PatchbayError('auth_rejected', 'The server refused that secret, so it was not kept.');
+}
+
 /** A file that came from elsewhere sends a stored secret to a new place only with consent. */
 async function agreeToBind(
   cli: Cli,
@@ -122,6 +142,7 @@ export async function setUpCredential(
     return { status: 'agreed' };
   }
   const added = await obtain(cli, context, entry);
+  await dropIfRefused(context, entry, added);
   if (id) await giveId(context, added.id, id);
   return { status: 'stored' };
 }

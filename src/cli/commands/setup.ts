@@ -94,6 +94,10 @@ function showStep(step: Step): string[] {
 }
 
 function outcomeOf(cli: Cli, steps: Step[], server?: string): string {
+  const hadIt = steps.some(({ credential, status }) => credential && status === 'ready');
+  if (server !== undefined && hadIt && steps.every(isDone)) {
+    return `${safe(server)} has its credential already. \`patchbay credentials replace ID\` changes it.`;
+  }
   if (server !== undefined && steps.every(isDone)) return `${safe(server)} is set up.`;
   if (steps.every(isDone)) return 'The project is set up. Next: patchbay verify --all';
   const advice = {
