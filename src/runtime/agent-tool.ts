@@ -8,11 +8,13 @@ import { pausable } from '../system/pause.js';
 import { redact, redactJson } from '../system/redact.js';
 import { emit, toShownError } from '../system/report.js';
 import { stripInvisible } from '../system/text.js';
+import type { Approve } from './approval.js';
 import type { Running } from './connection.js';
 import { toolChanged } from './gate.js';
 import { prepareTool } from './prepared-tool.js';
+import type { CallLimits } from './reconnecting-session.js';
 import type { OfferedTool, RunningServer } from './running-server.js';
-import type { CallOptions, ToolRunOptions } from './tool-call.js';
+import type { ToolRunOptions } from './tool-call.js';
 import { sendCall } from './tool-call.js';
 
 /**
@@ -51,7 +53,8 @@ export interface AgentTool<Result = AgentToolResult> {
   run(input?: unknown, options?: ToolRunOptions): Promise<Result>;
 }
 
-export interface ToolOptions extends CallOptions {
+export interface ToolOptions extends CallLimits {
+  approve?: Approve;
   provider?: Provider;
   maxResultChars?: number;
 }
@@ -70,6 +73,7 @@ export function toAgentTool(
   options: ToolOptions,
 ): AgentTool {
   const { context } = running;
+  const { callTimeoutMs, maxCallMs } = options;
   const { secrets } = server.connection;
   const prepared = prepareTool(tool, {
     provider: options.provider,
@@ -86,7 +90,7 @@ export function toAgentTool(
     const { content, structuredContent, isError } = await sendCall(
       running,
       { server, tool, name, args },
-      { ...options, ...own, approve: approve && pausable(approve) },
+      { callTimeoutMs, maxCallMs, ...own, approve: approve && pausable(approve) },
       signal,
     );
     if (!isError) await prepared.checkOutput(structuredContent, name);
