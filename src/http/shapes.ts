@@ -199,11 +199,26 @@ export const credential = z
   })
   .meta({ id: 'Credential' });
 
+export const credentialPage = z.object({
+  credentials: z.array(
+    credential.extend({
+      rejected: z.literal(true).optional().describe('A server refused it when it was last used'),
+    }),
+  ),
+  nextCursor: text,
+});
+
+export const credentialUses = z.object({
+  agents: z.array(z.object({ agent: z.string(), servers: texts })),
+});
+
+export const requestKind = z.enum(['credential', 'question', 'consent', 'approval', 'elicitation']);
+
 export const request = z
   .looseObject({
     id: z.string(),
     agent: z.string(),
-    kind: z.enum(['credential', 'question', 'consent', 'approval', 'elicitation']),
+    kind: requestKind,
     status: z.enum(['pending', 'answered', 'declined']),
     message: z.string(),
     createdAt: z.string(),

@@ -4,6 +4,7 @@ import { asModel } from '../../core.js';
 import { explain, PatchbayError } from '../../system/errors.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
 import { editing } from '../../write/editor.js';
+import { paging } from '../paging.js';
 import { type Call, route } from '../route.js';
 import * as shapes from '../shapes.js';
 import {
@@ -14,14 +15,6 @@ import {
   writeOptions,
   writeQuery,
 } from './config.js';
-
-const paging = z.object({
-  limit: z.coerce.number().int().min(1).max(500).default(50),
-  cursor: z
-    .string()
-    .regex(/^[^\0]*$/)
-    .optional(),
-});
 
 async function summaryOf({ agents, scope }: Call, id: string): Promise<object> {
   try {
@@ -38,12 +31,32 @@ async function summaryOf({ agents, scope }: Call, id: string): Promise<object> {
   }
 }
 
+const SEARCH_PAGE = 500;
+
+/** The first ids past the cursor that hold the text, in any case. */
+async function idsWith(
+  { agents, scope }: Call,
+  text: string,
+  cursor: string | undefined,
+  most: number,
+): Promise<string[]> {
+  if (!text) return agents.list(scope, cursor, most);
+  const found: string[] = [];
+  let after = cursor;
+  do {
+    const ids = await agents.list(scope, after, SEARCH_PAGE);
+    found.push(...ids.filter((id) => id.toLowerCase().includes(text.toLowerCase())));
+    after = ids[SEARCH_PAGE - 1];
+  } while (after !== undefined && found.length < most);
+  return found.slice(0, most);
+}
+
 export const agentRoutes = [
   route({
     method: 'get',
     path: '/agents',
     summary: 'List the agents',
-    query: paging,
+    query: paging.extend({ q: z.string().optional().describe('Part of the id, in any case') }),
     responses: {
       200: z.object({
         agents: z.array(
@@ -58,8 +71,8 @@ export const agentRoutes = [
       }),
     },
     async handle(call) {
-      const { limit, cursor } = call.query;
-      const ids = await call.agents.list(call.scope, cursor, limit + 1);
+      const { limit, cursor, q = '' } = call.query;
+      const ids = await idsWith(call, q.trim(), cursor, limit + 1);
       const agents = await Promise.all(ids.slice(0, limit).map((id) => summaryOf(call, id)));
       return { agents, nextCursor: ids.length > limit ? ids[limit - 1] : undefined };
     },

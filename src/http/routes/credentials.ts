@@ -1,12 +1,15 @@
 import * as z from 'zod';
-import { addCredential } from '../../credentials/manage.js';
+import { addCredential, unknownCredential } from '../../credentials/manage.js';
 import { removeAndRevoke } from '../../credentials/remove.js';
+import { isRejected } from '../../credentials/state.js';
+import { agentsIn, usesOf } from '../../credentials/usage.js';
 import { replaceAndTry } from '../../policy/replace-credential.js';
 import { startOAuth } from '../../requests/login.js';
 import type { Answer, PersonRequest } from '../../requests/questions.js';
 import { answerRequest, getRequest, pendingRequests } from '../../requests/requests.js';
 import { invalidInput } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
+import { pageSize, paging } from '../paging.js';
 import { json } from '../problem.js';
 import { type Call, route } from '../route.js';
 import * as shapes from '../shapes.js';
@@ -37,14 +40,52 @@ async function remove(call: Call<{ report?: string }>): Promise<unknown> {
   return new Response(null, { status: 204, headers: named ? { 'patchbay-used-by': named } : {} });
 }
 
+async function list({ context, query }: Call<{ limit?: number; cursor?: string }>) {
+  const caller = context();
+  const { limit, cursor } = query;
+  const all = await caller.credentials.list();
+  // A host's vault may list in any order, and pages need a fixed one.
+  const rest =
+    limit === undefined && cursor === undefined
+      ? all
+      : all.filter(({ id }) => id > (cursor ?? '')).sort((a, b) => (a.id < b.id ? -1 : 1));
+  const page = rest.slice(0, limit);
+  const credentials = await Promise.all(
+    page.map(async (info) => ({
+      ...info,
+      rejected: (await isRejected(caller, info.id)) || undefined,
+    })),
+  );
+  return { credentials, nextCursor: page.length < rest.length ? page.at(-1)?.id : undefined };
+}
+
+async function uses({ context, params: { id = '' }, agents, scope }: Call) {
+  const caller = context();
+  // Listed and not read, since one whose value is damaged has its uses too.
+  const known = await caller.credentials.list();
+  if (!known.some((each) => each.id === id)) throw unknownCredential(caller, id);
+  const found = await usesOf(caller, id, await agents.outsideStore(scope));
+  const serversOf = (agent: string): string[] =>
+    found.filter((use) => use.agent === agent).map(({ server }) => server);
+  return { agents: agentsIn(found).map((agent) => ({ agent, servers: serversOf(agent) })) };
+}
+
 export const credentialRoutes = [
   route({
     method: 'get',
     path: '/credentials',
     forUsers: true,
     summary: 'List the credentials, without their values',
-    responses: { 200: z.object({ credentials: z.array(shapes.credential) }) },
-    handle: async ({ context }) => ({ credentials: await context().credentials.list() }),
+    query: paging.extend({ limit: pageSize.optional().describe('Default: all') }),
+    responses: { 200: shapes.credentialPage },
+    handle: list,
+  }),
+  route({
+    method: 'get',
+    path: '/credentials/{id}/uses',
+    summary: 'The agents that use a credential, and with which servers',
+    responses: { 200: shapes.credentialUses },
+    handle: uses,
   }),
   route({
     method: 'post',
@@ -100,10 +141,16 @@ export const credentialRoutes = [
     path: '/requests',
     forUsers: true,
     summary: 'The requests that wait for a person',
+    query: z.object({ agent: text, kind: shapes.requestKind.optional() }),
     responses: { 200: z.object({ requests: z.array(shapes.request) }) },
-    handle: async (call) => ({
-      requests: (await pendingRequests(call.context())).map((request) => present(call, request)),
-    }),
+    async handle(call) {
+      const { agent, kind } = call.query;
+      const requests = (await pendingRequests(call.context()))
+        .map((request) => present(call, request))
+        .filter((request) => !agent || request.agent === agent)
+        .filter((request) => !kind || request.kind === kind);
+      return { requests };
+    },
   }),
   route({
     method: 'get',
