@@ -4,8 +4,8 @@ import { PRODUCT } from '../src/system/version.js';
 import { root } from './support/needs.js';
 
 // A folder imports only from those after it. `.` stands for the files directly in src/.
-const LAYERS = `cli http console adapters . skills tools migrate clients project run runtime write
-  policy registry verify mcp bundles requests credentials audit config schemas store system`.split(
+const LAYERS = `cli console client http run adapters . skills tools migrate clients project runtime
+  write policy registry verify mcp bundles requests credentials audit config schemas store system`.split(
   /\s+/,
 );
 

@@ -1,3 +1,4 @@
+import { ClientError, createClient } from '../client/index.js';
 import type { Entry } from './types.js';
 
 export class ApiError extends Error {
@@ -28,6 +29,8 @@ export class ApiError extends Error {
 // Kept for this tab only.
 const TOKEN = 'patchbay-token';
 
+export const client = createClient({ baseUrl: '.', token: () => sessionStorage.getItem(TOKEN) });
+
 export function setToken(token: string): void {
   sessionStorage.setItem(TOKEN, token);
 }
@@ -36,33 +39,15 @@ async function send(
   method: string,
   path: string,
   body?: unknown,
-  headers: Record<string, string> = {},
+  headers?: Record<string, string>,
 ): Promise<Response> {
-  const token = sessionStorage.getItem(TOKEN);
-  const response = await fetch(`v1${path}`, {
-    method,
-    headers: {
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...(body !== undefined && {
-        'content-type': method === 'PATCH' ? 'application/json-patch+json' : 'application/json',
-      }),
-      ...headers,
-    },
-    body: body === undefined ? undefined : JSON.stringify(body),
-  }).catch(() =>
-    Promise.reject(
-      new ApiError(0, {
-        detail: 'The server cannot be reached.',
-        hint: 'Check that it is running.',
-      }),
-    ),
-  );
-  if (response.ok) return response;
-  if (response.status === 401) dispatchEvent(new Event('unauthorized'));
-  throw new ApiError(
-    response.status,
-    await response.json().catch(() => ({ detail: `The server answered HTTP ${response.status}.` })),
-  );
+  try {
+    return await client.send(method, path, { body, headers });
+  } catch (error) {
+    if (!(error instanceof ClientError)) throw error;
+    if (error.status === 401) dispatchEvent(new Event('unauthorized'));
+    throw new ApiError(error.status, error.problem);
+  }
 }
 
 export async function api<T>(

@@ -1,114 +1,32 @@
-// The API's shapes, as far as the console uses them.
-export interface Restrictions {
-  toolFilter?: { mode: 'allow' | 'exclude'; tools: string[] };
-  approval?: { mode: 'global' } | { mode: 'selected'; tools: string[] };
-}
+// The contract's types, under the console's names.
+import type * as api from '../client/contract.js';
 
-export interface Entry extends Restrictions {
-  name: string;
-  transport?: string;
-  url?: string;
-  bundle?: string;
-  command?: string;
-  args?: string[];
-  env?: Record<string, string>;
-  credential?: string;
-  metadata?: { nodeTypeName?: string };
-}
+export type {
+  AgentReport as Report,
+  PatchOperation as Operation,
+  Revision,
+} from '../client/contract.js';
 
-export interface Found extends Entry {
-  title: string;
-  description: string;
-  credentialType?: string;
-  headerName?: string;
-  variables?: string[];
-  needs?: string[];
-  source: string;
-  publisher?: string;
-}
+type Keys<T> = T extends unknown ? keyof T : never;
+type ValueAt<T, Key> = T extends unknown ? T[Key & keyof T] : never;
+/** A union as one type, in which what only some members have is optional. */
+type Merged<T> = Pick<T, keyof T> & { [Key in Exclude<Keys<T>, keyof T>]?: ValueAt<T, Key> };
 
-export interface Tool {
-  name: string;
-  description: string;
-  readOnly?: boolean;
-  destructive?: boolean;
-}
-
-export interface Verified {
-  ok: true;
-  tools: Tool[];
-  transport: string;
-  url?: string;
-  protocolVersion: string;
-  suggested: Restrictions;
-  warnings: { code: string; message: string }[];
-}
-
-export interface Failure {
-  ok: false;
-  code: string;
-  error: string;
-  hint: string;
-  credentialType?: string;
-  requestId?: string;
-}
-
-export type Health = (Verified | Failure) & {
-  name: string;
-  drift?: {
-    added: string[];
-    removed: string[];
-    changed: { name: string; what: string[] }[];
-    unmatched: string[];
-  };
-};
-
-export type Operation = { op: string; path: string; value?: unknown };
-
-export interface Report {
-  servers: Health[];
-  patch?: Operation[];
-}
-
-export interface Credential {
-  id: string;
-  name: string;
-  type: string;
-  bindings: { url?: string; bundle?: string; label?: string }[];
-}
+export type Entry = Omit<Merged<api.ServerEntry>, 'transport'> & { transport?: string };
+/** A search result, or what the console makes of a pasted URL. */
+export type Found = Partial<api.SearchResult> &
+  Pick<api.SearchResult, 'name' | 'title' | 'description' | 'source'>;
+export type Restrictions = Pick<Entry, 'toolFilter' | 'approval'>;
+export type Verified = Extract<api.VerifyResult, { ok: true }>;
+export type Failure = Extract<api.VerifyResult, { ok: false }>;
+export type Tool = Verified['tools'][number];
+type Server = api.AgentReport['servers'][number];
+export type Health = Server & Pick<Merged<Server>, 'drift'>;
+export type Credential = api.CredentialPage['credentials'][number];
+export type PersonRequest = Merged<api.PersonRequest>;
 
 /** What a credential form needs to know. */
-export interface Need {
-  credentialType: string;
-  serverUrl?: string;
-  proposed?: boolean;
-  headerName?: string;
-  variables?: string[];
-  candidates?: Credential[];
-}
-
-export interface PersonRequest extends Partial<Need> {
-  id: string;
-  agent: string;
-  kind: 'credential' | 'question' | 'consent' | 'approval' | 'elicitation';
-  status: 'pending' | 'answered' | 'declined';
-  message: string;
-  purpose?: string;
-  createdAt: string;
-  credentialId?: string;
-  options?: { label: string; value: string; description?: string }[];
-  allowMultiple?: boolean;
-  server?: string;
-  pageUrl?: string;
-  schema?: object;
-}
-
-export interface Revision {
-  id: string;
-  at: string;
-  actor: string;
-  note?: string;
-  undoes?: string;
-  changes: { type: string; name?: string; path: string }[];
-  diff: string;
-}
+export type Need = { credentialType: string } & Pick<
+  PersonRequest,
+  'serverUrl' | 'proposed' | 'headerName' | 'variables' | 'candidates'
+>;

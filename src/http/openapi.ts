@@ -15,7 +15,8 @@ export function openApiDocument(routes: readonly Route[], basePath: string): obj
   };
   registry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
 
-  for (const { method, path, summary, query, headers, body, mediaType, responses } of routes) {
+  for (const route of routes) {
+    const { method, path, summary, query, headers, body, mediaType, responses } = route;
     const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
     const successes = Object.entries(responses).map(([status, schema]) => [
       status,
@@ -32,7 +33,7 @@ export function openApiDocument(routes: readonly Route[], basePath: string): obj
         query: query as z.ZodObject | undefined,
         headers,
         body: body && {
-          content: content(body, mediaType),
+          content: content(route.publishedBody ?? body, mediaType),
           required: !body.safeParse(undefined).success || Boolean(mediaType),
         },
       },

@@ -37,6 +37,8 @@ export interface Route<Query = unknown, Body = unknown> {
   query?: z.ZodType<Query>;
   headers?: z.ZodObject;
   body?: z.ZodType<Body>;
+  /** What the document shows, where the handler checks the body and says more than a schema. */
+  publishedBody?: z.ZodType;
   mediaType?: string;
   /** The schema of each successful status; `null` for no content. */
   responses: Record<number, z.ZodType | null>;

@@ -1,9 +1,10 @@
-// The shapes of the API's replies, for the OpenAPI document. A test checks real replies against
-// them.
+// The contract: the OpenAPI document and the client's types come from these shapes, and
+// `shape-checks.ts` holds them to the core's types. A browser's compiler reads this file and
+// `person-shapes.ts` too, so they import nothing of the core.
 import * as z from 'zod';
 
-const texts = z.array(z.string());
-const text = z.string().optional();
+export const texts = z.array(z.string());
+export const text = z.string().optional();
 
 export const anyObject = z.record(z.string(), z.unknown());
 export const warning = z
@@ -25,6 +26,7 @@ export const problem = z
     detail: z.string(),
     hint: text,
     requestId: text,
+    credentialType: text,
     stage: z.enum(['parse', 'stale', 'patch', 'schema', 'policy', 'verify']).optional(),
     errors: z.array(fault).optional(),
   })
@@ -39,17 +41,71 @@ export const operation = z
   })
   .meta({ id: 'PatchOperation' });
 
+const pairs = z.record(z.string(), z.string());
+const entryBase = z.object({
+  name: z.string(),
+  description: text,
+  credential: text,
+  toolFilter: z.object({ mode: z.enum(['allow', 'exclude']), tools: texts }).optional(),
+  approval: z
+    .discriminatedUnion('mode', [
+      z.object({ mode: z.literal('global') }),
+      z.object({ mode: z.literal('selected'), tools: texts }),
+    ])
+    .optional(),
+  metadata: z.looseObject({ nodeTypeName: text }).optional(),
+  connectionTimeoutMs: z.int().optional(),
+});
+const remote = { url: z.string(), authentication: text, headers: pairs.optional() };
+const stdio = {
+  command: z.string(),
+  args: texts.optional(),
+  env: pairs.optional(),
+  expand: z.boolean().optional(),
+  cwd: text,
+};
+
+export const entry = z
+  .union([
+    entryBase.extend({ transport: z.enum(['streamableHttp', 'sse']).optional(), ...remote }),
+    entryBase.extend({ transport: z.literal('bundle'), bundle: z.string() }),
+    entryBase.extend({ transport: z.literal('stdio'), ...stdio }),
+  ])
+  .meta({ id: 'ServerEntry', description: 'GET /schema has the rules for each value.' });
+
+export const config = z
+  .looseObject({ mcpServers: z.array(entry).optional() })
+  .meta({ id: 'AgentConfig' });
+
+export const verifyInput = z
+  .object({
+    name: z.string(),
+    transport: z.enum(['streamableHttp', 'sse', 'bundle', 'stdio']),
+    ...remote,
+    bundle: z.string(),
+    ...stdio,
+    credential: z.string(),
+    connectionTimeoutMs: z.int(),
+    provider: z.string().describe("Warn of what this model provider's API would refuse"),
+    queries: texts.describe('List the tools that fit these first'),
+    limit: z.int().describe('Tools on a page'),
+    cursor: z.string(),
+  })
+  .partial()
+  .meta({ id: 'VerifyInput', description: 'It needs a url, a bundle or a command.' });
+
 export const searchResult = z
   .object({
     name: z.string(),
     title: z.string(),
     description: z.string(),
-    transport: z.string(),
+    transport: z.enum(['streamableHttp', 'sse', 'bundle', 'stdio']),
     url: text,
     bundle: text,
     command: text,
     args: texts.optional(),
-    env: z.record(z.string(), z.string()).optional(),
+    env: pairs.optional(),
+    expand: z.boolean().optional(),
     authentication: z.string(),
     credentialType: text,
     alsoAccepts: text,
@@ -59,7 +115,7 @@ export const searchResult = z
     needs: texts.optional(),
     tools: z.array(z.object({ name: z.string(), description: text })),
     toolCount: z.number().optional(),
-    metadata: z.object({ nodeTypeName: z.string() }).optional(),
+    metadata: z.object({ nodeTypeName: text }).optional(),
     source: z.string(),
     publisher: text,
   })
@@ -74,6 +130,7 @@ const verified = z.object({
       readOnly: z.boolean().optional(),
       destructive: z.boolean().optional(),
       denied: z.boolean().optional(),
+      withheld: z.boolean().optional(),
       allowed: z.boolean().optional(),
       needsApproval: z.boolean().optional(),
     }),
@@ -162,7 +219,7 @@ const change = z.object({
 export const written = z
   .object({
     ok: z.literal(true),
-    config: anyObject,
+    config,
     configHash: z.string(),
     changes: z.array(change),
     warnings: z.array(warning),
@@ -188,48 +245,40 @@ export const revision = z
   })
   .meta({ id: 'Revision' });
 
-export const credential = z
-  .object({
-    id: z.string(),
-    name: z.string(),
-    type: z.string(),
-    bindings: z.array(z.object({ url: text, bundle: text, command: text, label: text })),
-    updatedAt: text,
-    personal: z.boolean().optional(),
-  })
-  .meta({ id: 'Credential' });
-
-export const credentialPage = z.object({
-  credentials: z.array(
-    credential.extend({
-      rejected: z.literal(true).optional().describe('A server refused it when it was last used'),
+export const agentPage = z.object({
+  agents: z.array(
+    z.object({
+      id: z.string(),
+      configHash: z.string().optional(),
+      servers: z.array(z.string()),
+      error: z.string().optional(),
     }),
   ),
-  nextCursor: text,
+  nextCursor: z.string().optional(),
 });
 
-export const credentialUses = z.object({
-  agents: z.array(z.object({ agent: z.string(), servers: texts })),
+export const revisionPage = z.object({
+  revisions: z.array(revision),
+  nextCursor: z.string().optional(),
 });
 
-export const requestKind = z.enum(['credential', 'question', 'consent', 'approval', 'elicitation']);
+export const serverPage = z.object({
+  results: z.array(searchResult),
+  warnings: z.array(warning).optional(),
+  total: z.int().optional(),
+  nextCursor: z.string().optional(),
+});
 
-export const request = z
-  .looseObject({
-    id: z.string(),
-    agent: z.string(),
-    kind: requestKind,
-    status: z.enum(['pending', 'answered', 'declined']),
-    message: z.string(),
-    createdAt: z.string(),
-    expiresAt: z.string(),
-    url: text,
-    credentialId: text,
-    credentialType: text,
-    serverUrl: text,
-    candidates: z.array(credential).optional(),
-    options: z
-      .array(z.object({ label: z.string(), value: z.string(), description: text }))
-      .optional(),
-  })
-  .meta({ id: 'Request' });
+const auditEntry = z.looseObject({
+  id: z.string(),
+  type: z.string(),
+  at: z.string(),
+  scope: z.string(),
+  user: text,
+  actor: z.string(),
+  agent: text,
+  server: text,
+  tool: text,
+});
+
+export const auditPage = z.object({ entries: z.array(auditEntry), nextCursor: text });

@@ -1,3 +1,4 @@
+import { createClient } from '../../src/client/index.js';
 import { createHandler } from '../../src/http/index.js';
 import { closing, tempDir } from './cleanup.js';
 
@@ -52,4 +53,10 @@ export async function serving(cli, args = [], env = {}) {
   });
   const [url] = await running.printed(/http:\/\/[\d.:]+/);
   return { running, url, ...restClient(fetch, url) };
+}
+
+/** The package's own client, for a handler of `inProcess`. */
+export function clientOf({ handler }, token = TOKEN) {
+  const fetch = (url, init) => handler.fetch(new Request(url, init));
+  return createClient({ baseUrl: 'http://localhost', token, fetch });
 }

@@ -58,17 +58,7 @@ export const agentRoutes = [
     summary: 'List the agents',
     query: paging.extend({ q: z.string().optional().describe('Part of the id, in any case') }),
     responses: {
-      200: z.object({
-        agents: z.array(
-          z.object({
-            id: z.string(),
-            configHash: z.string().optional(),
-            servers: z.array(z.string()),
-            error: z.string().optional(),
-          }),
-        ),
-        nextCursor: z.string().optional(),
-      }),
+      200: shapes.agentPage,
     },
     async handle(call) {
       const { limit, cursor, q = '' } = call.query;
@@ -83,7 +73,7 @@ export const agentRoutes = [
     summary: "An agent's writes, newest first",
     query: paging,
     responses: {
-      200: z.object({ revisions: z.array(shapes.revision), nextCursor: z.string().optional() }),
+      200: shapes.revisionPage,
     },
     async handle(call) {
       const { limit, cursor } = call.query;

@@ -1,20 +1,9 @@
 import * as z from 'zod';
 import { route } from '../route.js';
+import * as shapes from '../shapes.js';
 
 const text = z.string().optional();
 const time = text.describe('An ISO date or time, or an age such as 2h');
-
-const entry = z.looseObject({
-  id: z.string(),
-  type: z.string(),
-  at: z.string(),
-  scope: z.string(),
-  user: text,
-  actor: z.string(),
-  agent: text,
-  server: text,
-  tool: text,
-});
 
 export const auditRoutes = [
   route({
@@ -33,7 +22,7 @@ export const auditRoutes = [
       limit: z.coerce.number().int().min(1).max(1000).default(50),
       cursor: text,
     }),
-    responses: { 200: z.object({ entries: z.array(entry), nextCursor: text }) },
+    responses: { 200: shapes.auditPage },
     handle: ({ query, audit }) => audit(query),
   }),
 ];

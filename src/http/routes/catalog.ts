@@ -24,12 +24,7 @@ export const catalogRoutes = [
         .optional(),
     }),
     responses: {
-      200: z.object({
-        results: z.array(shapes.searchResult),
-        warnings: z.array(shapes.warning).optional(),
-        total: z.int().optional(),
-        nextCursor: z.string().optional(),
-      }),
+      200: shapes.serverPage,
     },
     async handle({ query: { q, limit, cursor = '0' }, context }) {
       if (q?.trim()) return searchServers(context(), [q], limit);
@@ -43,6 +38,7 @@ export const catalogRoutes = [
     path: '/verify',
     summary: 'Connect to a server entry or a search result, and list its tools',
     body: shapes.anyObject,
+    publishedBody: shapes.verifyInput,
     responses: { 200: shapes.verifyResult },
     handle: ({ body, context }) =>
       verifyMcpServer(inFull(context())).run({ name: 'server', ...body }),

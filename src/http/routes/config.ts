@@ -26,10 +26,7 @@ export const ifMatch = z.object({
   'If-Match': z.string().optional().describe("The config's ETag"),
 });
 // Taken as it is: a parsed copy would drop a key such as `__proto__`.
-const config = z
-  .unknown()
-  .refine(isObject, 'A config must be a JSON object')
-  .meta({ type: 'object' });
+const config = z.unknown().refine(isObject, 'A config must be a JSON object');
 
 const idOf = ({ params }: Call): string => checkAgentId(params.id ?? '');
 
@@ -84,7 +81,7 @@ export const configRoutes = [
     method: 'get',
     path,
     summary: "Read an agent's config. The ETag is its hash",
-    responses: { 200: shapes.anyObject, 304: null },
+    responses: { 200: shapes.config, 304: null },
     async handle(call) {
       const snapshot = await call.agents.snapshot(call.scope, idOf(call));
       if (!snapshot) throw unknownAgent(idOf(call));
@@ -108,6 +105,7 @@ export const configRoutes = [
     query: writeQuery,
     headers: ifMatch.extend({ 'If-None-Match': z.literal('*').optional() }),
     body: config,
+    publishedBody: shapes.config,
     responses: { 200: shapes.written, 201: shapes.written },
     async handle(call) {
       const creating = call.header('if-none-match')?.trim() === '*';
@@ -140,9 +138,8 @@ export const configRoutes = [
     headers: ifMatch,
     mediaType: 'application/json-patch+json',
     // The write rules check it, and say more than a schema could.
-    body: z
-      .unknown()
-      .meta({ type: 'array', items: { $ref: '#/components/schemas/PatchOperation' } }),
+    body: z.unknown(),
+    publishedBody: z.array(shapes.operation),
     responses: { 200: shapes.written },
     async handle(call) {
       const options = writeOptions(call, true);

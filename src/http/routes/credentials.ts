@@ -10,21 +10,17 @@ import { answerRequest, getRequest, pendingRequests } from '../../requests/reque
 import { invalidInput } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import { pageSize, paging } from '../paging.js';
+import * as shapes from '../person-shapes.js';
 import { json } from '../problem.js';
 import { type Call, route } from '../route.js';
-import * as shapes from '../shapes.js';
 
 const text = z.string().optional();
-const secret = z
-  .union([z.string(), shapes.anyObject, z.array(z.unknown())])
-  .describe("As text, or in n8n's shape for the type");
 
 const present = ({ agents }: Call, request: PersonRequest): PersonRequest => ({
   ...request,
   agent: agents.idOf(request.agent),
 });
 
-const warnings = z.array(shapes.warning);
 /** More would not fit the header limits of common proxies. */
 const MOST_IN_HEADER = 10;
 
@@ -92,14 +88,7 @@ export const credentialRoutes = [
     path: '/credentials',
     forUsers: true,
     summary: 'Store a credential, bound to a URL or a bundle',
-    body: z.object({
-      type: z.string(),
-      name: text,
-      url: text,
-      bundle: text,
-      secret,
-      personal: z.boolean().optional(),
-    }),
+    body: shapes.newCredential,
     responses: { 201: shapes.credential },
     async handle({ context, body }) {
       const caller = context();
@@ -112,13 +101,8 @@ export const credentialRoutes = [
     path: '/credentials/{id}',
     forUsers: true,
     summary: "Replace a credential's value or name, under the same id",
-    body: z.object({
-      name: text,
-      secret: secret.optional(),
-      merge: z.boolean().optional().describe('Keep the variables or headers that are not given'),
-      verify: z.boolean().optional().describe('false does not try the new value'),
-    }),
-    responses: { 200: shapes.credential.extend({ triedAt: text, warnings }) },
+    body: shapes.credentialChange,
+    responses: { 200: shapes.replacedCredential },
     handle: async ({ context, params, body, agents, scope }) =>
       replaceAndTry(context(), params.id ?? '', body, await agents.outsideStore(scope)),
   }),
@@ -131,7 +115,7 @@ export const credentialRoutes = [
       report: z.enum(['true', 'false']).optional().describe('Answer 200, with what came of it'),
     }),
     responses: {
-      200: z.object({ agents: z.array(z.string()).optional(), revoked: z.boolean(), warnings }),
+      200: shapes.removedCredential,
       204: null,
     },
     handle: remove,
@@ -167,16 +151,7 @@ export const credentialRoutes = [
     summary:
       'Answer a request: with a secret or a credentialId, ' +
       'with values, with content, with approved, or with skipped',
-    body: z.object({
-      secret: secret.optional(),
-      credentialId: text,
-      name: text,
-      url: text,
-      values: z.array(z.string()).optional(),
-      content: z.record(z.string(), z.unknown()).optional(),
-      approved: z.boolean().optional(),
-      skipped: z.boolean().optional(),
-    }),
+    body: shapes.answer,
     responses: { 200: shapes.request },
     handle: async (call) =>
       present(call, await answerRequest(call.context(), call.params.id ?? '', call.body as Answer)),
@@ -186,28 +161,9 @@ export const credentialRoutes = [
     path: '/oauth/start',
     forUsers: true,
     summary: 'Start a login. Send the person to authorizationUrl, and poll the request',
-    body: z.object({
-      url: text,
-      requestId: text,
-      credentialId: text,
-      name: text,
-      scope: text,
-      clientId: text,
-      clientSecret: text,
-      clientMetadataUrl: text,
-      authParams: z.record(z.string(), z.string()).optional(),
-      resource: z.boolean().optional(),
-      issuer: text,
-      redirectHost: z.enum(['localhost', '127.0.0.1']).optional(),
-      returnTo: text,
-      personal: z.boolean().optional(),
-    }),
+    body: shapes.login,
     responses: {
-      200: z.object({
-        authorizationUrl: z.string(),
-        requestId: z.string(),
-        warnings: z.array(shapes.warning).optional(),
-      }),
+      200: shapes.startedLogin,
     },
     handle({ context, body, baseUrl, returnOrigins }) {
       if (
