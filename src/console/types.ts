@@ -20,8 +20,7 @@ export type Restrictions = Pick<Entry, 'toolFilter' | 'approval'>;
 export type Verified = Extract<api.VerifyResult, { ok: true }>;
 export type Failure = Extract<api.VerifyResult, { ok: false }>;
 export type Tool = Verified['tools'][number];
-type Server = api.AgentReport['servers'][number];
-export type Health = Server & Pick<Merged<Server>, 'drift'>;
+export type Health = api.AgentReport['servers'][number];
 export type Credential = api.CredentialPage['credentials'][number];
 export type PersonRequest = Merged<api.PersonRequest>;
 

@@ -170,7 +170,7 @@ export const agentReport = z.object({
   servers: z.array(
     z.union([
       verified.extend({ name: z.string(), drift: drift.optional() }),
-      failed.extend({ name: z.string() }),
+      failed.extend({ name: z.string(), drift: drift.optional() }),
     ]),
   ),
   patch: z.array(operation).optional(),
