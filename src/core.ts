@@ -19,11 +19,18 @@ import type { Store } from './store/store.js';
 import { DEFAULT_SCOPE } from './store/store.js';
 import { manyListeners } from './system/async.js';
 import { invalidInput } from './system/errors.js';
+import type { PatchbayEvent } from './system/events.js';
 import { defaultHome } from './system/home.js';
 import { compact } from './system/json.js';
 import type { Limits } from './system/limits.js';
 import { DEFAULT_LIMITS } from './system/limits.js';
 import { pausable } from './system/pause.js';
+
+interface Listener {
+  onEvent(event: PatchbayEvent): void;
+  /** Called while the store is still open. */
+  close(): Promise<void>;
+}
 
 /** What is opened once and shared by every request. */
 export interface Core {
@@ -35,6 +42,8 @@ export interface Core {
   contextFor(caller: Caller, trust: Trust): Context;
   /** A page of a scope's trail, with all that this core has recorded so far. */
   audit(scope: string, query: AuditQuery): Promise<AuditPage>;
+  /** Adds a listener beside the host's, until the function that it gives is called. */
+  listen(listener: Listener): () => void;
   close(): Promise<void>;
 }
 
@@ -64,6 +73,18 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
   const readPolicy = policyReader(options.policy === undefined ? [] : [options.policy].flat());
   const closing = manyListeners();
   const recorder = options.audit ? createRecorder(store, options.onEvent) : undefined;
+  const listeners = new Set<Listener>();
+
+  function onEvent(event: PatchbayEvent): unknown {
+    // These come first, since the host's listener may throw or change the event.
+    for (const listener of listeners) listener.onEvent(event);
+    return (recorder?.onEvent ?? options.onEvent)?.(event);
+  }
+
+  function listen(listener: Listener): () => void {
+    listeners.add(listener);
+    return () => void listeners.delete(listener);
+  }
 
   async function sourcesFor(caller: Uses<'scope' | 'trust'>): Promise<SearchSource[]> {
     const { allSources } = await import('./registry/sources.js');
@@ -107,7 +128,7 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
       results,
       // A server's question is asked anew when its call is made again.
       ask: ask && pausable(ask, ({ kind, id }) => (kind === 'elicitation' ? undefined : id)),
-      onEvent: recorder?.onEvent ?? options.onEvent,
+      onEvent,
       afterWrite: options.afterWrite,
       requestUrl: options.requestUrl,
       signal: closing.signal,
@@ -125,10 +146,11 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
     closing.abort();
     await bundles.close();
     await recorder?.close();
+    for (const listener of listeners) await listener.close();
     if (!options.store) await store.close();
   }
 
-  return { store, keyring, home, limits, contextFor, audit, close };
+  return { store, keyring, home, limits, contextFor, audit, listen, close };
 }
 
 /** For a caller that is a program and no model, and so wants every tool at once. */

@@ -10,6 +10,7 @@ import type { Shares } from '../system/shares.js';
 import type { InTurn } from '../system/turns.js';
 import type { Agents } from './agents.js';
 import type { Callers } from './callers.js';
+import type { EventFeed } from './event-feed.js';
 import { loginRetry, messagePage } from './page.js';
 import { json } from './problem.js';
 import { type Call, checked, parseBody, type Route, readBody } from './route.js';
@@ -18,6 +19,7 @@ import { auditRoutes } from './routes/audit.js';
 import { catalogRoutes } from './routes/catalog.js';
 import { configRoutes } from './routes/config.js';
 import { credentialRoutes } from './routes/credentials.js';
+import { eventRoutes } from './routes/events.js';
 
 export const ROUTES = [
   ...catalogRoutes,
@@ -25,12 +27,14 @@ export const ROUTES = [
   ...agentRoutes,
   ...credentialRoutes,
   ...auditRoutes,
+  ...eventRoutes,
 ];
 
 export interface Api {
   core: Core;
   callers: Callers;
   agents: Agents;
+  events: EventFeed;
   baseUrl(c: HonoContext): string;
   returnOrigins: readonly string[];
   /** The places of requests that verify. */
@@ -72,7 +76,7 @@ function handle(route: Route, call: Call, inTurn: InTurn): unknown {
 /** Authenticates, checks the input against the route's schemas, and runs it. */
 export function handlerOf(
   route: Route,
-  { core, callers, agents, baseUrl, returnOrigins, verifications, inTurn }: Api,
+  { core, callers, agents, events, baseUrl, returnOrigins, verifications, inTurn }: Api,
 ): Handler {
   return async (c) => {
     const caller = await callers.identify(c.req.raw, c.req.header('authorization'));
@@ -107,6 +111,8 @@ export function handlerOf(
         context: contextOf,
         scope: caller.scope,
         agents,
+        events,
+        request: c.req.raw,
         audit: (query) => core.audit(caller.scope, query),
         returnOrigins,
         get baseUrl() {

@@ -1,5 +1,6 @@
 import { Hono, type Context as HonoContext } from 'hono';
 import { maskSecrets } from '../config/mask.js';
+import type { Core } from '../core.js';
 import { openCore } from '../core.js';
 import type { PatchbayOptions } from '../options.js';
 import type { Patchbay } from '../patchbay.js';
@@ -17,6 +18,8 @@ import { type Api, handlerOf, oauthCallback, ROUTES } from './api.js';
 import { holderOf, hostedFor } from './bundle-mount.js';
 import { type CallerOptions, createCallers } from './callers.js';
 import { CONSOLE_FILES, consoleFile } from './console-files.js';
+import type { EventFeed } from './event-feed.js';
+import { createEventFeed } from './event-feed.js';
 import { type GateOptions, gate, tokenOf, trustedOrigins } from './gate.js';
 import { json, problemOf } from './problem.js';
 
@@ -35,6 +38,8 @@ export interface HandlerOptions extends PatchbayOptions, CallerOptions, GateOpti
    * few running. Default: 32.
    */
   maxVerifications?: number;
+  /** Ends the event streams. Abort it before closing your server, which would wait for them. */
+  signal?: AbortSignal;
   /** Called once for each request. An event holds no query, header or body. */
   log?(event: Record<string, unknown>): void;
 }
@@ -55,6 +60,21 @@ async function readiness(store: Store): Promise<Response> {
   });
 }
 
+/** The core's events, until the handler or the core is closed. */
+function feedOf(core: Core, ending: AbortSignal | undefined): EventFeed {
+  const feed = createEventFeed(core.store, (error) =>
+    reportTo(core.contextFor({}, OPERATOR), 'streaming events')(error),
+  );
+  const close = lazy(async () => {
+    unlisten();
+    ending?.removeEventListener('abort', feed.endReaders);
+    await feed.close();
+  });
+  const unlisten = core.listen({ onEvent: feed.publish, close });
+  ending?.addEventListener('abort', feed.endReaders);
+  return { ...feed, close };
+}
+
 /**
  * The REST API, the console and the bundles, as a fetch handler for any server.
  *
@@ -71,8 +91,10 @@ export function createHandler(options: HandlerOptions): Handler {
   const basePath = (options.basePath ?? '').replace(/\/$/, '');
   const publicUrl = options.publicUrl && showUrl(options.publicUrl).replace(/\/$/, '');
   const core = options.patchbay ? coreOf(options.patchbay) : openCore(options);
+  const events = feedOf(core, options.signal);
   const api: Api = {
     core,
+    events,
     returnOrigins,
     callers: createCallers(core, options, publicUrl),
     agents: agentsDir ? agentsInFolder(agentsDir, core.limits) : agentsInStore(core.store),
@@ -161,6 +183,9 @@ export function createHandler(options: HandlerOptions): Handler {
     if (problem.status >= 500) reportTo(core.contextFor({}, OPERATOR), 'an HTTP request')(error);
     return problem;
   });
-  const close = options.patchbay ? async () => {} : core.close;
+  async function close(): Promise<void> {
+    await events.close();
+    if (!options.patchbay) await core.close();
+  }
   return { fetch: async (request) => app.fetch(request), close };
 }

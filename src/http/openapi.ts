@@ -20,7 +20,7 @@ export function openApiDocument(routes: readonly Route[], basePath: string): obj
     const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
     const successes = Object.entries(responses).map(([status, schema]) => [
       status,
-      { description: 'Done', ...(schema && { content: content(schema) }) },
+      { description: 'Done', ...(schema && { content: content(schema, route.replyType) }) },
     ]);
     registry.registerPath({
       method,

@@ -7,6 +7,7 @@ import { invalidInput, PatchbayError } from '../system/errors.js';
 import { deeperThan, parseJsonOr } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
 import type { Agents } from './agents.js';
+import type { EventFeed } from './event-feed.js';
 
 /** One authenticated request. */
 export interface Call<Query = unknown, Body = unknown> {
@@ -15,11 +16,13 @@ export interface Call<Query = unknown, Body = unknown> {
   body: Body;
   /** The body as it was sent. */
   text: string;
+  request: Request;
   header(name: string): string | undefined;
   /** The caller's context, for this agent or for none. */
   context(config?: ConfigStore): Context;
   scope: string;
   agents: Agents;
+  events: EventFeed;
   /** Reads the trail of the caller's scope. */
   audit(query: AuditQuery): Promise<AuditPage>;
   /** Where this server is reached, without a final slash. */
@@ -42,6 +45,8 @@ export interface Route<Query = unknown, Body = unknown> {
   mediaType?: string;
   /** The schema of each successful status; `null` for no content. */
   responses: Record<number, z.ZodType | null>;
+  /** Default: JSON. */
+  replyType?: string;
   /** Whether a token that is limited to the tools may call it. */
   forModels?: boolean;
   /** Whether an end user may call it. They then reach no credential but their own. */

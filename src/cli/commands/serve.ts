@@ -35,6 +35,7 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   setFrontIsCommand(false);
   // The handler needs the port, which is known only once we listen.
   let handler: Handler | undefined;
+  const closing = new AbortController();
   const stopped = untilStopped();
   const server = await listen(
     (request) => handler?.fetch(request) ?? new Response(null, { status: 503 }),
@@ -54,6 +55,7 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
       hostnames: hostname,
       corsOrigins: cors,
       maxVerifications,
+      signal: closing.signal,
       log: (event) => process.stderr.write(`${JSON.stringify(event)}\n`),
     });
     // A browser never sends the fragment, so the token reaches the console and no log.
@@ -65,6 +67,7 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
     cli.note(describeToken(access));
     await stopped;
   } finally {
+    closing.abort();
     await server.close();
     await handler?.close();
   }
