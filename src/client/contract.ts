@@ -28,6 +28,7 @@ export type ReplacedCredential = z.output<typeof person.replacedCredential>;
 export type RemovedCredential = z.output<typeof person.removedCredential>;
 export type PersonRequest = z.output<typeof person.request>;
 export type Answer = z.output<typeof person.answer>;
+export type RequestLink = z.output<typeof person.requestLink>;
 export type Login = z.output<typeof person.login>;
 export type StartedLogin = z.output<typeof person.startedLogin>;
 export type StreamedEvent = z.output<typeof person.event>;

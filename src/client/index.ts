@@ -113,7 +113,7 @@ export function createClient(options: ClientOptions) {
         post<api.PersonRequest>(`${request(id)}/answer`, body, call),
       /** The address of a page that answers it without a token. Treat it as a secret. */
       link: (id: string, call?: Cancellable) =>
-        post<{ url: string; expiresAt: string }>(`${request(id)}/link`, undefined, call),
+        post<api.RequestLink>(`${request(id)}/link`, undefined, call),
     },
   };
 }

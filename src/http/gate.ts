@@ -35,8 +35,11 @@ export function trustedOrigins({ publicUrl, corsOrigins = [] }: GateOptions): st
   return [...corsOrigins, ...(publicUrl ? [publicUrl] : [])].map(originOf);
 }
 
-/** Checks Host and Origin, and answers for CORS where origins are named. */
-export function gate(options: GateOptions): MiddlewareHandler {
+/**
+ * Checks Host and Origin, and answers for CORS where origins are named. The page at `linkPath`
+ * sends no referrer, so a browser posts its form with the origin `null`.
+ */
+export function gate(options: GateOptions, linkPath?: string): MiddlewareHandler {
   const origins = trustedOrigins(options);
   const names = [
     ...(options.hostnames ?? []),
@@ -66,6 +69,7 @@ export function gate(options: GateOptions): MiddlewareHandler {
     const origin = c.req.header('origin');
     if (
       origin !== undefined &&
+      !(origin === 'null' && url.pathname === linkPath) &&
       !origins.includes(origin) &&
       parseHttpUrl(origin)?.host !== url.host
     ) {

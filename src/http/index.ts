@@ -22,6 +22,7 @@ import type { EventFeed } from './event-feed.js';
 import { createEventFeed } from './event-feed.js';
 import { type GateOptions, gate, tokenOf, trustedOrigins } from './gate.js';
 import { json, problemOf } from './problem.js';
+import { LINK_PATH, linkPage } from './request-link.js';
 
 export type { CallerOptions, Identity } from './callers.js';
 export type { GateOptions } from './gate.js';
@@ -157,13 +158,13 @@ export function createHandler(options: HandlerOptions): Handler {
     });
   }
   // A host that authenticates by itself also knows its own names.
-  app.use(
-    gate({ ...options, hostnames: options.hostnames ?? (authenticate && !publicUrl ? ['*'] : []) }),
-  );
+  const hostnames = options.hostnames ?? (authenticate && !publicUrl ? ['*'] : []);
+  app.use(gate({ ...options, hostnames }, basePath + LINK_PATH));
   for (const route of ROUTES) {
     app.on(route.method, `/v1${route.path.replace(/\{(\w+)\}/g, ':$1')}`, handlerOf(route, api));
   }
   app.get('/v1/oauth/callback', (c) => oauthCallback(api, c.req.url));
+  app.on(['GET', 'POST'], LINK_PATH, (c) => linkPage(core, api.callers, c.req.raw, api.baseUrl(c)));
   app.all('/bundles/:name/mcp', bundleEndpoint);
   app.get('/openapi.json', async () => json(await document()));
   // The console's links are relative, so its own address has to end in a slash.

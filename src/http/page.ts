@@ -6,7 +6,8 @@ const STYLE = `:root{color-scheme:light dark;font:16px/1.5 system-ui,sans-serif}
 body{max-width:32rem;margin:12vh auto;padding:0 1.25rem;overflow-wrap:anywhere}h1{font-size:1.35rem}
 label{display:block;margin:1rem 0}input,textarea,select{display:block;box-sizing:border-box;\
 width:100%;padding:.5rem;font:inherit}
-button{padding:.5rem 1rem;margin-right:.5rem;font:inherit}[role=alert]{color:#d33}`;
+button{padding:.5rem 1rem;margin-right:.5rem;font:inherit}[role=alert]{color:#d33}
+pre{white-space:pre-wrap}`;
 
 const STYLE_HASH = createHash('sha256').update(STYLE).digest('base64');
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; frame-ancestors 'none'`;

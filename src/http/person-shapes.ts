@@ -143,6 +143,8 @@ export const answer = z.object({
   skipped: z.boolean().optional(),
 });
 
+export const requestLink = z.object({ url: z.string(), expiresAt: z.string() });
+
 export const login = z.object({
   url: text,
   requestId: text,

@@ -32,6 +32,10 @@ const STATUSES = {
 /** The status for every code that is not listed above. */
 const UNPROCESSABLE = 422;
 
+export function statusOf({ code }: PatchbayError): number {
+  return (own(STATUSES, code) as number | undefined) ?? UNPROCESSABLE;
+}
+
 export function json(value: unknown, status = 200, headers?: Record<string, string>): Response {
   return new Response(JSON.stringify(value), {
     status,
@@ -55,8 +59,7 @@ export function problemOf(error: unknown): Response {
     return problem(500, 'internal_error', "Something failed. The server's log says what.", {});
   }
   const { hint, requestId, credentialType } = error.details;
-  const status = (own(STATUSES, error.code) as number | undefined) ?? UNPROCESSABLE;
-  return problem(status, error.code, maskSecrets(error.message), {
+  return problem(statusOf(error), error.code, maskSecrets(error.message), {
     hint,
     requestId,
     credentialType,

@@ -85,6 +85,11 @@ export async function getRequest(context: AskContext, id: string): Promise<Perso
   return toRequest(context, await requireStored(context, id));
 }
 
+/** Which user a request is put to, if it exists and has one. */
+export async function userAsked(context: AskContext, id: string): Promise<string | undefined> {
+  return (await requests(context).get(id))?.data.user;
+}
+
 /** The caller's unanswered requests, oldest first. */
 export async function pendingRequests(context: AskContext): Promise<PersonRequest[]> {
   const open = (await requests(context).list()).filter(

@@ -12,6 +12,7 @@ import { parseHttpUrl } from '../../system/fetch.js';
 import { pageSize, paging } from '../paging.js';
 import * as shapes from '../person-shapes.js';
 import { json } from '../problem.js';
+import { makeLink } from '../request-link.js';
 import { type Call, route } from '../route.js';
 
 const text = z.string().optional();
@@ -155,6 +156,14 @@ export const credentialRoutes = [
     responses: { 200: shapes.request },
     handle: async (call) =>
       present(call, await answerRequest(call.context(), call.params.id ?? '', call.body as Answer)),
+  }),
+  route({
+    method: 'post',
+    path: '/requests/{id}/link',
+    forUsers: true,
+    summary: 'The address of a page that answers this request without a token, for ten minutes',
+    responses: { 200: shapes.requestLink },
+    handle: ({ context, params, baseUrl }) => makeLink(context(), params.id ?? '', baseUrl),
   }),
   route({
     method: 'post',

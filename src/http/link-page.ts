@@ -1,0 +1,76 @@
+// What the visitor of a request's link sees, and what their form means.
+import { html } from 'hono/html';
+import { isOAuthType, joinFields, kindOf, type SecretField } from '../config/credential-kinds.js';
+import { maskSecrets } from '../config/mask.js';
+import { showBinding } from '../credentials/binding.js';
+import type { Answer, CredentialQuestion, PersonRequest } from '../requests/questions.js';
+import { invalidInput } from '../system/errors.js';
+import { messagePage, page } from './page.js';
+
+type Html = ReturnType<typeof html>;
+export type Linkable = PersonRequest & { kind: 'credential' | 'consent' | 'approval' };
+
+function input({ name, label, hidden, known, repeated }: SecretField): Html {
+  const type = hidden ? 'password' : 'text';
+  const control = repeated
+    ? html`<textarea name="${name}" rows="4" autocomplete="off" spellcheck="false"></textarea>`
+    : html`<input type="${type}" name="${name}" value="${known}" autocomplete="off">`;
+  return html`<label>${label}${control}</label>`;
+}
+
+function credentialPart(question: CredentialQuestion): Html {
+  const { purpose, serverUrl, binding, proposed, credentialType } = question;
+  const target = binding ? showBinding(binding) : serverUrl;
+  const inputs = isOAuthType(credentialType) ? [] : kindOf(credentialType).fields(question);
+  return html`${purpose && html`<p>The model says: <q>${purpose}</q></p>`}
+    ${target && html`<p>It will be sent only to <strong>${target}</strong>.</p>`}
+    ${proposed && html`<p>That address is a guess. Decline if it is not the right one.</p>`}
+    ${inputs.map(input)}`;
+}
+
+function partsOf(request: Linkable): { title: string; details: Html; yes: string } {
+  if (request.kind === 'credential') {
+    const details = credentialPart(request);
+    return isOAuthType(request.credentialType)
+      ? { title: 'A login is needed', details, yes: 'Log in' }
+      : { title: 'A key is needed', details, yes: 'Store it' };
+  }
+  if (request.kind === 'approval') {
+    const details = html`<pre>${JSON.stringify(request.arguments ?? {}, null, 2)}</pre>`;
+    return { title: 'A call waits for your approval', details, yes: 'Approve' };
+  }
+  const items = request.items
+    .filter(({ message }) => !request.message.includes(message))
+    .map(({ message }) => html`<li>${maskSecrets(message)}</li>`);
+  return { title: 'Your consent is needed', details: html`<ul>${items}</ul>`, yes: 'Agree' };
+}
+
+export function linkForm(request: Linkable, problem?: string): Response {
+  const { title, details, yes } = partsOf(request);
+  const body = html`<p>${maskSecrets(request.message)}</p>
+    ${problem && html`<p role="alert">${problem}</p>`}
+    <form method="post">${details}
+    <button name="choice" value="yes">${yes}</button>
+    <button name="choice" value="no">Decline</button></form>`;
+  return page(title, body, problem ? 400 : 200);
+}
+
+/** Never a `credentialId` or a `url`, whatever the form was made to hold. */
+export function answerIn(fields: URLSearchParams, request: Linkable): Answer | 'login' {
+  const choice = fields.get('choice');
+  if (choice === 'no') return { skipped: true };
+  if (choice !== 'yes') throw invalidInput('Press one of the buttons.');
+  if (request.kind !== 'credential') return { approved: true };
+  if (isOAuthType(request.credentialType)) return 'login';
+  return { secret: joinFields(kindOf(request.credentialType), Object.fromEntries(fields)) ?? '' };
+}
+
+export function outcomePage({ status }: PersonRequest): Response {
+  return messagePage(status === 'declined' ? 'Declined' : 'Done', 'You can close this tab.');
+}
+
+/** The same for a wrong key as for a spent one. */
+export function closedPage(): Response {
+  const message = 'This link has expired or was used. Ask for a new one.';
+  return messagePage('Nothing to answer here', message, 404);
+}
