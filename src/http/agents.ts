@@ -34,8 +34,12 @@ export interface Agents {
 const ID = /^[\p{L}\p{N}_][\p{L}\p{N}_.@ -]{0,99}$/u;
 const ENDINGS = ['.json', '.jsonc', '.yaml', '.yml'];
 
+export function isAgentId(id: string): boolean {
+  return ID.test(id) && !/^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(id);
+}
+
 export function checkAgentId(id: string): string {
-  if (ID.test(id) && !/^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(id)) return id;
+  if (isAgentId(id)) return id;
   throw invalidInput(
     "That cannot be an agent's id.",
     'Use up to 100 letters, digits, spaces, _, -, . and @, starting with a letter or digit.',

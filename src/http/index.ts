@@ -13,6 +13,7 @@ import { showUrl } from '../system/fetch.js';
 import { reportTo } from '../system/report.js';
 import { Shares } from '../system/shares.js';
 import { createTurns } from '../system/turns.js';
+import type { Agents } from './agents.js';
 import { agentsInFolder, agentsInStore } from './agents.js';
 import { type Api, handlerOf, oauthCallback, ROUTES } from './api.js';
 import { holderOf, hostedFor } from './bundle-mount.js';
@@ -21,11 +22,13 @@ import { CONSOLE_FILES, consoleFile } from './console-files.js';
 import type { EventFeed } from './event-feed.js';
 import { createEventFeed } from './event-feed.js';
 import { type GateOptions, gate, tokenOf, trustedOrigins } from './gate.js';
+import { type AgentStores, agentsOfHost } from './host-agents.js';
 import { json, problemOf } from './problem.js';
 import { LINK_PATH, linkPage } from './request-link.js';
 
 export type { CallerOptions, Identity } from './callers.js';
 export type { GateOptions } from './gate.js';
+export type { AgentStores } from './host-agents.js';
 
 export interface HandlerOptions extends PatchbayOptions, CallerOptions, GateOptions {
   /** Serves this instance, whose options then hold. It stays yours to close. */
@@ -34,6 +37,8 @@ export interface HandlerOptions extends PatchbayOptions, CallerOptions, GateOpti
   basePath?: string;
   /** Keeps agents as files in this folder, and not in the store. */
   agentsDir?: string;
+  /** Serves the agents of your own config stores, and not those in the store. */
+  agentStores?: AgentStores;
   /**
    * How many requests may verify at once. As many again are kept in reserve for scopes that have
    * few running. Default: 32.
@@ -59,6 +64,11 @@ async function readiness(store: Store): Promise<Response> {
   throw new PatchbayError('store_error', 'The store does not answer.', {
     hint: 'Check that the database runs and can be reached.',
   });
+}
+
+function agentsOf({ store, limits }: Core, { agentStores, agentsDir }: HandlerOptions): Agents {
+  if (agentStores) return agentsOfHost(agentStores);
+  return agentsDir ? agentsInFolder(agentsDir, limits) : agentsInStore(store);
 }
 
 /** The core's events, until the handler or the core is closed. */
@@ -88,6 +98,9 @@ export function createHandler(options: HandlerOptions): Handler {
   if (!options.token && !options.toolsToken && !authenticate) {
     throw invalidInput('createHandler needs a token or authenticate.');
   }
+  if (agentsDir && options.agentStores) {
+    throw invalidInput('createHandler takes agentsDir or agentStores, not both.');
+  }
   const returnOrigins = trustedOrigins(options);
   const basePath = (options.basePath ?? '').replace(/\/$/, '');
   const publicUrl = options.publicUrl && showUrl(options.publicUrl).replace(/\/$/, '');
@@ -98,7 +111,7 @@ export function createHandler(options: HandlerOptions): Handler {
     events,
     returnOrigins,
     callers: createCallers(core, options, publicUrl),
-    agents: agentsDir ? agentsInFolder(agentsDir, core.limits) : agentsInStore(core.store),
+    agents: agentsOf(core, options),
     baseUrl: (c) => publicUrl ?? new URL(c.req.url).origin + basePath,
     verifications: new Shares(maxVerifications),
     inTurn: createTurns(),
