@@ -1,6 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import type { StreamedEvent } from './contract.js';
-import { type ClientOptions, send, unreachable } from './send.js';
+import { type CreateClientOptions, send, unreachable } from './send.js';
 
 export interface EventOptions {
   signal?: AbortSignal;
@@ -10,7 +10,7 @@ export interface EventOptions {
 
 /** Over fetch, since `EventSource` cannot send a token. */
 export async function readEvents(
-  options: ClientOptions,
+  options: CreateClientOptions,
   onEvent: (event: StreamedEvent) => void,
   { signal, onOpen }: EventOptions = {},
 ): Promise<void> {

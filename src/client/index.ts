@@ -1,16 +1,16 @@
 import type * as api from './contract.js';
 import { type EventOptions, readEvents } from './events.js';
-import { type ClientOptions, type SendOptions, send } from './send.js';
+import { type CreateClientOptions, type SendOptions, send } from './send.js';
 
 export type * from './contract.js';
 export type { EventOptions } from './events.js';
-export { ClientError, type ClientOptions, type SendOptions } from './send.js';
+export { ClientError, type CreateClientOptions, type SendOptions } from './send.js';
 
 export type Cancellable = { signal?: AbortSignal };
 export type Paging = Cancellable & { limit?: number; cursor?: string };
 export type WriteOptions = Cancellable & { dryRun?: boolean; noVerify?: boolean };
 /** `etag` is from `agents.read`, or a write's `configHash`. `*` stands for any version. */
-export type EditOptions = WriteOptions & { etag: string };
+export type VersionedWrite = WriteOptions & { etag: string };
 export type AuditFilter = Partial<
   Record<'agent' | 'user' | 'type' | 'server' | 'tool' | 'since' | 'until', string>
 >;
@@ -19,7 +19,7 @@ const agent = (id: string): string => `/agents/${encodeURIComponent(id)}`;
 const credential = (id: string): string => `/credentials/${encodeURIComponent(id)}`;
 const request = (id: string): string => `/requests/${encodeURIComponent(id)}`;
 
-function writing({ etag, signal, dryRun, noVerify }: Partial<EditOptions> = {}): SendOptions {
+function writing({ etag, signal, dryRun, noVerify }: Partial<VersionedWrite> = {}): SendOptions {
   return { signal, query: { dryRun, noVerify }, headers: etag ? { 'if-match': etag } : {} };
 }
 
@@ -30,7 +30,7 @@ function writing({ etag, signal, dryRun, noVerify }: Partial<EditOptions> = {}):
  * const client = createClient({ baseUrl: 'http://127.0.0.1:7410', token });
  * const { agents } = await client.agents.list({ q: 'sales' });
  */
-export function createClient(options: ClientOptions) {
+export function createClient(options: CreateClientOptions) {
   async function json<Reply>(method: string, path: string, sent: SendOptions): Promise<Reply> {
     const response = await send(options, method, path, sent);
     return (response.status === 204 ? undefined : await response.json()) as Reply;
@@ -66,16 +66,16 @@ export function createClient(options: ClientOptions) {
           headers: { 'if-none-match': '*' },
           body,
         }),
-      replace: (id: string, body: api.AgentConfig, call: EditOptions) =>
+      replace: (id: string, body: api.AgentConfig, call: VersionedWrite) =>
         json<api.Written>('PUT', `${agent(id)}/config`, { ...writing(call), body }),
-      patch: (id: string, body: api.PatchOperation[], call: EditOptions) =>
+      patch: (id: string, body: api.PatchOperation[], call: VersionedWrite) =>
         json<api.Written>('PATCH', `${agent(id)}/config`, { ...writing(call), body }),
       /** Only a dry run has a reply. */
-      remove: (id: string, call?: Partial<EditOptions>) =>
+      remove: (id: string, call?: Partial<VersionedWrite>) =>
         json<api.Written | undefined>('DELETE', `${agent(id)}/config`, writing(call)),
       revisions: (id: string, query?: Paging) =>
         get<api.RevisionPage>(`${agent(id)}/revisions`, query),
-      undo: (id: string, call?: Partial<EditOptions> & { revision?: string }) =>
+      undo: (id: string, call?: Partial<VersionedWrite> & { revision?: string }) =>
         json<api.Written>('POST', `${agent(id)}/undo`, {
           ...writing(call),
           body: { revision: call?.revision },

@@ -1,6 +1,6 @@
 import type { Problem } from './contract.js';
 
-export interface ClientOptions {
+export interface CreateClientOptions {
   /** Where the server or the handler is reached, without `/v1`. In a page it may be relative. */
   baseUrl: string;
   /** A function is asked for each request. Leave it out where a cookie says who calls. */
@@ -60,7 +60,7 @@ function searchOf(query: SendOptions['query'] = {}): string {
 }
 
 export async function send(
-  { baseUrl, token, fetch = globalThis.fetch }: ClientOptions,
+  { baseUrl, token, fetch = globalThis.fetch }: CreateClientOptions,
   method: string,
   path: string,
   { query, body, headers, signal }: SendOptions = {},

@@ -13,6 +13,7 @@ import {
   type PatchbayEvent,
 } from 'mcp-patchbay';
 import { aiSdkTools } from 'mcp-patchbay/ai-sdk';
+import { createClient } from 'mcp-patchbay/client';
 import { createHandler } from 'mcp-patchbay/http';
 import { builderServer, toolServer } from 'mcp-patchbay/mcp';
 import { openAiAgentsTools } from 'mcp-patchbay/openai-agents';
@@ -68,3 +69,13 @@ const released = createBuilder({ config: configFile('agent.json') });
 await released.credentials.add({ type: String(Date.now()), secret: 5 });
 const read2 = await released.tools.verify_mcp_server.run({});
 export const custom = !read2.ok && read2.code === 'a_code_of_the_host';
+
+const client = createClient({ baseUrl: url });
+const waiting = await client.requests.get('id');
+if (waiting.kind === 'approval') waiting.tool.trim();
+// @ts-expect-error Only some kinds of request name a tool.
+waiting.tool;
+// @ts-expect-error A patch names the version that it is for.
+await client.agents.patch('a', [], {});
+// @ts-expect-error A command needs its transport.
+await client.agents.create('a', { mcpServers: [{ name: 's', command: 'x' }] });
