@@ -43,7 +43,12 @@ async function stream({ context, scope, agents, events, request }: Call): Promis
   }
 
   const body = new ReadableStream<Uint8Array>(
-    { start: (controller) => void (out = controller), cancel: release },
+    {
+      start(controller) {
+        out = controller;
+      },
+      cancel: release,
+    },
     new ByteLengthQueuingStrategy({ highWaterMark: MOST_UNREAD_BYTES }),
   );
   // Some servers hold the headers back until the body starts.
