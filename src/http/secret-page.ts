@@ -26,30 +26,40 @@ function input({ name, label, hidden, known, repeated }: SecretField): Html {
   return html`<label>${label}<input name="${name}" value="${known}"></label>`;
 }
 
-function secretFields(question: CredentialQuestion): Html {
-  const inputs = kindOf(question.credentialType).fields(question).map(input);
+function secretFields(question: CredentialQuestion, typed?: URLSearchParams): Html {
+  const inputs = kindOf(question.credentialType)
+    .fields(question)
+    .map((field) => input({ ...field, known: typed?.get(field.name) ?? field.known }));
   if (!isOAuthType(question.credentialType)) return html`${inputs}`;
   const summary = html`<summary>Use a pre-registered client</summary>`;
-  const clientId = html`<label>Client id<input name="clientId"></label>`;
+  const id = typed?.get('clientId');
+  const clientId = html`<label>Client id<input name="clientId" value="${id}"></label>`;
   return html`<details>${summary}${clientId}${inputs}</details><br>`;
 }
 
-function storedChoice({ candidates }: CredentialQuestion): Html | undefined {
+function storedChoice(
+  { candidates }: CredentialQuestion,
+  chosen?: string | null,
+): Html | undefined {
   if (candidates.length === 0) return undefined;
-  const stored = candidates.map(({ id, name }) => html`<option value="${id}">${name}</option>`);
+  const stored = candidates.map(
+    ({ id, name }) => html`<option value="${id}" ${id === chosen && 'selected'}>${name}</option>`,
+  );
   const options = html`<option value="">A new one</option>${stored}`;
   return html`<label>Credential<select name="credentialId">${options}</select></label>`;
 }
 
-function form(request: CredentialQuestion, problem?: string): Response {
-  const { message, purpose, credentialType, serverUrl } = request;
+/** After a refusal it keeps what was typed, but for secrets. Above all a corrected URL must stay. */
+function form(request: CredentialQuestion, problem?: string, typed?: URLSearchParams): Response {
+  const { message, purpose, credentialType } = request;
+  const serverUrl = typed?.get('url') ?? request.serverUrl;
   const url = html`<label>It will be sent only to<input name="url" value="${serverUrl}"></label>`;
   const accept = html`<button>${isOAuthType(credentialType) ? 'Log in' : 'Store it'}</button>`;
   const body = html`<p>${message}</p>${purpose && html`<p>The model says: <q>${purpose}</q></p>`}
     ${problem && html`<p role="alert">${problem}</p>`}<form method="post">
     ${credentialType !== ENVIRONMENT && url}
-    ${storedChoice(request)}
-    ${secretFields(request)}${accept}<button name="decline" value="1">Decline</button></form>`;
+    ${storedChoice(request, typed?.get('credentialId'))}
+    ${secretFields(request, typed)}${accept}<button name="decline" value="1">Decline</button></form>`;
   return page('A credential for patchbay', body, problem ? 400 : 200);
 }
 
@@ -72,6 +82,8 @@ export function secretPages(builder: Builder): {
   const requestIds = new Map<string, string>();
   const done = (): Response =>
     messagePage('Done', 'Close this tab and go back to your conversation.');
+  const declined = (): Response =>
+    messagePage('Declined', 'Nothing was stored. You can close this tab.');
   let server: Listening | undefined;
   const start = lazy(async () => (server = await listen(handle, 0)));
 
@@ -81,7 +93,7 @@ export function secretPages(builder: Builder): {
   ): Promise<Response> {
     const answer = answerFrom(request, fields);
     if (!isOAuthType(request.credentialType) || !('secret' in answer)) {
-      return builder.answer(request.id, answer).then(done);
+      return builder.answer(request.id, answer).then('skipped' in answer ? declined : done);
     }
     const client = {
       clientId: fields.get('clientId') || undefined,
@@ -102,11 +114,11 @@ export function secretPages(builder: Builder): {
       const { pathname } = new URL(incoming.url);
       if (pathname === '/callback') return await builder.finishOAuth(incoming.url).then(done);
       const request = await builder.request(requestIds.get(pathname) ?? '');
+      if (request.status === 'declined') return declined();
       if (request.kind !== 'credential' || request.status !== 'pending') return done();
       if (incoming.method !== 'POST') return form(request);
-      return await submit(request, new URLSearchParams(await incoming.text())).catch((error) =>
-        form(request, explain(error)),
-      );
+      const fields = new URLSearchParams(await incoming.text());
+      return await submit(request, fields).catch((error) => form(request, explain(error), fields));
     } catch (error) {
       const missing = error instanceof PatchbayError && error.code === 'unknown_request';
       return missing
