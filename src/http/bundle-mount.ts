@@ -1,7 +1,8 @@
 import type { Hosted } from '../bundles/server.js';
 import { assertAllowed } from '../config/allowed.js';
 import type { Context } from '../context.js';
-import { addCredential, loneCredential } from '../credentials/manage.js';
+import { isBound } from '../credentials/binding.js';
+import { addCredential } from '../credentials/manage.js';
 import { ENVIRONMENT, variablesOf } from '../credentials/secret.js';
 import { notAgreed, projectConsent } from '../policy/start-consent.js';
 import type { Listing } from '../registry/source.js';
@@ -89,10 +90,16 @@ export async function holderOf(
   return context;
 }
 
-/**
- * The bundle with the scope's own tasks and secrets: those of its environment credential for that
- * bundle.
- */
+/** The variables of all credentials for the bundle. Where two name one, the later counts. */
+async function secretsFor(context: Context, bundle: string): Promise<Record<string, string>> {
+  const bound = (await context.credentials.list())
+    .filter((each) => each.type === ENVIRONMENT && isBound(each, { bundle }))
+    .sort((a, b) => (a.updatedAt ?? '').localeCompare(b.updatedAt ?? ''));
+  const held = await Promise.all(bound.map(({ id }) => context.credentials.get(id)));
+  return Object.assign({}, ...held.map((credential) => credential && variablesOf(credential)));
+}
+
+/** The bundle with the scope's own tasks and secrets. */
 export async function hostedFor(context: Context, bundle: string): Promise<Hosted> {
   await assertAllowed(context, { bundle });
   const consent = await projectConsent(context, { name: bundle, transport: 'bundle', bundle });
@@ -100,8 +107,6 @@ export async function hostedFor(context: Context, bundle: string): Promise<Hoste
   const policy = await context.policy();
   const { name, tools: all } = await context.bundles.get(bundle);
   const tools = all.filter((tool) => !policy.deniesTool(tool.name));
-  const id = await loneCredential(context, { bundle }, ENVIRONMENT);
-  const credential = id ? await context.credentials.get(id) : undefined;
-  const secrets = credential ? variablesOf(credential) : {};
+  const secrets = await secretsFor(context, bundle);
   return { name, tools, runtime: context.bundles.runtime(name, context, secrets) };
 }

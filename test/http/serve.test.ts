@@ -55,6 +55,20 @@ test('search offers a bundle as a URL entry, with a credential that opens only t
   await expect(client.listTools()).rejects.toThrow();
 });
 
+test("a second credential adds to a mounted bundle's secrets", async () => {
+  const env = { A: `$\{{ secrets.A }}`, B: `$\{{ secrets.B }}` };
+  const script = 'return [process.env.A.length, process.env.B.length]';
+  const bundles = [project({ 'kit.yaml': scripts({ sizes: { script, env } }) }).dir];
+  const api = inProcess({ bundles });
+  for (const secret of ['A=first-secret', 'B=the-second-secret']) {
+    await api.post('/credentials', { type: 'environment', bundle: 'kit', secret });
+  }
+  const { token } = (await api.post('/bundles/kit/tokens')).body;
+  const { origin } = await listenFetch(api.handler.fetch);
+  const client = await overHttp(newClient(2), `${origin}/bundles/kit/mcp`, `Bearer ${token}`);
+  expect(JSON.parse((await client.callTool({ name: 'sizes' })).content[0].text)).toEqual([12, 17]);
+});
+
 needs('bash').test('a scope sees only its own background tasks', async () => {
   const bundles = [project(shellTool('kit__job', 'echo hi', { taskMode: 'async' })).dir];
   const { origin } = await listenFetch(
