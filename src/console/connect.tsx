@@ -8,6 +8,7 @@ import { useAction, useLoad } from './hooks.js';
 import { Busy, Field, Problem } from './parts.js';
 import { OwnRequest } from './request-card.js';
 import type { Credential, Entry, Failure, Found, Verified } from './types.js';
+import { cleanUrl } from './url.js';
 
 const OAUTH_FIRST = REMOTE_KINDS.toSorted(
   (a, b) => Number(b.type === OAUTH) - Number(a.type === OAUTH),
@@ -19,9 +20,12 @@ const OAUTH_FIRST = REMOTE_KINDS.toSorted(
  */
 export function Connect({
   found,
+  taken,
   done,
 }: {
   found: Found;
+  /** The names of the agent's other servers. */
+  taken: string[];
   done(entry: Entry, verified: Verified): void;
 }): JSX.Element {
   const [entry, setEntry] = useState<Entry>(found);
@@ -30,12 +34,15 @@ export function Connect({
   const [made, setMade] = useState<Credential>();
   const stored = useLoad(() => api<{ credentials: Credential[] }>('GET', '/credentials'));
   const { run, busy, error } = useAction();
-  const { name, url, bundle, command, args, env, transport, metadata } = entry;
+  const { name, bundle, command, args, env, transport, metadata } = entry;
+  const url = entry.url && cleanUrl(entry.url);
 
   async function verify(credential = entry.credential): Promise<void> {
     const candidate = { name, transport, url, bundle, command, args, env, credential };
     setEntry({ ...entry, credential });
     setFailure(undefined);
+    if (taken.includes(name))
+      throw new Error(`This agent has a server "${name}" already. Choose another name.`);
     const result = await api<Verified | Failure>('POST', '/verify', candidate);
     if (result.ok) {
       const moved = result.warnings.some(({ code }) => code === 'url_changed');
@@ -79,12 +86,16 @@ export function Connect({
           Needs: {need}
         </p>
       ))}
-      <div class="pair">
+      <form id="connect" class="pair" onSubmit={run(verify)}>
         <Field label="Name" value={name} set={(value) => setEntry({ ...entry, name: value })} />
         {url !== undefined && (
-          <Field label="URL" value={url} set={(value) => setEntry({ ...entry, url: value })} />
+          <Field
+            label="URL"
+            value={entry.url ?? ''}
+            set={(value) => setEntry({ ...entry, url: value })}
+          />
         )}
-      </div>
+      </form>
       {command && (
         <label class="field">
           <span>
@@ -104,7 +115,11 @@ export function Connect({
       )}
       {failure &&
         (failure.requestId ? (
-          <OwnRequest id={failure.requestId} answered={run(verify)} />
+          <OwnRequest
+            id={failure.requestId}
+            answered={run(verify)}
+            declined={() => setFailure(undefined)}
+          />
         ) : (
           <Diagnosis failure={failure} />
         ))}
@@ -138,13 +153,13 @@ export function Connect({
           submit={submit}
           loggedIn={(id) => run(() => verify(id))()}
         >
-          <button type="button" onClick={run(verify)}>
+          <button type="submit" form="connect">
             {entry.credential ? 'Verify again' : 'Try without'}
           </button>
         </CredentialForm>
       ) : (
         <div class="actions">
-          <button type="button" class="primary" aria-busy={busy} onClick={run(verify)}>
+          <button type="submit" form="connect" class="primary" aria-busy={busy}>
             Verify
           </button>
         </div>

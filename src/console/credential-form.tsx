@@ -9,7 +9,7 @@ import {
 } from '../config/credential-kinds.js';
 import { ApiError, api } from './api.js';
 import { useAction, useInterval } from './hooks.js';
-import { Busy, Field, Problem } from './parts.js';
+import { Busy, Field, Notice, Problem } from './parts.js';
 import type { Need, PersonRequest } from './types.js';
 
 const LOGIN_POLL_MS = 700;
@@ -40,6 +40,7 @@ function SecretInput({
     <label class="field">
       <span>{label}</span>
       <textarea
+        class="secret"
         rows={3}
         required
         spellcheck={false}
@@ -66,6 +67,7 @@ export function CredentialForm({
     ...Object.fromEntries(fields.map(({ name, known }) => [name, known ?? ''])),
   });
   const [started, setStarted] = useState<{ authorizationUrl: string; requestId: string }>();
+  const [refused, setRefused] = useState(false);
   const [ownClient, setOwnClient] = useState(false);
   const { run, busy, error } = useAction();
   const bind = (key: string) => ({
@@ -75,15 +77,19 @@ export function CredentialForm({
   const { url, secret, credentialId, clientId } = values;
 
   useInterval(async () => {
-    const request =
-      started &&
-      (await api<PersonRequest>('GET', `/requests/${started.requestId}`).catch(() => undefined));
-    if (!request || request.status === 'pending') return;
+    if (!started) return;
+    const request = await api<PersonRequest>('GET', `/requests/${started.requestId}`).catch(
+      // One that has expired will never be answered. Any other failure may pass.
+      (cause) => ({ status: cause.status === 404 ? 'declined' : 'pending', credentialId: '' }),
+    );
+    if (request.status === 'pending') return;
     setStarted(undefined);
-    if (request.credentialId) loggedIn(request.credentialId);
+    if (request.status === 'answered' && request.credentialId) loggedIn(request.credentialId);
+    else setRefused(true);
   }, LOGIN_POLL_MS);
 
   async function logIn(): Promise<void> {
+    setRefused(false);
     try {
       const begun = await api<NonNullable<typeof started>>('POST', '/oauth/start', {
         ...login,
@@ -140,12 +146,14 @@ export function CredentialForm({
       )}
       {!credentialId && secretFields()}
       <Problem error={error} />
+      {refused && <Notice tone="bad">The login was denied or failed. Nothing has changed.</Notice>}
       {started && (
         <Busy>
           Waiting for you to finish in the other tab.{' '}
-          <a href={started.authorizationUrl} target="_blank" rel="noreferrer">
+          {/* A login's address works once, so this starts another. */}
+          <button type="button" class="quiet" onClick={run(logIn)}>
             Open it again
-          </a>
+          </button>
         </Busy>
       )}
       <div class="actions">

@@ -2,24 +2,37 @@ import type { JSX } from 'preact';
 import { agentPath, api } from './api.js';
 import { Badge, Notice } from './parts.js';
 import type { Failure, Health, Report } from './types.js';
+import { inPlainWords } from './wording.js';
 
 const FRESH_MS = 60_000;
-const reports = new Map<string, { at: number; report: Promise<Report> }>();
-const lanes = [Promise.resolve(), Promise.resolve(), Promise.resolve()];
+type Checked = Report & { at: string };
 
-/**
- * An agent's health at this hash. A list of agents must not connect to all their servers at once,
- * or on every visit.
- */
-export function healthOf(agent: string, hash: string, again = false): Promise<Report> {
-  const key = `${agent} ${hash.replaceAll('"', '')}`;
-  const known = reports.get(key);
-  if (known && !again && Date.now() - known.at < FRESH_MS) return known.report;
-  const report = (lanes.shift() as Promise<void>).then(() =>
-    api<Report>('POST', `${agentPath(agent)}/verify`),
-  );
-  lanes.push(report.then(() => {}).catch(() => void reports.delete(key)));
-  reports.set(key, { at: Date.now(), report });
+const reports = new Map<string, Checked>();
+const lanes = [Promise.resolve(), Promise.resolve(), Promise.resolve()];
+const keyOf = (agent: string, hash: string): string => `${agent} ${hash.replaceAll('"', '')}`;
+
+/** For when health may have changed though no config has, as with a credential. */
+export function forgetHealth(): void {
+  reports.clear();
+}
+
+/** An agent's health at this hash. Not every visit should connect to its servers. */
+export async function healthOf(agent: string, hash: string): Promise<Checked> {
+  const known = reports.get(keyOf(agent, hash));
+  if (known && Date.now() - Date.parse(known.at) < FRESH_MS) return known;
+  const report = await api<Report>('POST', `${agentPath(agent)}/verify`);
+  const checked = { ...report, at: new Date().toISOString() };
+  reports.set(keyOf(agent, hash), checked);
+  return checked;
+}
+
+/** A list checks a few agents at a time, and starts no check once it has been left. */
+export function healthInTurn(agent: string, hash: string, signal: AbortSignal): Promise<Checked> {
+  const report = (lanes.shift() as Promise<void>).then(() => {
+    signal.throwIfAborted();
+    return healthOf(agent, hash);
+  });
+  lanes.push(report.then(() => {}).catch(() => {}));
   return report;
 }
 
@@ -36,9 +49,9 @@ export function Diagnosis({ failure: { code, error, hint } }: { failure: Failure
   // These hints speak to a model of its tools. Here a form does that job.
   const forModels = code.startsWith('auth_') || code === 'consent_required';
   return (
-    <Notice tone={code === 'auth_required' ? 'warn' : 'bad'} title={error}>
+    <Notice tone={code === 'auth_required' ? 'warn' : 'bad'} title={inPlainWords(error)}>
       <span>
-        {!forModels && `${hint} `}
+        {!forModels && `${inPlainWords(hint)} `}
         {code === 'auth_rejected' && 'It is wrong, has expired or lacks rights. '}
         <code>{code}</code>
       </span>
@@ -52,6 +65,7 @@ export function Drift({ drift }: { drift: NonNullable<Health['drift']> }): JSX.E
     Gone: drift.removed,
     Changed: drift.changed.map(({ name, what }) => `${name} (${what.join(', ')})`),
     'In the config, but not offered': drift.unmatched,
+    'Withheld until accepted': drift.withheld ?? [],
   }).filter(([, names]) => names.length > 0);
   return (
     <Notice tone="warn">

@@ -7,20 +7,49 @@ export interface Loaded<T> {
   reload(): void;
 }
 
-/** Loads when `key` changes. A reply that has been overtaken by a later one is dropped. */
-export function useLoad<T>(load: () => Promise<T>, key: unknown = ''): Loaded<T> {
+/**
+ * Loads when `key` changes. A reply that has been overtaken by a later one is dropped, and `signal`
+ * says so. A failure keeps the last value, since forms with typed text may hang on it.
+ */
+export function useLoad<T>(
+  load: (signal: AbortSignal) => Promise<T>,
+  key: unknown = '',
+): Loaded<T> {
   const [state, setState] = useState<Omit<Loaded<T>, 'reload'>>({ loading: true });
-  const latest = useRef(0);
+  const latest = useRef<AbortController>(undefined);
   function reload(): void {
-    const turn = ++latest.current;
+    latest.current?.abort();
+    latest.current = new AbortController();
+    const { signal } = latest.current;
     setState(({ value }) => ({ value, loading: true }));
-    load().then(
-      (value) => turn === latest.current && setState({ value, loading: false }),
-      (error) => turn === latest.current && setState({ error, loading: false }),
+    load(signal).then(
+      (value) => signal.aborted || setState({ value, loading: false }),
+      (error) => signal.aborted || setState(({ value }) => ({ value, error, loading: false })),
     );
   }
-  useEffect(reload, [key]);
+  useEffect(() => {
+    reload();
+    return () => latest.current?.abort();
+  }, [key]);
+  useEffect(() => {
+    const retry = (): void => state.error && reload();
+    addEventListener('signed-in', retry);
+    return () => removeEventListener('signed-in', retry);
+  });
   return { ...state, reload };
+}
+
+const drafts = new Map<string, unknown>();
+
+/** State that is still there when the person comes back to a page. `undefined` discards it. */
+export function useDraft<T>(key: string[], initial: T): [T, (draft: T | undefined) => void] {
+  const id = JSON.stringify(key);
+  const [draft, setDraft] = useState(drafts.get(id) as T | undefined);
+  function keep(next: T | undefined): void {
+    drafts.set(id, next);
+    setDraft(next);
+  }
+  return [draft ?? initial, keep];
 }
 
 /** For what a button or a form does: one at a time, with its error kept for display. */

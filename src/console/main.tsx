@@ -2,15 +2,17 @@ import './styles/base.css';
 import './styles/parts.css';
 import { type JSX, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { api, setToken } from './api.js';
+import { ApiError, api, setToken } from './api.js';
 import { link, useAction, useInterval, useLoad, useRoute } from './hooks.js';
 import { AddServer } from './pages/add-server.js';
 import { Agent } from './pages/agent.js';
 import { Agents } from './pages/agents.js';
+import { Audit } from './pages/audit.js';
 import { Credentials } from './pages/credentials.js';
 import { EditServer } from './pages/edit-server.js';
 import { History } from './pages/history.js';
 import { Requests } from './pages/requests.js';
+import { ServerSettings } from './pages/server-settings.js';
 import { Field, Problem } from './parts.js';
 import type { PersonRequest } from './types.js';
 
@@ -19,6 +21,7 @@ const REQUESTS_POLL_MS = 3000;
 function SignIn({ done }: { done(): void }): JSX.Element {
   const [token, setTyped] = useState('');
   const { run, error } = useAction();
+  const refused = error instanceof ApiError && error.status === 401;
   const submit = run(async () => {
     setToken(token.trim());
     await api('GET', '/agents?limit=1');
@@ -34,13 +37,19 @@ function SignIn({ done }: { done(): void }): JSX.Element {
           named when it started.
         </p>
         <Field label="Token" value={token} set={setTyped} secret />
-        <Problem error={error && new Error('That token was not accepted.')} />
+        <Problem error={refused ? new Error('That token was not accepted.') : error} />
         <button type="submit" class="primary">
           Sign in
         </button>
       </form>
     </main>
   );
+}
+
+/** Loading the page anew also drops the drafts, and whatever else it holds. */
+function signOut(): void {
+  setToken('');
+  location.reload();
 }
 
 function Console(): JSX.Element {
@@ -51,12 +60,18 @@ function Console(): JSX.Element {
 
   function content(): JSX.Element {
     if (section === 'requests') {
-      return <Requests requests={requests} first={id} changed={pending.reload} />;
+      return (
+        <Requests error={pending.error} requests={requests} first={id} changed={pending.reload} />
+      );
     }
     if (section === 'credentials') return <Credentials />;
+    if (section === 'audit') return <Audit />;
     if (!id) return <Agents />;
     if (page === 'add') return <AddServer key={id} agent={id} />;
     if (page === 'history') return <History key={id} agent={id} />;
+    if (page === 'settings' && server) {
+      return <ServerSettings key={`${id}/${server}`} agent={id} name={server} />;
+    }
     return server ? (
       <EditServer key={`${id}/${server}`} agent={id} name={server} />
     ) : (
@@ -80,7 +95,11 @@ function Console(): JSX.Element {
           {tab('agents', 'Agents')}
           {tab('requests', 'Requests', requests?.length)}
           {tab('credentials', 'Credentials')}
+          {tab('audit', 'Audit')}
         </nav>
+        <button type="button" class="quiet" onClick={signOut}>
+          Sign out
+        </button>
       </header>
       <main class="stack">{content()}</main>
     </>
@@ -90,7 +109,19 @@ function Console(): JSX.Element {
 function App(): JSX.Element {
   const [signedIn, setSignedIn] = useState(true);
   useEffect(() => addEventListener('unauthorized', () => setSignedIn(false)), []);
-  return signedIn ? <Console /> : <SignIn done={() => setSignedIn(true)} />;
+  function resume(): void {
+    setSignedIn(true);
+    dispatchEvent(new Event('signed-in'));
+  }
+  // The console is only hidden, so that what was typed into it is still there afterwards.
+  return (
+    <>
+      {!signedIn && <SignIn done={resume} />}
+      <div hidden={!signedIn}>
+        <Console />
+      </div>
+    </>
+  );
 }
 
 const given = /^#token=(.+)$/.exec(location.hash)?.[1];

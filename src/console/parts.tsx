@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Entry } from './types.js';
+import { inPlainWords } from './wording.js';
 
 type Tone = 'good' | 'warn' | 'bad' | 'plain';
 type Children = { children?: ComponentChildren };
@@ -28,7 +29,19 @@ export function Notice({
 }
 
 export function Problem({ error }: { error?: Error }): JSX.Element | null {
-  return error ? <Notice tone="bad">{error.message}</Notice> : null;
+  return error ? <Notice tone="bad">{inPlainWords(error.message)}</Notice> : null;
+}
+
+export function Warnings({ warnings = [] }: { warnings?: { message: string }[] }): JSX.Element {
+  return (
+    <>
+      {warnings.map(({ message }) => (
+        <Notice key={message} tone="warn">
+          {inPlainWords(message)}
+        </Notice>
+      ))}
+    </>
+  );
 }
 
 export function Busy({ children }: Children): JSX.Element {

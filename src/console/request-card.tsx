@@ -4,34 +4,43 @@ import { api } from './api.js';
 import { CredentialForm } from './credential-form.js';
 import { useAction, useLoad } from './hooks.js';
 import { Badge, Field, Problem, When } from './parts.js';
+import { SchemaFields, valuesOf } from './schema-fields.js';
 import type { Need, PersonRequest } from './types.js';
 
 const YES: Record<string, string> = { consent: 'Agree', approval: 'Run it once' };
 
-function answerOf({ kind, schema }: PersonRequest, values: string[]): object {
-  if (schema) return { content: JSON.parse(values[0] || '{}') };
+function answerOf({ kind }: PersonRequest, values: string[]): object {
   return kind === 'question' ? { values } : { approved: true };
 }
 
 export function RequestCard({
   request,
   answered,
+  declined = answered,
 }: {
   request: PersonRequest;
   answered(): void;
+  declined?(): void;
 }): JSX.Element {
   const { id, kind, agent, message, purpose, createdAt, options = [], allowMultiple } = request;
   const [values, setValues] = useState<string[]>([]);
   const { run, error } = useAction();
-  const answer = (body: object): Promise<void> =>
-    api('POST', `/requests/${id}/answer`, body).then(answered);
+  const answer = (body: object, then = answered): Promise<void> =>
+    api('POST', `/requests/${id}/answer`, body).then(() => then());
   function toggle(value: string): void {
     if (!allowMultiple) setValues([value]);
     else if (values.includes(value)) setValues(values.filter((each) => each !== value));
     else setValues([...values, value]);
   }
+  function submit(event: Event): void {
+    const form = new FormData(event.currentTarget as HTMLFormElement);
+    const { schema } = request;
+    run(async () =>
+      answer(schema ? { content: valuesOf(schema, form) } : answerOf(request, values)),
+    )(event);
+  }
   const decline = (
-    <button type="button" onClick={run(() => answer({ skipped: true }))}>
+    <button type="button" onClick={run(() => answer({ skipped: true }, declined))}>
       Decline
     </button>
   );
@@ -55,6 +64,9 @@ export function RequestCard({
           </p>
         ),
       )}
+      {kind === 'approval' && (
+        <code class="command">{JSON.stringify(request.arguments ?? {}, null, 2)}</code>
+      )}
       {purpose && (
         <p class="muted">
           The model says: <q>{purpose}</q>
@@ -70,22 +82,13 @@ export function RequestCard({
           {decline}
         </CredentialForm>
       ) : (
-        <form class="stack" onSubmit={run(async () => answer(answerOf(request, values)))}>
+        <form class="stack" onSubmit={submit}>
           {request.pageUrl && (
             <a href={request.pageUrl} target="_blank" rel="noreferrer">
               {request.pageUrl}
             </a>
           )}
-          {request.schema && (
-            <>
-              <code class="command">{JSON.stringify(request.schema)}</code>
-              <Field
-                label="Your answer, as JSON"
-                value={values[0] ?? ''}
-                set={(value) => setValues([value])}
-              />
-            </>
-          )}
+          {request.schema && <SchemaFields schema={request.schema} />}
           {kind === 'question' && options.length === 0 && (
             <Field
               label="Your answer"
@@ -120,7 +123,14 @@ export function RequestCard({
 }
 
 /** A consent that the person's own action turned out to need. */
-export function OwnRequest({ id, answered }: { id: string; answered(): void }): JSX.Element | null {
-  const { value } = useLoad(() => api<PersonRequest>('GET', `/requests/${id}`), id);
-  return value ? <RequestCard request={value} answered={answered} /> : null;
+export function OwnRequest({
+  id,
+  ...outcomes
+}: {
+  id: string;
+  answered(): void;
+  declined(): void;
+}): JSX.Element {
+  const { value, error } = useLoad(() => api<PersonRequest>('GET', `/requests/${id}`), id);
+  return value ? <RequestCard request={value} {...outcomes} /> : <Problem error={error} />;
 }

@@ -1,49 +1,88 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { ApiError, agentPath, api, readServers } from './api.js';
 import { link, useAction, useLoad } from './hooks.js';
-import { Busy, Diff, Notice, Problem } from './parts.js';
+import { Busy, Diff, Notice, Problem, Warnings } from './parts.js';
 import { OwnRequest } from './request-card.js';
-import type { Operation } from './types.js';
+import { Summary } from './summary.js';
+import type { Entry, Operation } from './types.js';
+
+export type Config = Awaited<ReturnType<typeof readServers>>;
+
+/** A patch is made from the servers as they then are, so that it holds no stale list. */
+export type Change = ((servers: Entry[]) => Operation[]) | { undo: string };
+
+interface Preview {
+  config: { mcpServers?: Entry[] };
+  configHash: string;
+  diff: string;
+  warnings: { message: string }[];
+}
 
 export interface ReviewProps {
   agent: string;
-  /** Of the config that the person was looking at. */
-  etag: string;
-  operations: Operation[];
-  saved(): void;
+  /** What the person was looking at. */
+  config: Config;
+  change: Change;
+  /** After saving, or discarding. */
+  done(): void;
   cancel(): void;
+  children?: ComponentChildren;
 }
 
+const isStale = (error: unknown): boolean => error instanceof ApiError && error.status === 412;
+
+/** A refusal because a server is away, and not because of what the change says. */
+const isDown = (error: unknown): boolean =>
+  error instanceof ApiError &&
+  ['unreachable', 'timeout', 'dns', 'server_error'].includes(error.code);
+
 /**
- * Shows the diff, and saves exactly that. A change by someone else in between is shown and never
+ * Shows a change, and saves exactly that. A change by someone else in between is shown and never
  * overwritten.
  */
-export function Review({ agent, operations, saved, cancel, ...given }: ReviewProps): JSX.Element {
-  const [etag, setEtag] = useState(given.etag);
-  const [conflict, setConflict] = useState(false);
-  const patch = <T,>(query: string): Promise<T> =>
-    api<T>('PATCH', `${agentPath(agent)}/config${query}`, operations, { 'if-match': etag }).catch(
-      (error) => {
-        if (error instanceof ApiError && error.status === 412) setConflict(true);
-        throw error;
-      },
-    );
-  const preview = useLoad(
-    () => patch<{ diff: string; warnings: { message: string }[] }>('?dryRun=true'),
-    etag,
-  );
-  const [saving, rebasing] = [useAction(), useAction()];
-  const error =
-    preview.error ??
-    (saving.error instanceof ApiError && saving.error.status === 412 ? undefined : saving.error);
-  const requestId = error instanceof ApiError ? error.requestId : undefined;
-  const rebase = rebasing.run(async () => {
-    setEtag((await readServers(agent)).etag);
-    setConflict(false);
-  });
+export function Review({ agent, change, done, cancel, ...given }: ReviewProps): JSX.Element {
+  const [{ servers, etag }, setConfig] = useState(given.config);
+  const [theirs, setTheirs] = useState<Config>();
+  const [noVerify, setNoVerify] = useState(false);
 
-  if (conflict) {
+  async function write(dryRun: boolean): Promise<Preview> {
+    const query = `?dryRun=${dryRun}${noVerify ? '&noVerify=true' : ''}`;
+    const headers = { 'if-match': etag };
+    return typeof change === 'function'
+      ? api('PATCH', `${agentPath(agent)}/config${query}`, change(servers), headers)
+      : api('POST', `${agentPath(agent)}/undo${query}`, { revision: change.undo }, headers);
+  }
+  const preview = useLoad(
+    () =>
+      write(true).catch(async (error) => {
+        if (!isStale(error)) throw error;
+        setTheirs(await readServers(agent));
+        return undefined;
+      }),
+    `${etag} ${noVerify}`,
+  );
+  async function save(): Promise<void> {
+    try {
+      await write(false);
+    } catch (error) {
+      // The write may have been made, and only its reply lost.
+      const now = await readServers(agent).catch(() => Promise.reject(error));
+      if (now.etag === etag) throw error;
+      if (!now.etag.includes(`"${preview.value?.configHash}"`)) return setTheirs(now);
+    }
+    done();
+  }
+  const saving = useAction();
+  const error = preview.error ?? saving.error;
+  const requestId = error instanceof ApiError ? error.requestId : undefined;
+  const shown = preview.loading || preview.error ? undefined : preview.value;
+
+  if (theirs) {
+    const rebase = (): void => {
+      setConfig(theirs);
+      setTheirs(undefined);
+    };
     return (
       <section class="stack" aria-label="Conflict">
         <Notice tone="bad" title="Someone else changed this agent in the meantime.">
@@ -52,12 +91,12 @@ export function Review({ agent, operations, saved, cancel, ...given }: ReviewPro
             <a href={link('agents', agent, 'history')}>history</a>.
           </span>
         </Notice>
-        <Problem error={rebasing.error} />
+        <Summary before={servers} after={theirs.servers} />
         <div class="actions">
           <button type="button" class="primary" onClick={rebase}>
             Review mine on top of theirs
           </button>
-          <button type="button" onClick={saved}>
+          <button type="button" onClick={done}>
             Discard mine
           </button>
         </div>
@@ -68,31 +107,36 @@ export function Review({ agent, operations, saved, cancel, ...given }: ReviewPro
     <section class="stack" aria-label="Review">
       {preview.loading && <Busy>Checking the change</Busy>}
       {requestId ? (
-        <OwnRequest id={requestId} answered={preview.reload} />
+        <OwnRequest id={requestId} answered={preview.reload} declined={cancel} />
       ) : (
         <Problem error={error} />
       )}
-      {preview.value &&
-        (preview.value.diff ? (
-          <Diff text={preview.value.diff} />
-        ) : (
-          <p class="muted">This changes nothing.</p>
-        ))}
-      {preview.value?.warnings.map(({ message }) => (
-        <Notice key={message} tone="warn">
-          {message}
-        </Notice>
-      ))}
+      {shown && <Summary before={servers} after={shown.config.mcpServers ?? []} />}
+      {given.children}
+      {noVerify && <Notice tone="warn">It will be saved without connecting to the server.</Notice>}
+      <Warnings warnings={shown?.warnings} />
+      {shown?.diff && (
+        <details>
+          <summary>Diff</summary>
+          <Diff text={shown.diff} />
+        </details>
+      )}
+      {shown?.diff === '' && <p class="muted">This changes nothing.</p>}
       <div class="actions footer start">
         <button
           type="button"
           class="primary"
-          disabled={!preview.value || preview.loading}
+          disabled={!shown}
           aria-busy={saving.busy}
-          onClick={saving.run(() => patch('').then(saved))}
+          onClick={saving.run(save)}
         >
           Save
         </button>
+        {isDown(error) && !noVerify && (
+          <button type="button" onClick={() => setNoVerify(true)}>
+            Go on without connecting
+          </button>
+        )}
         <button type="button" onClick={cancel}>
           Back
         </button>

@@ -1,70 +1,42 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { Badge, count } from './parts.js';
+import { allows, type Choices, guards } from './restrictions.js';
 import type { Restrictions, Tool } from './types.js';
-
-/** The same kind of filter and approval as before, wherever that can still say what was ticked. */
-function toRestrictions(
-  names: string[],
-  allowed: Set<string>,
-  guarded: Set<string>,
-  before: Restrictions,
-): Restrictions {
-  const shown = names.filter((name) => allowed.has(name));
-  const hidden = names.filter((name) => !allowed.has(name));
-  const asked = shown.filter((name) => guarded.has(name));
-  const open = !before.toolFilter && hidden.length === 0;
-  const global = before.approval?.mode === 'global' && asked.length === shown.length;
-  return {
-    toolFilter: open
-      ? undefined
-      : before.toolFilter?.mode === 'exclude'
-        ? { mode: 'exclude', tools: hidden }
-        : { mode: 'allow', tools: shown },
-    approval: global
-      ? { mode: 'global' }
-      : asked.length > 0
-        ? { mode: 'selected', tools: asked }
-        : undefined,
-  };
-}
 
 export function ToolPicker({
   tools,
-  initial,
+  base,
+  choices,
+  choose,
   done,
 }: {
   tools: Tool[];
-  initial: Restrictions;
-  done(chosen: Restrictions): void;
+  base: Restrictions;
+  choices: Choices;
+  choose(choices: Choices): void;
+  done(): void;
 }): JSX.Element {
-  const { toolFilter, approval } = initial;
   const names = tools.map(({ name }) => name);
-  const [allowed, setAllowed] = useState(
-    new Set(
-      names.filter(
-        (name) => !toolFilter || toolFilter.tools.includes(name) === (toolFilter.mode === 'allow'),
-      ),
-    ),
-  );
-  const [guarded, setGuarded] = useState(
-    new Set(approval?.mode === 'global' ? names : (approval?.tools ?? [])),
-  );
+  const before = { allowed: allows, guarded: guards };
+  const switchedOn = (which: keyof Choices): Set<string> =>
+    new Set(names.filter((name) => choices[which].get(name) ?? before[which](base, name)));
+  const [allowed, guarded] = [switchedOn('allowed'), switchedOn('guarded')];
   const [query, setQuery] = useState('');
   const shown = tools.filter(({ name, description }) =>
     `${name} ${description}`.toLowerCase().includes(query.trim().toLowerCase()),
   );
 
-  /** The set with the given tools, of those that are shown, in or out as `wanted` says. */
-  const changed = (
-    set: Set<string>,
-    among: Tool[],
-    wanted: (tool: Tool) => unknown,
-  ): Set<string> => {
-    const next = new Set(set);
-    for (const tool of among) wanted(tool) ? next.add(tool.name) : next.delete(tool.name);
-    return next;
-  };
+  /** A switch that is moved back is no choice at all. */
+  function move(which: keyof Choices, among: Tool[], wanted: (tool: Tool) => unknown): void {
+    const moved = new Map(choices[which]);
+    for (const tool of among) {
+      const on = Boolean(wanted(tool));
+      if (on === before[which](base, tool.name)) moved.delete(tool.name);
+      else moved.set(tool.name, on);
+    }
+    choose({ ...choices, [which]: moved });
+  }
   const bulk = (label: string, act: () => void): JSX.Element => (
     <button type="button" class="quiet" onClick={act}>
       {label}
@@ -83,15 +55,15 @@ export function ToolPicker({
         />
         <fieldset>
           <legend>Allow</legend>
-          {bulk('All', () => setAllowed(changed(allowed, shown, () => true)))}
-          {bulk('Read-only', () => setAllowed(changed(allowed, shown, (tool) => tool.readOnly)))}
-          {bulk('None', () => setAllowed(changed(allowed, shown, () => false)))}
+          {bulk('All', () => move('allowed', shown, () => true))}
+          {bulk('Read-only', () => move('allowed', shown, (tool) => tool.readOnly))}
+          {bulk('None', () => move('allowed', shown, () => false))}
         </fieldset>
         <fieldset>
           <legend>Approval</legend>
-          {bulk('All', () => setGuarded(changed(guarded, shown, () => true)))}
-          {bulk('Writes', () => setGuarded(changed(guarded, shown, (tool) => !tool.readOnly)))}
-          {bulk('None', () => setGuarded(changed(guarded, shown, () => false)))}
+          {bulk('All', () => move('guarded', shown, () => true))}
+          {bulk('Writes', () => move('guarded', shown, (tool) => !tool.readOnly))}
+          {bulk('None', () => move('guarded', shown, () => false))}
         </fieldset>
       </div>
       <table class="tools">
@@ -108,6 +80,7 @@ export function ToolPicker({
               <th scope="row">
                 <code>{tool.name}</code> {tool.readOnly && <Badge tone="good">read-only</Badge>}
                 {tool.destructive && <Badge tone="bad">destructive</Badge>}
+                {tool.denied && <Badge tone="bad">denied by policy</Badge>}
                 <p class="muted">{tool.description}</p>
               </th>
               <td>
@@ -116,9 +89,7 @@ export function ToolPicker({
                   class="switch"
                   aria-label={`Allow ${tool.name}`}
                   checked={allowed.has(tool.name)}
-                  onChange={() =>
-                    setAllowed(changed(allowed, [tool], () => !allowed.has(tool.name)))
-                  }
+                  onChange={() => move('allowed', [tool], () => !allowed.has(tool.name))}
                 />
               </td>
               <td>
@@ -127,10 +98,8 @@ export function ToolPicker({
                   class="switch amber"
                   aria-label={`Require approval for ${tool.name}`}
                   disabled={!allowed.has(tool.name)}
-                  checked={allowed.has(tool.name) && guarded.has(tool.name)}
-                  onChange={() =>
-                    setGuarded(changed(guarded, [tool], () => !guarded.has(tool.name)))
-                  }
+                  checked={guarded.has(tool.name)}
+                  onChange={() => move('guarded', [tool], () => !guarded.has(tool.name))}
                 />
               </td>
             </tr>
@@ -143,11 +112,7 @@ export function ToolPicker({
           {allowed.size} of {count(tools.length, 'tool')} allowed,{' '}
           {names.filter((name) => allowed.has(name) && guarded.has(name)).length} with approval
         </span>
-        <button
-          type="button"
-          class="primary"
-          onClick={() => done(toRestrictions(names, allowed, guarded, initial))}
-        >
+        <button type="button" class="primary" onClick={done}>
           Review the change
         </button>
       </div>

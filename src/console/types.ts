@@ -14,7 +14,8 @@ type Merged<T> = Pick<T, keyof T> & { [Key in Exclude<Keys<T>, keyof T>]?: Value
 
 export type Entry = Omit<Merged<api.ServerEntry>, 'transport'> & { transport?: string };
 /** A search result, or what the console makes of a pasted URL. */
-export type Found = Partial<api.SearchResult> &
+export type Found = Partial<Omit<api.SearchResult, 'transport'>> &
+  Pick<Entry, 'transport'> &
   Pick<api.SearchResult, 'name' | 'title' | 'description' | 'source'>;
 export type Restrictions = Pick<Entry, 'toolFilter' | 'approval'>;
 export type Verified = Extract<api.VerifyResult, { ok: true }>;

@@ -1,12 +1,9 @@
-// The console in a real browser. With PATCHBAY_TEST_SCREENSHOTS=DIR, each step is also saved as a picture.
-import { join } from 'node:path';
-import { chromium as playwright } from 'playwright-core';
+// The console in a real browser.
 import { append } from '../support/builder.js';
-import { closing } from '../support/cleanup.js';
-import { chromium, needs } from '../support/needs.js';
+import { consoles } from '../support/console.js';
+import { needs } from '../support/needs.js';
 import { oauthServers } from '../support/oauth.js';
-import { project } from '../support/processes.js';
-import { serving, TOKEN } from '../support/rest.js';
+import { TOKEN } from '../support/rest.js';
 import { deadUrl, MARKER, mcpServer, tool } from '../support/servers.js';
 import { stdioServer } from '../support/stdio.js';
 
@@ -26,68 +23,7 @@ const TOOLS = [
 ];
 
 needs('chromium').describe('the console', () => {
-  let browser;
-  beforeAll(async () => {
-    const args = [
-      '--disable-background-networking',
-      '--disable-component-update',
-      '--disable-quic',
-      '--no-proxy-server',
-      '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
-    ];
-    browser = closing(await playwright.launch({ executablePath: chromium, args }));
-  });
-
-  async function open(catalog = [], look = {}) {
-    const api = await serving(project({ 'team.json': catalog }), [
-      '--catalog',
-      'team.json',
-      '--allow-host',
-      '127.0.0.1',
-    ]);
-    const context = closing(
-      await browser.newContext({ viewport: { width: 1100, height: 760 }, ...look }),
-    );
-    const page = await context.newPage();
-    page.setDefaultTimeout(15_000);
-    const faults = [];
-    page.on('pageerror', (error) => faults.push(error.message));
-    page.on(
-      'console',
-      (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()),
-    );
-    page.on(
-      'request',
-      (request) => !request.url().startsWith(api.url) && faults.push(request.url()),
-    );
-    const folder = process.env.PATCHBAY_TEST_SCREENSHOTS;
-    return {
-      api,
-      page,
-      faults,
-      press: (name) =>
-        page
-          .getByRole('button', { name, exact: true })
-          .or(page.getByRole('link', { name, exact: true }))
-          .first()
-          .click(),
-      async see(text, picture) {
-        await page.getByText(text).first().waitFor();
-        expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(
-          true,
-        );
-        if (folder && picture)
-          await page.screenshot({
-            path: join(folder, `${picture}-${look.colorScheme ?? 'light'}.png`),
-            animations: 'disabled',
-          });
-      },
-      signIn: (route = '') =>
-        page
-          .goto(`${api.url}/#token=${TOKEN}`)
-          .then(() => route && page.goto(`${api.url}/#/${route}`)),
-    };
-  }
+  const open = consoles();
 
   test.each([
     ['light and wide', {}],
@@ -114,6 +50,7 @@ needs('chromium').describe('the console', () => {
     await page.goto(api.url);
     await see('Sign in to patchbay', 'sign-in');
     await enter('Token', TOKEN);
+    await press('New agent');
     await enter('Name of a new agent', 'sales-assistant');
     await press('Add a server');
     await page.getByLabel('Search').fill('crm');
@@ -130,20 +67,22 @@ needs('chromium').describe('the console', () => {
     await page.getByLabel('Require approval for create_note').press('Space');
     await see('4 of 5 tools allowed, 1 with approval', 'tools');
     await press('Review the change');
-    await see('"bearerAuth"', 'review');
+    await see('Adds crm', 'review');
     await press('Save');
     await see('healthy', 'agent');
     expect((await api.read('sales-assistant')).body.mcpServers).toMatchObject([
       {
         url,
         toolFilter: { tools: ['search_contacts', 'get_deal', 'create_note', 'update_deal'] },
-        approval: { tools: ['update_deal'] },
+        approval: { tools: ['update_deal', 'delete_contact'] },
       },
     ]);
     expect((await api.get('/credentials')).body.credentials).toHaveLength(1);
 
     await press('History');
     await press('Undo');
+    await see('Removes crm');
+    await press('Save');
     await see('an undo', 'history');
     expect([(await api.read('sales-assistant')).body.mcpServers, faults]).toEqual([[], []]);
   });
@@ -170,8 +109,9 @@ needs('chromium').describe('the console', () => {
     await see('Mend the config', 'drift');
     await press('Tools');
     await see(markup);
+    await page.getByLabel('Allow a').uncheck();
     await press('Review the change');
-    await see('"tools"');
+    await see('desk: blocks a.');
     await api.patch('support', [{ op: 'add', path: '/theirs', value: 1 }]);
     await press('Save');
     await see('Someone else changed', 'conflict');

@@ -1,28 +1,53 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { findKind } from '../../config/credential-kinds.js';
+import { ENVIRONMENT, findKind } from '../../config/credential-kinds.js';
 import { api, readServers } from '../api.js';
 import { Connect } from '../connect.js';
-import { go, link, useLoad } from '../hooks.js';
-import { Badge, count, Empty, Heading, Notice, Problem, whereOf } from '../parts.js';
+import { go, link, useDraft, useLoad } from '../hooks.js';
+import { Badge, count, Empty, Heading, Notice, Problem, Warnings, whereOf } from '../parts.js';
+import { type Choices, NO_CHOICES, withChoices } from '../restrictions.js';
 import { Review } from '../review.js';
 import { ToolPicker } from '../tool-picker.js';
-import type { Entry, Found, Restrictions, Verified } from '../types.js';
+import type { Entry, Found, Verified } from '../types.js';
+import { cleanUrl, looksLikeUrl } from '../url.js';
 
 const STEPS = ['Find', 'Connect', 'Tools', 'Review'];
 const [FIND, CONNECT, TOOLS, REVIEW] = [0, 1, 2, 3];
 const MOST_WARNINGS = 5;
 
+interface Results {
+  results: Found[];
+  warnings?: { message: string }[];
+}
+
 function customServer(text: string): Found | undefined {
-  const url = /^https?:\/\//.test(text) ? URL.parse(text) : null;
+  const url = looksLikeUrl(text) ? URL.parse(cleanUrl(text)) : null;
   const name =
     url?.hostname
       .split('.')
       .slice(0, -1)
       .findLast((label) => /^[a-z]/.test(label)) ?? 'server';
   return url
-    ? { name, title: 'Use this URL', description: '', url: text, source: 'you' }
+    ? { name, title: 'Use this URL', description: '', url: cleanUrl(text), source: 'you' }
     : undefined;
+}
+
+/**
+ * Search offers a bundle at this server's address, for clients elsewhere. An agent here names the
+ * bundle itself, which needs no port and takes variables of its own.
+ */
+function asBundle(found: Found): Found {
+  const bundle = found.source === 'bundle' && /\/bundles\/([^/]+)\/mcp$/.exec(found.url ?? '')?.[1];
+  if (!bundle) return found;
+  return {
+    ...found,
+    transport: 'bundle',
+    bundle: decodeURIComponent(bundle),
+    url: undefined,
+    needs: found.needs?.filter((need) => !need.includes('ask_credential')),
+    credential: undefined,
+    credentialType: found.variables?.length ? ENVIRONMENT : undefined,
+  };
 }
 
 function Search({ choose }: { choose(found: Found): void }): JSX.Element {
@@ -32,11 +57,11 @@ function Search({ choose }: { choose(found: Found): void }): JSX.Element {
     const timer = setTimeout(() => setQuery(typed.trim()), 150);
     return () => clearTimeout(timer);
   }, [typed]);
-  const search = useLoad(async () => {
+  const search = useLoad(async (): Promise<Results> => {
     const custom = customServer(query);
     return custom
       ? { results: [custom] }
-      : api<{ results: Found[] }>('GET', `/servers?limit=12&q=${encodeURIComponent(query)}`);
+      : api('GET', `/servers?limit=12&q=${encodeURIComponent(query)}`);
   }, query);
 
   return (
@@ -50,11 +75,12 @@ function Search({ choose }: { choose(found: Found): void }): JSX.Element {
         onInput={(event) => setTyped(event.currentTarget.value)}
       />
       <Problem error={search.error} />
+      <Warnings warnings={search.value?.warnings} />
       {search.value?.results.length === 0 && (
         <Empty title="Nothing found">Try other words, or paste the server's URL.</Empty>
       )}
       <ul class="list">
-        {search.value?.results.map((found) => (
+        {search.value?.results.map(asBundle).map((found) => (
           <li key={whereOf(found)}>
             <button type="button" class="row" onClick={() => choose(found)}>
               <span>
@@ -77,28 +103,29 @@ function Search({ choose }: { choose(found: Found): void }): JSX.Element {
   );
 }
 
+interface Draft {
+  step: number;
+  choices: Choices;
+  found?: Found;
+  connected?: { entry: Entry; verified: Verified };
+}
+
+const START: Draft = { step: FIND, choices: NO_CHOICES };
+
+function entryOf({ entry, verified }: NonNullable<Draft['connected']>, choices: Choices): Entry {
+  const offered = verified.tools.map(({ name }) => name);
+  return { ...entry, ...withChoices(verified.suggested, choices, offered) };
+}
+
 export function AddServer({ agent }: { agent: string }): JSX.Element {
   const config = useLoad(() => readServers(agent));
-  const [found, setFound] = useState<Found>();
-  const [connected, setConnected] = useState<{ entry: Entry; verified: Verified }>();
-  const [chosen, setChosen] = useState<Restrictions>();
-  const [reviewing, setReviewing] = useState(false);
-  const step = currentStep();
-
-  function currentStep(): number {
-    if (!found) return FIND;
-    if (!connected) return CONNECT;
-    return reviewing ? REVIEW : TOOLS;
-  }
-  function backTo(target: number): void {
-    setReviewing(false);
-    if (target < TOOLS) setConnected(undefined);
-    if (target < TOOLS) setChosen(undefined);
-    if (target < CONNECT) setFound(undefined);
-  }
-  function review(restrictions: Restrictions): void {
-    setChosen(restrictions);
-    setReviewing(true);
+  const [draft, setDraft] = useDraft(['add', agent], START);
+  const { step, choices, found, connected } = draft;
+  const turnTo = (next: number): void =>
+    setDraft(next === FIND ? undefined : { ...draft, step: next });
+  function leave(): void {
+    setDraft(undefined);
+    go('agents', agent);
   }
 
   return (
@@ -110,7 +137,7 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
         <ol class="steps">
           {STEPS.map((label, i) => (
             <li key={label} aria-current={i === step ? 'step' : undefined}>
-              <button type="button" disabled={i >= step} onClick={() => backTo(i)}>
+              <button type="button" disabled={i >= step} onClick={() => turnTo(i)}>
                 {label}
               </button>
             </li>
@@ -118,9 +145,17 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
         </ol>
       </Heading>
       <Problem error={config.error} />
-      {step === FIND && <Search choose={setFound} />}
+      {step === FIND && (
+        <Search choose={(chosen) => setDraft({ ...START, step: CONNECT, found: chosen })} />
+      )}
       {found && step === CONNECT && (
-        <Connect found={found} done={(entry, verified) => setConnected({ entry, verified })} />
+        <Connect
+          found={{ ...found, ...connected?.entry }}
+          taken={config.value?.servers.map(({ name }) => name) ?? []}
+          done={(entry, verified) =>
+            setDraft({ ...draft, step: TOOLS, connected: { entry, verified } })
+          }
+        />
       )}
       {connected && step === TOOLS && (
         <>
@@ -128,27 +163,23 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
             Verified: {count(connected.verified.tools.length, 'tool')} over{' '}
             {connected.verified.transport}, protocol {connected.verified.protocolVersion}.
           </Notice>
-          {connected.verified.warnings.slice(0, MOST_WARNINGS).map(({ message }) => (
-            <Notice key={message} tone="warn">
-              {message}
-            </Notice>
-          ))}
+          <Warnings warnings={connected.verified.warnings.slice(0, MOST_WARNINGS)} />
           <ToolPicker
             tools={connected.verified.tools}
-            initial={chosen ?? connected.verified.suggested}
-            done={review}
+            base={connected.verified.suggested}
+            choices={choices}
+            choose={(next) => setDraft({ ...draft, choices: next })}
+            done={() => turnTo(REVIEW)}
           />
         </>
       )}
-      {connected && step === REVIEW && (
+      {connected && config.value && step === REVIEW && (
         <Review
           agent={agent}
-          etag={config.value?.etag ?? ''}
-          operations={[
-            { op: 'add', path: '/mcpServers/-', value: { ...connected.entry, ...chosen } },
-          ]}
-          saved={() => go('agents', agent)}
-          cancel={() => backTo(TOOLS)}
+          config={config.value}
+          change={() => [{ op: 'add', path: '/mcpServers/-', value: entryOf(connected, choices) }]}
+          done={leave}
+          cancel={() => turnTo(TOOLS)}
         />
       )}
     </>

@@ -1,11 +1,13 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { agentPath, api, readServers, serverPointer } from '../api.js';
-import { Diagnosis, Drift, HealthBadge, healthOf } from '../health.js';
-import { link, useAction, useLoad } from '../hooks.js';
-import { count, Empty, Heading, Problem, whereOf } from '../parts.js';
-import { Review } from '../review.js';
-import type { Entry, Health, Operation } from '../types.js';
+import { ChangedTools } from '../changed-tools.js';
+import { Diagnosis, Drift, forgetHealth, HealthBadge, healthOf } from '../health.js';
+import { go, link, useAction, useLoad } from '../hooks.js';
+import { MendWarnings, mending } from '../mend.js';
+import { count, Empty, Heading, Notice, Problem, When, whereOf } from '../parts.js';
+import { Review, type ReviewProps } from '../review.js';
+import type { Entry, Health } from '../types.js';
 
 function filterSummary({ toolFilter }: Entry, health?: Health): string {
   if (!toolFilter) return 'All tools';
@@ -25,33 +27,42 @@ function summaryOf(entry: Entry, health?: Health): string {
 }
 
 export function Agent({ agent }: { agent: string }): JSX.Element {
-  const config = useLoad(() => readServers(agent));
-  const { servers, etag = '' } = config.value ?? {};
   const [round, setRound] = useState(0);
-  const report = useLoad(
-    async () => (etag ? healthOf(agent, etag, round > 0) : undefined),
-    `${etag} ${round}`,
-  );
-  const [operations, setOperations] = useState<Operation[]>();
+  const config = useLoad(() => readServers(agent), round);
+  const { servers, etag = '' } = config.value ?? {};
+  const report = useLoad(async () => (etag ? healthOf(agent, etag) : undefined), config.value);
+  const [pending, setPending] = useState<Pick<ReviewProps, 'change' | 'children'>>();
+  const [deleting, setDeleting] = useState(false);
   const { run, error } = useAction();
-  const health = report.loading ? undefined : report.value;
+  const health = config.loading || report.loading || report.error ? undefined : report.value;
+  function checkAgain(): void {
+    forgetHealth();
+    setPending(undefined);
+    setRound(round + 1);
+  }
+  async function deleteAgent(): Promise<void> {
+    await api('DELETE', `${agentPath(agent)}/config`, undefined, { 'if-match': etag });
+    go('agents');
+  }
 
-  if (operations) {
-    const close = (): void => {
-      setOperations(undefined);
-      config.reload();
-    };
+  if (pending && config.value) {
     return (
       <>
         <Heading title={`Change ${agent}`} />
-        <Review agent={agent} etag={etag} operations={operations} saved={close} cancel={close} />
+        <Review
+          {...pending}
+          agent={agent}
+          config={config.value}
+          done={checkAgain}
+          cancel={() => setPending(undefined)}
+        />
       </>
     );
   }
   return (
     <>
       <Heading title={agent} back={['Agents', link('agents')]}>
-        <button type="button" aria-busy={report.loading} onClick={() => setRound(round + 1)}>
+        <button type="button" aria-busy={report.loading} onClick={checkAgain}>
           Check again
         </button>
         <a class="button" href={link('agents', agent, 'history')}>
@@ -85,10 +96,17 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
                 <a class="button" href={link('agents', agent, 'servers', entry.name)}>
                   Tools
                 </a>
+                <a class="button" href={link('agents', agent, 'settings', entry.name)}>
+                  Settings
+                </a>
                 <button
                   type="button"
                   class="danger"
-                  onClick={() => setOperations([{ op: 'remove', path: serverPointer(entry.name) }])}
+                  onClick={() =>
+                    setPending({
+                      change: () => [{ op: 'remove', path: serverPointer(entry.name) }],
+                    })
+                  }
                 >
                   Remove
                 </button>
@@ -102,25 +120,46 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
           </article>
         );
       })}
+      {health?.servers.some(({ drift }) => drift) && (
+        <ChangedTools agent={agent} accepted={checkAgain} />
+      )}
       <div class="actions">
-        {health?.patch && (
-          <button type="button" onClick={() => setOperations(health.patch)}>
+        {health?.patch && servers && (
+          <button
+            type="button"
+            onClick={() =>
+              setPending({
+                change: (now) => mending(health, now),
+                children: <MendWarnings report={health} servers={servers} />,
+              })
+            }
+          >
             Mend the config
           </button>
         )}
-        {health?.servers.some(({ drift }) => drift) && (
-          <button
-            type="button"
-            onClick={run(() =>
-              api('POST', `${agentPath(agent)}/verify`, { accept: true }).then(() =>
-                setRound(round + 1),
-              ),
-            )}
-          >
-            Accept the changed tools
+        {servers && (
+          <button type="button" class="danger" onClick={() => setDeleting(true)}>
+            Delete the agent
           </button>
         )}
+        {health && (
+          <span class="meta">
+            Checked <When at={health.at} />
+          </span>
+        )}
       </div>
+      {deleting && (
+        <Notice tone="warn" title={`Whatever runs ${agent} will lose its servers.`}>
+          <div class="actions">
+            <button type="button" class="danger" onClick={run(deleteAgent)}>
+              Delete it
+            </button>
+            <button type="button" onClick={() => setDeleting(false)}>
+              Cancel
+            </button>
+          </div>
+        </Notice>
+      )}
     </>
   );
 }

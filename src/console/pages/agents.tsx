@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { agentPath, api } from '../api.js';
-import { healthOf, STATES, toneOf } from '../health.js';
+import { healthInTurn, STATES, toneOf } from '../health.js';
 import { go, link, useAction, useLoad } from '../hooks.js';
 import { Badge, Empty, Heading, Problem } from '../parts.js';
 
@@ -14,7 +14,7 @@ interface Summary {
 
 function AgentRow({ id, configHash = '', servers, error }: Summary): JSX.Element {
   const report = useLoad(
-    async () => (servers.length > 0 ? healthOf(id, configHash) : undefined),
+    async (signal) => (servers.length > 0 ? healthInTurn(id, configHash, signal) : undefined),
     configHash,
   );
   return (
@@ -29,7 +29,7 @@ function AgentRow({ id, configHash = '', servers, error }: Summary): JSX.Element
             return (
               <Badge key={name} tone={tone}>
                 {name}
-                {tone === 'warn' || tone === 'bad' ? ` · ${STATES[tone]}` : ''}
+                {` · ${report.error ? 'not checked' : STATES[tone]}`}
               </Badge>
             );
           })}
@@ -42,13 +42,16 @@ function AgentRow({ id, configHash = '', servers, error }: Summary): JSX.Element
 export function Agents(): JSX.Element {
   const [cursors, setCursors] = useState<string[]>([]);
   const cursor = cursors.at(-1);
+  const [query, setQuery] = useState('');
+  const [creating, setCreating] = useState(false);
+  const search = new URLSearchParams({
+    limit: '20',
+    ...(query.trim() && { q: query.trim() }),
+    ...(cursor && { cursor }),
+  });
   const page = useLoad(
-    () =>
-      api<{ agents: Summary[]; nextCursor?: string }>(
-        'GET',
-        `/agents?limit=20${cursor ? `&cursor=${encodeURIComponent(cursor)}` : ''}`,
-      ),
-    cursor,
+    () => api<{ agents: Summary[]; nextCursor?: string }>('GET', `/agents?${search}`),
+    String(search),
   );
   const [name, setName] = useState('');
   const { run, error } = useAction();
@@ -66,6 +69,11 @@ export function Agents(): JSX.Element {
   return (
     <>
       <Heading title="Agents">
+        <button type="button" aria-expanded={creating} onClick={() => setCreating(!creating)}>
+          New agent
+        </button>
+      </Heading>
+      {creating && (
         <form class="actions" onSubmit={create}>
           <input
             type="text"
@@ -79,9 +87,20 @@ export function Agents(): JSX.Element {
             Create
           </button>
         </form>
-      </Heading>
+      )}
+      <input
+        type="search"
+        aria-label="Search agents"
+        placeholder="Search agents"
+        value={query}
+        onInput={(event) => {
+          setQuery(event.currentTarget.value);
+          setCursors([]);
+        }}
+      />
       <Problem error={error ?? page.error} />
-      {agents?.length === 0 && (
+      {agents?.length === 0 && query && <p class="muted">No agent matches.</p>}
+      {agents?.length === 0 && !query && (
         <Empty title="No agents yet">Create one above, then connect it to a server.</Empty>
       )}
       <ul class="list">

@@ -1,20 +1,55 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { findKind } from '../../config/credential-kinds.js';
+import type { CredentialUses } from '../../client/contract.js';
+import { findKind, kindOf } from '../../config/credential-kinds.js';
 import { api } from '../api.js';
 import { CredentialForm } from '../credential-form.js';
+import { forgetHealth } from '../health.js';
 import { useAction, useLoad } from '../hooks.js';
-import { Badge, Empty, Heading, Notice, Problem } from '../parts.js';
+import { Badge, Empty, Heading, Notice, Problem, Warnings } from '../parts.js';
+import { listed } from '../summary.js';
 import type { Credential } from '../types.js';
 
+interface Renewal {
+  triedAt?: string;
+  warnings?: { code: string; message: string }[];
+}
+
+function Renewed({ triedAt, warnings = [] }: Renewal): JSX.Element {
+  const failed = warnings.some(({ code }) => code === 'credential_failed');
+  return (
+    <>
+      {!failed && (
+        <Notice tone="good">
+          It has its new value{triedAt ? `, and ${triedAt} accepts it.` : '.'}
+        </Notice>
+      )}
+      <Warnings warnings={warnings} />
+    </>
+  );
+}
+
 function CredentialCard({
-  credential: { id, name, type, bindings },
+  credential: { id, name, type, bindings, personal, rejected },
   changed,
 }: {
   credential: Credential;
   changed(): void;
 }): JSX.Element {
-  const [mode, setMode] = useState<'replace' | 'delete' | 'replaced'>();
+  const [mode, setMode] = useState<'replace' | 'delete' | Renewal>();
+  const [merge, setMerge] = useState(true);
+  const holdsSeveral = kindOf(type)
+    .fields({})
+    .some(({ repeated }) => repeated);
+  const uses = useLoad(
+    () => api<CredentialUses>('GET', `/credentials/${id}/uses`),
+    mode === 'delete',
+  );
+  const users = uses.value?.agents.map(({ agent }) => agent);
+  function renewed(renewal: Renewal): void {
+    setMode(renewal);
+    changed();
+  }
   const { run, error } = useAction();
   const cancel = (
     <button type="button" onClick={() => setMode(undefined)}>
@@ -26,7 +61,8 @@ function CredentialCard({
       <div class="spread">
         <div>
           <h2>
-            {name} <Badge>{findKind(type)?.label}</Badge>
+            {name} <Badge>{findKind(type)?.label}</Badge> {personal && <Badge>personal</Badge>}{' '}
+            {rejected && <Badge tone="bad">rejected</Badge>}
           </h2>
           <p class="muted">
             <code>{id}</code> goes to{' '}
@@ -35,6 +71,7 @@ function CredentialCard({
                 'nothing yet'}
             </code>
           </p>
+          {users && <p class="muted">Used by {listed(users) || 'no agent'}</p>}
         </div>
         <div class="actions">
           <button type="button" onClick={() => setMode('replace')}>
@@ -45,21 +82,37 @@ function CredentialCard({
           </button>
         </div>
       </div>
-      {mode === 'replaced' && <Notice tone="good">It has its new value.</Notice>}
+      {typeof mode === 'object' && <Renewed {...mode} />}
+      {mode === 'replace' && holdsSeveral && (
+        <label class="choice">
+          <input type="checkbox" checked={merge} onChange={() => setMerge(!merge)} />
+          Keep the others, which are not named below
+        </label>
+      )}
       {mode === 'replace' && (
         <CredentialForm
           need={{ credentialType: type, serverUrl: bindings[0]?.url }}
           login={{ credentialId: id }}
           submit={({ secret }) =>
-            api('PUT', `/credentials/${id}`, { secret }).then(() => setMode('replaced'))
+            api<Renewal>('PUT', `/credentials/${id}`, {
+              secret,
+              merge: holdsSeveral && merge,
+            }).then(renewed)
           }
-          loggedIn={() => setMode('replaced')}
+          loggedIn={() => renewed({})}
         >
           {cancel}
         </CredentialForm>
       )}
       {mode === 'delete' && (
-        <Notice tone="warn" title="Every server that uses it will stop working.">
+        <Notice
+          tone="warn"
+          title={
+            users?.length
+              ? `This will break ${listed(users)}.`
+              : 'Any server that uses it will stop working.'
+          }
+        >
           <div class="actions">
             <button
               type="button"
@@ -81,6 +134,10 @@ export function Credentials(): JSX.Element {
   const { value, error, reload } = useLoad(() =>
     api<{ credentials: Credential[] }>('GET', '/credentials'),
   );
+  function changed(): void {
+    forgetHealth();
+    reload();
+  }
   return (
     <>
       <Heading title="Credentials" />
@@ -91,7 +148,7 @@ export function Credentials(): JSX.Element {
         </Empty>
       )}
       {value?.credentials.map((credential) => (
-        <CredentialCard key={credential.id} credential={credential} changed={reload} />
+        <CredentialCard key={credential.id} credential={credential} changed={changed} />
       ))}
     </>
   );

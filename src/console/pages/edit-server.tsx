@@ -1,54 +1,61 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { readServers, serverPointer } from '../api.js';
-import { Diagnosis, healthOf } from '../health.js';
-import { go, link, useLoad } from '../hooks.js';
+import { readServers } from '../api.js';
+import { Diagnosis, forgetHealth, healthOf } from '../health.js';
+import { go, link, useDraft, useLoad } from '../hooks.js';
 import { Busy, Heading, Problem } from '../parts.js';
+import { entryNamed, NO_CHOICES, operationsFor, withChoices } from '../restrictions.js';
 import { Review } from '../review.js';
 import { ToolPicker } from '../tool-picker.js';
-import type { Entry, Operation, Restrictions } from '../types.js';
-
-function operationsFor(entry: Entry, chosen: Restrictions): Operation[] {
-  return (['toolFilter', 'approval'] as const).flatMap((field) => {
-    const path = `${serverPointer(entry.name)}/${field}`;
-    return chosen[field]
-      ? { op: 'add', path, value: chosen[field] }
-      : entry[field]
-        ? { op: 'remove', path }
-        : [];
-  });
-}
+import type { Entry, Operation } from '../types.js';
 
 export function EditServer({ agent, name }: { agent: string; name: string }): JSX.Element {
-  const { value, error, loading } = useLoad(async () => {
-    const { servers, etag } = await readServers(agent);
-    const entry = servers.find((each) => each.name === name);
-    const health = (await healthOf(agent, etag)).servers.find((each) => each.name === name);
-    if (!entry || !health) throw new Error('This agent has no such server.');
-    return { entry, etag, health };
+  const { value, error, loading, reload } = useLoad(async () => {
+    const config = await readServers(agent);
+    const entry = entryNamed(config.servers, name);
+    const { servers } = await healthOf(agent, config.etag);
+    return { config, entry, health: servers.find((each) => each.name === name) };
   });
-  const [draft, setDraft] = useState<{ chosen: Restrictions; reviewing: boolean }>();
+  const [choices, choose] = useDraft(['tools', agent, name], NO_CHOICES);
+  const [reviewing, setReviewing] = useState(false);
+  function leave(): void {
+    choose(undefined);
+    go('agents', agent);
+  }
+  function checkAgain(): void {
+    forgetHealth();
+    reload();
+  }
 
-  function content({ entry, etag, health }: NonNullable<typeof value>): JSX.Element {
-    if (!health.ok) return <Diagnosis failure={health} />;
-    if (!draft?.reviewing) {
+  function content({ config, entry, health }: NonNullable<typeof value>): JSX.Element {
+    if (!health?.ok) {
       return (
-        <ToolPicker
-          tools={health.tools}
-          initial={draft?.chosen ?? entry}
-          done={(chosen) => setDraft({ chosen, reviewing: true })}
-        />
+        <>
+          {health && <Diagnosis failure={health} />}
+          <div class="actions">
+            <button type="button" onClick={checkAgain}>
+              Check again
+            </button>
+            <a class="button" href={link('agents', agent, 'settings', name)}>
+              Settings
+            </a>
+          </div>
+        </>
       );
     }
-    const operations = operationsFor(entry, draft.chosen);
+    const { tools } = health;
+    if (!reviewing) {
+      return (
+        <ToolPicker {...{ tools, choices, choose }} base={entry} done={() => setReviewing(true)} />
+      );
+    }
+    function change(servers: Entry[]): Operation[] {
+      const now = entryNamed(servers, name);
+      const offered = tools.map((tool) => tool.name);
+      return operationsFor(now, withChoices(now, choices, offered));
+    }
     return (
-      <Review
-        agent={agent}
-        etag={etag}
-        operations={operations}
-        saved={() => go('agents', agent)}
-        cancel={() => setDraft({ ...draft, reviewing: false })}
-      />
+      <Review {...{ agent, config, change }} done={leave} cancel={() => setReviewing(false)} />
     );
   }
   return (

@@ -1,31 +1,33 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { agentPath, api } from '../api.js';
+import { agentPath, api, readServers } from '../api.js';
 import { link, useAction, useLoad } from '../hooks.js';
 import { Badge, Diff, Empty, Heading, Problem, When } from '../parts.js';
+import { type Config, Review } from '../review.js';
+import { FIELD_WORDS } from '../summary.js';
 import type { Revision } from '../types.js';
 
+function inWords({ type, name, path, fields = [] }: Revision['changes'][number]): string {
+  const what = fields.map((field) => FIELD_WORDS[field] ?? field).join(', ');
+  return `${type} ${name ?? path.slice(1)}${what && ` (${what})`}`;
+}
+
 function RevisionCard({
-  agent,
   revision,
   undone,
-  changed,
+  undo,
 }: {
-  agent: string;
   revision: Revision;
   undone: boolean;
-  changed(): void;
+  undo(): Promise<void>;
 }): JSX.Element {
-  const { id, at, actor, note, undoes, changes, diff } = revision;
+  const { at, actor, note, undoes, changes, diff } = revision;
   const { run, busy, error } = useAction();
   return (
     <article class="card stack">
       <div class="spread">
         <div>
-          <h2>
-            {changes.map(({ type, name, path }) => `${type} ${name ?? path.slice(1)}`).join(', ') ||
-              'created'}
-          </h2>
+          <h2>{changes.map(inWords).join(', ') || 'created'}</h2>
           <div class="meta">
             <When at={at} />
             <span>by {actor}</span>
@@ -35,13 +37,7 @@ function RevisionCard({
           </div>
         </div>
         {!undone && changes.length > 0 && (
-          <button
-            type="button"
-            aria-busy={busy}
-            onClick={run(() =>
-              api('POST', `${agentPath(agent)}/undo`, { revision: id }).then(changed),
-            )}
-          >
+          <button type="button" aria-busy={busy} onClick={run(undo)}>
             Undo
           </button>
         )}
@@ -67,6 +63,19 @@ export function History({ agent }: { agent: string }): JSX.Element {
       ),
     limit,
   );
+  const [undoing, setUndoing] = useState<{ change: { undo: string }; config: Config }>();
+  if (undoing) {
+    const close = (): void => {
+      setUndoing(undefined);
+      reload();
+    };
+    return (
+      <>
+        <Heading title="Undo a change" />
+        <Review {...undoing} agent={agent} done={close} cancel={close} />
+      </>
+    );
+  }
   const undone = new Set(value?.revisions.flatMap(({ undoes }) => undoes?.split(' ') ?? []));
   return (
     <>
@@ -78,10 +87,11 @@ export function History({ agent }: { agent: string }): JSX.Element {
       {value?.revisions.map((revision) => (
         <RevisionCard
           key={revision.id}
-          agent={agent}
           revision={revision}
           undone={undone.has(revision.id)}
-          changed={reload}
+          undo={async () =>
+            setUndoing({ change: { undo: revision.id }, config: await readServers(agent) })
+          }
         />
       ))}
       {value?.nextCursor && limit < 500 && (

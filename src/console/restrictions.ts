@@ -1,0 +1,72 @@
+import { serverPointer } from './api.js';
+import type { Entry, Operation, Restrictions } from './types.js';
+
+/** The switches that the person moved, by tool. They can be applied to anyone's later config. */
+export interface Choices {
+  allowed: ReadonlyMap<string, boolean>;
+  guarded: ReadonlyMap<string, boolean>;
+}
+
+export const NO_CHOICES: Choices = { allowed: new Map(), guarded: new Map() };
+
+export const allows = ({ toolFilter }: Restrictions, tool: string): boolean =>
+  !toolFilter || (toolFilter.tools ?? []).includes(tool) === (toolFilter.mode === 'allow');
+
+export const guards = ({ approval }: Restrictions, tool: string): boolean =>
+  approval?.mode === 'global' || (approval?.tools.includes(tool) ?? false);
+
+/** Adds the tools whose switch stands at `listed`, and takes out the others that were moved. */
+function edited(list: string[], moved: ReadonlyMap<string, boolean>, listed: boolean): string[] {
+  const all = new Set([...list, ...moved.keys()]);
+  return [...all].filter((tool) => (moved.get(tool) ?? listed) === listed);
+}
+
+function filterWith(
+  { toolFilter }: Restrictions,
+  { allowed }: Choices,
+): Restrictions['toolFilter'] {
+  if (allowed.size === 0) return toolFilter;
+  const mode = toolFilter?.mode ?? 'exclude';
+  const tools = edited(toolFilter?.tools ?? [], allowed, mode === 'allow');
+  return mode === 'exclude' && tools.length === 0 ? undefined : { mode, tools };
+}
+
+/** A blocked tool keeps its approval, so that it has it when it is allowed again. */
+function approvalWith(
+  { approval }: Restrictions,
+  { guarded }: Choices,
+  offered: string[],
+): Restrictions['approval'] {
+  if (guarded.size === 0) return approval;
+  const before = approval?.mode === 'global' ? offered : (approval?.tools ?? []);
+  const tools = edited(before, guarded, true);
+  if (offered.every((tool) => tools.includes(tool))) return { mode: 'global' };
+  return tools.length > 0 ? { mode: 'selected', tools } : undefined;
+}
+
+export function withChoices(base: Restrictions, choices: Choices, offered: string[]): Restrictions {
+  return { toolFilter: filterWith(base, choices), approval: approvalWith(base, choices, offered) };
+}
+
+export function withoutTools({ toolFilter, approval }: Restrictions, gone: string[]): Restrictions {
+  const kept = (tools: string[] = []): string[] => tools.filter((tool) => !gone.includes(tool));
+  const filter = toolFilter && { ...toolFilter, tools: kept(toolFilter.tools) };
+  if (approval?.mode !== 'selected') return { toolFilter: filter, approval };
+  const tools = kept(approval.tools);
+  return { toolFilter: filter, approval: tools.length > 0 ? { ...approval, tools } : undefined };
+}
+
+/** Sets those of `fields` that differ from the entry's. `undefined` removes one. */
+export function operationsFor(entry: Entry, fields: Partial<Entry>): Operation[] {
+  return Object.entries(fields).flatMap(([field, value]): Operation[] => {
+    if (JSON.stringify(value) === JSON.stringify(entry[field as keyof Entry])) return [];
+    const path = `${serverPointer(entry.name)}/${field}`;
+    return [value === undefined ? { op: 'remove', path } : { op: 'add', path, value }];
+  });
+}
+
+export function entryNamed(servers: Entry[], name: string): Entry {
+  const entry = servers.find((each) => each.name === name);
+  if (!entry) throw new Error(`This agent has no server "${name}".`);
+  return entry;
+}

@@ -1,0 +1,128 @@
+// Credentials and consents in a real browser.
+import { secretPages } from '../../src/http/secret-page.js';
+import { workbench } from '../support/builder.js';
+import { scripts } from '../support/bundles.js';
+import { closing } from '../support/cleanup.js';
+import { consoles } from '../support/console.js';
+import { needs } from '../support/needs.js';
+import { oauthServers } from '../support/oauth.js';
+import { MARKER, mcpServer } from '../support/servers.js';
+import { stdioServer } from '../support/stdio.js';
+
+needs('chromium').describe('secrets in the console', () => {
+  const open = consoles();
+
+  test('tells of a wrong token, shows health anew, and names who would break', async () => {
+    const { url } = await mcpServer({ token: MARKER });
+    const { api, page, press, see, signIn } = await open();
+    const made = await api.post('/credentials', { type: 'httpBearerAuth', url, secret: MARKER });
+    await api.create('help', { mcpServers: [{ name: 'desk', url, credential: made.body.id }] });
+    await signIn();
+    await see('desk · healthy');
+    await press('Credentials');
+    await see('Used by help');
+    await press('Renew');
+    await page.getByLabel('Token').fill('typo');
+    await press('Store it');
+    await see('fails with it');
+    await page.getByText('rejected', { exact: true }).waitFor();
+    expect(await page.getByText('It has its new value').count()).toBe(0);
+    await press('Delete');
+    await see('This will break help.');
+    await press('Agents');
+    await see('desk · failing');
+  });
+
+  test('says that a login was denied, and opens a fresh one each time', async () => {
+    const oauth = await oauthServers();
+    const { api, page, press, see, signIn } = await open();
+    const started = await api.post('/oauth/start', { url: oauth.url });
+    await fetch(await oauth.authorize(started.body.authorizationUrl));
+    await signIn('credentials');
+    await page.evaluate(() => {
+      window.opened = [];
+      window.open = (url) => window.opened.push(url);
+    });
+    for (const name of ['Renew', 'Log in', 'Open it again']) await press(name);
+    await page.waitForFunction(() => window.opened.length === 2);
+    const [first, second] = (await page.evaluate(() => window.opened)).map((url) =>
+      new URL(url).searchParams.get('state'),
+    );
+    expect(second).not.toBe(first);
+    const denial = new URLSearchParams({
+      state: second,
+      error: 'access_denied',
+      iss: oauth.issuer.origin,
+    });
+    await fetch(`${api.url}/v1/oauth/callback?${denial}`);
+    await see('The login was denied');
+    expect(await page.getByText('It has its new value').count()).toBe(0);
+  });
+
+  test('goes on after Decline and after Agree while a server is added', async () => {
+    const local = { ...stdioServer(), name: 'local', title: 'Local one', description: 'Here.' };
+    const { api, page, press, see, signIn } = await open([local]);
+    await api.create('help', { mcpServers: [] });
+    // The operator needs no consent, so a model's call stands in for the verification.
+    await page.route('**/v1/verify', async (route) => {
+      const { body } = await api.post('/agents/help/tools/verify_mcp_server', stdioServer());
+      await route.fulfill({ json: body });
+    });
+    await signIn('agents/help/add');
+    await page.getByLabel('Search').fill('local');
+    await page.getByRole('button', { name: /Local one/ }).click();
+    await press('Verify');
+    await press('Decline');
+    await page.getByRole('button', { name: 'Agree' }).waitFor({ state: 'detached' });
+    expect(await page.getByRole('alert').count()).toBe(0);
+    await press('Verify');
+    await see('declined');
+    await press('Verify');
+    await press('Agree');
+    await see('Verified:');
+  });
+
+  test('keeps a typed answer when the list of requests fails to load', async () => {
+    const { api, page, see, signIn } = await open();
+    await api.post('/agents/a/tools/ask_question', { question: 'Which region?', options: [] });
+    await signIn('requests');
+    await page.getByLabel('Your answer').fill('Europe');
+    await page.route('**/v1/requests', (route) => route.abort());
+    await api.post('/agents/a/tools/ask_question', { question: 'Which team?', options: [] });
+    await see('cannot be reached');
+    expect(await page.getByLabel('Your answer').first().inputValue()).toBe('Europe');
+  });
+
+  test('saves a bundle by its name, with its variables', async () => {
+    const greet = { script: 'return 1', env: { KEY: `$\{{ secrets.GREETER_KEY }}` } };
+    const bundles = { 'tools/greeter.yaml': scripts({ greet }) };
+    const { api, page, press, see, signIn } = await open([], {}, bundles);
+    await api.create('help', { mcpServers: [] });
+    await signIn('agents/help/add');
+    await page.getByLabel('Search').fill('greeter');
+    await page.getByRole('button', { name: /bundle greeter/ }).click();
+    await page.getByLabel('GREETER_KEY').fill(MARKER);
+    for (const name of ['Store it', 'Review the change', 'Save']) await press(name);
+    await see('healthy');
+    const [entry] = (await api.read('help')).body.mcpServers;
+    expect([entry.bundle, entry.url]).toEqual(['greeter', undefined]);
+    expect((await api.get('/credentials')).body.credentials).toContainEqual(
+      expect.objectContaining({ id: entry.credential, type: 'environment' }),
+    );
+  });
+
+  test('the secret page keeps a corrected URL, and does not call a refusal done', async () => {
+    const [guessed, meant] = await Promise.all([mcpServer(), mcpServer()]);
+    const { builder, askCredential } = workbench();
+    const asked = await askCredential({ credentialType: 'httpBearerAuth', url: guessed.url });
+    const pages = closing(secretPages(builder));
+    const { page, press, see } = await open();
+    await page.goto(await pages.urlFor(await builder.request(asked.requestId)));
+    await page.getByLabel('sent only to').fill(meant.url);
+    await press('Store it');
+    await page.getByRole('alert').waitFor();
+    expect(await page.getByLabel('sent only to').inputValue()).toBe(meant.url);
+    await press('Decline');
+    await see('Nothing was stored');
+  });
+});
