@@ -3,7 +3,8 @@ import './styles/parts.css';
 import { type JSX, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { ApiError, api, setToken } from './api.js';
-import { link, useAction, useInterval, useLoad, useRoute } from './hooks.js';
+import { useRequestEvents } from './events.js';
+import { link, useAction, useLoad, useRoute } from './hooks.js';
 import { AddServer } from './pages/add-server.js';
 import { Agent } from './pages/agent.js';
 import { Agents } from './pages/agents.js';
@@ -15,8 +16,6 @@ import { Requests } from './pages/requests.js';
 import { ServerSettings } from './pages/server-settings.js';
 import { Field, Problem } from './parts.js';
 import type { PersonRequest } from './types.js';
-
-const REQUESTS_POLL_MS = 3000;
 
 function SignIn({ done }: { done(): void }): JSX.Element {
   const [token, setTyped] = useState('');
@@ -55,7 +54,7 @@ function signOut(): void {
 function Console(): JSX.Element {
   const [section = '', id, page, server] = useRoute();
   const pending = useLoad(() => api<{ requests: PersonRequest[] }>('GET', '/requests'), section);
-  useInterval(pending.reload, REQUESTS_POLL_MS);
+  useRequestEvents(pending.reload);
   const requests = pending.value?.requests;
 
   function content(): JSX.Element {
