@@ -1,11 +1,12 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import type { CheckReport } from '../../client/contract.js';
 import { agentPath, api, readServers, serverPointer } from '../api.js';
 import { ChangedTools } from '../changed-tools.js';
 import { Diagnosis, Drift, forgetHealth, HealthBadge, healthOf } from '../health.js';
 import { go, link, useAction, useLoad } from '../hooks.js';
 import { MendWarnings, mending } from '../mend.js';
-import { count, Empty, Heading, Notice, Problem, When, whereOf } from '../parts.js';
+import { count, Empty, Heading, Notice, Problem, Warnings, When, whereOf } from '../parts.js';
 import { Review, type ReviewProps } from '../review.js';
 import type { Entry, Health } from '../types.js';
 
@@ -31,6 +32,10 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
   const config = useLoad(() => readServers(agent), round);
   const { servers, etag = '' } = config.value ?? {};
   const report = useLoad(async () => (etag ? healthOf(agent, etag) : undefined), config.value);
+  const check = useLoad(
+    () => api<CheckReport>('POST', `${agentPath(agent)}/check`, { offline: true }),
+    round,
+  );
   const [pending, setPending] = useState<Pick<ReviewProps, 'change' | 'children'>>();
   const [deleting, setDeleting] = useState(false);
   const { run, error } = useAction();
@@ -80,6 +85,9 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
       )}
       {servers?.map((entry) => {
         const its = health?.servers.find(({ name }) => name === entry.name);
+        const refusals = check.value?.findings.filter(
+          ({ code, server }) => code === 'policy_denied' && server === entry.name,
+        );
         return (
           <article key={entry.name} class="card stack" aria-label={entry.name}>
             <div class="spread">
@@ -116,6 +124,7 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
             {its && !its.ok && its.code === 'auth_rejected' && (
               <a href={link('credentials')}>Renew its credential</a>
             )}
+            {its?.ok && <Warnings warnings={refusals} />}
             {its?.drift && <Drift drift={its.drift} />}
           </article>
         );
