@@ -93,6 +93,31 @@ needs('chromium').describe('secrets in the console', () => {
     expect(await page.getByLabel('Your answer').first().inputValue()).toBe('Europe');
   });
 
+  test("takes a server's form as fields, and answers in their types", async () => {
+    const { page, press, signIn } = await open();
+    const properties = {
+      seats: { type: 'integer', title: 'Seats' },
+      plan: { type: 'string', enum: ['free', 'team'] },
+      yearly: { type: 'boolean' },
+      note: { type: 'string' },
+    };
+    const createdAt = new Date().toISOString();
+    const request = {
+      id: 'r',
+      kind: 'elicitation',
+      message: 'Order',
+      createdAt,
+      schema: { properties },
+    };
+    await page.route('**/v1/requests', (route) => route.fulfill({ json: { requests: [request] } }));
+    await signIn('requests');
+    await page.getByLabel('Seats').fill('3');
+    await page.getByLabel('plan').selectOption('team');
+    await page.getByLabel('yearly').check();
+    const [sent] = await Promise.all([page.waitForRequest('**/r/answer'), press('Answer')]);
+    expect(sent.postDataJSON()).toEqual({ content: { seats: 3, plan: 'team', yearly: true } });
+  });
+
   test('saves a bundle by its name, with its variables', async () => {
     const greet = { script: 'return 1', env: { KEY: `$\{{ secrets.GREETER_KEY }}` } };
     const bundles = { 'tools/greeter.yaml': scripts({ greet }) };
