@@ -83,7 +83,14 @@ export type { Provider } from './schemas/providers.js';
 export type { JsonSchema } from './schemas/walk.js';
 export type { Direction, WrapOptions, WrappedSchema } from './schemas/wrap.js';
 export type { Skill } from './skills/skill.js';
-export type { RecordKey, RecordQuery, RecordWrite, Store, StoredRecord } from './store/store.js';
+export type {
+  DumpedRecord,
+  RecordKey,
+  RecordQuery,
+  RecordWrite,
+  Store,
+  StoredRecord,
+} from './store/store.js';
 export type { ErrorCode, ResultCode, WarningCode } from './system/codes.js';
 export type { ErrorDetails, Warning } from './system/errors.js';
 export type { EventDetails, OnEvent, PatchbayEvent } from './system/events.js';

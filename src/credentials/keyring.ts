@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { rename } from 'node:fs/promises';
 import { exclusively } from '../store/lease.js';
-import { defineTable, type Entry } from '../store/records.js';
+import { defineTable, type Entry, RESTORE_HINT } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { randomKey, readIfPresent, secretFile } from '../system/files.js';
@@ -144,7 +144,7 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
         'store_error',
         `The stored ${label.split('\n')[0]} is damaged and cannot be decrypted.`,
         {
-          hint: 'Restore the store from a backup. Nothing was changed.',
+          hint: RESTORE_HINT,
         },
       );
     },

@@ -3,8 +3,18 @@ import type pg from 'pg';
 import { ignore, lazy } from '../system/async.js';
 import { codeOf, messageOf, PatchbayError } from '../system/errors.js';
 import { own, sha256 } from '../system/json.js';
-import { listStatement, pendingMigrations, SQL, SWEEP_EVERY_MS } from './sql.js';
-import type { RecordWrite, Store, StoredRecord } from './store.js';
+import type { DumpedRow } from './sql.js';
+import {
+  DUMP_COLUMNS,
+  DUMP_PAGE_SIZE,
+  LIVE,
+  listStatement,
+  pendingMigrations,
+  SQL,
+  SWEEP_EVERY_MS,
+  toDumped,
+} from './sql.js';
+import type { DumpedRecord, RecordWrite, Store, StoredRecord } from './store.js';
 
 // A commit is one call of a function, and so one round trip. In `conditions`, NULL means no
 // condition, '' means that the record must not exist, and any other text is its expected version.
@@ -106,6 +116,29 @@ async function connect(connectionString: string): Promise<pg.Pool> {
   }
 }
 
+function storeFailure(cause: unknown): PatchbayError {
+  if (cause instanceof PatchbayError) return cause;
+  const message = `The database cannot be used: ${messageOf(cause) || codeOf(cause)}.`;
+  const hint = 'Check that PostgreSQL runs and that its URL is right, then try again.';
+  return new PatchbayError('store_error', message, { hint, cause });
+}
+
+async function* dumpDatabase(pool: PostgresPool): AsyncGenerator<DumpedRecord> {
+  const client = await pool.connect();
+  try {
+    // A cursor keeps seeing the moment at which it was declared.
+    await client.query(`begin read only; declare dump no scroll cursor for
+      select ${DUMP_COLUMNS} from patchbay_records where ${LIVE.replace('?', String(Date.now()))}`);
+    for (;;) {
+      const { rows } = await client.query(`fetch ${DUMP_PAGE_SIZE} from dump`);
+      if (rows.length === 0) return;
+      yield* (rows as DumpedRow[]).map(toDumped);
+    }
+  } finally {
+    client.release(true);
+  }
+}
+
 const statements = new Map<string, { name: string; text: string }>();
 
 function prepared(sql: string): { name: string; text: string } {
@@ -151,16 +184,8 @@ export function postgresStore(database: string | PostgresPool): Store {
       const result = await pool.query({ ...prepared(sql), values });
       return result.rows as T[];
     } catch (cause) {
-      if (cause instanceof PatchbayError) throw cause;
       if (codeOf(cause) === DEADLOCK && tries > 0) return rows(sql, values, tries - 1);
-      throw new PatchbayError(
-        'store_error',
-        `The database cannot be used: ${messageOf(cause) || codeOf(cause)}.`,
-        {
-          hint: 'Check that PostgreSQL runs and that its URL is right, then try again.',
-          cause,
-        },
-      );
+      throw storeFailure(cause);
     }
   }
 
@@ -185,6 +210,18 @@ export function postgresStore(database: string | PostgresPool): Store {
       const values = [...columns, conditions, randomUUID(), Date.now()];
       const [result] = await rows<{ done: boolean }>(COMMIT, values);
       return result?.done === true;
+    },
+    async *dump() {
+      try {
+        yield* dumpDatabase(await open());
+      } catch (error) {
+        throw storeFailure(error);
+      }
+    },
+    async shrink() {
+      await rows(SQL.sweep, [Date.now()]);
+      // Not `full`, which would lock every replica out until it is done.
+      await rows('vacuum patchbay_records', []);
     },
     async close() {
       const pool = ownPool;

@@ -10,6 +10,9 @@ import type { RecordQuery, RecordWrite, Store, StoredRecord } from './store.js';
 const FORMAT = 1;
 const PAGE_SIZE = 500;
 
+export const RESTORE_HINT =
+  'Restore a backup into an empty store with `patchbay store restore FILE`. Nothing was changed.';
+
 export interface Scoped {
   store: Store;
   scope: string;
@@ -45,9 +48,7 @@ function decode<T>(kind: string, { id, value, version }: StoredRecord): Entry<T>
   if (isObject(parsed) && parsed.format === FORMAT) return { id, version, data: parsed.data as T };
   const newer = isObject(parsed) && Number(parsed.format) > FORMAT;
   const state = newer ? 'from a later release' : 'damaged';
-  const hint = newer
-    ? 'Upgrade mcp-patchbay.'
-    : 'Restore the store from a backup. Nothing was changed.';
+  const hint = newer ? 'Upgrade mcp-patchbay.' : RESTORE_HINT;
   throw new PatchbayError('store_error', `The stored ${kind} ${id} is ${state}.`, { hint });
 }
 

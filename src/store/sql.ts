@@ -1,8 +1,9 @@
 import { PatchbayError } from '../system/errors.js';
+import type { DumpedRecord, RecordKey } from './store.js';
 import { compareBytes, type RecordQuery } from './store.js';
 
 // What SQLite and PostgreSQL share. Parameters are written `?`.
-const LIVE = '(expires_at is null or expires_at > ?)';
+export const LIVE = '(expires_at is null or expires_at > ?)';
 const KEY = 'kind = ? and scope = ? and id = ?';
 const AFTER_EVERY_CHARACTER = '\u{10ffff}';
 
@@ -16,6 +17,17 @@ export const SQL = {
     on conflict (kind, scope, id) do update
     set value = excluded.value, version = excluded.version, expires_at = excluded.expires_at`,
 };
+
+export const DUMP_COLUMNS = 'scope, kind, id, value, expires_at';
+export const DUMP_PAGE_SIZE = 200;
+
+/** PostgreSQL gives a `bigint` as text. */
+export type DumpedRow = RecordKey & { value: string; expires_at: number | string | null };
+
+export function toDumped({ scope, kind, id, value, expires_at }: DumpedRow): DumpedRecord {
+  const expiresAt = expires_at === null ? undefined : Number(expires_at);
+  return { scope, kind, id, value, expiresAt };
+}
 
 export const SWEEP_EVERY_MS = 10 * 60_000;
 

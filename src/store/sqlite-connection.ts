@@ -75,6 +75,15 @@ function identityOf(path: string): string {
   return `${dev} ${ino} ${realpathSync(path)}`;
 }
 
+/** For a long read, whose transaction the other users of the shared connection must not join. */
+export async function separateConnectionTo(
+  path: string,
+): Promise<OpenDatabase & { close(): void }> {
+  const { default: Database } = await import('libsql');
+  const db = new Database(path, { timeout: 0 });
+  return { ...wrap(db), close: () => void db.close() };
+}
+
 /** This process's connection to the file. It never waits for a lock, but throws `SQLITE_BUSY`. */
 export async function connectionTo(path: string): Promise<OpenDatabase> {
   const { default: Database } = await import('libsql');

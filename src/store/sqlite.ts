@@ -2,9 +2,24 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore, lazy } from '../system/async.js';
 import { codeOf, messageOf, PatchbayError } from '../system/errors.js';
-import { listStatement, pendingMigrations, SQL, SWEEP_EVERY_MS } from './sql.js';
-import { connectionTo, isLocked, type OpenDatabase } from './sqlite-connection.js';
-import type { RecordKey, RecordWrite, Store, StoredRecord } from './store.js';
+import type { DumpedRow } from './sql.js';
+import {
+  DUMP_COLUMNS,
+  DUMP_PAGE_SIZE,
+  LIVE,
+  listStatement,
+  pendingMigrations,
+  SQL,
+  SWEEP_EVERY_MS,
+  toDumped,
+} from './sql.js';
+import {
+  connectionTo,
+  isLocked,
+  type OpenDatabase,
+  separateConnectionTo,
+} from './sqlite-connection.js';
+import type { DumpedRecord, RecordKey, RecordWrite, Store, StoredRecord } from './store.js';
 
 const MIGRATIONS = [
   `create table patchbay_records (
@@ -22,7 +37,8 @@ function storeFailure(path: string, cause: unknown): PatchbayError {
   if (cause instanceof PatchbayError) return cause;
   const damaged = /^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(cause) ?? '');
   const hint = damaged
-    ? 'It was left as it is. Restore it from a backup, or move it aside to start afresh.'
+    ? 'It was left as it is. Move it aside, with its -wal and -shm files. ' +
+      'Then run `patchbay store restore FILE` with a backup, or start afresh.'
     : 'Check the free space and the permissions of its folder, ' +
       'or set PATCHBAY_HOME to another one.';
   const state = damaged ? 'is damaged' : 'cannot be used';
@@ -76,6 +92,34 @@ function apply(db: OpenDatabase, writes: readonly RecordWrite[]): boolean {
     else db.run(SQL.put, [kind, scope, id, value, randomUUID(), expiresAt ?? null]);
   }
   return true;
+}
+
+const DUMP = `select rowid as position, ${DUMP_COLUMNS} from patchbay_records
+  where rowid > ? and ${LIVE} order by rowid limit ?`;
+
+async function* dumpFile(path: string): AsyncGenerator<DumpedRecord> {
+  const db = await separateConnectionTo(path);
+  const now = Date.now();
+  const pageAfter = (position = 0): Promise<(DumpedRow & { position: number })[]> =>
+    whenUnlocked(() => db.rows(DUMP, [position, now, DUMP_PAGE_SIZE]));
+  // A reader keeps seeing the moment of its first read, and holds up no writer.
+  db.exec('begin');
+  try {
+    for (let page = await pageAfter(); page.length > 0; ) {
+      yield* page.map(toDumped);
+      page = await pageAfter(page.at(-1)?.position);
+    }
+  } finally {
+    db.exec('rollback');
+    db.close();
+  }
+}
+
+/** The file shrinks only once the log has been moved into it, which a reader can hold up. */
+function emptyLog(db: OpenDatabase): void {
+  const [row] = db.rows<{ busy: number }>('pragma wal_checkpoint(truncate)', []);
+  if (!row?.busy) return;
+  throw Object.assign(new Error('another process is reading it'), { code: 'SQLITE_BUSY' });
 }
 
 /**
@@ -146,6 +190,21 @@ export function sqliteStore(path: string): Store {
       }
       const position = batch.commits.push(writes) - 1;
       return (await batch.results)[position] === true;
+    },
+    async *dump() {
+      // Also refuses a later format. A database in memory has no second connection.
+      const limit = path === ':memory:' ? Number.MAX_SAFE_INTEGER : 0;
+      yield* (await use((db) => db.rows<DumpedRow>(DUMP, [0, Date.now(), limit]))).map(toDumped);
+      try {
+        if (limit === 0) yield* dumpFile(path);
+      } catch (error) {
+        throw storeFailure(path, error);
+      }
+    },
+    async shrink() {
+      await use((db) => db.run(SQL.sweep, [Date.now()]));
+      await use((db) => db.exec('vacuum'));
+      await use(emptyLog);
     },
     async close() {
       await lastFlush;

@@ -23,6 +23,11 @@ export interface RecordWrite extends RecordKey {
   expiresAt?: number;
 }
 
+export interface DumpedRecord extends RecordKey {
+  value: string;
+  expiresAt?: number;
+}
+
 export interface RecordQuery {
   prefix?: string;
   /** Only ids past this one, in the order asked for. */
@@ -32,8 +37,8 @@ export interface RecordQuery {
 }
 
 /**
- * Text records under a three-part key. Everything that patchbay keeps goes through these five
- * calls.
+ * Text records under a three-part key. Everything that patchbay keeps goes through the five
+ * calls that are required.
  */
 export interface Store {
   get(key: RecordKey): Promise<StoredRecord | undefined>;
@@ -44,6 +49,10 @@ export interface Store {
   /** The scopes that have a record of this kind. */
   scopes(kind: string): Promise<string[]>;
   close(): Promise<void>;
+  /** Every record as it was at one moment, whatever is written meanwhile. */
+  dump?(): AsyncIterable<DumpedRecord>;
+  /** Frees the space of deleted records. */
+  shrink?(): Promise<void>;
 }
 
 /** The scope of records that belong to no tenant. No tenant can have this name. */
