@@ -5,7 +5,7 @@ import { createBundleLibrary } from './bundles/library.js';
 import { NO_AGENT } from './config/store.js';
 import { underLimits } from './config/traits.js';
 import type { Context, Uses } from './context.js';
-import type { Keyring } from './credentials/keyring.js';
+import type { Keyring, KeySource } from './credentials/keyring.js';
 import { createKeyring, NO_KEYRING } from './credentials/keyring.js';
 import { visibleTo } from './credentials/owner.js';
 import { createVault } from './credentials/vault.js';
@@ -25,6 +25,7 @@ import { compact } from './system/json.js';
 import type { Limits } from './system/limits.js';
 import { DEFAULT_LIMITS } from './system/limits.js';
 import { pausable } from './system/pause.js';
+import { createSweeper } from './upkeep/retention.js';
 
 interface Listener {
   onEvent(event: PatchbayEvent): void;
@@ -36,6 +37,7 @@ interface Listener {
 export interface Core {
   store: Store;
   keyring: Keyring;
+  keySource: KeySource;
   home: string;
   limits: Limits;
   /** Free of I/O, so it is called for each request. */
@@ -67,18 +69,21 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
   const home = options.home ?? defaultHome();
   const store = options.store ?? sqliteStore(join(home, 'patchbay.db'));
   const key = options.secretKey || process.env.PATCHBAY_SECRET_KEY;
-  const keyring = createKeyring(store, key ? { key } : { file: join(home, 'secret.key') });
+  const keySource = key ? { key } : { file: join(home, 'secret.key') };
+  const keyring = createKeyring(store, keySource);
   const limits = { ...DEFAULT_LIMITS, ...compact(options.limits ?? {}) };
   const bundles = createBundleLibrary(options, home);
   const readPolicy = policyReader(options.policy === undefined ? [] : [options.policy].flat());
   const closing = manyListeners();
-  const recorder = options.audit ? createRecorder(store, options.onEvent) : undefined;
+  const sweeper = createSweeper(store, options.retention, options.onEvent);
+  const tellHost = sweeper?.onEvent ?? options.onEvent;
+  const recorder = options.audit ? createRecorder(store, tellHost) : undefined;
   const listeners = new Set<Listener>();
 
   function onEvent(event: PatchbayEvent): unknown {
     // These come first, since the host's listener may throw or change the event.
     for (const listener of listeners) listener.onEvent(event);
-    return (recorder?.onEvent ?? options.onEvent)?.(event);
+    return (recorder?.onEvent ?? tellHost)?.(event);
   }
 
   function listen(listener: Listener): () => void {
@@ -146,11 +151,12 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
     closing.abort();
     await bundles.close();
     await recorder?.close();
+    await sweeper?.close();
     for (const listener of listeners) await listener.close();
     if (!options.store) await store.close();
   }
 
-  return { store, keyring, home, limits, contextFor, audit, listen, close };
+  return { store, keyring, keySource, home, limits, contextFor, audit, listen, close };
 }
 
 /** For a caller that is a program and no model, and so wants every tool at once. */

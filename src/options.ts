@@ -49,6 +49,8 @@ export interface PatchbayOptions extends BundleOptions {
   onEvent?: OnEvent;
   /** Keeps an audit trail in the store. Default: false. */
   audit?: boolean;
+  /** For how many days history and the audit trail are kept. Default: for ever. */
+  retention?: { historyDays?: number; auditDays?: number };
 }
 
 /** Who is at work. */

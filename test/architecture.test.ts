@@ -4,7 +4,8 @@ import { PRODUCT } from '../src/system/version.js';
 import { root } from './support/needs.js';
 
 // A folder imports only from those after it. `.` stands for the files directly in src/.
-const LAYERS = `cli console client http run adapters . skills tools migrate clients project runtime
+const LAYERS = `cli console client http run adapters . skills tools upkeep migrate clients project
+  runtime
   write policy registry verify mcp bundles requests credentials audit config schemas store system`.split(
   /\s+/,
 );

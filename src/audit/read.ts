@@ -47,7 +47,7 @@ function millisecondsOf(text: string): number {
   return date ? Date.parse(`${date}T${time}${zone}`) : Number.NaN;
 }
 
-function toTime(name: string, text: string | undefined): string | undefined {
+export function toTime(name: string, text: string | undefined): string | undefined {
   if (text === undefined) return undefined;
   const ms = millisecondsOf(text);
   if (!Number.isNaN(ms)) return new Date(ms).toISOString();

@@ -22,6 +22,8 @@ const unique = (...lists: (string[] | undefined)[]): string[] => [
   ...new Set(lists.flatMap((list) => list ?? [])),
 ];
 
+const days = (text?: string): number | undefined => (text ? Number(text) : undefined);
+
 const absolute = (paths: string[] = []): string[] => paths.map((path) => resolve(path));
 
 /**
@@ -55,6 +57,7 @@ export function toOptions(
     },
     liveRegistry: flags.liveRegistry ?? settings.liveRegistry,
     audit: flags.audit ?? (settings.audit === undefined ? undefined : settings.audit !== 'off'),
+    retention: { historyDays: days(settings.historyDays), auditDays: days(settings.auditDays) },
     healthChecks: flags.healthChecks,
     writablePaths: settings.writablePaths,
     limits: settings.limits,

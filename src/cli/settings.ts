@@ -13,7 +13,8 @@ export const LIST_SETTINGS = [
   'bundleEnv',
   'writablePaths',
 ] as const;
-export const TEXT_SETTINGS = ['caFile', 'liveRegistry', 'audit'] as const;
+export const DAY_SETTINGS = ['historyDays', 'auditDays'] as const;
+export const TEXT_SETTINGS = ['caFile', 'liveRegistry', 'audit', ...DAY_SETTINGS] as const;
 
 export type Settings = { [key in (typeof LIST_SETTINGS)[number]]?: string[] } & {
   [key in (typeof TEXT_SETTINGS)[number]]?: string;
@@ -24,6 +25,8 @@ export type Settings = { [key in (typeof LIST_SETTINGS)[number]]?: string[] } & 
 };
 
 const FORMAT = 1;
+
+export const isCount = (text: string): boolean => /^[1-9]\d*$/.test(text);
 
 export const settingsFile = (home: string): string => join(home, 'settings.json');
 
@@ -41,6 +44,7 @@ function parse(bytes: Buffer | undefined, file: string): Settings {
       (key) => key in settings && !(Array.isArray(settings[key]) && settings[key].every(isText)),
     ),
     ...TEXT_SETTINGS.filter((key) => key in settings && !isText(settings[key])),
+    ...DAY_SETTINGS.filter((key) => isText(settings[key]) && !isCount(String(settings[key]))),
     ...Object.entries(settings.limits ?? {})
       .filter(([key, limit]) => key in DEFAULT_LIMITS && !(typeof limit === 'number' && limit > 0))
       .map(([key]) => `limits.${key}`),

@@ -67,7 +67,9 @@ export function undoRun(
       'unknown_revision',
       `The run ${quote(run)} wrote nothing that this store knows of.`,
       {
-        hint: 'A run can be undone only with the PATCHBAY_HOME or database that it was made with.',
+        hint:
+          'A run can be undone only with the PATCHBAY_HOME or database that it was made with, ' +
+          'and until its history is pruned.',
       },
     );
   });

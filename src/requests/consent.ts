@@ -28,7 +28,8 @@ export interface Consent extends ConsentItem {
 
 // Consent is remembered for a while, since an answer is delivered only once and both a
 // verification and the write after it need it.
-const grants = defineTable<true>('grant');
+// It names its user, since erasing a user cannot tell that from the id.
+const grants = defineTable<true | { user?: string }>('grant');
 const GRANT_MS = 30 * 60_000;
 
 const grantId = (context: AskContext, { action, subject }: Consent): string =>
@@ -84,7 +85,7 @@ export async function requireConsent(
     throw new PatchbayError('consent_required', `The person declined to ${what}.`, { path, hint });
   }
   for (const consent of open) {
-    await table.put(grantId(context, consent), true, { ttlMs: GRANT_MS });
+    await table.put(grantId(context, consent), { user: context.user }, { ttlMs: GRANT_MS });
   }
   const lasting = agreementWrites(context, open);
   if (lasting.length > 0) await context.store.commit(lasting);

@@ -42,11 +42,11 @@ export type HistoryContext = Uses<'store' | 'scope' | 'agent' | 'keyring' | 'con
 const PAGE_SIZE = 50;
 const TICKS_PER_MS = 100;
 
-const revisions = defineTable<Stored>('revision');
+export const revisions = defineTable<Stored>('revision');
 /** Which agents a run wrote to. */
-const runs = defineTable<{ agent: string; revision: string }>('run');
+export const runs = defineTable<{ agent: string; revision: string }>('run');
 
-const agentPrefix = (agent: string): string => `${sha256(agent).slice(0, 20)}/`;
+export const agentPrefix = (agent: string): string => `${sha256(agent).slice(0, 20)}/`;
 let lastTick = 0;
 
 /** An id that sorts by time. Those of one process never tie, even within a millisecond. */

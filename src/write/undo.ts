@@ -34,7 +34,9 @@ async function revisionsToUndo(
   ids: readonly string[],
 ): Promise<FullRevision[]> {
   const unknown = (message: string): Error =>
-    new PatchbayError('unknown_revision', message, { hint: 'Its history lists the revisions.' });
+    new PatchbayError('unknown_revision', message, {
+      hint: 'Its history lists the revisions. One that was pruned cannot be undone.',
+    });
   if (ids.length === 0) {
     const last = await lastStanding(context);
     if (!last) throw unknown('There is nothing to undo.');

@@ -6,6 +6,7 @@ import { openCore } from '../../src/core.js';
 import { createBuilder, migrate, sqliteStore } from '../../src/index.js';
 import { OPERATOR } from '../../src/policy/trust.js';
 import { postgresStore } from '../../src/store/postgres.js';
+import { backUp, restoreBackup } from '../../src/upkeep/backup.js';
 import { closing, tempDir } from '../support/cleanup.js';
 import { needs, root } from '../support/needs.js';
 import { freshDatabase, sql } from '../support/postgres.js';
@@ -70,6 +71,24 @@ needs('postgres').test('the PostgreSQL dump of format 1 opens whole', async () =
   await sql(url, readFileSync(join(V1, 'postgres.sql'), 'utf8'));
   await opensWhole(postgresStore(url));
 });
+
+for (const database of ['SQLite', 'PostgreSQL']) {
+  const isSqlite = database === 'SQLite';
+  needs(...(isSqlite ? [] : ['postgres'])).test(
+    `format 1 is restored whole to ${database}`,
+    async () => {
+      const copy = tempDir({ 'a.db': readFileSync(join(V1, 'patchbay.db')) });
+      const keySource = { key: secretKey };
+      const file = join(copy, 'a.backup');
+      await backUp({ store: closing(sqliteStore(join(copy, 'a.db'))), keySource }, file);
+      const store = isSqlite
+        ? sqliteStore(join(copy, 'b.db'))
+        : postgresStore(await freshDatabase());
+      await restoreBackup({ store, keySource }, file);
+      await opensWhole(store);
+    },
+  );
+}
 
 test('the settings and the ledger of format 1 still count', async () => {
   const cli = project({

@@ -8,6 +8,8 @@ import { table } from '../output.js';
 import { type Cli, usageError } from '../session.js';
 import {
   changeSettings,
+  DAY_SETTINGS,
+  isCount,
   LIST_SETTINGS,
   readSettings,
   type Settings,
@@ -68,10 +70,12 @@ function changed(
   if (key === 'audit' && value !== undefined && !['on', 'off'].includes(value)) {
     throw usageError('audit takes "on" or "off".');
   }
-  if (!key.startsWith('limits.')) return compact({ ...settings, [key]: value });
-  if (value !== undefined && !/^[1-9]\d*$/.test(value)) {
+  const isLimit = key.startsWith('limits.');
+  const counts = isLimit || DAY_SETTINGS.some((each) => each === key);
+  if (counts && value !== undefined && !isCount(value)) {
     throw usageError(`${key} takes a whole number above 0.`);
   }
+  if (!isLimit) return compact({ ...settings, [key]: value });
   return {
     ...settings,
     limits: compact({ ...settings.limits, [key.slice('limits.'.length)]: value && Number(value) }),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { integer, run } from '../declare.js';
+import { integer, oneOf, run } from '../declare.js';
 
 export function declareUpkeep(program: Command): void {
   const settings = () => import('../commands/settings.js');
@@ -42,6 +42,38 @@ export function declareUpkeep(program: Command): void {
     .argument('<key>')
     .argument('[value...]')
     .action(run(settings, 'remove'));
+
+  const store = program.command('store').description('back up, restore, prune or erase records');
+  const upkeep = () => import('../commands/store.js');
+
+  store
+    .command('backup')
+    .description('write all records to a new file, encrypted with the secret key')
+    .argument('<file>')
+    .action(run(upkeep, 'backup'));
+
+  store
+    .command('restore')
+    .description('fill an empty store from a backup')
+    .argument('<file>')
+    .action(run(upkeep, 'restore'));
+
+  store
+    .command('prune')
+    .description('delete old history and audit entries; --scope, --agent and --config narrow it')
+    .option('--keep <n>', "keep each agent's newest revisions", integer(0))
+    .option('--older-than <time>', 'an ISO date or time, or an age such as 90d')
+    .addOption(oneOf('--only <what>', 'leave the other alone', ['history', 'audit']))
+    .option('--dry-run', 'count, and delete nothing')
+    .option('-y, --yes', 'ask nothing')
+    .action(run(upkeep, 'prune'));
+
+  store
+    .command('erase')
+    .description('delete all records of --scope, or of one --user in it')
+    .option('--dry-run', 'count, and delete nothing')
+    .option('-y, --yes', 'ask nothing')
+    .action(run(upkeep, 'erase'));
 
   const sources = program.command('registry').description('keep the search sources current');
 
