@@ -15,6 +15,7 @@ import type { Warning } from './system/errors.js';
 import type { OnEvent } from './system/events.js';
 import type { NetworkPolicy } from './system/guard.js';
 import type { Limits } from './system/limits.js';
+import type { SandboxHost } from './system/sandbox/grants.js';
 
 /** Everything that one operation can use. `core.ts` makes it; a function takes only its part. */
 export interface Context {
@@ -39,6 +40,7 @@ export interface Context {
   policy(): Promise<ActivePolicy>;
   /** The real path of the agent's project, whose commands and bundles need a person's consent. */
   projectRoot?: string;
+  sandboxHost: SandboxHost;
   limits: Limits;
   network: Omit<NetworkPolicy, 'allowPrivate'>;
   /** Where a model may write. */
@@ -88,4 +90,4 @@ export type AskContext = CredentialContext &
 
 /** For opening a session with a server. */
 export type ConnectContext = CredentialContext &
-  Uses<'bundles' | 'projectRoot' | 'admit' | 'signal'>;
+  Uses<'bundles' | 'projectRoot' | 'sandboxHost' | 'admit' | 'signal'>;

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { type AuditPage, type AuditQuery, readAudit } from './audit/read.js';
 import { createRecorder } from './audit/recorder.js';
 import { createBundleLibrary } from './bundles/library.js';
@@ -120,6 +120,7 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
       sources: () => sourcesFor({ scope, trust }),
       policy: () => readPolicy(context),
       projectRoot: options.projectRoot,
+      sandboxHost: { home: resolve(home), wrapper: options.sandboxCommand },
       limits,
       network: {
         allowHosts: options.network?.allowHosts,

@@ -45,6 +45,8 @@ export interface PatchbayOptions extends BundleOptions {
   requestUrl?: (requestId: string) => string;
   /** Which servers and tools are allowed. Of several policies, all hold. */
   policy?: PolicySource | readonly PolicySource[];
+  /** A program that makes the policy's sandbox in place of bubblewrap, as on macOS. */
+  sandboxCommand?: string;
   /** Told of writes, verifications, calls, requests and failures. It may throw without harm. */
   onEvent?: OnEvent;
   /** Keeps an audit trail in the store. Default: false. */

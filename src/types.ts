@@ -46,7 +46,13 @@ export type {
   PatchbayAgent,
   PatchbayBuilder,
 } from './patchbay.js';
-export type { Policy, PolicySource, ServerMatcher } from './policy/operator/policy.js';
+export type {
+  Policy,
+  PolicySource,
+  SandboxGrants,
+  SandboxPolicy,
+  ServerMatcher,
+} from './policy/operator/policy.js';
 export type { TextChange, ToolChange } from './policy/pins/tool-change.js';
 export type { Stage } from './policy/refusal.js';
 export type { CredentialChange, ReplacedCredential } from './policy/replace-credential.js';

@@ -28,7 +28,7 @@ export interface CodeBundle {
 }
 
 export interface BundleOptions {
-  /** Folders of bundles, and bundles made in code. They are trusted: their scripts run as this user. */
+  /** Folders of bundles, and bundles made in code. Without a sandbox, scripts run as this user. */
   bundles?: readonly (string | CodeBundle)[];
   /** Variables of this process that MCP Scripts tools get, and that their expressions may read. */
   bundleEnv?: readonly string[];

@@ -2,6 +2,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { within } from '../system/async.js';
 import { type Command, startProcess } from '../system/process.js';
 import { redactUnfinished } from '../system/redact.js';
+import { sandboxHint } from '../system/sandbox/grants.js';
 
 export interface RunOptions extends Command {
   /** Written to stdin, which is then closed. */
@@ -26,6 +27,8 @@ export interface RunResult extends Output {
   exitCode: number;
   /** Why we ended it, if we did. */
   stopped?: 'timeout' | 'output' | 'cancelled';
+  /** For a failure in a sandbox. */
+  hint?: string;
 }
 
 // A child of the script may still be writing when the script itself exits.
@@ -79,6 +82,10 @@ export async function runProgram(options: RunOptions): Promise<RunResult> {
   }
   if (!closed && !stopped) {
     output.stderr += '\nA background process still held the output, and was stopped.\n';
+  }
+  if (options.sandbox && exitCode !== 0 && (!stopped || stopped === 'timeout')) {
+    const hint = sandboxHint(options.sandbox, output.stderr || output.stdout);
+    return { ...output, exitCode, stopped, hint };
   }
   return { ...output, exitCode, stopped };
 }

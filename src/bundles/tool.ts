@@ -2,6 +2,7 @@ import type { JsonSchema } from '../schemas/walk.js';
 import type { Environment } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
+import type { Sandbox } from '../system/sandbox/grants.js';
 import type { Tasks } from './task-runner.js';
 
 /** What a tool may use of the place where it runs. */
@@ -19,6 +20,7 @@ export interface Runtime {
   /** Where generated programs and installed dependencies are kept. */
   cacheDir: string;
   tasks: Tasks;
+  sandbox?: Sandbox;
 }
 
 export interface ToolCall {

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { CoreOptions } from '../core.js';
 import type { Policy } from '../policy/operator/policy.js';
+import { anchoredAt } from '../policy/operator/sandbox.js';
 import type { Project } from '../project/project.js';
 import type { ClientCertificate } from '../system/guard.js';
 import { isInside, realPath } from '../system/paths.js';
@@ -46,7 +47,8 @@ export function toOptions(
   const bundles = project ? project.bundles.filter(existsSync) : savedBundles(settings, folder);
   return {
     projectRoot: project?.root,
-    policy: project ? [project.policy, ...policies] : policies,
+    policy: project ? [anchoredAt(project.root, project.policy), ...policies] : policies,
+    sandboxCommand: settings.sandboxCommand,
     bundles: unique(absolute(flags.bundles), bundles),
     bundleEnv: unique(flags.bundleEnv, settings.bundleEnv),
     catalogs: unique(absolute(flags.catalog), project?.catalogs, settings.catalogs),

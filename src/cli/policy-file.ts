@@ -1,5 +1,7 @@
+import { dirname } from 'node:path';
 import { parseValue } from '../config/edit/document.js';
 import type { Policy } from '../policy/operator/policy.js';
+import { anchoredAt } from '../policy/operator/sandbox.js';
 import { parsePolicy } from '../policy/operator/schema.js';
 import { readText } from '../system/encoding.js';
 import { explain, PatchbayError } from '../system/errors.js';
@@ -18,5 +20,5 @@ export async function readPolicyFile(file: string): Promise<Policy> {
     const hint = 'For a policy that allows all, write {}.';
     throw new PatchbayError('policy_denied', `${file} is empty, so it denies all.`, { hint });
   }
-  return parsePolicy(value, `The policy in ${file}`);
+  return anchoredAt(dirname(file), parsePolicy(value, `The policy in ${file}`));
 }

@@ -141,7 +141,8 @@ export async function planImport(
       await assertAllowed(context, entry);
       // The file may be anyone's, so its commands need consent as a model's do.
       if (!noVerify && entry.transport === 'stdio') {
-        const consent = (await projectConsent(context, entry)) ?? startConsent(entry);
+        const consent =
+          (await projectConsent(context, entry)) ?? (await startConsent(context, entry));
         await oneAtATime(() => requireConsent(context, [consent]));
       }
       const verified = noVerify ? undefined : await verifyConnection(context, entry);

@@ -10,6 +10,7 @@ import { exclusively } from '../store/lease.js';
 import { defineTable, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { sha256 } from '../system/json.js';
+import { toSandbox } from '../system/sandbox/grants.js';
 import { unauthorized } from './gate.js';
 
 interface Grant {
@@ -108,5 +109,6 @@ export async function hostedFor(context: Context, bundle: string): Promise<Hoste
   const { name, tools: all } = await context.bundles.get(bundle);
   const tools = all.filter((tool) => !policy.deniesTool(tool.name));
   const secrets = await secretsFor(context, bundle);
-  return { name, tools, runtime: context.bundles.runtime(name, context, secrets) };
+  const sandbox = toSandbox(context.sandboxHost, policy.grantsFor({ bundle: name }));
+  return { name, tools, runtime: { ...context.bundles.runtime(name, context, secrets), sandbox } };
 }

@@ -9,6 +9,7 @@ import { unlessAborted } from '../system/async.js';
 import { messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import { ifCommand } from '../system/front.js';
 import { own } from '../system/json.js';
+import { assertAvailable } from '../system/sandbox/wrap.js';
 import type { Channel } from './channel.js';
 import { connectOverChannel, type OpenOptions, type Session } from './session.js';
 import type { SessionSettings } from './settings.js';
@@ -54,7 +55,7 @@ export async function connectBundle(
   settings: SessionSettings,
   options: OpenOptions,
 ): Promise<Session> {
-  const { name, tools, problems } = await context.bundles.get(entry.bundle);
+  const { name, tools, problems, location } = await context.bundles.get(entry.bundle);
   const faults = problems.map((problem) =>
     settings.clean(showProblem({ ...problem, file: basename(problem.file) })),
   );
@@ -63,7 +64,10 @@ export async function connectBundle(
       hint: ifCommand('`patchbay bundle lint` lists its faults.', 'The operator must mend it.'),
     });
   }
-  const runtime = context.bundles.runtime(name, context, settings.access.variables);
+  const { access, sandbox } = settings;
+  // Said now, and not by the first call of a server that seemed to work.
+  if (sandbox && location) assertAvailable(sandbox);
+  const runtime = { ...context.bundles.runtime(name, context, access.variables), sandbox };
 
   function openChannel(): Channel {
     const [transport, serverSide] = InMemoryTransport.createLinkedPair();

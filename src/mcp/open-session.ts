@@ -12,6 +12,7 @@ import { PatchbayError } from '../system/errors.js';
 import { ifCommand } from '../system/front.js';
 import { networkFor } from '../system/guard.js';
 import { reportTo } from '../system/report.js';
+import { toSandbox } from '../system/sandbox/grants.js';
 import { cleanText } from '../system/text.js';
 import { toFailure, wantedScopeOf } from './diagnose.js';
 import { connectRemote } from './remote-session.js';
@@ -75,6 +76,7 @@ export async function openSession(
     network: networkFor(context),
     limits,
     policy,
+    sandbox: toSandbox(context.sandboxHost, policy.grantsFor(entry)),
     timeoutMs,
     deadline: deadline(timeoutMs, late, options.signal),
     clean: (text, maxChars = limits.errorChars) => cleanText(text, maxChars, access.secrets),

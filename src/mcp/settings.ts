@@ -2,6 +2,7 @@ import type { Access } from '../credentials/access.js';
 import type { Deadline } from '../system/async.js';
 import type { NetworkPolicy } from '../system/guard.js';
 import type { Limits } from '../system/limits.js';
+import type { Sandbox } from '../system/sandbox/grants.js';
 
 /** What every step of opening and using one session shares. */
 export interface SessionSettings {
@@ -16,6 +17,7 @@ export interface SessionSettings {
     deniesCommand(command: string, args: readonly string[]): boolean;
     hasAllowList: boolean;
   };
+  sandbox?: Sandbox;
   /** For opening the session, up to the last page of tools. */
   deadline: Deadline;
   timeoutMs: number;

@@ -1,7 +1,8 @@
+import { resolve } from 'node:path';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { StdioEntry } from '../config/entry.js';
 import { holdsSecret, secretsIn } from '../config/mask.js';
-import { within } from '../system/async.js';
+import { unlessAborted, within } from '../system/async.js';
 import {
   type Environment,
   isOwnVariable,
@@ -11,7 +12,9 @@ import {
 } from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
 import { mapValues, own, parseJsonOr } from '../system/json.js';
-import { startProcess } from '../system/process.js';
+import { type Command, findProgram, startProcess } from '../system/process.js';
+import { sandboxHint, withOwn } from '../system/sandbox/grants.js';
+import { filesOfProgram } from '../system/sandbox/programs.js';
 import { quote } from '../system/text.js';
 import type { Channel, ChannelEvents } from './channel.js';
 import { LOOSE_JSON_RPC, toMessage } from './json-rpc-repair.js';
@@ -34,7 +37,7 @@ function filledIn(
   { access }: SessionSettings,
   events: ChannelEvents,
 ): { env: Environment; args: string[] } {
-  function resolve(key: string, name: string, fallback: string | undefined): string {
+  function valueFor(key: string, name: string, fallback: string | undefined): string {
     const fromCredential = own(access.variables, name) as string | undefined;
     const value = fromCredential ?? pickEnvironment([name])[name];
     if (value === undefined && fallback === undefined) throw unavailable(name);
@@ -45,10 +48,10 @@ function filledIn(
     return filled;
   }
   const resolved = mapValues(env, (text, key) =>
-    replaceReferences(text, (_reference, name, fallback) => resolve(key, name, fallback)),
+    replaceReferences(text, (_reference, name, fallback) => valueFor(key, name, fallback)),
   );
   function resolveArgument(_reference: string, name: string, fallback: string | undefined): string {
-    const value = resolve(name, name, fallback);
+    const value = valueFor(name, name, fallback);
     if (Object.hasOwn(access.variables, name) || holdsSecret(name, value)) {
       const message =
         `\${${name}} puts a secret into the arguments, which other users of this computer can see. ` +
@@ -61,6 +64,16 @@ function filledIn(
     env: { ...minimalEnvironment(), ...resolved, ...access.variables },
     args: expand ? args.map((text) => replaceReferences(text, resolveArgument)) : args,
   };
+}
+
+/** The command with its own program in sight. Its folder and arguments grant nothing. */
+async function confined(spec: Command, { sandbox, deadline }: SessionSettings): Promise<Command> {
+  if (!sandbox) return spec;
+  const { command, cwd = '.' } = spec;
+  const program = command.includes('/') ? resolve(cwd, command) : findProgram(command);
+  const { withoutNpx } = await import('../bundles/npx.js');
+  const given = { ...spec, sandbox: withOwn(sandbox, filesOfProgram(program)) };
+  return unlessAborted(withoutNpx(given, sandbox), deadline.signal);
 }
 
 /**
@@ -79,7 +92,7 @@ export async function openStdioChannel(
     const message = 'With its variables filled in, the command is one that the policy denies.';
     throw new PatchbayError('policy_denied', message);
   }
-  const running = await startProcess({ command, args, cwd, env });
+  const running = await startProcess(await confined({ command, args, cwd, env }, settings));
   const { stdin, stdout, stderr } = running.child;
   const stderrLog = new StderrLog();
   let partialLine = '';
@@ -135,9 +148,13 @@ export async function openStdioChannel(
     transport,
     explain(error) {
       const said = stderrLog.summary(settings.access.secrets);
-      return said
-        ? new PatchbayError(error.code, `${error.message} ${said}`, error.details)
-        : error;
+      const { sandbox } = settings;
+      const isOfProcess = sandbox && ['spawn_failed', 'timeout'].includes(error.code);
+      if (!said && !isOfProcess) return error;
+      const message = said ? `${error.message} ${said}` : error.message;
+      if (!isOfProcess) return new PatchbayError(error.code, message, error.details);
+      const hint = [sandboxHint(sandbox, message), error.details.hint].join(' ').trim();
+      return new PatchbayError(error.code, message, { ...error.details, hint });
     },
     async close() {
       stdin.end();

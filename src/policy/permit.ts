@@ -114,11 +114,11 @@ function assertMayStart({ trust }: Uses<'trust'>, entry: ServerEntry): void {
 }
 
 /** What a model needs consent for before a command starts. `configured` entries have had it. */
-function commandConsents(
-  context: Uses<'trust'>,
+async function commandConsents(
+  context: Uses<'trust' | 'policy'>,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
-): Consent[] {
+): Promise<Consent[]> {
   assertMayStart(context, entry);
   if (entry.transport !== 'stdio') return [];
   const blank = entry.args?.find((argument) => /^(-[\w-]+=)?<[\w .-]+>$/.test(argument));
@@ -130,7 +130,7 @@ function commandConsents(
   const known = configured.some(
     (other) => other.transport === 'stdio' && commandKey(other) === commandKey(entry),
   );
-  return known ? [] : [startConsent(entry)];
+  return known ? [] : [await startConsent(context, entry)];
 }
 
 /** What is needed before a command or a bundle starts. A project's consent covers a model's too. */
@@ -139,7 +139,7 @@ export async function startConsents(
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
-  const forModel = commandConsents(context, entry, configured);
+  const forModel = await commandConsents(context, entry, configured);
   const forProject = await projectConsent(context, entry);
   return forProject ? [forProject] : forModel;
 }

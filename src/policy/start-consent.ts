@@ -8,9 +8,10 @@ import type { Consent } from '../requests/consent.js';
 import { isAgreed } from '../requests/consent.js';
 import { PatchbayError } from '../system/errors.js';
 import { isInside, realPath } from '../system/paths.js';
+import type { Grants } from '../system/sandbox/grants.js';
 import { quote, shellWords } from '../system/text.js';
 
-export type ProjectContext = Uses<'projectRoot' | 'bundles' | 'store' | 'trust'>;
+export type ProjectContext = Uses<'projectRoot' | 'bundles' | 'store' | 'trust' | 'policy'>;
 
 export function showCommand({ command, args = [], env = {}, cwd, expand }: StdioEntry): string {
   const variables = Object.entries(env).map(
@@ -23,7 +24,29 @@ export function showCommand({ command, args = [], env = {}, cwd, expand }: Stdio
   return `  ${line.replaceAll('\n', '\\n').replaceAll('\r', '\\r')}${note}`;
 }
 
-export function startConsent(entry: StdioEntry): Consent {
+function showGrants(grants: Grants | undefined): string {
+  if (!grants) return 'not in a sandbox';
+  const may = (verb: string, paths: readonly string[]): string[] =>
+    paths.length > 0 ? [`${verb} ${paths.map((path) => JSON.stringify(path)).join(', ')}`] : [];
+  const network = grants.network ? 'with the network' : 'without the network';
+  const files = [...may('reading', grants.read), ...may('writing', grants.write)];
+  return [`in a sandbox, ${network}`, ...files].join('; ');
+}
+
+/** Who agreed to a sandboxed command has not agreed to it with other grants, or with no sandbox. */
+function underGrants(consent: Consent, grants: Grants | undefined): Consent {
+  return {
+    ...consent,
+    subject: grants ? [consent.subject, grants] : consent.subject,
+    message: `${consent.message}\n  (${showGrants(grants)})`,
+  };
+}
+
+export async function startConsent(context: Uses<'policy'>, entry: StdioEntry): Promise<Consent> {
+  return underGrants(commandConsent(entry), (await context.policy()).grantsFor(entry));
+}
+
+function commandConsent(entry: StdioEntry): Consent {
   const question = `Run this command on this computer, as the server ${quote(entry.name)}?`;
   return {
     action: 'start',
@@ -70,9 +93,10 @@ export async function projectConsent(
   const root = context.projectRoot;
   if (!root) return undefined;
   let start: Consent | undefined;
-  if (entry.transport === 'stdio') start = startConsent(entry);
+  if (entry.transport === 'stdio') start = commandConsent(entry);
   if (entry.transport === 'bundle') start = await bundleConsent(context, root, entry.bundle);
   if (!start) return undefined;
+  start = underGrants(start, (await context.policy()).grantsFor(entry));
   const consent: Consent = {
     ...start,
     subject: [root, start.subject],

@@ -56,9 +56,10 @@ export function connectionTo(running: Running, entry: ServerEntry): Connection {
       const resolved = await obtainOwnCredential(context, entry);
       const credential =
         resolved.credential && (await requireCredential(context, resolved.credential));
+      const grants = (await context.policy()).grantsFor(entry);
       return {
         slot,
-        stamp: fingerprint([address, credential && lastingPartOf(credential)]),
+        stamp: fingerprint([address, grants, credential && lastingPartOf(credential)]),
         open: (signal) => openReconnectingSession(context, resolved, signal),
       };
     } catch (error) {

@@ -53,6 +53,7 @@ export type ErrorCode =
   | 'protocol'
   | 'rate_limited'
   | 'redirect'
+  | 'sandbox_unavailable'
   | 'server_error'
   | 'spawn_failed'
   | 'stale_hash'

@@ -1,12 +1,14 @@
 import { type ChildProcessWithoutNullStreams, spawnSync } from 'node:child_process';
-import { accessSync, constants, statSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { statSync } from 'node:fs';
+import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onExit } from 'signal-exit';
 import { ignore, within } from './async.js';
 import type { Environment } from './environment.js';
 import { codeOf, PatchbayError } from './errors.js';
 import { spawn } from './inlined/cross-spawn.js';
+import type { Sandbox } from './sandbox/grants.js';
+import { type Launch, wrap } from './sandbox/wrap.js';
 import { quote } from './text.js';
 
 export interface Command {
@@ -14,6 +16,7 @@ export interface Command {
   args: readonly string[];
   env: Environment;
   cwd?: string;
+  sandbox?: Sandbox;
 }
 
 export interface RunningProcess {
@@ -80,6 +83,14 @@ function cannotStart({ command, cwd }: Command, cause: unknown): PatchbayError {
   });
 }
 
+function launch({ command, args, env, cwd, options }: Launch): ChildProcessWithoutNullStreams {
+  const stdio = Array<'pipe'>(options === undefined ? 3 : 4).fill('pipe');
+  const child = spawn(command, args, { env, cwd, stdio, detached: !WINDOWS, windowsHide: true });
+  const pipe = child.stdio?.[3] as Writable | undefined;
+  pipe?.on('error', ignore).end(options, () => pipe.destroy());
+  return child as ChildProcessWithoutNullStreams;
+}
+
 /**
  * The one way to start a process: without a shell, and in a process group that cannot outlive us.
  */
@@ -88,11 +99,10 @@ export async function startProcess(spec: Command): Promise<RunningProcess> {
   // Before the start, since a signal that came between the two would leave the child behind.
   watchExit();
   try {
-    const options = { env: spec.env, cwd: spec.cwd, detached: !WINDOWS, windowsHide: true };
-    child = spawn(spec.command, spec.args, options) as ChildProcessWithoutNullStreams;
+    child = launch(spec.sandbox ? wrap(spec, spec.sandbox) : spec);
   } catch (error) {
     untrack();
-    throw cannotStart(spec, error);
+    throw error instanceof PatchbayError ? error : cannotStart(spec, error);
   }
   const { pid } = child;
   if (pid === undefined) {
@@ -128,19 +138,4 @@ export async function startProcess(spec: Command): Promise<RunningProcess> {
   };
 }
 
-function isExecutableFile(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
-  } catch {
-    return false;
-  }
-}
-
-/** The full path of a program on `PATH`. */
-export function findProgram(name: string, path = process.env.PATH ?? ''): string | undefined {
-  const endings = WINDOWS ? ['.exe', '.cmd', '.bat', ''] : [''];
-  const folders = /[\\/]/.test(name) ? [''] : path.split(delimiter).filter(Boolean);
-  const files = folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending)));
-  return files.find(isExecutableFile);
-}
+export { findProgram } from './find-program.js';

@@ -81,13 +81,15 @@ const SEEN_MS = 30 * 24 * 3600_000;
 const MOST_SEEN = 1000;
 const SEEN_DESCRIPTION_CHARS = 100;
 
-/** Tells apart the bundles of one name, and the same command in two projects. */
+/** Tells apart the bundles of one name, the same command in two projects, and two sandboxes. */
 export async function localState(
-  { bundles, projectRoot }: ConnectContext,
+  { bundles, projectRoot, policy }: ConnectContext,
   entry: ServerEntry,
 ): Promise<string | undefined> {
-  if (entry.transport === 'bundle') return bundles.stamp(entry.bundle);
-  return entry.transport === 'stdio' ? projectRoot : undefined;
+  if (isRemote(entry)) return undefined;
+  const state = entry.transport === 'bundle' ? await bundles.stamp(entry.bundle) : projectRoot;
+  const grants = (await policy()).grantsFor(entry);
+  return grants ? fingerprint([state, grants]) : state;
 }
 
 /**

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -22,6 +23,11 @@ const NEEDS = {
   peers: [
     process.env.PATCHBAY_TEST_PEERS,
     'PATCHBAY_TEST_PEERS names no folder with the conformance suite',
+  ],
+  sandbox: [
+    spawnSync('bwrap', ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true'])
+      .status === 0,
+    'bubblewrap is not installed, or may not make namespaces',
   ],
   chromium: [chromium, 'Chromium is not on PATH'],
 };

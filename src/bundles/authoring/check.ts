@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path';
 import { explain } from '../../system/errors.js';
 import { own } from '../../system/json.js';
+import { withOwn } from '../../system/sandbox/grants.js';
 import { cleanText } from '../../system/text.js';
 import { entriesOf } from '../find.js';
 import type { Bundle } from '../library.js';
@@ -63,12 +64,13 @@ export async function testBundle(
         args: [file],
         cwd: location?.path,
         env: runtime.inherited,
+        sandbox: withOwn(runtime.sandbox, location ? [location.path] : []),
         timeoutMs: SMOKE_TEST_MS,
         maxOutputBytes: SMOKE_TEST_OUTPUT_BYTES,
       });
       if (run.exitCode === 0 && !run.stopped) return undefined;
       const reason = run.stopped ?? `Exit code ${run.exitCode}`;
-      return `${reason}: ${run.stderr || run.stdout}`;
+      return `${reason}: ${run.stderr || run.stdout}${run.hint ? `\n${run.hint}` : ''}`;
     });
   }
   return checks;

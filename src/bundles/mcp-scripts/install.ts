@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { maskSecrets } from '../../config/mask.js';
 import { type Environment, inheritedEnvironment } from '../../system/environment.js';
 import { PatchbayError } from '../../system/errors.js';
 import { findProgram } from '../../system/process.js';
+import type { Sandbox } from '../../system/sandbox/grants.js';
+import { withOwn } from '../../system/sandbox/grants.js';
 import { cleanText } from '../../system/text.js';
 import { runProgram } from '../run.js';
 import { baseEnvironment } from './environment.js';
@@ -23,6 +26,8 @@ const INSTALLER_SETTINGS = [
 ];
 // These start with GO too, but belong to Google's tools or would compile for another machine.
 const NOT_A_SETTING = /^GOOGLE|^GOOS$|^GOARCH$/i;
+const CERTIFICATES =
+  /^(SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE|npm_config_cafile|PIP_CERT)$/i;
 const building = new Map<string, Promise<string>>();
 
 function installerEnvironment(): Environment {
@@ -32,19 +37,35 @@ function installerEnvironment(): Environment {
   return { ...baseEnvironment(), ...Object.fromEntries(settings) };
 }
 
+/** The folder that an installer fills, and the sandbox of the tool that it is for. */
+interface Site {
+  folder: string;
+  sandbox?: Sandbox;
+}
+
+/** An installer gets the network and its certificates, and writes only to its own folder. */
+function installerSandbox({ folder, sandbox }: Site, env: Environment): Sandbox | undefined {
+  const certificates = Object.entries(env)
+    .filter(([name, value]) => CERTIFICATES.test(name) && isAbsolute(value))
+    .map(([, value]) => value);
+  return withOwn(sandbox && { ...sandbox, network: true, write: [] }, certificates, [folder]);
+}
+
 /** Runs an installer or a compiler, and returns what it printed. */
 export async function step(
   what: string,
-  cwd: string,
+  site: Site,
   command: string,
   args: string[],
   env: Environment = {},
 ): Promise<string> {
+  const variables = { ...installerEnvironment(), ...env };
   const result = await runProgram({
     command,
     args,
-    cwd,
-    env: { ...installerEnvironment(), ...env },
+    cwd: site.folder,
+    env: variables,
+    sandbox: installerSandbox(site, variables),
     timeoutMs: INSTALL_MS,
     maxOutputBytes: INSTALL_OUTPUT_BYTES,
   });
@@ -54,6 +75,9 @@ export async function step(
   throw new PatchbayError(
     'install_failed',
     `${what} failed${why}: ${output.slice(-LONGEST_QUOTE)}`,
+    site.sandbox && {
+      hint: 'It ran in a sandbox. A package on this computer needs "read" in the policy.',
+    },
   );
 }
 
@@ -85,7 +109,11 @@ export function buildOnce(
   return started;
 }
 
-export async function installNpm(folder: string, packages: string[]): Promise<void> {
+export async function installNpm(
+  { folder, sandbox }: Site,
+  packages: string[],
+  registry?: string,
+): Promise<void> {
   await writeFile(join(folder, 'package.json'), '{"private":true}\n');
   const options = [
     '--ignore-scripts',
@@ -93,19 +121,20 @@ export async function installNpm(folder: string, packages: string[]): Promise<vo
     '--no-audit',
     '--no-fund',
     '--no-package-lock',
+    ...(registry ? [`--registry=${registry}`] : []),
   ];
-  await step('npm install', folder, 'npm', ['install', ...options, '--', ...packages]);
+  // Without it, a private package's name would be looked up in the public registry.
+  const { npm_config_userconfig: lower, NPM_CONFIG_USERCONFIG: upper } = process.env;
+  const settings = resolve(lower ?? upper ?? join(homedir(), '.npmrc'));
+  const site = { folder, sandbox: withOwn(sandbox, [settings]) };
+  await step('npm install', site, 'npm', ['install', ...options, '--', ...packages]);
 }
 
 export const VENV_PYTHON = process.platform === 'win32' ? 'Scripts/python.exe' : 'bin/python';
 
-export async function installPip(
-  folder: string,
-  python: string,
-  packages: string[],
-): Promise<void> {
-  await step('Creating a Python venv', folder, python, ['-m', 'venv', folder]);
-  await step('pip install', folder, join(folder, VENV_PYTHON), [
+export async function installPip(site: Site, python: string, packages: string[]): Promise<void> {
+  await step('Creating a Python venv', site, python, ['-m', 'venv', site.folder]);
+  await step('pip install', site, join(site.folder, VENV_PYTHON), [
     '-m',
     'pip',
     'install',
@@ -117,10 +146,10 @@ export async function installPip(
 
 export const GO_BINARY = process.platform === 'win32' ? 'tool.exe' : 'tool';
 
-export async function buildGo(folder: string, source: string, modules: string[]): Promise<void> {
+export async function buildGo(site: Site, source: string, modules: string[]): Promise<void> {
   const go = (what: string, ...args: string[]): Promise<string> =>
-    step(what, folder, 'go', args, { GOWORK: 'off' });
-  await writeFile(join(folder, 'main.go'), source);
+    step(what, site, 'go', args, { GOWORK: 'off' });
+  await writeFile(join(site.folder, 'main.go'), source);
   await go('go mod init', 'mod', 'init', 'tool');
   if (modules.length > 0) await go('go get', 'get', ...modules);
   await go('Compiling the Go code', 'build', '-buildvcs=false', '-o', GO_BINARY, '.');
@@ -140,7 +169,7 @@ const packageManager = () => PACKAGE_MANAGERS.find(({ program }) => findProgram(
 async function isInstalled(name: string, [command, ...args]: string[]): Promise<boolean> {
   if (!command) return false;
   try {
-    await step('', process.cwd(), command, [...args, name]);
+    await step('', { folder: process.cwd() }, command, [...args, name]);
     return true;
   } catch {
     return false;

@@ -6,6 +6,9 @@ import { lazy } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
 import { fingerprint } from '../../system/json.js';
 import { findProgram } from '../../system/process.js';
+import type { Sandbox } from '../../system/sandbox/grants.js';
+import { withOwn } from '../../system/sandbox/grants.js';
+import { filesOfProgram } from '../../system/sandbox/programs.js';
 import type { Finding } from '../tool.js';
 import type { Language } from './definition.js';
 import * as generate from './generate.js';
@@ -21,6 +24,13 @@ export interface Prepared {
   args: string[];
   /** The cached file that it runs. */
   file: string;
+  /** What else it reads, which a sandbox must show. */
+  needs?: string[];
+}
+
+interface Place {
+  cacheDir: string;
+  sandbox?: Sandbox;
 }
 
 const PYTHON = process.platform === 'win32' ? 'python' : 'python3';
@@ -28,9 +38,11 @@ const INTERPRETERS = { script: undefined, run: 'bash', py: PYTHON, go: 'go' };
 
 // A version manager's shim can take longer to start than the script takes to run, so the path of
 // the real interpreter is looked up once.
-// for once.
 const realPython = lazy(() =>
-  install.step('Starting Python', tmpdir(), PYTHON, ['-c', 'import sys; print(sys.executable)']),
+  install.step('Starting Python', { folder: tmpdir() }, PYTHON, [
+    '-c',
+    'import sys; print(sys.executable)',
+  ]),
 );
 const prepared = new WeakMap<Program, Map<string, Prepared>>();
 
@@ -62,70 +74,83 @@ async function save(folder: string, name: string, source: string): Promise<strin
   return join(folder, name);
 }
 
-type Builder = (program: Program, packages: string[], cacheDir: string) => Promise<Prepared>;
+type Builder = (program: Program, packages: string[], place: Place) => Promise<Prepared>;
 
 const BUILDERS: Record<Language, Builder> = {
-  async go(program, packages, cacheDir) {
+  async go(program, packages, { cacheDir, sandbox }) {
     const source = generate.go(program);
     const folder = cacheFolder(cacheDir, 'go', [source, packages]);
-    await install.buildOnce(folder, (scratch) => install.buildGo(scratch, source, packages));
+    await install.buildOnce(folder, (scratch) =>
+      install.buildGo({ folder: scratch, sandbox }, source, packages),
+    );
     const file = join(folder, install.GO_BINARY);
     return { command: file, args: [], file };
   },
 
-  async run(program, packages, cacheDir) {
+  async run(program, packages, { cacheDir }) {
     await install.requireSystemPackages(packages);
     const source = generate.bash(program);
     const file = await save(cacheFolder(cacheDir, 'code', source), 'tool.sh', source);
     return { command: findProgram('bash') ?? 'bash', args: [file], file };
   },
 
-  async py(program, packages, cacheDir) {
+  async py(program, packages, { cacheDir, sandbox }) {
     const python = await realPython();
     let command = python;
+    const needs = filesOfProgram(python);
     if (packages.length > 0) {
       const venv = cacheFolder(cacheDir, 'pip', [python, packages]);
-      await install.buildOnce(venv, (scratch) => install.installPip(scratch, python, packages));
+      await install.buildOnce(venv, (scratch) =>
+        install.installPip({ folder: scratch, sandbox: withOwn(sandbox, needs) }, python, packages),
+      );
       command = join(venv, install.VENV_PYTHON);
+      needs.push(venv);
     }
     const source = generate.python(program);
     const file = await save(cacheFolder(cacheDir, 'code', source), 'tool.py', source);
-    return { command, args: [file], file };
+    return { command, args: [file], file, needs };
   },
 
-  async script(program, packages, cacheDir) {
+  async script(program, packages, { cacheDir, sandbox }) {
     const source = generate.javascript(program);
     let folder: string;
+    const needs: string[] = [];
     if (packages.length === 0) {
       folder = cacheFolder(cacheDir, 'code', source);
     } else {
       const modules = cacheFolder(cacheDir, 'npm', packages);
-      await install.buildOnce(modules, (scratch) => install.installNpm(scratch, packages));
+      await install.buildOnce(modules, (scratch) =>
+        install.installNpm({ folder: scratch, sandbox }, packages),
+      );
       // Node looks for packages in the folders above a program, so the program goes below them.
       folder = join(modules, fingerprint(source));
+      needs.push(join(modules, 'node_modules'));
     }
     const file = await save(folder, 'tool.cjs', source);
-    return { command: process.execPath, args: [file], file };
+    return { command: process.execPath, args: [file], file, needs };
   },
 };
 
-async function build(program: Program, cacheDir: string): Promise<Prepared> {
+async function build(program: Program, place: Place): Promise<Prepared> {
   const missing = missingPrograms(program).find(({ code }) => code === 'missing_interpreter');
   if (missing) {
     throw new PatchbayError('spawn_failed', `This tool cannot run. ${missing.message}`, {
       hint: 'Install it.',
     });
   }
-  return BUILDERS[program.language](program, program.dependencies.toSorted(), cacheDir);
+  return BUILDERS[program.language](program, program.dependencies.toSorted(), place);
 }
 
 /** Writes, installs and compiles what the program needs, once, and says how to start it. */
-export async function prepareProgram(program: Program, cacheDir: string): Promise<Prepared> {
+export async function prepareProgram(program: Program, place: Place): Promise<Prepared> {
+  const { sandbox } = place;
+  // An install can keep what it could read, so it is not shared with a tool that may read less.
+  const cacheDir = sandbox ? cacheFolder(place.cacheDir, 'sandbox', sandbox.read) : place.cacheDir;
   const byCache = prepared.get(program) ?? new Map<string, Prepared>();
   prepared.set(program, byCache);
   const known = byCache.get(cacheDir);
   if (known && existsSync(known.file)) return known;
-  const built = await build(program, cacheDir);
+  const built = await build(program, { cacheDir, sandbox });
   byCache.set(cacheDir, built);
   return built;
 }

@@ -4,6 +4,8 @@ import { dirname, join } from 'node:path';
 import { unlessAborted } from '../../system/async.js';
 import type { Environment } from '../../system/environment.js';
 import { type JsonObject, longIntegers, parseJsonOr } from '../../system/json.js';
+import type { Sandbox } from '../../system/sandbox/grants.js';
+import { withOwn } from '../../system/sandbox/grants.js';
 import { type RunOptions, type RunResult, runProgram } from '../run.js';
 import { ExactJson } from '../tool.js';
 import { baseEnvironment } from './environment.js';
@@ -18,6 +20,7 @@ interface Call {
   timeoutMs: number;
   signal: AbortSignal;
   cacheDir: string;
+  sandbox?: Sandbox;
 }
 
 export function inputVariable(name: string): string {
@@ -75,7 +78,8 @@ function printedJson(text: string): unknown {
   return longIntegers(text).length > 0 ? new ExactJson(text.trim()) : value;
 }
 
-function assertSuccess({ exitCode, stopped, stdout, stderr }: RunResult, timeoutMs: number): void {
+function assertSuccess(result: RunResult, timeoutMs: number): void {
+  const { exitCode, stopped, stdout, stderr, hint } = result;
   if (exitCode === 0 && !stopped) return;
   if (stopped === 'output') {
     throw new Error('The script was stopped: it printed more than the limit of 10 MiB.');
@@ -85,7 +89,7 @@ function assertSuccess({ exitCode, stopped, stdout, stderr }: RunResult, timeout
   let message = `The script ${reason}.`;
   if (stderr.trim()) message += `\nstderr:\n${stderr.trim()}`;
   if (stdout.trim()) message += `\nstdout:\n${stdout.trim()}`;
-  throw new Error(message);
+  throw new Error(hint ? `${message}\n${hint}` : message);
 }
 
 /** The line after the last result mark, or all of the output if there is no mark. */
@@ -114,7 +118,8 @@ async function runBash(options: RunOptions, inputs: Environment, folder: string)
   writeFileSync(outputFile, '', { mode: 0o600 });
   try {
     const env = { ...options.env, ...inputs, GITHUB_OUTPUT: outputFile };
-    const result = await runProgram({ ...options, env });
+    const sandbox = withOwn(options.sandbox, [], [outputFile]);
+    const result = await runProgram({ ...options, env, sandbox });
     const size = statSync(outputFile, { throwIfNoEntry: false })?.size ?? 0;
     if (size > MAX_OUTPUT_BYTES) result.stopped = 'output';
     assertSuccess(result, options.timeoutMs);
@@ -136,16 +141,19 @@ export async function runScript(
   values: JsonObject,
   call: Call,
 ): Promise<unknown> {
-  const { command, args, file } = await unlessAborted(
-    prepareProgram(program, call.cacheDir),
-    call.signal,
-  );
+  const {
+    command,
+    args,
+    file,
+    needs = [],
+  } = await unlessAborted(prepareProgram(program, call), call.signal);
   const base = baseEnvironment();
   const options = {
     command,
     args,
     cwd: base.GITHUB_WORKSPACE,
     env: { ...base, ...call.env },
+    sandbox: withOwn(call.sandbox, [file, ...needs]),
     timeoutMs: call.timeoutMs,
     signal: call.signal,
     secrets: call.secrets,

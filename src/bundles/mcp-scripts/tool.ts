@@ -112,7 +112,7 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
     annotations: inputs.includes('confirm_action') ? { destructiveHint: true } : undefined,
     origin: source.file,
     secrets: (runtime) => resolveBindings(bindings, runtime).secrets,
-    prepare: (runtime) => prepareProgram(program, runtime.cacheDir),
+    prepare: (runtime) => prepareProgram(program, runtime),
     missingSecrets: (runtime) => resolveBindings(bindings, runtime).missing,
     check: () => missingPrograms(program),
     run(input, call) {

@@ -1,4 +1,5 @@
 import { explain } from '../../system/errors.js';
+import { withOwn } from '../../system/sandbox/grants.js';
 import { shellWords } from '../../system/text.js';
 import { type Output, runProgram } from '../run.js';
 import type { Runtime } from '../tool.js';
@@ -42,10 +43,11 @@ export async function execute(
   try {
     const command = throughShell(execution, wordsOf(execution, bundle, values));
     const env = environmentOf(execution, bundle, values, runtime);
-    const { stdout, stderr, exitCode, stopped } = await runProgram({
+    const { stdout, stderr, exitCode, stopped, hint } = await runProgram({
       ...command,
       env,
       cwd,
+      sandbox: withOwn(runtime.sandbox, [bundle]),
       timeoutMs,
       maxOutputBytes,
       signal,
@@ -56,7 +58,7 @@ export async function execute(
       output: `Output exceeded maxOutputBytes (${maxOutputBytes}).`,
       cancelled: '',
     };
-    const note = stopped ? notes[stopped] : '';
+    const note = [stopped && notes[stopped], hint].filter(Boolean).join('\n');
     return {
       stdout,
       stderr: note ? `${stderr.replace(/[^\n]$/, '$&\n')}${note}` : stderr,

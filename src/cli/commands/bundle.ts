@@ -8,6 +8,8 @@ import { showProblem } from '../../bundles/tool.js';
 import { assertAllowed } from '../../config/allowed.js';
 import { projectConsent } from '../../policy/start-consent.js';
 import { requireConsent } from '../../requests/consent.js';
+import { toSandbox } from '../../system/sandbox/grants.js';
+import { assertAvailable } from '../../system/sandbox/wrap.js';
 import { count, shellWords } from '../../system/text.js';
 import { colors, safe } from '../output.js';
 import { type Cli, usageError } from '../session.js';
@@ -66,8 +68,14 @@ export async function test(cli: Cli, paths: string[]): Promise<void> {
   const checks = [];
   for (const bundle of await named(cli, paths)) {
     await assertMayTest(cli, bundle, paths.length > 0);
+    const grants = (await cli.context.policy()).grantsFor({ bundle: bundle.name });
+    const sandbox = toSandbox(cli.context.sandboxHost, grants);
+    if (sandbox) assertAvailable(sandbox);
     checks.push(
-      ...(await testBundle(bundle, runtime)).map((check) => ({ bundle: bundle.name, ...check })),
+      ...(await testBundle(bundle, { ...runtime, sandbox })).map((check) => ({
+        bundle: bundle.name,
+        ...check,
+      })),
     );
   }
   await runtime.tasks.close();

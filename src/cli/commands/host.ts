@@ -4,12 +4,15 @@ import { bundlesAt, operatorRuntime } from '../../bundles/hosting.js';
 import type { Bundle } from '../../bundles/library.js';
 import { mergeLoaded } from '../../bundles/load.js';
 import { createToolServer, type Hosted } from '../../bundles/server.js';
-import { showProblem } from '../../bundles/tool.js';
+import { showProblem, type Tool } from '../../bundles/tool.js';
 import { requireCredential } from '../../credentials/manage.js';
 import { ENVIRONMENT, variablesOf } from '../../credentials/secret.js';
 import { OPERATOR } from '../../policy/trust.js';
 import { invalidInput } from '../../system/errors.js';
 import { realPath } from '../../system/paths.js';
+import type { Sandbox } from '../../system/sandbox/grants.js';
+import { narrowest, toSandbox } from '../../system/sandbox/grants.js';
+import { assertAvailable } from '../../system/sandbox/wrap.js';
 import { count } from '../../system/text.js';
 import { safe } from '../output.js';
 import { type Cli, untilInputEnds, untilStopped } from '../session.js';
@@ -68,7 +71,17 @@ async function allowedOf(cli: Cli, bundle: Bundle): Promise<Bundle> {
   }
   const denied = bundle.tools.filter((tool) => policies.some((each) => each.deniesTool(tool.name)));
   for (const tool of denied) cli.note(`warning: the policy denies ${safe(tool.name)}.`);
-  return { ...bundle, tools: bundle.tools.filter((tool) => !denied.includes(tool)) };
+  const grants = narrowest(policies.map((policy) => policy.grantsFor({ bundle: name })));
+  const sandbox = toSandbox(cli.context.sandboxHost, grants);
+  if (sandbox) assertAvailable(sandbox);
+  const allowed = bundle.tools.filter((tool) => !denied.includes(tool));
+  return { ...bundle, tools: allowed.map((tool) => inSandbox(tool, sandbox)) };
+}
+
+/** The hosted bundles share one runtime, but each has its own grants. */
+function inSandbox(tool: Tool, sandbox: Sandbox | undefined): Tool {
+  if (!sandbox || !tool.origin) return tool;
+  return { ...tool, run: (input, call) => tool.run(input, { ...call, sandbox }) };
 }
 
 export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {

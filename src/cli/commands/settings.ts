@@ -22,7 +22,7 @@ const KEYS: string[] = [
   ...TEXT_SETTINGS,
   ...Object.keys(DEFAULT_LIMITS).map((name) => `limits.${name}`),
 ];
-const PATHS = ['bundles', 'catalogs', 'caFile'];
+const PATHS = ['bundles', 'catalogs', 'caFile', 'sandboxCommand'];
 
 function print(cli: Cli, settings: Settings): void {
   const { bundlesFor: _order, ...shown } = settings;

@@ -3,8 +3,10 @@ import { PatchbayError } from '../../system/errors.js';
 import type { Emitter } from '../../system/events.js';
 import { compact } from '../../system/json.js';
 import { emit } from '../../system/report.js';
+import { narrowest } from '../../system/sandbox/grants.js';
 import { matchesWildcards } from '../../system/wildcards.js';
 import type { ActivePolicy, Policy, PolicySource } from './policy.js';
+import { grantsOf } from './sandbox.js';
 import { parsePolicy } from './schema.js';
 import { compileLists, compileUrlDenials } from './server-lists.js';
 
@@ -36,6 +38,7 @@ function combine(policies: readonly Policy[]): ActivePolicy {
     },
     deniesTool: (name) => deniedTools.some((pattern) => matchesWildcards(pattern, name)),
     guardsTool: (tool) => policies.some((policy) => guards(policy, tool)),
+    grantsFor: (server) => narrowest(policies.map((policy) => grantsOf(policy, server))),
     hasAllowList: policies.some((policy) => policy.allowedMcpServers),
     hasToolRules: deniedTools.length > 0 || policies.some((policy) => policy.requireApproval),
     guardsAll: policies.some((policy) => policy.requireApproval === 'all'),

@@ -1,9 +1,25 @@
+import type { Grants } from '../../system/sandbox/grants.js';
+
 /** One server, or a kind of them. `*` stands for any text in a URL. */
 export type ServerMatcher =
   | { serverUrl: string }
   | { serverCommand: readonly string[] }
   | { serverName: string }
   | { bundle: string };
+
+/** What a sandboxed process may reach. A path may be relative, or start with `~/`. */
+export interface SandboxGrants {
+  /** All of the network, with this computer's own ports. Default: false. */
+  network?: boolean;
+  read?: readonly string[];
+  write?: readonly string[];
+}
+
+export interface SandboxPolicy extends SandboxGrants {
+  /** Other values for single servers. The first that matches counts. */
+  servers?: readonly (SandboxGrants &
+    ({ bundle: string } | { serverCommand: readonly string[] }))[];
+}
 
 /** What the operator allows. It binds model, tenant and operator alike. */
 export interface Policy {
@@ -22,6 +38,8 @@ export interface Policy {
   consentToNewServers?: boolean;
   /** Enforces pins for agents that have no lock file. */
   pinTools?: boolean;
+  /** Runs bundles and stdio servers in a sandbox. `true` grants them nothing. */
+  sandbox?: boolean | SandboxPolicy;
 }
 
 /** A function is asked anew for each operation. If it throws, everything is denied. */
@@ -47,6 +65,8 @@ export interface ActivePolicy {
   deniesCommand(command: string, args: readonly string[]): boolean;
   deniesTool(name: string): boolean;
   guardsTool(tool: { name: string; annotations?: Record<string, unknown> }): boolean;
+  /** Absent for a server that runs in no sandbox. */
+  grantsFor(server: ServerAddress): Grants | undefined;
   hasAllowList: boolean;
   hasToolRules: boolean;
   guardsAll: boolean;

@@ -18,6 +18,23 @@ const matcher = z.union(
   'Each must have just one of serverUrl, serverCommand (a list), serverName and bundle',
 );
 
+const grants = {
+  network: z.boolean().optional(),
+  read: z.array(text).optional(),
+  write: z.array(text).optional(),
+};
+
+const serverGrants = z.union([
+  z.strictObject({ bundle: text, ...grants }),
+  z.strictObject({ serverCommand: z.array(z.string()).min(1), ...grants }),
+]);
+
+const sandbox = z.union(
+  [z.boolean(), z.strictObject({ ...grants, servers: z.array(serverGrants).optional() })],
+  'It must be true, or have only network (true or false), read and write (lists of paths), ' +
+    'and servers (a list of those, each with a bundle or a serverCommand)',
+);
+
 /** Strict, since a misspelt field would otherwise allow what it was meant to deny. */
 export const policySchema = z.strictObject({
   allowedMcpServers: z.array(matcher).optional(),
@@ -31,6 +48,7 @@ export const policySchema = z.strictObject({
     .optional(),
   consentToNewServers: z.boolean().optional(),
   pinTools: z.boolean().optional(),
+  sandbox: sandbox.optional(),
 });
 
 export function parsePolicy(value: unknown, what = 'The policy'): Policy {

@@ -1,0 +1,94 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import type { Environment } from '../environment.js';
+import { realPath } from '../paths.js';
+import type { Sandbox } from './grants.js';
+import { systemFiles } from './programs.js';
+
+interface Mount {
+  /** As it was named, and with its links followed. */
+  path: string;
+  real: string;
+  writable: boolean;
+}
+
+// The child is a session of its own already, so it has no terminal to type into.
+export const ISOLATION = ['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL'];
+
+/** The paths are normalised, and `isInside` is too slow to ask of every pair at every start. */
+const holds = (folder: string, path: string): boolean =>
+  path === folder || folder === '/' || path.startsWith(`${folder}/`);
+
+function mountsOf(paths: readonly string[], writable: boolean): Mount[] {
+  const present = paths.filter((path) => existsSync(path));
+  return present.map((path) => ({ path, real: realPath(path), writable }));
+}
+
+/** Everything that the process may see. */
+export function visibleIn(sandbox: Sandbox): Mount[] {
+  const { network, read, write, own = {} } = sandbox;
+  const home = realPath(sandbox.home);
+  const granted = [...mountsOf(read, false), ...mountsOf(write, true)];
+  const all = [
+    ...mountsOf([...systemFiles(network), ...(own.read ?? [])], false),
+    ...mountsOf(own.write ?? [], true),
+    ...granted.filter(({ real }) => !holds(home, real)),
+  ];
+  const writable = all.filter((mount) => mount.writable);
+  // Where it may write, an earlier run could have put a link in the place of a granted folder.
+  const leadsOut = ({ path, real }: Mount): boolean =>
+    writable.some(
+      (folder) =>
+        (holds(folder.path, path) || holds(folder.real, path)) && !holds(folder.real, real),
+    );
+  return all.filter((mount) => !leadsOut(mount));
+}
+
+/** The options that build the file system, in which a deeper mount covers a shallower one. */
+function fileOptions(sandbox: Sandbox, folders: string[]): string[] {
+  const home = realPath(sandbox.home);
+  const visible = visibleIn(sandbox).sort(
+    (a, b) => a.real.length - b.real.length || Number(b.writable) - Number(a.writable),
+  );
+  const shows = (mount: Mount, path: string): boolean =>
+    holds(mount.real, path) && (!holds(home, path) || holds(home, mount.real));
+  const mounts: Mount[] = [];
+  for (const mount of visible) {
+    const covers = (other: Mount): boolean =>
+      shows(other, mount.real) && (other.writable || !mount.writable);
+    if (mount.real !== home && !mounts.some(covers)) mounts.push(mount);
+  }
+  const links: Mount[] = [];
+  const isThere = (path: string): boolean =>
+    mounts.some((mount) => shows(mount, path)) || links.some((link) => holds(link.path, path));
+  for (const mount of visible.toSorted((a, b) => a.path.length - b.path.length)) {
+    if (mount.path !== mount.real && !isThere(mount.path)) links.push(mount);
+  }
+
+  const bind = ({ real, writable }: Mount) => [writable ? '--bind' : '--ro-bind', real, real];
+  const hidesHome = mounts.some(({ real }) => holds(real, home));
+  // A vault that is made later must not appear in a server that is running by then.
+  if (hidesHome) mkdirSync(home, { recursive: true, mode: 0o700 });
+  return [
+    ...mounts.filter(({ real }) => !holds(home, real)).flatMap(bind),
+    ...(hidesHome ? ['--tmpfs', home] : []),
+    ...mounts.filter(({ real }) => holds(home, real)).flatMap(bind),
+    ...links.flatMap(({ path, real }) => ['--symlink', real, path]),
+    ...folders.filter((folder) => !isThere(folder)).flatMap((folder) => ['--dir', folder]),
+    ...['--proc', '/proc', '--dev', '/dev'],
+  ];
+}
+
+/** The root is a fresh file system in memory, so the folders that programs expect start empty. */
+export function bubblewrapOptions(sandbox: Sandbox, env: Environment, cwd: string): string[] {
+  const expected = ['/tmp', cwd, env.HOME, env.TMPDIR, env.RUNNER_TEMP].filter(
+    (folder): folder is string => folder !== undefined && isAbsolute(folder),
+  );
+  return [
+    ...ISOLATION,
+    ...(sandbox.network ? ['--share-net'] : []),
+    ...fileOptions(sandbox, [...new Set(expected)]),
+    ...['--chdir', cwd],
+    ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]),
+  ];
+}
