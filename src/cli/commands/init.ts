@@ -20,6 +20,7 @@ import { showServer } from './clients.js';
 import type { ClientFlags } from './init-clients.js';
 import { clientsFor, offerSkill } from './init-clients.js';
 import { syncWith } from './sync.js';
+import { offerSandbox } from './init-sandbox.js';
 
 interface Import {
   client: string;
@@ -123,6 +124,7 @@ export async function init(outside: Cli<WriteFlags & ClientFlags>): Promise<void
   const files = [relative('.', file), flags.config, `${flags.config}.lock`];
   const created = files.filter((each) => !existsSync(each));
   const project = await addToProject(file, listsFor(outside, root), clientsFor(outside, root));
+  await offerSandbox(outside, file);
 
   // Opened anew, so that all the rest happens under the project.
   const cli = await openCli(flags);
