@@ -1,4 +1,5 @@
 import { dataBeyondText } from '../../adapters/results.js';
+import { callName } from '../../bundles/load.js';
 import { parseEntry } from '../../config/schema.js';
 import { indexOfServer, serversOf } from '../../config/servers.js';
 import { permit } from '../../policy/permit.js';
@@ -7,11 +8,12 @@ import { openAgent } from '../../runtime/agent.js';
 import type { ApprovalRequest } from '../../runtime/approval.js';
 import { assertExactNumbers } from '../../system/decimal.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
-import { isObject, parseJsonOr } from '../../system/json.js';
+import { isObject, own, parseJsonOr } from '../../system/json.js';
 import { offerNearest, quote } from '../../system/text.js';
 import { hintForOperator } from '../hints.js';
 import { safe } from '../output.js';
 import type { Cli } from '../session.js';
+import { finishedTask } from './call-task.js';
 
 /** A running agent asks for nothing, so a project's consent is asked for before it starts. */
 async function agreeToStart({ context, flags, interactive }: Cli, raw: unknown): Promise<void> {
@@ -65,7 +67,10 @@ export async function call(
       throw new PatchbayError(status.code, status.error, { hint: hintForOperator(status) });
     }
     const tools = Object.getOwnPropertyNames(agent.tools).flatMap((key) => agent.tools[key] ?? []);
-    const tool = tools.find((each) => each.tool === name);
+    const bundle = own(entry, 'transport') === 'bundle' && String(own(entry, 'bundle'));
+    const tool =
+      tools.find((each) => each.tool === name) ??
+      tools.find((each) => bundle && callName(each.tool) === callName(name));
     if (!tool) {
       const nearest = offerNearest(
         name,
@@ -76,7 +81,13 @@ export async function call(
         `${quote(server)} has no tool ${quote(name)}, or its filter hides it.${nearest}`,
       );
     }
-    const result = await tool.run(isObject(input) ? input : { input });
+    let result = await tool.run(isObject(input) ? input : { input });
+    const task =
+      bundle && (await finishedTask(cli, bundle, String(own(result.content[0], 'text'))));
+    if (task) {
+      const content = [{ type: 'text' as const, text: JSON.stringify(task, null, 2) }];
+      result = { ...result, content, isError: task.status !== 'completed' };
+    }
     if (result.isError) cli.fail();
     const texts = result.content.map((block) =>
       block.type === 'text' ? block.text : `[${block.type}; --json shows it]`,
