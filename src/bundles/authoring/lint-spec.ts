@@ -1,9 +1,10 @@
-import { basename, dirname, extname, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, dirname, extname, join, resolve } from 'node:path';
 import { looksSecret } from '../../config/mask.js';
 import { isObject, type JsonObject, own, valueAt } from '../../system/json.js';
 import { PrefixIndex } from '../../system/prefix-index.js';
 import { entriesOf } from '../find.js';
-import { compatibilitySchema } from '../shell-as-mcp/spec.js';
+import { compatibilitySchema, PLACEHOLDER } from '../shell-as-mcp/spec.js';
 import type { Source } from '../source.js';
 import type { LintFinding } from './finding.js';
 
@@ -48,6 +49,11 @@ function checkFormat({ value, file }: Source, check: Check): void {
     'execution.compatibility',
     'It needs targets with os, kernel and arch.',
   );
+  const path = own(script, 'path');
+  if (typeof path === 'string' && path.search(PLACEHOLDER) < 0) {
+    const exists = existsSync(resolve(dirname(file), '..', path));
+    check(exists, 'missing_script', 'execution.script.path', `There is no ${path} in the bundle.`);
+  }
 
   const scripts = entriesOf(join(dirname(file), '..', 'scripts')).map((path) => basename(path));
   const generic = scripts.find((each) => each.endsWith('__smoke_test.sh'));
