@@ -95,6 +95,7 @@ needs('tmux').test('on a terminal, add is a wizard that hides the secret', async
   const screen = () => tmux('capture-pane', '-p');
   for (const [prompt, ...keys] of [
     ['Which server?', 'Enter'],
+    ['A name for it', 'Enter'],
     ['How do you sign in', 'Enter'],
     ['The token', MARKER, 'Enter'],
     ['Which tools may', 'Down', 'Down', 'Space', 'Enter'],

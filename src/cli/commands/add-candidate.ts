@@ -59,7 +59,8 @@ async function fillBlanks(cli: Cli, result: SearchResult): Promise<SearchResult>
           'Give its whole URL, or its command with --stdio.',
         );
       }
-      const value = await (await import('../prompts.js')).text(`A value for ${name} in ${text}`);
+      const where = text === name ? '' : ` in ${text}`;
+      const value = await (await import('../prompts.js')).text(`A value for ${name}${where}`);
       filled = filled.replaceAll(name, () => value);
     }
     return filled;

@@ -5,7 +5,7 @@ import { assertServerArray, requireEntry, serverNames } from '../../config/serve
 import { bindingOf } from '../../credentials/binding.js';
 import { idForConfig } from '../../credentials/own.js';
 import { EACH_USER } from '../../credentials/owner.js';
-import { projectConsent } from '../../policy/start-consent.js';
+import { projectConsent, startConsent } from '../../policy/start-consent.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
 import { compact } from '../../system/json.js';
@@ -77,7 +77,11 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
   assertServerArray(config);
   if (cli.interactive) (await import('../prompts.js')).intro(`Add a server to ${configName(cli)}`);
   const candidate = await findCandidate(cli, words);
-  const given = toEntry(cli, candidate);
+  const isAsked = cli.interactive && !cli.flags.yes && !cli.flags.name;
+  const name = isAsked
+    ? await (await import('../prompts.js')).text('A name for it', candidate.name)
+    : candidate.name;
+  const given = toEntry(cli, { ...candidate, name });
   if (serverNames(config).includes(given.name)) {
     throw new PatchbayError(
       'duplicate_name',
@@ -96,10 +100,17 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
 }
 
 /** What a search finds in a project may be a clone's command or bundle, which nobody here wrote. */
-async function agreeToFound({ context }: Cli, entry: ServerEntry): Promise<void> {
+async function agreeToFound(
+  { context, interactive, flags }: Cli<Flags>,
+  entry: ServerEntry,
+): Promise<void> {
   await assertAllowed(context, entry);
   const consent = await projectConsent(context, entry);
-  if (consent) await requireConsent(context, [consent]);
+  if (consent) return requireConsent(context, [consent]);
+  // The wizard's list gave a title, and not the command that is about to run.
+  if (interactive && entry.transport === 'stdio' && flags.verify !== false) {
+    await requireConsent(context, [await startConsent(context, entry)]);
+  }
 }
 
 /** Says whether the config changed. */
