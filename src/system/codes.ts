@@ -131,6 +131,7 @@ export type WarningCode =
   | 'tool_skipped'
   | 'transport_changed'
   | 'undeclared_tools'
+  | 'unfilled_expression'
   | 'unhealthy'
   | 'unknown_dialect'
   | 'unknown_version'

@@ -16,6 +16,8 @@ export interface Resolved {
   secrets: string[];
   /** The names of unset secrets that left a variable without its value. */
   missing: string[];
+  /** The other expressions that did, each with the variable that would fill it. */
+  unfilled: { expression: string; variable?: string }[];
 }
 
 const TOOLCHAIN = ['GITHUB_WORKSPACE', 'RUNNER_TEMP', 'GOROOT', 'GOPATH', 'GOCACHE', 'GOMODCACHE'];
@@ -55,12 +57,28 @@ function lacksFallback(fill: Bindings[string], value: string): boolean {
   return value === marked.replaceAll('\0', '');
 }
 
+/** What is no secret, has no value, and has no fallback that took its place. */
+function unfilledIn(fill: Bindings[string], lookUp: Lookup, value: string): Resolved['unfilled'] {
+  const paths: string[][] = [];
+  const marked = fill((path) => {
+    const found = lookUp(path);
+    if (found !== undefined || path[0] === 'secrets') return found;
+    paths.push(path);
+    return '\0';
+  });
+  if (value !== marked.replaceAll('\0', '')) return [];
+  return paths.map((path) => ({
+    expression: path.join('.'),
+    variable: path[0] === 'github' && path[1] === 'event' ? undefined : variableFor(path),
+  }));
+}
+
 export function resolveBindings(bindings: Bindings, runtime: Runtime): Resolved {
   const available = { ...baseEnvironment(), ...runtime.readable, ...runtime.secrets };
-  const resolved: Resolved = { declared: {}, secrets: [], missing: [] };
+  const resolved: Resolved = { declared: {}, secrets: [], missing: [], unfilled: [] };
   for (const [variable, fill] of Object.entries(bindings)) {
     const unset: string[] = [];
-    const value = fill((path) => {
+    const lookUp: Lookup = (path) => {
       if (path[0] === 'github' && path[1] === 'event') {
         return valueAt(eventData(runtime.readable.GITHUB_EVENT_PATH), path.slice(2));
       }
@@ -71,9 +89,11 @@ export function resolveBindings(bindings: Bindings, runtime: Runtime): Resolved 
       if (found && (isSecret || looksSecret(name))) resolved.secrets.push(found);
       if (!found && isSecret) unset.push(name);
       return found;
-    });
+    };
+    const value = fill(lookUp);
     resolved.declared[variable] = value;
     if (unset[0] && lacksFallback(fill, value)) resolved.missing.push(unset[0]);
+    resolved.unfilled.push(...unfilledIn(fill, lookUp, value));
   }
   return resolved;
 }

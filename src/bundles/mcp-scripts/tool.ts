@@ -5,7 +5,7 @@ import { messageOf } from '../../system/errors.js';
 import { isObject, type JsonObject, own } from '../../system/json.js';
 import { DEFAULT_LIMITS } from '../../system/limits.js';
 import { type Source, schemaProblems } from '../source.js';
-import type { Problem, Tool } from '../tool.js';
+import type { Finding, Problem, Tool } from '../tool.js';
 import {
   type Definition,
   definitionSchema,
@@ -14,7 +14,7 @@ import {
   TOOL_NAME,
   timeoutMsOf,
 } from './definition.js';
-import { type Bindings, resolveBindings } from './environment.js';
+import { type Bindings, type Resolved, resolveBindings } from './environment.js';
 import { compileTemplate } from './expression.js';
 import { missingPrograms, type Program, prepareProgram } from './program.js';
 import { inputVariable, runScript } from './run.js';
@@ -48,6 +48,13 @@ function findTwin(inputs: string[]): string | undefined {
     variables.add(inputVariable(input));
   }
   return undefined;
+}
+
+function unfilledWarning({ expression, variable }: Resolved['unfilled'][number]): Finding {
+  const advice = variable
+    ? `Set ${variable} and name it with --bundle-env, or put it in the bundle's credential.`
+    : 'Only a workflow run has it.';
+  return { code: 'unfilled_expression', message: `\${{ ${expression} }} is empty. ${advice}` };
 }
 
 /** A tool from its definition, or what is wrong with that. */
@@ -114,7 +121,10 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
     secrets: (runtime) => resolveBindings(bindings, runtime).secrets,
     prepare: (runtime) => prepareProgram(program, runtime),
     missingSecrets: (runtime) => resolveBindings(bindings, runtime).missing,
-    check: () => missingPrograms(program),
+    check: (runtime) => [
+      ...missingPrograms(program),
+      ...resolveBindings(bindings, runtime).unfilled.map(unfilledWarning),
+    ],
     run(input, call) {
       const values =
         !wrapped && isObject(input) ? completeInputs(input, inputSchema, definition) : { input };

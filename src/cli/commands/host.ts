@@ -102,6 +102,11 @@ export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
     bundleEnv: cli.options.bundleEnv,
     mostTasks: cli.flags.maxConcurrentTasks,
   });
+  for (const tool of tools) {
+    const unfilled = tool.check?.(runtime).filter(({ code }) => code === 'unfilled_expression');
+    for (const { message } of unfilled ?? [])
+      cli.note(`warning: ${safe(`${tool.name}: ${message}`)}`);
+  }
   const name = bundles.length === 1 && bundles[0] ? bundles[0].name : 'patchbay';
   const hosted = { name, tools, runtime };
   if (cli.flags.transport !== 'streamable-http') await overStdio(hosted);
