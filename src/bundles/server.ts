@@ -10,7 +10,7 @@ import { offerNearest, quote, redact, redactJson } from '../system/text.js';
 import { PRODUCT } from '../system/version.js';
 import { callName } from './load.js';
 import { inPool } from './pool.js';
-import { ExactJson, type Runtime, ShapedResult, type Tool } from './tool.js';
+import { ExactJson, maskedValues, type Runtime, ShapedResult, type Tool } from './tool.js';
 
 export interface Hosted {
   name: string;
@@ -104,7 +104,7 @@ export async function callTool(
   signal: AbortSignal,
   modern = true,
 ): Promise<CallToolResult> {
-  let secrets = Object.values(runtime.secrets);
+  let secrets = maskedValues(runtime);
   try {
     if (isAgentTool(tool)) {
       const result = await tool.run(args, { ...runtime, signal });

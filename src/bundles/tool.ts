@@ -11,6 +11,8 @@ export interface Runtime {
   scope?: string;
   /** The variables of an `environment` credential. */
   secrets: Environment;
+  /** The names of those that are not masked. */
+  notSecret?: readonly string[];
   /** The variables of this process that `${{ }}` expressions may read. */
   readable: Environment;
   /** The variables of this process that every MCP Scripts tool gets, besides the basic ones. */
@@ -21,6 +23,13 @@ export interface Runtime {
   cacheDir: string;
   tasks: Tasks;
   sandbox?: Sandbox;
+}
+
+/** The values of the credential that are masked in what a tool returns. */
+export function maskedValues({ secrets, notSecret = [] }: Runtime): string[] {
+  return Object.entries(secrets).flatMap(([name, value]) =>
+    notSecret.includes(name) ? [] : value,
+  );
 }
 
 export interface ToolCall {

@@ -14,6 +14,7 @@ import {
   toHeader,
   toHeaders,
   toMachineClient,
+  toNotSecret,
   toParameter,
   toUserAndPassword,
   toValue,
@@ -47,7 +48,7 @@ export type CredentialInput = { name?: string; personal?: boolean } & (
       bundle?: string;
       /** In place of a bundle: a URL with `${NAME}` in its path or query. */
       url?: string;
-      secret: string | { variables: Record<string, SecretValue> };
+      secret: string | { variables: Record<string, SecretValue>; notSecret?: string[] };
     }
 );
 
@@ -284,7 +285,11 @@ const environment: CredentialKind = {
     const onlyValue = name !== undefined && others.length === 0 && !text.includes(`${name}=`);
     return onlyValue ? { variables: { [name]: text } } : text;
   },
-  parse: (input) => ({ variables: toVariables(input) }),
+  parse(input) {
+    const variables = toVariables(input);
+    const notSecret = toNotSecret(input, variables);
+    return notSecret.length > 0 ? { variables, notSecret } : { variables };
+  },
   variables: toVariables,
 };
 

@@ -183,6 +183,17 @@ export function toVariables(input: unknown): Record<string, SecretValue> {
   return Object.fromEntries(given.map(([name, value]) => [name, variableValue(name, value)]));
 }
 
+/** The variables that are marked as no secret, and so are not masked. */
+export function toNotSecret(input: unknown, variables: Record<string, SecretValue>): string[] {
+  const names = memberOf(input, 'notSecret');
+  if (!Array.isArray(names)) return [];
+  if (names.every((name) => Object.hasOwn(variables, name))) return names;
+  throw invalidInput(
+    'A name that is marked as no secret is not among the variables.',
+    'Check its spelling.',
+  );
+}
+
 function oneLine(text: string, what: string): string {
   const line = text.replace(/\r?\n$/, '');
   if (!/[\p{Cc}\p{Cs}]/u.test(line)) return line;

@@ -5,7 +5,7 @@ import type { Environment } from '../system/environment.js';
 import { hostFailure } from '../system/report.js';
 import { isBound } from './binding.js';
 import type { Credential } from './credential.js';
-import { alsoMaskedOf, headersOf, queryOf, variablesOf } from './secret.js';
+import { alsoMaskedOf, headersOf, notSecretOf, queryOf, variablesOf } from './secret.js';
 import { credentialStates } from './state.js';
 
 /** What a connection gets from a credential. */
@@ -13,6 +13,8 @@ export interface Access {
   credential?: Pick<Credential, 'id' | 'name' | 'type'>;
   headers(): Promise<Record<string, string>>;
   variables: Environment;
+  /** The names of those that are not masked. */
+  notSecret?: readonly string[];
   /** Added to the query of each request. */
   query?: Record<string, string>;
   /** Every value given out so far, to be masked in whatever the server says. */
@@ -51,10 +53,13 @@ export function plainAccess(
 }
 
 function storedAccess(credential: Credential): Access {
-  const access = plainAccess(headersOf(credential), variablesOf(credential));
+  const variables = variablesOf(credential);
+  const notSecret = notSecretOf(credential);
+  const secret = Object.entries(variables).filter(([name]) => !notSecret.includes(name));
+  const access = plainAccess(headersOf(credential), Object.fromEntries(secret));
   const query = queryOf(credential);
   access.secrets.push(...Object.values(query), ...alsoMaskedOf(credential));
-  return { ...access, query };
+  return { ...access, query, variables, notSecret };
 }
 
 async function oauthAccess(context: CredentialContext, credential: Credential): Promise<Access> {

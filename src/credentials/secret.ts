@@ -67,6 +67,11 @@ export function variablesOf(credential: Credential): Environment {
   return mapValues(variables, (value) => readValue(value, credential));
 }
 
+export function notSecretOf(credential: Credential | undefined): string[] {
+  const names = credential?.secret.notSecret;
+  return Array.isArray(names) ? names : [];
+}
+
 /** The parameters that a credential adds to the query of each request. */
 export function queryOf(credential: Credential): Record<string, string> {
   const parameter = kindOf(credential.type).parameter?.(credential.secret);

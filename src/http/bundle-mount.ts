@@ -4,6 +4,8 @@ import type { Context } from '../context.js';
 import { isBound } from '../credentials/binding.js';
 import { addCredential } from '../credentials/manage.js';
 import { ENVIRONMENT, variablesOf } from '../credentials/secret.js';
+import { loneCredential } from '../credentials/manage.js';
+import { notSecretOf } from '../credentials/secret.js';
 import { notAgreed, projectConsent } from '../policy/start-consent.js';
 import type { Listing } from '../registry/source.js';
 import { exclusively } from '../store/lease.js';
@@ -110,5 +112,6 @@ export async function hostedFor(context: Context, bundle: string): Promise<Hoste
   const tools = all.filter((tool) => !policy.deniesTool(tool.name));
   const secrets = await secretsFor(context, bundle);
   const sandbox = toSandbox(context.sandboxHost, policy.grantsFor({ bundle: name }));
-  return { name, tools, runtime: { ...context.bundles.runtime(name, context, secrets), sandbox } };
+  const runtime = context.bundles.runtime(name, context, secrets);
+  return { name, tools, runtime: { ...runtime, sandbox, notSecret: notSecretOf(credential) } };
 }

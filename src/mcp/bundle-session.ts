@@ -67,7 +67,11 @@ export async function connectBundle(
   const { access, sandbox } = settings;
   // Said now, and not by the first call of a server that seemed to work.
   if (sandbox && location) assertAvailable(sandbox);
-  const runtime = { ...context.bundles.runtime(name, context, access.variables), sandbox };
+  const runtime = {
+    ...context.bundles.runtime(name, context, access.variables),
+    sandbox,
+    notSecret: access.notSecret,
+  };
 
   function openChannel(): Channel {
     const [transport, serverSide] = InMemoryTransport.createLinkedPair();

@@ -5,7 +5,7 @@ import { messageOf } from '../../system/errors.js';
 import { isObject, type JsonObject, own } from '../../system/json.js';
 import { DEFAULT_LIMITS } from '../../system/limits.js';
 import { type Source, schemaProblems } from '../source.js';
-import type { Finding, Problem, Tool } from '../tool.js';
+import { type Finding, maskedValues, type Problem, type Tool } from '../tool.js';
 import {
   type Definition,
   definitionSchema,
@@ -132,7 +132,7 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
       return runScript(program, values, {
         ...call,
         env: { ...call.passed, ...bound.declared },
-        secrets: [...Object.values(call.secrets), ...bound.secrets],
+        secrets: [...maskedValues(call), ...bound.secrets],
         timeoutMs: timeoutMsOf(definition),
       });
     },

@@ -10,7 +10,14 @@ import {
   schemaProblems,
 } from '../source.js';
 import { indentedJson } from '../tasks.js';
-import { type Loaded, type Problem, type Runtime, ShapedResult, type Tool } from '../tool.js';
+import {
+  type Loaded,
+  maskedValues,
+  type Problem,
+  type Runtime,
+  ShapedResult,
+  type Tool,
+} from '../tool.js';
 import { environmentOf } from './command.js';
 import { asText, execute, executeNow, presentable } from './execute.js';
 import { checkTool, missingSecrets, unsafeFields } from './inspect.js';
@@ -79,7 +86,7 @@ function toTool(spec: Spec, description: string, bundle: string, origin: string)
         runtime,
         values: new Map(given.map((key) => [key, String(own(args, key))])),
       };
-      const hidden = [...Object.values(runtime.secrets), ...secrets(runtime)];
+      const hidden = [...maskedValues(runtime), ...secrets(runtime)];
       const present = (text: string): string => presentable(redactUnfinished(text, hidden));
       if (background) {
         const { taskId, status, toolName } = runtime.tasks.start(name, {

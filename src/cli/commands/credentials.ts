@@ -2,7 +2,7 @@ import { ENVIRONMENT, isOAuthType, kindOf } from '../../config/credential-kinds.
 import { showBinding, urlBinding } from '../../credentials/binding.js';
 import type { CredentialInfo } from '../../credentials/credential.js';
 import { addCredential } from '../../credentials/manage.js';
-import { credentialTypeOf } from '../../credentials/secret.js';
+import { credentialTypeOf, parseSecret } from '../../credentials/secret.js';
 import { rotateVaultKey } from '../../credentials/vault.js';
 import { count, quote } from '../../system/text.js';
 import type { LoginFlags, ProviderFlags } from '../login.js';
@@ -44,7 +44,14 @@ function printSaved(cli: Cli, { id, name, type }: CredentialInfo): void {
 
 export async function add(
   cli: Cli<
-    SecretFlags & { type: string; name?: string; url?: string; bundle?: string; personal?: boolean }
+    SecretFlags & {
+      type: string;
+      name?: string;
+      url?: string;
+      bundle?: string;
+      personal?: boolean;
+      notSecret?: string;
+    }
   >,
 ): Promise<void> {
   const { name, url, bundle, personal } = cli.flags;
@@ -53,7 +60,12 @@ export async function add(
     throw usageError('A credential is bound to one server.', "Give that server's URL with --url.");
   }
   if (url) urlBinding(url); // Checked before anyone types a secret.
-  const secret = await readSecret(cli, type);
+  const notSecret = cli.flags.notSecret?.split(',');
+  if (notSecret && type !== ENVIRONMENT) {
+    throw usageError('--not-secret is for a credential of type environment.');
+  }
+  const given = await readSecret(cli, type);
+  const secret = notSecret ? { ...parseSecret(type, given), notSecret } : given;
   printSaved(cli, await addCredential(cli.context, { type, name, url, bundle, secret, personal }));
 }
 

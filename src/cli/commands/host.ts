@@ -6,7 +6,7 @@ import { mergeLoaded } from '../../bundles/load.js';
 import { createToolServer, type Hosted } from '../../bundles/server.js';
 import { showProblem, type Tool } from '../../bundles/tool.js';
 import { requireCredential } from '../../credentials/manage.js';
-import { ENVIRONMENT, variablesOf } from '../../credentials/secret.js';
+import { ENVIRONMENT, notSecretOf, variablesOf } from '../../credentials/secret.js';
 import { OPERATOR } from '../../policy/trust.js';
 import { invalidInput } from '../../system/errors.js';
 import { realPath } from '../../system/paths.js';
@@ -108,7 +108,7 @@ export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
       cli.note(`warning: ${safe(`${tool.name}: ${message}`)}`);
   }
   const name = bundles.length === 1 && bundles[0] ? bundles[0].name : 'patchbay';
-  const hosted = { name, tools, runtime };
+  const hosted = { name, tools, runtime: { ...runtime, notSecret: notSecretOf(credential) } };
   if (cli.flags.transport !== 'streamable-http') await overStdio(hosted);
   else {
     await overHttp(cli, {

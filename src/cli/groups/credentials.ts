@@ -28,6 +28,7 @@ export function declareCredentials(program: Command): void {
     .option('--name <name>')
     .option('--url <url>', 'the server that it is for')
     .option('--bundle <name>', 'the bundle that an environment credential is for')
+    .option('--not-secret <names>', 'variables that are not to be masked, with commas')
     .option('--personal', PERSONAL)
     .action(run(load, 'add'));
 
