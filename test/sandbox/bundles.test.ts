@@ -159,7 +159,8 @@ needs('sandbox', 'python3').test(
 test('where the sandbox cannot be had, nothing starts', async () => {
   const bin = tempDir({ bwrap: '#!/bin/sh\necho "No permissions" >&2; exit 1' });
   setEnv({ PATH: bin });
-  const status = async () => (await open(kit({ a: { script: 'return 1' } }), true)).agent.servers[0];
+  const status = async () =>
+    (await open(kit({ a: { script: 'return 1' } }), true)).agent.servers[0];
   expect(await status()).toMatchObject({ ok: false, code: 'sandbox_unavailable' });
   if (process.platform !== 'linux') return;
   chmodSync(join(bin, 'bwrap'), 0o755);
