@@ -7,6 +7,7 @@ import { ensureBuilt, root } from '../scripts/ensure-built.mjs';
 const ALL = [
   'verify',
   'bundles',
+  'sandbox',
   'search-quality',
   'search-speed',
   'tools',
