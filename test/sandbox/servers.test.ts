@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectAgent, memoryStore } from '../../src/index.js';
 import { startProcess } from '../../src/system/process.js';
@@ -7,7 +7,7 @@ import { cleanUp, closing, setEnv, tempDir } from '../support/cleanup.js';
 import { needs, root } from '../support/needs.js';
 import { bay } from '../support/patchbay.js';
 import { project } from '../support/processes.js';
-import { EVERYTHING, listen, MARKER } from '../support/servers.js';
+import { listen, MARKER } from '../support/servers.js';
 import { stdioServer } from '../support/stdio.js';
 
 const sandboxed = needs('sandbox');
@@ -34,11 +34,16 @@ sandboxed.test('a folder and an argument grant nothing, and the hint names the g
   ]);
 });
 
-sandboxed.test('the reference server runs', async () => {
-  const entry = { ...stdioServer(), args: [EVERYTHING] };
-  const agent = await connect(entry, { sandbox: { read: [join(root, 'node_modules')] } });
-  expect((await agent.tools.local_echo.run({ message: 'hi' })).content[0].text).toContain('hi');
-});
+needs('sandbox', 'npx').test(
+  "the reference server runs through npx, from the project's packages",
+  async () => {
+    const entry = { ...stdioServer(), command: 'npx', args: ['mcp-server-everything'], cwd: root };
+    const agent = await connect(entry, {
+      sandbox: { read: [root, realpathSync(join(root, 'node_modules'))] },
+    });
+    expect((await agent.tools.local_echo.run({ message: 'hi' })).content[0].text).toContain('hi');
+  },
+);
 
 sandboxed.test('a process is not used again under other grants', async () => {
   const dir = tempDir({ note: '' });

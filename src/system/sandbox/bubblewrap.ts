@@ -3,7 +3,7 @@ import { isAbsolute } from 'node:path';
 import type { Environment } from '../environment.js';
 import { realPath } from '../paths.js';
 import type { Sandbox } from './grants.js';
-import { systemFiles } from './programs.js';
+import { NETWORK_FILES, systemFiles } from './programs.js';
 
 interface Mount {
   /** As it was named, and with its links followed. */
@@ -24,13 +24,24 @@ function mountsOf(paths: readonly string[], writable: boolean): Mount[] {
   return present.map((path) => ({ path, real: realPath(path), writable }));
 }
 
+const systemMounts = new WeakMap<readonly string[], Mount[]>();
+
+/** Looked up once, since they are most of the mounts of every start. */
+function mountsOfSystem(): Mount[] {
+  const files = systemFiles();
+  const mounts = systemMounts.get(files) ?? mountsOf(files, false);
+  systemMounts.set(files, mounts);
+  return mounts;
+}
+
 /** Everything that the process may see. */
 export function visibleIn(sandbox: Sandbox): Mount[] {
   const { network, read, write, own = {} } = sandbox;
   const home = realPath(sandbox.home);
   const granted = [...mountsOf(read, false), ...mountsOf(write, true)];
   const all = [
-    ...mountsOf([...systemFiles(network), ...(own.read ?? [])], false),
+    ...mountsOfSystem(),
+    ...mountsOf([...(network ? NETWORK_FILES : []), ...(own.read ?? [])], false),
     ...mountsOf(own.write ?? [], true),
     ...granted.filter(({ real }) => !holds(home, real)),
   ];
@@ -65,7 +76,7 @@ function fileOptions(sandbox: Sandbox, folders: string[]): string[] {
     if (mount.path !== mount.real && !isThere(mount.path)) links.push(mount);
   }
 
-  const bind = ({ real, writable }: Mount) => [writable ? '--bind' : '--ro-bind', real, real];
+  const bind = ({ real, writable }: Mount) => [writable ? '--bind' : '--ro-bind-try', real, real];
   const hidesHome = mounts.some(({ real }) => holds(real, home));
   // A vault that is made later must not appear in a server that is running by then.
   if (hidesHome) mkdirSync(home, { recursive: true, mode: 0o700 });

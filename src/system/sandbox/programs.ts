@@ -14,6 +14,7 @@ const INTERPRETER = /^(node|python[\d.]*|ruby|perl|java|go)$/;
 const MOST_LINKS = 8;
 
 const inEtc = (names: string): string[] => names.split(' ').map((name) => `/etc/${name}`);
+export const NETWORK_FILES = inEtc(NETWORK_SETTINGS);
 const isSystem = (path: string): boolean => SYSTEM.some((folder) => isInside(folder, path));
 const holdsHome = (folder: string): boolean => isInside(realPath(folder), realPath(homedir()));
 
@@ -57,7 +58,7 @@ export function filesOfProgram(program: string | undefined, links = MOST_LINKS):
 let known: { path: string; files: string[] } | undefined;
 
 /** What our own `PATH` leads to. A child's `PATH` is its entry's choice, and so grants nothing. */
-export function systemFiles(network: boolean): string[] {
+export function systemFiles(): string[] {
   const path = process.env.PATH ?? '';
   if (known?.path !== path) {
     const folders = path.split(delimiter).filter((each) => isAbsolute(each) && !isSystem(each));
@@ -68,7 +69,7 @@ export function systemFiles(network: boolean): string[] {
       ...folders.flatMap((folder) => installation(resolve(folder))),
       ...interpreters.flatMap((program) => filesOfProgram(program)),
     ];
-    known = { path, files: [...new Set(files)].filter((file) => existsSync(file)) };
+    known = { path, files: [...new Set(files)] };
   }
-  return network ? [...known.files, ...inEtc(NETWORK_SETTINGS)] : known.files;
+  return known.files;
 }
