@@ -1,4 +1,5 @@
 import { type CallToolResult, type Tool as ListedTool, Server } from '@modelcontextprotocol/server';
+import { withDashes } from '../schemas/respell.js';
 import { compileValidator, type Validator } from '../schemas/validate.js';
 import type { JsonSchema } from '../schemas/walk.js';
 import { unwrapValue, withoutBooleanProperties, wrapSchema, wrapValue } from '../schemas/wrap.js';
@@ -112,7 +113,10 @@ export async function callTool(
     }
     secrets = [...secrets, ...(tool.secrets?.(runtime) ?? [])];
     const validate = await validatorsOf(tool);
-    const input = unwrapValue(args ?? {}, wrapSchema(tool.inputSchema, 'input'));
+    const input = unwrapValue(
+      withDashes(args ?? {}, tool.inputSchema),
+      wrapSchema(tool.inputSchema, 'input'),
+    );
     const fault =
       input === undefined
         ? 'the argument "input" is missing'

@@ -14,7 +14,13 @@ export const LIST_SETTINGS = [
   'writablePaths',
 ] as const;
 export const DAY_SETTINGS = ['historyDays', 'auditDays'] as const;
-export const TEXT_SETTINGS = ['caFile', 'liveRegistry', 'audit', 'sandboxCommand', ...DAY_SETTINGS] as const;
+export const TEXT_SETTINGS = [
+  'caFile',
+  'liveRegistry',
+  'audit',
+  'sandboxCommand',
+  ...DAY_SETTINGS,
+] as const;
 
 export type Settings = { [key in (typeof LIST_SETTINGS)[number]]?: string[] } & {
   [key in (typeof TEXT_SETTINGS)[number]]?: string;

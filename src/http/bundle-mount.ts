@@ -3,9 +3,7 @@ import { assertAllowed } from '../config/allowed.js';
 import type { Context } from '../context.js';
 import { isBound } from '../credentials/binding.js';
 import { addCredential } from '../credentials/manage.js';
-import { ENVIRONMENT, variablesOf } from '../credentials/secret.js';
-import { loneCredential } from '../credentials/manage.js';
-import { notSecretOf } from '../credentials/secret.js';
+import { ENVIRONMENT, notSecretOf, variablesOf } from '../credentials/secret.js';
 import { notAgreed, projectConsent } from '../policy/start-consent.js';
 import type { Listing } from '../registry/source.js';
 import { exclusively } from '../store/lease.js';
@@ -14,6 +12,7 @@ import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { sha256 } from '../system/json.js';
 import { toSandbox } from '../system/sandbox/grants.js';
 import { unauthorized } from './gate.js';
+import { credential } from './person-shapes.js';
 
 interface Grant {
   scope: string;

@@ -29,9 +29,17 @@ needs('bash').test(
   },
 );
 
-test('call takes _ for - in the name of a tool', async () => {
-  const cli = project({ ...agent, 'kit.yaml': scripts({ 'run-id': { script: 'return 7' } }) });
-  expect((await cli.run('call kit run_id --bundles kit.yaml')).stdout).toMatch(/^7\n/);
+test('call takes _ for - in the name of a tool and of an input', async () => {
+  const cli = project({
+    ...agent,
+    'kit.yaml': scripts({
+      'run-id': {
+        inputs: { 'job-id': { type: 'number', required: true } },
+        script: "return inputs['job-id']",
+      },
+    }),
+  });
+  expect((await cli.run('call kit run_id {"job_id":7} --bundles kit.yaml')).stdout).toMatch(/^7\n/);
 });
 
 test('an unfilled expression is warned of, and a variable that is no secret fills it', async () => {

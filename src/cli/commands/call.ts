@@ -6,6 +6,7 @@ import { permit } from '../../policy/permit.js';
 import { requireConsent } from '../../requests/consent.js';
 import { openAgent } from '../../runtime/agent.js';
 import type { ApprovalRequest } from '../../runtime/approval.js';
+import { withDashes } from '../../schemas/respell.js';
 import { assertExactNumbers } from '../../system/decimal.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { isObject, own, parseJsonOr } from '../../system/json.js';
@@ -81,7 +82,9 @@ export async function call(
         `${quote(server)} has no tool ${quote(name)}, or its filter hides it.${nearest}`,
       );
     }
-    let result = await tool.run(isObject(input) ? input : { input });
+    const args = isObject(input) ? input : { input };
+    const isBundle = own(entry, 'transport') === 'bundle';
+    let result = await tool.run(isBundle ? withDashes(args, tool.inputSchema) : args);
     const task =
       bundle && (await finishedTask(cli, bundle, String(own(result.content[0], 'text'))));
     if (task) {

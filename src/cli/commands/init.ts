@@ -19,8 +19,8 @@ import { showSynced } from '../show-sync.js';
 import { showServer } from './clients.js';
 import type { ClientFlags } from './init-clients.js';
 import { clientsFor, offerSkill } from './init-clients.js';
-import { syncWith } from './sync.js';
 import { offerSandbox } from './init-sandbox.js';
+import { syncWith } from './sync.js';
 
 interface Import {
   client: string;
