@@ -12,7 +12,6 @@ import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { sha256 } from '../system/json.js';
 import { toSandbox } from '../system/sandbox/grants.js';
 import { unauthorized } from './gate.js';
-import { credential } from './person-shapes.js';
 
 interface Grant {
   scope: string;
@@ -93,12 +92,24 @@ export async function holderOf(
 }
 
 /** The variables of all credentials for the bundle. Where two name one, the later counts. */
-async function secretsFor(context: Context, bundle: string): Promise<Record<string, string>> {
+async function secretsFor(
+  context: Context,
+  bundle: string,
+): Promise<{ secrets: Record<string, string>; notSecret: string[] }> {
   const bound = (await context.credentials.list())
     .filter((each) => each.type === ENVIRONMENT && isBound(each, { bundle }))
     .sort((a, b) => (a.updatedAt ?? '').localeCompare(b.updatedAt ?? ''));
   const held = await Promise.all(bound.map(({ id }) => context.credentials.get(id)));
-  return Object.assign({}, ...held.map((credential) => credential && variablesOf(credential)));
+  const secrets: Record<string, string> = {};
+  const notSecret = new Set<string>();
+  for (const credential of held) {
+    for (const [name, value] of Object.entries(credential ? variablesOf(credential) : {})) {
+      secrets[name] = value;
+      if (notSecretOf(credential).includes(name)) notSecret.add(name);
+      else notSecret.delete(name);
+    }
+  }
+  return { secrets, notSecret: [...notSecret] };
 }
 
 /** The bundle with the scope's own tasks and secrets. */
@@ -109,8 +120,8 @@ export async function hostedFor(context: Context, bundle: string): Promise<Hoste
   const policy = await context.policy();
   const { name, tools: all } = await context.bundles.get(bundle);
   const tools = all.filter((tool) => !policy.deniesTool(tool.name));
-  const secrets = await secretsFor(context, bundle);
+  const { secrets, notSecret } = await secretsFor(context, bundle);
   const sandbox = toSandbox(context.sandboxHost, policy.grantsFor({ bundle: name }));
   const runtime = context.bundles.runtime(name, context, secrets);
-  return { name, tools, runtime: { ...runtime, sandbox, notSecret: notSecretOf(credential) } };
+  return { name, tools, runtime: { ...runtime, sandbox, notSecret } };
 }

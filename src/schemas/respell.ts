@@ -1,9 +1,9 @@
-import type { JsonObject } from '../system/json.js';
 import { isObject } from '../system/json.js';
+import type { JsonSchema } from './walk.js';
 import { propertiesOf } from './walk.js';
 
 /** The arguments with `run_id` as `run-id`, where the schema has only that. */
-export function withDashes(args: unknown, schema: JsonObject): unknown {
+export function withDashes(args: unknown, schema: JsonSchema): unknown {
   if (!isObject(args)) return args;
   const names = Object.keys(propertiesOf(schema));
   function spelt(key: string): string {
