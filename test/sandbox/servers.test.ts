@@ -128,3 +128,19 @@ sandboxed.test('a project that loosens its sandbox is asked about again', async 
   writeFileSync(join(cli.dir, 'patchbay.json'), '{"format": 1}');
   expect((await cli.run('call local read')).stderr).toContain('must first agree');
 });
+
+sandboxed.test(
+  'the filesystem server sees the one granted folder, whatever it is told',
+  async () => {
+    const dir = tempDir({ 'granted/note': 'wombat', 'other/note': 'quince' });
+    const modules = realpathSync(join(root, 'node_modules'));
+    const program = join(modules, '@modelcontextprotocol/server-filesystem/dist/index.js');
+    const sandbox = { read: [modules], write: [join(dir, 'granted')] };
+    const { tools } = await connect({ ...stdioServer(), args: [program, dir] }, { sandbox });
+    const read = (path) => tools.local_read_text_file.run({ path: join(dir, path) });
+    expect((await read('granted/note')).content[0].text).toBe('wombat');
+    expect(await read('other/note')).toMatchObject({ isError: true });
+    await tools.local_write_file.run({ path: join(dir, 'granted/new'), content: 'kept' });
+    expect(readFileSync(join(dir, 'granted/new'), 'utf8')).toBe('kept');
+  },
+);
