@@ -32,3 +32,6 @@ export type RequestLink = z.output<typeof person.requestLink>;
 export type Login = z.output<typeof person.login>;
 export type StartedLogin = z.output<typeof person.startedLogin>;
 export type StreamedEvent = z.output<typeof person.event>;
+export type ToolList = z.output<typeof shapes.toolList>;
+export type ToolCall = z.output<typeof shapes.toolCall>;
+export type ToolResult = z.output<typeof shapes.toolResult>;

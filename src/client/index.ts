@@ -16,6 +16,8 @@ export type AuditFilter = Partial<
 >;
 
 const agent = (id: string): string => `/agents/${encodeURIComponent(id)}`;
+const server = (id: string, name: string): string =>
+  `${agent(id)}/servers/${encodeURIComponent(name)}`;
 const credential = (id: string): string => `/credentials/${encodeURIComponent(id)}`;
 const request = (id: string): string => `/requests/${encodeURIComponent(id)}`;
 
@@ -89,6 +91,11 @@ export function createClient(options: CreateClientOptions) {
       ) => post<api.LockReport>(`${agent(id)}/lock`, body, call),
       check: (id: string, body?: { offline?: boolean }, call?: Cancellable) =>
         post<api.CheckReport>(`${agent(id)}/check`, body, call),
+      tools: (id: string, name: string, call?: Cancellable) =>
+        get<api.ToolList>(`${server(id, name)}/tools`, call),
+      /** Give `approved` only once the person has confirmed this very call. */
+      call: (id: string, name: string, body: api.ToolCall, call?: Cancellable) =>
+        post<api.ToolResult>(`${server(id, name)}/call`, body, call),
     },
 
     credentials: {

@@ -40,9 +40,10 @@ async function send(
   path: string,
   body?: unknown,
   headers?: Record<string, string>,
+  signal?: AbortSignal,
 ): Promise<Response> {
   try {
-    return await client.send(method, path, { body, headers });
+    return await client.send(method, path, { body, headers, signal });
   } catch (error) {
     if (!(error instanceof ClientError)) throw error;
     if (error.status === 401) dispatchEvent(new Event('unauthorized'));
@@ -58,6 +59,11 @@ export async function api<T>(
 ): Promise<T> {
   const response = await send(method, path, body, headers);
   return response.status === 204 ? (undefined as T) : response.json();
+}
+
+/** For what waits on a server, and so must end when its page is left. */
+export async function apiUntil<T>(signal: AbortSignal, method: string, path: string): Promise<T> {
+  return (await send(method, path, undefined, undefined, signal)).json();
 }
 
 export const agentPath = (agent: string): string => `/agents/${encodeURIComponent(agent)}`;

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { agentPath, api } from './api.js';
+import { agentPath, apiUntil } from './api.js';
 import { Badge, Notice } from './parts.js';
 import type { Failure, Health, Report } from './types.js';
 import { inPlainWords } from './wording.js';
@@ -17,10 +17,10 @@ export function forgetHealth(): void {
 }
 
 /** An agent's health at this hash. Not every visit should connect to its servers. */
-export async function healthOf(agent: string, hash: string): Promise<Checked> {
+export async function healthOf(agent: string, hash: string, signal: AbortSignal): Promise<Checked> {
   const known = reports.get(keyOf(agent, hash));
   if (known && Date.now() - Date.parse(known.at) < FRESH_MS) return known;
-  const report = await api<Report>('POST', `${agentPath(agent)}/verify`);
+  const report = await apiUntil<Report>(signal, 'POST', `${agentPath(agent)}/verify`);
   const checked = { ...report, at: new Date().toISOString() };
   reports.set(keyOf(agent, hash), checked);
   return checked;
@@ -30,7 +30,7 @@ export async function healthOf(agent: string, hash: string): Promise<Checked> {
 export function healthInTurn(agent: string, hash: string, signal: AbortSignal): Promise<Checked> {
   const report = (lanes.shift() as Promise<void>).then(() => {
     signal.throwIfAborted();
-    return healthOf(agent, hash);
+    return healthOf(agent, hash, signal);
   });
   lanes.push(report.then(() => {}).catch(() => {}));
   return report;

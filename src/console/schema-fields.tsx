@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 
 type Titled = { const: string; title?: string };
 
-interface Schema {
+export interface Schema {
   type?: string;
   title?: string;
   description?: string;

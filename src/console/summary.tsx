@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { whereOf } from './parts.js';
 import { allows, guards } from './restrictions.js';
-import type { Entry } from './types.js';
+import type { Entry, Restrictions } from './types.js';
 
 const MOST_NAMES = 12;
 
@@ -17,11 +17,11 @@ export function listed(names: string[]): string {
   return names.slice(0, MOST_NAMES).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-function namedIn({ toolFilter, approval }: Entry): string[] {
+function namedIn({ toolFilter, approval }: Restrictions): string[] {
   return [...(toolFilter?.tools ?? []), ...(approval?.mode === 'selected' ? approval.tools : [])];
 }
 
-function toolChanges(was: Entry, is: Entry): string[] {
+export function toolChanges(was: Restrictions, is: Restrictions): string[] {
   const named = [...new Set([...namedIn(was), ...namedIn(is)])];
   const groups: Record<string, (tool: string) => boolean> = {
     blocks: (tool) => allows(was, tool) && !allows(is, tool),

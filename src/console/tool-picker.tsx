@@ -1,7 +1,10 @@
-import type { JSX } from 'preact';
+import { Fragment, type JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import type { ToolList } from '../client/contract.js';
 import { Badge, count } from './parts.js';
 import { allows, type Choices, guards } from './restrictions.js';
+import { parameterWords } from './tool-arguments.js';
+import { TryTool } from './try-tool.js';
 import type { Restrictions, Tool } from './types.js';
 
 export function ToolPicker({
@@ -10,12 +13,15 @@ export function ToolPicker({
   choices,
   choose,
   done,
+  trial,
 }: {
   tools: Tool[];
   base: Restrictions;
   choices: Choices;
   choose(choices: Choices): void;
   done(): void;
+  /** The tools that can be called, which takes a saved server. */
+  trial?: ToolList & { path: string };
 }): JSX.Element {
   const names = tools.map(({ name }) => name);
   const before = { allowed: allows, guarded: guards };
@@ -23,9 +29,15 @@ export function ToolPicker({
     new Set(names.filter((name) => choices[which].get(name) ?? before[which](base, name)));
   const [allowed, guarded] = [switchedOn('allowed'), switchedOn('guarded')];
   const [query, setQuery] = useState('');
-  const shown = tools.filter(({ name, description }) =>
-    `${name} ${description}`.toLowerCase().includes(query.trim().toLowerCase()),
-  );
+  const [trying, setTrying] = useState<string>();
+  const callable = new Map(trial?.tools.map((tool) => [tool.name, tool]));
+  const words = query.toLowerCase().split(/\s+/);
+  const shown = tools.filter(({ name, description }) => {
+    const parameters = parameterWords(callable.get(name)?.inputSchema);
+    const text = [name, description, ...parameters].join(' ').toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+  const tried = callable.get(trying ?? '');
 
   /** A switch that is moved back is no choice at all. */
   function move(which: keyof Choices, among: Tool[], wanted: (tool: Tool) => unknown): void {
@@ -76,33 +88,53 @@ export function ToolPicker({
         </thead>
         <tbody>
           {shown.map((tool) => (
-            <tr key={tool.name} class={allowed.has(tool.name) ? undefined : 'off'}>
-              <th scope="row">
-                <code>{tool.name}</code> {tool.readOnly && <Badge tone="good">read-only</Badge>}
-                {tool.destructive && <Badge tone="bad">destructive</Badge>}
-                {tool.denied && <Badge tone="bad">denied by policy</Badge>}
-                <p class="muted">{tool.description}</p>
-              </th>
-              <td>
-                <input
-                  type="checkbox"
-                  class="switch"
-                  aria-label={`Allow ${tool.name}`}
-                  checked={allowed.has(tool.name)}
-                  onChange={() => move('allowed', [tool], () => !allowed.has(tool.name))}
-                />
-              </td>
-              <td>
-                <input
-                  type="checkbox"
-                  class="switch amber"
-                  aria-label={`Require approval for ${tool.name}`}
-                  disabled={!allowed.has(tool.name)}
-                  checked={guarded.has(tool.name)}
-                  onChange={() => move('guarded', [tool], () => !guarded.has(tool.name))}
-                />
-              </td>
-            </tr>
+            <Fragment key={tool.name}>
+              <tr class={allowed.has(tool.name) ? undefined : 'off'}>
+                <th scope="row">
+                  <code>{tool.name}</code> {tool.readOnly && <Badge tone="good">read-only</Badge>}
+                  {tool.destructive && <Badge tone="bad">destructive</Badge>}
+                  {tool.denied && <Badge tone="bad">denied by policy</Badge>}
+                  <p class="muted">{tool.description}</p>
+                  {callable.has(tool.name) && (
+                    <button
+                      type="button"
+                      class="quiet"
+                      aria-label={`Try ${tool.name}`}
+                      aria-expanded={trying === tool.name}
+                      onClick={() => setTrying(trying === tool.name ? undefined : tool.name)}
+                    >
+                      Try
+                    </button>
+                  )}
+                </th>
+                <td>
+                  <input
+                    type="checkbox"
+                    class="switch"
+                    aria-label={`Allow ${tool.name}`}
+                    checked={allowed.has(tool.name)}
+                    onChange={() => move('allowed', [tool], () => !allowed.has(tool.name))}
+                  />
+                </td>
+                <td>
+                  <input
+                    type="checkbox"
+                    class="switch amber"
+                    aria-label={`Require approval for ${tool.name}`}
+                    disabled={!allowed.has(tool.name)}
+                    checked={guarded.has(tool.name)}
+                    onChange={() => move('guarded', [tool], () => !guarded.has(tool.name))}
+                  />
+                </td>
+              </tr>
+              {trial && tried?.name === tool.name && (
+                <tr class="trial">
+                  <td colSpan={3}>
+                    <TryTool path={trial.path} tool={tried} />
+                  </td>
+                </tr>
+              )}
+            </Fragment>
           ))}
         </tbody>
       </table>

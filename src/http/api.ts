@@ -20,11 +20,13 @@ import { catalogRoutes } from './routes/catalog.js';
 import { configRoutes } from './routes/config.js';
 import { credentialRoutes } from './routes/credentials.js';
 import { eventRoutes } from './routes/events.js';
+import { serverToolRoutes } from './routes/server-tools.js';
 
 export const ROUTES = [
   ...catalogRoutes,
   ...configRoutes,
   ...agentRoutes,
+  ...serverToolRoutes,
   ...credentialRoutes,
   ...auditRoutes,
   ...eventRoutes,

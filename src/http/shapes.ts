@@ -230,6 +230,7 @@ export const written = z
   })
   .meta({ id: 'Written' });
 
+const restrictions = entryBase.pick({ toolFilter: true, approval: true });
 export const revision = z
   .object({
     id: z.string(),
@@ -242,6 +243,10 @@ export const revision = z
     afterHash: z.string(),
     changes: z.array(change),
     diff: z.string(),
+    restrictions: z
+      .array(z.object({ server: z.string(), before: restrictions, after: restrictions }))
+      .optional()
+      .describe('For each server whose filter or approval was changed'),
   })
   .meta({ id: 'Revision' });
 
@@ -282,3 +287,27 @@ const auditEntry = z.looseObject({
 });
 
 export const auditPage = z.object({ entries: z.array(auditEntry), nextCursor: text });
+
+export const toolList = z.object({
+  tools: z.array(
+    z.object({
+      name: z.string(),
+      description: z.string(),
+      inputSchema: anyObject,
+      needsApproval: z.boolean(),
+    }),
+  ),
+});
+
+export const toolCall = z.strictObject({
+  tool: z.string().describe("The server's own name for it"),
+  arguments: anyObject.optional(),
+  approved: z.boolean().optional().describe('The person has confirmed this very call'),
+});
+
+export const toolResult = z.object({
+  ok: z.boolean(),
+  text: z.string().describe("The server's words, which are not to be trusted"),
+  code: text.describe("For a failure on patchbay's side, such as approval_required"),
+  requestId: text,
+});

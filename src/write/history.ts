@@ -8,6 +8,7 @@ import type { RecordWrite } from '../store/store.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, sameJson, sha256 } from '../system/json.js';
 import { type Change, changesOf, type Delta, maskDeltas } from './delta.js';
+import { type RestrictionChange, restrictionChanges } from './restriction-changes.js';
 
 /** One write, as a person is shown it. */
 export interface Revision {
@@ -24,10 +25,15 @@ export interface Revision {
   changes: Change[];
   /** The hunks of a unified diff, with secrets masked. */
   diff: string;
+  /** For each server whose filter or approval was changed. */
+  restrictions?: RestrictionChange[];
 }
 
 /** One write, with the values that undoing it needs. */
-export type FullRevision = Omit<Revision, 'diff'> & { deltas: Delta[]; lostPins?: JsonObject[] };
+export type FullRevision = Omit<Revision, 'diff' | 'restrictions'> & {
+  deltas: Delta[];
+  lostPins?: JsonObject[];
+};
 
 type Stored = Omit<FullRevision, 'changes' | 'deltas'> & {
   deltas: Sealed<Delta[]>;
@@ -144,8 +150,10 @@ export async function* revisionsOfRun(
 export function presentRevision({ deltas, lostPins: _, ...revision }: FullRevision): Revision {
   const side = (delta: Delta, value: unknown): unknown =>
     'key' in delta && value !== undefined ? { [delta.key]: value } : value;
-  const diffs = maskDeltas(deltas).map((delta) =>
+  const masked = maskDeltas(deltas);
+  const diffs = masked.map((delta) =>
     jsonDiff(side(delta, delta.before), side(delta, delta.after)),
   );
-  return { ...revision, diff: diffs.join('\n') };
+  const restrictions = restrictionChanges(masked);
+  return { ...revision, diff: diffs.join('\n'), ...(restrictions.length > 0 && { restrictions }) };
 }

@@ -30,6 +30,7 @@ needs('chromium').describe('editing in the console', () => {
     await press('Review the change');
     await press('history');
     await see('changed desk (approvals)');
+    await see('desk: asks for approval of b.');
     await page.goBack();
     await press('Review the change');
     await see('desk: allows c.');
@@ -42,6 +43,9 @@ needs('chromium').describe('editing in the console', () => {
     expect(await saved()).toMatchObject([
       { toolFilter: { tools: ['b', 'c'] }, approval: { tools: ['b'] } },
     ]);
+    await press('History');
+    await see('desk: blocks a.');
+    await see('desk: allows c.');
   });
 
   test('keeps a global approval, outlasts a sign-in, and knows its own lost save', async () => {

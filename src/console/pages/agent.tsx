@@ -31,7 +31,10 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
   const [round, setRound] = useState(0);
   const config = useLoad(() => readServers(agent), round);
   const { servers, etag = '' } = config.value ?? {};
-  const report = useLoad(async () => (etag ? healthOf(agent, etag) : undefined), config.value);
+  const report = useLoad(
+    async (signal) => (etag ? healthOf(agent, etag, signal) : undefined),
+    config.value,
+  );
   const check = useLoad(
     () => api<CheckReport>('POST', `${agentPath(agent)}/check`, { offline: true }),
     round,

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { readServers } from '../api.js';
+import type { ToolList } from '../../client/contract.js';
+import { agentPath, apiUntil, readServers } from '../api.js';
 import { Diagnosis, forgetHealth, healthOf } from '../health.js';
 import { go, link, useDraft, useLoad } from '../hooks.js';
 import { Busy, Heading, Problem } from '../parts.js';
@@ -10,12 +11,18 @@ import { ToolPicker } from '../tool-picker.js';
 import type { Entry, Operation } from '../types.js';
 
 export function EditServer({ agent, name }: { agent: string; name: string }): JSX.Element {
-  const { value, error, loading, reload } = useLoad(async () => {
+  const { value, error, loading, reload } = useLoad(async (signal) => {
     const config = await readServers(agent);
     const entry = entryNamed(config.servers, name);
-    const { servers } = await healthOf(agent, config.etag);
+    const { servers } = await healthOf(agent, config.etag, signal);
     return { config, entry, health: servers.find((each) => each.name === name) };
   });
+  const path = `${agentPath(agent)}/servers/${encodeURIComponent(name)}`;
+  const callable = useLoad(
+    async (signal) =>
+      value?.health?.ok ? apiUntil<ToolList>(signal, 'GET', `${path}/tools`) : undefined,
+    value,
+  );
   const [choices, choose] = useDraft(['tools', agent, name], NO_CHOICES);
   const [reviewing, setReviewing] = useState(false);
   function leave(): void {
@@ -46,7 +53,12 @@ export function EditServer({ agent, name }: { agent: string; name: string }): JS
     const { tools } = health;
     if (!reviewing) {
       return (
-        <ToolPicker {...{ tools, choices, choose }} base={entry} done={() => setReviewing(true)} />
+        <ToolPicker
+          {...{ tools, choices, choose }}
+          base={entry}
+          trial={callable.value && { path, ...callable.value }}
+          done={() => setReviewing(true)}
+        />
       );
     }
     function change(servers: Entry[]): Operation[] {
@@ -62,7 +74,7 @@ export function EditServer({ agent, name }: { agent: string; name: string }): JS
     <>
       <Heading title={`Tools of ${name}`} back={[agent, link('agents', agent)]} />
       {loading && <Busy>Connecting</Busy>}
-      <Problem error={error} />
+      <Problem error={error ?? callable.error} />
       {value && content(value)}
     </>
   );

@@ -4,7 +4,7 @@ import { agentPath, api, readServers } from '../api.js';
 import { link, useAction, useLoad } from '../hooks.js';
 import { Badge, Diff, Empty, Heading, Problem, When } from '../parts.js';
 import { type Config, Review } from '../review.js';
-import { FIELD_WORDS } from '../summary.js';
+import { FIELD_WORDS, toolChanges } from '../summary.js';
 import type { Revision } from '../types.js';
 
 function inWords({ type, name, path, fields = [] }: Revision['changes'][number]): string {
@@ -21,13 +21,19 @@ function RevisionCard({
   undone: boolean;
   undo(): Promise<void>;
 }): JSX.Element {
-  const { at, actor, note, undoes, changes, diff } = revision;
+  const { at, actor, note, undoes, changes, diff, restrictions = [] } = revision;
+  const sentences = restrictions.flatMap(({ server, before, after }) =>
+    toolChanges(before, after).map((words) => `${server}: ${words}.`),
+  );
   const { run, busy, error } = useAction();
   return (
     <article class="card stack">
       <div class="spread">
         <div>
           <h2>{changes.map(inWords).join(', ') || 'created'}</h2>
+          {sentences.map((sentence) => (
+            <p key={sentence}>{sentence}</p>
+          ))}
           <div class="meta">
             <When at={at} />
             <span>by {actor}</span>

@@ -1,0 +1,85 @@
+import { dataBeyondText } from '../../adapters/results.js';
+import { indexOfServer, serversOf } from '../../config/servers.js';
+import type { AgentTool, AgentToolResult } from '../../runtime/agent-tool.js';
+import { PatchbayError } from '../../system/errors.js';
+import { quote } from '../../system/text.js';
+import { type Call, route } from '../route.js';
+import * as shapes from '../shapes.js';
+import { existingAgent } from './config.js';
+
+// A conversation of its own, so that a trial never uses up an answer that was meant for a model.
+const SESSION = 'patchbay:trial';
+const MAX_CALL_MS = 600_000;
+
+/** Runs one server as the agent would, so that filter, policy and pins are in force. */
+async function withTools<T>(call: Call, use: (tools: Record<string, AgentTool>) => T) {
+  const context = await existingAgent(call);
+  const config = (await context.config.read()) ?? {};
+  const entry = serversOf(config)[indexOfServer(config, call.params.server ?? '')];
+  context.admit?.();
+  const { openAgent } = await import('../../runtime/agent.js');
+  const options = { session: SESSION, maxCallMs: MAX_CALL_MS, signal: call.request.signal };
+  const agent = await openAgent(context, { mcpServers: [entry] }, options);
+  try {
+    const [status] = agent.servers;
+    if (status && !status.ok) {
+      const { code, error, hint, requestId } = status;
+      throw new PatchbayError(code, error, { hint, requestId });
+    }
+    return await use(agent.tools);
+  } finally {
+    await agent.close();
+  }
+}
+
+function toolNamed(tools: Record<string, AgentTool>, name: string): AgentTool {
+  // Withheld tools are among these, and say why they do not run.
+  const all = Object.getOwnPropertyNames(tools).map((key) => tools[key]);
+  const tool = all.find((each) => each?.tool === name);
+  if (tool) return tool;
+  throw new PatchbayError('unknown_tool', `There is no tool ${quote(name)}, or it is blocked.`);
+}
+
+function refuseUnapproved(): never {
+  throw new PatchbayError('approval_required', 'This call needs approval, and was not run.');
+}
+
+function textOf(result: AgentToolResult): string {
+  const texts = result.content.map((each) => (each.type === 'text' ? each.text : `[${each.type}]`));
+  return texts.concat(dataBeyondText(result, 2) ?? []).join('\n');
+}
+
+export const serverToolRoutes = [
+  route({
+    method: 'get',
+    path: '/agents/{id}/servers/{server}/tools',
+    summary: 'The tools that an agent may call at one server, with their parameters',
+    responses: { 200: shapes.toolList },
+    handle: (call) =>
+      withTools(call, (tools) => ({
+        tools: Object.values(tools).map(({ tool, description, inputSchema, needsApproval }) => ({
+          name: tool,
+          description,
+          inputSchema,
+          needsApproval,
+        })),
+      })),
+  }),
+  route({
+    method: 'post',
+    path: '/agents/{id}/servers/{server}/call',
+    summary: 'Call one allowed tool as the agent would. A call that fails is a 200 too',
+    body: shapes.toolCall,
+    responses: { 200: shapes.toolResult },
+    handle: (call) =>
+      withTools(call, async (tools) => {
+        const { tool, arguments: args, approved } = call.body;
+        const result = await toolNamed(tools, tool).run(args, {
+          signal: call.request.signal,
+          approve: () => approved || refuseUnapproved(),
+        });
+        const { isError, code, requestId } = result;
+        return { ok: !isError, text: textOf(result), code, requestId };
+      }),
+  }),
+];
