@@ -30,8 +30,10 @@ export function toolChanges(was: Restrictions, is: Restrictions): string[] {
     'no longer asks for approval of': (tool) => guards(was, tool) && !guards(is, tool),
   };
   return Object.entries(groups).flatMap(([words, applies]) => {
+    const names = named.filter(applies);
+    const total = names.length > MOST_NAMES ? `${names.length} tools: ` : '';
     // No tool has the empty name, so it stands for all those that no list names.
-    const tools = [listed(named.filter(applies)), applies('') && 'any tool that is not listed'];
+    const tools = [total + listed(names), applies('') && 'any tool that is not listed'];
     return tools.filter(Boolean).map((text) => `${words} ${text}`);
   });
 }

@@ -1,6 +1,7 @@
 import { consoles } from '../support/console.js';
 import { needs } from '../support/needs.js';
-import { mcpServer, tool } from '../support/servers.js';
+import { until } from '../support/processes.js';
+import { listen, mcpServer, tool } from '../support/servers.js';
 
 needs('chromium').describe('tools in the console', () => {
   const open = consoles();
@@ -33,17 +34,20 @@ needs('chromium').describe('tools in the console', () => {
     expect(faults).toEqual([]);
   });
 
-  test('aborts the check of a page that was left', async () => {
-    const { api, page, press, signIn } = await open();
-    await api.create('help', { mcpServers: [] });
-    await signIn('credentials');
-    // Never answered, so only the page can end it.
-    await page.route('**/help/verify', () => {});
-    const started = page.waitForRequest('**/help/verify');
-    await page.goto(`${api.url}/#/agents/help`);
-    const check = await started;
-    const ended = page.waitForEvent('requestfailed', (request) => request === check);
+  test('ends the check of a page that was left, as far as the server', async () => {
+    const silent = await listen(() => {});
+    const { api, press, signIn } = await open();
+    // Longer than the test may take, so that only leaving can end it.
+    const mcpServers = [{ name: 'desk', url: silent.url, connectionTimeoutMs: 120_000 }];
+    await api.send(
+      'PUT',
+      '/agents/help/config?noVerify=true',
+      { mcpServers },
+      { 'if-none-match': '*' },
+    );
+    await signIn('agents/help');
+    await until(() => silent.requests.length > 0);
     await press('Credentials');
-    expect((await ended).failure().errorText).toBe('net::ERR_ABORTED');
+    await until(() => silent.requests.every(({ socket }) => socket.destroyed));
   });
 });

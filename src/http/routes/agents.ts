@@ -108,7 +108,10 @@ export const agentRoutes = [
     body: z.object({ accept: z.boolean().optional() }).optional(),
     responses: { 200: shapes.agentReport },
     async handle(call) {
-      return editing(await existingAgent(call)).verify(call.body);
+      const context = await existingAgent(call);
+      // A report that nobody waits for should free its place. An `accept` is a write, and goes on.
+      if (!call.body?.accept) context.signal = call.request.signal;
+      return editing(context).verify(call.body);
     },
   }),
   route({
