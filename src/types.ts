@@ -129,5 +129,5 @@ export type {
 } from './write/editor.js';
 export type { Revision } from './write/history.js';
 export type { LockReport, LockRequest, LockSelection } from './write/lock.js';
-export type { RestrictionChange } from './write/restriction-changes.js';
+export type { RestrictionChange, Restrictions } from './write/restriction-changes.js';
 export type { Refused, WriteResult, Written } from './write/result.js';

@@ -3,7 +3,7 @@ import { parseEntry } from '../config/schema.js';
 import { compact, sameJson } from '../system/json.js';
 import type { Delta } from './delta.js';
 
-type Restrictions = Pick<ServerEntry, 'toolFilter' | 'approval'>;
+export type Restrictions = Pick<ServerEntry, 'toolFilter' | 'approval'>;
 
 export interface RestrictionChange {
   server: string;
