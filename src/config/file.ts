@@ -1,9 +1,9 @@
-import { realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { statSync } from 'node:fs';
 import { decodeText } from '../system/encoding.js';
 import { readIfPresent, updateFile } from '../system/files.js';
 import { compact } from '../system/json.js';
 import { DEFAULT_LIMITS, type Limits, overLimit } from '../system/limits.js';
+import { realPath } from '../system/paths.js';
 import { type Document, parseDocument } from './edit/document.js';
 import type { AgentConfig } from './schema.js';
 import { configHash } from './servers.js';
@@ -17,15 +17,6 @@ export interface ConfigFile extends ConfigStore {
   preview(next: AgentConfig): Promise<{ before: string; after: string }>;
 }
 
-/** The same for every spelling of a path, whether or not the file exists yet. */
-function canonicalPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return dirname(path) === path ? path : join(canonicalPath(dirname(path)), basename(path));
-  }
-}
-
 /**
  * An agent in a JSON, JSONC or YAML file, which is edited in place. A missing file is an empty
  * config. Its limits are those of whoever uses it, unless it is given its own.
@@ -34,7 +25,7 @@ function canonicalPath(path: string): string {
  * const builder = patchbay.builder({ config: configFile('agent.yaml') });
  */
 export function configFile(path: string, options?: { limits?: Partial<Limits> }): ConfigFile {
-  return openConfigFile(path, canonicalPath(resolve(path)), options?.limits ?? {});
+  return openConfigFile(path, realPath(path), options?.limits ?? {});
 }
 
 /** 0 on any trouble, which reading the file then explains. */
