@@ -6,11 +6,11 @@ import type { ConfigStore } from '../../config/store.js';
 import type { Context } from '../../context.js';
 import { createVault } from '../../credentials/vault.js';
 import { emptyLock } from '../../policy/pins/lock.js';
+import { readLockFile } from '../../policy/pins/lock-store.js';
 import { memoryStore } from '../../store/memory.js';
 import { realPath } from '../../system/paths.js';
 import type { CheckFinding, LockReader } from '../../write/check.js';
 import { checkAgent, findingFor, sharedLister } from '../../write/check.js';
-import { lockBeside } from '../agent-files.js';
 import type { Cli } from '../cli.js';
 import { clientFileOf, noteLeftOut, readInPlace } from '../client-file.js';
 import { onGitHub } from '../github.js';
@@ -26,7 +26,7 @@ const MOST_AT_ONCE = 64;
 
 /** Pins that only this home knows would pass here and fail in every other checkout. */
 const committedLock: LockReader = async ({ config }, policy) =>
-  (await lockBeside(config)) ?? (policy.pinTools ? emptyLock() : undefined);
+  (await readLockFile(config)) ?? (policy.pinTools ? emptyLock() : undefined);
 
 /** Opening a store that is not there would create it, so an empty one stands in for it. */
 function standInForStore({ flags, core, context }: Cli): Partial<Context> | undefined {
