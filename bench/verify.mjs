@@ -4,8 +4,8 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStore, verifyServer } from 'mcp-patchbay';
+import { OPERATOR } from '../dist/context/trust.js';
 import { openCore } from '../dist/core.js';
-import { OPERATOR } from '../dist/policy/trust.js';
 import { verifyAgent } from '../dist/write/drift.js';
 import {
   at,

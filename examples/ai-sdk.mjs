@@ -1,13 +1,14 @@
 // The Vercel AI SDK builds an agent, pauses for the person, and then runs what it built.
 import { generateText, stepCountIs } from 'ai';
-import { configFile, connectAgent, createBuilder } from 'mcp-patchbay';
+import { configFile, createPatchbay } from 'mcp-patchbay';
 import { aiSdkTools, waitsForPerson } from 'mcp-patchbay/ai-sdk';
 import { connectScript, noteScript } from './support/script.mjs';
 import { aiSdkModel } from './support/scripted-models.mjs';
 import { openWorkspace } from './support/workspace.mjs';
 
 const { file, server, options } = await openWorkspace();
-const builder = createBuilder({ ...options, config: configFile(file) });
+const patchbay = createPatchbay(options);
+const builder = patchbay.builder({ config: configFile(file) });
 const model = aiSdkModel(connectScript('meeting notes')); // Put your own model here.
 
 /** @type {import('ai').ModelMessage[]} */
@@ -29,8 +30,7 @@ for (;;) {
   messages.push({ role: 'user', content: 'I have answered.' });
 }
 
-const agent = await connectAgent(configFile(file), {
-  ...options,
+const agent = await patchbay.connect(configFile(file), {
   approve: ({ tool }) => tool === 'add_note',
 });
 const { text } = await generateText({
@@ -41,5 +41,5 @@ const { text } = await generateText({
 });
 console.log(text);
 
-await Promise.all([agent.close(), builder.close()]);
+await patchbay.close();
 server.close();

@@ -1,13 +1,14 @@
 // LangChain builds an agent, pauses for the person, and then runs what it built.
 import { createAgent, createMiddleware, HumanMessage, ToolMessage } from 'langchain';
-import { configFile, connectAgent, createBuilder } from 'mcp-patchbay';
+import { configFile, createPatchbay } from 'mcp-patchbay';
 import { langChainTools, pendingRequestId } from 'mcp-patchbay/langchain';
 import { connectScript, noteScript } from './support/script.mjs';
 import { langChainModel } from './support/scripted-models.mjs';
 import { openWorkspace } from './support/workspace.mjs';
 
 const { file, server, options } = await openWorkspace();
-const builder = createBuilder({ ...options, config: configFile(file) });
+const patchbay = createPatchbay(options);
+const builder = patchbay.builder({ config: configFile(file) });
 
 const stopForPerson = createMiddleware({
   name: 'StopForPerson',
@@ -38,8 +39,7 @@ for (const request of await builder.requests()) {
 }
 console.log(messages.at(-1)?.text);
 
-const agent = await connectAgent(configFile(file), {
-  ...options,
+const agent = await patchbay.connect(configFile(file), {
   approve: ({ tool }) => tool === 'add_note',
 });
 const running = createAgent({ model: langChainModel(noteScript()), tools: langChainTools(agent) });
@@ -47,5 +47,5 @@ console.log(
   (await running.invoke({ messages: 'Note that we ship on Friday.' })).messages.at(-1)?.text,
 );
 
-await Promise.all([agent.close(), builder.close()]);
+await patchbay.close();
 server.close();

@@ -1,5 +1,5 @@
 // A host like n8n: a zod 3 agent schema, two tenants, and its own stores. Nothing is written to the local disk.
-import { configHash, createBuilder, memoryStore } from 'mcp-patchbay';
+import { configHash, createPatchbay, memoryStore } from 'mcp-patchbay';
 import { z } from 'zod3';
 import { startNotesServer } from './support/notes-server.mjs';
 import { connectScript } from './support/script.mjs';
@@ -15,8 +15,13 @@ const agentSchema = z.object({
 const agents = new Map();
 /** @type {Map<string, Map<string, import('mcp-patchbay').Credential>>} */
 const vaults = new Map();
-const store = memoryStore();
 const server = await startNotesServer();
+const patchbay = createPatchbay({
+  store: memoryStore(),
+  agentSchema,
+  sources: [server.catalog],
+  network: { allowHosts: [server.host] },
+});
 
 /**
  * A builder is cheap, so the host makes one for each request.
@@ -25,12 +30,8 @@ const server = await startNotesServer();
 function builderFor(tenant) {
   const vault = vaults.get(tenant) ?? new Map();
   vaults.set(tenant, vault);
-  return createBuilder({
+  return patchbay.builder({
     scope: tenant,
-    store,
-    agentSchema,
-    sources: [server.catalog],
-    network: { allowHosts: [server.host] },
     config: {
       id: 'assistant',
       read: async () => agents.get(tenant) ?? null,
@@ -70,4 +71,5 @@ const borrowed = await builderFor('south').tools.verify_mcp_server.run({
   credential: id,
 });
 console.log(`south, with the credential of north: ${borrowed.ok ? 'ok' : borrowed.code}`);
+await patchbay.close();
 server.close();

@@ -1,6 +1,6 @@
 // A tool loop with no framework, on OpenAI's Chat Completions.
 // With OPENAI_API_KEY it runs a live model (OPENAI_MODEL, OPENAI_BASE_URL). Without, a script plays the model.
-import { configFile, connectAgent, createBuilder } from 'mcp-patchbay';
+import { configFile, createPatchbay } from 'mcp-patchbay';
 import { openAiTools } from 'mcp-patchbay/providers';
 import { connectScript, noteScript } from './support/script.mjs';
 import { nextTurn } from './support/scripted-models.mjs';
@@ -59,8 +59,8 @@ async function loop(model, toolset, messages) {
 }
 
 const { file, server, options } = await openWorkspace();
-const builder = createBuilder({
-  ...options,
+const patchbay = createPatchbay(options);
+const builder = patchbay.builder({
   config: configFile(file),
   ask: ({ kind }) => (kind === 'credential' ? { secret: server.token } : { skipped: true }),
 });
@@ -69,13 +69,12 @@ await loop(OPENAI_API_KEY ? liveModel : scripted(connectScript('meeting notes'))
   { role: 'user', content: 'Connect the agent to our meeting notes, with all of their tools.' },
 ]);
 
-const agent = await connectAgent(configFile(file), {
-  ...options,
+const agent = await patchbay.connect(configFile(file), {
   approve: ({ tool }) => tool === 'add_note',
 });
 await loop(OPENAI_API_KEY ? liveModel : scripted(noteScript()), agent, [
   { role: 'user', content: 'Note that we ship on Friday.' },
 ]);
 
-await Promise.all([agent.close(), builder.close()]);
+await patchbay.close();
 server.close();

@@ -23,7 +23,7 @@ execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json', '--noCh
 
 await inlinePackages('dist/system/inlined');
 
-const { projectJsonSchema } = await import('../dist/project/schema.js');
+const { projectJsonSchema } = await import('../dist/clients/project/schema.js');
 writeFileSync('dist/patchbay.schema.json', `${JSON.stringify(projectJsonSchema(), null, 2)}\n`);
 
 // What stays outside the bundle is required and not imported, which spares the command the ES module loader.

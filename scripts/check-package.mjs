@@ -18,7 +18,6 @@ import { root } from './ensure-built.mjs';
 const MOST_MIB = 80;
 const MOST_PACKAGES = 65;
 const nodes = process.argv.length > 2 ? process.argv.slice(2) : [process.execPath];
-const kept = join(root, 'test/kept/programs/v1');
 const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 const scratch = mkdtempSync(join(tmpdir(), 'patchbay-package-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
@@ -68,8 +67,8 @@ for (const node of nodes) {
     install(source);
     const size = checkSize(cwd);
 
-    cpSync(join(kept, 'package'), cwd, { recursive: true });
-    cpSync(join(kept, 'examples/bundles/text.yaml'), join(cwd, 'text.yaml'));
+    cpSync(join(root, 'test/package'), cwd, { recursive: true });
+    cpSync(join(root, 'examples/bundles/text.yaml'), join(cwd, 'text.yaml'));
     run(node, '--require', join(root, 'test/support/loopback.cjs'), 'use.mjs');
 
     install(

@@ -1,14 +1,15 @@
-import type { Context } from './context.js';
+import type { CredentialInput } from './config/credential-kinds.js';
+import type { AgentConfig } from './config/schema.js';
+import type { Context } from './context/context.js';
+import type { CredentialInfo } from './context/credential.js';
+import type { Answer, PersonRequest } from './context/questions.js';
 import { asModel } from './core.js';
-import type { CredentialInfo } from './credentials/credential.js';
-import type { NewCredential } from './credentials/manage.js';
 import { addCredential } from './credentials/manage.js';
 import type { RemovedCredential } from './credentials/remove.js';
 import { removeAndRevoke } from './credentials/remove.js';
 import type { CredentialChange, ReplacedCredential } from './policy/replace-credential.js';
 import { replaceAndTry } from './policy/replace-credential.js';
 import type { FinishedLogin, LoginOptions, StartedLogin } from './requests/login.js';
-import type { Answer, PersonRequest } from './requests/questions.js';
 import { answerRequest, getRequest, pendingRequests } from './requests/requests.js';
 import { builderSkill } from './skills/builder-skill.js';
 import type { Skill } from './skills/skill.js';
@@ -22,9 +23,10 @@ import { configEditor } from './write/editor.js';
  * `skill` and `tools` are for the model. The rest is for the person, and must never be within a
  * model's reach.
  */
-export interface Builder {
+export interface Builder<Config extends object = AgentConfig> {
   readonly skill: Skill;
   readonly tools: BuilderTools;
+  readonly config: ConfigEditor<Config>;
   /** This agent's requests that wait for an answer. */
   requests(): Promise<PersonRequest[]>;
   request(requestId: string): Promise<PersonRequest>;
@@ -35,11 +37,14 @@ export interface Builder {
   answer(requestId: string, answer: Answer): Promise<PersonRequest>;
   credentials: {
     list(): Promise<CredentialInfo[]>;
-    add(credential: NewCredential): Promise<CredentialInfo>;
+    add(credential: CredentialInput): Promise<CredentialInfo>;
     /** Keeps the id, so no config has to change. */
-    replace(id: string, change: CredentialChange): Promise<ReplacedCredential>;
-    /** Removes it even if agents use it, and names those. The first release promised `void`. */
-    remove(id: string): Promise<RemovedCredential> & Promise<void>;
+    replace(
+      id: string,
+      change: CredentialChange<CredentialInput['secret']>,
+    ): Promise<ReplacedCredential>;
+    /** Removes it even if agents use it, and names those. */
+    remove(id: string): Promise<RemovedCredential>;
   };
   /** Gives the page at which the person logs in. */
   startOAuth(options: LoginOptions): Promise<StartedLogin>;
@@ -50,10 +55,7 @@ export interface Builder {
 }
 
 /** A builder for a context that has the person's trust. */
-export function builderFor(
-  person: Context,
-  afterClose?: () => Promise<void>,
-): Builder & { config: ConfigEditor } {
+export function builderFor(person: Context): Builder {
   const oauth = () => import('./requests/login.js');
   const closing = manyListeners();
   const model = asModel(person);
@@ -76,13 +78,10 @@ export function builderFor(
       list: () => person.credentials.list(),
       add: (credential) => addCredential(person, credential),
       replace: (id, change) => replaceAndTry(person, id, change),
-      remove: (id) => removeAndRevoke(person, id) as Promise<RemovedCredential> & Promise<void>,
+      remove: (id) => removeAndRevoke(person, id),
     },
     startOAuth: async (options) => (await oauth()).startOAuth(person, options),
     finishOAuth: async (callbackUrl) => (await oauth()).finishOAuth(person, callbackUrl),
-    async close() {
-      closing.abort();
-      await afterClose?.();
-    },
+    close: async () => closing.abort(),
   };
 }

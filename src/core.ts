@@ -1,31 +1,35 @@
 import { join, resolve } from 'node:path';
-import { type AuditPage, type AuditQuery, readAudit } from './audit/read.js';
-import { createRecorder } from './audit/recorder.js';
 import { createBundleLibrary } from './bundles/library.js';
+import type { AgentConfig } from './config/schema.js';
+import type { ConfigStore } from './config/store.js';
 import { NO_AGENT } from './config/store.js';
 import { underLimits } from './config/traits.js';
-import type { Context, Uses } from './context.js';
-import type { Keyring, KeySource } from './credentials/keyring.js';
-import { createKeyring, NO_KEYRING } from './credentials/keyring.js';
+import type { App, Caller, Context } from './context/context.js';
+import type { SearchSource } from './context/listing.js';
+import type { Trust } from './context/trust.js';
+import { modelFor } from './context/trust.js';
 import { visibleTo } from './credentials/owner.js';
 import { createVault } from './credentials/vault.js';
-import type { Caller, PatchbayOptions } from './options.js';
+import type { CallerOptions, PatchbayOptions } from './options.js';
 import { policyReader } from './policy/operator/active.js';
-import type { Trust } from './policy/trust.js';
-import { modelFor } from './policy/trust.js';
-import type { SearchSource } from './registry/source.js';
+import type { Agent, OpenOptions } from './runtime/agent.js';
+import { createPool } from './runtime/pool.js';
+import type { ReconnectingSession } from './runtime/reconnecting-session.js';
+import { type AuditPage, type AuditQuery, readAudit } from './store/audit/read.js';
+import { createRecorder } from './store/audit/recorder.js';
+import type { KeySource } from './store/keyring.js';
+import { createKeyring, NO_KEYRING } from './store/keyring.js';
 import { sqliteStore } from './store/sqlite.js';
-import type { Store } from './store/store.js';
 import { DEFAULT_SCOPE } from './store/store.js';
-import { manyListeners } from './system/async.js';
+import { lazy, manyListeners } from './system/async.js';
 import { invalidInput } from './system/errors.js';
 import type { PatchbayEvent } from './system/events.js';
 import { defaultHome } from './system/home.js';
 import { compact } from './system/json.js';
-import type { Limits } from './system/limits.js';
 import { DEFAULT_LIMITS } from './system/limits.js';
+import { IN_APP } from './system/next-step.js';
 import { pausable } from './system/pause.js';
-import { createSweeper } from './upkeep/retention.js';
+import { createSweeper } from './write/retention.js';
 
 interface Listener {
   onEvent(event: PatchbayEvent): void;
@@ -34,14 +38,13 @@ interface Listener {
 }
 
 /** What is opened once and shared by every request. */
-export interface Core {
-  store: Store;
-  keyring: Keyring;
+export interface Core extends App {
   keySource: KeySource;
   home: string;
-  limits: Limits;
   /** Free of I/O, so it is called for each request. */
-  contextFor(caller: Caller, trust: Trust): Context;
+  contextFor(caller: CallerOptions & { config?: ConfigStore }, trust: Trust): Context;
+  /** Runs the agent of this config on the pool's connections. */
+  connect(context: Context, config: AgentConfig, options: OpenOptions): Promise<Agent>;
   /** A page of a scope's trail, with all that this core has recorded so far. */
   audit(scope: string, query: AuditQuery): Promise<AuditPage>;
   /** Adds a listener beside the host's, until the function that it gives is called. */
@@ -49,10 +52,12 @@ export interface Core {
   close(): Promise<void>;
 }
 
-/** Only the command knows of projects. */
-export type CoreOptions = PatchbayOptions & Uses<'projectRoot' | 'afterWrite'>;
+/** Only the command has words of its own, and knows of projects. */
+export type CoreOptions = PatchbayOptions &
+  Partial<Pick<App, 'front' | 'projectRoot' | 'afterWrite'>>;
 
 const HOUR_MS = 3600_000;
+const loadRuntime = lazy(() => import('./runtime/agent.js'));
 
 function checkName(what: string, name: unknown): void {
   if (typeof name === 'string' && /^[^\0]{1,200}$/.test(name)) return;
@@ -67,7 +72,7 @@ export function asModel(context: Context): Context {
 }
 
 /** Wires the parts together. Nothing is opened, read or loaded until it is used. */
-export function openCore(options: CoreOptions, results: Context['results'] = 'plain'): Core {
+export function openCore(options: CoreOptions): Core {
   const home = options.home ?? defaultHome();
   const store = options.store ?? sqliteStore(join(home, 'patchbay.db'));
   const key = options.secretKey || process.env.PATCHBAY_SECRET_KEY;
@@ -77,6 +82,8 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
   const bundles = createBundleLibrary(options, home);
   const readPolicy = policyReader(options.policy === undefined ? [] : [options.policy].flat());
   const closing = manyListeners();
+  const pool = createPool<ReconnectingSession>(options.pool);
+  const agents = new Set<Agent>();
   const sweeper = createSweeper(store, options.retention, options.onEvent);
   const tellHost = sweeper?.onEvent ?? options.onEvent;
   const recorder = options.audit ? createRecorder(store, tellHost) : undefined;
@@ -93,56 +100,70 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
     return () => void listeners.delete(listener);
   }
 
-  async function sourcesFor(caller: Uses<'scope' | 'trust'>): Promise<SearchSource[]> {
+  const app: App = {
+    store,
+    keyring,
+    bundles,
+    limits,
+    network: {
+      allowHosts: options.network?.allowHosts,
+      caFile: options.network?.caFile,
+      clientCertificates: options.network?.clientCertificates,
+    },
+    sandboxHost: { home: resolve(home), wrapper: options.sandboxCommand },
+    projectRoot: options.projectRoot,
+    writablePaths: options.writablePaths ?? ['/mcpServers'],
+    agentSchema: options.agentSchema,
+    oauth: options.oauth,
+    results: options.results ?? 'compact',
+    front: options.front ?? IN_APP,
+    requestTtlMs: options.requestTtlMs ?? HOUR_MS,
+    requestUrl: options.requestUrl,
+    onEvent,
+    afterWrite: options.afterWrite,
+  };
+
+  async function sourcesFor(caller: Caller): Promise<SearchSource[]> {
     const { allSources } = await import('./registry/sources.js');
     const library = options.bundles?.length ? bundles : undefined;
     return allSources({ ...options, store, limits, library }, caller);
   }
 
-  function contextFor(caller: Caller, trust: Trust): Context {
-    const { config = NO_AGENT, scope = DEFAULT_SCOPE, user, actor, credentials, ask } = caller;
+  const contextFor: Core['contextFor'] = (caller, trust) => {
+    const { config = NO_AGENT, scope = DEFAULT_SCOPE, user, actor = trust.name } = caller;
+    const { credentials = options.credentials, ask = options.ask } = caller;
     checkName('scope', scope);
     if (user !== undefined) checkName('user', user);
+    const ownVault = typeof credentials === 'function' ? credentials(scope) : credentials;
     // A host with its own vault and store must not get a key file on its disk.
-    const ring = credentials && options.store && !key ? NO_KEYRING : keyring;
+    const ring = ownVault && options.store && !key ? NO_KEYRING : keyring;
+    const vault = ownVault ?? createVault({ store, scope, user }, ring);
     const context: Context = {
+      ...app,
+      keyring: ring,
       scope,
       user,
-      actor: actor ?? trust.name,
+      actor,
       trust,
-      agent: config.id ?? 'default',
-      config: underLimits(config, options.limits),
-      store,
-      keyring: ring,
-      credentials: visibleTo(
-        { scope, user },
-        credentials ?? createVault({ store, scope, user }, ring),
-      ),
-      bundles,
-      sources: () => sourcesFor({ scope, trust }),
+      credentials: visibleTo({ scope, user }, vault),
       policy: () => readPolicy(context),
-      projectRoot: options.projectRoot,
-      sandboxHost: { home: resolve(home), wrapper: options.sandboxCommand },
-      limits,
-      network: {
-        allowHosts: options.network?.allowHosts,
-        caFile: options.network?.caFile,
-        clientCertificates: options.network?.clientCertificates,
-      },
-      writablePaths: options.writablePaths ?? ['/mcpServers'],
-      agentSchema: options.agentSchema,
-      requestTtlMs: options.requestTtlMs ?? HOUR_MS,
-      oauth: options.oauth,
-      results,
+      sources: () => sourcesFor(context),
       // A server's question is asked anew when its call is made again.
       ask: ask && pausable(ask, ({ kind, id }) => (kind === 'elicitation' ? undefined : id)),
-      onEvent,
-      afterWrite: options.afterWrite,
-      requestUrl: options.requestUrl,
       signal: closing.signal,
+      agent: config.id ?? 'default',
+      config: underLimits(config, options.limits),
     };
     return context;
-  }
+  };
+
+  const connect: Core['connect'] = async (context, config, given) => {
+    const { openAgent } = await loadRuntime();
+    const maxCallMs = given.maxCallMs ?? options.maxCallMs;
+    const agent = await openAgent(context, config, { ...given, maxCallMs }, pool);
+    agents.add(agent);
+    return { ...agent, close: () => agent.close().finally(() => agents.delete(agent)) };
+  };
 
   async function audit(scope: string, query: AuditQuery): Promise<AuditPage> {
     checkName('scope', scope);
@@ -151,6 +172,8 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
   }
 
   async function close(): Promise<void> {
+    await Promise.all([...agents].map((agent) => agent.close()));
+    await pool.close();
     closing.abort();
     await bundles.close();
     await recorder?.close();
@@ -159,10 +182,5 @@ export function openCore(options: CoreOptions, results: Context['results'] = 'pl
     if (!options.store) await store.close();
   }
 
-  return { store, keyring, keySource, home, limits, contextFor, audit, listen, close };
-}
-
-/** For a caller that is a program and no model, and so wants every tool at once. */
-export function inFull(context: Context): Context {
-  return context.results === 'compact' ? { ...context, results: 'full' } : context;
+  return { ...app, keySource, home, contextFor, connect, audit, listen, close };
 }

@@ -1,15 +1,16 @@
 import type { BundleOptions } from './bundles/library.js';
 import type { AgentSchema } from './config/schema.js';
-import type { ConfigStore } from './config/store.js';
-import type { CredentialStore } from './credentials/credential.js';
-import type { OAuthOptions } from './credentials/oauth/settings.js';
-import type { PolicySource } from './policy/operator/policy.js';
-import type { SearchSource } from './registry/source.js';
-import type { Ask } from './requests/questions.js';
+import type { CredentialStore, OAuthOptions } from './context/credential.js';
+import type { SearchSource } from './context/listing.js';
+import type { PolicySource } from './context/policy.js';
+import type { Ask } from './context/questions.js';
+import type { AgentOptions } from './runtime/agent.js';
+import type { PoolOptions } from './runtime/pool.js';
 import type { Store } from './store/store.js';
 import type { OnEvent } from './system/events.js';
 import type { NetworkOptions } from './system/guard.js';
 import type { Limits } from './system/limits.js';
+import type { MigrationRunOptions } from './write/migrate/run.js';
 
 /** What the operator decides, for all agents and tenants alike. */
 export interface PatchbayOptions extends BundleOptions {
@@ -22,6 +23,16 @@ export interface PatchbayOptions extends BundleOptions {
   home?: string;
   /** Encrypts the vault. Default: `PATCHBAY_SECRET_KEY`, or a generated key file in `home`. */
   secretKey?: string;
+  /** The host's own vault, or the one for each scope. Default: the encrypted one in the store. */
+  credentials?: CredentialStore | ((scope: string) => CredentialStore);
+  /** Puts a request to the person. Without it, requests wait in the store. */
+  ask?: Ask;
+  /** `compact`, the default, keeps each result of a builder's tool under 12,000 characters. */
+  results?: 'compact' | 'full';
+  /** The longest that a tool call may take, unless `connect` gives its own. Default: 10 minutes. */
+  maxCallMs?: number;
+  /** The connections that stay open between one `connect` and the next. */
+  pool?: PoolOptions;
   network?: NetworkOptions;
   /** The name of the OAuth client, and clients that are registered already. */
   oauth?: OAuthOptions;
@@ -56,19 +67,19 @@ export interface PatchbayOptions extends BundleOptions {
 }
 
 /** Who is at work. */
-export interface CallerIdentity {
+export interface CallerOptions {
   /** Default: `default`. Any other makes the caller a tenant. */
   scope?: string;
   /** The person within the scope. */
   user?: string;
   /** Who is editing, for the history. */
   actor?: string;
-  /** Default: the encrypted vault in the store. */
-  credentials?: CredentialStore;
+  /** In place of the patchbay's vault. */
+  credentials?: PatchbayOptions['credentials'];
+  /** In place of the patchbay's `ask`. */
   ask?: Ask;
 }
 
-/** Who is at work, and on which agent. */
-export interface Caller extends CallerIdentity {
-  config?: ConfigStore;
-}
+export interface ConnectOptions extends CallerOptions, AgentOptions {}
+
+export interface MigrateOptions extends CallerOptions, MigrationRunOptions {}

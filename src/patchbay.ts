@@ -1,96 +1,48 @@
-import type { AuditPage, AuditQuery } from './audit/read.js';
 import type { Builder } from './builder.js';
 import { builderFor } from './builder.js';
-import type { CredentialInput } from './config/credential-kinds.js';
 import type { ServerInput } from './config/entry.js';
 import type { AgentConfig } from './config/schema.js';
 import type { ConfigStore } from './config/store.js';
 import { assertConfigStore } from './config/store.js';
-import type { Context } from './context.js';
+import { EMBEDDER, OPERATOR, trustInScope } from './context/trust.js';
 import type { Core } from './core.js';
 import { openCore } from './core.js';
-import type { CredentialInfo, CredentialStore } from './credentials/credential.js';
-import type { RemovedCredential } from './credentials/remove.js';
-import { connectOn, migrateOn, verifyOn } from './entry-calls.js';
-import type { Migration } from './migrate/migration.js';
-import type { MigrationReport, MigrationRunOptions } from './migrate/run.js';
-import type { Target } from './migrate/targets.js';
-import type { Caller, CallerIdentity, PatchbayOptions } from './options.js';
-import type { CredentialChange, ReplacedCredential } from './policy/replace-credential.js';
-import type { Trust } from './policy/trust.js';
-import { trustInScope } from './policy/trust.js';
-import type { Ask } from './requests/questions.js';
-import type { Agent, AgentOptions } from './runtime/agent.js';
-import type { AgentTool, AgentToolResult } from './runtime/agent-tool.js';
-import type { PoolOptions } from './runtime/pool.js';
-import { createPool } from './runtime/pool.js';
-import type { ReconnectingSession } from './runtime/reconnecting-session.js';
-import type { ServerStatus } from './runtime/starting.js';
+import { createVault } from './credentials/vault.js';
+import type { VerifyOptions } from './mcp/verify/connection.js';
+import type { VerifyResult } from './mcp/verify/result.js';
+import { failureOf } from './mcp/verify/result.js';
+import type { CallerOptions, ConnectOptions, MigrateOptions, PatchbayOptions } from './options.js';
+import type { Agent } from './runtime/agent.js';
+import type { AuditPage, AuditQuery } from './store/audit/read.js';
 import { DEFAULT_SCOPE } from './store/store.js';
-import type { ResultCode } from './system/codes.js';
 import { invalidInput } from './system/errors.js';
-import type { PatchbayTools } from './tools/results.js';
-import type { VerifyOptions } from './verify/connection.js';
-import type { VerifyResult } from './verify/result.js';
-import type { ConfigEditor } from './write/editor.js';
-
-export interface CreatePatchbayOptions extends PatchbayOptions {
-  /** The host's own vault, or the one for each scope. Default: the encrypted one in the store. */
-  credentials?: CredentialStore | ((scope: string) => CredentialStore);
-  /** `compact`, the default, keeps each result of a tool under 12,000 characters. */
-  results?: 'compact' | 'full';
-  /** For callers that give no `ask` of their own. */
-  ask?: Ask;
-  /** The longest that a tool call may take, unless `connect` gives its own. Default: 10 minutes. */
-  maxCallMs?: number;
-  /** The connections that stay open between one `connect` and the next. */
-  pool?: PoolOptions;
-}
-
-/** A builder whose inputs and codes the compiler checks. */
-export interface PatchbayBuilder<Config extends object = AgentConfig>
-  extends Omit<Builder, 'tools' | 'credentials'> {
-  readonly tools: PatchbayTools;
-  readonly config: ConfigEditor<Config, ResultCode>;
-  readonly credentials: {
-    list(): Promise<CredentialInfo[]>;
-    add(credential: CredentialInput): Promise<CredentialInfo>;
-    /** Keeps the id, so no config has to change. */
-    replace(
-      id: string,
-      change: CredentialChange<CredentialInput['secret']>,
-    ): Promise<ReplacedCredential>;
-    /** Removes it even if agents use it, and names those. */
-    remove(id: string): Promise<RemovedCredential>;
-  };
-}
-
-/** A running agent whose codes the compiler checks. */
-export interface PatchbayAgent {
-  /** Exactly the tools that the config allows, by the name that the model sees. */
-  tools: Record<string, AgentTool<AgentToolResult<ResultCode> & { ok: boolean }>>;
-  servers: ServerStatus<ResultCode>[];
-  close(): Promise<void>;
-}
+import { verifyInFull } from './tools/verify-mcp-server.js';
+import type { Migration } from './write/migrate/migration.js';
+import type { MigrationReport } from './write/migrate/run.js';
+import type { Target } from './write/migrate/targets.js';
 
 export interface Patchbay {
   /** The skill and the tools for a model, and the config for the person. Free of I/O. */
   builder<Config extends object = AgentConfig>(
-    options: CallerIdentity & { config: ConfigStore<Config> },
-  ): PatchbayBuilder<Config>;
+    options: CallerOptions & { config: ConfigStore<Config> },
+  ): Builder<Config>;
   /** Runs an agent, which is given as a config or as its store. `close` hands its connections back. */
-  connect(config: object, options?: CallerIdentity & AgentOptions): Promise<PatchbayAgent>;
+  connect(config: object, options?: ConnectOptions): Promise<Agent>;
   /** Connects to one server and lists its tools, or says why that failed. It never throws. */
   verify(
     entry: Partial<ServerInput>,
-    options?: CallerIdentity & VerifyOptions,
-  ): Promise<VerifyResult<ResultCode>>;
-  /** Applies the migrations that each agent has not had yet. */
+    options?: CallerOptions & VerifyOptions,
+  ): Promise<VerifyResult>;
+  /**
+   * Applies the migrations that each agent has not had yet, as one write under the write rules.
+   * `migrations` may be the path of a file or a folder. The caller is the operator, unless a
+   * `scope` makes it a tenant.
+   */
   migrate(
     migrations: readonly Migration[] | Migration | string,
     targets: Iterable<Target> | AsyncIterable<Target>,
-    options?: CallerIdentity & MigrationRunOptions,
-  ): Promise<MigrationReport<ResultCode>>;
+    options?: MigrateOptions,
+  ): Promise<MigrationReport>;
   /** A page of one scope's audit trail. It is for the host: `user` only filters. */
   audit(query?: AuditQuery & { scope?: string }): Promise<AuditPage>;
   /** Cancels what is running, closes the agents, and closes the store unless you gave it. */
@@ -106,18 +58,6 @@ export function coreOf(patchbay: Patchbay): Core {
   return core;
 }
 
-/** A core that gives each caller the host's vault and `ask`, unless it brings its own. */
-function openWithDefaults(options: CreatePatchbayOptions): Core {
-  const core = openCore(options, options.results ?? 'compact');
-  const { credentials: vault } = options;
-  function contextFor(caller: Caller, trust: Trust): Context {
-    const scope = caller.scope ?? DEFAULT_SCOPE;
-    const credentials = caller.credentials ?? (typeof vault === 'function' ? vault(scope) : vault);
-    return core.contextFor({ ...caller, credentials, ask: caller.ask ?? options.ask }, trust);
-  }
-  return { ...core, contextFor };
-}
-
 /**
  * Opens the store, the vault, the bundles and the caches once. Make one for each process.
  *
@@ -127,37 +67,53 @@ function openWithDefaults(options: CreatePatchbayOptions): Core {
  * const agent = await patchbay.connect(configFile('agent.json'), { approve });
  * await patchbay.close();
  */
-export function createPatchbay(options: CreatePatchbayOptions = {}): Patchbay {
-  const core = openWithDefaults(options);
-  const agents = new Set<Agent>();
-  const pool = createPool<ReconnectingSession>(options.pool);
-
-  // Inside, a code is a string. A test holds each one that the source gives to `ResultCode`, which
-  // is what makes the casts below true.
+export function createPatchbay(options: PatchbayOptions = {}): Patchbay {
+  const core = openCore(options);
   const patchbay: Patchbay = {
-    builder<Config extends object>(caller: CallerIdentity & { config: ConfigStore<Config> }) {
-      assertConfigStore(caller?.config, 'builder');
-      const context = core.contextFor(caller as Caller, trustInScope(caller.scope));
-      return builderFor(context) as unknown as PatchbayBuilder<Config>;
+    builder<Config extends object>(caller: CallerOptions & { config: ConfigStore<Config> }) {
+      assertConfigStore(caller?.config, 'A builder');
+      const config = caller.config as ConfigStore;
+      const context = core.contextFor({ ...caller, config }, trustInScope(caller.scope));
+      return builderFor(context) as Builder<Config>;
     },
-    async connect(config, caller = {}) {
-      const maxCallMs = caller.maxCallMs ?? options.maxCallMs;
-      const agent = await connectOn(core, config, { ...caller, maxCallMs }, pool);
-      agents.add(agent);
-      const close = (): Promise<void> => agent.close().finally(() => agents.delete(agent));
-      return { ...agent, close } as PatchbayAgent;
+
+    async connect(given, caller = {}) {
+      const isStore = typeof (given as ConfigStore).read === 'function';
+      const store = isStore ? (given as ConfigStore) : undefined;
+      const context = core.contextFor({ ...caller, config: store }, trustInScope(caller.scope));
+      const config = store ? ((await context.config.read()) ?? {}) : (given as AgentConfig);
+      return core.connect(context, config, caller);
     },
-    verify: (entry, caller = {}) =>
-      verifyOn(core, entry, caller) as Promise<VerifyResult<ResultCode>>,
-    migrate: (migrations, targets, caller = {}) =>
-      migrateOn(core, migrations, targets, caller) as Promise<MigrationReport<ResultCode>>,
+
+    async verify(entry, caller = {}) {
+      try {
+        return await verifyInFull(
+          core.contextFor(caller, trustInScope(caller.scope)),
+          entry,
+          caller,
+        );
+      } catch (error) {
+        // With our own vault, since opening the host's may be what has failed.
+        const credentials = createVault({ store: core.store, scope: DEFAULT_SCOPE }, core.keyring);
+        return failureOf(core.contextFor({ credentials }, EMBEDDER), error);
+      }
+    },
+
+    async migrate(migrations, targets, caller = {}) {
+      const { loadMigrations } = await import('./write/migrate/load.js');
+      const { runMigrations } = await import('./write/migrate/run.js');
+      const { configsOf } = await import('./write/migrate/targets.js');
+      const trust = trustInScope(caller.scope, OPERATOR);
+      const context = core.contextFor({ actor: 'migration', ...caller }, trust);
+      const isPath = typeof migrations === 'string';
+      const loaded = isPath ? await loadMigrations(context, migrations) : [migrations].flat();
+      const list = typeof targets === 'string' ? [targets] : targets;
+      const configs = configsOf(list, context.limits, isPath ? [migrations] : []);
+      return runMigrations(context, loaded, configs, caller);
+    },
+
     audit: ({ scope = DEFAULT_SCOPE, ...query } = {}) => core.audit(scope, query),
-    async close() {
-      await Promise.all([...agents].map((agent) => agent.close()));
-      agents.clear();
-      await pool.close();
-      await core.close();
-    },
+    close: core.close,
   };
   cores.set(patchbay, core);
   return patchbay;

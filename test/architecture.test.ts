@@ -4,11 +4,8 @@ import { PRODUCT } from '../src/system/version.js';
 import { root } from './support/needs.js';
 
 // A folder imports only from those after it. `.` stands for the files directly in src/.
-const LAYERS = `cli console client http run adapters . skills tools upkeep migrate clients project
-  runtime
-  write policy registry verify mcp bundles requests credentials audit config schemas store system`.split(
-  /\s+/,
-);
+const LAYERS = `cli console http adapters . skills tools clients runtime write policy registry mcp
+  requests credentials context bundles config schemas store system`.split(/\s+/);
 
 const src = join(root, 'src');
 const layerOf = (path) => (path.includes(sep) ? path.split(sep)[0] : '.');
@@ -26,14 +23,11 @@ function importsOf(name) {
 const sources = readdirSync(src, { recursive: true }).filter((name) => /\.tsx?$/.test(name));
 const imports = sources.flatMap(importsOf);
 
-test('imports go one way, but for the types of the context', () => {
+test('imports go one way', () => {
   const height = (path) => -LAYERS.indexOf(layerOf(path));
-  const upward = imports.filter(
-    ({ file, to }) => to && to !== 'context' && height(to) > height(file),
-  );
+  const upward = imports.filter(({ file, to }) => to && height(to) > height(file));
   expect(upward).toEqual([]);
   expect(new Set(imports.map(({ file }) => layerOf(file)))).toEqual(new Set(LAYERS));
-  expect(readFileSync(join(src, 'context.ts'), 'utf8')).not.toMatch(/^export (?!type|interface)/m);
 });
 
 test('no import leads in a circle, not even one of a type or a lazy one', () => {
@@ -60,4 +54,17 @@ test('only system/ starts a process or dials', () => {
 test('the version that we announce is that of the package, whose lock file names no registry', () => {
   expect(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))).toMatchObject(PRODUCT);
   expect(readFileSync(join(root, 'package-lock.json'), 'utf8')).not.toContain('"resolved"');
+});
+
+test('only the command names a flag, and only what a model reads names its tools', () => {
+  const naming = (pattern) =>
+    sources.filter((name) => {
+      const code = readFileSync(join(src, name), 'utf8').replace(/^\s*(\/\/|\/?\*).*/gm, '');
+      return pattern.test(code);
+    });
+  const outside = (names, folders) => names.filter((name) => !folders.test(name));
+  const flags = naming(/ (give|with|try|check|as) --[a-z]|`patchbay [a-z]/i);
+  expect(outside(flags, /^(cli|skills|clients|bundles.authoring)./)).toEqual([]);
+  const forModels = naming(/(call|with|from) ask_credential |tell the person/i);
+  expect(outside(forModels, /^(tools|skills|system.next-step)/)).toEqual([]);
 });

@@ -13,15 +13,21 @@ import { operatorRuntime } from '../bundles/hosting.js';
 import type { CodeBundle } from '../bundles/library.js';
 import { createToolServer } from '../bundles/server.js';
 import type { Tool } from '../bundles/tool.js';
-import type { PersonRequest } from '../requests/questions.js';
+import type { PersonRequest } from '../context/questions.js';
+import type { Modes } from '../runtime/relay/elicitation.js';
+import {
+  answerFrom,
+  elicitationModes,
+  formFor,
+  waitForPage,
+} from '../runtime/relay/elicitation.js';
 import { ignore } from '../system/async.js';
 import { explain } from '../system/errors.js';
 import { defaultHome } from '../system/home.js';
+import { FOR_MODEL } from '../system/next-step.js';
 import { PRODUCT } from '../system/version.js';
 import type { BuilderTool } from '../tools/define.js';
 import { toolNamed } from '../tools/tools.js';
-import type { Modes } from './elicitation.js';
-import { answerFrom, elicitationModes, formFor, waitForPage } from './elicitation.js';
 import { isFailure, pendingRequestId } from './toolset.js';
 
 /** What the SDK's `serveStdio` and `createMcpHandler` take. */
@@ -132,7 +138,7 @@ export function builderServer(
           isError: isFailure(result),
         } as CallToolResult;
       } catch (error) {
-        return { content: [{ type: 'text', text: explain(error) }], isError: true };
+        return { content: [{ type: 'text', text: explain(error, FOR_MODEL) }], isError: true };
       }
     });
     return server;

@@ -1,4 +1,3 @@
-import type { PatchbayAgent } from '../patchbay.js';
 import type { JsonObject } from '../system/json.js';
 import { fitTools, parseArguments } from './fitted-tools.js';
 import {
@@ -95,21 +94,17 @@ function toAnthropicBlock(media: Media): AnthropicBlock {
   return { type: isImage(media) ? 'image' : 'document', source } as AnthropicBlock;
 }
 
-export type AnthropicTools<Content> = ProviderTools<
+export type AnthropicTools = ProviderTools<
   DescribedTool & { input_schema: JsonObject & { type: 'object' } },
   { id: string; name: string; input: unknown },
-  { type: 'tool_result'; tool_use_id: string; content: Content; is_error: boolean }
+  {
+    type: 'tool_result';
+    tool_use_id: string;
+    content: string | AnthropicBlock[];
+    is_error: boolean;
+  }
 >;
 
-/** For Anthropic's Messages API. A result with an image or a PDF comes as blocks. */
-export function anthropicTools(
-  agent: Pick<PatchbayAgent, 'tools'>,
-): AnthropicTools<string | AnthropicBlock[]>;
-/** For Anthropic's Messages API. A result with a file of one of `mediaTypes` comes as blocks. */
-export function anthropicTools(
-  toolset: Toolset,
-  options: MediaOptions | undefined,
-): AnthropicTools<string | AnthropicBlock[]>;
 /**
  * For Anthropic's Messages API. The content is text, or blocks where an agent's result has an image
  * or a PDF.
@@ -120,12 +115,10 @@ export function anthropicTools(
  * const { reply } = await dispatch(block);
  * messages.push({ role: 'user', content: [reply] });
  */
-// biome-ignore lint/suspicious/noExplicitAny: the first release typed it as a string
-export function anthropicTools(toolset: Toolset): AnthropicTools<any>;
 export function anthropicTools(
   toolset: Toolset,
   { mediaTypes = USUAL_MEDIA }: MediaOptions = {},
-): AnthropicTools<string | AnthropicBlock[]> {
+): AnthropicTools {
   const taken = mediaTypes.filter((type) => USUAL_MEDIA.includes(type));
   const { described, dispatch } = fitTools(toolset, 'anthropic', taken);
   return {

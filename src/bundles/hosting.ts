@@ -12,9 +12,7 @@ export async function bundlesAt(paths: readonly string[]): Promise<Bundle[]> {
   const bundles = loaded.filter(isBundle);
   if (bundles.length > 0) return bundles;
   throw new PatchbayError('not_found', `There are no tools in ${paths.join(', ')}.`, {
-    hint:
-      'Name an MCP Scripts file, a folder with spec_yaml/, or a folder of those. ' +
-      '`patchbay bundle new NAME` makes one.',
+    hint: 'Name an MCP Scripts file, a folder with spec_yaml/, or a folder of those.',
   });
 }
 

@@ -7,7 +7,6 @@ import {
   pickEnvironment,
 } from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import { sha256 } from '../system/json.js';
 import { offerNearest, quote } from '../system/text.js';
 import { type BundleLocation, findBundles } from './find.js';
@@ -130,7 +129,12 @@ export function createBundleLibrary(
         'not_found',
         `There is no bundle named ${quote(name)}.${offerNearest(name, names)}`,
         {
-          hint: `Use a name that search gives. The operator names the folders${ifCommand(' (--bundles DIR)')}.`,
+          next: {
+            do: 'set',
+            why: 'Use a name that search gives.',
+            to: 'add a folder',
+            option: 'bundles',
+          },
         },
       );
     },

@@ -1,7 +1,7 @@
 // Which values are masked in what a tool returns.
 import { existsSync } from 'node:fs';
-import { DISTINCTIVE_LENGTH, looksSecret } from '../config/secret-shapes.js';
 import type { Environment } from '../system/environment.js';
+import { DISTINCTIVE_LENGTH, looksSecret } from '../system/secret-shapes.js';
 import type { Runtime } from './tool.js';
 
 /** Masking a shorter value would garble ordinary output. */

@@ -7,6 +7,7 @@ import { lazy } from '../system/async.js';
 import { explain } from '../system/errors.js';
 import { compact, isObject, type JsonObject, parseJsonOr } from '../system/json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
+import { FOR_MODEL } from '../system/next-step.js';
 import { redact, redactJson } from '../system/redact.js';
 import { offerNearest, quote } from '../system/text.js';
 import { PRODUCT } from '../system/version.js';
@@ -139,7 +140,7 @@ export async function callTool(
     }
     return toResult(tool, redactJson(value, secrets), modern, exact);
   } catch (error) {
-    return errorResult(redact(explain(error), secrets));
+    return errorResult(redact(explain(error, FOR_MODEL), secrets));
   }
 }
 

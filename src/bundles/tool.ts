@@ -1,4 +1,5 @@
 import type { JsonSchema } from '../schemas/walk.js';
+import type { ResultCode } from '../system/codes.js';
 import type { Environment } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
@@ -45,7 +46,7 @@ export interface ToolDefinition<Input = unknown> {
 }
 
 export interface Finding {
-  code: string;
+  code: ResultCode;
   message: string;
 }
 

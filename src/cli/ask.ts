@@ -6,13 +6,13 @@ import {
   kindOf,
   type SecretField,
 } from '../config/credential-kinds.js';
-import { showBinding } from '../credentials/binding.js';
 import type {
   Answer,
   CredentialQuestion,
   ElicitationQuestion,
   PersonRequest,
-} from '../requests/questions.js';
+} from '../context/questions.js';
+import { showBinding } from '../credentials/binding.js';
 import { listOf, propertiesOf, requiredOf } from '../schemas/walk.js';
 import { type JsonObject, own, parseJsonOr } from '../system/json.js';
 import type { Cli } from './cli.js';

@@ -1,15 +1,15 @@
+import { readProject } from '../clients/project/file.js';
 import { failuresOf, type Synced, syncProject } from '../clients/sync/sync.js';
 import { configFile } from '../config/file.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import { OPERATOR } from '../context/trust.js';
 import type { Core } from '../core.js';
-import { OPERATOR } from '../policy/trust.js';
-import { readProject } from '../project/file.js';
-import { explain, type Warning } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
+import type { Warning } from '../system/errors.js';
 import { realPath } from '../system/paths.js';
 import { toShownError } from '../system/report.js';
 import { errorColors, safe } from './output.js';
 import { showNotes } from './show-sync.js';
+import { explained, ON_TERMINAL } from './wording.js';
 
 function describe({ files, notes }: Synced): string[] {
   const touched = new Set<string>();
@@ -46,14 +46,13 @@ export async function syncAfterWrite(
     lines = describe(synced);
     failures = synced.files.flatMap(failuresOf);
   } catch (error) {
-    const why = explain(toShownError(written, error, 'a sync'));
+    const why = explained(toShownError(written, error, 'a sync'));
     failures = [{ message: `The clients' files were not synced. ${why}` }];
   }
   lines.push(
     ...failures.map(({ message }) => `${errorColors.yellow('warning:')} ${safe(message)}`),
   );
   // The log of `serve` is lines of JSON, and its caller gets the warnings.
-  const text = ifCommand(lines.join('\n'));
-  if (text) console.error(text);
+  if (lines.length > 0 && written.front === ON_TERMINAL) console.error(lines.join('\n'));
   return failures.map(({ message }) => ({ code: 'sync_failed', message }));
 }

@@ -1,8 +1,8 @@
 import { previewDiff } from '../config/diff.js';
-import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { configHash } from '../config/servers.js';
 import { invalidInput } from '../system/errors.js';
+import { maskSecrets } from '../system/mask.js';
 import { shellWords } from '../system/text.js';
 import type { EditOptions } from '../write/editor.js';
 import type { Refused, WriteResult } from '../write/result.js';

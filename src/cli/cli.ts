@@ -1,7 +1,7 @@
+import type { Project } from '../clients/project/project.js';
 import type { ConfigStore } from '../config/store.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import type { Core, CoreOptions } from '../core.js';
-import type { Project } from '../project/project.js';
 
 /** The flags that every command takes, and `--yes`, which many do. */
 export interface CommonFlags {
@@ -21,6 +21,7 @@ export interface CommonFlags {
   liveRegistry?: string | boolean;
   healthChecks?: boolean;
   audit?: boolean;
+  compact?: boolean;
   json?: boolean;
   yes?: boolean;
 }

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { ClientFile, Gate, InPlace } from '../clients/in-place.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import type { Consent } from '../requests/consent.js';
 import type { Limits } from '../system/limits.js';
 import type { Cli } from './cli.js';

@@ -67,3 +67,7 @@ export function run<Name extends string>(
     }
   };
 }
+
+export const compact = (): Option => new Option('--compact', 'the default').hideHelp();
+export const noCompact = (): Option =>
+  new Option('--no-compact', 'give results whole, and not under 12,000 characters');

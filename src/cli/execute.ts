@@ -1,8 +1,8 @@
 import { CommanderError } from 'commander';
-import { explain, messageOf, PatchbayError } from '../system/errors.js';
-import { setFrontIsCommand } from '../system/front.js';
+import { hintOf, messageOf, PatchbayError } from '../system/errors.js';
 import { errorColors, printJson, safe } from './output.js';
 import { createProgram } from './program.js';
+import { explained, FOR_TERMINAL } from './wording.js';
 
 /** Prints a failure for a person or a script, and gives the exit code. */
 export function report(error: unknown, args: string[]): number {
@@ -23,14 +23,14 @@ export function report(error: unknown, args: string[]): number {
       ? error
       : new PatchbayError('internal_error', messageOf(error), { hint });
   if (process.env.PATCHBAY_DEBUG) console.error(error);
-  if (wantsJson) printJson({ ok: false, error: known.message, code: known.code, ...known.details });
-  else console.error(`${errorColors.red('error:')} ${safe(explain(known))}`);
+  const { next: _, ...details } = { ...known.details, hint: hintOf(known, FOR_TERMINAL) };
+  if (wantsJson) printJson({ ok: false, error: known.message, code: known.code, ...details });
+  else console.error(`${errorColors.red('error:')} ${safe(explained(known))}`);
   return known.code === 'usage' ? 2 : 1;
 }
 
 /** Runs one command line, and sets the exit code if it fails. */
 export async function execute(args: string[]): Promise<void> {
-  setFrontIsCommand(true);
   try {
     await createProgram().parseAsync(args, { from: 'user' });
   } catch (error) {

@@ -1,6 +1,5 @@
 import { createInterface } from 'node:readline';
-import type { CredentialInfo } from '../credentials/credential.js';
-import type { LoginSettings } from '../credentials/oauth/settings.js';
+import type { CredentialInfo, LoginSettings } from '../context/credential.js';
 import { listen } from '../http/listen.js';
 import { loginRetry, messagePage } from '../http/page.js';
 import { findLogin, finishOAuth, type LoginOptions, startOAuth } from '../requests/login.js';
@@ -10,6 +9,7 @@ import { explain, PatchbayError } from '../system/errors.js';
 import type { Cli } from './cli.js';
 import { showWarnings } from './output.js';
 import { pairsOf } from './usage.js';
+import { explained } from './wording.js';
 
 export interface LoginFlags extends Omit<LoginOptions, 'redirectUri'> {
   port?: number;
@@ -46,7 +46,7 @@ async function start(cli: Cli, options: LoginOptions): Promise<string> {
       throw error;
     }
     const prompts = await import('./prompts.js');
-    prompts.log.warn(explain(error));
+    prompts.log.warn(explained(error));
     const clientId = await prompts.text('The client id');
     return start(cli, {
       ...options,

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Project } from '../clients/project/project.js';
+import type { Policy } from '../context/policy.js';
 import type { CoreOptions } from '../core.js';
-import type { Policy } from '../policy/operator/policy.js';
 import { anchoredAt } from '../policy/operator/sandbox.js';
-import type { Project } from '../project/project.js';
 import type { ClientCertificate } from '../system/guard.js';
 import { isInside, realPath } from '../system/paths.js';
 import type { CommonFlags } from './cli.js';
 import type { Settings } from './settings.js';
+import { ON_TERMINAL } from './wording.js';
 
 /** What holds for the whole command, whichever agent it works on. */
 export interface Given {
@@ -46,6 +47,7 @@ export function toOptions(
   // Git keeps no empty folder, so a clone may lack one.
   const bundles = project ? project.bundles.filter(existsSync) : savedBundles(settings, folder);
   return {
+    front: ON_TERMINAL,
     projectRoot: project?.root,
     policy: project ? [anchoredAt(project.root, project.policy), ...policies] : policies,
     sandboxCommand: settings.sandboxCommand,
@@ -63,5 +65,6 @@ export function toOptions(
     healthChecks: flags.healthChecks,
     writablePaths: settings.writablePaths,
     limits: settings.limits,
+    results: flags.compact === false ? 'full' : 'compact',
   };
 }

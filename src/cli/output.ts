@@ -1,5 +1,4 @@
 import picocolors from 'picocolors';
-import type { Context } from '../context.js';
 import type { Warning } from '../system/errors.js';
 import { cut, showInvisible } from '../system/text.js';
 import { jsonWithoutCommands, withoutCommands } from './github.js';
@@ -55,9 +54,4 @@ export function colorDiff(diff: string): string {
     .split('\n')
     .map((line) => paints[line[0] ?? '']?.(line) ?? line)
     .join('\n');
-}
-
-/** The context with compact results, where `--compact` asks for them. */
-export function sizedFor({ flags }: { flags: { compact?: boolean } }, context: Context): Context {
-  return flags.compact ? { ...context, results: 'compact' } : context;
 }

@@ -1,7 +1,7 @@
 import { relative, sep } from 'node:path';
 import pLimit from 'p-limit';
 import type { ConfigStore } from '../config/store.js';
-import { filesAt, noAgentAt } from '../migrate/targets.js';
+import { filesAt, noAgentAt } from '../write/migrate/targets.js';
 import { agentFile, mayBeAgent } from './agent-files.js';
 import { configName } from './change.js';
 import type { Cli } from './cli.js';

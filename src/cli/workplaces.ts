@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
+import { findProject, projectFileFor } from '../clients/project/find.js';
+import type { Project } from '../clients/project/project.js';
 import { type Core, type CoreOptions, openCore } from '../core.js';
-import { findProject, projectFileFor } from '../project/find.js';
-import type { Project } from '../project/project.js';
 import { isInside, realPath } from '../system/paths.js';
 import type { Workplace } from './cli.js';
 import { type Given, savedBundles, toOptions } from './options.js';

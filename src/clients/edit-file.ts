@@ -2,11 +2,11 @@
 
 import { textDiff } from '../config/diff.js';
 import type { Document } from '../config/edit/document.js';
-import { secretsIn } from '../config/mask.js';
 import { decodeText } from '../system/encoding.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
+import { secretsIn } from '../system/mask.js';
 import { parseClientText, placesHere, withContainer } from './files.js';
 import type { Client } from './formats/client.js';
 import { codex } from './formats/codex.js';

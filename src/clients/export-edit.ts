@@ -1,9 +1,9 @@
 // Changes no more of a server's entry in a client's file than differs from ours.
 
-import { holdsSecret } from '../config/mask.js';
 import { hasReference } from '../system/environment.js';
 import type { JsonObject } from '../system/json.js';
 import { isObject, own, sameJson, valueAt } from '../system/json.js';
+import { holdsSecret } from '../system/mask.js';
 import { fromBridge } from './formats/bridge.js';
 import type { Client, Losses, Portable } from './formats/client.js';
 import { mapOf, objectAt } from './formats/common.js';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { assertAllowed, policyDenied } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
-import type { Context } from '../context.js';
+import { assertAllowed, policyDenied } from '../context/allowed.js';
+import type { Context } from '../context/context.js';
 import { allowedByName, toolBreaches } from '../policy/operator/tool-breaches.js';
 import { pinsOf } from '../policy/pins/lock.js';
 import { readPins } from '../policy/pins/lock-store.js';

@@ -2,15 +2,15 @@
 
 import { ENVIRONMENT, type SecretValue as Value } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
-import { secretsIn } from '../config/mask.js';
 import { plainHeaderFault } from '../config/plain-headers.js';
-import { looksSecret } from '../config/secret-shapes.js';
 import { requireEntry } from '../config/servers.js';
 import { isTemplate, refersOnlyInPathOrQuery, variablesInUrl } from '../config/url-template.js';
 import { toServerName } from '../registry/source.js';
 import { hasReference, pickEnvironment, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, own } from '../system/json.js';
+import { secretsIn } from '../system/mask.js';
+import { looksSecret } from '../system/secret-shapes.js';
 import { quote } from '../system/text.js';
 import type { Portable } from './formats/client.js';
 import { filled, variablesIn } from './formats/common.js';

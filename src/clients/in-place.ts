@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { isRemote, type ServerEntry } from '../config/entry.js';
 import type { ConfigFile } from '../config/file.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import { bindingOf } from '../credentials/binding.js';
 import { addCredential, loneCredential } from '../credentials/manage.js';
 import type { Consent } from '../requests/consent.js';

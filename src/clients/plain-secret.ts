@@ -1,5 +1,5 @@
-import { holdsSecret, secretsIn } from '../config/mask.js';
 import { hasReference } from '../system/environment.js';
+import { holdsSecret, secretsIn } from '../system/mask.js';
 import type { Portable } from './formats/client.js';
 
 /** Whether a header or a variable holds a secret as text. An import moves those into the vault. */

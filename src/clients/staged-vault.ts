@@ -1,4 +1,4 @@
-import type { Credential, CredentialStore } from '../credentials/credential.js';
+import type { Credential, CredentialStore } from '../context/credential.js';
 
 /** The vault, with each new credential held back in `held`, where `list` does not show it. */
 export function stagedVault(

@@ -1,4 +1,4 @@
-import type { Uses } from '../context.js';
+import type { App } from '../context/context.js';
 import { bindingOf, showBinding } from '../credentials/binding.js';
 import { type Consent, isAgreed } from '../requests/consent.js';
 import { quote } from '../system/text.js';
@@ -9,7 +9,7 @@ import type { Converted } from './import-entry.js';
  * Gives the consent that this still needs. It lasts until the folder, the URL or the names change.
  */
 export async function variableConsent(
-  context: Uses<'store' | 'projectRoot'>,
+  context: App,
   { entry, sends }: Converted,
 ): Promise<Consent | undefined> {
   if (sends.length === 0) return undefined;

@@ -5,7 +5,6 @@
 // which need Node.
 
 import { invalidInput } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 
 /** A value, or the environment variable to read it from when connecting. */
 export type SecretValue = string | { env: string; prefix?: string };
@@ -242,11 +241,11 @@ export function toMachineClient(input: unknown): Members {
   const given: Members = isRecord(input) ? input : {};
   const { clientId, clientSecret, privateKey, algorithm, scope } = given;
   if (typeof clientId !== 'string' || (clientSecret ?? privateKey) === undefined) {
-    throw invalidInput(
-      'An OAuth credential comes from logging in.',
-      ifCommand('Run `patchbay credentials login URL`. ') +
-        'For a machine, give {"clientId", "clientSecret"}.',
-    );
+    throw invalidInput('An OAuth credential comes from logging in.', {
+      do: 'addCredential',
+      why: 'For a machine, give {"clientId", "clientSecret"}.',
+      type: 'mcpOAuth2Api',
+    });
   }
   const trim = (text: string): string => text.trim();
   const client: Members = { clientId };

@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
+import { secretsIn } from '../system/mask.js';
 import { redact } from '../system/redact.js';
 import { isConfigFile } from './file.js';
-import { secretsIn } from './mask.js';
 import type { AgentConfig } from './schema.js';
 import type { ConfigStore } from './store.js';
 

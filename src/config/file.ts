@@ -107,3 +107,7 @@ export function isConfigFile(config: ConfigStore): config is ConfigFile {
 export function locationOf(file: ConfigFile): Located {
   return { [LOCATE]: () => fileBehind(file) ?? file.id };
 }
+
+export const PROJECT_FILE = 'patchbay.json';
+/** Lists the direct entries that sync has written. */
+export const SYNCED_FILE = 'patchbay.synced.json';

@@ -1,4 +1,5 @@
 import jsonPatch from 'fast-json-patch';
+import type { ResultCode } from '../system/codes.js';
 import { PatchbayError } from '../system/errors.js';
 import {
   deeperThan,
@@ -29,7 +30,7 @@ const INDEX = /^(0|[1-9]\d*)$/;
  */
 const COPY_ALLOWANCE = 4;
 
-export function refuse(code: string, path: string, message: string): PatchbayError {
+export function refuse(code: ResultCode, path: string, message: string): PatchbayError {
   return new PatchbayError(code, message, { path });
 }
 

@@ -1,8 +1,8 @@
 // The headers that may stand in an entry, where a model and every reader of the config see them.
 
+import { secretsIn } from '../system/mask.js';
+import { looksSecret } from '../system/secret-shapes.js';
 import { isHeaderName, isSetByTransport, splitPair } from './credential-parsing.js';
-import { secretsIn } from './mask.js';
-import { looksSecret } from './secret-shapes.js';
 
 const OF_THE_PROTOCOL = /^(accept|accept-encoding|content-encoding|last-event-id|(mcp|proxy)-.*)$/i;
 const PRINTABLE = /^[\x20-\x7e]{1,4096}$/;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { ResultCode } from '../system/codes.js';
 import { isObject, type JsonObject, toPointer } from '../system/json.js';
 import { cleanText, offerNearest, quote } from '../system/text.js';
 import { OAUTH_TYPE, REMOTE_KINDS } from './credential-kinds.js';
@@ -118,10 +119,10 @@ export interface AgentSchema {
   };
 }
 
-export interface Fault<Code extends string = string> {
+export interface Fault {
   /** A JSON Pointer. */
   path: string;
-  code: Code;
+  code: ResultCode;
   message: string;
 }
 
@@ -172,7 +173,7 @@ export function toFaults(
 
 /** Checks one entry of `mcpServers`. `base` is the entry's own pointer. */
 export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; faults: Fault[] } {
-  const refuse = (path: string, code: string, message: string) => ({
+  const refuse = (path: string, code: ResultCode, message: string) => ({
     faults: [{ path: base + path, code, message }],
   });
   if (!isObject(value)) {
@@ -202,7 +203,7 @@ export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; fa
   }
   if (isRemote(entry) && (entry.authentication ?? 'none') !== 'none' && !entry.credential) {
     const way = quote(entry.authentication);
-    const message = `${way} needs a credential. Get its id from ask_credential.`;
+    const message = `${way} needs a credential. Give the id of one.`;
     return refuse('/credential', 'credential_required', message);
   }
   return { entry, faults: [] };

@@ -1,5 +1,4 @@
 import { PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import {
   canonicalJson,
   compact,
@@ -14,10 +13,8 @@ import type { ServerEntry } from './entry.js';
 import { isRemote } from './entry.js';
 import { type AgentConfig, parseEntry } from './schema.js';
 
-export function notAnArray(): string {
-  const way = ifCommand('; convert that with `patchbay import FILE --config OTHER.json`');
-  return `mcpServers must be an array of servers. A map by name is the format of desktop clients${way}.`;
-}
+export const NOT_AN_ARRAY =
+  'mcpServers must be an array of servers. A map by name is the format of desktop clients.';
 
 /**
  * n8n's hash: SHA-256 of the compact JSON with sorted keys.
@@ -58,7 +55,10 @@ export function serverNames(config: AgentConfig): string[] {
 export function assertServerArray(config: AgentConfig): void {
   // YAML's `mcpServers:` with nothing after it is null, and means none.
   if (config.mcpServers == null || Array.isArray(config.mcpServers)) return;
-  throw new PatchbayError('not_an_array', notAnArray(), { path: '/mcpServers' });
+  throw new PatchbayError('not_an_array', NOT_AN_ARRAY, {
+    path: '/mcpServers',
+    next: { do: 'importFile' },
+  });
 }
 
 export function indexOfServer(config: AgentConfig, name: string): number {

@@ -1,8 +1,8 @@
 // Takes the keys out of a URL, so that the rest can stand in a config.
 
 import { unescape as unescapeQuery } from 'node:querystring';
+import { secretsIn } from '../system/mask.js';
 import { ENVIRONMENT, QUERY } from './credential-kinds.js';
-import { secretsIn } from './mask.js';
 import { placeholderIn } from './url-placeholder.js';
 import { isTemplate, readableTemplate } from './url-template.js';
 

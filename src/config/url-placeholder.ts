@@ -1,7 +1,7 @@
 // Documentation shows a key in a URL as a stand-in, which people and models paste as it is.
 
 import { unescape as unescapeQuery } from 'node:querystring';
-import { looksSecret } from './secret-shapes.js';
+import { looksSecret } from '../system/secret-shapes.js';
 
 const ADDRESSES_THE_READER = /^(your|insert|enter|replace|paste)[-_ ]|[-_ ]here$|^<.+>$|^\[.+\]$/i;
 const NAMES_A_KEY = /^(MY_)?(API_?KEY|(API_|ACCESS_|SECRET_)?(KEY|TOKEN|SECRET))$/;

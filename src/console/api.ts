@@ -1,4 +1,4 @@
-import { ClientError, createClient } from '../client/index.js';
+import { ClientError, createClient } from '../http/client/index.js';
 import type { Entry } from './types.js';
 
 export class ApiError extends Error {

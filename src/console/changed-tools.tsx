@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { LockReport } from '../client/contract.js';
+import type { LockReport } from '../http/client/contract.js';
 import { agentPath, api } from './api.js';
 import { useAction, useLoad } from './hooks.js';
 import { Busy, Diff, Problem } from './parts.js';

@@ -1,6 +1,6 @@
 import { Fragment, type JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ToolList } from '../client/contract.js';
+import type { ToolList } from '../http/client/contract.js';
 import { Badge, count } from './parts.js';
 import { allows, type Choices, guards } from './restrictions.js';
 import { parameterWords } from './tool-arguments.js';

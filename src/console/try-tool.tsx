@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ToolCall, ToolList, ToolResult } from '../client/contract.js';
+import type { ToolCall, ToolList, ToolResult } from '../http/client/contract.js';
 import { api } from './api.js';
 import { link, useAction } from './hooks.js';
 import { Notice, Problem } from './parts.js';

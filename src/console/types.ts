@@ -1,11 +1,11 @@
 // The contract's types, under the console's names.
-import type * as api from '../client/contract.js';
+import type * as api from '../http/client/contract.js';
 
 export type {
   AgentReport as Report,
   PatchOperation as Operation,
   Revision,
-} from '../client/contract.js';
+} from '../http/client/contract.js';
 
 type Keys<T> = T extends unknown ? keyof T : never;
 type ValueAt<T, Key> = T extends unknown ? T[Key & keyof T] : never;

@@ -1,10 +1,10 @@
 import { isOAuthType } from '../config/credential-kinds.js';
-import { isSwitch } from '../config/secret-shapes.js';
-import type { CredentialContext } from '../context.js';
+import type { Caller } from '../context/context.js';
+import type { Credential } from '../context/credential.js';
 import type { Environment } from '../system/environment.js';
 import { hostFailure } from '../system/report.js';
+import { isSwitch } from '../system/secret-shapes.js';
 import { isBound } from './binding.js';
-import type { Credential } from './credential.js';
 import { alsoMaskedOf, headersOf, notSecretOf, queryOf, variablesOf } from './secret.js';
 import { credentialStates } from './state.js';
 
@@ -62,7 +62,7 @@ function storedAccess(credential: Credential): Access {
   return { ...access, query, variables, notSecret };
 }
 
-async function oauthAccess(context: CredentialContext, credential: Credential): Promise<Access> {
+async function oauthAccess(context: Caller, credential: Credential): Promise<Access> {
   const { freshCredential, accessTokenOf, isFresh } = await import('./oauth/tokens.js');
   const access = plainAccess();
   let current = credential;
@@ -84,10 +84,7 @@ async function oauthAccess(context: CredentialContext, credential: Credential): 
   };
 }
 
-export async function accessThrough(
-  context: CredentialContext,
-  credential: Credential,
-): Promise<Access> {
+export async function accessThrough(context: Caller, credential: Credential): Promise<Access> {
   const { id, name, type } = credential;
   const states = credentialStates(context);
   const access = isOAuthType(type)

@@ -1,12 +1,12 @@
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import { holdsMask, maskSecrets } from '../config/mask.js';
 import { targetKey } from '../config/servers.js';
 import { isTemplate, readableTemplate } from '../config/url-template.js';
+import type { Binding, CredentialInfo } from '../context/credential.js';
 import { invalidInput } from '../system/errors.js';
 import { parseHttpUrl, showUrl } from '../system/fetch.js';
+import { holdsMask, maskSecrets } from '../system/mask.js';
 import { cleanText } from '../system/text.js';
-import type { Binding, CredentialInfo } from './credential.js';
 
 /** A template's query counts too, since it says where the values go. */
 function boundPart(url: string): string {

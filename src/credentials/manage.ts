@@ -1,17 +1,21 @@
 import { ENVIRONMENT, sameType } from '../config/credential-kinds.js';
 import { isTemplate } from '../config/url-template.js';
-import type { CredentialContext, Uses } from '../context.js';
+import type { Caller } from '../context/context.js';
+import {
+  type Binding,
+  type Credential,
+  type CredentialInfo,
+  infoOf,
+} from '../context/credential.js';
 import { exclusively } from '../store/lease.js';
 import { randomId } from '../store/records.js';
 import { ignore } from '../system/async.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, isObject, own } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { cleanText, quote } from '../system/text.js';
 import { isBound, showBinding, urlBinding } from './binding.js';
-import { type Binding, type Credential, type CredentialInfo, infoOf } from './credential.js';
 import { mergeSecrets, rotatedClient } from './next-secret.js';
 import { assertHasUser, isOwn } from './own.js';
 import { personalPrefix } from './owner.js';
@@ -33,31 +37,19 @@ export interface NewCredential {
   personal?: boolean;
 }
 
-export function unknownCredential(
-  { trust }: Uses<'trust'>,
-  id: string,
-  path?: string,
-): PatchbayError {
-  const hint = trust.model
-    ? 'Use the credentialId that ask_credential returns.'
-    : ifCommand(
-        '`patchbay credentials list` shows the ids.',
-        'The list of credentials has the ids.',
-      );
+export function unknownCredential(id: string, path?: string): PatchbayError {
+  const next = { do: 'findCredential' } as const;
   const message = `There is no credential with the id ${quote(id)}.`;
-  return new PatchbayError('unknown_credential', message, compact({ hint, path }));
+  return new PatchbayError('unknown_credential', message, compact({ next, path }));
 }
 
-export async function requireCredential(
-  context: Uses<'credentials' | 'trust'>,
-  id: string,
-): Promise<Credential> {
+export async function requireCredential(context: Caller, id: string): Promise<Credential> {
   const credential = await context.credentials.get(id);
-  if (!credential) throw unknownCredential(context, id);
+  if (!credential) throw unknownCredential(id);
   return credential;
 }
 
-function checkedSecret({ trust }: CredentialContext, type: string, input: unknown): JsonObject {
+function checkedSecret({ trust }: Caller, type: string, input: unknown): JsonObject {
   const secret = parseSecret(type, input);
   const isEmpty = (value: unknown): boolean => typeof value === 'string' && !value.trim();
   if (isObject(secret.variables) && Object.values(secret.variables).every(isEmpty)) {
@@ -83,7 +75,7 @@ function bindingIn({ url, bundle }: NewCredential, type: string): Binding | unde
 }
 
 export async function saveNewCredential(
-  context: CredentialContext,
+  context: Caller,
   {
     name,
     type,
@@ -107,7 +99,7 @@ export async function saveNewCredential(
 }
 
 export async function addCredential(
-  context: CredentialContext,
+  context: Caller,
   input: NewCredential,
   binding?: Binding,
 ): Promise<CredentialInfo> {
@@ -115,10 +107,11 @@ export async function addCredential(
   const named = bindingIn(input, type);
   const target = binding ?? named;
   if (!target && type !== ENVIRONMENT) {
-    throw invalidInput(
-      'A credential is bound to one server.',
-      `Give that server's URL${ifCommand(' (--url)')}.`,
-    );
+    throw invalidInput('A credential is bound to one server.', {
+      do: 'set',
+      to: 'name that server',
+      option: 'url',
+    });
   }
   return saveNewCredential(
     context,
@@ -137,7 +130,7 @@ export async function addCredential(
  * meanwhile.
  */
 export function changeCredential(
-  context: CredentialContext,
+  context: Caller,
   id: string,
   change: (credential: Credential) => Credential | Promise<Credential>,
 ): Promise<Credential> {
@@ -151,7 +144,7 @@ export function changeCredential(
 
 /** Gives a credential a value that has already been checked, or one made of the value it holds. */
 export async function setSecret(
-  context: CredentialContext,
+  context: Caller,
   id: string,
   secret: JsonObject | ((held: Credential) => JsonObject),
 ): Promise<CredentialInfo> {
@@ -167,7 +160,7 @@ export async function setSecret(
 }
 
 function nextSecret(
-  context: CredentialContext,
+  context: Caller,
   held: Credential,
   input: unknown,
   merge: boolean | undefined,
@@ -181,7 +174,7 @@ function nextSecret(
 
 /** Replaces the value or the name under the same id, so that no config has to change. */
 export async function replaceCredential(
-  context: CredentialContext,
+  context: Caller,
   id: string,
   { secret, name, merge }: { secret?: unknown; name?: string; merge?: boolean },
 ): Promise<CredentialInfo> {
@@ -196,11 +189,7 @@ export async function replaceCredential(
   return infoOf(renamed);
 }
 
-export async function bindCredential(
-  context: CredentialContext,
-  id: string,
-  binding: Binding,
-): Promise<void> {
+export async function bindCredential(context: Caller, id: string, binding: Binding): Promise<void> {
   let added = false;
   await changeCredential(context, id, (credential) => {
     added = !isBound(credential, binding);
@@ -211,7 +200,7 @@ export async function bindCredential(
 
 /** Gives what was removed, with its latest tokens, unless that could not be read. */
 export async function removeCredential(
-  context: CredentialContext,
+  context: Caller,
   id: string,
 ): Promise<Credential | undefined> {
   // Listed and not read, so that one whose value is damaged can still be removed.
@@ -229,7 +218,7 @@ export async function removeCredential(
 }
 
 /** Gives a credential that nothing uses yet the id that a config expects. */
-export async function giveId(context: CredentialContext, from: string, id: string): Promise<void> {
+export async function giveId(context: Caller, from: string, id: string): Promise<void> {
   const credential = await requireCredential(context, from);
   try {
     await exclusively(context, id, async () => {
@@ -249,7 +238,7 @@ export async function giveId(context: CredentialContext, from: string, id: strin
  * used.
  */
 export async function loneCredential(
-  context: CredentialContext,
+  context: Caller,
   target: Binding,
   type?: string,
   variables: readonly string[] = [],

@@ -2,9 +2,9 @@
 
 import { ENVIRONMENT, isOAuthType } from '../config/credential-kinds.js';
 import { toHeaders } from '../config/credential-parsing.js';
+import type { Credential } from '../context/credential.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, own, parseJsonOr } from '../system/json.js';
-import type { Credential } from './credential.js';
 import { notSecretOf } from './secret.js';
 
 const HEADERS = 'httpMultipleHeadersAuth';

@@ -2,29 +2,25 @@ import { ENVIRONMENT, sameType, typeFor } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { isTemplate } from '../config/url-template.js';
-import type { Uses } from '../context.js';
+import type { Caller } from '../context/context.js';
+import type { Binding, CredentialInfo } from '../context/credential.js';
+import { isPersonal } from '../context/credential.js';
 import { DEFAULT_SCOPE } from '../store/store.js';
 import type { ErrorDetails } from '../system/errors.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
-import { quote, shellWords } from '../system/text.js';
+import { quote } from '../system/text.js';
 import { bindingOf, isBound } from './binding.js';
-import type { Binding, CredentialInfo } from './credential.js';
-import { isPersonal } from './credential.js';
 import { EACH_USER } from './owner.js';
 import { isRejected } from './state.js';
 
 // What `@user` stands for.
 
-type Caller = Uses<'scope' | 'user' | 'store' | 'credentials' | 'trust'> &
-  Partial<Uses<'projectRoot'>>;
-
 /** The home's credentials are its owner's. In a tenant's scope, nobody owns the shared ones. */
-export function ownsHome({ scope, user }: Uses<'scope' | 'user'>): boolean {
+export function ownsHome({ scope, user }: Caller): boolean {
   return user === undefined && scope === DEFAULT_SCOPE;
 }
 
-export function assertHasUser(caller: Uses<'scope' | 'user'>): void {
+export function assertHasUser(caller: Caller): void {
   if (caller.user !== undefined || ownsHome(caller)) return;
   throw invalidInput(
     'A personal credential needs a user.',
@@ -33,7 +29,7 @@ export function assertHasUser(caller: Uses<'scope' | 'user'>): void {
 }
 
 /** Whether `@user` may stand for this credential. For a named user it is never a shared one. */
-export function isOwn(caller: Uses<'scope' | 'user'>, { id }: { id: string }): boolean {
+export function isOwn(caller: Caller, { id }: { id: string }): boolean {
   return isPersonal(id) || ownsHome(caller);
 }
 
@@ -69,13 +65,6 @@ export async function credentialIdOf(
   return (await findOwn(caller, bindingOf(entry), typeWantedBy(entry)))?.id;
 }
 
-/** Outside a project there is no `setup`, and `verify` asks for it. */
-function wayToOwn({ trust, projectRoot }: Caller, { name }: ServerEntry): string {
-  if (trust.model) return 'Ask for one with ask_credential and "personal": true.';
-  const command = shellWords(['patchbay', projectRoot ? 'setup' : 'verify', name]);
-  return ifCommand(`Run \`${command}\` to give it.`, 'Add a personal credential for this server.');
-}
-
 export function lacksOwn(entry: ServerEntry, details: ErrorDetails): PatchbayError {
   const message = `${quote(entry.name)} takes each person's own credential, and this person has none.`;
   return new PatchbayError('auth_required', message, {
@@ -91,8 +80,9 @@ export async function withOwnCredential<Entry extends ServerEntry>(
 ): Promise<Entry> {
   if (entry.credential !== EACH_USER) return entry;
   const credential = await credentialIdOf(caller, entry);
-  if (!credential) throw lacksOwn(entry, { hint: wayToOwn(caller, entry) });
-  return { ...entry, credential };
+  if (credential) return { ...entry, credential };
+  const inProject = caller.projectRoot !== undefined;
+  throw lacksOwn(entry, { next: { do: 'addOwnCredential', server: entry.name, inProject } });
 }
 
 /**
@@ -100,7 +90,7 @@ export async function withOwnCredential<Entry extends ServerEntry>(
  * teammate, unless that would mean another of this home's credentials.
  */
 export async function idForConfig(
-  caller: Caller & Uses<'projectRoot'>,
+  caller: Caller,
   id: string,
   target: Binding | undefined,
 ): Promise<string> {

@@ -1,7 +1,7 @@
+import type { CredentialStore } from '../context/credential.js';
+import { isPersonal } from '../context/credential.js';
 import { PatchbayError } from '../system/errors.js';
 import { fingerprint } from '../system/json.js';
-import type { CredentialStore } from './credential.js';
-import { isPersonal } from './credential.js';
 
 // A personal credential's id says whose it is. So it stays personal in any vault, also in a host's
 // that drops fields it does not know.

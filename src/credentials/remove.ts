@@ -1,5 +1,5 @@
 import { isOAuthType } from '../config/credential-kinds.js';
-import type { CredentialContext } from '../context.js';
+import type { Context } from '../context/context.js';
 import type { Warning } from '../system/errors.js';
 import { removeCredential } from './manage.js';
 import { agentsIn, type OtherAgents, usesOf } from './usage.js';
@@ -14,7 +14,7 @@ export interface RemovedCredential {
 
 /** Removes a credential even if it is in use, and ends its grant at the provider. */
 export async function removeAndRevoke(
-  context: CredentialContext,
+  context: Context,
   id: string,
   others?: OtherAgents,
 ): Promise<RemovedCredential> {

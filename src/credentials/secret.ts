@@ -1,9 +1,9 @@
 import { CREDENTIAL_KINDS, findKind, kindOf, typeFor } from '../config/credential-kinds.js';
+import type { Credential } from '../context/credential.js';
 import { type Environment, pickEnvironment } from '../system/environment.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { isObject, type JsonObject, mapValues, parseJsonOr } from '../system/json.js';
 import { quote } from '../system/text.js';
-import type { Credential } from './credential.js';
 
 /** The credential type for a type or for the `authentication` that goes with it. */
 export function credentialTypeOf(name: string): string {

@@ -3,7 +3,7 @@ import { type AgentConfig, parseEntry } from '../config/schema.js';
 import { nameOf, serversOf } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
 import { storedAgents } from '../config/stored.js';
-import type { CredentialContext } from '../context.js';
+import type { Context } from '../context/context.js';
 import { ignore, lazy } from '../system/async.js';
 import { own } from '../system/json.js';
 import { credentialIdOf } from './own.js';
@@ -23,7 +23,7 @@ export interface Use {
 const PAGE = 500;
 
 async function* agentsToSearch(
-  context: CredentialContext,
+  context: Context,
   id: string,
   others: OtherAgents,
 ): AsyncGenerator<[string, AgentConfig]> {
@@ -53,7 +53,7 @@ async function* agentsToSearch(
 
 /** The servers that name this credential, and those whose `@user` means it for this caller. */
 export async function usesOf(
-  context: CredentialContext,
+  context: Context,
   id: string,
   others: OtherAgents = new Map(),
 ): Promise<Use[]> {

@@ -3,11 +3,11 @@
 import { ENVIRONMENT } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import { looksSecret } from '../config/secret-shapes.js';
 import { variablesInUrl } from '../config/url-template.js';
 import { pickEnvironment, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
+import { looksSecret } from '../system/secret-shapes.js';
 import { parseSecret } from './secret.js';
 
 const NAME = /^[A-Za-z_]\w{0,99}$/;

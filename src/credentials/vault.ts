@@ -1,10 +1,15 @@
+import {
+  type CredentialInfo,
+  type CredentialStore,
+  infoOf,
+  isPersonal,
+} from '../context/credential.js';
+import type { Keyring, Sealed } from '../store/keyring.js';
 import { exclusively } from '../store/lease.js';
 import type { Table } from '../store/records.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { canonicalJson, type JsonObject } from '../system/json.js';
-import { type CredentialInfo, type CredentialStore, infoOf, isPersonal } from './credential.js';
-import type { Keyring, Sealed } from './keyring.js';
 import type { Owner } from './owner.js';
 import { personalPrefix } from './owner.js';
 

@@ -1,6 +1,6 @@
 import type { Handler, Context as HonoContext } from 'hono';
 import type { ConfigStore } from '../config/store.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import type { Core } from '../core.js';
 import { onlyOwn } from '../credentials/owner.js';
 import { findLogin, finishOAuth } from '../requests/login.js';
@@ -105,7 +105,7 @@ export function handlerOf(
         agents,
         events,
         request: c.req.raw,
-        audit: (query) => core.audit(caller.scope, query),
+        core,
         returnOrigins,
         get baseUrl() {
           return baseUrl(c);

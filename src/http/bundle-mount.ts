@@ -1,12 +1,12 @@
 import type { Hosted } from '../bundles/server.js';
-import { assertAllowed } from '../config/allowed.js';
 import { ENVIRONMENT } from '../config/credential-kinds.js';
-import type { Context } from '../context.js';
+import { assertAllowed } from '../context/allowed.js';
+import type { Context } from '../context/context.js';
+import type { Listing } from '../context/listing.js';
 import { isBound } from '../credentials/binding.js';
 import { addCredential } from '../credentials/manage.js';
 import { notSecretOf, variablesOf } from '../credentials/secret.js';
 import { notAgreed, projectConsent } from '../policy/start-consent.js';
-import type { Listing } from '../registry/source.js';
 import { exclusively } from '../store/lease.js';
 import { defineTable, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';

@@ -1,8 +1,8 @@
 import type { ConfigStore } from '../config/store.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import { OPERATOR, TENANT } from '../context/trust.js';
 import type { Core } from '../core.js';
-import type { CredentialStore } from '../credentials/credential.js';
-import { OPERATOR, TENANT } from '../policy/trust.js';
+import type { CallerOptions } from '../options.js';
 import { DEFAULT_SCOPE } from '../store/store.js';
 import { bundleUrl, publishBundle } from './bundle-mount.js';
 import { tokenMatcher, tokenOf, unauthorized } from './gate.js';
@@ -20,7 +20,7 @@ export interface Identity {
   toolsOnly?: boolean;
 }
 
-export interface CallerOptions {
+export interface AuthOptions {
   /** The operator's token. */
   token?: string;
   /**
@@ -34,13 +34,15 @@ export interface CallerOptions {
   authenticate?(
     request: Request,
   ): Promise<Identity | string | null | undefined> | Identity | string | null | undefined;
-  /** The host's own vault for a scope. Default: the encrypted one in the store. */
-  credentials?(scope: string): CredentialStore;
 }
 
 export type HttpCaller = Identity & { tenant: boolean };
 
-export function createCallers(core: Core, options: CallerOptions, publicUrl: string | undefined) {
+export function createCallers(
+  core: Core,
+  options: AuthOptions & CallerOptions,
+  publicUrl: string | undefined,
+) {
   const [isOperator, isModel] = [tokenMatcher(options.token), tokenMatcher(options.toolsToken)];
 
   async function identify(
@@ -59,7 +61,7 @@ export function createCallers(core: Core, options: CallerOptions, publicUrl: str
 
   function contextOf({ scope, user, actor, tenant }: HttpCaller, config?: ConfigStore): Context {
     const context = core.contextFor(
-      { scope, user, actor, config, credentials: options.credentials?.(scope) },
+      { scope, user, actor, config, credentials: options.credentials },
       tenant ? TENANT : OPERATOR,
     );
     // The Host header is the caller's to choose, so without a public URL we do not know where our

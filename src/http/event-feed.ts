@@ -2,12 +2,12 @@
 // A scope's batches are numbered by its head, and not by clocks, so a reader can tell a loss.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
-import { isRecorded, toEntry } from '../audit/entry.js';
-import { maskSecrets } from '../config/mask.js';
+import { isRecorded, toEntry } from '../store/audit/entry.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { ignore, within } from '../system/async.js';
 import type { PatchbayEvent } from '../system/events.js';
+import { maskSecrets } from '../system/mask.js';
 import { cut } from '../system/text.js';
 import type * as shapes from './person-shapes.js';
 

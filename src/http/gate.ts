@@ -63,7 +63,7 @@ export function gate(options: GateOptions, linkPath?: string): MiddlewareHandler
         'forbidden',
         `This server does not answer to the name ${quote(url.hostname)}.`,
         {
-          hint: 'The operator can allow it with --hostname or --public-url.',
+          hint: 'The operator can name it as a hostname, or as the public URL.',
         },
       );
     }
@@ -75,7 +75,7 @@ export function gate(options: GateOptions, linkPath?: string): MiddlewareHandler
       parseHttpUrl(origin)?.host !== url.host
     ) {
       throw new PatchbayError('forbidden', `Pages of ${quote(origin)} may not call this server.`, {
-        hint: 'The operator can allow them with --cors.',
+        hint: 'The operator can name it as a CORS origin.',
       });
     }
     return allowCors ? allowCors(c, next) : next();

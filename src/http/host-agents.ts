@@ -19,7 +19,7 @@ export interface AgentStores {
 export function agentsOfHost(stores: AgentStores): Agents {
   function open(scope: string, id: string): ConfigStore {
     const store = stores.open(scope, id) as ConfigStore;
-    assertConfigStore(store, 'agentStores.open');
+    assertConfigStore(store, 'agentStores');
     // Without an id, all agents would share one history and one set of consents.
     if (store.id !== undefined) return store;
     return {

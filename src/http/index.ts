@@ -1,22 +1,22 @@
 import { Hono, type Context as HonoContext } from 'hono';
-import { maskSecrets } from '../config/mask.js';
+import { OPERATOR } from '../context/trust.js';
 import type { Core } from '../core.js';
 import { openCore } from '../core.js';
 import type { PatchbayOptions } from '../options.js';
 import type { Patchbay } from '../patchbay.js';
 import { coreOf } from '../patchbay.js';
-import { OPERATOR } from '../policy/trust.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { lazy, within } from '../system/async.js';
 import { invalidInput, messageOf, PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
+import { maskSecrets } from '../system/mask.js';
 import { reportTo } from '../system/report.js';
 import { Shares } from '../system/shares.js';
 import type { Agents } from './agents.js';
 import { agentsInFolder, agentsInStore } from './agents.js';
 import { type Api, handlerOf, oauthCallback, ROUTES } from './api.js';
 import { holderOf, hostedFor } from './bundle-mount.js';
-import { type CallerOptions, createCallers } from './callers.js';
+import { type AuthOptions, createCallers } from './callers.js';
 import { CONSOLE_FILES, consoleFile } from './console-files.js';
 import type { EventFeed } from './event-feed.js';
 import { createEventFeed } from './event-feed.js';
@@ -25,11 +25,11 @@ import { type AgentStores, agentsOfHost } from './host-agents.js';
 import { json, problemOf } from './problem.js';
 import { LINK_PATH, linkPage } from './request-link.js';
 
-export type { CallerOptions, Identity } from './callers.js';
-export type { GateOptions } from './gate.js';
+export type { Identity } from './callers.js';
+
 export type { AgentStores } from './host-agents.js';
 
-export interface HandlerOptions extends PatchbayOptions, CallerOptions, GateOptions {
+export interface HandlerOptions extends PatchbayOptions, AuthOptions, GateOptions {
   /** Serves this instance, whose options then hold. It stays yours to close. */
   patchbay?: Patchbay;
   /** The path below which the handler is mounted, such as `/patchbay`. `publicUrl` includes it. */

@@ -1,10 +1,10 @@
 // What the visitor of a request's link sees, and what their form means.
 import { html } from 'hono/html';
 import { isOAuthType, joinFields, kindOf } from '../config/credential-kinds.js';
-import { maskSecrets } from '../config/mask.js';
+import type { Answer, CredentialQuestion, PersonRequest } from '../context/questions.js';
 import { showBinding } from '../credentials/binding.js';
-import type { Answer, CredentialQuestion, PersonRequest } from '../requests/questions.js';
 import { invalidInput } from '../system/errors.js';
+import { maskSecrets } from '../system/mask.js';
 import { quote, showInvisible } from '../system/text.js';
 import { type Html, messagePage, page } from './page.js';
 import { secretInputs } from './secret-inputs.js';

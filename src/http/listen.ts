@@ -23,8 +23,8 @@ export async function listen(
   ).catch((cause) => {
     const hint =
       codeOf(cause) === 'EADDRINUSE'
-        ? 'The port is taken. Choose another with --port.'
-        : 'Check --host and --port.';
+        ? 'The port is taken. Choose another.'
+        : 'Check the host and the port.';
     throw new PatchbayError(
       'cannot_listen',
       `Cannot listen on ${host}:${port} (${codeOf(cause)}).`,

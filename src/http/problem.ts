@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
-import { maskSecrets } from '../config/mask.js';
 import { PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
+import { maskSecrets } from '../system/mask.js';
 import type { Refused } from '../write/result.js';
 
 const STATUSES = {

@@ -1,10 +1,10 @@
 import { ENVIRONMENT, isOAuthType } from '../config/credential-kinds.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { PersonRequest } from '../context/questions.js';
+import { TENANT } from '../context/trust.js';
 import type { Core } from '../core.js';
 import { onlyOwn } from '../credentials/owner.js';
-import { TENANT } from '../policy/trust.js';
 import { startOAuth } from '../requests/login.js';
-import type { PersonRequest } from '../requests/questions.js';
 import { answerRequest, getRequest, userAsked } from '../requests/requests.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';

@@ -1,8 +1,8 @@
 import type * as z from 'zod';
-import type { AuditPage, AuditQuery } from '../audit/read.js';
 import { toFaults } from '../config/schema.js';
 import type { ConfigStore } from '../config/store.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { Core } from '../core.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { deeperThan, parseJsonOr } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
@@ -23,8 +23,7 @@ export interface Call<Query = unknown, Body = unknown> {
   scope: string;
   agents: Agents;
   events: EventFeed;
-  /** Reads the trail of the caller's scope. */
-  audit(query: AuditQuery): Promise<AuditPage>;
+  core: Core;
   /** Where this server is reached, without a final slash. */
   baseUrl: string;
   /** Where a login may send the browser afterwards. */

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import { kindOf, type SecretField } from '../config/credential-kinds.js';
-import type { CredentialQuestion } from '../requests/questions.js';
+import type { CredentialQuestion } from '../context/questions.js';
 import type { Html } from './page.js';
 
 function control({ name, hidden, known, example, repeated }: SecretField, typed?: string): Html {

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import type { Builder } from '../builder.js';
 import { ENVIRONMENT, isOAuthType, joinFields, kindOf } from '../config/credential-kinds.js';
-import type { Answer, CredentialQuestion, PersonRequest } from '../requests/questions.js';
+import type { Answer, CredentialQuestion, PersonRequest } from '../context/questions.js';
 import { randomId } from '../store/records.js';
 import { lazy } from '../system/async.js';
 import { explain, PatchbayError } from '../system/errors.js';

@@ -1,6 +1,19 @@
 // Types only. The compiler refuses this file when the core and the contract drift apart.
 import type * as z from 'zod';
-import type * as core from '../types.js';
+import type { ServerEntry } from '../config/entry.js';
+import type { CredentialInfo } from '../context/credential.js';
+import type { PersonRequest, Question } from '../context/questions.js';
+import type { RemovedCredential } from '../credentials/remove.js';
+import type { VerifyResult } from '../mcp/verify/result.js';
+import type { ReplacedCredential } from '../policy/replace-credential.js';
+import type { SearchResult } from '../registry/result.js';
+import type { StartedLogin } from '../requests/login.js';
+import type { AuditPage } from '../store/audit/read.js';
+import type { CheckReport } from '../write/check.js';
+import type { AgentReport } from '../write/drift.js';
+import type { Revision } from '../write/history.js';
+import type { LockReport } from '../write/lock.js';
+import type { Written } from '../write/result.js';
 import type * as person from './person-shapes.js';
 import type * as shapes from './shapes.js';
 
@@ -25,23 +38,23 @@ type Undescribed<Given, Shape> = unknown extends Shape
 type Fits<Given extends z.output<Shape>, Shape> = Undescribed<Given, z.output<Shape>>;
 type None<Fields extends never> = Fields;
 /** A config is the host's, and may hold anything. */
-type Written = Omit<core.Written, 'config'> & { config: Record<string, never> };
+type AnyWritten = Omit<Written, 'config'> & { config: Record<string, never> };
 /** Only a host's `ask` is told of a problem. */
-type Request = core.Question & Omit<core.PersonRequest, 'problem' | 'kind'>;
+type Request = Question & Omit<PersonRequest, 'problem' | 'kind'>;
 
 export type Checks = [
-  None<Fits<core.ServerEntry, typeof shapes.entry>>,
-  None<Fits<core.SearchResult, typeof shapes.searchResult>>,
-  None<Fits<core.VerifyResult, typeof shapes.verifyResult>>,
-  None<Fits<core.AgentReport, typeof shapes.agentReport>>,
-  None<Fits<core.LockReport, typeof shapes.lockReport>>,
-  None<Fits<core.CheckReport, typeof shapes.checkReport>>,
-  None<Fits<Written, typeof shapes.written>>,
-  None<Fits<core.Revision, typeof shapes.revision>>,
-  None<Fits<core.AuditPage, typeof shapes.auditPage>>,
-  None<Fits<core.CredentialInfo, typeof person.credential>>,
-  None<Fits<core.ReplacedCredential, typeof person.replacedCredential>>,
-  None<Fits<core.RemovedCredential, typeof person.removedCredential>>,
-  None<Fits<core.StartedLogin, typeof person.startedLogin>>,
+  None<Fits<ServerEntry, typeof shapes.entry>>,
+  None<Fits<SearchResult, typeof shapes.searchResult>>,
+  None<Fits<VerifyResult, typeof shapes.verifyResult>>,
+  None<Fits<AgentReport, typeof shapes.agentReport>>,
+  None<Fits<LockReport, typeof shapes.lockReport>>,
+  None<Fits<CheckReport, typeof shapes.checkReport>>,
+  None<Fits<AnyWritten, typeof shapes.written>>,
+  None<Fits<Revision, typeof shapes.revision>>,
+  None<Fits<AuditPage, typeof shapes.auditPage>>,
+  None<Fits<CredentialInfo, typeof person.credential>>,
+  None<Fits<ReplacedCredential, typeof person.replacedCredential>>,
+  None<Fits<RemovedCredential, typeof person.removedCredential>>,
+  None<Fits<StartedLogin, typeof person.startedLogin>>,
   None<Fits<Request, typeof person.request>>,
 ];

@@ -4,10 +4,9 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { createToolServer } from '../bundles/server.js';
 import { showProblem } from '../bundles/tool.js';
 import type { BundleEntry } from '../config/entry.js';
-import type { ConnectContext } from '../context.js';
+import type { Context } from '../context/context.js';
 import { unlessAborted } from '../system/async.js';
 import { messageOf, PatchbayError, type Warning } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import { own } from '../system/json.js';
 import { assertAvailable } from '../system/sandbox/wrap.js';
 import type { Channel } from './channel.js';
@@ -50,7 +49,7 @@ function missingSecretWarning(secret: string): Warning {
 
 /** Hosts the bundle in this process, and connects to it as to any other MCP server. */
 export async function connectBundle(
-  context: ConnectContext,
+  context: Context,
   entry: BundleEntry,
   settings: SessionSettings,
   options: OpenOptions,
@@ -61,7 +60,7 @@ export async function connectBundle(
   );
   if (tools.length === 0) {
     throw new PatchbayError('spawn_failed', `No tool of the bundle loads. ${faults[0]}`, {
-      hint: ifCommand('`patchbay bundle lint` lists its faults.', 'The operator must mend it.'),
+      next: { do: 'lintBundle' },
     });
   }
   const { access, sandbox } = settings;
@@ -87,7 +86,7 @@ export async function connectBundle(
     openChannel,
   });
   if (!options.verifying) return session;
-  session.warnings.push(...faults.map((message) => ({ code: 'bundle_fault', message })));
+  session.warnings.push(...faults.map((message) => ({ code: 'bundle_fault' as const, message })));
   for (const tool of tools) {
     const secrets = (tool.missingSecrets?.(runtime) ?? []).map(missingSecretWarning);
     for (const { code, message } of [...secrets, ...(tool.check?.(runtime) ?? [])]) {

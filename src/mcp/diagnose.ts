@@ -1,20 +1,18 @@
 import { extractWWWAuthenticateParams, ProtocolError } from '@modelcontextprotocol/client';
 import { BASIC, isOAuthType } from '../config/credential-kinds.js';
-import { loginAgain } from '../credentials/oauth/tokens.js';
+import type { ResultCode } from '../system/codes.js';
 import { messageOf, PatchbayError } from '../system/errors.js';
 import { firewallFailure, isWebPage, retryAfterMs, showUrl } from '../system/fetch.js';
-import { ifCommand } from '../system/front.js';
 import { isObject, own, parseJsonOr } from '../system/json.js';
+import type { NextStep } from '../system/next-step.js';
 import { quote, quoteMasked } from '../system/text.js';
 import type { SessionSettings } from './settings.js';
 
 export const CHECK_THE_URL =
   "Check the URL in the server's documentation. MCP endpoints usually end in /mcp or /sse.";
 export const CHECK_THE_LOGS = "Check the server's logs, or tell whoever runs it.";
-const ASK_FOR_A_KEY =
-  'It needs a key. Call ask_credential with credentialType "httpBearerAuth" and this url, ' +
-  'or with "httpHeaderAuth" if its documentation names a header.';
-const ASK_FOR_A_PASSWORD = `It wants HTTP Basic. Call ask_credential with credentialType "${BASIC}" and this url.`;
+const WANTS_A_KEY =
+  'It needs a key. If its documentation names a header, the type is "httpHeaderAuth".';
 const SHOWN_BODY_CHARS = 160;
 const SHOWN_ERROR_CHARS = 200;
 
@@ -33,16 +31,21 @@ function wantsBasic({ headers }: Response): boolean {
 }
 
 /** What a 401 or a 403 means. The response is kept as the cause, for OAuth discovery. */
-function authFailure(response: Response, said: string, { access }: SessionSettings): PatchbayError {
+function authFailure(
+  response: Response,
+  said: string,
+  { access, clean }: SessionSettings,
+): PatchbayError {
   const { status } = response;
-  const where = showUrl(response.url);
+  const where = clean(showUrl(response.url));
   const { credential } = access;
   const wanted = wantsBasic(response) ? BASIC : 'httpBearerAuth';
   const details = { status, credentialType: credential?.type ?? wanted, cause: response };
   if (!credential && access.mayGoTo(response.url)) {
     const message = `${where} needs authentication (HTTP ${status}).${said}`;
-    const hint = wanted === BASIC ? ASK_FOR_A_PASSWORD : ASK_FOR_A_KEY;
-    return new PatchbayError('auth_required', message, { ...details, hint });
+    const why = wanted === BASIC ? 'It wants HTTP Basic.' : WANTS_A_KEY;
+    const next = { do: 'addCredential', why, type: wanted, url: where } as const;
+    return new PatchbayError('auth_required', message, { ...details, next });
   }
   if (!credential) {
     const message = `${where} rejected the key (HTTP ${status}).${said}`;
@@ -54,13 +57,11 @@ function authFailure(response: Response, said: string, { access }: SessionSettin
   const lacking = quoteMasked(scope ?? 'that this needs', access.secrets);
   const why = lacksScope ? ` It lacks the scope ${lacking}.` : said;
   const { id, name, type } = credential;
-  const replaceKey =
-    'The key is wrong, expired or lacks rights. ' +
-    `Call ask_credential with credentialType "${type}" and replace "${id}"` +
-    ifCommand(`, or run \`patchbay credentials replace ${id}\`.`, '.');
-  const hint = isOAuthType(type) ? loginAgain(credential, where) : replaceKey;
+  const next: NextStep = isOAuthType(type)
+    ? { do: 'replaceCredential', id, type, loginUrl: where }
+    : { do: 'replaceCredential', id, type, why: 'The key is wrong, expired or lacks rights.' };
   const message = `${where} rejected the credential ${quote(name)} (HTTP ${status}).${why}`;
-  return new PatchbayError('auth_rejected', message, { ...details, hint });
+  return new PatchbayError('auth_rejected', message, { ...details, next });
 }
 
 /** The scope that a server found lacking. */
@@ -105,7 +106,7 @@ export function httpFailure(
   const cause = rpcErrorIn(parsed);
   const waitMs = retryAfterMs(response);
   const later = `Try again ${waitMs === undefined ? 'later' : `in ${Math.ceil(waitMs / 1000)} s`}.`;
-  const fail = (code: string, hint: string): PatchbayError =>
+  const fail = (code: ResultCode, hint: string): PatchbayError =>
     new PatchbayError(code, `${showUrl(response.url)} answered HTTP ${status}.${said}`, {
       status,
       hint,

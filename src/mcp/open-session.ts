@@ -1,17 +1,16 @@
 import { resolve } from 'node:path';
-import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import { secretsIn } from '../config/mask.js';
 import { connectTimeoutMs } from '../config/servers.js';
-import type { ConnectContext } from '../context.js';
+import { assertAllowed } from '../context/allowed.js';
+import type { Context } from '../context/context.js';
 import { type Access, accessThrough, plainAccess } from '../credentials/access.js';
 import { requireCredential } from '../credentials/manage.js';
 import { withOwnCredential } from '../credentials/own.js';
 import { deadline } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import { networkFor } from '../system/guard.js';
+import { secretsIn } from '../system/mask.js';
 import { reportTo } from '../system/report.js';
 import { toSandbox } from '../system/sandbox/grants.js';
 import { cleanText } from '../system/text.js';
@@ -21,7 +20,7 @@ import { connectOverChannel, type OpenOptions, type Session } from './session.js
 import type { SessionSettings } from './settings.js';
 
 async function connectEntry(
-  context: ConnectContext,
+  context: Context,
   entry: ServerEntry,
   settings: SessionSettings,
   options: OpenOptions,
@@ -52,7 +51,7 @@ export async function noteRejection(access: Access, failure: PatchbayError): Pro
  * transport.
  */
 export async function openSession(
-  context: ConnectContext,
+  context: Context,
   entry: ServerEntry,
   options: OpenOptions,
 ): Promise<Session> {
@@ -68,7 +67,7 @@ export async function openSession(
   const timeoutMs = options.timeoutMs ?? connectTimeoutMs(entry, limits);
   const late = (): PatchbayError =>
     new PatchbayError('timeout', `The server did not list its tools within ${timeoutMs} ms.`, {
-      hint: `Try again. If it is only slow, raise connectionTimeoutMs${ifCommand(' (--timeout-ms)')}.`,
+      hint: 'Try again. If it is only slow, raise connectionTimeoutMs.',
     });
   const settings: SessionSettings = {
     access,

@@ -7,22 +7,18 @@ import { quote } from '../system/text.js';
 /** How servers answer a wrong key in the URL. */
 const REFUSALS = [400, 401, 403, 404];
 
-function adviceFor(
-  url: string,
-  access: Access,
-): { hint: string; credentialType: string } | undefined {
+function adviceFor(url: string, access: Access): { type: string; why: string } | undefined {
   const found = access.credential ? undefined : placeholderIn(url);
   if (!found) return undefined;
   if (found.parameter === undefined) {
-    const hint =
-      'The path holds a placeholder for a key. Write ${API_KEY} in its place, and call ' +
-      `ask_credential with credentialType "${ENVIRONMENT}", that url and that variable.`;
-    return { hint, credentialType: ENVIRONMENT };
+    const why =
+      'The path holds a placeholder for a key. Write ${API_KEY} in its place, and let a credential give that variable.';
+    return { type: ENVIRONMENT, why };
   }
-  const hint =
+  const why =
     `The parameter ${quote(found.parameter)} holds a placeholder for a key. Take it out of the ` +
-    `url, and call ask_credential with credentialType "${QUERY}" and its name as headerName.`;
-  return { hint, credentialType: QUERY };
+    `url, and let a credential of type ${QUERY} give it, with its name as headerName.`;
+  return { type: QUERY, why };
 }
 
 /** The failure, put down to a placeholder in the URL if there is one. */
@@ -30,11 +26,15 @@ export function blamePlaceholder(error: PatchbayError, url: string, access: Acce
   const refused = REFUSALS.includes(error.details?.status ?? 0) && error.code !== 'blocked';
   const advice = refused && adviceFor(url, access);
   if (!advice) return error;
-  return new PatchbayError('auth_required', error.message, { ...error.details, ...advice });
+  return new PatchbayError('auth_required', error.message, {
+    ...error.details,
+    credentialType: advice.type,
+    next: { do: 'addCredential', ...advice },
+  });
 }
 
 /** For a server that lists its tools to anyone, and looks at the key only for a call. */
 export function placeholderWarnings(url: string, access: Access): Warning[] {
   const advice = adviceFor(url, access);
-  return advice ? [{ code: 'placeholder_in_url', message: advice.hint }] : [];
+  return advice ? [{ code: 'placeholder_in_url', message: advice.why }] : [];
 }

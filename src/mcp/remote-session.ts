@@ -1,9 +1,9 @@
 import type { RemoteEntry } from '../config/entry.js';
-import { maskSecrets } from '../config/mask.js';
 import { isTemplate, readableTemplate } from '../config/url-template.js';
 import { plainAccess } from '../credentials/access.js';
 import { PatchbayError } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
+import { maskSecrets } from '../system/mask.js';
 import { redact } from '../system/redact.js';
 import type { OpenChannel } from './channel.js';
 import { withFallback } from './fallback.js';

@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { StdioEntry } from '../config/entry.js';
-import { holdsSecret, secretsIn } from '../config/mask.js';
 import { unlessAborted, within } from '../system/async.js';
 import {
   type Environment,
@@ -13,6 +12,7 @@ import {
 import { PatchbayError } from '../system/errors.js';
 import { findProgram } from '../system/find-program.js';
 import { mapValues, own, parseJsonOr } from '../system/json.js';
+import { holdsSecret, secretsIn } from '../system/mask.js';
 import { type Command, startProcess } from '../system/process.js';
 import { sandboxHint, withOwn } from '../system/sandbox/grants.js';
 import { filesOfProgram } from '../system/sandbox/programs.js';

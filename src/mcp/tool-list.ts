@@ -2,6 +2,7 @@ import { isHeaderName } from '../config/credential-parsing.js';
 import { inspectSchema } from '../schemas/inspect.js';
 import { subschemas } from '../schemas/walk.js';
 import { wrapSchema } from '../schemas/wrap.js';
+import type { ResultCode } from '../system/codes.js';
 import { PatchbayError } from '../system/errors.js';
 import {
   compact,
@@ -68,7 +69,7 @@ function toTool(
   transport: SessionTransport,
   settings: SessionSettings,
 ): ServerTool {
-  const warn = (code: string, message: string): void =>
+  const warn = (code: ResultCode, message: string): void =>
     transport.warn({ code, tool: name, message: settings.clean(`${name}: ${message}`) });
 
   function usable(field: string, schema: unknown): JsonObject | undefined {

@@ -4,15 +4,14 @@ import { authenticationOf, ENVIRONMENT, sameType } from '../config/credential-ki
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { isTemplate } from '../config/url-template.js';
-import type { CredentialContext } from '../context.js';
+import type { Caller } from '../context/context.js';
+import type { CredentialInfo } from '../context/credential.js';
 import { bindingOf, isBound, sharesOrigin, showBinding } from '../credentials/binding.js';
-import type { CredentialInfo } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { credentialIdOf, typeWantedBy } from '../credentials/own.js';
 import { EACH_USER } from '../credentials/owner.js';
 import type { Consent } from '../requests/consent.js';
 import { PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import { quote } from '../system/text.js';
 import { showCommand } from './start-consent.js';
 
@@ -46,8 +45,7 @@ function boundElsewhere(entry: ServerEntry, { name, bindings }: CredentialInfo):
   if (entry.transport === 'stdio' && places.includes(target)) {
     return notAllowed(
       `${named} another command line than the one that ${quote(entry.name)} has here.`,
-      `Change the entry that has the old line${ifCommand(' with `patchbay update`')}, ` +
-        'or ask for a credential for this command.',
+      'Update the entry that has the old line, or ask for a credential for this command.',
     );
   }
   return notAllowed(
@@ -95,7 +93,7 @@ export function bindingConsent(
 
 /** `@user` stands for a credential that is bound already: to this server, or its earlier command. */
 async function idToBind(
-  context: CredentialContext,
+  context: Caller,
   entry: ServerEntry,
   previous: ServerEntry | undefined,
 ): Promise<string | undefined> {
@@ -107,7 +105,7 @@ async function idToBind(
 
 /** The same for the credential that the entry names. */
 export async function consentToBind(
-  context: CredentialContext,
+  context: Caller,
   entry: ServerEntry,
   previous: ServerEntry | undefined,
 ): Promise<Consent | undefined> {

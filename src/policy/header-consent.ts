@@ -2,10 +2,10 @@
 // so a model does not change one unasked where a credential or a restriction is at stake.
 
 import { isRemote, type RemoteEntry, type ServerEntry } from '../config/entry.js';
-import { maskNamedSecrets, maskSecrets } from '../config/mask.js';
 import { connectionKey } from '../config/servers.js';
 import type { Consent } from '../requests/consent.js';
 import { showUrl } from '../system/fetch.js';
+import { maskNamedSecrets, maskSecrets } from '../system/mask.js';
 import { quote } from '../system/text.js';
 
 function headerLines(entry: ServerEntry): string {

@@ -2,9 +2,9 @@
 // hand, matches no tool, and so would guard or hide nothing.
 
 import { namedTools } from '../config/servers.js';
+import { isToolSet } from '../mcp/verify/tool-sets.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
-import { isToolSet } from '../verify/tool-sets.js';
 import type { Restrictions } from './reach.js';
 
 export function setsIn(entry: Restrictions): ReturnType<typeof namedTools> {

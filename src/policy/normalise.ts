@@ -4,8 +4,8 @@ import { isRemote } from '../config/entry.js';
 import type { AgentConfig, Fault } from '../config/schema.js';
 import { parseEntry } from '../config/schema.js';
 import { addressOf, connectionKey, nameOf, serversOf } from '../config/servers.js';
-import type { Uses } from '../context.js';
-import { isPersonal } from '../credentials/credential.js';
+import type { Caller } from '../context/context.js';
+import { isPersonal } from '../context/credential.js';
 import { credentialIdOf } from '../credentials/own.js';
 import { EACH_USER } from '../credentials/owner.js';
 import type { JsonObject } from '../system/json.js';
@@ -89,11 +89,9 @@ function connectsAnew(entry: ServerEntry, previous: ServerEntry | undefined): bo
   return own(previous, 'authentication') !== own(entry, 'authentication');
 }
 
-type Vault = Uses<'scope' | 'user' | 'store' | 'credentials' | 'trust'>;
-
 /** With `@user`, the writer's credential for the old address may be about to follow. */
 async function credentialIdFor(
-  context: Vault,
+  context: Caller,
   entry: ServerEntry,
   previous?: ServerEntry,
 ): Promise<string | undefined> {
@@ -104,7 +102,7 @@ async function credentialIdFor(
 
 /** The fields that follow from an entry's credential. */
 async function impliedBy(
-  { credentials }: Vault,
+  { credentials }: Caller,
   entry: ServerEntry,
   id: string | undefined,
 ): Promise<{ credential?: string; authentication?: string }> {
@@ -121,7 +119,7 @@ async function impliedBy(
 
 /** Works out what a write touches, and completes those entries. It changes neither config. */
 export async function normalise(
-  context: Vault,
+  context: Caller,
   before: AgentConfig,
   proposed: AgentConfig,
   migrating: boolean,

@@ -1,26 +1,24 @@
 import type { ServerEntry } from '../config/entry.js';
-import type { AskContext, ConnectContext } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { CredentialQuestion } from '../context/questions.js';
 import { bindingOf, showBinding } from '../credentials/binding.js';
 import { credentialIdOf, lacksOwn, ownsHome, typeWantedBy } from '../credentials/own.js';
 import { EACH_USER } from '../credentials/owner.js';
 import { neededVariables } from '../credentials/variables.js';
-import type { CredentialQuestion } from '../requests/questions.js';
+import { verifyConnection } from '../mcp/verify/connection.js';
 import {
   askPerson,
   openRequest,
   openRequestOnce,
-  pendingHint,
   takeReply,
+  waitingFor,
 } from '../requests/requests.js';
 import { ignore } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { hostFailure } from '../system/report.js';
-import { verifyConnection } from '../verify/connection.js';
-
-type Asking = AskContext & ConnectContext;
 
 /** An entry that was written by hand may not say. Then the server is asked, as a stranger. */
-export async function typeToAskFor(context: Asking, entry: ServerEntry): Promise<string> {
+export async function typeToAskFor(context: Context, entry: ServerEntry): Promise<string> {
   const stated = typeWantedBy(entry);
   if (stated) return stated;
   const anonymous = { ...entry, credential: undefined };
@@ -31,7 +29,7 @@ export async function typeToAskFor(context: Asking, entry: ServerEntry): Promise
   return refusal?.details.credentialType ?? 'httpBearerAuth';
 }
 
-async function questionFor(context: Asking, entry: ServerEntry): Promise<CredentialQuestion> {
+async function questionFor(context: Context, entry: ServerEntry): Promise<CredentialQuestion> {
   const binding = bindingOf(entry);
   const credentialType = await typeToAskFor(context, entry);
   const variables = neededVariables(entry);
@@ -51,7 +49,7 @@ async function questionFor(context: Asking, entry: ServerEntry): Promise<Credent
  * Until they answer, this throws `auth_required` with the request's id.
  */
 export async function obtainOwnCredential<Entry extends ServerEntry>(
-  context: Asking,
+  context: Context,
   entry: Entry,
 ): Promise<Entry> {
   if (entry.credential !== EACH_USER) return entry;
@@ -69,12 +67,12 @@ export async function obtainOwnCredential<Entry extends ServerEntry>(
   const request =
     'pending' in outcome ? outcome.pending : await openRequest(context, call, question);
   const { credentialType } = question;
-  throw lacksOwn(entry, { requestId: request.id, hint: pendingHint(request), credentialType });
+  throw lacksOwn(entry, { ...waitingFor(request), credentialType });
 }
 
 /** When a server refuses a person's own credential, the failure gets a request for a new one. */
 export async function withWayToLogIn(
-  context: Asking,
+  context: Context,
   entry: ServerEntry,
   failure: unknown,
 ): Promise<unknown> {
@@ -88,6 +86,6 @@ export async function withWayToLogIn(
     ...(await questionFor(context, entry)),
     replace,
   });
-  const details = { ...failure.details, requestId: request.id, hint: pendingHint(request) };
+  const details = { ...failure.details, ...waitingFor(request) };
   return new PatchbayError(failure.code, failure.message, details);
 }

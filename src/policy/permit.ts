@@ -1,20 +1,20 @@
-import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
-import type { AskContext, ConnectContext, CredentialContext } from '../context.js';
+import { assertAllowed } from '../context/allowed.js';
+import type { Caller, Context } from '../context/context.js';
+import type { ConnectionOptions, Verification } from '../mcp/verify/connection.js';
+import { verifyConnection, verifyUnlessRecent } from '../mcp/verify/connection.js';
 import type { Consent } from '../requests/consent.js';
 import { bindAsAgreed, describeAgreed, requireConsent } from '../requests/consent.js';
-import type { ConnectionOptions, Verification } from '../verify/connection.js';
-import { verifyConnection, verifyUnlessRecent } from '../verify/connection.js';
 import { consentToBind } from './binding-consent.js';
 import { changesCredentialHeaders, headerConsent } from './header-consent.js';
 import { obtainOwnCredential } from './own-credential.js';
-import { type ProjectContext, startConsents } from './start-consent.js';
+import { startConsents } from './start-consent.js';
 
 /** Throws if connecting is not allowed, and otherwise gives the consents that it needs. */
 export async function permit(
-  context: CredentialContext & ProjectContext,
+  context: Caller,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
@@ -35,7 +35,7 @@ export async function permit(
  * present entries. With `reuse`, a recent verification will do.
  */
 export async function verifyEntry(
-  context: AskContext & ConnectContext,
+  context: Context,
   entry: ServerEntry,
   {
     configured = [],

@@ -4,7 +4,7 @@
 import { unescape as unescapeQuery } from 'node:querystring';
 import type { ServerEntry } from '../config/entry.js';
 import { nameOf } from '../config/servers.js';
-import type { Uses } from '../context.js';
+import type { App, Context } from '../context/context.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { parseHttpUrl } from '../system/fetch.js';
@@ -26,24 +26,22 @@ export interface RestrictedServer {
   query?: string;
 }
 
-type Where = Uses<'store' | 'scope' | 'agent' | 'network'>;
-
 const removed = defineTable<RestrictedServer[]>('removed-server');
 /** What the first release remembered: a restriction under each of `firstReleaseIds`. */
 const removedEarlier = defineTable<Restrictions>('former-restriction');
 
 const CONNECTION_FIELDS = ['url', 'bundle', 'command', 'args', 'env', 'cwd', 'credential'];
 
-const prefixOf = ({ agent }: Where): string => `${fingerprint(agent)}/`;
+const prefixOf = ({ agent }: Context): string => `${fingerprint(agent)}/`;
 
 const connectionFields = (entry: unknown): unknown[] =>
   CONNECTION_FIELDS.map((field) => own(entry, field));
 
-function recordId(where: Where, entry: unknown): string {
-  return prefixOf(where) + fingerprint(connectionFields(entry));
+function recordId(context: Context, entry: unknown): string {
+  return prefixOf(context) + fingerprint(connectionFields(entry));
 }
 
-export function hashedMarks({ network }: Uses<'network'>, entry: unknown): string[] {
+export function hashedMarks({ network }: App, entry: unknown): string[] {
   return marksOf(entry, network.ownPrefix).map(fingerprint);
 }
 
@@ -60,10 +58,10 @@ export function sendsAsBefore({ headers, query }: RestrictedServer, entry: Serve
   return sameQuery && headers === hashedHeaders(entry);
 }
 
-function toRestricted(where: Where, entry: unknown): RestrictedServer {
+function toRestricted(context: Context, entry: unknown): RestrictedServer {
   return {
     name: nameOf(entry),
-    marks: hashedMarks(where, entry),
+    marks: hashedMarks(context, entry),
     restriction: restrictionOf(entry),
     headers: hashedHeaders(entry),
     query: fingerprint(queryOf(entry)),
@@ -72,25 +70,25 @@ function toRestricted(where: Where, entry: unknown): RestrictedServer {
 
 const hasRestriction = (entry: unknown): boolean => isRestricted(restrictionOf(entry));
 
-export function restrictedAmong(where: Where, entries: readonly unknown[]): RestrictedServer[] {
-  return entries.filter(hasRestriction).map((entry) => toRestricted(where, entry));
+export function restrictedAmong(context: Context, entries: readonly unknown[]): RestrictedServer[] {
+  return entries.filter(hasRestriction).map((entry) => toRestricted(context, entry));
 }
 
-function worthRemembering(where: Where, entries: readonly unknown[]): RestrictedServer[] {
+function worthRemembering(context: Context, entries: readonly unknown[]): RestrictedServer[] {
   const narrowsCredential = (entry: unknown): boolean =>
     Boolean(own(entry, 'credential') && (hashedHeaders(entry) || queryOf(entry)));
   return entries
     .filter((entry) => hasRestriction(entry) || narrowsCredential(entry))
-    .map((entry) => toRestricted(where, entry));
+    .map((entry) => toRestricted(context, entry));
 }
 
 /** The remembered servers. One that is configured again is left out: its entry now holds. */
 export async function removedServers(
-  where: Where,
+  context: Context,
   configured: readonly unknown[],
 ): Promise<RestrictedServer[]> {
-  const present = new Set(configured.map((entry) => recordId(where, entry)));
-  const records = await removed(where).list({ prefix: prefixOf(where) });
+  const present = new Set(configured.map((entry) => recordId(context, entry)));
+  const records = await removed(context).list({ prefix: prefixOf(context) });
   return records.filter(({ id }) => !present.has(id)).flatMap(({ data }) => data);
 }
 
@@ -99,7 +97,7 @@ export async function removedServers(
  * goes. These writes must be stored no later than the config.
  */
 export function noteRemovals(
-  context: Where & Uses<'trust'>,
+  context: Context,
   before: readonly unknown[],
   after: readonly unknown[],
 ): RecordWrite[] {
@@ -119,7 +117,7 @@ export function noteRemovals(
 }
 
 /** The ids are hashes, so they can only be looked up in the way that they were made. */
-function firstReleaseIds({ agent }: Where, entry: ServerEntry): string[] {
+function firstReleaseIds({ agent }: Context, entry: ServerEntry): string[] {
   const identities = [`named ${entry.name}`];
   if (entry.credential) identities.push(`with ${entry.credential}`);
   if (entry.transport === 'bundle') {
@@ -137,18 +135,21 @@ function firstReleaseIds({ agent }: Where, entry: ServerEntry): string[] {
 
 /** The restrictions that the first release remembered for this server. */
 export async function earlierRestrictions(
-  where: Where,
+  context: Context,
   entry: ServerEntry,
 ): Promise<Restrictions[]> {
-  const ids = firstReleaseIds(where, entry);
-  const records = await Promise.all(ids.map((id) => removedEarlier(where).get(id)));
+  const ids = firstReleaseIds(context, entry);
+  const records = await Promise.all(ids.map((id) => removedEarlier(context).get(id)));
   return records.flatMap((record) => record?.data ?? []);
 }
 
 /** Drops those of servers that were added again, since their entries now hold the restrictions. */
-export function dropEarlierRestrictions(where: Where, touched: readonly Touched[]): RecordWrite[] {
+export function dropEarlierRestrictions(
+  context: Context,
+  touched: readonly Touched[],
+): RecordWrite[] {
   return touched
     .filter(({ reconnects }) => reconnects)
-    .flatMap(({ entry }) => firstReleaseIds(where, entry))
-    .map((id) => removedEarlier(where).write(id, null));
+    .flatMap(({ entry }) => firstReleaseIds(context, entry))
+    .map((id) => removedEarlier(context).write(id, null));
 }

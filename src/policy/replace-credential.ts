@@ -1,17 +1,17 @@
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import { maskSecrets } from '../config/mask.js';
-import type { ConnectContext } from '../context.js';
-import type { CredentialInfo } from '../credentials/credential.js';
+import type { Caller, Context } from '../context/context.js';
+import type { CredentialInfo } from '../context/credential.js';
 import { replaceCredential, requireCredential } from '../credentials/manage.js';
 import { erasedParts } from '../credentials/next-secret.js';
 import { type OtherAgents, usesOf } from '../credentials/usage.js';
+import { verifyConnection } from '../mcp/verify/connection.js';
 import { ignore } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
+import { maskSecrets } from '../system/mask.js';
+import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 import { cleanText, quote } from '../system/text.js';
-import { verifyConnection } from '../verify/connection.js';
 import { permit } from './permit.js';
 
 export interface CredentialChange<Secret = unknown> {
@@ -34,7 +34,7 @@ const NAMES_CHARS = 200;
 
 /** A server that uses the credential and needs no consent. A remote one starts nothing here. */
 async function serverToTry(
-  context: ConnectContext,
+  context: Context,
   id: string,
   others: OtherAgents | undefined,
 ): Promise<ServerEntry | undefined> {
@@ -48,7 +48,7 @@ async function serverToTry(
   return undefined;
 }
 
-async function tryAt(context: ConnectContext, entry: ServerEntry): Promise<Warning[]> {
+async function tryAt(context: Context, entry: ServerEntry): Promise<Warning[]> {
   try {
     await verifyConnection(context, entry, { remember: false, guess: false });
     return [];
@@ -59,17 +59,17 @@ async function tryAt(context: ConnectContext, entry: ServerEntry): Promise<Warni
   }
 }
 
-function warnOfErased(names: string[]): Warning[] {
+function warnOfErased(context: Caller, names: string[]): Warning[] {
   if (names.length === 0) return [];
   const message =
     `The new value erased ${cleanText(names.join(', '), NAMES_CHARS)}. ` +
-    `To change some and keep the rest, give ${ifCommand('--merge', '"merge": true')}.`;
+    wordingFor(context).set({ to: 'change some and keep the rest', option: 'merge: true' });
   return [{ code: 'values_erased', message }];
 }
 
 /** Replaces a value or a name. The value is kept even if it fails, as the server may be down. */
 export async function replaceAndTry(
-  context: ConnectContext,
+  context: Context,
   id: string,
   change: CredentialChange,
   others?: OtherAgents,
@@ -77,7 +77,7 @@ export async function replaceAndTry(
   const before = await requireCredential(context, id);
   const info = await replaceCredential(context, id, change);
   if (change.secret === undefined) return { ...info, warnings: [] };
-  const warnings = warnOfErased(erasedParts(before, await requireCredential(context, id)));
+  const warnings = warnOfErased(context, erasedParts(before, await requireCredential(context, id)));
   const entry = change.verify === false ? undefined : await serverToTry(context, id, others);
   if (!entry) return { ...info, warnings };
   warnings.push(...(await tryAt(context, entry)));

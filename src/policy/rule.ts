@@ -1,14 +1,14 @@
 import pLimit from 'p-limit';
 import type { ServerEntry } from '../config/entry.js';
 import type { AgentConfig } from '../config/schema.js';
-import type { ConnectContext, Context } from '../context.js';
-import type { Binding } from '../credentials/credential.js';
+import type { Context } from '../context/context.js';
+import type { Binding } from '../context/credential.js';
+import type { ActivePolicy } from '../context/policy.js';
+import type { Verification } from '../mcp/verify/connection.js';
 import type { Consent } from '../requests/consent.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
-import type { Verification } from '../verify/connection.js';
 import type { Normalised, Touched } from './normalise.js';
-import type { ActivePolicy } from './operator/policy.js';
 import type { LockEdit, PinnedServer } from './pins/lock.js';
 import type { AgentPins } from './pins/lock-store.js';
 import type { PlacedError, Stage } from './refusal.js';
@@ -22,7 +22,7 @@ export interface Waivers {
   moveCredentials?: 'origin' | 'anywhere';
 }
 
-export type Verifier = (context: ConnectContext, entry: ServerEntry) => Promise<Verification>;
+export type Verifier = (context: Context, entry: ServerEntry) => Promise<Verification>;
 
 export interface RuleOptions extends Waivers {
   /** True for an undo, which puts back what once passed the rules. */

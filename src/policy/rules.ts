@@ -1,8 +1,8 @@
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { Verification } from '../mcp/verify/connection.js';
 import type { Consent } from '../requests/consent.js';
 import { requireConsent } from '../requests/consent.js';
 import { lazy } from '../system/async.js';
-import type { Verification } from '../verify/connection.js';
 import type { Touched } from './normalise.js';
 import { readPins } from './pins/lock-store.js';
 import type { PlacedError } from './refusal.js';

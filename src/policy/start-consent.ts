@@ -2,17 +2,14 @@
 
 import { relative } from 'node:path';
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
-import type { Uses } from '../context.js';
+import type { App, Caller } from '../context/context.js';
 import { commandKey } from '../credentials/binding.js';
 import type { Consent } from '../requests/consent.js';
 import { isAgreed } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import { isInside, realPath } from '../system/paths.js';
 import type { Grants } from '../system/sandbox/grants.js';
 import { quote, shellWords } from '../system/text.js';
-
-export type ProjectContext = Uses<'projectRoot' | 'bundles' | 'store' | 'trust' | 'policy'>;
 
 export function showCommand({ command, args = [], env = {}, cwd, expand }: StdioEntry): string {
   const variables = Object.entries(env).map(
@@ -43,7 +40,7 @@ function underGrants(consent: Consent, grants: Grants | undefined): Consent {
   };
 }
 
-export async function startConsent(context: Uses<'policy'>, entry: StdioEntry): Promise<Consent> {
+export async function startConsent(context: Caller, entry: StdioEntry): Promise<Consent> {
   return underGrants(commandConsent(entry), (await context.policy()).grantsFor(entry));
 }
 
@@ -59,7 +56,7 @@ function commandConsent(entry: StdioEntry): Consent {
 }
 
 async function bundleConsent(
-  { bundles }: Uses<'bundles'>,
+  { bundles }: App,
   root: string,
   name: string,
 ): Promise<Consent | undefined> {
@@ -88,7 +85,7 @@ async function bundleConsent(
  * this command or bundle still needs. It lasts until the command or the bundle's files change.
  */
 export async function projectConsent(
-  context: ProjectContext,
+  context: Caller,
   entry: ServerEntry,
 ): Promise<Consent | undefined> {
   const root = context.projectRoot;
@@ -110,7 +107,7 @@ export async function projectConsent(
   return consent;
 }
 
-function assertMayStart({ trust }: Uses<'trust'>, entry: ServerEntry): void {
+function assertMayStart({ trust }: Caller, entry: ServerEntry): void {
   if (entry.transport !== 'stdio' || trust.usesHost) return;
   const details = { hint: 'Use a remote server or a bundle.', path: '/transport' };
   throw new PatchbayError('blocked', 'A tenant cannot use stdio servers.', details);
@@ -118,7 +115,7 @@ function assertMayStart({ trust }: Uses<'trust'>, entry: ServerEntry): void {
 
 /** What a model needs consent for before a command starts. `configured` entries have had it. */
 async function commandConsents(
-  context: Uses<'trust' | 'policy'>,
+  context: Caller,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
@@ -126,8 +123,7 @@ async function commandConsents(
   if (entry.transport !== 'stdio') return [];
   const blank = entry.args?.find((argument) => /^(-[\w-]+=)?<[\w .-]+>$/.test(argument));
   if (blank) {
-    const hint = 'Ask the person for its value, and fill that in.';
-    throw invalidInput(`The argument ${quote(blank)} is a placeholder.`, hint);
+    throw invalidInput(`The argument ${quote(blank)} is a placeholder.`, { do: 'fillIn' });
   }
   if (!context.trust.model) return [];
   const known = configured.some(
@@ -138,7 +134,7 @@ async function commandConsents(
 
 /** What is needed before a command or a bundle starts. A project's consent covers a model's too. */
 export async function startConsents(
-  context: ProjectContext,
+  context: Caller,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
@@ -147,14 +143,10 @@ export async function startConsents(
   return forProject ? [forProject] : forModel;
 }
 
-function wayToAgree({ lasting }: Consent, server: string | undefined): string {
-  if (lasting) return 'Run `patchbay setup` in the project. In CI, give --yes.';
-  const command = shellWords(['patchbay', 'verify', server ?? '--all']);
-  return ifCommand(`Run \`${command}\`.`, 'They are asked when it is verified.');
-}
-
 /** For a consent that `server` still needs, where nobody can be asked. */
 export function notAgreed(consent: Consent, server?: string): PatchbayError {
   const message = `A person must first agree to ${consent.summary}.`;
-  return new PatchbayError('consent_required', message, { hint: wayToAgree(consent, server) });
+  return new PatchbayError('consent_required', message, {
+    next: { do: 'agree', server, inProject: consent.lasting === true },
+  });
 }

@@ -1,7 +1,7 @@
 import type { Bundle, BundleCaller, BundleLibrary } from '../bundles/library.js';
-import { ifCommand } from '../system/front.js';
+import type { Listing, SearchSource } from '../context/listing.js';
 import { secretNeeds } from './launch.js';
-import { type Listing, PartialListings, type SearchSource } from './source.js';
+import { PartialListings } from './source.js';
 
 function toListing({ name, tools }: Bundle, missing: string[]): Listing {
   const own = tools.filter((tool) => !/^builtin__|__healthz$/.test(tool.name));
@@ -39,10 +39,9 @@ export function bundleSource(library: BundleLibrary, user: BundleCaller): Search
         });
       const faulty = bundles.filter(({ problems }) => problems.length > 0).map(({ name }) => name);
       if (faulty.length === 0) return listings;
-      throw new PartialListings(
-        `Not every tool of ${faulty.join(', ')} loads.${ifCommand(' `patchbay bundle lint` says why.')}`,
-        listings,
-      );
+      throw new PartialListings(`Not every tool of ${faulty.join(', ')} loads.`, listings, {
+        do: 'lintBundle',
+      });
     },
   };
 }

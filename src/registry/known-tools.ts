@@ -1,10 +1,10 @@
 // The tools of a search result: those of its listing, or else those that a verification saw.
 
+import type { Listing } from '../context/listing.js';
+import { seenToolCounts, seenTools } from '../mcp/verify/connection.js';
 import type { Scoped } from '../store/records.js';
 import { fingerprint } from '../system/json.js';
-import { seenToolCounts, seenTools } from '../verify/connection.js';
 import { rankTools } from './rank-tools.js';
-import type { Listing } from './source.js';
 
 interface KnownTools {
   tools: NonNullable<Listing['tools']>;

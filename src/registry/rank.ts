@@ -1,7 +1,7 @@
 // Scores listings against a query. bench/search-quality.mjs measures what a change of weight does.
 
+import type { Listing } from '../context/listing.js';
 import { type Concept, parseQuery, QUALITY, type Query } from './query.js';
-import type { Listing } from './source.js';
 import { FIELD, type Terms, termsOf } from './terms.js';
 import { ORDINARY, stem } from './words.js';
 

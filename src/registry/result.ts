@@ -1,11 +1,12 @@
 import { authenticationOf, ENVIRONMENT, typeFor } from '../config/credential-kinds.js';
-import { holdsSecret, maskNamedSecrets, maskSecrets } from '../config/mask.js';
-import { DISTINCTIVE_LENGTH } from '../config/secret-shapes.js';
+import type { Listing } from '../context/listing.js';
 import { compact, mapValues } from '../system/json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
+import { holdsSecret, maskNamedSecrets, maskSecrets } from '../system/mask.js';
 import { MASK } from '../system/redact.js';
+import { DISTINCTIVE_LENGTH } from '../system/secret-shapes.js';
 import { cleanText, stripInvisible } from '../system/text.js';
-import { type Listing, toServerName } from './source.js';
+import { toServerName } from './source.js';
 
 export interface SearchResult extends Omit<Listing, 'keywords' | 'category' | 'weight'> {
   title: string;

@@ -1,18 +1,20 @@
-import type { SearchContext } from '../context.js';
+import type { Caller } from '../context/context.js';
+import type { Listing, SearchSource } from '../context/listing.js';
 import { defineTable } from '../store/records.js';
 import { deadline, unlessAborted } from '../system/async.js';
 import { cancelled, explain, PatchbayError, type Warning } from '../system/errors.js';
 import { fingerprint } from '../system/json.js';
+import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
 import { knownTools } from './known-tools.js';
 import { type Candidate, rank } from './rank.js';
 import { type SearchResult, toResult } from './result.js';
-import { type Listing, PartialListings, type SearchSource } from './source.js';
+import { PartialListings } from './source.js';
 
-export interface SearchResults<Code extends string = string> {
+export interface SearchResults {
   results: SearchResult[];
-  warnings?: Warning<Code>[];
+  warnings?: Warning[];
 }
 
 const SOURCE_TIMEOUT_MS = 5000;
@@ -40,7 +42,7 @@ function knownIdentity(listing: Listing): string {
 
 /** Asks all sources at once. One that fails or is late adds a warning. */
 async function gatherAll(
-  context: SearchContext,
+  context: Caller,
   query: string,
   warnings: Map<string, Warning>,
 ): Promise<Candidate[]> {
@@ -55,7 +57,10 @@ async function gatherAll(
       if (context.signal?.aborted) throw cancelled();
       const partial = error instanceof PartialListings;
       const shown = partial ? error : toShownError(context, error, `searching ${source.id}`);
-      const message = cleanText(`${source.id}: ${explain(shown)}`, context.limits.errorChars);
+      const message = cleanText(
+        `${source.id}: ${explain(shown, wordingFor(context))}`,
+        context.limits.errorChars,
+      );
       warnings.set(source.id, { code: 'source_failed', message });
       listings = partial ? error.listings : [];
     }
@@ -74,7 +79,7 @@ function startsCommand({ transport, command, url }: Listing): boolean {
 
 /** What the sources have for this query, less the servers that this caller could not use. */
 async function gather(
-  context: SearchContext,
+  context: Caller,
   query: string,
   warnings: Map<string, Warning>,
 ): Promise<Candidate[]> {
@@ -109,7 +114,7 @@ function distinct(
 }
 
 async function present(
-  context: SearchContext,
+  context: Caller,
   { listing, source }: Candidate,
   queries: readonly string[],
 ): Promise<SearchResult> {
@@ -119,7 +124,7 @@ async function present(
       : undefined;
   const { tools, toolCount } = await knownTools(context, listing, queries);
   const secrets =
-    'First ask_credential with credentialType "environment" ' +
+    'First ask for a credential with credentialType "environment" ' +
     `and server "${listing.bundle}". The host uses that one; it does not go into the entry.`;
   const needs =
     published && listing.variables?.length ? [...(listing.needs ?? []), secrets] : listing.needs;
@@ -132,7 +137,7 @@ async function present(
 }
 
 async function finish(
-  context: SearchContext,
+  context: Caller,
   chosen: Candidate[],
   queries: readonly string[],
   warnings: Map<string, Warning>,
@@ -145,7 +150,7 @@ async function finish(
 
 /** One ranking over all sources. The queries take turns, so that each gets its share of `limit`. */
 export async function searchServers(
-  context: SearchContext,
+  context: Caller,
   queries: readonly string[],
   limit: number,
 ): Promise<SearchResults> {
@@ -167,7 +172,7 @@ export async function searchServers(
 
 /** One page of all that can be browsed, in name order. */
 export async function browseServers(
-  context: SearchContext,
+  context: Caller,
   offset: number,
   limit: number,
 ): Promise<SearchResults & { total: number }> {
@@ -182,7 +187,7 @@ export async function browseServers(
 
 /** Whether a source gives this node type for this server. */
 export async function isOffered(
-  context: SearchContext,
+  context: Caller,
   server: Listing,
   nodeTypeName: string,
 ): Promise<boolean> {
@@ -196,10 +201,7 @@ export async function isOffered(
 }
 
 /** The server behind a per-server credential type such as `notionMcpOAuth2Api`. */
-export async function serverOfType(
-  context: SearchContext,
-  type: string,
-): Promise<Listing | undefined> {
+export async function serverOfType(context: Caller, type: string): Promise<Listing | undefined> {
   const slug = /^(\w+)McpOAuth2Api$/.exec(type)?.[1]?.toLowerCase();
   if (!slug) return undefined;
   // Anyone can publish under any name in a registry, so only curated listings may decide where a

@@ -1,4 +1,5 @@
 import type { BundleCaller, BundleLibrary } from '../bundles/library.js';
+import type { SearchSource } from '../context/listing.js';
 import type { Store } from '../store/store.js';
 import type { NetworkOptions } from '../system/guard.js';
 import type { Limits } from '../system/limits.js';
@@ -6,7 +7,6 @@ import { bundleSource } from './bundle-source.js';
 import { builtInCatalog } from './catalog/built-in.js';
 import { catalogFile } from './catalog/file.js';
 import { syncedRegistries } from './official/search-index.js';
-import type { SearchSource } from './source.js';
 
 interface SourceOptions {
   store: Store;

@@ -1,4 +1,4 @@
-import type { Listing } from './source.js';
+import type { Listing } from '../context/listing.js';
 import { keyWords, stem, wordsOf } from './words.js';
 
 /** How much a word says about a server, by its field. The wordier the field, the less it says. */

@@ -1,7 +1,8 @@
 import { ENVIRONMENT, kindOf, sameType } from '../config/credential-kinds.js';
-import type { CredentialContext } from '../context.js';
+import type { Caller } from '../context/context.js';
+import type { Binding } from '../context/credential.js';
+import type { ChoiceQuestion, CredentialQuestion, Question, Reply } from '../context/questions.js';
 import { sharesOrigin, showBinding, urlBinding } from '../credentials/binding.js';
-import type { Binding } from '../credentials/credential.js';
 import {
   addCredential,
   bindCredential,
@@ -14,7 +15,6 @@ import { ignore } from '../system/async.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, isObject, type JsonObject, mapValues, own } from '../system/json.js';
 import { quote } from '../system/text.js';
-import type { ChoiceQuestion, CredentialQuestion, Question, Reply } from './questions.js';
 
 const textOf = (value: unknown): string | undefined =>
   typeof value === 'string' && value ? value : undefined;
@@ -34,7 +34,7 @@ function bindingFor(question: CredentialQuestion, answer: JsonObject): Binding |
 }
 
 async function assertMayChoose(
-  context: CredentialContext,
+  context: Caller,
   question: CredentialQuestion,
   id: string,
   binding: Binding | undefined,
@@ -61,7 +61,7 @@ async function assertMayChoose(
 
 /** Chooses, replaces or adds a credential, as the answer says, and returns its id. */
 async function acceptCredential(
-  context: CredentialContext,
+  context: Caller,
   question: CredentialQuestion,
   answer: JsonObject,
 ): Promise<string> {
@@ -117,7 +117,7 @@ function acceptValues({ allowMultiple }: ChoiceQuestion, values: unknown): strin
 
 /** Only what the server asked for goes to it. */
 async function acceptContent(
-  { limits }: CredentialContext,
+  { limits }: Caller,
   schema: JsonObject,
   given: unknown,
 ): Promise<JsonObject> {
@@ -143,7 +143,7 @@ async function acceptContent(
  * its id goes on.
  */
 export async function acceptAnswer(
-  context: CredentialContext,
+  context: Caller,
   question: Question,
   answer: unknown,
 ): Promise<Reply> {

@@ -1,13 +1,13 @@
-import type { AskContext, Uses } from '../context.js';
-import type { Binding } from '../credentials/credential.js';
+import type { App, Context } from '../context/context.js';
+import type { Binding } from '../context/credential.js';
+import type { ConsentItem } from '../context/questions.js';
 import { bindCredential } from '../credentials/manage.js';
 import { defineTable } from '../store/records.js';
 import { type RecordWrite, SYSTEM_SCOPE } from '../store/store.js';
 import { PatchbayError } from '../system/errors.js';
 import { fingerprint, own } from '../system/json.js';
 import { showInvisible } from '../system/text.js';
-import type { ConsentItem } from './questions.js';
-import { askPerson, pendingHint, whose } from './requests.js';
+import { askPerson, waitingFor, whose } from './requests.js';
 
 export interface Consent extends ConsentItem {
   /** Everything that the person agrees to. Any change to it needs consent anew. */
@@ -32,7 +32,7 @@ export interface Consent extends ConsentItem {
 const grants = defineTable<true | { user?: string }>('grant');
 const GRANT_MS = 30 * 60_000;
 
-const grantId = (context: AskContext, { action, subject }: Consent): string =>
+const grantId = (context: Context, { action, subject }: Consent): string =>
   fingerprint([whose(context), action, subject]);
 
 type Agreed = Pick<Consent, 'action' | 'subject'>;
@@ -41,15 +41,12 @@ const agreements = defineTable<true>('agreement');
 const agreementId = ({ action, subject }: Agreed): string => fingerprint([action, subject]);
 
 /** Whether a person has given this lasting consent. */
-export async function isAgreed({ store }: Uses<'store'>, consent: Agreed): Promise<boolean> {
+export async function isAgreed({ store }: App, consent: Agreed): Promise<boolean> {
   return Boolean(await agreements({ store, scope: SYSTEM_SCOPE }).get(agreementId(consent)));
 }
 
 /** Writes that remember those of the consents that last. */
-export function agreementWrites(
-  { store }: Uses<'store'>,
-  consents: readonly Consent[],
-): RecordWrite[] {
+export function agreementWrites({ store }: App, consents: readonly Consent[]): RecordWrite[] {
   const table = agreements({ store, scope: SYSTEM_SCOPE });
   return consents
     .filter((each) => each.lasting)
@@ -58,7 +55,7 @@ export function agreementWrites(
 
 /** Returns once the person has agreed to all of it, which is put to them as one request. */
 export async function requireConsent(
-  context: AskContext,
+  context: Context,
   consents: readonly Consent[],
 ): Promise<void> {
   const table = grants(context);
@@ -79,12 +76,12 @@ export async function requireConsent(
   const what = open.map((consent) => consent.summary).join(', and to ');
   const path = open[0]?.path;
   if ('pending' in outcome) {
-    const details = { path, requestId: outcome.pending.id, hint: pendingHint(outcome.pending) };
+    const details = { path, ...waitingFor(outcome.pending) };
     throw new PatchbayError('consent_required', `A person must agree to ${what}.`, details);
   }
   if (!('approved' in outcome)) {
-    const hint = 'Leave it as it is, and do not ask again unless they bring it up.';
-    throw new PatchbayError('consent_required', `The person declined to ${what}.`, { path, hint });
+    const next = { do: 'leave' } as const;
+    throw new PatchbayError('consent_required', `The person declined to ${what}.`, { path, next });
   }
   for (const consent of open) {
     await table.put(grantId(context, consent), { user: context.user }, { ttlMs: GRANT_MS });
@@ -94,7 +91,7 @@ export async function requireConsent(
 }
 
 /** Asks whoever is there, and stores neither the request nor the answer. */
-export async function agreesForNow(context: AskContext, consent: Consent): Promise<boolean> {
+export async function agreesForNow(context: Context, consent: Consent): Promise<boolean> {
   const { action, entry } = consent;
   const message = showInvisible(consent.message);
   const now = new Date().toISOString();
@@ -112,15 +109,12 @@ export async function agreesForNow(context: AskContext, consent: Consent): Promi
 }
 
 /** Writes that end these consents, once the change that they were for is made. */
-export function spendConsents(context: AskContext, consents: readonly Consent[]): RecordWrite[] {
+export function spendConsents(context: Context, consents: readonly Consent[]): RecordWrite[] {
   return consents.map((consent) => grants(context).write(grantId(context, consent), null));
 }
 
 /** Adds the bindings that the person has agreed to. */
-export async function bindAsAgreed(
-  context: AskContext,
-  consents: readonly Consent[],
-): Promise<void> {
+export async function bindAsAgreed(context: Context, consents: readonly Consent[]): Promise<void> {
   for (const { bind } of consents) {
     if (bind) await bindCredential(context, bind.credential, bind.binding);
   }

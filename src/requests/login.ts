@@ -1,6 +1,8 @@
-import { assertAllowed } from '../config/allowed.js';
 import { isOAuthType, OAUTH } from '../config/credential-kinds.js';
-import type { AskContext } from '../context.js';
+import { assertAllowed } from '../context/allowed.js';
+import type { Context } from '../context/context.js';
+import type { Credential, CredentialInfo, LoginSettings } from '../context/credential.js';
+import type { Answer, CredentialQuestion } from '../context/questions.js';
 import {
   isBound,
   serverUrlOf,
@@ -8,19 +10,17 @@ import {
   unmaskedUrl,
   urlBinding,
 } from '../credentials/binding.js';
-import type { Credential, CredentialInfo } from '../credentials/credential.js';
-import type { Sealed } from '../credentials/keyring.js';
 import { requireCredential, saveNewCredential, setSecret } from '../credentials/manage.js';
 import type { Authorization } from '../credentials/oauth/authorize.js';
 import { authorize, exchange, noteResourceRefused } from '../credentials/oauth/authorize.js';
 import type { ClientOptions } from '../credentials/oauth/client.js';
 import { loginFailure, NotGranted, toLoginFailure } from '../credentials/oauth/discovery.js';
-import type { LoginSettings } from '../credentials/oauth/settings.js';
 import { forgetClient, isUnknownClient } from '../credentials/oauth/shared-client.js';
 import { refusesResource } from '../credentials/oauth/token-endpoint.js';
 import type { OAuthSecret } from '../credentials/oauth/tokens.js';
 import { assertHasUser } from '../credentials/own.js';
 import { credentialStates } from '../credentials/state.js';
+import type { Sealed } from '../store/keyring.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { ignore } from '../system/async.js';
@@ -29,7 +29,6 @@ import type { Warning } from '../system/errors.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { sha256 } from '../system/json.js';
 import { quote } from '../system/text.js';
-import type { Answer, CredentialQuestion } from './questions.js';
 import { answerRequest, getRequest, openRequest } from './requests.js';
 
 export interface LoginOptions extends ClientOptions, LoginSettings {
@@ -84,7 +83,7 @@ const LOGIN_MS = 15 * 60_000;
 const POLL_MS = 60_000;
 
 async function questionOf(
-  context: AskContext,
+  context: Context,
   requestId: string | undefined,
 ): Promise<CredentialQuestion | undefined> {
   if (!requestId) return undefined;
@@ -100,13 +99,13 @@ async function questionOf(
 }
 
 /** Finds the authorization server and a client, and gives the page at which the person logs in. */
-export function startOAuth(context: AskContext, options: LoginOptions): Promise<StartedLogin> {
+export function startOAuth(context: Context, options: LoginOptions): Promise<StartedLogin> {
   return start(context, options, !options.requestId);
 }
 
 /** The server to log in to, and the credential that the login renews, if any. */
 async function targetOf(
-  context: AskContext,
+  context: Context,
   options: LoginOptions,
   question: CredentialQuestion | undefined,
 ): Promise<{ url: string; existing?: Credential }> {
@@ -128,7 +127,7 @@ async function targetOf(
 
 /** For a login that answers no request. It does not outlast the login by much. */
 async function openOwnRequest(
-  context: AskContext,
+  context: Context,
   loginId: string,
   url: string,
   credentialType: string,
@@ -145,7 +144,7 @@ async function openOwnRequest(
   return request.id;
 }
 
-async function saveLogin(context: AskContext, id: string, flow: Flow): Promise<void> {
+async function saveLogin(context: Context, id: string, flow: Flow): Promise<void> {
   const { store, scope, user, trust, keyring } = context;
   const sealed = await keyring.seal(flow, `login ${id}`);
   const login = { scope, user, tenant: !trust.usesHost, flow: sealed };
@@ -153,7 +152,7 @@ async function saveLogin(context: AskContext, id: string, flow: Flow): Promise<v
 }
 
 async function start(
-  context: AskContext,
+  context: Context,
   options: LoginOptions,
   ownsRequest: boolean,
 ): Promise<StartedLogin> {
@@ -208,14 +207,14 @@ export async function findLogin(
 }
 
 /** A login's outcome stands even if its request has expired or was answered meanwhile. */
-async function settle(context: AskContext, { requestId }: Flow, answer: Answer): Promise<void> {
+async function settle(context: Context, { requestId }: Flow, answer: Answer): Promise<void> {
   await answerRequest(context, requestId, answer).catch((error) => {
     if (!['unknown_request', 'already_answered'].includes(error?.code)) throw error;
   });
 }
 
 /** Deny declines the request. After a fault, one that somebody waits for takes another try. */
-async function fail(context: AskContext, flow: Flow, error: unknown): Promise<never> {
+async function fail(context: Context, flow: Flow, error: unknown): Promise<never> {
   const { clientSecret = '' } = flow.client;
   const ofClient =
     typeof clientSecret === 'string'
@@ -243,7 +242,7 @@ async function fail(context: AskContext, flow: Flow, error: unknown): Promise<ne
  * Takes the URL that the browser was sent back to, and stores the credential. A `state` works once.
  */
 export async function finishOAuth(
-  context: AskContext,
+  context: Context,
   callbackUrl: string | URL,
 ): Promise<FinishedLogin> {
   const callback = new URLSearchParams(

@@ -1,12 +1,12 @@
 import { sameType } from '../config/credential-kinds.js';
-import type { AskContext } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { Binding, Credential } from '../context/credential.js';
+import type { CredentialQuestion } from '../context/questions.js';
 import { isBound } from '../credentials/binding.js';
-import type { Binding, Credential } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { isOwn } from '../credentials/own.js';
 import { variablesIn } from '../credentials/variables.js';
 import { codeOf } from '../system/errors.js';
-import type { CredentialQuestion } from './questions.js';
 import { answerRequest, pendingRequests } from './requests.js';
 
 /** Where the credential that is asked for will go, if that is known. */
@@ -14,7 +14,7 @@ export function targetOf({ binding, serverUrl }: CredentialQuestion): Binding | 
   return binding ?? (serverUrl ? { url: serverUrl } : undefined);
 }
 
-function meets(context: AskContext, credential: Credential, question: CredentialQuestion): boolean {
+function meets(context: Context, credential: Credential, question: CredentialQuestion): boolean {
   const { credentialType, personal, proposed, replace, variables = [] } = question;
   const target = targetOf(question);
   if (!target || proposed || !isBound(credential, target)) return false;
@@ -27,7 +27,7 @@ function meets(context: AskContext, credential: Credential, question: Credential
 }
 
 /** A person who has just given a credential in another way has answered what asked for it. */
-export async function answerRequestsMetBy(context: AskContext, id: string): Promise<void> {
+export async function answerRequestsMetBy(context: Context, id: string): Promise<void> {
   const credential = await requireCredential(context, id);
   for (const request of await pendingRequests(context)) {
     if (request.kind !== 'credential' || !meets(context, credential, request)) continue;

@@ -1,17 +1,17 @@
-import { maskSecrets } from '../config/mask.js';
-import type { AskContext, Uses } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { Answer, PersonRequest, Question, Reply } from '../context/questions.js';
 import { withMaskedBindings } from '../credentials/binding.js';
-import type { Sealed } from '../credentials/keyring.js';
+import type { Sealed } from '../store/keyring.js';
 import { exclusively } from '../store/lease.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { unlessCancelled } from '../system/async.js';
+import type { ErrorDetails } from '../system/errors.js';
 import { codeOf, explain, invalidInput, PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import { compact, fingerprint, sameJson } from '../system/json.js';
+import { maskSecrets } from '../system/mask.js';
 import { emit } from '../system/report.js';
 import { quote } from '../system/text.js';
 import { acceptAnswer } from './answers.js';
-import type { Answer, PersonRequest, Question, Reply } from './questions.js';
 
 interface StoredRequest {
   agent: string;
@@ -33,7 +33,7 @@ const CALL_HASH_CHARS = 16;
 const requests = defineTable<StoredRequest>('request');
 
 function save(
-  context: AskContext,
+  context: Context,
   { id, version }: Entry<StoredRequest>,
   data: StoredRequest,
 ): Promise<boolean> {
@@ -53,7 +53,7 @@ function toolOf(question: Question): { server?: string; tool?: string } {
 }
 
 async function toRequest(
-  context: AskContext,
+  context: Context,
   { id, data }: Entry<StoredRequest>,
 ): Promise<PersonRequest> {
   const { agent, user, createdAt, expiresAt, reply } = data;
@@ -70,7 +70,7 @@ async function toRequest(
   });
 }
 
-async function requireStored(context: AskContext, id: string): Promise<Entry<StoredRequest>> {
+async function requireStored(context: Context, id: string): Promise<Entry<StoredRequest>> {
   const stored = await requests(context).get(id);
   if (stored && stored.data.user === context.user) return stored;
   throw new PatchbayError(
@@ -82,17 +82,17 @@ async function requireStored(context: AskContext, id: string): Promise<Entry<Sto
   );
 }
 
-export async function getRequest(context: AskContext, id: string): Promise<PersonRequest> {
+export async function getRequest(context: Context, id: string): Promise<PersonRequest> {
   return toRequest(context, await requireStored(context, id));
 }
 
 /** Which user a request is put to, if it exists and has one. */
-export async function userAsked(context: AskContext, id: string): Promise<string | undefined> {
+export async function userAsked(context: Context, id: string): Promise<string | undefined> {
   return (await requests(context).get(id))?.data.user;
 }
 
 /** The caller's unanswered requests, oldest first. */
-export async function pendingRequests(context: AskContext): Promise<PersonRequest[]> {
+export async function pendingRequests(context: Context): Promise<PersonRequest[]> {
   const open = (await requests(context).list()).filter(
     ({ data }) => !data.reply && data.user === context.user,
   );
@@ -105,7 +105,7 @@ export async function pendingRequests(context: AskContext): Promise<PersonReques
  * open.
  */
 export function answerRequest(
-  context: AskContext,
+  context: Context,
   id: string,
   answer: Answer,
 ): Promise<PersonRequest> {
@@ -131,17 +131,17 @@ export function answerRequest(
 
 // An id starts with a hash of the call that asked, which is how the same call finds its request
 // again.
-const idPrefix = (context: AskContext, call: unknown): string =>
+const idPrefix = (context: Context, call: unknown): string =>
   `req_${fingerprint([whose(context), call]).slice(0, CALL_HASH_CHARS)}`;
 
-async function undelivered(context: AskContext, call: unknown): Promise<Entry<StoredRequest>[]> {
+async function undelivered(context: Context, call: unknown): Promise<Entry<StoredRequest>[]> {
   const stored = await requests(context).list({ prefix: idPrefix(context, call) });
   return stored.filter(({ data }) => !data.delivered);
 }
 
 /** The answer that waits for this call. Of all callers, in any process, one gets it. */
 export async function takeAnswer(
-  context: AskContext,
+  context: Context,
   call: unknown,
 ): Promise<{ reply: Reply; note?: unknown } | undefined> {
   for (const stored of await undelivered(context, call)) {
@@ -153,12 +153,12 @@ export async function takeAnswer(
   return undefined;
 }
 
-export async function takeReply(context: AskContext, call: unknown): Promise<Reply | undefined> {
+export async function takeReply(context: Context, call: unknown): Promise<Reply | undefined> {
   return (await takeAnswer(context, call))?.reply;
 }
 
 /** Drops the open requests of a call that no longer needs an answer. */
-export async function withdrawRequests(context: AskContext, call: unknown): Promise<void> {
+export async function withdrawRequests(context: Context, call: unknown): Promise<void> {
   for (const { id, version } of await undelivered(context, call)) {
     await requests(context).put(id, null, { ifVersion: version });
   }
@@ -166,7 +166,7 @@ export async function withdrawRequests(context: AskContext, call: unknown): Prom
 
 /** The request of this call whose answer has not been delivered yet. */
 export async function findRequest(
-  context: AskContext,
+  context: Context,
   call: unknown,
 ): Promise<PersonRequest | undefined> {
   const [open] = await undelivered(context, call);
@@ -174,11 +174,7 @@ export async function findRequest(
 }
 
 /** A request that is not stored yet. */
-export function draftRequest(
-  context: AskContext,
-  call: unknown,
-  question: Question,
-): PersonRequest {
+export function draftRequest(context: Context, call: unknown, question: Question): PersonRequest {
   return compact({
     ...question,
     id: randomId(idPrefix(context, call), 4),
@@ -192,7 +188,7 @@ export function draftRequest(
 
 /** The open request of this call, which is stored if there is none. */
 export async function openRequest(
-  context: AskContext,
+  context: Context,
   call: unknown,
   question: Question,
   given: { id?: string; note?: unknown } = {},
@@ -224,7 +220,7 @@ export const openRequestOnce: typeof openRequest = (context, call, ...rest) =>
 const MOST_TRIES = 3;
 
 /** Asks through the host's callback, and again when the answer does not fit the question. */
-async function askHost(context: AskContext, request: PersonRequest): Promise<void> {
+async function askHost(context: Context, request: PersonRequest): Promise<void> {
   let problem: string | undefined;
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const asking = () => context.ask?.(compact({ ...request, problem }));
@@ -250,7 +246,7 @@ async function askHost(context: AskContext, request: PersonRequest): Promise<voi
 
 /** The one way to ask the person. `call` is whatever makes two calls the same call. */
 export async function askPerson(
-  context: AskContext,
+  context: Context,
   call: unknown,
   question: Question,
 ): Promise<Outcome> {
@@ -269,17 +265,17 @@ export function withMaskedCandidates(request: PersonRequest): PersonRequest {
   return { ...request, candidates: request.candidates.map(withMaskedBindings) };
 }
 
-export function pendingHint({ id, url }: PersonRequest): string {
-  const where = url ? `at ${url}` : ifCommand(`with \`patchbay answer ${id}\``, 'in the app');
-  return `The person has to answer this ${where}. Once they have, make the same call again.`;
+/** The details of an error that waits for this request. */
+export function waitingFor({ id: requestId, url }: PersonRequest): ErrorDetails {
+  return { requestId, next: { do: 'answer', requestId, url } };
 }
 
 /** Whether this call has a request whose answer has not been delivered yet. */
-export async function isOpen(context: AskContext, call: unknown): Promise<boolean> {
+export async function isOpen(context: Context, call: unknown): Promise<boolean> {
   return (await undelivered(context, call)).length > 0;
 }
 
 /** Tells apart what is asked of, and agreed by, different people about one agent. */
-export function whose({ agent, user }: Uses<'agent' | 'user'>): unknown {
+export function whose({ agent, user }: Context): unknown {
   return user === undefined ? agent : [agent, user];
 }

@@ -1,6 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
-import type { FailureContext } from '../context.js';
+import type { Caller } from '../context/context.js';
 import type { Provider } from '../schemas/providers.js';
+import type { ResultCode } from '../system/codes.js';
 import { explain } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, copyJson } from '../system/json.js';
@@ -8,7 +9,6 @@ import { pausable } from '../system/pause.js';
 import { emit, toShownError } from '../system/report.js';
 import type { Approve } from './approval.js';
 import type { Running } from './connection.js';
-import { isFirstRelease } from './first-release.js';
 import { toolChanged } from './gate.js';
 import { maskedResult } from './masked-result.js';
 import { prepareTool } from './prepared-tool.js';
@@ -21,18 +21,19 @@ import { sendCall } from './tool-call.js';
  * A server's result, or a failure in the same shape. Text in it is the server's, and not to be
  * trusted.
  */
-export interface AgentToolResult<Code extends string = string> {
+export interface AgentToolResult {
+  ok: boolean;
   content: CallToolResult['content'];
   structuredContent?: unknown;
   isError?: boolean;
   /** For a failure on our side, such as `invalid_input`, `declined` or `timeout`. */
-  code?: Code;
+  code?: ResultCode;
   /** The request that the call waits for. Once that is answered, the same call goes through. */
   requestId?: string;
 }
 
 /** A tool of a configured server, as the agent's model gets it. */
-export interface AgentTool<Result = AgentToolResult> {
+export interface AgentTool {
   /** Prefixed, and valid for every provider. */
   name: string;
   title?: string;
@@ -45,26 +46,30 @@ export interface AgentTool<Result = AgentToolResult> {
   /** The server's own name for it. */
   tool: string;
   needsApproval: boolean;
-  /** Set under `createPatchbay` without an `approve`. A framework may then ask in its own way. */
+  /** Set where the agent has no `approve`. A framework may then ask in its own way. */
   leavesApproval?: true;
   /** How much of a result's text the adapters show to a model. `run` gives all of it. */
   maxResultChars?: number;
   /** Never throws. */
-  run(input?: unknown, options?: ToolRunOptions): Promise<Result>;
+  run(input?: unknown, options?: ToolRunOptions): Promise<AgentToolResult>;
 }
 
 export interface ToolOptions extends CallLimits {
   approve?: Approve;
   provider?: Provider;
   maxResultChars?: number;
+  byHand?: boolean;
 }
 
 const MAX_RESULT_CHARS = 100_000;
 
-function toFailedResult(context: FailureContext, thrown: unknown): AgentToolResult {
+function toFailedResult(context: Caller, thrown: unknown, byHand?: boolean): AgentToolResult {
   const error = toShownError(context, thrown, 'a tool call', true);
-  const content = [{ type: 'text' as const, text: explain(error) }];
-  return compact({ content, isError: true, code: error.code, requestId: error.details.requestId });
+  // A person who calls a tool by hand reads the result themselves.
+  const wording = byHand ? context.front.person : context.front.model;
+  const content = [{ type: 'text' as const, text: explain(error, wording) }];
+  const { requestId } = error.details;
+  return compact({ ok: false, content, isError: true, code: error.code, requestId });
 }
 
 export function toAgentTool(
@@ -99,7 +104,7 @@ export function toAgentTool(
       signal,
     );
     if (!isError) await prepared.checkOutput(structuredContent, name);
-    return compact({ content, structuredContent, isError });
+    return compact({ ok: !isError, content, structuredContent, isError });
   }
 
   return compact({
@@ -112,24 +117,18 @@ export function toAgentTool(
     server: server.entry.name,
     tool: tool.name,
     needsApproval: guarded,
-    leavesApproval: (!isFirstRelease(context) && !options.approve) || undefined,
-    maxResultChars:
-      options.maxResultChars ?? (isFirstRelease(context) ? undefined : MAX_RESULT_CHARS),
+    leavesApproval: !options.approve || undefined,
+    maxResultChars: options.maxResultChars ?? MAX_RESULT_CHARS,
     async run(given = {}, runOptions = {}) {
       const startedAt = performance.now();
-      const result = await call(given, runOptions).catch((error) => toFailedResult(context, error));
+      const result = await call(given, runOptions).catch((error) =>
+        toFailedResult(context, error, options.byHand),
+      );
       const durationMs = Math.round(performance.now() - startedAt);
-      const ok = !result.isError;
-      const called = {
-        server: server.entry.name,
-        tool: tool.name,
-        ok,
-        code: result.code,
-        durationMs,
-      };
+      const { ok, code } = result;
+      const called = { server: server.entry.name, tool: tool.name, ok, code, durationMs };
       emit(context, { type: 'tool.call', ...called });
-      const shown = maskedResult(result, secrets());
-      return isFirstRelease(context) ? shown : { ok, ...shown };
+      return maskedResult(result, secrets());
     },
   });
 }

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { AgentConfig } from '../config/schema.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import { portableNames } from '../schemas/names.js';
 import type { Provider } from '../schemas/providers.js';
 import { providerOfAgent } from '../schemas/providers.js';
@@ -15,7 +15,7 @@ import { agreements } from './agreed.js';
 import type { ApprovalRequest, Approve } from './approval.js';
 import type { Running } from './connection.js';
 import type { Pool } from './pool.js';
-import { connectionsClosed, createPool } from './pool.js';
+import { connectionsClosed } from './pool.js';
 import type { ReconnectingSession } from './reconnecting-session.js';
 import { prepareServer } from './running-server.js';
 import type { ServerStatus, Started } from './starting.js';
@@ -29,28 +29,19 @@ import {
 } from './starting.js';
 
 export interface AgentOptions {
-  /**
-   * Asked before each call that needs approval. `'later'` stores a request. So does leaving it out
-   * under `createPatchbay`, while `connectAgent` then refuses such calls.
-   */
+  /** Asked before each call that needs approval. `'later'`, or leaving it out, stores a request. */
   approve?(request: ApprovalRequest): ReturnType<Approve>;
   /** A conversation. Its connections and approvals are kept apart from the user's other ones. */
   session?: string;
-  /** How long a slow server holds up the others, under `createPatchbay`. Default: 2 s. */
+  /** How long a slow server holds up the others. Default: 2 s. */
   connectWaitMs?: number;
   /** Repairs the input schemas for this provider. Default: that of the config's `model`. */
   provider?: Provider;
   /** For one call. Progress from the server starts it anew. Default: 60 s. */
   callTimeoutMs?: number;
-  /**
-   * For one call, whatever progress it reports. Default: 10 minutes under `createPatchbay`, and
-   * none under `connectAgent`.
-   */
+  /** For one call, whatever progress it reports. Default: 10 minutes. */
   maxCallMs?: number;
-  /**
-   * How much of a result's text a model is shown. Default: 100,000 characters under
-   * `createPatchbay`, and all of it under `connectAgent`.
-   */
+  /** How much of a result's text a model is shown. Default: 100,000 characters. */
   maxResultChars?: number;
   /** Cancels connecting. */
   signal?: AbortSignal;
@@ -67,9 +58,11 @@ export interface Agent {
   close(): Promise<void>;
 }
 
-interface OpenOptions extends AgentOptions {
+export interface OpenOptions extends AgentOptions {
   /** Gives the tools no prefix. Only for a config with one server. */
   ownNames?: boolean;
+  /** A person makes the calls, and no model. */
+  byHand?: boolean;
 }
 
 const EDITABLE = { writable: true, configurable: true };
@@ -114,22 +107,25 @@ function conversationOf(context: Context, config: AgentConfig, session: unknown)
   return fingerprint([context.config.id ?? { config }, session]);
 }
 
-/**
- * Gathers the tools that the config allows. With a `shared` pool, no server is waited for longer
- * than need be. Without one, the agent has connections of its own, and opens them all.
- */
+/** Gathers the tools that the config allows. No server is waited for longer than need be. */
 export async function openAgent(
   context: Context,
   config: AgentConfig,
   options: OpenOptions,
-  shared?: Pool<ReconnectingSession>,
+  pool: Pool<ReconnectingSession>,
 ): Promise<Agent> {
   assertServerArray(config);
   const { signal, connectWaitMs: waitMs = CONNECT_WAIT_MS } = options;
   const closing = manyListeners();
-  const pool = shared ?? createPool({ max: Infinity });
+
   const conversation = conversationOf(context, config, options.session);
-  const running: Running = { context, pool, conversation, closed: closing.signal };
+  const running: Running = {
+    context,
+    pool,
+    conversation,
+    closed: closing.signal,
+    brief: options.byHand,
+  };
   const agreedAt = agreements(context);
   let noteReady: () => void = ignore;
   const anotherReady = new Promise<void>((resolve) => {
@@ -139,7 +135,7 @@ export async function openAgent(
   async function start(raw: unknown): Promise<Started> {
     const entry = requireEntry(raw);
     const server = await prepareServer(running, entry, await agreedAt(entry));
-    if (!shared) return contact(running, server, signal);
+
     const started =
       (await startFromPins(running, server)) ??
       (await unlessSlow(running, server, contact(running, server, signal), {
@@ -158,16 +154,12 @@ export async function openAgent(
   const servers = started.map(({ status }) => status);
   addTools(running, tools, started, toolOptions);
   for (const [index, first] of started.entries()) {
-    if (!shared || first.tools.length > 0) continue;
+    if (first.tools.length > 0) continue;
     const update = (later: Started): void => {
       servers[index] = later.status;
       addTools(running, tools, [later], toolOptions);
     };
     keepTrying(running, first, update).catch(reportTo(context, 'connecting again'));
   }
-  async function close(): Promise<void> {
-    closing.abort(CLOSED);
-    if (!shared) await pool.close();
-  }
-  return { tools, servers, close };
+  return { tools, servers, close: async () => closing.abort(CLOSED) };
 }

@@ -1,14 +1,12 @@
 import type { ServerEntry } from '../config/entry.js';
 import { NO_AGENT } from '../config/store.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import type { Lock } from '../policy/pins/lock.js';
 import { enforcedLock, lockFromBytes } from '../policy/pins/lock-store.js';
 import { lazy } from '../system/async.js';
-import { codeOf } from '../system/errors.js';
 import { reportTo } from '../system/report.js';
 import type { Baseline } from '../write/baseline.js';
 import { readBaseline } from '../write/baseline.js';
-import { isFirstRelease } from './first-release.js';
 
 /** What is known of one server's tools. With `lock` it is enforced, and otherwise only compared. */
 export interface Agreed {
@@ -43,12 +41,7 @@ export function agreements(context: Context): (entry: ServerEntry) => Promise<Ag
   const readLock = lazy(async () => {
     const policy = await context.policy();
     if (isBare && !policy.pinTools) return undefined;
-    return enforcedLock(context, policy, parseUnlessKnown).catch((error) => {
-      // A program of the first release may run where it has no store, since it needed none.
-      const mayLackStore = isFirstRelease(context) && !policy.pinTools;
-      if (!mayLackStore || codeOf(error) !== 'store_error') throw error;
-      return reportTo(context, 'reading pins')(error);
-    });
+    return enforcedLock(context, policy, parseUnlessKnown);
   });
   return async (entry) => {
     const lock = await readLock();

@@ -1,8 +1,8 @@
-import type { AskContext, Uses } from '../context.js';
+import type { Context } from '../context/context.js';
 import {
   openRequestOnce,
-  pendingHint,
   takeReply,
+  waitingFor,
   whose,
   withdrawRequests,
 } from '../requests/requests.js';
@@ -13,7 +13,6 @@ import { fingerprint } from '../system/json.js';
 import { onPause } from '../system/pause.js';
 import { emit } from '../system/report.js';
 import { quote, showInvisible } from '../system/text.js';
-import { isFirstRelease } from './first-release.js';
 
 export interface ApprovalRequest {
   server: string;
@@ -36,7 +35,7 @@ function declined(why: string): PatchbayError {
 
 /** Uses up the answer that waits for this call, if there is one. */
 async function isApproved(
-  context: AskContext,
+  context: Context,
   call: unknown,
   { server, tool }: ApprovalRequest,
 ): Promise<boolean> {
@@ -54,7 +53,7 @@ export function approvalMessage({ server, tool, arguments: args }: ApprovalReque
 }
 
 async function waitForApproval(
-  context: AskContext,
+  context: Context,
   call: unknown,
   asked: ApprovalRequest,
 ): Promise<never> {
@@ -63,13 +62,12 @@ async function waitForApproval(
   const question = { kind: 'approval', message, server, tool, arguments: args } as const;
   const request = await openRequestOnce(context, call, question);
   throw new PatchbayError('approval_required', 'This call needs approval, and was not run yet.', {
-    requestId: request.id,
-    hint: pendingHint(request),
+    ...waitingFor(request),
   });
 }
 
 /** Of all who bring the same approval from a framework, in any process, one gets past this. */
-async function useUp(context: AskContext, approvalId: string): Promise<void> {
+async function useUp(context: Context, approvalId: string): Promise<void> {
   const id = fingerprint([whose(context), approvalId]);
   const isFirst = await usedApprovals(context).put(id, {}, { ifVersion: null, ttlMs: USED_FOR_MS });
   if (!isFirst) {
@@ -82,17 +80,12 @@ async function useUp(context: AskContext, approvalId: string): Promise<void> {
 
 /** Returns when the call may run, this once. `call` is all that an approval is bound to. */
 export async function requireApproval(
-  context: AskContext & Uses<'results'>,
+  context: Context,
   call: unknown,
   request: ApprovalRequest,
   { approve, approvalId, signal }: { approve?: Approve; approvalId?: string; signal: AbortSignal },
 ): Promise<void> {
-  // A program of the first release needs no store until it answers 'later'.
-  const usesStore = !isFirstRelease(context);
-  if (!usesStore && !approve)
-    throw declined('This tool needs approval, and there is nobody to ask.');
-  if (usesStore && (await isApproved(context, call, request))) return;
-
+  if (await isApproved(context, call, request)) return;
   // The callback gets a copy, so that what is sent is what was validated.
   const asking = () => approve?.({ ...request, arguments: structuredClone(request.arguments) });
   const answer = approve ? await unlessCancelled(asking, signal) : 'later';
@@ -104,7 +97,7 @@ export async function requireApproval(
   const approved = answer === true;
   emit(context, { type: 'tool.approval', server, tool, approved, via: 'callback' });
   // A request from an earlier try would let the call run a second time.
-  if (usesStore) await withdrawRequests(context, call);
+  await withdrawRequests(context, call);
   if (!approved) throw declined('The person declined this call.');
   if (approvalId !== undefined) await useUp(context, approvalId);
 }

@@ -2,8 +2,8 @@ import type { CallToolResult } from '@modelcontextprotocol/client';
 import { isOAuthType } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
-import type { Context } from '../context.js';
-import type { Credential } from '../credentials/credential.js';
+import type { Context } from '../context/context.js';
+import type { Credential } from '../context/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { obtainOwnCredential, withWayToLogIn } from '../policy/own-credential.js';
@@ -24,6 +24,8 @@ export interface Running {
   conversation: string;
   /** Aborts when the agent is closed. */
   closed: AbortSignal;
+  /** Its connections end with it, so that the next one meets the server as it is then. */
+  brief?: boolean;
 }
 
 /** An agent's way to one server. Each use gets a session that has the credential as it is now. */
@@ -54,7 +56,13 @@ export function connectionTo(
   const slot = JSON.stringify([context.scope, context.user, running.conversation, entry.name]);
   const address = [connectionKey(entry), entry.connectionTimeoutMs];
   const secrets = new Set<string>();
-  if (!closed.aborted) closed.addEventListener('abort', pool.hold(slot), { once: true });
+  if (!closed.aborted) {
+    const letGo = pool.hold(slot);
+    closed.addEventListener('abort', () => {
+      letGo();
+      if (running.brief) pool.drop(slot);
+    });
+  }
 
   async function claim(): Promise<Claim<ReconnectingSession>> {
     await assertMayConnect();

@@ -1,5 +1,5 @@
 import type { ServerEntry } from '../config/entry.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import { permit } from '../policy/permit.js';
 import { notAgreed } from '../policy/start-consent.js';
 import type { Consent } from '../requests/consent.js';

@@ -1,22 +1,21 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { ElicitRequest, ElicitResult } from '@modelcontextprotocol/client';
-import type { AskContext, Uses } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { ElicitationQuestion, PersonRequest, Reply } from '../context/questions.js';
 import { acceptAnswer } from '../requests/answers.js';
-import type { ElicitationQuestion, PersonRequest, Reply } from '../requests/questions.js';
 import {
   draftRequest,
   findRequest,
   openRequestOnce,
-  pendingHint,
   takeAnswer,
+  waitingFor,
 } from '../requests/requests.js';
 import { ignore, lazy } from '../system/async.js';
-import { codeOf, PatchbayError } from '../system/errors.js';
+import { PatchbayError } from '../system/errors.js';
 import { parseHttpUrl } from '../system/fetch.js';
 import { compact, fingerprint } from '../system/json.js';
 import { withoutPauses } from '../system/pause.js';
 import { cleanText } from '../system/text.js';
-import { isFirstRelease } from './first-release.js';
 
 // A server's questions during a call. When the person answers later, the call is stopped. Made
 // again, it gets the answers that have been given so far.
@@ -67,20 +66,19 @@ function toResult(reply: Reply): ElicitResult {
 function inputRequired(request: PersonRequest): PatchbayError {
   const message = 'The server has a question for the person, so the call was stopped.';
   return new PatchbayError('input_required', message, {
-    requestId: request.id,
-    hint: pendingHint(request),
+    ...waitingFor(request),
   });
 }
 
 export function startDialogue(
-  context: AskContext & Uses<'results'>,
+  context: Context,
   call: () => unknown,
   server: { name: string; secrets(): string[] },
   isApproved = (): boolean => false,
 ): Dialogue {
   // Worked out only when it is needed, since most calls bring no question.
   const waiting = (): unknown => ['input', call()];
-  const isPlain = isFirstRelease(context);
+
   // A question arrives on a stream of its own. Frameworks find their run through the caller's.
   const { ask: askHost } = context;
   const caller = new AsyncResource('patchbay.ask');
@@ -106,15 +104,10 @@ export function startDialogue(
     return false;
   });
 
-  /** A program of the first release may have no store. */
-  function unlessStoreless(error: unknown): void {
-    if (!isPlain || codeOf(error) !== 'store_error') throw error;
-  }
-
   async function answer(params: Params, mayWait: boolean): Promise<ElicitResult> {
     const question = toQuestion(server.name, params, server.secrets());
-    if (!question || (isPlain && !ask)) return DECLINE;
-    if (mayWait) await resumesApproved().catch(unlessStoreless);
+    if (!question) return DECLINE;
+    if (mayWait) await resumesApproved();
     // A page's address is new each time.
     const asked = fingerprint([question.message, question.schema]);
     const known = answers[asked];

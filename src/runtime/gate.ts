@@ -1,12 +1,11 @@
 import type { ServerEntry } from '../config/entry.js';
-import type { EventContext } from '../context.js';
+import type { Caller } from '../context/context.js';
 import type { Definition, Hashes } from '../mcp/definition.js';
 import { definitionOf, hashesOf } from '../mcp/definition.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { matchesPin, pinsOf } from '../policy/pins/lock.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
-import { ifCommand } from '../system/front.js';
 import { emit } from '../system/report.js';
 import { quote } from '../system/text.js';
 import { changedParts } from '../write/baseline.js';
@@ -24,11 +23,7 @@ export interface Gate {
 
 export function toolChanged(tool: string): PatchbayError {
   const message = `${quote(tool)} is not the tool that a person agreed to, so it was not run.`;
-  const hint = ifCommand(
-    '`patchbay lock` shows the change and asks. If a teammate has agreed to it, pull their lock.',
-    'Tell the person. They can look at the change and agree to it.',
-  );
-  return new PatchbayError('tool_changed', message, { hint });
+  return new PatchbayError('tool_changed', message, { next: { do: 'acceptChange' } });
 }
 
 // A pooled session gives each request the same tools, so what was found of one is kept.
@@ -44,7 +39,7 @@ function hashesOnce(tool: ServerTool): Hashes {
 }
 
 export function createGate(
-  context: EventContext,
+  context: Caller,
   entry: ServerEntry,
   { lock, baseline }: Agreed,
   server: { secrets(): string[]; warnings: Warning[] },

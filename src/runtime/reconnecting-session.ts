@@ -8,7 +8,7 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/entry.js';
-import type { AskContext, ConnectContext, Uses } from '../context.js';
+import type { Context } from '../context/context.js';
 import { rpcErrorOf, toFailure } from '../mcp/diagnose.js';
 import { noteRejection, openSession } from '../mcp/open-session.js';
 import type { Session } from '../mcp/session.js';
@@ -19,7 +19,6 @@ import { PatchbayError } from '../system/errors.js';
 import { compact } from '../system/json.js';
 import { emit, reportTo } from '../system/report.js';
 import { startDialogue } from './elicit.js';
-import { isFirstRelease } from './first-release.js';
 import { isSessionLost } from './lost-session.js';
 import { connectionsClosed } from './pool.js';
 
@@ -75,7 +74,7 @@ function withOutcome(failure: PatchbayError): PatchbayError {
 }
 
 export async function openReconnectingSession(
-  context: ConnectContext & AskContext & Uses<'results'>,
+  context: Context,
   entry: ServerEntry,
   signal: AbortSignal,
 ): Promise<ReconnectingSession> {
@@ -227,11 +226,7 @@ export async function openReconnectingSession(
     secrets: allSecrets,
     tools: async () => (await listed()).tools,
     async call(request, abort) {
-      // Programs written for the first release may rely on calls that have no maximum.
-      const usualMaxMs = isFirstRelease(context)
-        ? Infinity
-        : Math.max(MAX_CALL_MS, request.callTimeoutMs ?? 0);
-      const { maxCallMs = usualMaxMs } = request;
+      const { maxCallMs = Math.max(MAX_CALL_MS, request.callTimeoutMs ?? 0) } = request;
       const late = (): PatchbayError => timedOut(`${maxCallMs} ms (maxCallMs)`);
       const limit = maxCallMs === Infinity ? undefined : deadline(maxCallMs, late, abort);
       const signal = limit?.signal ?? abort;

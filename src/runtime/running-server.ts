@@ -1,10 +1,10 @@
-import { assertAllowed, policyDenied } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
+import { assertAllowed, policyDenied } from '../context/allowed.js';
+import type { ActivePolicy } from '../context/policy.js';
 import type { Definition } from '../mcp/definition.js';
 import { isReadOnly } from '../mcp/definition.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { assertNoLeftoverSet, setsIn } from '../policy/leftover-sets.js';
-import type { ActivePolicy } from '../policy/operator/policy.js';
 import { reachOf, runsFreely, shows } from '../policy/reach.js';
 import type { Warning } from '../system/errors.js';
 import { quote } from '../system/text.js';

@@ -1,21 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NO_AGENT } from '../config/store.js';
+import type { Failure } from '../mcp/verify/result.js';
+import { failureOf } from '../mcp/verify/result.js';
 import { pinsOf } from '../policy/pins/lock.js';
 import { readPins } from '../policy/pins/lock-store.js';
 import { ignore, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
-import type { Failure } from '../verify/result.js';
-import { failureOf } from '../verify/result.js';
 import type { Running } from './connection.js';
 import type { OfferedTool, RunningServer } from './running-server.js';
 
 // How the servers of an agent come up: from pins, in time, late, or after a failure.
 
-export type ServerStatus<Code extends string = string> = { name: string } & (
-  | { ok: true; warnings: Warning<Code>[] }
-  | Failure<Code>
-);
+export type ServerStatus = { name: string } & ({ ok: true; warnings: Warning[] } | Failure);
 
 export interface Started {
   status: ServerStatus;

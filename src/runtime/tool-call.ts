@@ -1,9 +1,9 @@
 import type { CallToolResult, ElicitRequest } from '@modelcontextprotocol/client';
 import { connectionKey } from '../config/servers.js';
+import type { Ask } from '../context/questions.js';
 import { definitionOf } from '../mcp/definition.js';
 import { rpcErrorOf } from '../mcp/diagnose.js';
 import type { ServerTool } from '../mcp/tool-list.js';
-import type { Ask } from '../requests/questions.js';
 import { withEitherSignal } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { own, sameJson } from '../system/json.js';
@@ -11,7 +11,6 @@ import type { Approve } from './approval.js';
 import { requireApproval } from './approval.js';
 import type { Running } from './connection.js';
 import { startDialogue } from './elicit.js';
-import { isFirstRelease } from './first-release.js';
 import type { CallLimits, CallProgress, CallRequest } from './reconnecting-session.js';
 import type { RunningServer } from './running-server.js';
 
@@ -86,9 +85,7 @@ export async function sendCall(
     () => agreed.guarded,
   );
   // The answer to a server's question carries the call's approval on.
-  const isResumed = async (): Promise<boolean> =>
-    !isFirstRelease(context) && dialogue.resumesApproved();
-  if (agreed.guarded && !(await isResumed())) await approveAs(agreed.tool);
+  if (agreed.guarded && !(await dialogue.resumesApproved())) await approveAs(agreed.tool);
 
   /** The tool may change while the person thinks, or with a reconnect. */
   async function admit(listed: readonly ServerTool[]): Promise<ServerTool> {

@@ -1,6 +1,6 @@
 import { REMOTE_KINDS } from '../config/credential-kinds.js';
 import { ENTRY_SCHEMAS } from '../config/schema.js';
-import type { Uses } from '../context.js';
+import type { App } from '../context/context.js';
 import { jsonSchemaToCompactText } from './compact-text.js';
 import type { Skill } from './skill.js';
 
@@ -71,10 +71,7 @@ function entryReference(): string {
 let reference: string | undefined;
 
 /** The skill that teaches a model the six tools. `agentSchema` adds the host's whole agent. */
-export function builderSkill({
-  agentSchema,
-  writablePaths,
-}: Uses<'agentSchema' | 'writablePaths'>): Skill {
+export function builderSkill({ agentSchema, writablePaths }: App): Skill {
   reference ??= entryReference();
   const parts = [OVERVIEW, ADDING, CHOOSING, CHANGING, WAITING, rules(writablePaths), reference];
   if (agentSchema) parts.push(`## The whole agent\n\n${jsonSchemaToCompactText(agentSchema)}`);
@@ -92,8 +89,8 @@ export function builderSkill({
 export const SHELL_PREFACE = `Run each tool below in the shell. It prints its result as JSON:
 
 \`\`\`sh
-patchbay tool search_mcp_servers '{"queries": ["issue tracker"]}' --compact
-patchbay tool patch_config - --compact < input.json
+patchbay tool search_mcp_servers '{"queries": ["issue tracker"]}'
+patchbay tool patch_config - < input.json
 \`\`\`
 
 For another agent than the default, add \`--config FILE\`. \`operations\` may be a plain array there. Use no other patchbay command, and do not edit \`mcpServers\` yourself. When a result is pending, ask the person to run \`patchbay answer REQUEST_ID\` in their own terminal.`;

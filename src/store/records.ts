@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { PatchbayError } from '../system/errors.js';
+import { PatchbayError, wayOut } from '../system/errors.js';
 import { isObject, parseJsonOr } from '../system/json.js';
+import type { NextStep } from '../system/next-step.js';
 import type { RecordQuery, RecordWrite, Store, StoredRecord } from './store.js';
 
 /**
@@ -10,8 +11,7 @@ import type { RecordQuery, RecordWrite, Store, StoredRecord } from './store.js';
 const FORMAT = 1;
 const PAGE_SIZE = 500;
 
-export const RESTORE_HINT =
-  'Restore a backup into an empty store with `patchbay store restore FILE`. Nothing was changed.';
+export const RESTORE: NextStep = { do: 'restoreBackup', why: 'Nothing was changed.' };
 
 export interface Scoped {
   store: Store;
@@ -48,8 +48,8 @@ function decode<T>(kind: string, { id, value, version }: StoredRecord): Entry<T>
   if (isObject(parsed) && parsed.format === FORMAT) return { id, version, data: parsed.data as T };
   const newer = isObject(parsed) && Number(parsed.format) > FORMAT;
   const state = newer ? 'from a later release' : 'damaged';
-  const hint = newer ? 'Upgrade mcp-patchbay.' : RESTORE_HINT;
-  throw new PatchbayError('store_error', `The stored ${kind} ${id} is ${state}.`, { hint });
+  const way = wayOut(newer ? 'Upgrade mcp-patchbay.' : RESTORE);
+  throw new PatchbayError('store_error', `The stored ${kind} ${id} is ${state}.`, way);
 }
 
 /** Declares a kind of record. */

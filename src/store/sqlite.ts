@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore, lazy } from '../system/async.js';
-import { codeOf, messageOf, PatchbayError } from '../system/errors.js';
+import { codeOf, messageOf, PatchbayError, wayOut } from '../system/errors.js';
+import { RESTORE } from './records.js';
 import type { DumpedRow } from './sql.js';
 import {
   DUMP_COLUMNS,
@@ -36,14 +37,14 @@ const LONGEST_RETRY_WAIT_MS = 50;
 function storeFailure(path: string, cause: unknown): PatchbayError {
   if (cause instanceof PatchbayError) return cause;
   const damaged = /^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(cause) ?? '');
-  const hint = damaged
-    ? 'It was left as it is. Move it aside, with its -wal and -shm files. ' +
-      'Then run `patchbay store restore FILE` with a backup, or start afresh.'
+  const why = 'It was left as it is. Move it aside, with its -wal and -shm files, to start afresh.';
+  const way = damaged
+    ? { ...RESTORE, why }
     : 'Check the free space and the permissions of its folder, ' +
       'or set PATCHBAY_HOME to another one.';
   const state = damaged ? 'is damaged' : 'cannot be used';
   const message = `The store ${path} ${state}: ${messageOf(cause)}.`;
-  return new PatchbayError('store_error', message, { hint, cause });
+  return new PatchbayError('store_error', message, { ...wayOut(way), cause });
 }
 
 /** Waits for another process's lock here, since SQLite's own waiting blocks the event loop. */

@@ -1,10 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { codeOf, messageOf, PatchbayError } from './errors.js';
-import { ifCommand } from './front.js';
 import type { ClientCertificate } from './guard.js';
+import type { NextStep } from './next-step.js';
 
-const optionName = (): string =>
-  `network.clientCertificates${ifCommand(' (--client-cert and --client-key)')}`;
+const give = (why: string): NextStep => ({
+  do: 'set',
+  why,
+  to: 'give one for this host',
+  option: 'network.clientCertificates',
+});
 
 /** Reads the two files, and checks that they belong together. */
 export async function loadCertificate(
@@ -19,24 +23,23 @@ export async function loadCertificate(
     return pair;
   } catch (cause) {
     const files = `The client certificate ${certFile} with the key ${keyFile}`;
-    const hint = `Check ${optionName()}: both are PEM files of one pair, and the key has no passphrase.`;
-    throw new PatchbayError('tls', `${files} cannot be used (${codeOf(cause)}).`, { hint, cause });
+    const next = give('Both must be PEM files of one pair, and the key must have no passphrase.');
+    throw new PatchbayError('tls', `${files} cannot be used (${codeOf(cause)}).`, { next, cause });
   }
 }
 
 /** The hint for a TLS alert that is about our certificate, and not the server's. */
-export function certificateHint(cause: unknown): string | undefined {
+export function certificateHint(cause: unknown): NextStep | undefined {
   // Under the code EPROTO, only the message names the alert.
   const alert = `${codeOf(cause)} ${messageOf(cause)}`.replaceAll('_', ' ');
-  const give = `Give one for this host as ${optionName()}.`;
   if (/alert certificate required/i.test(alert)) {
-    return `The server wants a client certificate. ${give}`;
+    return give('The server wants a client certificate.');
   }
   // TLS 1.2 has no alert of its own for that.
   if (/alert handshake failure/i.test(alert)) {
-    return `The server probably wants a client certificate. ${give}`;
+    return give('The server probably wants a client certificate.');
   }
   return /alert (unknown ca|(bad|unsupported) certificate|certificate )/i.test(alert)
-    ? `The server wants a client certificate that it trusts. Check ${optionName()}.`
+    ? give('The server wants a client certificate that it trusts.')
     : undefined;
 }

@@ -7,7 +7,6 @@ import type { Dispatcher } from 'undici';
 import { ignore, lazy } from './async.js';
 import { loadCertificate } from './client-certificate.js';
 import { codeOf, PatchbayError } from './errors.js';
-import { ifCommand } from './front.js';
 import type { ClientCertificate, NetworkOptions } from './guard.js';
 import { bareHostname, type Guard, isListed } from './guard.js';
 
@@ -51,9 +50,9 @@ async function trustedAuthorities(caFile: string | undefined): Promise<string[] 
     );
     return [...rootCertificates, ...files.map((file) => readFileSync(file, 'utf8'))];
   } catch (cause) {
-    const hint = `Check network.caFile${ifCommand(' (--ca-file)')}.`;
+    const next = { do: 'set', to: 'name another file', option: 'network.caFile' } as const;
     throw new PatchbayError('tls', `The CA file ${caFile} cannot be read (${codeOf(cause)}).`, {
-      hint,
+      next,
       cause,
     });
   }

@@ -1,6 +1,12 @@
+import type { ResultCode } from './codes.js';
+import type { NextStep, Wording } from './next-step.js';
+import { FOR_PERSON, inWords } from './next-step.js';
+
 export interface ErrorDetails {
-  /** What a person or a model can do about it. */
+  /** What can be done about it. With `next`, it is that step in words for a person. */
   hint?: string;
+  /** The way out, where that depends on who reads it. */
+  next?: NextStep;
   /** The HTTP status that a server answered with. */
   status?: number;
   /** A JSON Pointer to the value at fault. */
@@ -32,22 +38,22 @@ export interface ErrorDetails {
  */
 export class PatchbayError extends Error {
   override readonly name = 'PatchbayError';
-  readonly code: string;
+  readonly code: ResultCode;
   readonly details: ErrorDetails;
 
   constructor(
-    code: string,
+    code: ResultCode,
     message: string,
     { cause, ...details }: ErrorDetails & { cause?: unknown } = {},
   ) {
     super(message, cause === undefined ? undefined : { cause });
     this.code = code;
-    this.details = details;
+    this.details = details.next ? { ...details, hint: inWords(details.next, FOR_PERSON) } : details;
   }
 }
 
-export interface Warning<Code extends string = string> {
-  code: Code;
+export interface Warning {
+  code: ResultCode;
   message: string;
   tool?: string;
   /** In place of `tool`, when several share the cause: the first 20 of them. */
@@ -60,10 +66,19 @@ export function messageOf(error: unknown): string {
   return typeof message === 'string' ? message : String(error);
 }
 
+export function hintOf({ details }: PatchbayError, wording: Wording): string | undefined {
+  return details.next ? inWords(details.next, wording) : details.hint;
+}
+
 /** The message followed by the hint, for places that show one text. */
-export function explain(error: unknown): string {
-  const hint = error instanceof PatchbayError ? error.details.hint : undefined;
+export function explain(error: unknown, wording = FOR_PERSON): string {
+  const hint = error instanceof PatchbayError && hintOf(error, wording);
   return hint ? `${messageOf(error)} ${hint}` : messageOf(error);
+}
+
+/** Details with a hint that suits any reader, or with a step. */
+export function wayOut(way: string | NextStep | undefined): ErrorDetails {
+  return typeof way === 'object' ? { next: way } : { hint: way };
 }
 
 /** The `code` of a Node or library error, looking through wrappers. */
@@ -73,8 +88,8 @@ export function codeOf(error: unknown): string | undefined {
   return typeof code === 'string' ? code : codeOf(cause ?? errors?.[0]);
 }
 
-export function invalidInput(message: string, hint?: string): PatchbayError {
-  return new PatchbayError('invalid_input', message, { hint });
+export function invalidInput(message: string, way?: string | NextStep): PatchbayError {
+  return new PatchbayError('invalid_input', message, wayOut(way));
 }
 
 export function cancelled(): PatchbayError {

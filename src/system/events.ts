@@ -58,5 +58,5 @@ export interface Emitter {
   scope: string;
   user?: string;
   actor: string;
-  config: { readonly id?: string };
+  config?: { readonly id?: string };
 }

@@ -1,11 +1,12 @@
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { deadline, ignore, unlessAborted } from './async.js';
 import { certificateHint } from './client-certificate.js';
+import type { ErrorCode } from './codes.js';
 import { createDialler, type Incoming, type Outgoing } from './dial.js';
-import { codeOf, invalidInput, PatchbayError } from './errors.js';
-import { ifCommand } from './front.js';
+import { codeOf, invalidInput, PatchbayError, wayOut } from './errors.js';
 import { createGuard, type Guard, type NetworkPolicy } from './guard.js';
 import { DEFAULT_LIMITS, type Limits, overLimit } from './limits.js';
+import type { NextStep } from './next-step.js';
 import { PRODUCT } from './version.js';
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
@@ -93,8 +94,8 @@ export function firewallFailure({ url, status }: Response): PatchbayError {
 function networkFailure(cause: unknown, url: URL): PatchbayError {
   if (cause instanceof PatchbayError) return cause;
   const code = codeOf(cause) ?? 'no error code';
-  const fail = (kind: string, message: string, hint: string): PatchbayError =>
-    new PatchbayError(kind, `${message} (${code}).`, { hint, cause });
+  const fail = (kind: ErrorCode, message: string, way: string | NextStep): PatchbayError =>
+    new PatchbayError(kind, `${message} (${code}).`, { ...wayOut(way), cause });
   if (code === 'ENOTFOUND' || code.startsWith('EAI_')) {
     return fail(
       'dns',
@@ -107,9 +108,12 @@ function networkFailure(cause: unknown, url: URL): PatchbayError {
     if (aboutOurs) return fail('tls', `TLS with ${url.host} failed`, aboutOurs);
     const hint = /^EPROTO$|^ERR_SSL/.test(code)
       ? 'The server may speak plain HTTP on this port: try http://.'
-      : 'For a private certificate authority, give its PEM file as network.caFile' +
-        ifCommand(' (--ca-file). ', '. ') +
-        'Otherwise the server needs a valid certificate for this name.';
+      : ({
+          do: 'set',
+          why: 'The server needs a valid certificate for this name.',
+          to: 'trust a private certificate authority',
+          option: 'network.caFile',
+        } as const);
     return fail('tls', `TLS with ${url.host} failed`, hint);
   }
   if (code === 'ETIMEDOUT' || code.endsWith('_TIMEOUT')) {

@@ -3,8 +3,6 @@ import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { PatchbayError } from './errors.js';
-import { ifCommand } from './front.js';
-import { shellWords } from './text.js';
 
 /** A certificate and its unencrypted key, as PEM files. */
 export interface ClientCertificate {
@@ -116,12 +114,8 @@ export function createGuard(root: URL, policy: NetworkPolicy): Guard {
     if (isOwnBundle && isRootOrigin) return resolve(url);
     if (policy.allowPrivate && (isRootOrigin || (await rootIsPrivate()))) return resolve(url);
     const host = hostAndPort(url);
-    const way = ifCommand(
-      `run \`patchbay ${shellWords(['settings', 'add', 'allowHosts', host])}\`, or give --allow-host`,
-      `add ${host} to network.allowHosts`,
-    );
-    const hint = `If it is meant, the operator can ${way}.`;
-    throw new PatchbayError('blocked', `${host} is not a public address.`, { hint });
+    const next = { do: 'set', to: 'allow it', option: 'network.allowHosts', value: host } as const;
+    throw new PatchbayError('blocked', `${host} is not a public address.`, { next });
   }
 
   async function check(url: URL): Promise<void> {

@@ -8,7 +8,7 @@ export function emit(context: Emitter, details: EventDetails): void {
   const { onEvent, scope, user, actor, config } = context;
   if (!onEvent) return;
   const at = new Date().toISOString();
-  const event = compact(Object.assign({}, details, { at, scope, user, actor, agent: config.id }));
+  const event = compact(Object.assign({}, details, { at, scope, user, actor, agent: config?.id }));
   try {
     Promise.resolve(onEvent(event)).catch(ignore);
   } catch {
@@ -49,6 +49,8 @@ export function toShownError(
   const original = error.code === 'internal_error' ? (error.cause ?? error) : error;
   emit(context, { type: 'error', error: original, during });
   if (!forModel) return error;
-  const hint = 'Try again. If it keeps failing, tell the person.';
-  return new PatchbayError(error.code, HOST_SIDE[error.code] as string, { hint });
+
+  return new PatchbayError(error.code, HOST_SIDE[error.code] as string, {
+    next: { do: 'tryAgain' },
+  });
 }

@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import { CREDENTIAL_KINDS } from '../config/credential-kinds.js';
-import type { Context } from '../context.js';
-import type { Binding } from '../credentials/credential.js';
+import type { Context } from '../context/context.js';
+import type { Binding } from '../context/credential.js';
+import type { Reply } from '../context/questions.js';
 import { loneCredential, requireCredential } from '../credentials/manage.js';
 import { idForConfig } from '../credentials/own.js';
 import { EACH_USER } from '../credentials/owner.js';
 import { credentialTypeOf } from '../credentials/secret.js';
-import type { Reply } from '../requests/questions.js';
+import { failureOf } from '../mcp/verify/result.js';
 import {
   askPerson,
   isOpen,
@@ -17,7 +18,6 @@ import {
 import { ignore } from '../system/async.js';
 import { explain } from '../system/errors.js';
 import { checkAsWritten, networkFor } from '../system/guard.js';
-import { failureOf } from '../verify/result.js';
 import { type CredentialNeed, credentialQuestion, ownToReplace } from './credential-question.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { recentServers } from './recent.js';
@@ -52,7 +52,7 @@ async function whyBlocked(context: Context, target?: Binding): Promise<string | 
   if (!target || !('url' in target)) return undefined;
   return checkAsWritten(new URL(target.url), networkFor(context)).then(
     ignore,
-    (error) => `A model cannot verify or add that server: ${explain(error)}`,
+    (error) => `A model cannot verify or add that server: ${explain(error, context.front.model)}`,
   );
 }
 
@@ -110,7 +110,7 @@ export const askCredential = defineBuilderTool({
     if (blocked) asking.question.message += `. ${blocked}`;
     const outcome = await obtain(context, need, asking);
     if ('pending' in outcome) {
-      const pending = toPending(outcome.pending);
+      const pending = toPending(context, outcome.pending);
       return blocked ? { ...pending, hint: `${pending.hint} ${blocked}` } : pending;
     }
     if (!('credentialId' in outcome))

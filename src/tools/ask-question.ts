@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { failureOf } from '../mcp/verify/result.js';
 import { askPerson } from '../requests/requests.js';
 import { compact } from '../system/json.js';
 import { cleanText } from '../system/text.js';
-import { failureOf } from '../verify/result.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { skipped, toPending } from './results.js';
 
@@ -45,7 +45,7 @@ export const askQuestion = defineBuilderTool({
       allowMultiple,
     });
     const outcome = await askPerson(context, asked, asked);
-    if ('pending' in outcome) return toPending(outcome.pending);
+    if ('pending' in outcome) return toPending(context, outcome.pending);
     return 'values' in outcome
       ? { values: outcome.values }
       : skipped('Go on without the answer if that is safe, and otherwise stop and say why.');

@@ -1,5 +1,4 @@
 import type { ServerEntry } from '../config/entry.js';
-import { holdsMask } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import {
   connectionKey,
@@ -10,6 +9,7 @@ import {
 } from '../config/servers.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, type JsonObject } from '../system/json.js';
+import { holdsMask } from '../system/mask.js';
 
 /**
  * The entry to connect to, from a search result, a config entry or a model's own attempt at one.

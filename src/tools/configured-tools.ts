@@ -1,12 +1,12 @@
 import type { ServerEntry } from '../config/entry.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { Verification } from '../mcp/verify/connection.js';
+import type { Verified } from '../mcp/verify/result.js';
+import { suggestion } from '../mcp/verify/result.js';
 import { matchesPin, pinsOf } from '../policy/pins/lock.js';
 import { enforcedLock } from '../policy/pins/lock-store.js';
 import { reachOf, runsFreely, shows } from '../policy/reach.js';
 import { cleanText, count } from '../system/text.js';
-import type { Verification } from '../verify/connection.js';
-import type { Verified } from '../verify/result.js';
-import { suggestion } from '../verify/result.js';
 
 /** A building model is not shown the new text of a tool that differs from its pin, either. */
 export async function withAgreedTexts(

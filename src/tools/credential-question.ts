@@ -1,8 +1,10 @@
 import { ENVIRONMENT, sameType } from '../config/credential-kinds.js';
-import { holdsMask } from '../config/mask.js';
 import { requireEntry, validEntries } from '../config/servers.js';
 import { isTemplate } from '../config/url-template.js';
-import type { Context, Uses } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { Binding, CredentialInfo } from '../context/credential.js';
+import { isPersonal } from '../context/credential.js';
+import type { CredentialQuestion } from '../context/questions.js';
 import {
   bindingOf,
   isBound,
@@ -11,17 +13,15 @@ import {
   unmaskedUrl,
   urlBinding,
 } from '../credentials/binding.js';
-import type { Binding, CredentialInfo } from '../credentials/credential.js';
-import { isPersonal } from '../credentials/credential.js';
 import { requireCredential } from '../credentials/manage.js';
 import { assertHasUser, findOwn, isOwn } from '../credentials/own.js';
 import { EACH_USER } from '../credentials/owner.js';
 import { isRejected } from '../credentials/state.js';
 import { declaredVariables } from '../credentials/variables.js';
 import { serverOfType } from '../registry/search.js';
-import type { CredentialQuestion } from '../requests/questions.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, type JsonObject, sameJson } from '../system/json.js';
+import { holdsMask } from '../system/mask.js';
 import { cleanText, quote } from '../system/text.js';
 import { toCandidate } from './candidate.js';
 import { recentServers, type Seen } from './recent.js';
@@ -44,7 +44,7 @@ export interface CredentialNeed {
  * yet.
  */
 async function programOf(
-  context: Uses<'config' | 'bundles'>,
+  context: Context,
   server: CredentialNeed['server'],
   recent: Seen[],
 ): Promise<Binding | undefined> {
@@ -69,7 +69,7 @@ async function programOf(
 }
 
 /** A model sees a configured server's URL only with its keys masked. */
-async function bindingMeantBy({ config }: Uses<'config'>, url: string): Promise<{ url: string }> {
+async function bindingMeantBy({ config }: Context, url: string): Promise<{ url: string }> {
   const entries = holdsMask(url) ? validEntries((await config.read()) ?? {}) : [];
   return urlBinding(unmaskedUrl(url, entries.map(bindingOf)));
 }

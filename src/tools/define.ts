@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { toFaults } from '../config/schema.js';
-import type { Context, Uses } from '../context.js';
+import type { App, Context } from '../context/context.js';
 import { mapSubschemas } from '../schemas/walk.js';
 import { withEitherSignal } from '../system/async.js';
 import { assertExactNumbers } from '../system/decimal.js';
@@ -31,7 +31,7 @@ interface Definition<Shape extends z.ZodRawShape, Result, Failed> {
   fail(context: Context, error: unknown): Failed;
 }
 
-function sized<Result>({ results }: Uses<'results'>, result: Result): Result {
+function sized<Result>({ results }: App, result: Result): Result {
   return results === 'compact' ? withinSize(result as Result & object) : result;
 }
 
@@ -56,7 +56,7 @@ function toPublished(schema: z.ZodType): JsonObject {
  */
 export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
   definition: Definition<Shape, Result, Failed>,
-): (context: Context, closed?: AbortSignal) => BuilderTool<Result | Failed> {
+): (context: Context, closed?: AbortSignal) => BuilderTool<({ ok: true } & Result) | Failed> {
   const { name, description, run, fail } = definition;
   const schema = z.object(definition.input);
   const annotations = {
@@ -100,7 +100,7 @@ export function defineBuilderTool<Shape extends z.ZodRawShape, Result, Failed>(
         const result = await withEitherSignal(signals, (signal) =>
           run(parse(input), { ...context, signal }),
         );
-        return context.results === 'plain' ? result : sized(context, { ok: true, ...result });
+        return sized(context, { ok: true as const, ...result });
       } catch (error) {
         return sized(context, fail(context, error));
       }

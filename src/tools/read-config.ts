@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { maskSecrets } from '../config/mask.js';
-import { configHash, notAnArray } from '../config/servers.js';
+import { configHash, NOT_AN_ARRAY } from '../config/servers.js';
 import type { Warning } from '../system/errors.js';
+import { maskSecrets } from '../system/mask.js';
 import { refused } from '../write/result.js';
 import { partOf } from './config-outline.js';
 import { defineBuilderTool, publishedAs } from './define.js';
@@ -19,7 +19,7 @@ export const readConfig = defineBuilderTool({
     const config = (await context.config.read()) ?? {};
     const malformed = config.mcpServers != null && !Array.isArray(config.mcpServers);
     const warnings: Warning[] | undefined = malformed
-      ? [{ code: 'not_an_array', path: '/mcpServers', message: notAnArray() }]
+      ? [{ code: 'not_an_array', path: '/mcpServers', message: NOT_AN_ARRAY }]
       : undefined;
     return {
       ok: true as const,

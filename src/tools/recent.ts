@@ -1,5 +1,5 @@
-import type { Context } from '../context.js';
-import type { Binding } from '../credentials/credential.js';
+import type { Context } from '../context/context.js';
+import type { Binding } from '../context/credential.js';
 import { whose } from '../requests/requests.js';
 import { defineTable } from '../store/records.js';
 import { fingerprint } from '../system/json.js';

@@ -1,11 +1,10 @@
 import type { AgentConfig } from '../config/schema.js';
+import type { App } from '../context/context.js';
+import type { PersonRequest } from '../context/questions.js';
+import type { Failure, VerifyResult } from '../mcp/verify/result.js';
 import type { SearchResults } from '../registry/search.js';
-import type { PersonRequest } from '../requests/questions.js';
-import { pendingHint } from '../requests/requests.js';
-import type { ResultCode } from '../system/codes.js';
 import type { Warning } from '../system/errors.js';
 import { compact } from '../system/json.js';
-import type { Failure, VerifyResult } from '../verify/result.js';
 import type { Refused, WriteResult } from '../write/result.js';
 import type { ConfigPart } from './config-outline.js';
 import type { BuilderTool } from './define.js';
@@ -29,42 +28,33 @@ export interface ChosenCredential {
   credentials: Record<string, { id: string; name: string }>;
 }
 
-export interface ConfigRead<Code extends string = string> extends ConfigPart {
+export interface ConfigRead extends ConfigPart {
   ok: true;
   configHash: string;
-  warnings?: Warning<Code>[];
+  warnings?: Warning[];
 }
 
-/** The six tools, by name. `Done` is what every success has besides, and `Repeated` a write's `config`. */
-export type BuilderTools<Code extends string = string, Done = unknown, Repeated = AgentConfig> = {
-  search_mcp_servers: BuilderTool<
-    (Done & SearchResults<Code>) | (Failure<Code> & { results: never[] })
-  >;
-  ask_credential: BuilderTool<
-    (Done & OneOf<ChosenCredential, Skipped>) | (Done & Pending) | Failure<Code>
-  >;
-  ask_question: BuilderTool<
-    (Done & OneOf<{ values: string[] }, Skipped>) | (Done & Pending) | Failure<Code>
-  >;
-  verify_mcp_server: BuilderTool<VerifyResult<Code>>;
-  read_config: BuilderTool<ConfigRead<Code> | Refused<Code>>;
-  patch_config: BuilderTool<WriteResult<Code, Repeated>>;
-};
+/** What every success has. `note` says what a compact result leaves out. */
+export type Done<Result> = Result & { ok: true; note?: string };
 
-/** Under `createPatchbay`, every result has `ok`. */
-export type PatchbayTools = BuilderTools<
-  ResultCode,
-  { ok: true; note?: string },
-  AgentConfig | undefined
->;
+/** The six tools, by name. */
+export type BuilderTools = {
+  search_mcp_servers: BuilderTool<Done<SearchResults> | (Failure & { results: never[] })>;
+  ask_credential: BuilderTool<Done<OneOf<ChosenCredential, Skipped> | Pending> | Failure>;
+  ask_question: BuilderTool<Done<OneOf<{ values: string[] }, Skipped> | Pending> | Failure>;
+  verify_mcp_server: BuilderTool<VerifyResult>;
+  read_config: BuilderTool<ConfigRead | Refused>;
+  /** A compact result does not repeat the config. */
+  patch_config: BuilderTool<WriteResult<AgentConfig | undefined>>;
+};
 
 /** Either of two shapes, in which the other's members can be read and are `undefined`. */
 export type OneOf<A, B> =
   (A & { [Key in keyof B]?: undefined }) | (B & { [Key in keyof A]?: undefined });
 
-export function toPending(request: PersonRequest): Pending {
+export function toPending({ front }: App, request: PersonRequest): Pending {
   const { id: requestId, url } = request;
-  return compact({ pending: true, requestId, url, hint: pendingHint(request) });
+  return compact({ pending: true, requestId, url, hint: front.model.answer({ requestId, url }) });
 }
 
 export function skipped(next: string): Skipped {

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { urlBinding } from '../credentials/binding.js';
+import { failureOf } from '../mcp/verify/result.js';
 import { withoutKeys } from '../registry/result.js';
 import type { SearchResults } from '../registry/search.js';
 import { searchServers } from '../registry/search.js';
 import { parseHttpUrl } from '../system/fetch.js';
-import { failureOf } from '../verify/result.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
 

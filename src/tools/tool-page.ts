@@ -1,11 +1,11 @@
-import type { Uses } from '../context.js';
+import type { Caller } from '../context/context.js';
+import type { Verification, VerifiedTool } from '../mcp/verify/connection.js';
+import { suggestion, type Verified } from '../mcp/verify/result.js';
 import type { Scoped } from '../store/records.js';
 import { defineTable } from '../store/records.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, fingerprint } from '../system/json.js';
 import { count } from '../system/text.js';
-import type { Verification, VerifiedTool } from '../verify/connection.js';
-import { suggestion, type Verified } from '../verify/result.js';
 import { charsOf, MOST_RESULT_CHARS, mostThatFit } from './size.js';
 
 // One page of a server's tools, best matches first.
@@ -108,7 +108,7 @@ function noteFor(
 
 /** `present` makes the result for a verification that has only the page's tools. */
 export async function pageOfTools(
-  context: Uses<'store' | 'scope' | 'results'>,
+  context: Caller,
   verification: Verification,
   request: PageRequest,
   present: (page: Verification) => Verified,

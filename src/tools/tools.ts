@@ -1,4 +1,4 @@
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import { PatchbayError } from '../system/errors.js';
 import { own } from '../system/json.js';
 import { quote } from '../system/text.js';

@@ -1,21 +1,21 @@
 import * as z from 'zod';
 import type { ServerEntry } from '../config/entry.js';
-import { maskSecrets } from '../config/mask.js';
 import { headersFromLines } from '../config/plain-headers.js';
 import type { AgentConfig } from '../config/schema.js';
 import { validEntries } from '../config/servers.js';
-import type { EventContext } from '../context.js';
+import type { Context } from '../context/context.js';
 import { bindingOf } from '../credentials/binding.js';
+import type { Verification, VerifyOptions } from '../mcp/verify/connection.js';
+import type { Verified, VerifyResult } from '../mcp/verify/result.js';
+import { failureOf, toVerified } from '../mcp/verify/result.js';
 import { verifyEntry } from '../policy/permit.js';
 import { reachOf, shows } from '../policy/reach.js';
 import { showCommand } from '../policy/start-consent.js';
 import { PROVIDERS, providerOf, providerOfAgent } from '../schemas/providers.js';
 import { compact } from '../system/json.js';
+import { maskSecrets } from '../system/mask.js';
 import { reportTo } from '../system/report.js';
 import { cut } from '../system/text.js';
-import type { Verification } from '../verify/connection.js';
-import type { Verified } from '../verify/result.js';
-import { failureOf, toVerified } from '../verify/result.js';
 import { entryToVerify, isByName } from './candidate.js';
 import { asConfigured, withAgreedTexts } from './configured-tools.js';
 import { defineBuilderTool, publishedAs } from './define.js';
@@ -49,7 +49,7 @@ const assignments = z
 const headerLines = z.array(z.string().regex(/^[^:]+:/)).transform(headersFromLines);
 
 /** A candidate can be verified even while the config does not parse, or its store is away. */
-function readIfPossible(context: EventContext): Promise<AgentConfig | null | undefined> {
+function readIfPossible(context: Context): Promise<AgentConfig | null | undefined> {
   return context.config.read().catch(reportTo(context, 'reading the config'));
 }
 
@@ -136,3 +136,15 @@ export const verifyMcpServer = defineBuilderTool({
   },
   fail: failureOf,
 });
+
+/** The same for a caller that is a program and no model, and so wants every tool at once. */
+export function verifyInFull(
+  context: Context,
+  entry: object,
+  { timeoutMs, provider, signal }: VerifyOptions = {},
+): Promise<VerifyResult> {
+  const timeouts = timeoutMs ? { verifyMs: timeoutMs, verifyStdioMs: timeoutMs } : {};
+  const limits = { ...context.limits, ...timeouts };
+  const tool = verifyMcpServer({ ...context, limits, results: 'full' });
+  return tool.run({ name: 'server', provider, ...entry }, { signal });
+}

@@ -1,13 +1,13 @@
 import type { ServerEntry } from '../config/entry.js';
 import { connectionKey } from '../config/servers.js';
-import type { Uses } from '../context.js';
+import type { Context } from '../context/context.js';
 import type { Hashes } from '../mcp/definition.js';
+import type { Verification } from '../mcp/verify/connection.js';
 import type { Touched } from '../policy/normalise.js';
 import { placesOf } from '../policy/same-server.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { fingerprint, sameJson } from '../system/json.js';
-import type { Verification } from '../verify/connection.js';
 
 // A baseline holds hashes of all a server's tools. It tells of drift where no pins are enforced.
 
@@ -15,27 +15,29 @@ export type Baseline = [name: string, hashes: Hashes][];
 
 export const PARTS = ['description', 'schema', 'annotations'] as const;
 
-type Where = Uses<'store' | 'scope' | 'agent'>;
-
 const baselines = defineTable<Baseline>('baseline');
 
 /** By connection, so that it survives a rename. */
-const idOf = ({ agent }: Where, entry: ServerEntry): string =>
+const idOf = ({ agent }: Context, entry: ServerEntry): string =>
   fingerprint([agent, connectionKey(entry)]);
 
 export async function readBaseline(
-  where: Where,
+  context: Context,
   entry: ServerEntry,
 ): Promise<Baseline | undefined> {
-  return (await baselines(where).get(idOf(where, entry)))?.data;
+  return (await baselines(context).get(idOf(context, entry)))?.data;
 }
 
 export function baselineOf({ tools }: Verification): Baseline {
   return tools.map(({ name, hashes }) => [name, hashes]);
 }
 
-export function baselineWrite(where: Where, entry: ServerEntry, baseline: Baseline): RecordWrite {
-  return baselines(where).write(idOf(where, entry), baseline);
+export function baselineWrite(
+  context: Context,
+  entry: ServerEntry,
+  baseline: Baseline,
+): RecordWrite {
+  return baselines(context).write(idOf(context, entry), baseline);
 }
 
 /** The first release kept no hash of annotations, so its baselines say nothing of them. */
@@ -53,20 +55,20 @@ export function withAnnotations(baseline: Baseline, now: Baseline): Baseline {
 
 /** Takes the selected tools as they are now, and leaves the others as they were known. */
 export async function acceptTools(
-  where: Where,
+  context: Context,
   entry: ServerEntry,
   verification: Verification,
   isSelected: (tool: string) => boolean,
 ): Promise<RecordWrite> {
   const now = baselineOf(verification);
-  const known = (await readBaseline(where, entry)) ?? now;
+  const known = (await readBaseline(context, entry)) ?? now;
   const kept = known.filter(([name]) => !isSelected(name));
-  return baselineWrite(where, entry, [...kept, ...now.filter(([name]) => isSelected(name))]);
+  return baselineWrite(context, entry, [...kept, ...now.filter(([name]) => isSelected(name))]);
 }
 
 /** A write accepts no change of tools: an entry keeps its baseline, also at a new address. */
 export async function baselineAfterWrite(
-  context: Where & Uses<'trust'>,
+  context: Context,
   { entry, previous }: Touched,
   verification: Verification,
 ): Promise<RecordWrite> {

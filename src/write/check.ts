@@ -1,14 +1,15 @@
-import { assertAllowed } from '../config/allowed.js';
 import type { ServerEntry } from '../config/entry.js';
-import { maskSecrets } from '../config/mask.js';
 import { unversionedPackage } from '../config/package-version.js';
 import type { AgentConfig } from '../config/schema.js';
 import { parseEntry } from '../config/schema.js';
 import { assertServerArray, namedTools, nameOf, serversOf } from '../config/servers.js';
-import type { Context } from '../context.js';
+import { assertAllowed } from '../context/allowed.js';
+import type { Context } from '../context/context.js';
+import type { ActivePolicy } from '../context/policy.js';
 import type { Definition } from '../mcp/definition.js';
+import type { Verification } from '../mcp/verify/connection.js';
+import { sharedVerifier } from '../mcp/verify/shared-verifier.js';
 import { assertNoLeftoverSet } from '../policy/leftover-sets.js';
-import type { ActivePolicy } from '../policy/operator/policy.js';
 import { allowedByName, toolBreaches } from '../policy/operator/tool-breaches.js';
 import { permit } from '../policy/permit.js';
 import type { Lock } from '../policy/pins/lock.js';
@@ -22,17 +23,18 @@ import { notAgreed } from '../policy/start-consent.js';
 import { agreesForNow } from '../requests/consent.js';
 import { providerOfAgent } from '../schemas/providers.js';
 import { toolCountWarning } from '../schemas/tool-count.js';
+import type { ResultCode } from '../system/codes.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { compact } from '../system/json.js';
+import { maskSecrets } from '../system/mask.js';
+import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 import { cleanText, quote } from '../system/text.js';
-import type { Verification } from '../verify/connection.js';
-import { sharedVerifier } from '../verify/shared-verifier.js';
 
 // The gate for CI. It changes nothing.
 
-export interface CheckFinding<Code extends string = string> {
-  code: Code;
+export interface CheckFinding {
+  code: ResultCode;
   server?: string;
   tool?: string;
   message: string;
@@ -42,9 +44,9 @@ export interface CheckFinding<Code extends string = string> {
   change?: ToolChange;
 }
 
-export interface CheckReport<Code extends string = string> {
+export interface CheckReport {
   ok: boolean;
-  findings: CheckFinding<Code>[];
+  findings: CheckFinding[];
 }
 
 export interface CheckOptions {
@@ -88,7 +90,10 @@ export function sharedLister(): Lister {
 
 export function findingFor(context: Context, error: unknown, server?: string): CheckFinding {
   const shown = toShownError(context, error, 'a check');
-  const message = cleanText(maskSecrets(explain(shown)), 2 * context.limits.errorChars);
+  const message = cleanText(
+    maskSecrets(explain(shown, wordingFor(context))),
+    2 * context.limits.errorChars,
+  );
   return compact({ code: shown.code, server, message });
 }
 

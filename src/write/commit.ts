@@ -3,7 +3,7 @@ import type { AgentConfig } from '../config/schema.js';
 import { configHash } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
 import { isStoredConfig } from '../config/stored.js';
-import type { EventContext, Uses } from '../context.js';
+import type { Context } from '../context/context.js';
 import type { RecordWrite } from '../store/store.js';
 import { reportTo } from '../system/report.js';
 import type { RevisionWrites } from './history.js';
@@ -36,7 +36,7 @@ async function tookEffect(config: ConfigStore, { beforeHash, afterHash }: Swap):
  * one. False when another writer got in between.
  */
 export async function commit(
-  context: EventContext & Uses<'store'>,
+  context: Context,
   plan: Swap,
   revision: RevisionWrites,
   { first, last }: Companions,

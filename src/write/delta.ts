@@ -1,8 +1,8 @@
-import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { addressOf, nameOf, serverNames, serversOf } from '../config/servers.js';
 import { PatchbayError } from '../system/errors.js';
 import { compact, isObject, own, sameJson, toPointer } from '../system/json.js';
+import { maskSecrets } from '../system/mask.js';
 import { quote } from '../system/text.js';
 
 /**

@@ -8,8 +8,11 @@ import {
   requireEntry,
   serversOf,
 } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import { hashesOf } from '../mcp/definition.js';
+import type { Verification, VerifyOptions } from '../mcp/verify/connection.js';
+import { failureOf, toVerified, type VerifyResult } from '../mcp/verify/result.js';
+import { isToolSet } from '../mcp/verify/tool-sets.js';
 import { verifyEntry } from '../policy/permit.js';
 import type { Lock } from '../policy/pins/lock.js';
 import { matchesPin, pinsOf } from '../policy/pins/lock.js';
@@ -19,9 +22,6 @@ import { providerOfAgent } from '../schemas/providers.js';
 import { toolCountWarning } from '../schemas/tool-count.js';
 import type { Warning } from '../system/errors.js';
 import { compact, toPointer } from '../system/json.js';
-import type { Verification, VerifyOptions } from '../verify/connection.js';
-import { failureOf, toVerified, type VerifyResult } from '../verify/result.js';
-import { isToolSet } from '../verify/tool-sets.js';
 import {
   type Baseline,
   baselineOf,
@@ -42,17 +42,17 @@ export interface Drift {
   withheld?: string[];
 }
 
-export type ServerReport<Code extends string = string> = {
+export type ServerReport = {
   name: string;
   drift?: Drift;
-} & VerifyResult<Code>;
+} & VerifyResult;
 
-export interface AgentReport<Code extends string = string> {
-  servers: ServerReport<Code>[];
+export interface AgentReport {
+  servers: ServerReport[];
   /** Mends the unmatched names, and transports and URLs that have moved. */
   patch?: PatchOperation[];
   /** About the agent as a whole, such as more tools than its provider takes. */
-  warnings?: Warning<Code>[];
+  warnings?: Warning[];
 }
 
 interface CheckedServer {

@@ -1,11 +1,11 @@
 import type { PatchOperation } from '../config/json-patch.js';
 import type { AgentConfig } from '../config/schema.js';
 import { configHash } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { VerifyOptions } from '../mcp/verify/connection.js';
+import type { Failure } from '../mcp/verify/result.js';
+import { failureOf } from '../mcp/verify/result.js';
 import { withEitherSignal } from '../system/async.js';
-import type { VerifyOptions } from '../verify/connection.js';
-import type { Failure } from '../verify/result.js';
-import { failureOf } from '../verify/result.js';
 import type { CheckOptions, CheckReport } from './check.js';
 import { checkAgent, sharedLister } from './check.js';
 import type { AgentReport } from './drift.js';
@@ -51,21 +51,21 @@ export interface DriftOptions extends VerifyOptions {
 }
 
 /** One agent's config, with the person's trust. No method throws. */
-export interface ConfigEditor<Config = AgentConfig, Code extends string = string> {
+export interface ConfigEditor<Config = AgentConfig> {
   /** The config with nothing masked, and its hash. */
-  read(): Promise<{ ok: true; config: Config; configHash: string } | Failure<Code>>;
+  read(): Promise<{ ok: true; config: Config; configHash: string } | Failure>;
   /** Applies a JSON Patch under the write rules. */
-  patch(request: PatchRequest): Promise<WriteResult<Code, Config>>;
+  patch(request: PatchRequest): Promise<WriteResult<Config>>;
   /** The writes, newest first. */
-  history(query?: HistoryQuery): Promise<{ ok: true; revisions: Revision[] } | Failure<Code>>;
+  history(query?: HistoryQuery): Promise<{ ok: true; revisions: Revision[] } | Failure>;
   /** Reverts one write, as a new write under the same rules. */
-  undo(request?: UndoRequest): Promise<WriteResult<Code, Config>>;
+  undo(request?: UndoRequest): Promise<WriteResult<Config>>;
   /** The gate for CI: the config is valid, obeys the policy, works, and matches its pins. */
-  check(options?: CheckOptions): Promise<CheckReport<Code>>;
+  check(options?: CheckOptions): Promise<CheckReport>;
   /** Records the present tools as agreed. From then on, any other is withheld. */
-  lock(request?: LockRequest): Promise<LockReport<Code> | Failure<Code>>;
+  lock(request?: LockRequest): Promise<LockReport | Failure>;
   /** Verifies every server and reports drift. `ok` is false when one of them fails. */
-  verify(options?: DriftOptions): Promise<({ ok: boolean } & AgentReport<Code>) | Failure<Code>>;
+  verify(options?: DriftOptions): Promise<({ ok: boolean } & AgentReport) | Failure>;
 }
 
 export function toWriteOptions({ baseConfigHash, dryRun, noVerify }: EditOptions): WriteOptions {

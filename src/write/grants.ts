@@ -1,7 +1,7 @@
 // What a write allows comes after its config. A kill in between leaves a credential unbound or a
 // tool without a pin, and neither runs. The other order would allow what was never written.
 
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import { bindCredential } from '../credentials/manage.js';
 import { isEmptyEdit } from '../policy/pins/lock.js';
 import { editPins } from '../policy/pins/lock-store.js';
@@ -9,6 +9,7 @@ import type { Findings } from '../policy/rule.js';
 import { bindAsAgreed } from '../requests/consent.js';
 import type { Warning } from '../system/errors.js';
 import { explain } from '../system/errors.js';
+import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 
 /** Binds the credentials and saves the pins. The write stands, so a failure is a warning. */
@@ -17,7 +18,8 @@ export async function saveGrants(
   { consents, bindings, pins }: Required<Findings>,
 ): Promise<Warning[]> {
   const warnings: Warning[] = [];
-  const why = (error: unknown, during: string) => explain(toShownError(context, error, during));
+  const why = (error: unknown, during: string) =>
+    explain(toShownError(context, error, during), wordingFor(context));
   try {
     await bindAsAgreed(context, consents);
     for (const { credential, binding } of bindings) {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { jsonDiff } from '../config/diff.js';
 import { configHash } from '../config/servers.js';
-import type { Uses } from '../context.js';
-import type { Sealed } from '../credentials/keyring.js';
+import type { App, Context } from '../context/context.js';
+import type { Sealed } from '../store/keyring.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { invalidInput } from '../system/errors.js';
@@ -44,8 +44,6 @@ type Stored = Omit<FullRevision, 'changes' | 'deltas'> & {
   unconfirmed?: true;
 };
 
-export type HistoryContext = Uses<'store' | 'scope' | 'agent' | 'keyring' | 'config'>;
-
 const PAGE_SIZE = 50;
 const LARGEST_READ = 1000;
 const TICKS_PER_MS = 100;
@@ -73,7 +71,7 @@ export interface RevisionWrites {
 }
 
 export async function revisionWrites(
-  context: Uses<'store' | 'scope' | 'agent' | 'actor' | 'keyring'>,
+  context: Context,
   { deltas, ...facts }: Omit<FullRevision, 'id' | 'at' | 'actor' | 'changes'>,
 ): Promise<RevisionWrites> {
   const { agent, actor } = context;
@@ -100,7 +98,7 @@ export async function revisionWrites(
 }
 
 async function toRevision(
-  context: Uses<'keyring'>,
+  context: App,
   { unconfirmed: _, ...stored }: Stored,
 ): Promise<FullRevision> {
   const deltas = await context.keyring.open(stored.deltas, `revision ${stored.id}`);
@@ -109,7 +107,7 @@ async function toRevision(
 
 /** The revisions that took effect, newest first, from the one before the id `before`. */
 async function* realRevisions(
-  context: HistoryContext,
+  context: Context,
   before: string | undefined,
   pageSize: number,
 ): AsyncGenerator<Stored> {
@@ -135,7 +133,7 @@ async function* realRevisions(
 
 /** The agent's revisions, newest first. `before` is the id of the last one on the page before. */
 export async function listRevisions(
-  context: HistoryContext,
+  context: Context,
   { limit = PAGE_SIZE, before }: { limit?: number; before?: string } = {},
 ): Promise<FullRevision[]> {
   if (!(limit >= 0 && limit === Math.floor(limit))) {
@@ -149,10 +147,7 @@ export async function listRevisions(
   return Promise.all(found.map((stored) => toRevision(context, stored)));
 }
 
-export async function getRevision(
-  context: HistoryContext,
-  id: string,
-): Promise<FullRevision | undefined> {
+export async function getRevision(context: Context, id: string): Promise<FullRevision | undefined> {
   const stored = await revisions(context).get(agentPrefix(context.agent) + id);
   return stored && toRevision(context, stored.data);
 }

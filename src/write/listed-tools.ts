@@ -1,7 +1,7 @@
 import type { ServerEntry } from '../config/entry.js';
 import { EACH_USER } from '../credentials/owner.js';
+import type { Verification, VerifiedTool } from '../mcp/verify/connection.js';
 import { reachOf, shows } from '../policy/reach.js';
-import type { Verification, VerifiedTool } from '../verify/connection.js';
 
 // What a verification's list of tools means for one entry.
 

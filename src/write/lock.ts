@@ -10,7 +10,10 @@ import {
   serversOf,
   validEntries,
 } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { Verification } from '../mcp/verify/connection.js';
+import type { Failure } from '../mcp/verify/result.js';
+import { failureOf } from '../mcp/verify/result.js';
 import { assertNoLeftoverSet } from '../policy/leftover-sets.js';
 import { verifyEntry } from '../policy/permit.js';
 import type { Lock, LockEdit, PinnedServer } from '../policy/pins/lock.js';
@@ -23,9 +26,6 @@ import { PatchbayError } from '../system/errors.js';
 import { fingerprint, sameJson } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { offerNearest, quote } from '../system/text.js';
-import type { Verification } from '../verify/connection.js';
-import type { Failure } from '../verify/result.js';
-import { failureOf } from '../verify/result.js';
 import { acceptTools } from './baseline.js';
 import { listsAll, visibleTools } from './listed-tools.js';
 
@@ -43,12 +43,12 @@ export interface LockRequest extends LockSelection {
   changesHash?: string;
 }
 
-export interface LockReport<Code extends string = string> {
+export interface LockReport {
   /** False when a server failed. Its pins stay as they are, and the others' are recorded. */
   ok: boolean;
   changes: ToolChange[];
   changesHash: string;
-  failures: ({ name: string } & Failure<Code>)[];
+  failures: ({ name: string } & Failure)[];
   recorded: boolean;
 }
 

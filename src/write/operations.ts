@@ -6,10 +6,9 @@ import {
   type PatchOperation,
   refuse,
 } from '../config/json-patch.js';
-import { holdsMask, maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { indexOfServer, nameOf, serversOf } from '../config/servers.js';
-import type { Uses } from '../context.js';
+import type { Caller } from '../context/context.js';
 import { invalidInput, messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import {
   deeperThan,
@@ -21,6 +20,7 @@ import {
   valueAt,
 } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
+import { holdsMask, maskSecrets } from '../system/mask.js';
 import { MASK } from '../system/redact.js';
 import { count } from '../system/text.js';
 
@@ -201,7 +201,7 @@ function staysMasked(shadow: unknown, masked: unknown): boolean {
 
 /** What `patch_config`'s operations make of a config. It pauses wherever others could run. */
 export function* patchInSteps(
-  context: Uses<'limits' | 'trust' | 'writablePaths'>,
+  context: Caller,
   before: AgentConfig,
   operations: unknown[],
   warnings: Warning[],

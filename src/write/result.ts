@@ -1,21 +1,22 @@
-import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig, Fault } from '../config/schema.js';
-import type { FailureContext } from '../context.js';
+import type { Caller } from '../context/context.js';
 import type { Stage } from '../policy/refusal.js';
 import { MOST_FAULTS, Refusal, toFault } from '../policy/refusal.js';
 import type { Warning } from '../system/errors.js';
 import { explain } from '../system/errors.js';
 import { compact } from '../system/json.js';
+import { maskSecrets } from '../system/mask.js';
+import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
 import type { Change } from './delta.js';
 
-export interface Written<Code extends string = string, Config = AgentConfig> {
+export interface Written<Config = AgentConfig> {
   ok: true;
   config: Config;
   configHash: string;
   changes: Change[];
-  warnings: Warning<Code>[];
+  warnings: Warning[];
   /** What the person was asked, and agreed to. */
   consented?: string[];
   /** Absent when nothing was written. */
@@ -24,28 +25,30 @@ export interface Written<Code extends string = string, Config = AgentConfig> {
   dryRun?: true;
 }
 
-export interface Refused<Code extends string = string> {
+export interface Refused {
   ok: false;
   stage: Stage;
-  errors: Fault<Code>[];
+  errors: Fault[];
   requestId?: string;
 }
 
-export type WriteResult<Code extends string = string, Config = AgentConfig> =
-  Written<Code, Config> | Refused<Code>;
+export type WriteResult<Config = AgentConfig> = Written<Config> | Refused;
 
 /** These are about what the caller may do, though they are found while the patch is applied. */
 const POLICY_CODES = ['path_not_writable', 'masked_value'];
 
 /** Any error as a refused write. */
-export function refused(context: FailureContext, error: unknown): Refused {
+export function refused(context: Caller, error: unknown): Refused {
   const refusal = error instanceof Refusal ? error : new Refusal('parse', [toFault(error)]);
   const errors = refusal.faults.slice(0, MOST_FAULTS).map((fault): Fault => {
     const shown = toShownError(context, fault.error, 'a write');
     return {
       path: cleanText(fault.path, 200),
       code: shown.code,
-      message: cleanText(maskSecrets(explain(shown)), context.limits.errorChars),
+      message: cleanText(
+        maskSecrets(explain(shown, wordingFor(context))),
+        context.limits.errorChars,
+      ),
     };
   });
   const stage = POLICY_CODES.includes(errors[0]?.code ?? '') ? 'policy' : refusal.stage;

@@ -1,7 +1,10 @@
 import type { ServerEntry } from '../config/entry.js';
 import type { AgentConfig } from '../config/schema.js';
 import { serversOf } from '../config/servers.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
+import type { VerifiedTool } from '../mcp/verify/connection.js';
+import { verifyUnlessRecent } from '../mcp/verify/connection.js';
+import { expandSets, isToolSet } from '../mcp/verify/tool-sets.js';
 import { setsIn } from '../policy/leftover-sets.js';
 import type { Touched } from '../policy/normalise.js';
 import { permit } from '../policy/permit.js';
@@ -12,9 +15,6 @@ import { applyRules, RULES_OF_CONTACT } from '../policy/rules.js';
 import { requireConsent } from '../requests/consent.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, sameJson } from '../system/json.js';
-import type { VerifiedTool } from '../verify/connection.js';
-import { verifyUnlessRecent } from '../verify/connection.js';
-import { expandSets, isToolSet } from '../verify/tool-sets.js';
 
 // "@all", "@read-only" and "@writes" become names before a write is saved. So a tool that
 // the server adds later is in none of them.

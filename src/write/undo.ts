@@ -1,11 +1,11 @@
 import type { AgentConfig } from '../config/schema.js';
-import type { Context } from '../context.js';
+import type { Context } from '../context/context.js';
 import { serverFromJson } from '../policy/pins/lock-format.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import { overlap, revert } from './delta.js';
-import type { FullRevision, HistoryContext } from './history.js';
+import type { FullRevision } from './history.js';
 import { getRevision, listRevisions } from './history.js';
 import type { WriteResult } from './result.js';
 import { type WriteOptions, writeConfig } from './write.js';
@@ -14,7 +14,7 @@ import { type WriteOptions, writeConfig } from './write.js';
  * The writes that are no undo and have not been undone, newest first. So undoing twice goes back
  * two steps.
  */
-async function* standing(context: HistoryContext): AsyncGenerator<FullRevision, undefined> {
+async function* standing(context: Context): AsyncGenerator<FullRevision, undefined> {
   const undone = new Set<string>();
   let page = await listRevisions(context);
   while (page.length > 0) {
@@ -28,7 +28,7 @@ async function* standing(context: HistoryContext): AsyncGenerator<FullRevision, 
 }
 
 /** The way out when what these revisions wrote has been changed since. */
-async function wayPast(context: HistoryContext, revisions: FullRevision[]): Promise<string> {
+async function wayPast(context: Context, revisions: FullRevision[]): Promise<string> {
   const ids = revisions.map(({ id }) => id);
   const deltas = revisions.flatMap((revision) => revision.deltas);
   for await (const later of standing(context)) {
@@ -40,10 +40,7 @@ async function wayPast(context: HistoryContext, revisions: FullRevision[]): Prom
 }
 
 /** The revisions with these ids, newest first, or without ids the last write that still stands. */
-async function revisionsToUndo(
-  context: HistoryContext,
-  ids: readonly string[],
-): Promise<FullRevision[]> {
+async function revisionsToUndo(context: Context, ids: readonly string[]): Promise<FullRevision[]> {
   const unknown = (message: string): Error =>
     new PatchbayError('unknown_revision', message, {
       hint: 'Its history lists the revisions. One that was pruned cannot be undone.',

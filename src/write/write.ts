@@ -1,8 +1,7 @@
-import { maskSecrets } from '../config/mask.js';
 import type { AgentConfig } from '../config/schema.js';
 import { assertServerArray, configHash, EMPTY_HASH, serversOf } from '../config/servers.js';
 import { traitsOf } from '../config/traits.js';
-import type { Context, Uses } from '../context.js';
+import type { Caller, Context } from '../context/context.js';
 import type { Touched } from '../policy/normalise.js';
 import { normalise } from '../policy/normalise.js';
 import { runPaced } from '../policy/pace.js';
@@ -16,6 +15,7 @@ import { ignore, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled } from '../system/errors.js';
 import { isObject } from '../system/json.js';
+import { maskSecrets } from '../system/mask.js';
 import { emit } from '../system/report.js';
 import { createTurns } from '../system/turns.js';
 import { baselineAfterWrite } from './baseline.js';
@@ -140,7 +140,7 @@ async function carryOut(
   return (await commit(context, plan, revision, { first, last })) ? revision.id : undefined;
 }
 
-function toWritten({ trust }: Uses<'trust'>, plan: Plan): Written {
+function toWritten({ trust }: Caller, plan: Plan): Written {
   const consented = describeAgreed(plan.findings.consents);
   return {
     ok: true,

@@ -118,13 +118,12 @@ test('the bytes of a file never come as text', async () => {
   );
 });
 
-test('a long text is cut for the model, and only under a patchbay', async () => {
+test('a long text is cut for the model, and not for the host', async () => {
   const long = 'x '.repeat(150_000);
   const agent = await giving({ content: [text(long)] });
   const { reply, result } = await anthropicTools(agent).dispatch(CALL);
   expect(reply.content.slice(99_999)).toMatch(/^…\n\[Cut at 100000 of 300000 characters/);
   expect(result.content[0].text).toHaveLength(long.length);
-  expect(await shown(closing(await connectAgent(agent.config, LOCAL)))).toHaveLength(long.length);
 
   const blocks = await shown(await giving(MIXED, { maxResultChars: 4 }));
   expect(blocks.map((block) => block.text?.slice(0, 9) ?? block.type)).toEqual([
@@ -146,8 +145,9 @@ test.each([undefined, 'reject'])(
     });
     const { url } = await listenFetch(handler.fetch);
     const outer = closing(await connectAgent({ mcpServers: [{ name: 'b', url }] }, LOCAL));
-    expect(await outer.tools.b_a_read.run({})).toEqual({ ...result, isError: false });
+    expect(await outer.tools.b_a_read.run({})).toEqual({ ...result, ok: true, isError: false });
     expect(await outer.tools.b_a_write.run({ text: 'x' })).toEqual({
+      ok: false,
       content: [text('The person declined this call. It was not run.')],
       isError: true,
     });

@@ -42,7 +42,7 @@ describe.each([1, 2])('patchbay mcp, for a client of SDK %i', (sdk) => {
       action: 'accept',
       content: requestedSchema.properties.approved ? { approved: true } : { answer: 'b' },
     }));
-    expect(await call('ask_question', question)).toEqual({ values: ['b'] });
+    expect(await call('ask_question', question)).toEqual({ ok: true, values: ['b'] });
     expect(await call('verify_mcp_server', stdioServer())).toMatchObject({ ok: true });
     expect(
       await call('ask_credential', { credentialType: 'httpBearerAuth', url: 'https://a.example' }),

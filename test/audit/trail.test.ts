@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { createRecorder } from '../../src/audit/recorder.js';
 import {
   configFile,
   connectAgent,
@@ -7,6 +6,7 @@ import {
   memoryStore,
   sqliteStore,
 } from '../../src/index.js';
+import { createRecorder } from '../../src/store/audit/recorder.js';
 import { postgresStore } from '../../src/store/postgres.js';
 import { LOCAL } from '../support/builder.js';
 import { closing, tempDir } from '../support/cleanup.js';

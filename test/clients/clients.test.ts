@@ -6,9 +6,9 @@ import { CLIENTS, parseClientText, serversIn } from '../../src/clients/files.js'
 import { planImport } from '../../src/clients/import.js';
 import { configHash } from '../../src/config/servers.js';
 import { storedConfig } from '../../src/config/stored.js';
+import { OPERATOR } from '../../src/context/trust.js';
 import { openCore } from '../../src/core.js';
 import { memoryStore } from '../../src/index.js';
-import { OPERATOR } from '../../src/policy/trust.js';
 import { scripts } from '../support/bundles.js';
 import { tempDir } from '../support/cleanup.js';
 import { fuzz } from '../support/fuzz.js';

@@ -7,9 +7,9 @@ import { exportTo } from '../../src/clients/export.js';
 import { clientNamed, readClientFile, serversIn } from '../../src/clients/files.js';
 import { planImport } from '../../src/clients/import.js';
 import { storedConfig } from '../../src/config/stored.js';
+import { OPERATOR } from '../../src/context/trust.js';
 import { openCore } from '../../src/core.js';
 import { memoryStore } from '../../src/index.js';
-import { OPERATOR } from '../../src/policy/trust.js';
 import { tempDir } from '../support/cleanup.js';
 import { fuzz } from '../support/fuzz.js';
 

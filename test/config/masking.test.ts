@@ -1,4 +1,4 @@
-import { maskNamedSecrets, maskSecrets, secretsIn } from '../../src/config/mask.js';
+import { maskNamedSecrets, maskSecrets, secretsIn } from '../../src/system/mask.js';
 import { MASK, redact, redactUnfinished } from '../../src/system/redact.js';
 import { cleanText } from '../../src/system/text.js';
 

@@ -30,12 +30,11 @@ test('a builder is free of I/O, and closing one leaves the others working', asyn
   expect(await second.tools.search_mcp_servers.run(search)).toMatchObject({ ok: true });
 });
 
-test('every result has ok, and those of the released builder stay as they were', async () => {
+test('every result has ok', async () => {
   const one = { question: 'Which?', options: ['a'] };
   const { url } = await mcpServer();
   const { tools, patchbay } = bay();
   expect(await tools.ask_question.run(one)).toEqual({ ok: true, values: ['a'] });
-  expect(await workbench().tools.ask_question.run(one)).toEqual({ values: ['a'] });
   const agent = await patchbay.connect({ mcpServers: [{ name: 'a', url }] });
   expect(await agent.tools.a_read.run({})).toMatchObject({ ok: true });
   expect(await agent.tools.a_read.run({ text: 1 })).toMatchObject({ ok: false });

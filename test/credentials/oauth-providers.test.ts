@@ -1,5 +1,7 @@
+import { FOR_TERMINAL } from '../../src/cli/wording.js';
 import { isSameProvider } from '../../src/credentials/oauth/issuer.js';
 import { needsOf, warningsFor } from '../../src/credentials/oauth/providers.js';
+import { hintOf } from '../../src/system/errors.js';
 import { workbench } from '../support/builder.js';
 import { project } from '../support/in-process.js';
 import { quirkyProvider } from '../support/oauth.js';
@@ -7,7 +9,8 @@ import { mcpServer } from '../support/servers.js';
 
 const refusal = (error, error_description) =>
   Response.json({ error, error_description }, { status: 400 });
-const hinting = (flag) => ({ details: { hint: expect.stringContaining(flag) } });
+const hinting = (flag) => ({ hint: expect.stringContaining(flag) });
+const onTerminal = (error) => ({ hint: hintOf(error, FOR_TERMINAL) });
 const resources = (requests) => requests.map(({ resource }) => resource);
 
 describe('known providers', () => {
@@ -67,7 +70,7 @@ test('an issuer on another origin must be named, and its own endpoints are used'
   const issuer = real.server.origin;
   const oauth = await quirkyProvider({ metadata: () => ({ issuer }) });
   const { builder } = workbench();
-  await expect(oauth.logIn(builder)).rejects.toMatchObject(hinting('--issuer'));
+  expect(await oauth.logIn(builder).catch(onTerminal)).toMatchObject(hinting('--issuer'));
   const { credential } = await oauth.logIn(builder, { issuer });
   await oauth.logIn(builder, { credentialId: credential.id });
   expect([oauth.tokenRequests.length, real.tokenRequests.length]).toEqual([0, 2]);
@@ -151,7 +154,7 @@ test.each([
   ['invalid_scope', '', '--oauth-scope'],
 ])('%s names the flag that helps', async (error, error_description, flag) => {
   const oauth = await quirkyProvider({ onLogin: () => ({ error, error_description }) });
-  await expect(oauth.logIn(workbench().builder)).rejects.toMatchObject(hinting(flag));
+  expect(await oauth.logIn(workbench().builder).catch(onTerminal)).toMatchObject(hinting(flag));
 });
 
 test('a firewall that refuses 127.0.0.1 leads to localhost', async () => {
@@ -161,7 +164,9 @@ test('a firewall that refuses 127.0.0.1 leads to localhost', async () => {
       uri.includes('127.0.0.1') ? new Response('<html>', page) : undefined,
   });
   const { builder } = workbench();
-  await expect(oauth.logIn(builder)).rejects.toMatchObject(hinting('--redirect-host localhost'));
+  expect(await oauth.logIn(builder).catch(onTerminal)).toMatchObject(
+    hinting('--redirect-host localhost'),
+  );
   await oauth.logIn(builder, { redirectHost: 'localhost' });
 });
 

@@ -20,7 +20,7 @@ test('a request survives a restart, is answered once, and is delivered once', as
     [1, 2, 3].map(() => builder.answer(requestId, { values: ['b'] })),
   );
   expect(answers.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
-  expect(await builder.tools.ask_question.run(question)).toEqual({ values: ['b'] });
+  expect(await builder.tools.ask_question.run(question)).toEqual({ ok: true, values: ['b'] });
   expect(await builder.tools.ask_question.run(question)).toMatchObject({ pending: true });
 });
 
@@ -37,6 +37,7 @@ test('a request expires, and belongs to its scope', async () => {
 
 test('the person may decline, or answer later', async () => {
   expect(await workbench({}, { ask: () => ({ skipped: true }) }).askCredential(need)).toEqual({
+    ok: true,
     skipped: true,
     hint: expect.stringContaining('declined'),
   });
@@ -50,6 +51,7 @@ test('a lone credential for that very URL is returned, and several that fit are 
   const id = await bench.bearer(url, MARKER);
   await bench.bearer('https://other.example/mcp', MARKER);
   expect(await bench.askCredential(need)).toEqual({
+    ok: true,
     credentialId: id,
     credentialName: 'crm.example',
     credentials: { httpBearerAuth: { id, name: 'crm.example' } },

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { ClientError, createClient } from '../../src/client/index.js';
+import { ClientError, createClient } from '../../src/http/client/index.js';
 import { append } from '../support/builder.js';
 import { root } from '../support/needs.js';
 import { clientOf, inProcess } from '../support/rest.js';
@@ -45,13 +45,13 @@ test('a refusal, a proxy and a stopped server each give an error with a code', a
 test('the client bundles for a browser, without zod or the core', async () => {
   const { metafile } = await build({
     absWorkingDir: root,
-    entryPoints: [join(root, 'src/client/index.ts')],
+    entryPoints: [join(root, 'src/http/client/index.ts')],
     bundle: true,
     write: false,
     metafile: true,
   });
   const others = Object.keys(metafile.inputs).filter(
-    (input) => !/src\/client\/|eventsource-parser/.test(input),
+    (input) => !/src\/http\/client\/|eventsource-parser/.test(input),
   );
   expect(others).toEqual([]);
 });

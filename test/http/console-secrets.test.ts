@@ -1,10 +1,10 @@
 // Credentials and consents in a real browser.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { OPERATOR } from '../../src/context/trust.js';
 import { listen } from '../../src/http/listen.js';
 import { secretPages } from '../../src/http/secret-page.js';
 import { createPatchbay } from '../../src/index.js';
 import { coreOf } from '../../src/patchbay.js';
-import { OPERATOR } from '../../src/policy/trust.js';
 import { openRequest } from '../../src/requests/requests.js';
 import { approvalMessage } from '../../src/runtime/approval.js';
 import { workbench } from '../support/builder.js';

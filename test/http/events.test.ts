@@ -1,7 +1,7 @@
-import { createClient } from '../../src/client/index.js';
+import { OPERATOR } from '../../src/context/trust.js';
+import { createClient } from '../../src/http/client/index.js';
 import { createPatchbay } from '../../src/index.js';
 import { coreOf } from '../../src/patchbay.js';
-import { OPERATOR } from '../../src/policy/trust.js';
 import { memoryStore } from '../../src/store/memory.js';
 import { emit } from '../../src/system/report.js';
 import { closing, tempDir } from '../support/cleanup.js';

@@ -1,7 +1,7 @@
 import { jest } from '@jest/globals';
+import { OPERATOR } from '../../src/context/trust.js';
 import { createPatchbay } from '../../src/index.js';
 import { coreOf } from '../../src/patchbay.js';
-import { OPERATOR } from '../../src/policy/trust.js';
 import { openRequest } from '../../src/requests/requests.js';
 import { memoryStore } from '../../src/store/memory.js';
 import { closing, tempDir } from '../support/cleanup.js';

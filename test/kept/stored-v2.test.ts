@@ -2,13 +2,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { storedConfig } from '../../src/config/stored.js';
+import { OPERATOR } from '../../src/context/trust.js';
 import { openCore } from '../../src/core.js';
 import { sqliteStore } from '../../src/index.js';
 import { readPins } from '../../src/policy/pins/lock-store.js';
-import { OPERATOR } from '../../src/policy/trust.js';
 import { answerRequest, pendingRequests, takeReply } from '../../src/requests/requests.js';
+import { restoreBackup } from '../../src/store/backup.js';
 import { postgresStore } from '../../src/store/postgres.js';
-import { restoreBackup } from '../../src/upkeep/backup.js';
 import { closing, tempDir } from '../support/cleanup.js';
 import { needs, root } from '../support/needs.js';
 import { freshDatabase } from '../support/postgres.js';

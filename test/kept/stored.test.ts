@@ -2,11 +2,11 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { storedConfig } from '../../src/config/stored.js';
+import { OPERATOR } from '../../src/context/trust.js';
 import { openCore } from '../../src/core.js';
 import { createBuilder, migrate, sqliteStore } from '../../src/index.js';
-import { OPERATOR } from '../../src/policy/trust.js';
+import { backUp, restoreBackup } from '../../src/store/backup.js';
 import { postgresStore } from '../../src/store/postgres.js';
-import { backUp, restoreBackup } from '../../src/upkeep/backup.js';
 import { closing, tempDir } from '../support/cleanup.js';
 import { needs, root } from '../support/needs.js';
 import { freshDatabase, sql } from '../support/postgres.js';
@@ -57,7 +57,7 @@ async function opensWhole(store) {
   const builder = createBuilder({ ...options, config });
   await builder.answer((await builder.requests())[0].id, { values: ['b'] });
   expect(await builder.tools.ask_question.run({ question: 'Which?', options: ['a', 'b'] })).toEqual(
-    { values: ['b'] },
+    { ok: true, values: ['b'] },
   );
 }
 

@@ -1,4 +1,4 @@
-import { runUp } from '../../src/migrate/migration.js';
+import { runUp } from '../../src/write/migrate/migration.js';
 
 const mcpServers = [{ name: 'crm', url: 'https://crm.example/mcp' }];
 const run = (up, config = { name: 'a', mcpServers }) => runUp({ id: '1', up }, config);

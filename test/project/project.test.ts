@@ -1,10 +1,10 @@
 import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
+import { findProject } from '../../src/clients/project/find.js';
 import { configFile } from '../../src/config/file.js';
+import { OPERATOR } from '../../src/context/trust.js';
 import { openCore } from '../../src/core.js';
-import { OPERATOR } from '../../src/policy/trust.js';
-import { findProject } from '../../src/project/find.js';
 import { checkAgent, sharedLister } from '../../src/write/check.js';
 import { scripts } from '../support/bundles.js';
 import { tempDir } from '../support/cleanup.js';

@@ -1,7 +1,7 @@
+import { seenTools } from '../../src/mcp/verify/connection.js';
 import { knownTools } from '../../src/registry/known-tools.js';
 import { memoryStore } from '../../src/store/memory.js';
 import { fingerprint } from '../../src/system/json.js';
-import { seenTools } from '../../src/verify/connection.js';
 import { workbench } from '../support/builder.js';
 import { mcpServer } from '../support/servers.js';
 
@@ -13,7 +13,7 @@ const toolsOf = (length) =>
   }));
 const MANY = [...toolsOf(70), { name: 'refund', inputSchema: { type: 'object' } }];
 const benchWith = (listing) =>
-  workbench({}, { sources: [{ id: 'team', search: async () => [listing] }] });
+  workbench({}, { results: 'full', sources: [{ id: 'team', search: async () => [listing] }] });
 
 test('a verified server has a count, and its tools are ranked before the cut', async () => {
   const { url } = await mcpServer({ tools: MANY });

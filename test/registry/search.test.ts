@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEntry } from '../../src/config/schema.js';
+import { EMBEDDER } from '../../src/context/trust.js';
 import { openCore } from '../../src/core.js';
 import { builtInCatalog, memoryStore } from '../../src/index.js';
-import { EMBEDDER } from '../../src/policy/trust.js';
 import { parseRecord } from '../../src/registry/official/record.js';
 import { syncRegistry } from '../../src/registry/official/sync.js';
 import { toResult } from '../../src/registry/result.js';

@@ -51,7 +51,7 @@ test('a tool that needs approval runs only when the callback agrees', async () =
   for (const approve of [undefined, () => false, () => 'yes']) {
     expect(await (await connect([entry], { approve })).tools.a_write.run()).toMatchObject({
       isError: true,
-      code: 'declined',
+      code: approve ? 'declined' : 'approval_required',
     });
   }
   expect(server.calls).toEqual([]);
@@ -130,7 +130,7 @@ test("a server's question goes to ask, and is declined when there is no valid an
     content: { size: 5 },
   });
   expect(await answered(() => ({ content: { size: 'big' } }))).toMatchObject({ action: 'decline' });
-  expect(await answered()).toMatchObject({ action: 'decline' });
+  expect(await (await only(server)).run()).toMatchObject({ code: 'input_required' });
 });
 
 test('a call times out, and can be cancelled', async () => {

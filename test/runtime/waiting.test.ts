@@ -67,11 +67,11 @@ test('a no is told once, and a yes by callback withdraws the stored request', as
   expect(server.calls).toHaveLength(1);
 });
 
-test("connectAgent waits on 'later', and refuses without a callback", async () => {
+test("connectAgent waits on 'later', and without a callback", async () => {
   const { config, home, store, builder } = await waiting();
   const run = async (approve) =>
     closing(await connectAgent(config, { ...LOCAL, home, store, approve })).tools.a_write.run(ARGS);
-  expect(await run()).toMatchObject({ code: 'declined' });
+  expect(await run()).toMatchObject({ code: 'approval_required' });
   await builder.answer((await run(() => 'later')).requestId, YES);
   expect((await run(() => 'later')).isError).toBeUndefined();
 });

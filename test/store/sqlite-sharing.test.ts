@@ -2,8 +2,8 @@ import { readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'libsql';
-import { deriveKey } from '../../src/credentials/derive-key.js';
 import { sqliteStore } from '../../src/index.js';
+import { deriveKey } from '../../src/store/derive-key.js';
 import { closing, tempDir } from '../support/cleanup.js';
 
 const key = { scope: 's', kind: 'k', id: 'a' };

@@ -1,12 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { configFile, createBuilder, memoryStore, verifyServer } from '../../src/index.js';
+import { configFile, createPatchbay, memoryStore } from '../../src/index.js';
 import { closing, tempDir } from './cleanup.js';
 
 export const LOCAL = { network: { allowHosts: ['127.0.0.1', 'localhost'] } };
 
 export const verify = (entry, options) =>
-  verifyServer(typeof entry === 'string' ? { url: entry } : entry, { ...LOCAL, ...options });
+  closing(createPatchbay({ ...LOCAL, store: memoryStore(), ...options })).verify(
+    typeof entry === 'string' ? { url: entry } : entry,
+    options,
+  );
 
 export const names = ({ tools, ...failure }) => tools?.map(({ name }) => name) ?? failure;
 export const codes = (list) => list.map(({ code }) => code);
@@ -17,7 +20,8 @@ export function workbench(config = { name: 'agent' }, { fileName = 'agent.json',
   const home = tempDir(config === null ? {} : { [fileName]: config });
   const file = join(home, fileName);
   const options = { ...LOCAL, home, store: memoryStore(), config: configFile(file, more), ...more };
-  const builder = closing(createBuilder(options));
+  const patchbay = closing(createPatchbay(options));
+  const builder = patchbay.builder(options);
   const { tools } = builder;
   const read = () => tools.read_config.run();
   const patch = async (...operations) =>
@@ -26,6 +30,7 @@ export function workbench(config = { name: 'agent' }, { fileName = 'agent.json',
     home,
     file,
     options,
+    patchbay,
     builder,
     tools,
     read,

@@ -4,7 +4,6 @@ import { Console } from 'node:console';
 import { homedir } from 'node:os';
 import { Readable, Writable } from 'node:stream';
 import { runInThisContext } from 'node:vm';
-import { setFrontIsCommand } from '../../src/system/front.js';
 import { BIN, project as withProcesses } from './processes.js';
 
 /** Gives these properties other values, and returns what puts the old ones back. */
@@ -37,7 +36,7 @@ function replaceHome(home) {
 async function load() {
   // A command may ask for these side by side, and jest cannot link modules that way.
   await import('../../src/mcp/open-session.js');
-  await import('../../src/project/file.js');
+  await import('../../src/clients/project/file.js');
   await import('../../src/clients/in-place.js');
   return import('../../src/cli/execute.js');
 }
@@ -68,7 +67,6 @@ async function runHere(args, { input = '', env, cwd }) {
     expect(printed.stdout + printed.stderr).not.toContain('PATCHBAY_DEBUG');
     return { code: process.exitCode, ...printed };
   } finally {
-    setFrontIsCommand(false);
     process.chdir(folder);
     for (const restore of restores) restore();
   }

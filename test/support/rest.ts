@@ -1,4 +1,4 @@
-import { createClient } from '../../src/client/index.js';
+import { createClient } from '../../src/http/client/index.js';
 import { createHandler } from '../../src/http/index.js';
 import { closing, tempDir } from './cleanup.js';
 

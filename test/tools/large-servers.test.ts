@@ -54,7 +54,9 @@ describe('verify', () => {
     expect(names(await verify({ name: 'a', url, queries: ['invoices'] }))).toEqual([
       'list-invoices',
     ]);
-    expect(await verify({ name: 'a', url })).not.toHaveProperty('nextCursor');
+    expect(await workbench({}, { results: 'full' }).verify({ name: 'a', url })).not.toHaveProperty(
+      'nextCursor',
+    );
   });
 
   test('with queries lists a small server whole, and suggests only what matches well', async () => {
@@ -233,7 +235,7 @@ describe('compact results', () => {
     }
   });
 
-  test('the command gives them with --compact', async () => {
+  test('the command gives them, unless --no-compact', async () => {
     const { url } = await mcpServer({ tools: LARGE });
     const args = [
       'tool',
@@ -243,7 +245,8 @@ describe('compact results', () => {
       '127.0.0.1',
     ];
     expect((await project().run([...args, '--compact'])).stdout.length).toBeLessThanOrEqual(12_000);
-    expect((await project().json(args)).tools).toHaveLength(502);
+    expect((await project().run(args)).stdout.length).toBeLessThanOrEqual(12_000);
+    expect((await project().json([...args, '--no-compact'])).tools).toHaveLength(502);
   });
 });
 

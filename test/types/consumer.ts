@@ -18,7 +18,7 @@ import { createClient } from 'mcp-patchbay/client';
 import { createHandler } from 'mcp-patchbay/http';
 import { builderServer, toolServer } from 'mcp-patchbay/mcp';
 import { openAiAgentsTools } from 'mcp-patchbay/openai-agents';
-import { anthropicTools, type Toolset } from 'mcp-patchbay/providers';
+import { anthropicTools } from 'mcp-patchbay/providers';
 
 const url = 'https://crm.example/mcp';
 const onEvent = (event: PatchbayEvent) => event.type === 'tool.call' && event.durationMs > 0;
@@ -66,32 +66,15 @@ toolServer({ name: 'front', tools: Object.values(agent.tools) });
 // @ts-expect-error A misspelt code.
 export const declined = (await agent.tools.crm_read.run({})).code === 'declinde';
 
-// The released entry point stays as lenient as it was.
-const released = createBuilder({ config: configFile('agent.json') });
-await released.credentials.add({ type: String(Date.now()), secret: 5 });
-export const removal: Promise<void> = released.credentials.remove('id');
-export const drop = async (id: string): Promise<void> => released.credentials.remove(id);
-export const lacking: string[] = (await released.credentials.remove('id')).agents;
-const read2 = await released.tools.verify_mcp_server.run({});
-export const custom = !read2.ok && read2.code === 'a_code_of_the_host';
+// The shortcuts give the same types.
+const short = createBuilder({ config: configFile('agent.json') });
+export const lacking: string[] = (await short.credentials.remove('id')).agents;
+// @ts-expect-error A misspelt code.
+export const misspelt = (await (await connectAgent({})).tools.crm_read.run({})).code === 'declinde';
 
 const use = { id: 'c', name: 'crm_read', input: {} };
-const releasedAgent = await connectAgent({});
-declare const anyTools: Toolset;
-declare const kept: ReturnType<typeof anthropicTools>;
-export const texts: string[] = [
-  (await anthropicTools(released).dispatch(use)).reply.content,
-  (await anthropicTools(releasedAgent).dispatch(use)).reply.content,
-  (await anthropicTools(anyTools).dispatch(use)).reply.content,
-  (await kept.dispatch(use)).reply.content,
-  (await anthropicTools(builder).dispatch(use)).reply.content,
-];
-export const blocks: string[] = [
-  // @ts-expect-error A patchbay's agent may give blocks.
-  (await anthropicTools(agent).dispatch(use)).reply.content,
-  // @ts-expect-error So may any whose files are asked for.
-  (await anthropicTools(releasedAgent, { mediaTypes: ['image/png'] }).dispatch(use)).reply.content,
-];
+// @ts-expect-error A result may come as blocks.
+export const text: string = (await anthropicTools(agent).dispatch(use)).reply.content;
 
 const client = createClient({ baseUrl: url });
 const waiting = await client.requests.get('id');

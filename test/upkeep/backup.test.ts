@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sqliteStore } from '../../src/index.js';
+import { backUp, restoreBackup } from '../../src/store/backup.js';
 import { postgresStore } from '../../src/store/postgres.js';
-import { backUp, restoreBackup } from '../../src/upkeep/backup.js';
 import { closing, tempDir } from '../support/cleanup.js';
 import { needs } from '../support/needs.js';
 import { freshDatabase } from '../support/postgres.js';

@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { storedConfig } from '../../src/config/stored.js';
+import { OPERATOR } from '../../src/context/trust.js';
 import { openCore } from '../../src/core.js';
 import { createPatchbay, memoryStore, sqliteStore } from '../../src/index.js';
-import { OPERATOR } from '../../src/policy/trust.js';
 import { requireConsent } from '../../src/requests/consent.js';
 import { writeConfig } from '../../src/write/write.js';
 import { closing, tempDir } from '../support/cleanup.js';

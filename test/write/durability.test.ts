@@ -34,7 +34,7 @@ test('a writer killed at any point leaves a whole file with all that it was told
   });
   const writer = `
     import { configFile, createBuilder } from '${pathToFileURL(join(root, 'dist/index.js'))}';
-    const { tools } = createBuilder({ config: configFile('agent.json'), writablePaths: ['/n'] });
+    const { tools } = createBuilder({ results: 'full', config: configFile('agent.json'), writablePaths: ['/n'] });
     for (;;) {
       const { config, configHash } = await tools.read_config.run();
       const operations = [{ op: 'replace', path: '/n', value: config.n + 1 }];

@@ -138,7 +138,7 @@ test('the three conveniences', async () => {
 });
 
 test('a dry run checks everything and writes nothing', async () => {
-  const bench = workbench();
+  const bench = workbench(undefined, { results: 'full' });
   const { configHash: baseConfigHash } = await bench.read();
   const dry = (entry) =>
     bench.tools.patch_config.run({ operations: [append(entry)], baseConfigHash, dryRun: true });

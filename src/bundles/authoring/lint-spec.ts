@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, extname, join, resolve } from 'node:path';
-import { looksSecret } from '../../config/secret-shapes.js';
 import { isObject, type JsonObject, own, valueAt } from '../../system/json.js';
 import { PrefixIndex } from '../../system/prefix-index.js';
+import { looksSecret } from '../../system/secret-shapes.js';
 import { entriesOf } from '../find.js';
 import { compatibilitySchema, PLACEHOLDER } from '../shell-as-mcp/spec.js';
 import type { Source } from '../source.js';

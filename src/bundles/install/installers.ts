@@ -2,9 +2,9 @@
 import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
-import { maskSecrets } from '../../config/mask.js';
 import { type Environment, inheritedEnvironment } from '../../system/environment.js';
 import { PatchbayError } from '../../system/errors.js';
+import { maskSecrets } from '../../system/mask.js';
 import { type Sandbox, withOwn } from '../../system/sandbox/grants.js';
 import { cleanText } from '../../system/text.js';
 import { baseEnvironment } from '../mcp-scripts/environment.js';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { looksSecret } from '../../config/secret-shapes.js';
 import { type Environment, minimalEnvironment, pickEnvironment } from '../../system/environment.js';
 import { own, parseJsonOr, valueAt } from '../../system/json.js';
+import { looksSecret } from '../../system/secret-shapes.js';
 import { likelySecrets } from '../masking.js';
 import type { Runtime } from '../tool.js';
 import type { Lookup } from './expression.js';

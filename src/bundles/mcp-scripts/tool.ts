@@ -53,7 +53,7 @@ function findTwin(inputs: string[]): string | undefined {
 
 function unfilledWarning({ expression, variable }: Resolved['unfilled'][number]): Finding {
   const advice = variable
-    ? `Set ${variable} and name it with --bundle-env, or put it in the bundle's credential.`
+    ? `Set ${variable} and name it in bundleEnv, or put it in the bundle's credential.`
     : 'Only a workflow run has it.';
   return { code: 'unfilled_expression', message: `\${{ ${expression} }} is empty. ${advice}` };
 }

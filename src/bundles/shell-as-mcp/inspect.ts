@@ -1,8 +1,8 @@
 // What can be wrong with a shell-as-mcp tool whose file fits the schema.
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { looksSecret } from '../../config/secret-shapes.js';
 import { findProgram } from '../../system/find-program.js';
+import { looksSecret } from '../../system/secret-shapes.js';
 import type { Finding, Runtime } from '../tool.js';
 import { environmentOf } from './command.js';
 import { PLACEHOLDER, type Spec } from './spec.js';

@@ -12,15 +12,19 @@ import { variablesInUrl } from '../../config/url-template.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { addCredential, loneCredential, replaceCredential } from '../../credentials/manage.js';
 import { NO_OAUTH } from '../../credentials/oauth/discovery.js';
+import { verifyConnection } from '../../mcp/verify/connection.js';
+import {
+  failureOf,
+  toVerified,
+  type Verified,
+  type VerifyResult,
+} from '../../mcp/verify/result.js';
 import { permit } from '../../policy/permit.js';
 import { requireConsent } from '../../requests/consent.js';
-import { PatchbayError } from '../../system/errors.js';
+import { PatchbayError, wayOut } from '../../system/errors.js';
 import { own } from '../../system/json.js';
 import { count } from '../../system/text.js';
-import { verifyConnection } from '../../verify/connection.js';
-import { failureOf, toVerified, type Verified, type VerifyResult } from '../../verify/result.js';
 import type { Cli } from '../cli.js';
-import { hintForOperator } from '../hints.js';
 import type { ProviderFlags } from '../login.js';
 import type { Candidate } from './add-candidate.js';
 
@@ -171,8 +175,12 @@ export async function connect(
     const mayLogIn = cli.flags.login && tries === 0 && isOAuthType(wanted ?? '');
     const mayAsk = cli.interactive && tries < MAX_TRIES;
     if (!wanted || !(mayAsk || mayLogIn)) {
-      const hint = hintForOperator({ ...result, credentialType: wanted }, candidate.url);
-      throw new PatchbayError(code, error, { hint, status, credentialType: wanted });
+      // The listing may know better than the server's reply which type it takes.
+      const isOther = wanted && wanted !== result.credentialType;
+      const way = isOther
+        ? ({ do: 'addCredential', type: wanted, url: candidate.url } as const)
+        : result.hint;
+      throw new PatchbayError(code, error, { ...wayOut(way), status, credentialType: wanted });
     }
     made = await obtain(cli, entry, candidate, wanted, made);
     entry.credential = made;

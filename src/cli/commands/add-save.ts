@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { findBundles } from '../../bundles/find.js';
+import { addToProject, pathInProject } from '../../clients/project/file.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
-import { addToProject, pathInProject } from '../../project/file.js';
 import { isListed } from '../../system/guard.js';
 import { realPath } from '../../system/paths.js';
 import type { Cli } from '../cli.js';

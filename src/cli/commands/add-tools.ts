@@ -1,13 +1,13 @@
 import type { ServerEntry } from '../../config/entry.js';
+import { verifyUnlessRecent } from '../../mcp/verify/connection.js';
+import type { Verified } from '../../mcp/verify/result.js';
+import { expandSets } from '../../mcp/verify/tool-sets.js';
 import type { Restrictions } from '../../policy/reach.js';
 import { reachOf, shows } from '../../policy/reach.js';
 import { PatchbayError } from '../../system/errors.js';
 import { listNames } from '../../system/names.js';
 import { quote } from '../../system/text.js';
 import { LEAST_STRENGTH } from '../../tools/tool-page.js';
-import { verifyUnlessRecent } from '../../verify/connection.js';
-import type { Verified } from '../../verify/result.js';
-import { expandSets } from '../../verify/tool-sets.js';
 import type { Cli } from '../cli.js';
 import { usageError } from '../usage.js';
 

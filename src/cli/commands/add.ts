@@ -1,4 +1,3 @@
-import { assertAllowed } from '../../config/allowed.js';
 import { isRemote, type ServerEntry } from '../../config/entry.js';
 import { headersFromLines } from '../../config/plain-headers.js';
 import type { AgentConfig } from '../../config/schema.js';
@@ -9,6 +8,7 @@ import {
   serverNames,
   validEntries,
 } from '../../config/servers.js';
+import { assertAllowed } from '../../context/allowed.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { idForConfig } from '../../credentials/own.js';
 import { EACH_USER } from '../../credentials/owner.js';

@@ -1,9 +1,9 @@
 import { isOAuthType } from '../../config/credential-kinds.js';
+import type { Answer, PersonRequest } from '../../context/questions.js';
 import { bindingOf, identityOf, urlBinding } from '../../credentials/binding.js';
 import { parseSecret } from '../../credentials/secret.js';
 import { completeSecret } from '../../requests/answers.js';
 import { targetOf } from '../../requests/met.js';
-import type { Answer, PersonRequest } from '../../requests/questions.js';
 import {
   answerRequest,
   getRequest,

@@ -1,5 +1,5 @@
-import type { AuditEntry } from '../../audit/entry.js';
-import { type AuditPage, type AuditQuery, subjectsOf } from '../../audit/read.js';
+import type { AuditEntry } from '../../store/audit/entry.js';
+import { type AuditPage, type AuditQuery, subjectsOf } from '../../store/audit/read.js';
 import type { Cli } from '../cli.js';
 import { table } from '../output.js';
 

@@ -5,7 +5,7 @@ import { scaffoldBundle } from '../../bundles/authoring/scaffold.js';
 import { bundlesAt, operatorRuntime } from '../../bundles/hosting.js';
 import type { Bundle } from '../../bundles/library.js';
 import { showProblem } from '../../bundles/tool.js';
-import { assertAllowed } from '../../config/allowed.js';
+import { assertAllowed } from '../../context/allowed.js';
 import { projectConsent } from '../../policy/start-consent.js';
 import { requireConsent } from '../../requests/consent.js';
 import { toSandbox } from '../../system/sandbox/grants.js';

@@ -4,7 +4,7 @@ import { parseEntry } from '../../config/schema.js';
 import { indexOfServer, serversOf } from '../../config/servers.js';
 import { permit } from '../../policy/permit.js';
 import { requireConsent } from '../../requests/consent.js';
-import { findTool, openAgent } from '../../runtime/agent.js';
+import { findTool } from '../../runtime/agent.js';
 import type { ApprovalRequest } from '../../runtime/approval.js';
 import { withDashes } from '../../schemas/respell.js';
 import { assertExactNumbers } from '../../system/decimal.js';
@@ -13,7 +13,6 @@ import { isObject, own, parseJsonOr } from '../../system/json.js';
 import { offerNearest, quote } from '../../system/text.js';
 import { agrees } from '../agree.js';
 import type { Cli } from '../cli.js';
-import { hintForOperator } from '../hints.js';
 import { safe } from '../output.js';
 import { finishedTask } from './call-task.js';
 
@@ -53,15 +52,15 @@ export async function call(
   }
 
   await agreeToStart(cli, entry);
-  const agent = await openAgent(
+  const agent = await cli.core.connect(
     cli.context,
     { mcpServers: [entry] },
-    { approve, callTimeoutMs: cli.flags.timeoutMs, ownNames: true },
+    { approve, callTimeoutMs: cli.flags.timeoutMs, ownNames: true, byHand: true },
   );
   try {
     const [status] = agent.servers;
     if (status && !status.ok) {
-      throw new PatchbayError(status.code, status.error, { hint: hintForOperator(status) });
+      throw new PatchbayError(status.code, status.error, { hint: status.hint });
     }
     const names = Object.getOwnPropertyNames(agent.tools);
     const bundle = own(entry, 'transport') === 'bundle' && String(own(entry, 'bundle'));
@@ -80,7 +79,8 @@ export async function call(
       bundle && (await finishedTask(cli, bundle, String(own(result.content[0], 'text'))));
     if (task) {
       const content = [{ type: 'text' as const, text: JSON.stringify(task, null, 2) }];
-      result = { ...result, content, isError: task.status !== 'completed' };
+      const ok = task.status === 'completed';
+      result = { ...result, ok, content, isError: !ok };
     }
     if (result.isError) cli.fail();
     const texts = result.content.map((block) =>

@@ -1,7 +1,8 @@
+import type { Project } from '../../clients/project/project.js';
 import { readRecord } from '../../clients/sync/record.js';
 import { bypassesOf, failuresOf, syncProject } from '../../clients/sync/sync.js';
-import type { Context } from '../../context.js';
-import { type Project, SYNCED_FILE } from '../../project/project.js';
+import { SYNCED_FILE } from '../../config/file.js';
+import type { Context } from '../../context/context.js';
 import type { CheckFinding } from '../../write/check.js';
 
 const FAULTS = {
@@ -11,7 +12,10 @@ const FAULTS = {
 };
 
 function outOfSync(file = '', cause: keyof typeof FAULTS = 'changed'): CheckFinding {
-  return { code: 'out_of_sync', message: `${file} ${FAULTS[cause]}. Run \`patchbay sync\`.` };
+  return {
+    code: 'out_of_sync',
+    message: `${file} ${FAULTS[cause]}. Run \`patchbay sync\`.`,
+  };
 }
 
 /** What `sync` would change in the project's client files, what it cannot, and what it leaves. */
@@ -19,9 +23,9 @@ export async function staleFiles(context: Context, project: Project): Promise<Ch
   const { files } = await syncProject(context, project, { dryRun: true });
   const findings = files.flatMap((each): CheckFinding[] => [
     ...(each.status === 'stale' ? [outOfSync(each.file, each.cause)] : []),
-    ...failuresOf(each).map((failure) => ({ code: 'sync_failed', ...failure })),
+    ...failuresOf(each).map((failure) => ({ code: 'sync_failed' as const, ...failure })),
     ...bypassesOf(each).map((bypass) => ({
-      code: 'unmanaged_server',
+      code: 'unmanaged_server' as const,
       ...bypass,
       warning: true as const,
     })),

@@ -3,7 +3,7 @@ import { relative } from 'node:path';
 import type { ClientFile } from '../../clients/in-place.js';
 import { isConfigFile } from '../../config/file.js';
 import type { ConfigStore } from '../../config/store.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
 import { createVault } from '../../credentials/vault.js';
 import { emptyLock } from '../../policy/pins/lock.js';
 import { readLockFile } from '../../policy/pins/lock-store.js';

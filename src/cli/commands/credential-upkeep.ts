@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { ENVIRONMENT } from '../../config/credential-kinds.js';
 import { configFile } from '../../config/file.js';
-import type { Credential } from '../../credentials/credential.js';
+import type { Credential } from '../../context/credential.js';
 import { replaceCredential, requireCredential } from '../../credentials/manage.js';
 import { isMachineClient } from '../../credentials/next-secret.js';
 import { removeAndRevoke } from '../../credentials/remove.js';

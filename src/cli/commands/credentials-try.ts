@@ -1,14 +1,14 @@
 import { stagedVault } from '../../clients/staged-vault.js';
 import { isOAuthType } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import type { Credential } from '../../context/credential.js';
 import { bindingOf } from '../../credentials/binding.js';
-import type { Credential } from '../../credentials/credential.js';
 import { credentialStates } from '../../credentials/state.js';
+import { verifyConnection } from '../../mcp/verify/connection.js';
 import { projectConsent } from '../../policy/start-consent.js';
 import { randomId } from '../../store/records.js';
 import { PatchbayError } from '../../system/errors.js';
-import { verifyConnection } from '../../verify/connection.js';
 
 /**
  * A command has no way to refuse a key but to exit. It may exit for other reasons too, so that

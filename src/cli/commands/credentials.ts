@@ -1,5 +1,6 @@
 import { ENVIRONMENT, isOAuthType, kindOf } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
+import type { CredentialInfo } from '../../context/credential.js';
 import {
   bindingOf,
   isBound,
@@ -7,7 +8,6 @@ import {
   urlBinding,
   withMaskedBindings,
 } from '../../credentials/binding.js';
-import type { CredentialInfo } from '../../credentials/credential.js';
 import { addCredential } from '../../credentials/manage.js';
 import { credentialTypeOf, parseSecret } from '../../credentials/secret.js';
 import { rotateVaultKey } from '../../credentials/vault.js';

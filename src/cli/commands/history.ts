@@ -36,7 +36,7 @@ export async function history(cli: Cli<{ limit: number }>): Promise<void> {
 
 async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
   const { dryRun, verify } = cli.flags;
-  const { undoRun } = await import('../../migrate/undo-run.js');
+  const { undoRun } = await import('../../write/migrate/undo-run.js');
   const options = { dryRun, noVerify: verify === false };
   const agents = await undoRun(cli.context, run, options, cli.contextOf);
   const kept = agents.filter(({ ok }) => !ok);

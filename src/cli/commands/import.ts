@@ -8,9 +8,9 @@ import {
 } from '../../clients/files.js';
 import type { Client } from '../../clients/formats/client.js';
 import { planImport } from '../../clients/import.js';
-import { maskSecrets } from '../../config/mask.js';
 import { invalidInput } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
+import { maskSecrets } from '../../system/mask.js';
 import { count } from '../../system/text.js';
 import { toWriteOptions } from '../../write/editor.js';
 import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';

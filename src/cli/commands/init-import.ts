@@ -6,12 +6,13 @@ import { type ImportedServer, planImport } from '../../clients/import.js';
 import { hasSecretValue } from '../../clients/plain-secret.js';
 import { isSyncedEntry } from '../../clients/synced-entry.js';
 import { toServerName } from '../../registry/source.js';
-import { explain, PatchbayError } from '../../system/errors.js';
+import { PatchbayError } from '../../system/errors.js';
 import { toWriteOptions } from '../../write/editor.js';
 import { confirmAndWrite, type WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
 import { colors, safe } from '../output.js';
 import { showServer } from '../show-server.js';
+import { explained } from '../wording.js';
 
 export interface FileImport {
   report: { client: string; file: string; servers: ImportedServer[]; error?: string };
@@ -79,6 +80,6 @@ export async function importFile(
     return { report: { ...about, servers }, written, withSecret };
   } catch (error) {
     if (!(error instanceof PatchbayError) || error.code === 'cancelled') throw error;
-    return failed(explain(error));
+    return failed(explained(error));
   }
 }

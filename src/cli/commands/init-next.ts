@@ -2,7 +2,7 @@
 import { showsSecret } from '../../clients/export-server.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { validEntries } from '../../config/servers.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
 import { isReadOnly } from '../../mcp/definition.js';
 import { type Lock, pinsOf } from '../../policy/pins/lock.js';
 import { readPins } from '../../policy/pins/lock-store.js';

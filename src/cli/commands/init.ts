@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { clientFilesIn } from '../../clients/files.js';
+import { addToProject } from '../../clients/project/file.js';
+import type { Project } from '../../clients/project/project.js';
+import { PROJECT_FILE, SYNCED_FILE } from '../../config/file.js';
 import { assertServerArray } from '../../config/servers.js';
 import { emptyEdit } from '../../policy/pins/lock.js';
 import { editPins } from '../../policy/pins/lock-store.js';
-import { addToProject } from '../../project/file.js';
-import { PROJECT_FILE, type Project, SYNCED_FILE } from '../../project/project.js';
 import { PatchbayError } from '../../system/errors.js';
 import { isInside, realPath } from '../../system/paths.js';
 import { writeConfig } from '../../write/write.js';

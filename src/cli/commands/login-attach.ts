@@ -2,15 +2,16 @@ import { isOAuthType } from '../../config/credential-kinds.js';
 import { isRemote } from '../../config/entry.js';
 import { parseEntry } from '../../config/schema.js';
 import { serversOf } from '../../config/servers.js';
+import type { CredentialInfo } from '../../context/credential.js';
 import { bindingOf, isBound } from '../../credentials/binding.js';
-import type { CredentialInfo } from '../../credentials/credential.js';
 import { idForConfig, typeWantedBy } from '../../credentials/own.js';
-import { explain, PatchbayError } from '../../system/errors.js';
+import { PatchbayError } from '../../system/errors.js';
 import { quote } from '../../system/text.js';
 import { editing } from '../../write/editor.js';
 import { configName, confirmAndWrite } from '../change.js';
 import type { Cli } from '../cli.js';
 import { safe } from '../output.js';
+import { explained } from '../wording.js';
 
 async function attach(cli: Cli<object>, credential: CredentialInfo): Promise<void> {
   const servers = serversOf((await cli.context.config.read()) ?? {});
@@ -43,6 +44,6 @@ async function attach(cli: Cli<object>, credential: CredentialInfo): Promise<voi
 export async function attachLogin(cli: Cli<object>, credential: CredentialInfo): Promise<void> {
   await attach(cli, credential).catch((error) => {
     if (!(error instanceof PatchbayError)) throw error;
-    cli.note(safe(`${configName(cli)} was not changed: ${explain(error)}`));
+    cli.note(safe(`${configName(cli)} was not changed: ${explained(error)}`));
   });
 }

@@ -1,17 +1,14 @@
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { builderServer } from '../../adapters/mcp.js';
 import { builderFor } from '../../builder.js';
+import { trustInScope } from '../../context/trust.js';
 import { secretPages } from '../../http/secret-page.js';
-import { trustInScope } from '../../policy/trust.js';
 import type { Cli } from '../cli.js';
-import { sizedFor } from '../output.js';
 import { untilInputEnds } from '../stop.js';
 
-export async function mcp(cli: Cli<{ compact?: boolean }>): Promise<void> {
+export async function mcp(cli: Cli): Promise<void> {
   const { config, scope, user } = cli.context;
-  const builder = builderFor(
-    sizedFor(cli, cli.core.contextFor({ config, scope, user }, trustInScope(scope))),
-  );
+  const builder = builderFor(cli.core.contextFor({ config, scope, user }, trustInScope(scope)));
   const pages = secretPages(builder);
   const server = serveStdio(builderServer(builder, { secretPage: pages.urlFor }));
   await untilInputEnds();

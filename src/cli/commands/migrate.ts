@@ -1,13 +1,13 @@
-import { loadMigrations } from '../../migrate/load.js';
+import { updateFile } from '../../system/files.js';
+import { count } from '../../system/text.js';
+import { loadMigrations } from '../../write/migrate/load.js';
 import {
   type AgentOutcome,
   type ContextOf,
   type MigrationReport,
   runMigrations,
-} from '../../migrate/run.js';
-import { configsInStore, configsOf } from '../../migrate/targets.js';
-import { updateFile } from '../../system/files.js';
-import { count } from '../../system/text.js';
+} from '../../write/migrate/run.js';
+import { configsInStore, configsOf } from '../../write/migrate/targets.js';
 import type { WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
 import { colorDiff, colors, safe } from '../output.js';

@@ -3,29 +3,25 @@ import { authoringSkill } from '../../skills/authoring-skill.js';
 import { builderSkill, SHELL_PREFACE } from '../../skills/builder-skill.js';
 import type { Skill } from '../../skills/skill.js';
 import { toSkillMarkdown } from '../../skills/skill.js';
-import { explain } from '../../system/errors.js';
 import { updateFile } from '../../system/files.js';
 import { own } from '../../system/json.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
 import type { Cli } from '../cli.js';
-import { printJson, sizedFor } from '../output.js';
+import { printJson } from '../output.js';
 import { usageError } from '../usage.js';
+import { explained } from '../wording.js';
 
-export async function tool(
-  cli: Cli<{ compact?: boolean }>,
-  name: string,
-  json: string,
-): Promise<void> {
+export async function tool(cli: Cli, name: string, json: string): Promise<void> {
   let found: ReturnType<typeof toolNamed>;
   try {
-    found = toolNamed(createTools(sizedFor(cli, cli.model())), name);
+    found = toolNamed(createTools(cli.model()), name);
   } catch (error) {
-    throw usageError(explain(error));
+    throw usageError(explained(error));
   }
   const result = await found.run(json === '-' ? await cli.readStdin() : json);
   if (own(result, 'ok') === false) cli.fail();
   // Indenting would take a compact result past its size.
-  if (cli.flags.compact) process.stdout.write(`${JSON.stringify(result)}\n`);
+  if (cli.core.results === 'compact') process.stdout.write(`${JSON.stringify(result)}\n`);
   else printJson(result);
 }
 

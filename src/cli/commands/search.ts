@@ -27,7 +27,7 @@ function show(result: SearchResult): string[] {
 }
 
 export async function search(cli: Cli<{ limit?: number }>, words: string[]): Promise<void> {
-  const found = await searchMcpServers(cli.context).run({
+  const found = await searchMcpServers({ ...cli.context, results: 'full' }).run({
     queries: [words.join(' ')],
     limit: cli.flags.limit,
   });

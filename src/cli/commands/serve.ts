@@ -1,7 +1,8 @@
 import { join } from 'node:path';
+import type { CoreOptions } from '../../core.js';
 import { createHandler, type Handler } from '../../http/index.js';
 import { listen } from '../../http/listen.js';
-import { setFrontIsCommand } from '../../system/front.js';
+import { IN_APP } from '../../system/next-step.js';
 import { realPath } from '../../system/paths.js';
 import type { Cli } from '../cli.js';
 import { untilStopped } from '../stop.js';
@@ -33,7 +34,6 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   // A policy for the folder that the server starts in holds for the agents that it serves, too.
   const policy = [...new Set([options.policy ?? [], cli.options.policy ?? []].flat())];
 
-  setFrontIsCommand(false);
   // The handler needs the port, which is known only once we listen.
   let handler: Handler | undefined;
   const closing = new AbortController();
@@ -45,7 +45,7 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   );
   try {
     handler = createHandler({
-      ...options,
+      ...({ ...options, front: IN_APP } satisfies CoreOptions),
       policy,
       audit: options.audit ?? true,
       store: cli.core.store,

@@ -1,10 +1,10 @@
-import { assertAllowed } from '../../config/allowed.js';
 import { isOAuthType } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
-import type { Context } from '../../context.js';
+import { assertAllowed } from '../../context/allowed.js';
+import type { Context } from '../../context/context.js';
+import { type Credential, isPersonal } from '../../context/credential.js';
 import { accessThrough } from '../../credentials/access.js';
 import { bindingOf, isBound, showBinding } from '../../credentials/binding.js';
-import { type Credential, isPersonal } from '../../credentials/credential.js';
 import { bindCredential, requireCredential } from '../../credentials/manage.js';
 import { assertHasUser, credentialIdOf, isOwn } from '../../credentials/own.js';
 import { personalPrefix } from '../../credentials/owner.js';

@@ -3,9 +3,9 @@
 import type { ServerEntry } from '../../config/entry.js';
 import { configFile } from '../../config/file.js';
 import { validEntries } from '../../config/servers.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import type { CredentialInfo } from '../../context/credential.js';
 import { commandKey } from '../../credentials/binding.js';
-import type { CredentialInfo } from '../../credentials/credential.js';
 import { isOwn } from '../../credentials/own.js';
 import { EACH_USER } from '../../credentials/owner.js';
 import { isAgreed } from '../../requests/consent.js';

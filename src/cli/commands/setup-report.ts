@@ -1,9 +1,9 @@
 // What `setup` found, and how it says so.
 
 import type { ServerEntry } from '../../config/entry.js';
-import { maskSecrets, secretsIn } from '../../config/mask.js';
 import { showCommand } from '../../policy/start-consent.js';
 import { mapValues } from '../../system/json.js';
+import { maskSecrets, secretsIn } from '../../system/mask.js';
 import { MASK } from '../../system/redact.js';
 import { shellWords } from '../../system/text.js';
 import type { Cli } from '../cli.js';

@@ -3,9 +3,9 @@
 import { ENVIRONMENT, isOAuthType } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import type { Credential } from '../../context/credential.js';
 import { bindingOf } from '../../credentials/binding.js';
-import type { Credential } from '../../credentials/credential.js';
 import {
   addCredential,
   bindCredential,
@@ -25,10 +25,11 @@ import {
 } from '../../credentials/variables.js';
 import { typeToAskFor } from '../../policy/own-credential.js';
 import { answerRequestsMetBy } from '../../requests/met.js';
-import { codeOf, explain, invalidInput } from '../../system/errors.js';
+import { codeOf, invalidInput } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import type { Cli } from '../cli.js';
 import { safe } from '../output.js';
+import { explained } from '../wording.js';
 import { trySecret } from './credentials-try.js';
 
 /** `old` gets the new value, so that the person is not left with two. */
@@ -84,7 +85,7 @@ async function storeTyped(slot: Slot, type: string): Promise<string | undefined>
     } catch (error) {
       const isTypo = ['auth_rejected', 'invalid_input'].includes(codeOf(error) ?? '');
       if (!isTypo || tries === MOST_TRIES) throw error;
-      log.warn(safe(explain(error)));
+      log.warn(safe(explained(error)));
     }
   }
 }

@@ -1,20 +1,21 @@
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
+import type { Project } from '../../clients/project/project.js';
 import { failuresOf } from '../../clients/sync/sync.js';
-import { assertAllowed } from '../../config/allowed.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
 import { configFile } from '../../config/file.js';
 import { assertServerArray, indexOfServer, validEntries } from '../../config/servers.js';
-import type { Context } from '../../context.js';
+import { assertAllowed } from '../../context/allowed.js';
+import type { Context } from '../../context/context.js';
 import { unsetVariables } from '../../credentials/variables.js';
 import { projectConsent } from '../../policy/start-consent.js';
-import type { Project } from '../../project/project.js';
 import { agreementWrites } from '../../requests/consent.js';
-import { explain, invalidInput, PatchbayError } from '../../system/errors.js';
+import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { realPath } from '../../system/paths.js';
 import { agrees } from '../agree.js';
 import type { Cli } from '../cli.js';
+import { explained } from '../wording.js';
 import { commandToFill, setUpCredential } from './setup-credentials.js';
 import {
   isDone,
@@ -28,7 +29,7 @@ import { syncWith } from './sync.js';
 
 function failure(error: unknown): Outcome {
   if (!(error instanceof PatchbayError) || error.code === 'cancelled') throw error;
-  return { status: 'failed', error: explain(error) };
+  return { status: 'failed', error: explained(error) };
 }
 
 async function agreeToStart(cli: Cli, context: Context, entry: ServerEntry): Promise<Outcome> {

@@ -1,10 +1,10 @@
-import { toTime } from '../../audit/read.js';
+import { recordsOf } from '../../credentials/erase-user.js';
+import { toTime } from '../../store/audit/read.js';
+import { backUp, restoreBackup } from '../../store/backup.js';
 import type { RecordKey } from '../../store/store.js';
 import { messageOf, PatchbayError, type Warning } from '../../system/errors.js';
 import { count, quote } from '../../system/text.js';
-import { backUp, restoreBackup } from '../../upkeep/backup.js';
-import { recordsOf } from '../../upkeep/erase.js';
-import { deleteRecords, oldAudit, oldHistory } from '../../upkeep/prune.js';
+import { deleteRecords, oldAudit, oldHistory } from '../../write/prune.js';
 import { agrees } from '../agree.js';
 import type { Cli } from '../cli.js';
 import { safe, showWarnings } from '../output.js';

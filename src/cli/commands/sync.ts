@@ -1,6 +1,6 @@
+import type { Project } from '../../clients/project/project.js';
 import { bypassesOf, type Synced, type SyncOptions, syncProject } from '../../clients/sync/sync.js';
 import { configFile } from '../../config/file.js';
-import type { Project } from '../../project/project.js';
 import { invalidInput } from '../../system/errors.js';
 import type { Cli } from '../cli.js';
 import { showWarnings } from '../output.js';

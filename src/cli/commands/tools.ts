@@ -1,5 +1,6 @@
 import type { ServerEntry } from '../../config/entry.js';
 import { validEntries } from '../../config/servers.js';
+import type { VerifiedTool } from '../../mcp/verify/connection.js';
 import { verifyEntry } from '../../policy/permit.js';
 import { reachOf, runsFreely, shows } from '../../policy/reach.js';
 import { parametersOf, tokensOf } from '../../schemas/signature.js';
@@ -8,7 +9,6 @@ import { PatchbayError } from '../../system/errors.js';
 import { compact } from '../../system/json.js';
 import { cleanText, count, offerNearest, quote } from '../../system/text.js';
 import { entryToVerify } from '../../tools/candidate.js';
-import type { VerifiedTool } from '../../verify/connection.js';
 import type { Cli } from '../cli.js';
 import { colors, safe } from '../output.js';
 import { candidateOf } from './verify.js';

@@ -1,14 +1,13 @@
 import { serverNames } from '../../config/servers.js';
+import type { Verified } from '../../mcp/verify/result.js';
 import { providerOf } from '../../schemas/providers.js';
 import type { JsonObject } from '../../system/json.js';
 import { count } from '../../system/text.js';
 import { entryToVerify } from '../../tools/candidate.js';
-import { verifyMcpServer } from '../../tools/verify-mcp-server.js';
-import type { Verified } from '../../verify/result.js';
+import { verifyInFull } from '../../tools/verify-mcp-server.js';
 import type { AgentReport, ServerReport } from '../../write/drift.js';
 import type { WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
-import { hintForOperator } from '../hints.js';
 import { colors, errorColors, safe, showWarnings, table } from '../output.js';
 import { usageError } from '../usage.js';
 
@@ -60,7 +59,7 @@ function details(server: ServerReport): string[] {
   }).flatMap(([label, names]) => (names.length > 0 ? [`${label}: ${names.join(', ')}`] : []));
   const lines = server.ok
     ? [...facts, ...server.warnings.map(({ message }) => message)]
-    : [server.error, hintForOperator(server)];
+    : [server.error, server.hint];
   return lines.length === 0
     ? []
     : ['', colors.bold(safe(server.name)), ...lines.map((line) => `  ${safe(line)}`)];
@@ -141,7 +140,7 @@ export async function verify(cli: Cli<Flags>, target: string | undefined): Promi
     provider,
     connectionTimeoutMs: timeoutMs,
   };
-  const result = await verifyMcpServer(cli.context).run(input);
+  const result = await verifyInFull(cli.context, input);
   if (result.ok) {
     const verified = await withPins(cli, input, result);
     return cli.print(verified, () => show(verified));
@@ -149,7 +148,7 @@ export async function verify(cli: Cli<Flags>, target: string | undefined): Promi
   cli.print(result, () => []);
   cli.fail();
   if (!cli.flags.json) {
-    const why = safe(`${result.error}\n${hintForOperator(result, target)}`);
+    const why = safe(`${result.error}\n${result.hint}`);
     cli.note(`${errorColors.red(`${result.code}:`)} ${why}`);
   }
 }

@@ -1,12 +1,13 @@
 import type { ServerEntry } from '../../config/entry.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import { verifyUnlessRecent } from '../../mcp/verify/connection.js';
 import { matchesPin, pinsOf } from '../../policy/pins/lock.js';
 import { enforcedLock } from '../../policy/pins/lock-store.js';
 import { reachOf, shows } from '../../policy/reach.js';
-import { explain, PatchbayError } from '../../system/errors.js';
-import { verifyUnlessRecent } from '../../verify/connection.js';
+import { PatchbayError } from '../../system/errors.js';
 import type { Cli } from '../cli.js';
 import { safe } from '../output.js';
+import { explained } from '../wording.js';
 
 async function differFromPins(context: Context, entry: ServerEntry): Promise<Set<string>> {
   const lock = await enforcedLock(context, await context.policy());
@@ -26,7 +27,7 @@ export async function withheldTools(cli: Cli, entry: ServerEntry): Promise<Set<s
   } catch (error) {
     if (!(error instanceof PatchbayError)) throw error;
     // The server works all the same, and that is what was asked.
-    cli.note(safe(`note: Its tools were not compared with their pins. ${explain(error)}`));
+    cli.note(safe(`note: Its tools were not compared with their pins. ${explained(error)}`));
     return new Set();
   }
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { integer, oneOf, PORT, run, several } from '../declare.js';
+import { integer, noCompact, oneOf, PORT, run, several } from '../declare.js';
 
 const HOST_PORT = 3001;
 const SERVE_PORT = 7410;
@@ -50,5 +50,6 @@ export function declareHosting(program: Command): void {
     .option('--agents <dir>', 'keep agents as files in this folder')
     .option('--public-url <url>', 'where browsers and other services reach it')
     .option('--max-verifications <n>', 'requests that may verify at once', integer(1))
+    .addOption(noCompact())
     .action(run(() => import('../commands/serve.js'), 'serve'));
 }

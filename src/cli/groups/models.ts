@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import { oneOf, run } from '../declare.js';
-
-const COMPACT = 'keep each result under 12,000 characters';
+import { compact, noCompact, oneOf, run } from '../declare.js';
 
 export function declareModels(program: Command): void {
   const load = () => import('../commands/model.js');
@@ -12,7 +10,8 @@ export function declareModels(program: Command): void {
     .description("run one of the six tools with a model's trust")
     .argument('<name>')
     .argument('[json]', 'its input, or - for stdin', '{}')
-    .option('--compact', COMPACT)
+    .addOption(compact())
+    .addOption(noCompact())
     .action(run(load, 'tool'));
 
   program
@@ -25,7 +24,8 @@ export function declareModels(program: Command): void {
   program
     .command('mcp')
     .description('serve the skill and the six tools over MCP on stdio')
-    .option('--compact', COMPACT)
+    .addOption(compact())
+    .addOption(noCompact())
     .action(run(() => import('../commands/mcp.js'), 'mcp'));
 
   program

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { ServerEntry } from '../../config/entry.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
 import { toServerName } from '../../registry/source.js';
 import { explain, PatchbayError } from '../../system/errors.js';
 import { fingerprint, type JsonObject, own, sameJson } from '../../system/json.js';

@@ -1,7 +1,8 @@
 // What one server looks like in one client's file.
-import { assertAllowed } from '../../config/allowed.js';
+
 import { isRemote, type ServerEntry } from '../../config/entry.js';
-import type { Context } from '../../context.js';
+import { assertAllowed } from '../../context/allowed.js';
+import type { Context } from '../../context/context.js';
 import { invalidInput } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import { toPortable } from '../export-server.js';

@@ -1,5 +1,5 @@
 import type { ServerEntry } from '../../config/entry.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
 import { withOwnCredential } from '../../credentials/own.js';
 import { loosens } from '../../policy/reach.js';
 import { PatchbayError } from '../../system/errors.js';

@@ -3,16 +3,16 @@
 import { relative } from 'node:path';
 import type { ServerEntry } from '../../config/entry.js';
 import { assertServerArray, serverNames, validEntries } from '../../config/servers.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import { offeredBesideTools } from '../../mcp/verify/beside-tools.js';
 import { readLockFile } from '../../policy/pins/lock-store.js';
-import type { Project } from '../../project/project.js';
 import { explain, invalidInput, PatchbayError } from '../../system/errors.js';
 import { readIfPresent, updateFile } from '../../system/files.js';
 import { sameJson } from '../../system/json.js';
 import { isInside, realPath } from '../../system/paths.js';
 import { quote } from '../../system/text.js';
-import { offeredBesideTools } from '../../verify/beside-tools.js';
 import { clientNamed } from '../files.js';
+import type { Project } from '../project/project.js';
 import {
   type Cause,
   editClientFile,

@@ -1,7 +1,9 @@
 // Hands the parsing and editing of large texts to one worker thread, a job at a time.
+
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Worker } from 'node:worker_threads';
+import type { ResultCode } from '../../system/codes.js';
 import { codeOf, type ErrorDetails, PatchbayError } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import type { Limits } from '../../system/limits.js';
@@ -21,7 +23,7 @@ export interface Job {
 /** An error loses its class between threads, so a refusal travels as its parts. */
 export interface Reply {
   result?: unknown;
-  refusal?: { code: string; message: string; details: ErrorDetails };
+  refusal?: { code: ResultCode; message: string; details: ErrorDetails };
   /** Any other error. The main thread runs the job again, to throw it as it is. */
   failed?: boolean;
 }
@@ -64,7 +66,7 @@ async function askWorker(job: Job): Promise<Reply | undefined> {
     if (codeOf(error) !== 'ERR_WORKER_OUT_OF_MEMORY') return undefined;
     // Trying again on the main thread would end the process.
     throw new PatchbayError('too_large', `${job.name} needs more memory than there is.`, {
-      hint: 'Make the file smaller, or give Node more with --max-old-space-size.',
+      hint: 'Make the file smaller, or give Node more memory.',
     });
   }
 }

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { CheckReport } from '../../client/contract.js';
+import type { CheckReport } from '../../http/client/contract.js';
 import { agentPath, api, readServers, serverPointer } from '../api.js';
 import { ChangedTools } from '../changed-tools.js';
 import { Diagnosis, Drift, forgetHealth, HealthBadge, healthOf } from '../health.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { AuditPage } from '../../client/contract.js';
+import type { AuditPage } from '../../http/client/contract.js';
 import { api } from '../api.js';
 import { useLoad } from '../hooks.js';
 import { Empty, Field, Heading, Problem, When } from '../parts.js';

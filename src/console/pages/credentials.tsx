@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { CredentialUses } from '../../client/contract.js';
 import { findKind, kindOf } from '../../config/credential-kinds.js';
+import type { CredentialUses } from '../../http/client/contract.js';
 import { api } from '../api.js';
 import { CredentialForm } from '../credential-form.js';
 import { forgetHealth } from '../health.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ToolList } from '../../client/contract.js';
+import type { ToolList } from '../../http/client/contract.js';
 import { agentPath, apiUntil, readServers } from '../api.js';
 import { Diagnosis, forgetHealth, healthOf } from '../health.js';
 import { go, link, useDraft, useLoad } from '../hooks.js';

@@ -4,7 +4,8 @@ import {
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from '@modelcontextprotocol/client';
-import type { AskContext } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import type { LoginSettings } from '../../context/credential.js';
 import { defineTable, randomId } from '../../store/records.js';
 import type { Warning } from '../../system/errors.js';
 import { showUrl, withHttp } from '../../system/fetch.js';
@@ -15,7 +16,7 @@ import { type AuthorizationServer, discover, NotGranted, toLoginFailure } from '
 import { expectedIssuer } from './issuer.js';
 import { headersAt, type PlainHeaders } from './probe-headers.js';
 import { needsOf, warningsFor } from './providers.js';
-import { type LoginSettings, mergeSettings, redirectFor } from './settings.js';
+import { mergeSettings, redirectFor } from './settings.js';
 import { requestTokens, tokenFetch } from './token-endpoint.js';
 import {
   clientInformation,
@@ -57,16 +58,16 @@ const refusals = defineTable<true>('resource-refusal');
 const REFUSAL_MS = 24 * 60 * 60_000;
 
 type Place = Pick<Authorization, 'url' | 'server'>;
-const refusalId = ({ user }: AskContext, { url, server }: Place): string =>
+const refusalId = ({ user }: Context, { url, server }: Place): string =>
   fingerprint([user ?? null, showUrl(url), server.url]);
 
-export async function noteResourceRefused(context: AskContext, place: Place): Promise<void> {
+export async function noteResourceRefused(context: Context, place: Place): Promise<void> {
   await refusals(context).put(refusalId(context, place), true, { ttlMs: REFUSAL_MS });
 }
 
 /** Discovers the server's OAuth setup, picks scopes and a client, and builds the login URL. */
 export async function authorize(
-  context: AskContext,
+  context: Context,
   { url, state, previous, wantedScope }: Attempt,
   options: ClientOptions & LoginSettings & { scope?: string },
 ): Promise<Authorization & { authorizationUrl: URL; warnings: Warning[] }> {
@@ -132,7 +133,7 @@ export async function authorize(
 
 /** Trades the callback's code for tokens. */
 export async function exchange(
-  context: AskContext,
+  context: Context,
   { url, server, client, codeVerifier, redirectUri, scope, settings = {}, headers }: Authorization,
   callback: URLSearchParams,
 ): Promise<OAuthSecret> {

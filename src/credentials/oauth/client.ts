@@ -1,13 +1,17 @@
 import { RegistrationRejectedError, registerClient } from '@modelcontextprotocol/client';
-import type { AskContext, Uses } from '../../context.js';
+import type { App, Context } from '../../context/context.js';
+import type { RegisteredClient } from '../../context/credential.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { Http } from '../../system/fetch.js';
 import { parseHttpUrl, showUrl } from '../../system/fetch.js';
-import { ifCommand } from '../../system/front.js';
 import { compact, own, parseJsonOr } from '../../system/json.js';
 import { cleanText } from '../../system/text.js';
-import { type Discovery, loginFailure, withoutChallengePages } from './discovery.js';
-import type { RegisteredClient } from './settings.js';
+import {
+  type Discovery,
+  loginFailure,
+  OTHER_REDIRECT,
+  withoutChallengePages,
+} from './discovery.js';
 import { sharedClient } from './shared-client.js';
 import type { OAuthClient, OAuthSecret } from './tokens.js';
 
@@ -28,23 +32,26 @@ function isRefusal(error: unknown): error is RegistrationRejectedError {
 }
 
 function clientRequired(why: string, redirectUri: string): PatchbayError {
-  const onLoopback = redirectUri.startsWith('http://127.0.0.1');
+  const orLocalhost = redirectUri.startsWith('http://127.0.0.1')
+    ? ' If it refuses 127.0.0.1, make localhost the redirect host.'
+    : '';
   return new PatchbayError(
     'client_required',
     `The provider ${why}, so it needs a pre-registered OAuth client.`,
     {
-      hint:
-        `Create an OAuth app there with the redirect URL ${redirectUri}, ` +
-        'and log in with its client id and secret' +
-        ifCommand(' (`patchbay credentials login URL --client-id ID`).', '.') +
-        (onLoopback ? ifCommand(' If it refuses 127.0.0.1, give --redirect-host localhost.') : ''),
+      next: {
+        do: 'set',
+        why: `Create an OAuth app there with the redirect URL ${redirectUri}.${orLocalhost}`,
+        to: 'log in with its id and secret',
+        option: 'clientId',
+      },
     },
   );
 }
 
 /** The host's client for this server. Its secret goes to no issuer that someone else chose. */
 export function hostClient(
-  { oauth }: Uses<'oauth'>,
+  { oauth }: App,
   url: string,
   issuer: string | undefined,
 ): RegisteredClient | undefined {
@@ -59,7 +66,7 @@ export function hostClient(
  * scope's registration.
  */
 export async function chooseClient(
-  context: AskContext,
+  context: Context,
   http: Http,
   { url, server, scope }: Discovery & { url: string },
   { redirectUri, clientId, clientSecret, clientMetadataUrl }: ClientOptions,
@@ -127,8 +134,9 @@ async function register(
       error.details.status === 403 &&
       redirectUri.includes('//127.0.0.1')
     ) {
-      const hint = 'Some firewalls refuse a redirect to 127.0.0.1. Try --redirect-host localhost.';
-      throw new PatchbayError(error.code, error.message, { ...error.details, hint });
+      const why = 'Some firewalls refuse a redirect to 127.0.0.1.';
+      const next = { ...OTHER_REDIRECT, why };
+      throw new PatchbayError(error.code, error.message, { ...error.details, next });
     }
     if (!isRefusal(error)) throw error;
     if (!metadata) {

@@ -8,7 +8,7 @@ import {
   OAuthError,
 } from '@modelcontextprotocol/client';
 import { ignore } from '../../system/async.js';
-import { messageOf, PatchbayError } from '../../system/errors.js';
+import { messageOf, PatchbayError, wayOut } from '../../system/errors.js';
 import {
   type Fetch,
   firewallFailure,
@@ -19,6 +19,7 @@ import {
 } from '../../system/fetch.js';
 import { hostAndPort } from '../../system/guard.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
+import type { NextStep, Option } from '../../system/next-step.js';
 import { cleanText, quote } from '../../system/text.js';
 import { isSameProvider } from './issuer.js';
 import type { PlainHeaders } from './probe-headers.js';
@@ -56,23 +57,37 @@ const REASON_CHARS = 200;
 /** The `cause` of the failure when a server has no login at all. */
 export const NO_OAUTH = Symbol('the server offers no OAuth');
 
-export function loginFailure(message: string, hint = 'Nothing was stored.'): PatchbayError {
-  return new PatchbayError('oauth_failed', message, { hint });
+const NOT_STORED = 'Nothing was stored.';
+
+export function loginFailure(message: string, way: string | NextStep = NOT_STORED): PatchbayError {
+  return new PatchbayError('oauth_failed', message, wayOut(way));
 }
 
+const set = (to: string, option: Option, value?: string): NextStep => ({
+  do: 'set',
+  why: NOT_STORED,
+  to,
+  option,
+  value,
+});
+
+export const OTHER_REDIRECT = set('try another redirect host', 'redirectHost', 'localhost');
+
 /** The way out of a refusal, by what the provider said. */
-function hintFor({ code, message }: { code: string; message: string }): string | undefined {
-  const said = `${code} ${message}`;
-  const hints: [RegExp, string][] = [
-    [/audience/i, 'Name the API with --auth-param audience=API.'],
-    [/invalid_target|\bresource\b(?! owner)/i, 'If you trust the server, try --no-resource.'],
-    [/redirect/i, 'Try --redirect-host localhost, or the registered port with --port.'],
-    [/scope/i, 'Name the scopes with --oauth-scope.'],
-    [/(invalid|unauthorized)_client/, 'Check --client-id and --client-secret-env.'],
-    [/^invalid_request/, 'Give a missing parameter with --auth-param K=V, or try --no-resource.'],
-  ];
-  const hint = hints.find(([pattern]) => pattern.test(said))?.[1];
-  return hint && `Nothing was stored. ${hint}`;
+const WAYS: [RegExp, NextStep][] = [
+  [/audience/i, set('name the API', 'authParams', 'audience=API')],
+  [
+    /invalid_target|\bresource\b(?! owner)/i,
+    set('go on if you trust the server', 'resource: false'),
+  ],
+  [/redirect/i, { ...OTHER_REDIRECT, why: `${NOT_STORED} Check the registered port.` }],
+  [/scope/i, set('name the scopes', 'scope')],
+  [/(invalid|unauthorized)_client/, set('name the right client', 'clientId')],
+  [/^invalid_request/, set('add a missing parameter', 'authParams', 'K=V')],
+];
+
+function wayPast({ code, message }: { code: string; message: string }): NextStep | undefined {
+  return WAYS.find(([pattern]) => pattern.test(`${code} ${message}`))?.[1];
 }
 
 /** The error that the browser brought back in place of a code. */
@@ -93,7 +108,7 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
     return loginFailure(
       `The issuer should be ${quote(error.expected)}, but the reply names ${got}.`,
       error.kind === 'metadata'
-        ? 'If you trust that provider, name it with --issuer URL.'
+        ? set('go on if you trust that provider', 'issuer', 'URL')
         : undefined,
     );
   }
@@ -101,7 +116,7 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
     const reason = [error.code, error.message].filter(Boolean).join(': ');
     return loginFailure(
       `The login was not granted (${cleanText(reason, REASON_CHARS)}).`,
-      hintFor(error),
+      wayPast(error),
     );
   }
   if (error instanceof OAuthError) {
@@ -110,7 +125,7 @@ export function toLoginFailure(error: unknown, secrets: readonly string[] = []):
       REASON_CHARS,
       secrets,
     );
-    return loginFailure(`The authorization server refused (${reason}).`, hintFor(error));
+    return loginFailure(`The authorization server refused (${reason}).`, wayPast(error));
   }
   const malformed = error instanceof Error && /ZodError|SyntaxError/.test(error.name);
   const reason = malformed
@@ -219,7 +234,10 @@ export async function discover(
     throw toLoginFailure(new IssuerMismatchError('metadata', expected, metadata.issuer));
   }
   if (issuer && !metadata) {
-    throw loginFailure(`${quote(issuer)} publishes no OAuth metadata.`, 'Check --issuer.');
+    throw loginFailure(
+      `${quote(issuer)} publishes no OAuth metadata.`,
+      set('name another provider', 'issuer', 'URL'),
+    );
   }
   // Servers of 2025-03-26 may publish nothing and use fixed paths, but they do send a Bearer
   // challenge.

@@ -3,15 +3,13 @@
 
 import { isRemote, type ServerEntry } from '../../config/entry.js';
 import { validEntries } from '../../config/servers.js';
-import type { Uses } from '../../context.js';
+import type { Caller, Context } from '../../context/context.js';
 import { defineTable } from '../../store/records.js';
 import { ignore } from '../../system/async.js';
 import { fingerprint } from '../../system/json.js';
 import { identityOf } from '../binding.js';
 
 export type PlainHeaders = Record<string, string>;
-
-type Caller = Uses<'store' | 'scope' | 'user'>;
 
 // An entry is verified before it is written, and its login comes in between.
 const lastTried = defineTable<{ user?: string; headers: PlainHeaders }>('tried-headers');
@@ -30,13 +28,13 @@ export async function noteHeaders(caller: Caller, entry: ServerEntry): Promise<v
 
 /** Those with which this caller has just verified the server, or else those in the config. */
 export async function headersAt(
-  caller: Caller & Uses<'config'>,
+  caller: Caller & Partial<Context>,
   url: string,
 ): Promise<PlainHeaders | undefined> {
   const tried = await lastTried(caller).get(idOf(caller, url));
   if (tried) return tried.data.headers;
   // A login works without a config, and so with a damaged one.
-  const config = await caller.config.read().catch(ignore);
+  const config = await caller.config?.read().catch(ignore);
   const remote = validEntries(config ?? {}).filter(isRemote);
   return remote.find((entry) => identityOf({ url: entry.url }) === identityOf({ url }))?.headers;
 }

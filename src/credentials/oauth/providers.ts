@@ -1,8 +1,8 @@
+import type { LoginSettings } from '../../context/credential.js';
 import type { Warning } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import type { AuthorizationServer } from './discovery.js';
 import { SLACK } from './issuer.js';
-import type { LoginSettings } from './settings.js';
 
 // What well-known providers need, told by their issuer.
 
@@ -50,7 +50,7 @@ export function warningsFor(server: AuthorizationServer, settings: LoginSettings
       code: 'no_audience',
       message:
         'Auth0 may ignore `resource`. If the server then rejects the login, ' +
-        "log in with --auth-param audience=API, where API is the API's identifier.",
+        "log in with the auth param audience=API, where API is the API's identifier.",
     });
   }
   return warnings;

@@ -1,14 +1,14 @@
 // Token revocation, RFC 7009.
 
 import { selectClientAuthMethod } from '@modelcontextprotocol/client';
-import type { CredentialContext } from '../../context.js';
+import type { Caller } from '../../context/context.js';
+import type { Credential } from '../../context/credential.js';
 import { ignore } from '../../system/async.js';
 import { messageOf, type Warning } from '../../system/errors.js';
 import { type Http, parseHttpUrl } from '../../system/fetch.js';
 import { own } from '../../system/json.js';
 import { cleanText, quote } from '../../system/text.js';
 import { serverUrlOf } from '../binding.js';
-import type { Credential } from '../credential.js';
 import { readValue } from '../secret.js';
 import { type AuthorizationServer, loginFailure } from './discovery.js';
 import {
@@ -53,7 +53,7 @@ function requestFor(
 }
 
 /** False where there is no grant of ours, or the provider offers no revocation. */
-async function revoke(context: CredentialContext, credential: Credential): Promise<boolean> {
+async function revoke(context: Caller, credential: Credential): Promise<boolean> {
   const { client, server, tokens } = credential.secret as OAuthSecret;
   const serverUrl = serverUrlOf(credential);
   if (!client || !server || !tokens || !serverUrl) return false;
@@ -77,7 +77,7 @@ async function revoke(context: CredentialContext, credential: Credential): Promi
 
 /** Never throws, since the credential is gone whatever the provider says. */
 export async function revokeGrant(
-  context: CredentialContext,
+  context: Caller,
   credential: Credential,
 ): Promise<{ revoked: boolean; warnings: Warning[] }> {
   try {

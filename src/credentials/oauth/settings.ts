@@ -1,31 +1,8 @@
+import type { LoginSettings } from '../../context/credential.js';
 import { invalidInput } from '../../system/errors.js';
 import { compact } from '../../system/json.js';
+import type { NextStep } from '../../system/next-step.js';
 import { quote } from '../../system/text.js';
-
-/** What a provider needs beyond the standard. Kept with the credential, and never a model's. */
-export interface LoginSettings {
-  /** Added to the login URL, such as Auth0's `audience`. */
-  authParams?: Record<string, string>;
-  /** `false` sends no `resource`, and `true` always sends it. */
-  resource?: boolean;
-  /** The provider to log in at, in place of the one that the server advertises. */
-  issuer?: string;
-  /** Takes the place of a loopback redirect's host. */
-  redirectHost?: 'localhost' | '127.0.0.1';
-}
-
-/** A client that the host has registered with a server's provider. */
-export interface RegisteredClient extends LoginSettings {
-  clientId: string;
-  clientSecret?: string;
-}
-
-export interface OAuthOptions {
-  /** What a provider's consent page calls a client that we register. Default: `mcp-patchbay`. */
-  clientName?: string;
-  /** By the server's URL. They serve every login there that brings no client of its own. */
-  clients?: Record<string, RegisteredClient>;
-}
 
 // With another value for one of these, the reply could go elsewhere or not be ours.
 const RESERVED = [
@@ -43,9 +20,14 @@ const RESERVED = [
   'state',
 ];
 const LOOPBACK = ['localhost', '127.0.0.1'];
-const HINTS: Record<string, string> = {
-  scope: 'Give scopes with --oauth-scope, or as `scope`.',
-  resource: "It is always the server's own. --no-resource leaves it out.",
+const WAYS: Record<string, NextStep> = {
+  scope: { do: 'set', to: 'name the scopes', option: 'scope' },
+  resource: {
+    do: 'set',
+    why: "It is always the server's own.",
+    to: 'leave it out',
+    option: 'resource: false',
+  },
 };
 
 function check({ authParams = {}, issuer, redirectHost }: LoginSettings): void {
@@ -53,7 +35,7 @@ function check({ authParams = {}, issuer, redirectHost }: LoginSettings): void {
   if (reserved) {
     throw invalidInput(
       `The login sets ${quote(reserved)} itself.`,
-      HINTS[reserved] ?? 'Leave that parameter out.',
+      WAYS[reserved] ?? 'Leave that parameter out.',
     );
   }
   if (issuer !== undefined && !(/^https?:\/\//.test(issuer) && URL.canParse(issuer))) {

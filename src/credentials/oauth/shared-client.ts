@@ -1,11 +1,11 @@
 import { OAuthError, refreshAuthorization } from '@modelcontextprotocol/client';
-import type { AskContext } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import type { Sealed } from '../../store/keyring.js';
 import { exclusively } from '../../store/lease.js';
 import { defineTable } from '../../store/records.js';
 import { ignore } from '../../system/async.js';
 import type { Http } from '../../system/fetch.js';
 import { fingerprint } from '../../system/json.js';
-import type { Sealed } from '../keyring.js';
 import type { AuthorizationServer } from './discovery.js';
 import { NotGranted } from './discovery.js';
 import { clientInformation, type OAuthClient, secretOfClient } from './tokens.js';
@@ -40,7 +40,7 @@ function isDropped(
 
 /** `terms` is all that a registration depends on, besides the provider. */
 export function sharedClient(
-  context: AskContext,
+  context: Context,
   { http, server, terms }: { http: Http; server: AuthorizationServer; terms: unknown },
   register: () => Promise<OAuthClient>,
 ): Promise<{ client: OAuthClient; registration: string }> {
@@ -61,6 +61,6 @@ export function sharedClient(
   });
 }
 
-export async function forgetClient(context: AskContext, registration: string): Promise<void> {
+export async function forgetClient(context: Context, registration: string): Promise<void> {
   await registrations(context).put(registration, null);
 }

@@ -7,21 +7,19 @@ import {
   type OAuthTokens,
   refreshAuthorization,
 } from '@modelcontextprotocol/client';
-import type { CredentialContext, Uses } from '../../context.js';
+import type { Caller } from '../../context/context.js';
+import type { Credential, LoginSettings } from '../../context/credential.js';
 import { PatchbayError } from '../../system/errors.js';
 import { type Http, withHttp } from '../../system/fetch.js';
-import { ifCommand } from '../../system/front.js';
 import { networkFor } from '../../system/guard.js';
 import { compact } from '../../system/json.js';
 import { emit } from '../../system/report.js';
 import { quote } from '../../system/text.js';
 import { serverUrlOf } from '../binding.js';
-import type { Credential } from '../credential.js';
 import { changeCredential } from '../manage.js';
 import { readValue } from '../secret.js';
 import { type AuthorizationServer, discover, toLoginFailure } from './discovery.js';
 import { headersAt, type PlainHeaders } from './probe-headers.js';
-import type { LoginSettings } from './settings.js';
 import { requestTokens, tokenFetch } from './token-endpoint.js';
 
 export type OAuthClient = {
@@ -94,7 +92,7 @@ export function clientInformation(
 
 /** A client for token requests, which may reach the private endpoint that was reached at login. */
 export function withTokenEndpoint<T>(
-  context: Uses<'network' | 'trust' | 'limits'>,
+  context: Caller,
   serverUrl: string,
   server: AuthorizationServer | undefined,
   work: (http: Http) => Promise<T>,
@@ -120,18 +118,16 @@ export function isFresh(credential: Credential): boolean {
   return accessTokenOf(credential) !== undefined && Date.now() < refreshAt;
 }
 
-export function loginAgain(credential: Pick<Credential, 'id' | 'type'>, url: string): string {
-  const { id, type } = credential;
-  return (
-    `Log in again under the same id: ask_credential with credentialType "${type}" ` +
-    `and replace "${id}"${ifCommand(`, or \`patchbay credentials login ${url} --id ${id}\``)}.`
-  );
-}
-
 function lostGrant(credential: Credential, why: string): PatchbayError {
-  const hint = loginAgain(credential, serverUrlOf(credential) ?? '');
+  const { id, type } = credential;
+  const next = {
+    do: 'replaceCredential',
+    id,
+    type,
+    loginUrl: serverUrlOf(credential) ?? '',
+  } as const;
   const message = `The login of ${quote(credential.name)} ${why}.`;
-  return new PatchbayError('auth_rejected', message, { hint, credentialType: credential.type });
+  return new PatchbayError('auth_rejected', message, { next, credentialType: type });
 }
 
 /** What the SDK needs for the client-credentials grant. */
@@ -158,10 +154,7 @@ function machineProvider(
 }
 
 /** Gets new tokens with the refresh token, or with the client's own credentials. */
-async function renewTokens(
-  context: CredentialContext,
-  credential: Credential,
-): Promise<OAuthSecret> {
+async function renewTokens(context: Caller, credential: Credential): Promise<OAuthSecret> {
   const secret = credential.secret as OAuthSecret;
   const { client, tokens } = secret;
   const refreshToken = tokens?.refreshToken;
@@ -213,7 +206,7 @@ async function renewTokens(
  * can cut a refresh short.
  */
 export async function freshCredential(
-  context: CredentialContext,
+  context: Caller,
   stale: Credential,
   { refused = false } = {},
 ): Promise<Credential> {

@@ -23,6 +23,6 @@ export const auditRoutes = [
       cursor: text,
     }),
     responses: { 200: shapes.auditPage },
-    handle: ({ query, audit }) => audit(query),
+    handle: ({ query, core, scope }) => core.audit(scope, query),
   }),
 ];

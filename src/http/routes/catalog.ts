@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { ENTRY_SCHEMAS } from '../../config/schema.js';
-import { inFull } from '../../core.js';
 import { browseServers, searchServers } from '../../registry/search.js';
 import { builderSkill } from '../../skills/builder-skill.js';
 import { createTools } from '../../tools/tools.js';
-import { verifyMcpServer } from '../../tools/verify-mcp-server.js';
+import { verifyInFull } from '../../tools/verify-mcp-server.js';
 import { bundleUrl, issueBundleToken } from '../bundle-mount.js';
 import { json } from '../problem.js';
 import { route } from '../route.js';
@@ -40,8 +39,7 @@ export const catalogRoutes = [
     body: shapes.anyObject,
     publishedBody: shapes.verifyInput,
     responses: { 200: shapes.verifyResult },
-    handle: ({ body, context }) =>
-      verifyMcpServer(inFull(context())).run({ name: 'server', ...body }),
+    handle: ({ body, context }) => verifyInFull(context(), body),
   }),
   route({
     method: 'get',

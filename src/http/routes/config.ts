@@ -3,7 +3,7 @@ import { previewDiff } from '../../config/diff.js';
 import type { AgentConfig } from '../../config/schema.js';
 import { EMPTY_HASH } from '../../config/servers.js';
 import type { StoredOptions } from '../../config/stored.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
 import { PatchbayError } from '../../system/errors.js';
 import { isObject, longIntegers } from '../../system/json.js';
 import { quote } from '../../system/text.js';

@@ -48,7 +48,7 @@ async function uses({ context, params: { id = '' }, agents, scope }: Call) {
   const caller = context();
   // Listed and not read, since one whose value is damaged has its uses too.
   const known = await caller.credentials.list();
-  if (!known.some((each) => each.id === id)) throw unknownCredential(caller, id);
+  if (!known.some((each) => each.id === id)) throw unknownCredential(id);
   const found = await usesOf(caller, id, await agents.outsideStore(scope));
   const serversOf = (agent: string): string[] =>
     found.filter((use) => use.agent === agent).map(({ server }) => server);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import type { Answer, PersonRequest } from '../../context/questions.js';
 import { startOAuth } from '../../requests/login.js';
-import type { Answer, PersonRequest } from '../../requests/questions.js';
 import {
   answerRequest,
   getRequest,
@@ -81,7 +81,7 @@ export const requestRoutes = [
       ) {
         throw invalidInput(
           'returnTo is not on an allowed origin.',
-          'The operator can allow one with --cors.',
+          'The operator can name one as a CORS origin.',
         );
       }
       const caller = context();

@@ -11,7 +11,6 @@ import { existingAgent } from './config.js';
 
 // A conversation of its own, so that a trial never uses up an answer that was meant for a model.
 const SESSION = 'patchbay:trial';
-const MAX_CALL_MS = 600_000;
 
 /** Runs one server as the agent would, so that filter, policy and pins are in force. */
 async function withTools<T>(call: Call, use: (agent: Agent) => T) {
@@ -19,9 +18,9 @@ async function withTools<T>(call: Call, use: (agent: Agent) => T) {
   const config = (await context.config.read()) ?? {};
   const entry = serversOf(config)[indexOfServer(config, call.params.server ?? '')];
   context.admit?.();
-  const { openAgent } = await import('../../runtime/agent.js');
-  const options = { session: SESSION, maxCallMs: MAX_CALL_MS, signal: call.request.signal };
-  const agent = await openAgent(context, { mcpServers: [entry] }, { ...options, ownNames: true });
+
+  const options = { session: SESSION, ownNames: true, byHand: true, signal: call.request.signal };
+  const agent = await call.core.connect(context, { mcpServers: [entry] }, options);
   try {
     const [status] = agent.servers;
     if (status && !status.ok) {
@@ -79,8 +78,8 @@ export const serverToolRoutes = [
           signal: call.request.signal,
           approve: () => approved || refuseUnapproved(),
         });
-        const { isError, code, requestId } = result;
-        return { ok: !isError, text: textOf(result), code, requestId };
+        const { ok, code, requestId } = result;
+        return { ok, text: textOf(result), code, requestId };
       }),
   }),
 ];

@@ -1,9 +1,9 @@
 import { SSEClientTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { OAUTH } from '../../config/credential-kinds.js';
 import { offersOAuth } from '../../credentials/oauth/discovery.js';
 import { ignore, within } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
 import { createHttp, type Fetch, showUrl, wasResent } from '../../system/fetch.js';
-import { ifCommand } from '../../system/front.js';
 import { own, parseJsonOr } from '../../system/json.js';
 import { redactPart } from '../../system/redact.js';
 import { stripInvisible } from '../../system/text.js';
@@ -214,14 +214,11 @@ export function openHttpChannel(
         during === 'call' ? Infinity : settings.deadline.remainingMs() - DEADLINE_MARGIN_MS,
       );
       if (!(await within(offersOAuth(http, root, error.cause), patienceMs))) return error;
-      const hint =
-        'It offers OAuth. Call ask_credential with credentialType "mcpOAuth2Api" and this url' +
-        (during === 'call' ? " and make that the server's credential" : '') +
-        ifCommand(', or run `patchbay credentials login URL`.', '.');
+      const why = `It offers OAuth.${during === 'call' ? " The login must become the server's credential." : ''}`;
       return new PatchbayError(error.code, error.message, {
         ...error.details,
-        hint,
-        credentialType: 'mcpOAuth2Api',
+        next: { do: 'addCredential', why, type: OAUTH, url: settings.clean(showUrl(root.href)) },
+        credentialType: OAUTH,
       });
     },
     async close() {

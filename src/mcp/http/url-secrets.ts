@@ -2,7 +2,7 @@ import { unescape as unescapeQuery } from 'node:querystring';
 import { ENVIRONMENT } from '../../config/credential-kinds.js';
 import { fillTemplate, isTemplate, variablesInUrl } from '../../config/url-template.js';
 import type { Access } from '../../credentials/access.js';
-import { invalidInput, PatchbayError } from '../../system/errors.js';
+import { invalidInput, PatchbayError, wayOut } from '../../system/errors.js';
 import type { UrlSecrets } from '../../system/fetch.js';
 import { own } from '../../system/json.js';
 
@@ -11,10 +11,13 @@ const nameIn = (pair: string): string => unescapeQuery(pair.split('=', 1)[0] ?? 
 
 function lacksVariable(name: string, { credential }: Access): PatchbayError {
   const message = `The URL refers to \${${name}}, which only its credential can fill.`;
-  const hint = credential
+  const way = credential
     ? `The credential ${credential.id} has no value for it. Give it one.`
-    : `Call ask_credential with credentialType "${ENVIRONMENT}", this url and that variable.`;
-  return new PatchbayError('auth_required', message, { hint, credentialType: ENVIRONMENT });
+    : ({ do: 'addCredential', why: 'It must have that variable.', type: ENVIRONMENT } as const);
+  return new PatchbayError('auth_required', message, {
+    ...wayOut(way),
+    credentialType: ENVIRONMENT,
+  });
 }
 
 /** A server may decode a path before it resolves the dots, so encoding alone is not enough. */

@@ -1,3 +1,4 @@
+import type { ActivePolicy, Policy, PolicySource } from '../../context/policy.js';
 import { isReadOnly, mayDestroy } from '../../mcp/definition.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { Emitter } from '../../system/events.js';
@@ -5,7 +6,6 @@ import { compact } from '../../system/json.js';
 import { emit } from '../../system/report.js';
 import { narrowest } from '../../system/sandbox/grants.js';
 import { matchesWildcards } from '../../system/wildcards.js';
-import type { ActivePolicy, Policy, PolicySource } from './policy.js';
 import { grantsOf } from './sandbox.js';
 import { parsePolicy } from './schema.js';
 import { compileLists, compileUrlDenials } from './server-lists.js';

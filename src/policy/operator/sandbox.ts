@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import type { Policy, SandboxGrants, ServerAddress } from '../../context/policy.js';
 import { sameJson } from '../../system/json.js';
 import type { Grants } from '../../system/sandbox/grants.js';
-import type { Policy, SandboxGrants, ServerAddress } from './policy.js';
 
 function absolute(paths: readonly string[], folder: string): string[] {
   return paths.map((path) =>

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { toFaults } from '../../config/schema.js';
+import type { Policy } from '../../context/policy.js';
 import { PatchbayError } from '../../system/errors.js';
-import type { Policy } from './policy.js';
 import { isUrlPattern } from './url-pattern.js';
 
 const text = z.string().min(1);

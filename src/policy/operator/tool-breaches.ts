@@ -1,7 +1,7 @@
 import type { ServerEntry } from '../../config/entry.js';
+import type { ActivePolicy } from '../../context/policy.js';
 import type { Definition } from '../../mcp/definition.js';
 import { reachOf, runsFreely, shows } from '../reach.js';
-import type { ActivePolicy } from './policy.js';
 
 /** The tools of one entry that break the policy. */
 export interface Breaches {

@@ -1,7 +1,6 @@
 import { findConflict, sidesOfConflict } from '../../config/edit/merge-markers.js';
 import type { Definition } from '../../mcp/definition.js';
 import { PatchbayError } from '../../system/errors.js';
-import { ifCommand } from '../../system/front.js';
 import type { JsonObject } from '../../system/json.js';
 import { compact, isObject, own, parseJsonOr, sortKeys } from '../../system/json.js';
 import { quote, showInvisible } from '../../system/text.js';
@@ -61,13 +60,12 @@ export function lockToText(lock: Lock): string {
   return `${escapeInvisible(JSON.stringify(lockToJson(lock), null, 2))}\n`;
 }
 
-const lockAgain = (): string => ifCommand('run `patchbay lock`', 'lock the agent again');
-
 function damaged(what: string, why: string): PatchbayError {
   return new PatchbayError('lock_damaged', `${what} ${why}, so nothing runs.`, {
-    hint:
-      'Take either side of the merge or the last good version, or else delete it. ' +
-      `Then ${lockAgain()}, which shows what differs.`,
+    next: {
+      do: 'lockAgain',
+      why: 'Take either side of the merge or the last good version, or else delete it.',
+    },
   });
 }
 
@@ -119,7 +117,7 @@ export function lockFromText(text: string, what: string): Lock {
   if (json !== undefined) return lockFromJson(json, what);
   if (findConflict(text) < 0) throw damaged(what, 'is not valid JSON');
   throw new PatchbayError('lock_damaged', `${what} has merge markers, so nothing runs.`, {
-    hint: `Leave them in, and ${lockAgain()}, which merges the two sides.`,
+    next: { do: 'lockAgain', why: 'Leave them in, since locking merges the two sides.' },
   });
 }
 

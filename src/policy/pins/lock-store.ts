@@ -3,13 +3,13 @@ import { basename } from 'node:path';
 import type { ServerEntry } from '../../config/entry.js';
 import { fileBehind, isConfigFile } from '../../config/file.js';
 import type { ConfigStore } from '../../config/store.js';
-import type { Uses } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import type { ActivePolicy } from '../../context/policy.js';
 import { defineTable } from '../../store/records.js';
 import { decodeText } from '../../system/encoding.js';
 import { readIfPresent, updateFile } from '../../system/files.js';
 import type { JsonObject } from '../../system/json.js';
 import { fingerprint } from '../../system/json.js';
-import type { ActivePolicy } from '../operator/policy.js';
 import type { Lock, LockEdit } from './lock.js';
 import { applyEdit, emptyLock } from './lock.js';
 import {
@@ -26,8 +26,6 @@ export interface AgentPins {
   /** Whether a person has locked this agent: it has a lock file, or its record says so. */
   locked: boolean;
 }
-
-type Where = Uses<'store' | 'scope' | 'agent' | 'config'>;
 
 /** The pins of agents that have no lock file. */
 const stored = defineTable<{ locked: boolean; lock: JsonObject }>('pins');
@@ -58,39 +56,39 @@ export async function readLockFile(
   return bytes ? parse(bytes, file) : undefined;
 }
 
-export async function readPins(where: Where, parse = lockFromBytes): Promise<AgentPins> {
-  const inFile = await readLockFile(where.config, parse);
+export async function readPins(context: Context, parse = lockFromBytes): Promise<AgentPins> {
+  const inFile = await readLockFile(context.config, parse);
   if (inFile) return { lock: inFile, locked: true };
-  const data = (await stored(where).get(fingerprint(where.agent)))?.data;
+  const data = (await stored(context).get(fingerprint(context.agent)))?.data;
   if (!data) return { lock: emptyLock(), locked: false };
   return { lock: lockFromJson(data.lock, IN_STORE), locked: data.locked };
 }
 
 /** The pins as `lock` starts from them: with the sides of an unfinished merge joined. */
 export async function readPinsToLock(
-  where: Where,
+  context: Context,
   entries: readonly ServerEntry[],
 ): Promise<AgentPins & { sides: Lock[] }> {
   let sides: Lock[] = [];
-  const { lock, locked } = await readPins(where, (bytes, file) => {
+  const { lock, locked } = await readPins(context, (bytes, file) => {
     sides = sidesFromBytes(bytes, file);
     return mergeLocks(sides, entries);
   });
   // A new lock file starts empty, so that everything that goes into it is shown. In the store, a
   // first lock of one tool must not withhold the others that writes have pinned.
-  const startsEmpty = !locked && lockFileOf(where.config) !== undefined;
+  const startsEmpty = !locked && lockFileOf(context.config) !== undefined;
   return { lock: startsEmpty ? emptyLock() : lock, locked, sides };
 }
 
 /** The pins that decide what may run, or `undefined` where none are enforced. */
 export async function enforcedLock(
-  where: Where,
+  context: Context,
   policy: ActivePolicy,
   parse = lockFromBytes,
 ): Promise<Lock | undefined> {
   // Only a lock file can lock a file, so the store need not even be opened.
-  if (!policy.pinTools && isConfigFile(where.config)) return readLockFile(where.config, parse);
-  const { lock, locked } = await readPins(where, parse);
+  if (!policy.pinTools && isConfigFile(context.config)) return readLockFile(context.config, parse);
+  const { lock, locked } = await readPins(context, parse);
   return locked || policy.pinTools ? lock : undefined;
 }
 
@@ -110,13 +108,13 @@ async function editFile(
   });
 }
 
-async function editRecord(where: Where, edit: LockEdit, locking: boolean): Promise<void> {
-  const id = fingerprint(where.agent);
-  const held = await stored(where).get(id);
+async function editRecord(context: Context, edit: LockEdit, locking: boolean): Promise<void> {
+  const id = fingerprint(context.agent);
+  const held = await stored(context).get(id);
   const lock = applyEdit(held ? lockFromJson(held.data.lock, IN_STORE) : emptyLock(), edit);
   const data = { locked: locking || held?.data.locked === true, lock: lockToJson(lock) };
-  const saved = await stored(where).put(id, data, { ifVersion: held?.version ?? null });
-  if (!saved) await editRecord(where, edit, locking);
+  const saved = await stored(context).put(id, data, { ifVersion: held?.version ?? null });
+  if (!saved) await editRecord(context, edit, locking);
 }
 
 /**
@@ -124,13 +122,13 @@ async function editRecord(where: Where, edit: LockEdit, locking: boolean): Promi
  * in one, for which it needs the agent's `entries`.
  */
 export async function editPins(
-  where: Where,
+  context: Context,
   edit: LockEdit,
   locking = false,
   entries: readonly ServerEntry[] = [],
 ): Promise<void> {
-  const file = lockFileOf(where.config);
+  const file = lockFileOf(context.config);
   const inFile = file !== undefined && (locking || existsSync(file));
   if (inFile && (await editFile(file, edit, locking, entries))) return;
-  await editRecord(where, edit, locking);
+  await editRecord(context, edit, locking);
 }

@@ -1,10 +1,10 @@
 import { isRemote } from '../../config/entry.js';
-import { maskSecrets } from '../../config/mask.js';
 import type { AgentConfig } from '../../config/schema.js';
 import { connectionKey, serversOf, validEntries } from '../../config/servers.js';
 import type { Consent } from '../../requests/consent.js';
 import { showUrl } from '../../system/fetch.js';
 import { pushTo } from '../../system/json.js';
+import { maskSecrets } from '../../system/mask.js';
 import { quote } from '../../system/text.js';
 import type { Touched } from '../normalise.js';
 import type { Gain, Reach } from '../reach.js';

@@ -1,4 +1,4 @@
-import { assertAllowed } from '../../config/allowed.js';
+import { assertAllowed } from '../../context/allowed.js';
 import type { Rule } from '../rule.js';
 import { checkEach } from '../rule.js';
 

@@ -1,4 +1,4 @@
-import { policyDenied } from '../../config/allowed.js';
+import { policyDenied } from '../../context/allowed.js';
 import type { Definition } from '../../mcp/definition.js';
 import { listNames } from '../../system/names.js';
 import { quote } from '../../system/text.js';

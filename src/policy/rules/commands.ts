@@ -1,7 +1,7 @@
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
 import { targetKey, validEntries } from '../../config/servers.js';
-import type { Context } from '../../context.js';
+import type { Context } from '../../context/context.js';
 import type { Consent } from '../../requests/consent.js';
 import { codeOf } from '../../system/errors.js';
 import type { Touched } from '../normalise.js';

@@ -1,10 +1,10 @@
 import type { ServerEntry } from '../../config/entry.js';
-import { maskSecrets } from '../../config/mask.js';
 import { connectTimeoutMs, verificationKey } from '../../config/servers.js';
+import type { Verification } from '../../mcp/verify/connection.js';
+import { verifyUnlessRecent } from '../../mcp/verify/connection.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
-import type { Verification } from '../../verify/connection.js';
-import { verifyUnlessRecent } from '../../verify/connection.js';
+import { maskSecrets } from '../../system/mask.js';
 import { permit } from '../permit.js';
 import type { Rule, Write } from '../rule.js';
 import { checkEach } from '../rule.js';

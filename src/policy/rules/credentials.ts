@@ -1,10 +1,10 @@
 import { onSameOrigin } from '../../config/entry.js';
-import type { CredentialContext, Uses } from '../../context.js';
+import type { Caller } from '../../context/context.js';
 import { bindingOf, isBound, sharesOrigin } from '../../credentials/binding.js';
 import { unknownCredential } from '../../credentials/manage.js';
 import { PatchbayError } from '../../system/errors.js';
-import { ifCommand } from '../../system/front.js';
-import { quote, shellWords } from '../../system/text.js';
+import { wordingFor } from '../../system/next-step.js';
+import { quote } from '../../system/text.js';
 import { bindingConsent } from '../binding-consent.js';
 import type { Touched } from '../normalise.js';
 import type { Findings, Rule, RuleOptions, Waivers } from '../rule.js';
@@ -18,22 +18,21 @@ function mayFollow({ entry, previous }: Touched, { noVerify, moveCredentials }: 
 }
 
 /** An undo brings back a server whose credential has been deleted since. Nothing can be sent. */
-function withoutCredential({ trust }: Uses<'trust'>, touched: Touched): Findings {
+function withoutCredential(context: Caller, touched: Touched): Findings {
   const { name } = touched.entry;
   const gone = `The credential of ${quote(name)} no longer exists`;
-  if (!trust.waivesRules) {
+  if (!context.trust.waivesRules) {
     const hint = 'Add the server again, with a new credential.';
     throw new PatchbayError('unknown_credential', `${gone}.`, { path: '/credential', hint });
   }
-  const command = shellWords(['patchbay', 'setup', name]);
-  const way = ifCommand(`Run \`${command}\`.`, 'Give it a new one.');
+  const way = wordingFor(context).setUp({ server: name });
   const message = `${gone}, so the server was not verified. ${way}`;
   const path = `${touched.path}/credential`;
   return { unverifiable: [touched], warnings: [{ code: 'unknown_credential', path, message }] };
 }
 
 async function checkCredential(
-  context: CredentialContext,
+  context: Caller,
   touched: Touched,
   waivers: RuleOptions,
 ): Promise<Findings> {
@@ -44,7 +43,7 @@ async function checkCredential(
   // It may live in another vault, such as n8n's or that of another machine.
   if (!credential && following && waivers.noVerify) return {};
   if (!credential && waivers.restoring) return withoutCredential(context, touched);
-  if (!credential) throw unknownCredential(context, id, '/credential');
+  if (!credential) throw unknownCredential(id, '/credential');
 
   const binding = bindingOf(entry);
   const nearby = sharesOrigin(credential, binding);

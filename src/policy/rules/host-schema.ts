@@ -1,8 +1,8 @@
-import { secretsIn } from '../../config/mask.js';
 import type { AgentConfig, Fault } from '../../config/schema.js';
 import { traitsOf } from '../../config/traits.js';
 import type { Warning } from '../../system/errors.js';
 import { toPointer } from '../../system/json.js';
+import { secretsIn } from '../../system/mask.js';
 import { cleanText } from '../../system/text.js';
 import { faultAt, MOST_FAULTS } from '../refusal.js';
 import type { Rule } from '../rule.js';

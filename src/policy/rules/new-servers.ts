@@ -1,8 +1,8 @@
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
-import { maskSecrets } from '../../config/mask.js';
 import { connectionKey, targetKey, validEntries } from '../../config/servers.js';
 import type { Consent } from '../../requests/consent.js';
+import { maskSecrets } from '../../system/mask.js';
 import { quote } from '../../system/text.js';
 import type { Rule } from '../rule.js';
 

@@ -1,5 +1,5 @@
 import { onSameOrigin } from '../../config/entry.js';
-import type { SearchContext } from '../../context.js';
+import type { Caller } from '../../context/context.js';
 import { isOffered } from '../../registry/search.js';
 import { PatchbayError } from '../../system/errors.js';
 import { own } from '../../system/json.js';
@@ -8,7 +8,7 @@ import type { Touched } from '../normalise.js';
 import type { Findings, Rule } from '../rule.js';
 import { checkEach } from '../rule.js';
 
-async function checkNodeType(context: SearchContext, touched: Touched): Promise<Findings> {
+async function checkNodeType(context: Caller, touched: Touched): Promise<Findings> {
   const { entry, previous } = touched;
   const nodeTypeName = entry.metadata?.nodeTypeName;
   if (nodeTypeName === undefined) return {};

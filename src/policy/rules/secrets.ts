@@ -1,6 +1,6 @@
 import type { ServerEntry } from '../../config/entry.js';
-import { holdsSecret, secretsIn } from '../../config/mask.js';
 import type { Warning } from '../../system/errors.js';
+import { holdsSecret, secretsIn } from '../../system/mask.js';
 import { quote } from '../../system/text.js';
 import type { Rule } from '../rule.js';
 

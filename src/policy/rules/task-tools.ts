@@ -1,12 +1,12 @@
 import { TASK_TOOLS } from '../../bundles/tasks.js';
-import type { Uses } from '../../context.js';
+import type { App } from '../../context/context.js';
 import { ignore } from '../../system/async.js';
 import type { Touched } from '../normalise.js';
 import { reachOf, shows } from '../reach.js';
 import type { Findings, Rule } from '../rule.js';
 import { checkEach } from '../rule.js';
 
-async function checkTaskTools({ bundles }: Uses<'bundles'>, touched: Touched): Promise<Findings> {
+async function checkTaskTools({ bundles }: App, touched: Touched): Promise<Findings> {
   const { entry, path } = touched;
   if (entry.transport !== 'bundle' || !entry.toolFilter) return {};
   // A bundle that does not load is for verification to report.

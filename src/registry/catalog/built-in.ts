@@ -1,5 +1,6 @@
+import type { Listing, SearchSource } from '../../context/listing.js';
 import { launchOf, packageNeeds } from '../launch.js';
-import { type Listing, LOGIN_UNKNOWN, type SearchSource } from '../source.js';
+import { LOGIN_UNKNOWN } from '../source.js';
 import { LOCAL } from './local.js';
 import { REMOTE } from './remote.js';
 

@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
 import { isOAuthType } from '../../config/credential-kinds.js';
 import { requireEntry } from '../../config/servers.js';
-import type { ConnectContext } from '../../context.js';
+import type { Context } from '../../context/context.js';
+import type { Listing } from '../../context/listing.js';
+import { verifyConnection } from '../../mcp/verify/connection.js';
 import { messageOf, PatchbayError } from '../../system/errors.js';
-import { verifyConnection } from '../../verify/connection.js';
 import { toResult } from '../result.js';
-import type { Listing } from '../source.js';
 
 export interface CatalogCheck {
   name: string;
@@ -16,7 +16,7 @@ export interface CatalogCheck {
 
 const MOST_AT_ONCE = 8;
 
-async function checkListing(context: ConnectContext, listing: Listing): Promise<CatalogCheck> {
+async function checkListing(context: Context, listing: Listing): Promise<CatalogCheck> {
   const { name, url = '', transport, credentialType } = toResult(listing, '');
   const report = (ok: boolean, finding: string): CatalogCheck => ({ name, url, ok, finding });
   try {
@@ -43,7 +43,7 @@ async function checkListing(context: ConnectContext, listing: Listing): Promise<
  * listing says.
  */
 export function checkCatalog(
-  context: ConnectContext,
+  context: Context,
   listings: readonly Listing[],
 ): Promise<CatalogCheck[]> {
   // A URL with a {placeholder} cannot be contacted until someone fills it in.

@@ -3,13 +3,14 @@ import { basename } from 'node:path';
 import * as z from 'zod';
 import { parseValue } from '../../config/edit/document.js';
 import { toFaults } from '../../config/schema.js';
+import type { Listing, SearchSource } from '../../context/listing.js';
 import { credentialTypeOf } from '../../credentials/secret.js';
 import { ignore } from '../../system/async.js';
 import { readText } from '../../system/encoding.js';
 import { invalidInput } from '../../system/errors.js';
 import { compact, isObject, mapValues, own } from '../../system/json.js';
 import { packageNeeds } from '../launch.js';
-import { type Listing, PartialListings, type SearchSource } from '../source.js';
+import { PartialListings } from '../source.js';
 
 /** Above every built-in listing, so that a team's own entry for a server outranks ours. */
 const TEAM_WEIGHT = 1.2;

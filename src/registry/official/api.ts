@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ErrorCode } from '../../system/codes.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import {
   type HttpOptions,
@@ -40,7 +41,7 @@ export function registryBase(url: string): string {
     .replace(/\/v0(\.1)?(\/servers)?$/, '');
 }
 
-function codeOf(status: number): string {
+function codeOf(status: number): ErrorCode {
   if (status === 429) return 'rate_limited';
   return status >= 500 ? 'server_error' : 'protocol';
 }

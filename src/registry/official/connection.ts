@@ -1,9 +1,10 @@
 // Works out from a registry's record how to reach its server: by a URL, or by running a package.
 
+import type { Listing } from '../../context/listing.js';
 import { hasReference, replaceReferences } from '../../system/environment.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import { launchOf, packageNeeds, secretNeeds } from '../launch.js';
-import { type Listing, LOGIN_UNKNOWN } from '../source.js';
+import { LOGIN_UNKNOWN } from '../source.js';
 import type { Wanted } from './inputs.js';
 import { argumentWords, describeExamples, fill, fillUrl, nothingWanted } from './inputs.js';
 import type { Input, Server } from './record-schema.js';

@@ -1,5 +1,5 @@
+import type { SearchSource } from '../../context/listing.js';
 import type { HttpOptions } from '../../system/fetch.js';
-import type { SearchSource } from '../source.js';
 import { keyWords, MAX_QUERY_LENGTH, VAGUE } from '../words.js';
 import { readPage, registryBase } from './api.js';
 

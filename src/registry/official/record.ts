@@ -1,6 +1,7 @@
+import type { Listing } from '../../context/listing.js';
 import { own } from '../../system/json.js';
 import { squeezed } from '../../system/text.js';
-import { type Listing, toServerName } from '../source.js';
+import { toServerName } from '../source.js';
 import { packageOf, remoteOf } from './connection.js';
 import { recordSchema, type Server } from './record-schema.js';
 

@@ -1,7 +1,7 @@
+import type { Listing, SearchSource } from '../../context/listing.js';
 import { defineTable, randomId } from '../../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../../store/store.js';
 import { own } from '../../system/json.js';
-import type { Listing, SearchSource } from '../source.js';
 import { analyse } from '../terms.js';
 import {
   keyWords,

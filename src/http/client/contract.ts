@@ -1,0 +1,37 @@
+// Types only, so that none of zod reaches a page.
+import type * as z from 'zod';
+import type * as person from '../person-shapes.js';
+import type * as shapes from '../shapes.js';
+
+export type Problem = z.output<typeof shapes.problem>;
+export type ServerEntry = z.output<typeof shapes.entry>;
+export type AgentConfig = z.output<typeof shapes.config>;
+export type PatchOperation = z.output<typeof shapes.operation>;
+export type ServerPage = z.output<typeof shapes.serverPage>;
+export type SearchResult = z.output<typeof shapes.searchResult>;
+export type VerifyInput = z.output<typeof shapes.verifyInput>;
+export type VerifyResult = z.output<typeof shapes.verifyResult>;
+export type AgentPage = z.output<typeof shapes.agentPage>;
+export type AgentReport = z.output<typeof shapes.agentReport>;
+export type LockReport = z.output<typeof shapes.lockReport>;
+export type CheckReport = z.output<typeof shapes.checkReport>;
+export type Written = z.output<typeof shapes.written>;
+export type Revision = z.output<typeof shapes.revision>;
+export type RevisionPage = z.output<typeof shapes.revisionPage>;
+export type AuditPage = z.output<typeof shapes.auditPage>;
+export type Credential = z.output<typeof person.credential>;
+export type CredentialPage = z.output<typeof person.credentialPage>;
+export type CredentialUses = z.output<typeof person.credentialUses>;
+export type NewCredential = z.output<typeof person.newCredential>;
+export type CredentialChange = z.output<typeof person.credentialChange>;
+export type ReplacedCredential = z.output<typeof person.replacedCredential>;
+export type RemovedCredential = z.output<typeof person.removedCredential>;
+export type PersonRequest = z.output<typeof person.request>;
+export type Answer = z.output<typeof person.answer>;
+export type RequestLink = z.output<typeof person.requestLink>;
+export type Login = z.output<typeof person.login>;
+export type StartedLogin = z.output<typeof person.startedLogin>;
+export type StreamedEvent = z.output<typeof person.event>;
+export type ToolList = z.output<typeof shapes.toolList>;
+export type ToolCall = z.output<typeof shapes.toolCall>;
+export type ToolResult = z.output<typeof shapes.toolResult>;
