@@ -1,5 +1,8 @@
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { createBundleLibrary } from './bundles/library.js';
+import { findProject } from './clients/project/find.js';
+import type { Project } from './clients/project/project.js';
+import { fileBehind } from './config/file.js';
 import type { AgentConfig } from './config/schema.js';
 import type { ConfigStore } from './config/store.js';
 import { NO_AGENT } from './config/store.js';
@@ -19,6 +22,7 @@ import { type AuditPage, type AuditQuery, readAudit } from './store/audit/read.j
 import { createRecorder } from './store/audit/recorder.js';
 import type { KeySource } from './store/keyring.js';
 import { createKeyring, NO_KEYRING } from './store/keyring.js';
+import { memoryStore } from './store/memory.js';
 import { sqliteStore } from './store/sqlite.js';
 import { DEFAULT_SCOPE } from './store/store.js';
 import { lazy, manyListeners } from './system/async.js';
@@ -28,6 +32,7 @@ import { defaultHome } from './system/home.js';
 import { compact } from './system/json.js';
 import { DEFAULT_LIMITS } from './system/limits.js';
 import { IN_APP } from './system/next-step.js';
+import { realPath } from './system/paths.js';
 import { pausable } from './system/pause.js';
 import { createSweeper } from './write/retention.js';
 
@@ -52,9 +57,11 @@ export interface Core extends App {
   close(): Promise<void>;
 }
 
-/** Only the command has words of its own, and knows of projects. */
-export type CoreOptions = PatchbayOptions &
-  Partial<Pick<App, 'front' | 'projectRoot' | 'afterWrite'>>;
+/** What the command gives besides. */
+export interface CoreOptions extends PatchbayOptions, Partial<Pick<App, 'front' | 'afterWrite'>> {
+  /** The project that all its agents are in, or `null` for none. Default: that of each one's file. */
+  project?: Project | null;
+}
 
 const HOUR_MS = 3600_000;
 const loadRuntime = lazy(() => import('./runtime/agent.js'));
@@ -102,6 +109,7 @@ export function openCore(options: CoreOptions): Core {
 
   const app: App = {
     store,
+    memory: memoryStore(),
     keyring,
     bundles,
     limits,
@@ -111,7 +119,7 @@ export function openCore(options: CoreOptions): Core {
       clientCertificates: options.network?.clientCertificates,
     },
     sandboxHost: { home: resolve(home), wrapper: options.sandboxCommand },
-    projectRoot: options.projectRoot,
+    projectRoot: options.project?.root,
     writablePaths: options.writablePaths ?? ['/mcpServers'],
     agentSchema: options.agentSchema,
     oauth: options.oauth,
@@ -122,6 +130,12 @@ export function openCore(options: CoreOptions): Core {
     onEvent,
     afterWrite: options.afterWrite,
   };
+
+  async function projectOf(config: ConfigStore): Promise<Project | undefined> {
+    if (options.project !== undefined) return options.project ?? undefined;
+    const file = fileBehind(config);
+    return file ? findProject(dirname(file)) : undefined;
+  }
 
   async function sourcesFor(caller: Caller): Promise<SearchSource[]> {
     const { allSources } = await import('./registry/sources.js');
@@ -138,6 +152,7 @@ export function openCore(options: CoreOptions): Core {
     // A host with its own vault and store must not get a key file on its disk.
     const ring = ownVault && options.store && !key ? NO_KEYRING : keyring;
     const vault = ownVault ?? createVault({ store, scope, user }, ring);
+    const project = lazy(() => projectOf(config));
     const context: Context = {
       ...app,
       keyring: ring,
@@ -146,13 +161,17 @@ export function openCore(options: CoreOptions): Core {
       actor,
       trust,
       credentials: visibleTo({ scope, user }, vault),
-      policy: () => readPolicy(context),
+      policy: async () => readPolicy(context, await project()),
       sources: () => sourcesFor(context),
       // A server's question is asked anew when its call is made again.
       ask: ask && pausable(ask, ({ kind, id }) => (kind === 'elicitation' ? undefined : id)),
       signal: closing.signal,
       agent: config.id ?? 'default',
       config: underLimits(config, options.limits),
+      async isProjectAgent() {
+        const agents = (await project())?.agents ?? [];
+        return agents.some((path) => realPath(path) === fileBehind(config));
+      },
     };
     return context;
   };

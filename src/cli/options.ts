@@ -3,7 +3,6 @@ import { resolve } from 'node:path';
 import type { Project } from '../clients/project/project.js';
 import type { Policy } from '../context/policy.js';
 import type { CoreOptions } from '../core.js';
-import { anchoredAt } from '../policy/operator/sandbox.js';
 import type { ClientCertificate } from '../system/guard.js';
 import { isInside, realPath } from '../system/paths.js';
 import type { CommonFlags } from './cli.js';
@@ -48,8 +47,8 @@ export function toOptions(
   const bundles = project ? project.bundles.filter(existsSync) : savedBundles(settings, folder);
   return {
     front: ON_TERMINAL,
-    projectRoot: project?.root,
-    policy: project ? [anchoredAt(project.root, project.policy), ...policies] : policies,
+    project: project ?? null,
+    policy: policies,
     sandboxCommand: settings.sandboxCommand,
     bundles: unique(absolute(flags.bundles), bundles),
     bundleEnv: unique(flags.bundleEnv, settings.bundleEnv),

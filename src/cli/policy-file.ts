@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { parseValue } from '../config/edit/document.js';
 import type { Policy } from '../context/policy.js';
-import { anchoredAt } from '../policy/operator/sandbox.js';
+import { anchoredAt } from '../policy/operator/active.js';
 import { parsePolicy } from '../policy/operator/schema.js';
 import { readText } from '../system/encoding.js';
 import { PatchbayError } from '../system/errors.js';

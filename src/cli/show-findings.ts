@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
+import type { CheckFinding } from '../policy/check.js';
 import type { Limits } from '../system/limits.js';
 import { count, shellWords } from '../system/text.js';
-import type { CheckFinding } from '../write/check.js';
 import { textOf } from './agent-files.js';
 import { annotationLine } from './github.js';
 import { colors, safe } from './output.js';

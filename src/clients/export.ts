@@ -4,7 +4,7 @@ import type { ServerEntry } from '../config/entry.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
 import { assertAllowed, policyDenied } from '../context/allowed.js';
 import type { Context } from '../context/context.js';
-import { allowedByName, toolBreaches } from '../policy/operator/tool-breaches.js';
+import { breachesOf } from '../policy/access.js';
 import { pinsOf } from '../policy/pins/lock.js';
 import { readPins } from '../policy/pins/lock-store.js';
 import { loosens } from '../policy/reach.js';
@@ -98,14 +98,7 @@ async function assertObeysPolicy(context: Context, entry: ServerEntry, losses: L
   const policy = await context.policy();
   if (!policy.hasToolRules) return;
   const pinned = pinsOf((await readPins(context)).lock, entry)?.tools;
-  // Of a tool that is only named, only a rule on its name can be checked.
-  const named = allowedByName(entry)
-    .filter((name) => !pinned?.has(name))
-    .map((name) => ({ name, annotations: { readOnlyHint: true } }));
-  const { denied, unguarded } = toolBreaches(policy, entry, [
-    ...(pinned?.values() ?? []),
-    ...named,
-  ]);
+  const { denied, unguarded } = breachesOf(entry, policy, pinned?.values() ?? []);
   const tools = [...denied, ...unguarded];
   if (tools.length > 0) {
     const message = `The policy denies, or wants approval for: ${tools.join(', ')}.`;

@@ -1,6 +1,6 @@
 import type { App } from '../context/context.js';
 import { bindingOf, showBinding } from '../credentials/binding.js';
-import { type Consent, isAgreed } from '../requests/consent.js';
+import { type Consent, hasConsent } from '../requests/consent.js';
 import { quote } from '../system/text.js';
 import type { Converted } from './import-entry.js';
 
@@ -22,5 +22,5 @@ export async function variableConsent(
     message: `Send ${what}, for the server ${quote(entry.name)}?`,
     lasting: true,
   };
-  return (await isAgreed(context, consent)) ? undefined : consent;
+  return (await hasConsent(context, consent)) ? undefined : consent;
 }

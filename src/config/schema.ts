@@ -1,113 +1,9 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import type { ResultCode } from '../system/codes.js';
 import { isObject, type JsonObject, toPointer } from '../system/json.js';
 import { cleanText, offerNearest, quote } from '../system/text.js';
-import { OAUTH_TYPE, REMOTE_KINDS } from './credential-kinds.js';
-import { isRemote, type ServerEntry } from './entry.js';
-import { plainHeaderFault } from './plain-headers.js';
-import { fillTemplate, isTemplate, refersOnlyInPathOrQuery } from './url-template.js';
-
-/** n8n's ways to authenticate, and the type of credential that each takes. */
-export const CREDENTIAL_TYPES: Readonly<Record<string, string>> = Object.fromEntries(
-  REMOTE_KINDS.map(({ authentication, type }) => [authentication, type]),
-);
-
-const AUTHENTICATIONS = ['none', ...Object.keys(CREDENTIAL_TYPES)];
-const HTTP_URL = /^https?:\/\/[^\s\p{Cc}]+$/iu;
-
-const toolName = z.string().min(1);
-const noNul = z.string().refine((text) => !text.includes('\0'), 'It cannot hold a NUL character');
-const credential = z.string().min(1).optional();
-
-const name = z
-  .string()
-  .min(1)
-  .max(64)
-  .refine(
-    (text) => /\S/.test(text) && !/[\p{Cc}\p{Cf}]/u.test(text),
-    'It cannot be blank or hold control characters',
-  )
-  .describe('Unique; prefixes the tools. Prefer letters, digits, _ and -');
-
-const common = {
-  description: z.string().max(512).optional(),
-  toolFilter: z
-    .strictObject({ mode: z.enum(['allow', 'exclude']), tools: z.array(toolName).default([]) })
-    .optional()
-    .describe('Without it, every tool is visible'),
-  approval: z
-    .discriminatedUnion('mode', [
-      z.strictObject({ mode: z.literal('global') }),
-      z.strictObject({ mode: z.literal('selected'), tools: z.array(toolName).min(1) }),
-    ])
-    .optional()
-    .describe('Tools that a person must approve on each call'),
-  metadata: z
-    .looseObject({ nodeTypeName: z.string().optional() })
-    .optional()
-    .describe('Only as the search result gave it'),
-  connectionTimeoutMs: z.int().min(1).max(120_000).optional(),
-};
-
-const plainHeaders = z.record(z.string(), z.string()).superRefine((headers, context) => {
-  const seen = new Set<string>();
-  for (const [header, value] of Object.entries(headers)) {
-    const twice = seen.has(header.toLowerCase()) ? 'It is given twice' : undefined;
-    const message = twice ?? plainHeaderFault(header, value);
-    if (message) context.addIssue({ code: z.ZodIssueCode.custom, path: [header], message });
-    seen.add(header.toLowerCase());
-  }
-});
-
-const remoteEntry = z.strictObject({
-  name,
-  transport: z.enum(['streamableHttp', 'sse']).default('streamableHttp'),
-  url: z
-    .string()
-    .refine(
-      (url) => HTTP_URL.test(url) && URL.canParse(url),
-      'It must be an http(s) URL, such as https://host/mcp',
-    )
-    .refine(
-      (url) => !/\{[\w.-]+\}/.test(fillTemplate(url, () => '')),
-      'It still holds a {placeholder}; fill that in',
-    )
-    .refine(refersOnlyInPathOrQuery, 'A ${NAME} can stand only in its path or query'),
-  authentication: z
-    .union([z.enum(AUTHENTICATIONS), z.string().regex(OAUTH_TYPE)], {
-      error: `It must be ${AUTHENTICATIONS.join(', ')} or a type that search gave`,
-    })
-    .optional()
-    .describe("Follows from the credential's type when left out"),
-  credential: credential.describe('An id from ask_credential'),
-  headers: plainHeaders.optional().describe('No secrets'),
-  ...common,
-});
-
-const bundleEntry = z.strictObject({
-  name,
-  transport: z.literal('bundle'),
-  bundle: z.string().regex(/^(?!\.)[^/\\\0]+$/, 'It must be the name of a bundle, never a path'),
-  credential,
-  ...common,
-});
-
-const stdioEntry = z.strictObject({
-  name,
-  transport: z.literal('stdio'),
-  command: noNul.min(1),
-  args: z.array(noNul).optional(),
-  env: z
-    .record(z.string().regex(/^[^=\0]+$/), noNul)
-    .optional()
-    .describe('Values may hold ${VAR}. Secrets belong in a credential'),
-  expand: z.boolean().optional().describe('Fills ${VAR} in args too'),
-  cwd: noNul.min(1).optional(),
-  credential,
-  ...common,
-});
-
-export const ENTRY_SCHEMAS = { remote: remoteEntry, bundle: bundleEntry, stdio: stdioEntry };
+import { ENTRY_SCHEMAS, isRemote, type ServerEntry } from './entry.js';
+import { isTemplate } from './url-template.js';
 
 export type AgentConfig = JsonObject;
 
@@ -193,7 +89,9 @@ export function parseEntry(value: unknown, base = ''): { entry?: ServerEntry; fa
     );
   }
   const schema =
-    transport === 'bundle' || transport === 'stdio' ? ENTRY_SCHEMAS[transport] : remoteEntry;
+    transport === 'bundle' || transport === 'stdio'
+      ? ENTRY_SCHEMAS[transport]
+      : ENTRY_SCHEMAS.remote;
   const { data, error } = schema.safeParse(value);
   const entry: ServerEntry | undefined = data;
   if (!entry) return { faults: toFaults(error?.issues ?? [], base, Object.keys(schema.shape)) };

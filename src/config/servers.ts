@@ -1,16 +1,10 @@
 import { PatchbayError } from '../system/errors.js';
-import {
-  canonicalJson,
-  compact,
-  fingerprint,
-  type JsonObject,
-  own,
-  sha256,
-} from '../system/json.js';
+import { canonicalJson, type JsonObject, own, sha256 } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
 import { offerNearest, quote } from '../system/text.js';
 import type { ServerEntry } from './entry.js';
 import { isRemote } from './entry.js';
+import type { Fault } from './schema.js';
 import { type AgentConfig, parseEntry } from './schema.js';
 
 export const NOT_AN_ARRAY =
@@ -43,11 +37,6 @@ export function nameOf(entry: unknown): string | undefined {
   return typeof name === 'string' ? name : undefined;
 }
 
-/** The same for a raw entry before and after a rename. */
-export function addressOf(entry: unknown): string {
-  return JSON.stringify(['url', 'bundle', 'command', 'args'].map((field) => own(entry, field)));
-}
-
 export function serverNames(config: AgentConfig): string[] {
   return serversOf(config).flatMap((entry) => nameOf(entry) ?? []);
 }
@@ -70,47 +59,17 @@ export function indexOfServer(config: AgentConfig, name: string): number {
   throw new PatchbayError('unknown_server', message);
 }
 
-/** The entry, or an `invalid_input` error that lists its faults. */
-export function requireEntry(value: unknown): ServerEntry {
-  const { entry, faults } = parseEntry(value);
-  if (entry) return entry;
-  const message = faults.map((fault) => fault.message).join(' ');
-  throw new PatchbayError('invalid_input', message, {
+export function invalidEntry(faults: readonly Fault[]): PatchbayError {
+  return new PatchbayError('invalid_input', faults.map((fault) => fault.message).join(' '), {
     path: faults[0]?.path,
     hint: 'Correct the entry and try again.',
   });
 }
 
-/** The fields that decide what an entry connects to, with their defaults. */
-function connectionOf(entry: ServerEntry): JsonObject {
-  const { transport, credential } = entry;
-  if (isRemote(entry)) {
-    const headers = Object.keys(entry.headers ?? {}).length > 0 ? entry.headers : undefined;
-    return compact({ transport, url: entry.url, headers, credential });
-  }
-  if (entry.transport === 'bundle') return compact({ transport, bundle: entry.bundle, credential });
-  return compact({
-    transport,
-    command: entry.command,
-    args: entry.args ?? [],
-    env: entry.env ?? {},
-    expand: entry.expand || undefined,
-    cwd: entry.cwd,
-    credential,
-  });
-}
-
-/**
- * Equal for entries with the same connection. `authentication` is left out, since the credential alone decides what
- * is sent; whether the two fit is a check of its own.
- */
-export function connectionKey(entry: ServerEntry): string {
-  return fingerprint(connectionOf(entry));
-}
-
-/** Equal for entries that run or contact the same thing, with whichever credential. */
-export function targetKey(entry: ServerEntry): string {
-  return connectionKey({ ...entry, credential: undefined });
+export function requireEntry(value: unknown): ServerEntry {
+  const { entry, faults } = parseEntry(value);
+  if (!entry) throw invalidEntry(faults);
+  return entry;
 }
 
 /** Every tool name in an entry's filter and approval, with where it stands. */
@@ -130,9 +89,4 @@ export function namedTools(
 
 export function connectTimeoutMs(entry: ServerEntry, limits: Limits): number {
   return entry.connectionTimeoutMs ?? (isRemote(entry) ? limits.verifyMs : limits.verifyStdioMs);
-}
-
-/** Equal for entries that one verification can stand for. */
-export function verificationKey(entry: ServerEntry): string {
-  return `${connectionKey(entry)} ${entry.connectionTimeoutMs}`;
 }

@@ -9,8 +9,9 @@ import {
   valueAt,
 } from '../system/json.js';
 import { isConfigFile, locationOf } from './file.js';
+import { targetKey } from './identity.js';
 import type { AgentConfig } from './schema.js';
-import { addressOf, configHash, nameOf, serversOf } from './servers.js';
+import { configHash, nameOf, serversOf } from './servers.js';
 import type { ConfigStore } from './store.js';
 import { underLimits, withTraits } from './traits.js';
 
@@ -79,13 +80,13 @@ function withOrigins(entries: unknown[], servers: Server[]): [unknown, Server | 
   const byName = new Map<string | undefined, Server[]>();
   for (const server of servers) pushTo(byName, nameOf(server.shown), server);
   const gone = servers.filter(({ shown }) => !names.has(nameOf(shown)));
-  const byAddress = new Map(gone.map((server) => [addressOf(server.shown), server]));
+  const byAddress = new Map(gone.map((server) => [targetKey(server.shown), server]));
   return entries.map((entry) => {
     const namesakes = byName.get(nameOf(entry)) ?? [];
     const named = namesakes.find(({ shown }) => sameJson(shown, entry)) ?? namesakes[0];
     if (named) return [entry, named];
-    const renamed = byAddress.get(addressOf(entry));
-    byAddress.delete(addressOf(entry));
+    const renamed = byAddress.get(targetKey(entry));
+    byAddress.delete(targetKey(entry));
     return [entry, renamed];
   });
 }

@@ -20,6 +20,8 @@ import type { Trust } from './trust.js';
 /** What is opened once, and what the operator has set. It lives as long as the patchbay. */
 export interface App {
   store: Store;
+  /** For records that last only as long as the patchbay. */
+  memory: Store;
   keyring: Keyring;
   bundles: BundleLibrary;
   limits: Limits;
@@ -65,4 +67,6 @@ export interface Context extends Caller {
   /** The config's id, which tells this agent's records from others in the scope. */
   agent: string;
   config: ConfigStore;
+  /** Whether a project lists this agent's file. */
+  isProjectAgent(): Promise<boolean>;
 }

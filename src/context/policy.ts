@@ -36,7 +36,7 @@ export interface Policy {
   requireApproval?: 'destructive' | 'writes' | 'all' | readonly string[];
   /** A model needs consent for any new server. */
   consentToNewServers?: boolean;
-  /** Enforces pins for agents that have no lock file. */
+  /** `true` treats every agent as locked. `false` offers an unlocked one whatever its servers say. */
   pinTools?: boolean;
   /** Runs bundles and stdio servers in a sandbox. `true` grants them nothing. */
   sandbox?: boolean | SandboxPolicy;
@@ -71,5 +71,6 @@ export interface ActivePolicy {
   hasToolRules: boolean;
   guardsAll: boolean;
   consentToNewServers: boolean;
-  pinTools: boolean;
+  /** `true` if any of the policies says so. */
+  pinTools?: boolean;
 }

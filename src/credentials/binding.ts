@@ -1,6 +1,6 @@
-import type { ServerEntry, StdioEntry } from '../config/entry.js';
+import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import { targetKey } from '../config/servers.js';
+import { targetKey } from '../config/identity.js';
 import { isTemplate, readableTemplate } from '../config/url-template.js';
 import type { Binding, CredentialInfo } from '../context/credential.js';
 import { invalidInput } from '../system/errors.js';
@@ -21,15 +21,10 @@ export function urlBinding(url: string): { url: string } {
   );
 }
 
-/** A hash of the command with its args, env and cwd. */
-export function commandKey(entry: StdioEntry): string {
-  return targetKey(entry);
-}
-
 export function bindingOf(entry: ServerEntry): Binding {
   if (isRemote(entry)) return urlBinding(entry.url);
   if (entry.transport === 'bundle') return { bundle: entry.bundle };
-  return { command: commandKey(entry), label: entry.name };
+  return { command: targetKey(entry), label: entry.name };
 }
 
 // Ignores a trailing slash, since servers redirect between `/mcp` and `/mcp/`.

@@ -1,6 +1,6 @@
 import { ENVIRONMENT, sameType, typeFor } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
-import { isRemote } from '../config/entry.js';
+import { EACH_USER, isRemote } from '../config/entry.js';
 import { isTemplate } from '../config/url-template.js';
 import type { Caller } from '../context/context.js';
 import type { Binding, CredentialInfo } from '../context/credential.js';
@@ -10,7 +10,6 @@ import type { ErrorDetails } from '../system/errors.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import { bindingOf, isBound } from './binding.js';
-import { EACH_USER } from './owner.js';
 import { isRejected } from './state.js';
 
 // What `@user` stands for.

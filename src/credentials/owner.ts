@@ -6,9 +6,6 @@ import { fingerprint } from '../system/json.js';
 // A personal credential's id says whose it is. So it stays personal in any vault, also in a host's
 // that drops fields it does not know.
 
-/** In an entry, in place of an id: whoever runs the agent uses their own credential. */
-export const EACH_USER = '@user';
-
 export interface Owner {
   scope: string;
   /** Absent for the owner of the home. */

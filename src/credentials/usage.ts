@@ -1,4 +1,5 @@
 import type { ServerEntry } from '../config/entry.js';
+import { EACH_USER } from '../config/entry.js';
 import { type AgentConfig, parseEntry } from '../config/schema.js';
 import { nameOf, serversOf } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
@@ -7,7 +8,6 @@ import type { Context } from '../context/context.js';
 import { ignore, lazy } from '../system/async.js';
 import { own } from '../system/json.js';
 import { credentialIdOf } from './own.js';
-import { EACH_USER } from './owner.js';
 
 /** Agents that are not in the store, such as a project's files, by the name to report. */
 export type OtherAgents = ReadonlyMap<string, Pick<ConfigStore, 'id' | 'read'>>;

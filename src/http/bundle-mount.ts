@@ -6,7 +6,8 @@ import type { Listing } from '../context/listing.js';
 import { isBound } from '../credentials/binding.js';
 import { addCredential } from '../credentials/manage.js';
 import { notSecretOf, variablesOf } from '../credentials/secret.js';
-import { notAgreed, projectConsent } from '../policy/start-consent.js';
+import { projectConsent } from '../policy/start-consent.js';
+import { lacksConsent } from '../requests/consent.js';
 import { exclusively } from '../store/lease.js';
 import { defineTable, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
@@ -117,7 +118,7 @@ async function secretsFor(
 export async function hostedFor(context: Context, bundle: string): Promise<Hosted> {
   await assertAllowed(context, { bundle });
   const consent = await projectConsent(context, { name: bundle, transport: 'bundle', bundle });
-  if (consent) throw notAgreed(consent);
+  if (consent) throw lacksConsent(consent);
   const policy = await context.policy();
   const { name, tools: all } = await context.bundles.get(bundle);
   const tools = all.filter((tool) => !policy.deniesTool(tool.name));

@@ -1,15 +1,14 @@
 // Types only. The compiler refuses this file when the core and the contract drift apart.
 import type * as z from 'zod';
-import type { ServerEntry } from '../config/entry.js';
 import type { CredentialInfo } from '../context/credential.js';
 import type { PersonRequest, Question } from '../context/questions.js';
 import type { RemovedCredential } from '../credentials/remove.js';
 import type { VerifyResult } from '../mcp/verify/result.js';
+import type { AccessReport, CheckReport } from '../policy/check.js';
 import type { ReplacedCredential } from '../policy/replace-credential.js';
 import type { SearchResult } from '../registry/result.js';
 import type { StartedLogin } from '../requests/login.js';
 import type { AuditPage } from '../store/audit/read.js';
-import type { CheckReport } from '../write/check.js';
 import type { AgentReport } from '../write/drift.js';
 import type { Revision } from '../write/history.js';
 import type { LockReport } from '../write/lock.js';
@@ -43,7 +42,7 @@ type AnyWritten = Omit<Written, 'config'> & { config: Record<string, never> };
 type Request = Question & Omit<PersonRequest, 'problem' | 'kind'>;
 
 export type Checks = [
-  None<Fits<ServerEntry, typeof shapes.entry>>,
+  None<Fits<AccessReport, typeof shapes.accessReport>>,
   None<Fits<SearchResult, typeof shapes.searchResult>>,
   None<Fits<VerifyResult, typeof shapes.verifyResult>>,
   None<Fits<AgentReport, typeof shapes.agentReport>>,

@@ -1,7 +1,8 @@
 // The contract: the OpenAPI document and the client's types come from these shapes, and
-// `shape-checks.ts` holds them to the core's types. A browser's compiler reads this file and
-// `person-shapes.ts` too, so they import nothing of the core.
+// `shape-checks.ts` holds them to the core's types.
+
 import * as z from 'zod';
+import { ENTRY_SCHEMAS } from '../config/entry.js';
 
 export const texts = z.array(z.string());
 export const text = z.string().optional();
@@ -42,50 +43,27 @@ export const operation = z
   .meta({ id: 'PatchOperation' });
 
 const pairs = z.record(z.string(), z.string());
-const entryBase = z.object({
-  name: z.string(),
-  description: text,
-  credential: text,
-  toolFilter: z.object({ mode: z.enum(['allow', 'exclude']), tools: texts }).optional(),
-  approval: z
-    .discriminatedUnion('mode', [
-      z.object({ mode: z.literal('global') }),
-      z.object({ mode: z.literal('selected'), tools: texts }),
-    ])
-    .optional(),
-  metadata: z.looseObject({ nodeTypeName: text }).optional(),
-  connectionTimeoutMs: z.int().optional(),
-});
-const remote = { url: z.string(), authentication: text, headers: pairs.optional() };
-const stdio = {
-  command: z.string(),
-  args: texts.optional(),
-  env: pairs.optional(),
-  expand: z.boolean().optional(),
-  cwd: text,
-};
+const { remote, bundle, stdio } = ENTRY_SCHEMAS;
 
-export const entry = z
-  .union([
-    entryBase.extend({ transport: z.enum(['streamableHttp', 'sse']).optional(), ...remote }),
-    entryBase.extend({ transport: z.literal('bundle'), bundle: z.string() }),
-    entryBase.extend({ transport: z.literal('stdio'), ...stdio }),
-  ])
-  .meta({ id: 'ServerEntry', description: 'GET /schema has the rules for each value.' });
+export const entry = z.union([remote, bundle, stdio]).meta({ id: 'ServerEntry' });
 
 export const config = z
   .looseObject({ mcpServers: z.array(entry).optional() })
   .meta({ id: 'AgentConfig' });
 
+const NOT_FOR_VERIFY = {
+  description: true,
+  toolFilter: true,
+  approval: true,
+  metadata: true,
+} as const;
+
 export const verifyInput = z
   .object({
-    name: z.string(),
+    ...remote.omit(NOT_FOR_VERIFY).shape,
+    ...bundle.omit(NOT_FOR_VERIFY).shape,
+    ...stdio.omit(NOT_FOR_VERIFY).shape,
     transport: z.enum(['streamableHttp', 'sse', 'bundle', 'stdio']),
-    ...remote,
-    bundle: z.string(),
-    ...stdio,
-    credential: z.string(),
-    connectionTimeoutMs: z.int(),
     provider: z.string().describe("Warn of what this model provider's API would refuse"),
     queries: texts.describe('List the tools that fit these first'),
     limit: z.int().describe('Tools on a page'),
@@ -167,6 +145,7 @@ const drift = z.object({
   withheld: texts.optional(),
 });
 export const agentReport = z.object({
+  locked: z.boolean(),
   servers: z.array(
     z.union([
       verified.extend({ name: z.string(), drift: drift.optional() }),
@@ -186,6 +165,26 @@ const toolChange = z
     texts: z.array(z.object({ field: z.string(), old: text, new: text, marked: z.string() })),
   })
   .meta({ id: 'ToolChange' });
+
+export const accessReport = z
+  .object({
+    ok: z.boolean(),
+    servers: z.array(
+      z.object({
+        name: z.string(),
+        tools: z.array(
+          z.object({
+            name: z.string(),
+            access: z.enum(['free', 'approval', 'hidden', 'denied', 'withheld']),
+            reason: text,
+          }),
+        ),
+        code: text,
+        error: text.describe('Why it could not be asked. Its tools are then the ones known before'),
+      }),
+    ),
+  })
+  .meta({ id: 'AccessReport' });
 
 export const lockReport = z.object({
   ok: z.boolean(),
@@ -230,7 +229,7 @@ export const written = z
   })
   .meta({ id: 'Written' });
 
-const restrictions = entryBase.pick({ toolFilter: true, approval: true });
+const restrictions = remote.pick({ toolFilter: true, approval: true });
 export const revision = z
   .object({
     id: z.string(),

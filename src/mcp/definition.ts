@@ -1,5 +1,5 @@
 import type { JsonObject } from '../system/json.js';
-import { compact, fingerprint } from '../system/json.js';
+import { compact } from '../system/json.js';
 import { redactJson } from '../system/redact.js';
 
 /** All that a server says about a tool. It is what a person agrees to, and what a pin holds. */
@@ -12,25 +12,11 @@ export interface Definition {
   annotations?: JsonObject;
 }
 
-/** Hashes of the description, of the schemas, and of the title with the annotations. */
-export type Hashes = [description: string, schemas: string, annotations?: string];
-
-const HASH_CHARS = 12;
-
 /** With secrets masked, so that it can be committed, and is the same for every user's token. */
 export function definitionOf(tool: Definition, secrets: readonly string[]): Definition {
   const { name, title, description, inputSchema, outputSchema, annotations } = tool;
   const texts = compact({ title, description, inputSchema, outputSchema, annotations });
   return { name, ...redactJson(texts, secrets) };
-}
-
-export function hashesOf(tool: Definition): Hashes {
-  const hash = (value: unknown): string => fingerprint(value).slice(0, HASH_CHARS);
-  return [
-    hash(tool.description),
-    hash([tool.inputSchema, tool.outputSchema]),
-    hash([tool.title, tool.annotations]),
-  ];
 }
 
 export function isReadOnly({ annotations }: Pick<Definition, 'annotations'>): boolean {
@@ -40,4 +26,16 @@ export function isReadOnly({ annotations }: Pick<Definition, 'annotations'>): bo
 /** As the protocol has it, a tool is destructive unless it says that it is not. */
 export function mayDestroy(tool: Pick<Definition, 'annotations'>): boolean {
   return !isReadOnly(tool) && tool.annotations?.destructiveHint !== false;
+}
+
+/** Whether the server now marks the tool as able to do more than it did. */
+export function isLessSafe(was: Definition, is: Definition): boolean {
+  const [before = {}, now = {}] = [was.annotations, is.annotations];
+  const lost = (hint: string, safe: boolean): boolean =>
+    before[hint] === safe && now[hint] !== safe;
+  if (lost('readOnlyHint', true) || lost('openWorldHint', false)) return true;
+  // The other hints mean nothing for a tool that is read-only.
+  if (isReadOnly(is)) return false;
+  const turnsDestructive = now.destructiveHint === true && before.destructiveHint !== true;
+  return turnsDestructive || lost('destructiveHint', false) || lost('idempotentHint', true);
 }

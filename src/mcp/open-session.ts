@@ -47,7 +47,7 @@ export async function noteRejection(access: Access, failure: PatchbayError): Pro
 }
 
 /**
- * Connects to an entry that has passed `permit`, within one deadline. The caller ends the session's
+ * Connects to an entry that has passed the rules, within one deadline. The caller ends the session's
  * transport.
  */
 export async function openSession(

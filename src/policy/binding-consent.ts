@@ -2,14 +2,12 @@
 
 import { authenticationOf, ENVIRONMENT, sameType } from '../config/credential-kinds.js';
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
-import { isRemote } from '../config/entry.js';
+import { EACH_USER, isRemote } from '../config/entry.js';
 import { isTemplate } from '../config/url-template.js';
 import type { Caller } from '../context/context.js';
 import type { CredentialInfo } from '../context/credential.js';
 import { bindingOf, isBound, sharesOrigin, showBinding } from '../credentials/binding.js';
-import { requireCredential } from '../credentials/manage.js';
 import { credentialIdOf, typeWantedBy } from '../credentials/own.js';
-import { EACH_USER } from '../credentials/owner.js';
 import type { Consent } from '../requests/consent.js';
 import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
@@ -92,7 +90,7 @@ export function bindingConsent(
 }
 
 /** `@user` stands for a credential that is bound already: to this server, or its earlier command. */
-async function idToBind(
+export async function idToBind(
   context: Caller,
   entry: ServerEntry,
   previous: ServerEntry | undefined,
@@ -101,14 +99,4 @@ async function idToBind(
   const earlier = earlierCommand(entry, previous);
   if (!earlier || (await credentialIdOf(context, entry))) return undefined;
   return credentialIdOf(context, earlier);
-}
-
-/** The same for the credential that the entry names. */
-export async function consentToBind(
-  context: Caller,
-  entry: ServerEntry,
-  previous: ServerEntry | undefined,
-): Promise<Consent | undefined> {
-  const id = await idToBind(context, entry, previous);
-  return id ? bindingConsent(entry, await requireCredential(context, id), previous) : undefined;
 }

@@ -1,41 +1,20 @@
 import { authenticationOf, ENVIRONMENT } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
-import { isRemote } from '../config/entry.js';
-import type { AgentConfig, Fault } from '../config/schema.js';
+import { EACH_USER, isRemote } from '../config/entry.js';
+import { connectionKey, marksOf, targetKey } from '../config/identity.js';
+import type { AgentConfig } from '../config/schema.js';
 import { parseEntry } from '../config/schema.js';
-import { addressOf, connectionKey, nameOf, serversOf } from '../config/servers.js';
+import { nameOf, serversOf } from '../config/servers.js';
 import type { Caller } from '../context/context.js';
 import { isPersonal } from '../context/credential.js';
 import { credentialIdOf } from '../credentials/own.js';
-import { EACH_USER } from '../credentials/owner.js';
 import type { JsonObject } from '../system/json.js';
 import { canonicalJson, compact, own, pushTo, sameJson } from '../system/json.js';
 import { loosens } from './reach.js';
-import { marksOf } from './same-server.js';
-
-/** A valid entry that a write adds or changes. */
-export interface Touched {
-  index: number;
-  path: string;
-  entry: ServerEntry;
-  /** What it was before, under this name or, if it was renamed, at this address. */
-  previous?: ServerEntry;
-  /** Whether it is new, or connects in another way than before. */
-  reconnects: boolean;
-  /** Where it reconnects: the id that its `credential` stands for, for whoever is writing. */
-  credentialId?: string;
-  /** Whether it is new, or its filter or approval allows more than before. */
-  widens: boolean;
-}
+import type { Review, Subject } from './rule.js';
 
 /** A write in the form that the rules work on. */
-export interface Normalised {
-  /** The new config, with each omitted `authentication` filled in. */
-  after: AgentConfig;
-  touched: readonly Touched[];
-  /** For each server in `after`: whether the write leaves it as it was, and its faults. */
-  servers: readonly { untouched: boolean; faults: Fault[] }[];
-}
+export type Normalised = Pick<Review, 'after' | 'subjects' | 'servers'>;
 
 /** For each new entry, whether an equal one was there before. An old one counts only once. */
 function untouchedIn(before: unknown[], after: unknown[]): boolean[] {
@@ -67,12 +46,12 @@ function predecessors(
 
   const byMark = new Map<string, unknown[]>();
   for (const entry of gone) {
-    for (const mark of [addressOf(entry), ...marksOf(entry)]) pushTo(byMark, mark, entry);
+    for (const mark of [targetKey(entry), ...marksOf(entry)]) pushTo(byMark, mark, entry);
   }
   const taken = new Set<unknown>();
   return (entry, index) => {
     if (byName.has(entry.name)) return byName.get(entry.name);
-    for (const mark of [addressOf(entry), ...marksOf(entry)]) {
+    for (const mark of [targetKey(entry), ...marksOf(entry)]) {
       const renamed = byMark.get(mark)?.find((other) => !taken.has(other));
       if (!renamed) continue;
       taken.add(renamed);
@@ -128,7 +107,7 @@ export async function normalise(
   const entries = [...serversOf(proposed)];
   const untouched = untouchedIn(old, entries);
   const predecessorOf = predecessors(old, entries, migrating);
-  const touched: Touched[] = [];
+  const subjects: Subject[] = [];
   const servers: Normalised['servers'][number][] = [];
 
   for (const [index, raw] of entries.entries()) {
@@ -142,7 +121,7 @@ export async function normalise(
     const credentialId = reconnects ? await credentialIdFor(context, entry, previous) : undefined;
     const implied = await impliedBy(context, entry, credentialId);
     entries[index] = { ...(raw as JsonObject), ...implied };
-    touched.push({
+    subjects.push({
       index,
       path,
       entry: { ...entry, ...implied },
@@ -150,8 +129,9 @@ export async function normalise(
       reconnects,
       widens,
       credentialId,
+      contacts: false,
     });
   }
-  const after = touched.length > 0 ? { ...proposed, mcpServers: entries } : proposed;
-  return { after, touched, servers };
+  const after = subjects.length > 0 ? { ...proposed, mcpServers: entries } : proposed;
+  return { after, subjects, servers };
 }

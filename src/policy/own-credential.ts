@@ -1,9 +1,9 @@
 import type { ServerEntry } from '../config/entry.js';
+import { EACH_USER } from '../config/entry.js';
 import type { Context } from '../context/context.js';
 import type { CredentialQuestion } from '../context/questions.js';
 import { bindingOf, showBinding } from '../credentials/binding.js';
 import { credentialIdOf, lacksOwn, ownsHome, typeWantedBy } from '../credentials/own.js';
-import { EACH_USER } from '../credentials/owner.js';
 import { neededVariables } from '../credentials/variables.js';
 import { verifyConnection } from '../mcp/verify/connection.js';
 import {

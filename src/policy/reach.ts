@@ -1,8 +1,6 @@
-import type { ServerEntry } from '../config/entry.js';
-import { ENTRY_SCHEMAS } from '../config/schema.js';
-import { compact, own } from '../system/json.js';
+import type { ServerInput } from '../config/entry.js';
 
-export type Restrictions = Pick<ServerEntry, 'toolFilter' | 'approval'>;
+export type Restrictions = Pick<ServerInput, 'toolFilter' | 'approval'>;
 
 const HIDDEN = 0;
 const WITH_APPROVAL = 1;
@@ -19,17 +17,6 @@ export interface Reach {
 export interface Gain {
   withApproval: (string | null)[];
   free: (string | null)[];
-}
-
-/** An entry's filter and approval. One that cannot be read counts as the strictest. */
-export function restrictionOf(entry: unknown): Restrictions {
-  const { shape } = ENTRY_SCHEMAS.remote;
-  const filter = shape.toolFilter.safeParse(own(entry, 'toolFilter') ?? undefined);
-  const approval = shape.approval.safeParse(own(entry, 'approval') ?? undefined);
-  return compact({
-    toolFilter: filter.success ? filter.data : { mode: 'allow', tools: [] },
-    approval: approval.success ? approval.data : { mode: 'global' },
-  });
 }
 
 export function isRestricted({ toolFilter, approval }: Restrictions): boolean {

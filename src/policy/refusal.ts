@@ -1,7 +1,8 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Fault } from '../config/schema.js';
 import { PatchbayError } from '../system/errors.js';
 import { hostFailure } from '../system/report.js';
-import { giveWay } from './pace.js';
+import type { ToolChange } from './pins/tool-change.js';
 
 export type Stage = 'parse' | 'stale' | 'patch' | 'schema' | 'policy' | 'verify';
 
@@ -9,6 +10,8 @@ export type Stage = 'parse' | 'stale' | 'patch' | 'schema' | 'policy' | 'verify'
 export interface PlacedError {
   path: string;
   error: PatchbayError;
+  tool?: string;
+  change?: ToolChange;
 }
 
 /** Why a write was refused. Nothing was written. */
@@ -49,3 +52,25 @@ export async function atStage<T>(stage: Stage, work: () => T | Promise<T>, base 
 
 /** A result lists no more faults or warnings than this. */
 export const MOST_FAULTS = 20;
+
+// A write seldom waits for I/O, so the steps of a large one would hold up every other request.
+
+/** No step of an ordinary write comes near this, so such a write never waits for a turn. */
+const LONG_MS = 15;
+
+/** Lets others run if the work that began at `startedAt` was long. */
+export function giveWay(startedAt: number): Promise<void> | undefined {
+  return performance.now() - startedAt > LONG_MS ? nextTurn() : undefined;
+}
+
+/** Runs the steps to their end, and gives way between them whenever they have taken long. */
+export async function runPaced<T>(steps: Generator<void, T>): Promise<T> {
+  for (let startedAt = performance.now(); ; ) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    const turn = giveWay(startedAt);
+    if (!turn) continue;
+    await turn;
+    startedAt = performance.now();
+  }
+}

@@ -1,35 +1,38 @@
-// A restricted server that a model removes is remembered, so that removing it and adding it again
-// is no way round its filter. So is one whose query or headers may narrow its credential.
+// A server that a model removes is remembered, so that removing it and adding it again is no way
+// round its filter, its pins, or a query or headers that narrow its credential.
 
-import { unescape as unescapeQuery } from 'node:querystring';
 import type { ServerEntry } from '../config/entry.js';
+import { ENTRY_SCHEMAS } from '../config/entry.js';
+import { marksOf } from '../config/identity.js';
+import { parseEntry } from '../config/schema.js';
 import { nameOf } from '../config/servers.js';
 import type { App, Context } from '../context/context.js';
 import { defineTable } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { parseHttpUrl } from '../system/fetch.js';
-import { fingerprint, isObject, own, pushTo, sameJson } from '../system/json.js';
-import type { Touched } from './normalise.js';
+import type { JsonObject } from '../system/json.js';
+import { compact, fingerprint, isObject, own, pushTo, sameJson } from '../system/json.js';
+import type { Lock, PinnedServer } from './pins/lock.js';
+import { pinsOf } from './pins/lock.js';
+import { serverFromJson, serverToJson } from './pins/lock-format.js';
+import { readPins } from './pins/lock-store.js';
 import type { Restrictions } from './reach.js';
-import { isRestricted, restrictionOf } from './reach.js';
-import { marksOf } from './same-server.js';
+import { isRestricted } from './reach.js';
 
-/** A server with a filter or an approval, as far as the access rule needs to know it. */
-export interface RestrictedServer {
+/** A server, as far as the rules need to know it. */
+export interface KnownServer {
   name?: string;
   /** Hashes of its marks, since a URL or a command may hold a secret. */
   marks: string[];
   restriction: Restrictions;
   /** A hash of its plain headers, if it has any. */
   headers?: string;
-  /** A hash of its URL's query. An older record has none, and so says nothing of the query. */
+  /** A hash of its URL's query. Absent where that is not known. */
   query?: string;
+  pins?: JsonObject;
 }
 
-const removed = defineTable<RestrictedServer[]>('removed-server');
-/** What the first release remembered: a restriction under each of `firstReleaseIds`. */
-const removedEarlier = defineTable<Restrictions>('former-restriction');
-
+export const removedRecords = defineTable<KnownServer[]>('removed-server');
 const CONNECTION_FIELDS = ['url', 'bundle', 'command', 'args', 'env', 'cwd', 'credential'];
 
 const prefixOf = ({ agent }: Context): string => `${fingerprint(agent)}/`;
@@ -37,8 +40,19 @@ const prefixOf = ({ agent }: Context): string => `${fingerprint(agent)}/`;
 const connectionFields = (entry: unknown): unknown[] =>
   CONNECTION_FIELDS.map((field) => own(entry, field));
 
-function recordId(context: Context, entry: unknown): string {
+export function removedId(context: Context, entry: unknown): string {
   return prefixOf(context) + fingerprint(connectionFields(entry));
+}
+
+/** An entry's filter and approval. One that cannot be read counts as the strictest. */
+export function restrictionOf(entry: unknown): Restrictions {
+  const { shape } = ENTRY_SCHEMAS.remote;
+  const filter = shape.toolFilter.safeParse(own(entry, 'toolFilter') ?? undefined);
+  const approval = shape.approval.safeParse(own(entry, 'approval') ?? undefined);
+  return compact({
+    toolFilter: filter.success ? filter.data : { mode: 'allow', tools: [] },
+    approval: approval.success ? approval.data : { mode: 'global' },
+  });
 }
 
 export function hashedMarks({ network }: App, entry: unknown): string[] {
@@ -53,12 +67,12 @@ function hashedHeaders(entry: unknown): string | undefined {
 const queryOf = (entry: unknown): string => parseHttpUrl(String(own(entry, 'url')))?.search ?? '';
 
 /** Whether the entry has the query and the headers that the removed server had. */
-export function sendsAsBefore({ headers, query }: RestrictedServer, entry: ServerEntry): boolean {
+export function sendsAsBefore({ headers, query }: KnownServer, entry: ServerEntry): boolean {
   const sameQuery = query === undefined || query === fingerprint(queryOf(entry));
   return sameQuery && headers === hashedHeaders(entry);
 }
 
-function toRestricted(context: Context, entry: unknown): RestrictedServer {
+function toRestricted(context: Context, entry: unknown): KnownServer {
   return {
     name: nameOf(entry),
     marks: hashedMarks(context, entry),
@@ -70,86 +84,57 @@ function toRestricted(context: Context, entry: unknown): RestrictedServer {
 
 const hasRestriction = (entry: unknown): boolean => isRestricted(restrictionOf(entry));
 
-export function restrictedAmong(context: Context, entries: readonly unknown[]): RestrictedServer[] {
+export function restrictedAmong(context: Context, entries: readonly unknown[]): KnownServer[] {
   return entries.filter(hasRestriction).map((entry) => toRestricted(context, entry));
 }
 
-function worthRemembering(context: Context, entries: readonly unknown[]): RestrictedServer[] {
-  const narrowsCredential = (entry: unknown): boolean =>
-    Boolean(own(entry, 'credential') && (hashedHeaders(entry) || queryOf(entry)));
-  return entries
-    .filter((entry) => hasRestriction(entry) || narrowsCredential(entry))
-    .map((entry) => toRestricted(context, entry));
+function toRemembered(context: Context, entry: unknown, lock: Lock): KnownServer[] {
+  const valid = parseEntry(entry).entry;
+  const pinned = valid && pinsOf(lock, valid);
+  const narrowsCredential = own(entry, 'credential') && (hashedHeaders(entry) || queryOf(entry));
+  const pins = pinned && serverToJson(pinned);
+  if (hasRestriction(entry) || narrowsCredential)
+    return [{ ...toRestricted(context, entry), pins }];
+  return pins ? [{ marks: [], restriction: {}, pins }] : [];
+}
+
+export function pinsAmong(servers: readonly KnownServer[]): PinnedServer[] {
+  return servers.flatMap(({ pins }) =>
+    pins ? serverFromJson(pins.name, pins, 'A removed server') : [],
+  );
 }
 
 /** The remembered servers. One that is configured again is left out: its entry now holds. */
 export async function removedServers(
   context: Context,
   configured: readonly unknown[],
-): Promise<RestrictedServer[]> {
-  const present = new Set(configured.map((entry) => recordId(context, entry)));
-  const records = await removed(context).list({ prefix: prefixOf(context) });
+): Promise<KnownServer[]> {
+  const present = new Set(configured.map((entry) => removedId(context, entry)));
+  const records = await removedRecords(context).list({ prefix: prefixOf(context) });
   return records.filter(({ id }) => !present.has(id)).flatMap(({ data }) => data);
 }
 
 /**
- * Remembers the restricted servers that a model's write takes away, and forgets any other that
+ * Remembers the servers that a model's write takes away, and forgets any other that
  * goes. These writes must be stored no later than the config.
  */
-export function noteRemovals(
+export async function noteRemovals(
   context: Context,
   before: readonly unknown[],
   after: readonly unknown[],
-): RecordWrite[] {
+): Promise<RecordWrite[]> {
   const isInPlace = (entry: unknown, index: number): boolean =>
     sameJson(connectionFields(entry), connectionFields(after[index]));
   if (before.length <= after.length && before.every(isInPlace)) return [];
-  const staying = new Set(after.map((entry) => recordId(context, entry)));
+  const staying = new Set(after.map((entry) => removedId(context, entry)));
   const going = new Map<string, unknown[]>();
   for (const entry of before) {
-    const id = recordId(context, entry);
+    const id = removedId(context, entry);
     if (!staying.has(id)) pushTo(going, id, entry);
   }
+  const lock = context.trust.model && (await readPins(context)).lock;
   return [...going].map(([id, entries]) => {
-    const servers = context.trust.model ? worthRemembering(context, entries) : [];
-    return removed(context).write(id, servers.length > 0 ? servers : null);
+    const servers = lock ? entries.flatMap((entry) => toRemembered(context, entry, lock)) : [];
+    return removedRecords(context).write(id, servers.length > 0 ? servers : null);
   });
-}
-
-/** The ids are hashes, so they can only be looked up in the way that they were made. */
-function firstReleaseIds({ agent }: Context, entry: ServerEntry): string[] {
-  const identities = [`named ${entry.name}`];
-  if (entry.credential) identities.push(`with ${entry.credential}`);
-  if (entry.transport === 'bundle') {
-    identities.push(`at ${entry.bundle}`);
-  } else if (entry.transport === 'stdio') {
-    const { command, args = [], env = {}, cwd } = entry;
-    identities.push(`at ${fingerprint([command, args, env, cwd])}`);
-  } else {
-    const { host, pathname } = new URL(entry.url);
-    const path = unescapeQuery(pathname).toLowerCase().replace(/\/+/g, '/');
-    identities.push(`at ${host.replace(/\.(?=:|$)/, '')}${path.replace(/(\/(mcp|sse))?\/?$/, '')}`);
-  }
-  return identities.map((identity) => fingerprint([agent, identity]));
-}
-
-/** The restrictions that the first release remembered for this server. */
-export async function earlierRestrictions(
-  context: Context,
-  entry: ServerEntry,
-): Promise<Restrictions[]> {
-  const ids = firstReleaseIds(context, entry);
-  const records = await Promise.all(ids.map((id) => removedEarlier(context).get(id)));
-  return records.flatMap((record) => record?.data ?? []);
-}
-
-/** Drops those of servers that were added again, since their entries now hold the restrictions. */
-export function dropEarlierRestrictions(
-  context: Context,
-  touched: readonly Touched[],
-): RecordWrite[] {
-  return touched
-    .filter(({ reconnects }) => reconnects)
-    .flatMap(({ entry }) => firstReleaseIds(context, entry))
-    .map((id) => removedEarlier(context).write(id, null));
 }

@@ -12,7 +12,7 @@ import { maskSecrets } from '../system/mask.js';
 import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 import { cleanText, quote } from '../system/text.js';
-import { permit } from './permit.js';
+import { consentsToConnect } from './connect.js';
 
 export interface CredentialChange<Secret = unknown> {
   /** For a machine's OAuth client, its new secret alone will do. */
@@ -42,7 +42,7 @@ async function serverToTry(
   entries.sort((a, b) => Number(isRemote(b)) - Number(isRemote(a)));
   for (const named of entries) {
     const entry = { ...named, credential: id };
-    const consents = await permit(context, entry, [entry]).catch(ignore);
+    const consents = await consentsToConnect(context, entry).catch(ignore);
     if (consents?.length === 0) return entry;
   }
   return undefined;

@@ -1,33 +1,29 @@
-import pLimit from 'p-limit';
 import type { ServerEntry } from '../config/entry.js';
-import type { AgentConfig } from '../config/schema.js';
+import type { AgentConfig, Fault } from '../config/schema.js';
 import type { Context } from '../context/context.js';
 import type { Binding } from '../context/credential.js';
 import type { ActivePolicy } from '../context/policy.js';
 import type { Verification } from '../mcp/verify/connection.js';
 import type { Consent } from '../requests/consent.js';
-import type { Warning } from '../system/errors.js';
-import { PatchbayError } from '../system/errors.js';
-import type { Normalised, Touched } from './normalise.js';
-import type { LockEdit, PinnedServer } from './pins/lock.js';
-import type { AgentPins } from './pins/lock-store.js';
+import type { PatchbayError, Warning } from '../system/errors.js';
+import type { ServerAccess } from './access.js';
+import type { AgentPins, LockEdit, PinnedServer } from './pins/lock.js';
 import type { PlacedError, Stage } from './refusal.js';
-import { toFault } from './refusal.js';
+import type { KnownServer } from './removed-servers.js';
 
-/** What only the operator may ask for. */
-export interface Waivers {
+/** When the rules are asked: for a change, before a server is contacted, or for a report. */
+export type Occasion = 'write' | 'connect' | 'check';
+
+export type Verifier = (context: Context, entry: ServerEntry) => Promise<Verification>;
+
+export interface RuleOptions {
   /** Contacts no server, and lets a credential follow its server within the origin. */
   noVerify?: boolean;
   /** Lets a credential's binding follow its server: within the origin, or to any. */
   moveCredentials?: 'origin' | 'anywhere';
-}
-
-export type Verifier = (context: Context, entry: ServerEntry) => Promise<Verification>;
-
-export interface RuleOptions extends Waivers {
   /** True for an undo, which puts back what once passed the rules. */
   restoring?: boolean;
-  /** False where the caller did not write the entries: in a migration, an undo or an import. */
+  /** True where the caller wrote the entries, and no migration, undo or import did. */
   byHand?: boolean;
   /** For an undo: the pins that the undone write took away. */
   restoredPins?: readonly PinnedServer[];
@@ -35,74 +31,80 @@ export interface RuleOptions extends Waivers {
   verifier?: Verifier;
 }
 
-export interface Draft extends Normalised, RuleOptions {
-  before: AgentConfig;
+/** A valid entry that is put to the rules. */
+export interface Subject {
+  index: number;
+  path: string;
+  entry: ServerEntry;
+  /** What it was before, under this name or, if it was renamed, at this address. */
+  previous?: ServerEntry;
+  /** Whether it is new, or connects in another way than before. */
+  reconnects: boolean;
+  /** Whether it is new, or its filter or approval allows more than before. */
+  widens: boolean;
+  /** Whether its server is going to be contacted. */
+  contacts: boolean;
+  /** Where a write reconnects it: the id that its `credential` stands for, for the writer. */
+  credentialId?: string;
+  // The rest is left by one rule for the later ones.
+  verification?: Verification;
+  /** In a check. */
+  access?: ServerAccess;
+  /** What a rule threw for it, after which no other is asked. */
+  failure?: PatchbayError;
 }
 
-/** A write as a rule sees it. A rule changes none of it. */
-export interface Write extends Draft {
+/** What the rules are asked about. */
+export interface Review extends RuleOptions {
+  occasion: Occasion;
   policy: ActivePolicy;
-  /** Read on first use, since most writes have nothing to do with them. */
+  before: AgentConfig;
+  /** With each omitted `authentication` filled in. */
+  after: AgentConfig;
+  /** For each server in `after`: whether a write leaves it as it was, and its faults. */
+  servers: readonly { untouched: boolean; faults: Fault[] }[];
+  subjects: readonly Subject[];
+  // These are read on first use, since most writes need none of them.
+  /** The valid entries of `before`. */
+  configured(): readonly ServerEntry[];
   pins(): Promise<AgentPins>;
-  /** What earlier rules have verified. */
-  verified: ReadonlyMap<Touched, Verification>;
-  /** What earlier rules have let through without verification. */
-  unverifiable: ReadonlySet<Touched>;
+  removed(): Promise<KnownServer[]>;
 }
 
 export interface Findings {
-  /** Any of these refuses the write. */
+  /** Any of these refuses a write or a connection, and fails a check. */
   faults?: PlacedError[];
   warnings?: Warning[];
-  /** What a person must agree to. */
+  /** What a person must be asked for. */
   consents?: Consent[];
+  /** What a person consents to by writing it themselves. */
+  unasked?: Consent[];
   /** Bindings to add to credentials if the write goes through. */
   bindings?: { credential: string; binding: Binding }[];
-  verified?: [Touched, Verification][];
-  unverifiable?: Touched[];
   /** What becomes of the pins if the write goes through, and those that it takes away. */
   pins?: { edit: LockEdit; lost: PinnedServer[] }[];
 }
 
+type Found = Findings | undefined | Promise<Findings | undefined>;
+
+/** A rule looks at the whole config, or at each subject. */
 export interface Rule {
-  /** Rules of the stage `verify` may contact servers, so the operator's `noVerify` skips them. */
+  on: readonly Occasion[];
+  /** Only rules of the stage `verify` may contact a server. */
   stage: Stage;
-  /** Runs even then, with nothing verified. */
-  alsoUnverified?: boolean;
-  check(context: Context, write: Write): Findings | Promise<Findings>;
+  config?(context: Context, review: Review): Found;
+  /** What it throws is a fault of that entry. */
+  server?(context: Context, subject: Subject, review: Review): Found;
 }
 
-export function mergeFindings(all: readonly Findings[]): Required<Findings> {
+export function mergeFindings(all: readonly (Findings | undefined)[]): Required<Findings> {
+  const found = all.filter((each) => each !== undefined);
   return {
-    faults: all.flatMap((each) => each.faults ?? []),
-    warnings: all.flatMap((each) => each.warnings ?? []),
-    consents: all.flatMap((each) => each.consents ?? []),
-    bindings: all.flatMap((each) => each.bindings ?? []),
-    verified: all.flatMap((each) => each.verified ?? []),
-    unverifiable: all.flatMap((each) => each.unverifiable ?? []),
-    pins: all.flatMap((each) => each.pins ?? []),
+    faults: found.flatMap((each) => each.faults ?? []),
+    warnings: found.flatMap((each) => each.warnings ?? []),
+    consents: found.flatMap((each) => each.consents ?? []),
+    unasked: found.flatMap((each) => each.unasked ?? []),
+    bindings: found.flatMap((each) => each.bindings ?? []),
+    pins: found.flatMap((each) => each.pins ?? []),
   };
-}
-
-const MOST_AT_ONCE = 16;
-
-/** Checks each of these entries. What `check` throws becomes a fault of that entry. */
-export async function checkEach(
-  entries: readonly Touched[],
-  check: (touched: Touched) => Findings | Promise<Findings>,
-): Promise<Findings> {
-  async function checkOne(touched: Touched): Promise<Findings> {
-    try {
-      return await check(touched);
-    } catch (error) {
-      if (!(error instanceof PatchbayError)) throw error;
-      return { faults: [toFault(error, touched.path)] };
-    }
-  }
-  // Most writes touch one entry, and a queue would cost more than its check.
-  const few = entries.length <= MOST_AT_ONCE;
-  const checking = few
-    ? Promise.all(entries.map(checkOne))
-    : pLimit(MOST_AT_ONCE).map(entries, checkOne);
-  return mergeFindings(await checking);
 }

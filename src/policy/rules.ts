@@ -1,94 +1,105 @@
+import pLimit from 'p-limit';
 import type { Context } from '../context/context.js';
-import type { Verification } from '../mcp/verify/connection.js';
 import type { Consent } from '../requests/consent.js';
 import { requireConsent } from '../requests/consent.js';
-import { lazy } from '../system/async.js';
-import type { Touched } from './normalise.js';
-import { readPins } from './pins/lock-store.js';
+import { hostFailure } from '../system/report.js';
 import type { PlacedError } from './refusal.js';
-import { atStage, Refusal } from './refusal.js';
-import type { Draft, Findings, Rule } from './rule.js';
+import { atStage, Refusal, toFault } from './refusal.js';
+import type { Findings, Review, Rule, Subject } from './rule.js';
 import { mergeFindings } from './rule.js';
-import { accessRule } from './rules/access.js';
-import { allowedServersRule } from './rules/allowed-servers.js';
-import { allowedToolsRule } from './rules/allowed-tools.js';
-import { commandsRule } from './rules/commands.js';
-import { connectionWorksRule } from './rules/connection-works.js';
-import { credentialsRule } from './rules/credentials.js';
-import { headersRule } from './rules/headers.js';
-import { hostSchemaRule } from './rules/host-schema.js';
-import { n8nNamesRule } from './rules/n8n-names.js';
-import { newServersRule } from './rules/new-servers.js';
-import { nodeTypesRule } from './rules/node-types.js';
-import { pinsRule } from './rules/pins.js';
-import { secretsRule } from './rules/secrets.js';
-import { taskToolsRule } from './rules/task-tools.js';
-import { timeoutsRule } from './rules/timeouts.js';
-import { toolNamesRule } from './rules/tool-names.js';
-import { uniqueNamesRule } from './rules/unique-names.js';
-import { validEntriesRule } from './rules/valid-entries.js';
+import * as contact from './rules/contact.js';
+import * as entries from './rules/entries.js';
+import * as gains from './rules/gains.js';
+import { headers } from './rules/headers.js';
+import * as pins from './rules/pins.js';
+import * as tools from './rules/tools.js';
 
-/** The write rules, in the order in which they run. A new rule is a file and a line here. */
+/** The rules of a write, a connect and a check, in the order in which they run. */
 const RULES: readonly Rule[] = [
-  validEntriesRule,
-  uniqueNamesRule,
-  n8nNamesRule,
-  allowedServersRule,
-  commandsRule,
-  credentialsRule,
-  secretsRule,
-  nodeTypesRule,
-  newServersRule,
-  accessRule,
-  headersRule,
-  hostSchemaRule,
-  connectionWorksRule,
-  timeoutsRule,
-  toolNamesRule,
-  taskToolsRule,
-  allowedToolsRule,
-  pinsRule,
+  entries.valid,
+  entries.uniqueNames,
+  entries.n8nNames,
+  entries.exactVersion,
+  contact.allowed,
+  contact.commands,
+  contact.credentials,
+  entries.noSecrets,
+  entries.nodeTypes,
+  gains.newServers,
+  gains.access,
+  headers,
+  entries.hostSchema,
+  contact.works,
+  contact.timeouts,
+  tools.known,
+  tools.newNames,
+  tools.guardsMatch,
+  tools.taskTools,
+  tools.obeyPolicy,
+  pins.unchanged,
+  pins.follow,
 ];
 
 /** Those that must hold before a server is contacted, and that need none of its tools' names. */
 export const RULES_OF_CONTACT = RULES.filter(
-  (rule) => rule.stage !== 'verify' && rule !== accessRule && rule !== hostSchemaRule,
+  (rule) => rule.stage !== 'verify' && rule !== gains.access && rule !== entries.hostSchema,
 );
 
+const MOST_AT_ONCE = 64;
+
+async function applyRule(
+  context: Context,
+  review: Review,
+  rule: Rule,
+): Promise<(Findings | undefined)[]> {
+  if (rule.config) return [await rule.config(context, review)];
+  async function applyTo(subject: Subject): Promise<Findings | undefined> {
+    if (subject.failure) return undefined;
+    try {
+      return await rule.server?.(context, subject, review);
+    } catch (error) {
+      subject.failure = hostFailure(error);
+      return { faults: [toFault(subject.failure, subject.path)] };
+    }
+  }
+  const { subjects } = review;
+  // Most have a few subjects, and a queue would cost more than their check.
+  if (subjects.length <= MOST_AT_ONCE) return Promise.all(subjects.map(applyTo));
+  return pLimit(MOST_AT_ONCE).map(subjects, applyTo);
+}
+
 /**
- * Runs the rules, and throws a `Refusal` unless all hold and the person has agreed to what they
- * ask for. Neighbours of one stage report their faults together.
+ * Runs the rules of the occasion. A check gets all that they find. Otherwise a fault throws a
+ * `Refusal`, with those of its neighbours in the same stage. A write asks for its consents on the
+ * way, and a connect leaves that to its caller.
  */
 export async function applyRules(
   context: Context,
-  given: Draft,
+  review: Review,
   among = RULES,
 ): Promise<Required<Findings>> {
-  const policy = await atStage('policy', context.policy);
-  const verified = new Map<Touched, Verification>();
-  const unverifiable = new Set<Touched>();
-  const write = { ...given, policy, pins: lazy(() => readPins(context)), verified, unverifiable };
-  const rules = among.filter(
-    (rule) => rule.stage !== 'verify' || rule.alsoUnverified || !write.noVerify,
-  );
+  const { occasion } = review;
+  const rules = among.filter(({ on }) => on.includes(occasion));
   const all: Findings[] = [];
   const faults: PlacedError[] = [];
-  const unasked: Consent[] = [];
-  const askForConsent = (): Promise<void> =>
-    atStage('policy', () => requireConsent(context, unasked.splice(0)));
+  const open: Consent[] = [];
+  async function askForConsent(): Promise<void> {
+    if (occasion !== 'write' || open.length === 0) return;
+    await atStage('policy', () => requireConsent(context, open.splice(0)));
+  }
 
-  for (const [index, { stage, check }] of rules.entries()) {
+  for (const [index, rule] of rules.entries()) {
+    const { stage } = rule;
     // Verifying starts commands and sends credentials, so consent has to come first.
     if (stage === 'verify' && rules[index - 1]?.stage !== stage) await askForConsent();
-    const findings = await atStage(stage, () => check(context, write));
-    all.push(findings);
-    faults.push(...(findings.faults ?? []));
-    unasked.push(...(findings.consents ?? []));
-    for (const [touched, verification] of findings.verified ?? []) {
-      verified.set(touched, verification);
+    for (const findings of await atStage(stage, () => applyRule(context, review, rule))) {
+      if (!findings) continue;
+      all.push(findings);
+      faults.push(...(findings.faults ?? []));
+      open.push(...(findings.consents ?? []));
     }
-    for (const touched of findings.unverifiable ?? []) unverifiable.add(touched);
-    if (faults.length > 0 && rules[index + 1]?.stage !== stage) throw new Refusal(stage, faults);
+    const endsStage = rules[index + 1]?.stage !== stage;
+    if (faults.length > 0 && endsStage && occasion !== 'check') throw new Refusal(stage, faults);
   }
   await askForConsent();
   return mergeFindings(all);

@@ -2,10 +2,10 @@
 
 import { relative } from 'node:path';
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
+import { targetKey } from '../config/identity.js';
 import type { App, Caller } from '../context/context.js';
-import { commandKey } from '../credentials/binding.js';
 import type { Consent } from '../requests/consent.js';
-import { isAgreed } from '../requests/consent.js';
+import { hasConsent, lacksConsent } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { isInside, realPath } from '../system/paths.js';
 import type { Grants } from '../system/sandbox/grants.js';
@@ -48,7 +48,7 @@ function commandConsent(entry: StdioEntry): Consent {
   const question = `Run this command on this computer, as the server ${quote(entry.name)}?`;
   return {
     action: 'start',
-    subject: commandKey(entry),
+    subject: targetKey(entry),
     summary: `run the command of ${quote(entry.name)} on this computer`,
     message: `${question}\n${showCommand(entry)}`,
     entry,
@@ -101,9 +101,9 @@ export async function projectConsent(
     message: `${start.message}\n  (of the project at ${root})`,
     lasting: true,
   };
-  if (await isAgreed(context, consent)) return undefined;
+  if (await hasConsent(context, consent)) return undefined;
   // A tenant answers its own requests, so it must not be given this one.
-  if (!context.trust.usesHost) throw notAgreed(consent);
+  if (!context.trust.usesHost) throw lacksConsent(consent);
   return consent;
 }
 
@@ -127,7 +127,7 @@ async function commandConsents(
   }
   if (!context.trust.model) return [];
   const known = configured.some(
-    (other) => other.transport === 'stdio' && commandKey(other) === commandKey(entry),
+    (other) => other.transport === 'stdio' && targetKey(other) === targetKey(entry),
   );
   return known ? [] : [await startConsent(context, entry)];
 }
@@ -141,12 +141,4 @@ export async function startConsents(
   const forModel = await commandConsents(context, entry, configured);
   const forProject = await projectConsent(context, entry);
   return forProject ? [forProject] : forModel;
-}
-
-/** For a consent that `server` still needs, where nobody can be asked. */
-export function notAgreed(consent: Consent, server?: string): PatchbayError {
-  const message = `A person must first agree to ${consent.summary}.`;
-  return new PatchbayError('consent_required', message, {
-    next: { do: 'agree', server, inProject: consent.lasting === true },
-  });
 }

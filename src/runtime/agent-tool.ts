@@ -9,11 +9,11 @@ import { pausable } from '../system/pause.js';
 import { emit, toShownError } from '../system/report.js';
 import type { Approve } from './approval.js';
 import type { Running } from './connection.js';
-import { toolChanged } from './gate.js';
 import { maskedResult } from './masked-result.js';
 import { prepareTool } from './prepared-tool.js';
 import type { CallLimits } from './reconnecting-session.js';
 import type { OfferedTool, RunningServer } from './running-server.js';
+import { toolChanged } from './running-server.js';
 import type { ToolRunOptions } from './tool-call.js';
 import { sendCall } from './tool-call.js';
 
@@ -99,11 +99,10 @@ export function toAgentTool(
     const args = await prepared.toArguments(given, name);
     const { content, structuredContent, isError } = await sendCall(
       running,
-      { server, tool, name, args },
+      { server, tool, name, args, checkOutput: prepared.checkOutput },
       { callTimeoutMs, maxCallMs, ...own, approve: approve && pausable(approve) },
       signal,
     );
-    if (!isError) await prepared.checkOutput(structuredContent, name);
     return compact({ ok: !isError, content, structuredContent, isError });
   }
 

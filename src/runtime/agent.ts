@@ -2,16 +2,17 @@ import pLimit from 'p-limit';
 import type { AgentConfig } from '../config/schema.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
 import type { Context } from '../context/context.js';
+import { serverPins } from '../policy/pins/lock.js';
+import { readPins } from '../policy/pins/lock-store.js';
 import { portableNames } from '../schemas/names.js';
 import type { Provider } from '../schemas/providers.js';
 import { providerOfAgent } from '../schemas/providers.js';
-import { ignore, manyListeners } from '../system/async.js';
+import { ignore, lazy, manyListeners } from '../system/async.js';
 import { invalidInput } from '../system/errors.js';
 import { fingerprint, own } from '../system/json.js';
 import { reportTo } from '../system/report.js';
 import type { AgentTool, ToolOptions } from './agent-tool.js';
 import { toAgentTool } from './agent-tool.js';
-import { agreements } from './agreed.js';
 import type { ApprovalRequest, Approve } from './approval.js';
 import type { Running } from './connection.js';
 import type { Pool } from './pool.js';
@@ -126,7 +127,7 @@ export async function openAgent(
     closed: closing.signal,
     brief: options.byHand,
   };
-  const agreedAt = agreements(context);
+  const pins = lazy(() => readPins(context));
   let noteReady: () => void = ignore;
   const anotherReady = new Promise<void>((resolve) => {
     noteReady = resolve;
@@ -134,7 +135,7 @@ export async function openAgent(
 
   async function start(raw: unknown): Promise<Started> {
     const entry = requireEntry(raw);
-    const server = await prepareServer(running, entry, await agreedAt(entry));
+    const server = await prepareServer(running, entry, serverPins(await pins(), entry));
 
     const started =
       (await startFromPins(running, server)) ??
@@ -143,7 +144,7 @@ export async function openAgent(
         anotherReady,
       }));
     if (started.status.ok) noteReady();
-    return withToolsToAskBy(running, started);
+    return withToolsToAskBy(started);
   }
 
   const started = await pLimit(MOST_AT_ONCE).map(serversOf(config), (raw, index) =>

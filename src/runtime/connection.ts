@@ -1,7 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import { isOAuthType } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
-import { connectionKey } from '../config/servers.js';
+import { connectionKey } from '../config/identity.js';
 import type { Context } from '../context/context.js';
 import type { Credential } from '../context/credential.js';
 import { requireCredential } from '../credentials/manage.js';

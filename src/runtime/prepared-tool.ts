@@ -21,6 +21,7 @@ export interface PreparedTool {
   outputSchema?: JsonObject;
   /** The arguments to send, from those that the model wrote for the schema that it was shown. */
   toArguments(given: unknown, name: string): Promise<unknown>;
+  takes(args: unknown): Promise<boolean>;
   checkOutput(structured: unknown, name: string): Promise<void>;
 }
 
@@ -83,6 +84,7 @@ function prepare(
       if (fault) throw invalidArguments(name, fault);
       return args;
     },
+    takes: async (args) => !(await (await inputValidator())?.(args)),
     async checkOutput(structured, name) {
       const validate = await outputValidator();
       if (!validate) return;

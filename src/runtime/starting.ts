@@ -1,9 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NO_AGENT } from '../config/store.js';
 import type { Failure } from '../mcp/verify/result.js';
 import { failureOf } from '../mcp/verify/result.js';
-import { pinsOf } from '../policy/pins/lock.js';
-import { readPins } from '../policy/pins/lock-store.js';
 import { ignore, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
@@ -56,25 +53,23 @@ export async function startFromPins(
   running: Running,
   server: RunningServer,
 ): Promise<Started | undefined> {
-  const { pins } = server;
-  if (!pins) return undefined;
+  if (!server.isSettled) return undefined;
   try {
-    return (await server.connection.isOpen()) ? undefined : ready(server, server.offerPinned(pins));
+    return (await server.connection.isOpen()) ? undefined : ready(server, server.offerPinned());
   } catch (error) {
     return {
       ...failed(running, server.entry.name, error),
       server,
-      tools: server.offerPinned(pins),
+      tools: server.offerPinned(),
     };
   }
 }
 
 /** Offers a person who lacks a login the tools that were last seen, so that a call asks for it. */
-export async function withToolsToAskBy({ context }: Running, started: Started): Promise<Started> {
+export function withToolsToAskBy(started: Started): Started {
   const { server, status } = started;
-  if (!server || status.ok || !status.requestId || context.config === NO_AGENT) return started;
-  const pinned = pinsOf((await readPins(context)).lock, server.entry);
-  return pinned ? { ...started, tools: server.offerPinned(pinned.tools) } : started;
+  if (!server || status.ok || !status.requestId) return started;
+  return { ...started, tools: server.offerPinned() };
 }
 
 /** Gives up on a server that has been opening for `waitMs`, but only once another one is ready. */

@@ -1,5 +1,5 @@
 import type { CallToolResult, ElicitRequest } from '@modelcontextprotocol/client';
-import { connectionKey } from '../config/servers.js';
+import { connectionKey } from '../config/identity.js';
 import type { Ask } from '../context/questions.js';
 import { definitionOf } from '../mcp/definition.js';
 import { rpcErrorOf } from '../mcp/diagnose.js';
@@ -11,8 +11,11 @@ import type { Approve } from './approval.js';
 import { requireApproval } from './approval.js';
 import type { Running } from './connection.js';
 import { startDialogue } from './elicit.js';
+import type { PreparedTool } from './prepared-tool.js';
+import { prepareTool } from './prepared-tool.js';
 import type { CallLimits, CallProgress, CallRequest } from './reconnecting-session.js';
-import type { RunningServer } from './running-server.js';
+import type { Admitted, RunningServer } from './running-server.js';
+import { toolChanged } from './running-server.js';
 
 /** For one call. `approve` and `ask` stand in for the agent's. */
 export interface ToolRunOptions {
@@ -32,6 +35,7 @@ export interface CheckedCall {
   /** The name that the model used. */
   name: string;
   args: unknown;
+  checkOutput: PreparedTool['checkOutput'];
 }
 
 const URL_ELICITATION_REQUIRED = -32042;
@@ -48,7 +52,7 @@ function pagesWantedBy(error: unknown): ElicitRequest['params'][] {
 /** Sends a call with checked arguments, past the gate and whatever the person has to answer. */
 export async function sendCall(
   running: Running,
-  { server, tool, name, args }: CheckedCall,
+  { server, tool, name, args, checkOutput }: CheckedCall,
   options: CallOptions,
   signal: AbortSignal | undefined,
 ): Promise<CallToolResult> {
@@ -76,7 +80,16 @@ export async function sendCall(
     );
   }
 
-  let agreed = await server.admit(tool, await server.list(signal));
+  /** The model wrote the arguments for the agreed schema, which the server may have changed. */
+  async function admitted(listed: readonly ServerTool[]): Promise<Admitted> {
+    const now = await server.admit(tool.name, listed);
+    const settings = { limits: context.limits, secrets: connection.secrets };
+    if (now.reworded && !(await prepareTool(now.tool, settings).takes(args)))
+      throw toolChanged(tool.name);
+    return now;
+  }
+
+  let agreed = await admitted(await server.list(signal));
   const firstAgreed = agreed.tool;
   const dialogue = startDialogue(
     { ...context, ask },
@@ -89,15 +102,15 @@ export async function sendCall(
 
   /** The tool may change while the person thinks, or with a reconnect. */
   async function admit(listed: readonly ServerTool[]): Promise<ServerTool> {
-    const now = await server.admit(tool, listed);
+    const now = await admitted(listed);
     const isSame = now.tool === agreed.tool || sameJson(callOf(now.tool), callOf(agreed.tool));
     if (now.guarded && !(agreed.guarded && isSame)) await approveAs(now.tool);
     agreed = now;
     return now.tool;
   }
 
-  function send(): Promise<CallToolResult> {
-    return withEitherSignal([signal, closed], (either, stop) => {
+  async function send(): Promise<CallToolResult> {
+    const result = await withEitherSignal([signal, closed], (either, stop) => {
       const elicit: CallRequest['elicit'] = (params, isOnlyCall) =>
         dialogue.answer(params, isOnlyCall).catch((error) => {
           // The server would get the text of whatever we threw here.
@@ -107,6 +120,10 @@ export async function sendCall(
         });
       return connection.call({ args, admit, elicit, onProgress, callTimeoutMs, maxCallMs }, either);
     });
+    // A result is not held to an agreed schema that the server has left.
+    const fits = !agreed.reworded || sameJson(agreed.tool.outputSchema, tool.outputSchema);
+    if (!result.isError && fits) await checkOutput(result.structuredContent, name);
+    return result;
   }
 
   try {

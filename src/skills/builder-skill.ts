@@ -1,5 +1,5 @@
 import { REMOTE_KINDS } from '../config/credential-kinds.js';
-import { ENTRY_SCHEMAS } from '../config/schema.js';
+import { ENTRY_SCHEMAS } from '../config/entry.js';
 import type { App } from '../context/context.js';
 import { jsonSchemaToCompactText } from './compact-text.js';
 import type { Skill } from './skill.js';

@@ -43,7 +43,7 @@ export interface Table<T> {
   write(id: string, data: T | null, options?: WriteOptions): RecordWrite;
 }
 
-function decode<T>(kind: string, { id, value, version }: StoredRecord): Entry<T> {
+export function decode<T>(kind: string, { id, value, version }: StoredRecord): Entry<T> {
   const parsed = parseJsonOr(value);
   if (isObject(parsed) && parsed.format === FORMAT) return { id, version, data: parsed.data as T };
   const newer = isObject(parsed) && Number(parsed.format) > FORMAT;

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { CREDENTIAL_KINDS } from '../config/credential-kinds.js';
+import { EACH_USER } from '../config/entry.js';
 import type { Context } from '../context/context.js';
 import type { Binding } from '../context/credential.js';
 import type { Reply } from '../context/questions.js';
 import { loneCredential, requireCredential } from '../credentials/manage.js';
 import { idForConfig } from '../credentials/own.js';
-import { EACH_USER } from '../credentials/owner.js';
 import { credentialTypeOf } from '../credentials/secret.js';
 import { failureOf } from '../mcp/verify/result.js';
 import {

@@ -1,12 +1,7 @@
 import type { ServerEntry } from '../config/entry.js';
+import { connectionKey } from '../config/identity.js';
 import type { AgentConfig } from '../config/schema.js';
-import {
-  connectionKey,
-  indexOfServer,
-  requireEntry,
-  serversOf,
-  validEntries,
-} from '../config/servers.js';
+import { indexOfServer, requireEntry, serversOf, validEntries } from '../config/servers.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, type JsonObject } from '../system/json.js';
 import { holdsMask } from '../system/mask.js';

@@ -1,4 +1,5 @@
 import { ENVIRONMENT, sameType } from '../config/credential-kinds.js';
+import { EACH_USER } from '../config/entry.js';
 import { requireEntry, validEntries } from '../config/servers.js';
 import { isTemplate } from '../config/url-template.js';
 import type { Context } from '../context/context.js';
@@ -15,7 +16,6 @@ import {
 } from '../credentials/binding.js';
 import { requireCredential } from '../credentials/manage.js';
 import { assertHasUser, findOwn, isOwn } from '../credentials/own.js';
-import { EACH_USER } from '../credentials/owner.js';
 import { isRejected } from '../credentials/state.js';
 import { declaredVariables } from '../credentials/variables.js';
 import { serverOfType } from '../registry/search.js';

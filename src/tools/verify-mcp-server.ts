@@ -8,8 +8,7 @@ import { bindingOf } from '../credentials/binding.js';
 import type { Verification, VerifyOptions } from '../mcp/verify/connection.js';
 import type { Verified, VerifyResult } from '../mcp/verify/result.js';
 import { failureOf, toVerified } from '../mcp/verify/result.js';
-import { verifyEntry } from '../policy/permit.js';
-import { reachOf, shows } from '../policy/reach.js';
+import { accessAfter, verifyEntry } from '../policy/connect.js';
 import { showCommand } from '../policy/start-consent.js';
 import { PROVIDERS, providerOf, providerOfAgent } from '../schemas/providers.js';
 import { compact } from '../system/json.js';
@@ -17,21 +16,10 @@ import { maskSecrets } from '../system/mask.js';
 import { reportTo } from '../system/report.js';
 import { cut } from '../system/text.js';
 import { entryToVerify, isByName } from './candidate.js';
-import { asConfigured, withAgreedTexts } from './configured-tools.js';
+import { allowedFirst, asConfigured, withAgreedTexts } from './configured-tools.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
 import { pageOfTools } from './tool-page.js';
-
-/** On a large server, the first page should show what the agent can do now. */
-function allowedFirst(
-  verification: Verification,
-  configured: ServerEntry | undefined,
-): Verification {
-  if (!configured) return verification;
-  const reach = reachOf(configured);
-  const rank = ({ name }: { name: string }): number => Number(!shows(reach, name));
-  return { ...verification, tools: [...verification.tools].sort((a, b) => rank(a) - rank(b)) };
-}
 
 const MAX_TIMEOUT_MS = 120_000;
 const COMMAND_LABEL_CHARS = 300;
@@ -121,18 +109,23 @@ export const verifyMcpServer = defineBuilderTool({
       reuse: cursor !== undefined,
     };
     let verification = await verifyEntry(context, entry, options);
-    if (configured && context.trust.model)
-      verification = await withAgreedTexts(context, configured, verification);
-
+    const access = configured && (await accessAfter(context, configured, verification));
+    if (access && context.trust.model)
+      verification = withAgreedTexts(context, verification, access);
     function present(listed: Verification): Verified {
       const verified = toVerified(entry, listed);
-      return configured ? asConfigured(verified, configured) : verified;
+      return access ? asConfigured(verified, access) : verified;
     }
     const asked = queries?.filter((query) => query.trim());
     const page = compact({ queries: asked?.length ? asked : undefined, limit, cursor });
     const paged = context.results === 'compact' || Object.keys(page).length > 0;
     if (!paged) return present(verification);
-    return pageOfTools(context, allowedFirst(verification, configured), page, present);
+    return pageOfTools(
+      context,
+      access ? allowedFirst(verification, access) : verification,
+      page,
+      present,
+    );
   },
   fail: failureOf,
 });

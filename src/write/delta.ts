@@ -1,5 +1,6 @@
+import { targetKey } from '../config/identity.js';
 import type { AgentConfig } from '../config/schema.js';
-import { addressOf, nameOf, serverNames, serversOf } from '../config/servers.js';
+import { nameOf, serverNames, serversOf } from '../config/servers.js';
 import { PatchbayError } from '../system/errors.js';
 import { compact, isObject, own, sameJson, toPointer } from '../system/json.js';
 import { maskSecrets } from '../system/mask.js';
@@ -96,14 +97,14 @@ function changeType(before: unknown, after: unknown): Change['type'] {
 /** Pairs each added server with a removed one of the same address, which is a rename. */
 function renamesIn(deltas: readonly Delta[]): Map<Delta, Delta> {
   const removed = deltas.filter((delta) => 'server' in delta && delta.after === undefined);
-  const byAddress = new Map(removed.map((delta) => [addressOf(delta.before), delta]));
+  const byAddress = new Map(removed.map((delta) => [targetKey(delta.before), delta]));
   const renames = new Map<Delta, Delta>();
   for (const delta of deltas) {
     const was =
-      'server' in delta && delta.before === undefined && byAddress.get(addressOf(delta.after));
+      'server' in delta && delta.before === undefined && byAddress.get(targetKey(delta.after));
     if (!was) continue;
     renames.set(delta, was);
-    byAddress.delete(addressOf(delta.after));
+    byAddress.delete(targetKey(delta.after));
   }
   return renames;
 }

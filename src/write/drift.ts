@@ -1,36 +1,24 @@
-import pLimit from 'p-limit';
 import type { ServerEntry } from '../config/entry.js';
+import { EACH_USER } from '../config/entry.js';
 import type { PatchOperation } from '../config/json-patch.js';
-import {
-  assertServerArray,
-  namedTools,
-  nameOf,
-  requireEntry,
-  serversOf,
-} from '../config/servers.js';
+import { namedTools } from '../config/servers.js';
 import type { Context } from '../context/context.js';
-import { hashesOf } from '../mcp/definition.js';
+import type { Definition } from '../mcp/definition.js';
 import type { Verification, VerifyOptions } from '../mcp/verify/connection.js';
+import { definitionsIn, listsAll } from '../mcp/verify/connection.js';
 import { failureOf, toVerified, type VerifyResult } from '../mcp/verify/result.js';
 import { isToolSet } from '../mcp/verify/tool-sets.js';
-import { verifyEntry } from '../policy/permit.js';
-import type { Lock } from '../policy/pins/lock.js';
-import { matchesPin, pinsOf } from '../policy/pins/lock.js';
-import { enforcedLock } from '../policy/pins/lock-store.js';
+import type { ServerAccess, ToolAccess } from '../policy/access.js';
+import { inspect, tooManyTools } from '../policy/check.js';
+import { verifyEntry, withAccess } from '../policy/connect.js';
+import { pinsAsSeen } from '../policy/pins/first-seen.js';
+import { serverPins } from '../policy/pins/lock.js';
+import { readPins } from '../policy/pins/lock-store.js';
 import { reachOf, shows } from '../policy/reach.js';
 import { providerOfAgent } from '../schemas/providers.js';
-import { toolCountWarning } from '../schemas/tool-count.js';
 import type { Warning } from '../system/errors.js';
-import { compact, toPointer } from '../system/json.js';
-import {
-  type Baseline,
-  baselineOf,
-  baselineWrite,
-  changedParts,
-  readBaseline,
-  withAnnotations,
-} from './baseline.js';
-import { listsAll, visibleTools } from './listed-tools.js';
+import { compact, sameJson, toPointer } from '../system/json.js';
+import { lockAgent } from './lock.js';
 
 export interface Drift {
   added: string[];
@@ -38,7 +26,7 @@ export interface Drift {
   changed: { name: string; what: ('description' | 'schema' | 'annotations')[] }[];
   /** Names in the filter or the approval that match no tool. */
   unmatched: string[];
-  /** Where pins are enforced: the visible tools that differ from theirs, or have none. */
+  /** The listed tools that the agent does not get until a person agrees to them. */
   withheld?: string[];
 }
 
@@ -48,6 +36,8 @@ export type ServerReport = {
 } & VerifyResult;
 
 export interface AgentReport {
+  /** Whether only `lock` accepts a change. */
+  locked: boolean;
   servers: ServerReport[];
   /** Mends the unmatched names, and transports and URLs that have moved. */
   patch?: PatchOperation[];
@@ -55,86 +45,51 @@ export interface AgentReport {
   warnings?: Warning[];
 }
 
-interface CheckedServer {
-  report: ServerReport;
-  patch: PatchOperation[];
-  /** How many of its tools the model gets. */
-  toolCount: number;
-}
+const FIRST_SEEN: Warning = {
+  code: 'no_baseline',
+  message: 'There was nothing to compare its tools with. They are now pinned, in this store only.',
+};
 
-const MOST_AT_ONCE = 64;
+const PARTS = {
+  description: ({ description }: Definition) => description,
+  schema: ({ inputSchema, outputSchema }: Definition) => [
+    inputSchema ?? null,
+    outputSchema ?? null,
+  ],
+  annotations: ({ title, annotations }: Definition) => [title ?? null, annotations ?? null],
+};
 
-function driftOf(
-  entry: ServerEntry,
-  verification: Verification,
-  baseline: Baseline,
-  tools = verification.tools,
-): Drift | undefined {
-  const now = new Map(tools.map(({ name, hashes }) => [name, hashes]));
-  const then = new Map(baseline);
-  const offered = new Set(verification.tools.map(({ name }) => name));
-  const changed = [...now].flatMap(([name, hashes]) => {
-    const what = changedParts(then.get(name) ?? hashes, hashes);
-    return what.length > 0 ? [{ name, what }] : [];
+function driftOf(entry: ServerEntry, { tools, pins }: ServerAccess): Drift | undefined {
+  const namesOf = (some: ToolAccess[]): string[] => some.map(({ name }) => name);
+  const changed = tools.flatMap(({ name, change, pin, listed }) => {
+    if (!change || change === 'new' || !pin || !listed) return [];
+    const parts = Object.keys(PARTS) as (keyof typeof PARTS)[];
+    return [
+      { name, what: parts.filter((part) => !sameJson(PARTS[part](pin), PARTS[part](listed))) },
+    ];
   });
+  const offered = new Set(namesOf(tools.filter(({ listed }) => listed)));
   const named = new Set(namedTools(entry).map(({ tool }) => tool));
+  const withheld = namesOf(tools.filter(({ access, listed }) => access === 'withheld' && listed));
+  // A lock file does not know the tools that the filter hides.
+  const seen = pins.level === 'unlocked' ? pins.pinned?.seen : undefined;
+  const isNew = ({ name, pin, change }: ToolAccess): boolean =>
+    change === 'new' || (!pin && seen?.has(name) === false);
   const drift = {
-    added: [...now.keys()].filter((name) => !then.has(name)),
-    removed: [...then.keys()].filter((name) => !now.has(name)),
+    added: namesOf(tools.filter(isNew)),
+    removed: namesOf(tools.filter(({ change }) => change === 'gone')),
     changed,
     unmatched: [...named].filter((tool) => !offered.has(tool)),
+    ...(withheld.length > 0 && { withheld }),
   };
   return Object.values(drift).some((list) => list.length > 0) ? drift : undefined;
 }
 
-/** With pins, the visible tools are compared with those. They are the same on every machine. */
-function driftFromPins(
-  entry: ServerEntry,
-  verification: Verification,
-  lock: Lock,
-): Drift | undefined {
-  const pinned = pinsOf(lock, entry);
-  const reach = reachOf(entry);
-  const visible = visibleTools(entry, verification);
-  const tools = visible.map((tool) => ({ ...tool, hashes: hashesOf(tool.definition) }));
-  const pins = [...(pinned?.tools.values() ?? [])].filter(({ name }) => shows(reach, name));
-  const baseline: Baseline = pins.map((pin) => [pin.name, hashesOf(pin)]);
-  const drift = driftOf(entry, verification, baseline, tools);
-  const differing = visible.filter(({ definition }) => !matchesPin(pinned, definition));
-  if (differing.length === 0) return drift;
-  const none = { added: [], removed: [], changed: [], unmatched: [] };
-  return { ...(drift ?? none), withheld: differing.map(({ name }) => name) };
-}
-
-const NO_BASELINE: Warning = {
-  code: 'no_baseline',
-  message:
-    'There was nothing to compare its tools with. They are now the known ones, in this store only.',
-};
-
-/** Without pins, all tools are compared with what this store knows of them. */
-async function driftFromBaseline(
-  context: Context,
-  entry: ServerEntry,
-  verification: Verification,
-  accept: boolean,
-): Promise<Drift | undefined> {
-  const baseline = accept ? undefined : await readBaseline(context, entry);
-  const now = baselineOf(verification);
-  // A baseline of the first release gains its hashes of annotations, and keeps the others.
-  const lacksAnnotations = baseline?.some(([, hashes]) => hashes[2] === undefined);
-  if (!baseline || lacksAnnotations) {
-    const next = baseline ? withAnnotations(baseline, now) : now;
-    await context.store.commit([baselineWrite(context, entry, next)]);
-  }
-  if (!baseline && !accept) verification.warnings.push(NO_BASELINE);
-  return driftOf(entry, verification, baseline ?? now);
-}
-
-/** The patch that follows a server that moved, and drops tool names that match nothing. */
+/** The patch that follows a server that moved, corrects misspelt guards, and drops names that match nothing. */
 function mending(
   entry: ServerEntry,
   verification: Verification,
+  { strays }: ServerAccess,
   { unmatched = [] }: Partial<Drift>,
 ): PatchOperation[] {
   const at = (...path: string[]): string =>
@@ -153,8 +108,11 @@ function mending(
     const names = namedTools(entry)
       .filter((each) => each.field === field)
       .map(({ tool }) => tool);
-    const kept = names.filter((tool) => !gone.has(tool));
-    if (kept.length === names.length) continue;
+    if (!names.some((tool) => gone.has(tool))) continue;
+    const isGuard = field === 'approval' || entry.toolFilter?.mode === 'exclude';
+    const meantBy = (tool: string) =>
+      (isGuard && strays.find(({ name }) => name === tool)?.meant) || [];
+    const kept = [...new Set(names.flatMap((tool) => (gone.has(tool) ? meantBy(tool) : tool)))];
     patch.push(
       field === 'approval' && kept.length === 0
         ? { op: 'remove', path: at(field) }
@@ -165,47 +123,48 @@ function mending(
 }
 
 /**
- * Verifies every configured server at once, and compares its tools with those it had. `accept`
- * makes these the new ones.
+ * Verifies every configured server at once, and compares its tools with their pins. For an agent
+ * that is not locked, `accept` first takes them as they are.
  */
 export async function verifyAgent(
   context: Context,
   { accept = false, ...options }: VerifyOptions & { accept?: boolean } = {},
 ): Promise<AgentReport> {
   const config = (await context.config.read()) ?? {};
-  assertServerArray(config);
   const provider = options.provider ?? providerOfAgent(config);
+  if (accept && (await readPins(context)).level === 'unlocked')
+    await lockAgent(context, { acceptOnly: true });
+  const pins = await readPins(context);
 
-  const lock = await enforcedLock(context, await context.policy());
-
-  async function check(raw: unknown, index: number): Promise<CheckedServer> {
-    const name = nameOf(raw) ?? `#${index}`;
-    try {
-      const entry = requireEntry(raw);
-      const reach = reachOf(entry);
-      const verification = await verifyEntry(context, entry, {
-        ...options,
-        provider,
-        configured: [entry],
-        agentShows: (tool) => shows(reach, tool),
-      });
-      const drift = lock
-        ? driftFromPins(entry, verification, lock)
-        : await driftFromBaseline(context, entry, verification, accept);
-      const report = compact({ name, ...toVerified(entry, verification), drift });
-      const toolCount = visibleTools(entry, verification).length - (drift?.withheld?.length ?? 0);
-      return { report, patch: mending(entry, verification, drift ?? {}), toolCount };
-    } catch (error) {
-      return { report: { name, ...failureOf(context, error) }, patch: [], toolCount: 0 };
-    }
+  async function verifier(context: Context, entry: ServerEntry): Promise<Verification> {
+    const reach = reachOf(entry);
+    const agentShows = (tool: string): boolean => shows(reach, tool);
+    const verification = await verifyEntry(context, entry, {
+      ...options,
+      provider,
+      agentShows,
+      configured: [entry],
+    });
+    const held = serverPins(pins, entry);
+    const { pinned } = await pinsAsSeen(context, entry, held, definitionsIn(verification), true);
+    if (pinned && !held.pinned && !pinned.unaccepted?.size && entry.credential !== EACH_USER)
+      verification.warnings.push(FIRST_SEEN);
+    return verification;
   }
 
-  const checked = await pLimit(MOST_AT_ONCE).map(serversOf(config), check);
-  const patch = checked.flatMap((server) => server.patch);
-  const toolCount = checked.reduce((sum, server) => sum + server.toolCount, 0);
-  const tooMany = toolCountWarning(provider, toolCount);
+  const inspection = await inspect(context, config, { verifier, pins: async () => pins });
+  const patch: PatchOperation[] = [];
+  const servers = inspection.servers.map(({ name, entry, verification, access, failure }) => {
+    if (!entry || !verification || !access || failure)
+      return { name, ...failureOf(context, failure) };
+    const drift = driftOf(entry, access);
+    patch.push(...mending(entry, verification, access, drift ?? {}));
+    return compact({ name, ...withAccess(toVerified(entry, verification), access), drift });
+  });
+  const tooMany = tooManyTools(inspection, provider);
   return {
-    servers: checked.map(({ report }) => report),
+    locked: pins.level === 'locked',
+    servers,
     ...(patch.length > 0 && { patch }),
     ...(tooMany && { warnings: [tooMany] }),
   };

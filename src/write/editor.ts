@@ -5,9 +5,10 @@ import type { Context } from '../context/context.js';
 import type { VerifyOptions } from '../mcp/verify/connection.js';
 import type { Failure } from '../mcp/verify/result.js';
 import { failureOf } from '../mcp/verify/result.js';
+import type { AccessReport, CheckOptions, CheckReport, InspectOptions } from '../policy/check.js';
+import { agentAccess, checkAgent } from '../policy/check.js';
+import { reportingVerifier } from '../policy/connect.js';
 import { withEitherSignal } from '../system/async.js';
-import type { CheckOptions, CheckReport } from './check.js';
-import { checkAgent, sharedLister } from './check.js';
 import type { AgentReport } from './drift.js';
 import { verifyAgent } from './drift.js';
 import type { Revision } from './history.js';
@@ -46,7 +47,7 @@ export interface HistoryQuery {
 }
 
 export interface DriftOptions extends VerifyOptions {
-  /** Takes the present tools as the known ones. */
+  /** Takes the present tools of an agent that is not locked as agreed. */
   accept?: boolean;
 }
 
@@ -60,6 +61,8 @@ export interface ConfigEditor<Config = AgentConfig> {
   history(query?: HistoryQuery): Promise<{ ok: true; revisions: Revision[] } | Failure>;
   /** Reverts one write, as a new write under the same rules. */
   undo(request?: UndoRequest): Promise<WriteResult<Config>>;
+  /** What may run: for each tool `free`, `approval`, `hidden`, `denied` or `withheld`, and why. */
+  access(options?: CheckOptions): Promise<AccessReport | Failure>;
   /** The gate for CI: the config is valid, obeys the policy, works, and matches its pins. */
   check(options?: CheckOptions): Promise<CheckReport>;
   /** Records the present tools as agreed. From then on, any other is withheld. */
@@ -67,6 +70,9 @@ export interface ConfigEditor<Config = AgentConfig> {
   /** Verifies every server and reports drift. `ok` is false when one of them fails. */
   verify(options?: DriftOptions): Promise<({ ok: boolean } & AgentReport) | Failure>;
 }
+
+const inspecting = (options?: CheckOptions): InspectOptions =>
+  options?.offline ? {} : { verifier: reportingVerifier() };
 
 export function toWriteOptions({ baseConfigHash, dryRun, noVerify }: EditOptions): WriteOptions {
   return { baseHash: baseConfigHash, dryRun, noVerify };
@@ -86,8 +92,10 @@ export function editing(context: Context) {
       (await listRevisions(context, query)).map(presentRevision),
     undo: ({ revision, ...options }: UndoRequest = {}): Promise<WriteResult> =>
       undo(context, revision ? [revision] : [], toWriteOptions(options)),
-    check: ({ offline }: CheckOptions = {}): Promise<CheckReport> =>
-      checkAgent(context, offline ? undefined : sharedLister()),
+    access: (options?: CheckOptions): Promise<AccessReport> =>
+      agentAccess(context, inspecting(options)),
+    check: (options?: CheckOptions): Promise<CheckReport> =>
+      checkAgent(context, inspecting(options)),
     lock: (request?: LockRequest): Promise<LockReport> => lockAgent(context, request),
     planLock: (selection: LockSelection): Promise<LockPlan> => planLock(context, selection),
     verify: (options?: DriftOptions): Promise<AgentReport> => verifyAgent(context, options),
@@ -121,6 +129,7 @@ export function configEditor(context: Context, closed: AbortSignal): ConfigEdito
       withEitherSignal([context.signal, closed], (signal) =>
         editing({ ...context, signal }).check(options),
       ),
+    access: (options) => attempt(failureOf, (editor) => editor.access(options)),
     lock: (request) => attempt(failureOf, (editor) => editor.lock(request)),
     verify: (options) =>
       attempt(failureOf, async (editor) => {

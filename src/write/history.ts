@@ -1,15 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { jsonDiff } from '../config/diff.js';
+import type { ServerEntry } from '../config/entry.js';
+import { parseEntry } from '../config/schema.js';
 import { configHash } from '../config/servers.js';
 import type { App, Context } from '../context/context.js';
+import type { Restrictions } from '../policy/reach.js';
 import type { Sealed } from '../store/keyring.js';
 import { defineTable, type Scoped } from '../store/records.js';
 import type { RecordWrite } from '../store/store.js';
 import { invalidInput } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, sameJson, sha256 } from '../system/json.js';
-import { type Change, changesOf, type Delta, maskDeltas } from './delta.js';
-import { type RestrictionChange, restrictionChanges } from './restriction-changes.js';
+import type { Delta } from './delta.js';
+import { type Change, changesOf, maskDeltas } from './delta.js';
+import type { Repins } from './repins.js';
+import { changesOfPins, describeRepins } from './repins.js';
 
 /** One write, as a person is shown it. */
 export interface Revision {
@@ -34,6 +39,7 @@ export interface Revision {
 export type FullRevision = Omit<Revision, 'diff' | 'restrictions'> & {
   deltas: Delta[];
   lostPins?: JsonObject[];
+  repins?: Repins;
 };
 
 type Stored = Omit<FullRevision, 'changes' | 'deltas'> & {
@@ -102,7 +108,11 @@ async function toRevision(
   { unconfirmed: _, ...stored }: Stored,
 ): Promise<FullRevision> {
   const deltas = await context.keyring.open(stored.deltas, `revision ${stored.id}`);
-  return compact({ ...stored, changes: changesOf(deltas), deltas });
+  return compact({
+    ...stored,
+    changes: [...changesOf(deltas), ...changesOfPins(stored.repins)],
+    deltas,
+  });
 }
 
 /** The revisions that took effect, newest first, from the one before the id `before`. */
@@ -161,13 +171,40 @@ export async function* revisionsOfRun(
 }
 
 /** A revision for a person: its changes as a diff, with the secrets masked. */
-export function presentRevision({ deltas, lostPins: _, ...revision }: FullRevision): Revision {
+export function presentRevision({
+  deltas,
+  lostPins: _,
+  repins,
+  ...revision
+}: FullRevision): Revision {
   const side = (delta: Delta, value: unknown): unknown =>
     'key' in delta && value !== undefined ? { [delta.key]: value } : value;
   const masked = maskDeltas(deltas);
   const diffs = masked.map((delta) =>
     jsonDiff(side(delta, delta.before), side(delta, delta.after)),
   );
+  if (repins) diffs.push(...describeRepins(repins));
   const restrictions = restrictionChanges(masked);
   return { ...revision, diff: diffs.join('\n'), ...(restrictions.length > 0 && { restrictions }) };
+}
+
+export interface RestrictionChange {
+  server: string;
+  before: Pick<ServerEntry, keyof Restrictions>;
+  after: Pick<ServerEntry, keyof Restrictions>;
+}
+
+/** Nothing for an entry that is absent or not valid, since that has no tools to speak of. */
+function restrictionsOf(raw: unknown): RestrictionChange['before'] | undefined {
+  const { entry } = parseEntry(raw);
+  return entry && compact({ toolFilter: entry.toolFilter, approval: entry.approval });
+}
+
+export function restrictionChanges(deltas: readonly Delta[]): RestrictionChange[] {
+  return deltas.flatMap((delta) => {
+    if ('key' in delta || !delta.before || !delta.after) return [];
+    const [before, after] = [restrictionsOf(delta.before), restrictionsOf(delta.after)];
+    if (!before || !after || sameJson(before, after)) return [];
+    return [{ server: delta.server, before, after }];
+  });
 }

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
-import type { ServerEntry } from '../config/entry.js';
 import type { AgentConfig } from '../config/schema.js';
 import {
   assertServerArray,
+  configHash,
   indexOfServer,
   nameOf,
   requireEntry,
@@ -11,34 +11,48 @@ import {
   validEntries,
 } from '../config/servers.js';
 import type { Context } from '../context/context.js';
-import type { Verification } from '../mcp/verify/connection.js';
+import type { Definition } from '../mcp/definition.js';
+import { definitionsIn, listsAll } from '../mcp/verify/connection.js';
 import type { Failure } from '../mcp/verify/result.js';
 import { failureOf } from '../mcp/verify/result.js';
-import { assertNoLeftoverSet } from '../policy/leftover-sets.js';
-import { verifyEntry } from '../policy/permit.js';
+import { leftoverSet } from '../mcp/verify/tool-sets.js';
+import type { Basis } from '../policy/access.js';
+import { accessOf } from '../policy/access.js';
+import { reportingVerifier, verifyEntry } from '../policy/connect.js';
+import { pinsAsSeen } from '../policy/pins/first-seen.js';
 import type { Lock, LockEdit, PinnedServer } from '../policy/pins/lock.js';
-import { emptyEdit, matchesPin, pinnedPlaces, pinsOf } from '../policy/pins/lock.js';
-import { editPins, readPinsToLock } from '../policy/pins/lock-store.js';
+import {
+  matchesPin,
+  noPins,
+  pinsOf,
+  serverPins,
+  withSeen,
+  withTools,
+} from '../policy/pins/lock.js';
+import { editPins, readPins, readPinsToLock } from '../policy/pins/lock-store.js';
 import type { ToolChange } from '../policy/pins/tool-change.js';
 import { droppedPin, toolChange } from '../policy/pins/tool-change.js';
-import { reachOf, shows } from '../policy/reach.js';
+import { convertRemovedPins } from '../policy/removed-before.js';
+import type { Verifier } from '../policy/rule.js';
 import { PatchbayError } from '../system/errors.js';
 import { fingerprint, sameJson } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { offerNearest, quote } from '../system/text.js';
-import { acceptTools } from './baseline.js';
-import { listsAll, visibleTools } from './listed-tools.js';
+import { revisionWrites } from './history.js';
+import { repinsOf } from './repins.js';
 
 export interface LockSelection {
   /** Only this server. */
   server?: string;
   /** Only these tools. */
   tools?: readonly string[];
+  /** An agent that is not locked stays so. */
+  acceptOnly?: boolean;
+  /** Shows what differs, and stores nothing. */
+  dryRun?: boolean;
 }
 
 export interface LockRequest extends LockSelection {
-  /** Shows what differs, and records nothing. */
-  dryRun?: boolean;
   /** From a dry run. If the changes are no longer those, nothing is recorded. */
   changesHash?: string;
 }
@@ -64,35 +78,39 @@ const MOST_AT_ONCE = 64;
 
 /** The pins of a server as they would be with its present tools, and how those differ. */
 function compare(
-  entry: ServerEntry,
-  { lock, sides }: { lock: Lock; sides: Lock[] },
-  verification: Verification,
+  basis: Required<Basis>,
+  sides: readonly Lock[],
+  isWhole: boolean,
   wanted: ReadonlySet<string> | undefined,
 ): { pinned: PinnedServer; changes: ToolChange[] } {
-  const held = pinsOf(lock, entry);
-  const pinned = { name: entry.name, at: pinnedPlaces(entry), tools: new Map(held?.tools) };
-  const isSelected = (tool: string): boolean => wanted?.has(tool) ?? true;
-  const visible = visibleTools(entry, verification);
-  const earlier = [held, ...sides.map((side) => pinsOf(side, entry))];
+  const { entry, pins } = basis;
+  const earlier = [pins.pinned, ...sides.map((side) => pinsOf(side, entry))];
   const changes: ToolChange[] = [];
-  for (const { name, definition } of visible) {
-    if (!isSelected(name) || matchesPin(held, definition)) continue;
-    // A tool that the sides of a merge pin differently is compared with a pin that it fails.
-    const was = earlier
-      .map((each) => each?.tools.get(name))
-      .find((pin) => pin && !sameJson(pin, definition));
-    changes.push(toolChange(entry.name, was, definition));
-    pinned.tools.set(name, definition);
-  }
-  const seen = new Set(visible.map(({ name }) => name));
-  const reach = reachOf(entry);
-  // Where the list may be partial, a tool that it lacks keeps its pin unless the person names it.
-  const keepsUnlisted = !wanted && !listsAll(entry, verification);
-  for (const name of held?.tools.keys() ?? []) {
-    if (seen.has(name) || !isSelected(name) || (keepsUnlisted && shows(reach, name))) continue;
+  const next: [string, Definition | undefined][] = [];
+  for (const { name, access, change, pin, listed } of accessOf(basis).tools) {
+    if (wanted && !wanted.has(name)) continue;
+    if (change && listed) {
+      // A tool that the sides of a merge pin differently is compared with a pin that it fails.
+      const was = earlier
+        .map((each) => each?.tools.get(name))
+        .find((each) => each && !sameJson(each, listed));
+      changes.push(toolChange(entry.name, was, listed));
+      next.push([name, listed]);
+      continue;
+    }
+    // A hidden tool keeps a pin that it fails, or allowing it again would accept its text unseen.
+    const isUnused =
+      ['hidden', 'denied'].includes(access) && (!listed || matchesPin(pins.pinned, listed));
+    // Where the list may be partial, a tool that it lacks keeps its pin unless the person names it.
+    const isGone = change === 'gone' && (isWhole || wanted);
+    if (!pin || !(isUnused || isGone)) continue;
     changes.push(droppedPin(entry.name, name));
-    pinned.tools.delete(name);
+    next.push([name, undefined]);
   }
+  const start = pins.pinned ?? noPins(entry);
+  // A guard of a tool that is gone is still no misspelling.
+  const had = [...basis.listed, ...start.tools.values()];
+  const pinned = withSeen(withTools(start, next), entry, had, []);
   return { pinned, changes: changes.sort((a, b) => (a.tool < b.tool ? -1 : 1)) };
 }
 
@@ -109,18 +127,12 @@ function dropLeftovers(
     (each) => !configured.has(each.name) && isMeant(each),
   );
   for (const { name } of gone) edit.servers.set(name, null);
-  edit.forget = lock.removed.filter(isMeant);
-  return [...gone, ...edit.forget].flatMap(({ name, tools }) =>
-    [...tools.keys()].map((tool) => droppedPin(name, tool)),
-  );
+  return gone.flatMap(({ name, tools }) => [...tools.keys()].map((tool) => droppedPin(name, tool)));
 }
 
 function selectedServers(config: AgentConfig, lock: Lock, server: string | undefined): unknown[] {
   if (server === undefined) return serversOf(config);
-  const isLeftover = [...lock.servers.values(), ...lock.removed].some(
-    ({ name }) => name === server,
-  );
-  if (isLeftover && !serverNames(config).includes(server)) return [];
+  if (lock.servers.has(server) && !serverNames(config).includes(server)) return [];
   return [serversOf(config)[indexOfServer(config, server)]];
 }
 
@@ -136,23 +148,41 @@ export async function planLock(context: Context, selection: LockSelection): Prom
   const config = (await context.config.read()) ?? {};
   assertServerArray(config);
   const entries = validEntries(config);
-  const pins = await readPinsToLock(context, entries);
-  const { lock } = pins;
-
+  const policy = await context.policy();
+  const present = selection.acceptOnly ? await readPins(context) : undefined;
+  const staysUnlocked = present !== undefined && present.level !== 'locked';
+  const { lock, locked, sides } = staysUnlocked
+    ? { lock: present.lock, locked: false, sides: [] }
+    : await readPinsToLock(context, entries);
   const wanted = selection.tools && new Set(selection.tools);
-  const isSelected = (tool: string): boolean => wanted?.has(tool) ?? true;
-  const edit = emptyEdit();
+  const edit: LockEdit = { servers: new Map(), locked: locked || staysUnlocked ? undefined : true };
   const failures: LockReport['failures'] = [];
-  const verified: [ServerEntry, Verification][] = [];
+  const offered: string[] = [];
+  const verifier: Verifier = selection.dryRun
+    ? reportingVerifier()
+    : (context, entry) => verifyEntry(context, entry, { configured: [entry] });
 
   async function changesAt(raw: unknown, index: number): Promise<ToolChange[]> {
     try {
       const entry = requireEntry(raw);
-      const verification = await verifyEntry(context, entry, { configured: [entry] });
-      assertNoLeftoverSet(entry, verification.tools);
-      const { pinned, changes } = compare(entry, pins, verification, wanted);
-      if (changes.length > 0 || !wanted) edit.servers.set(entry.name, pinned);
-      verified.push([entry, verification]);
+      const verification = await verifier(context, entry);
+      const listed = definitionsIn(verification);
+      const set = leftoverSet(entry, listed);
+      if (set) throw set;
+      offered.push(...listed.map(({ name }) => name));
+      const held = serverPins({ lock, level: staysUnlocked ? 'unlocked' : 'locked' }, entry);
+      if (held.level === 'off') return [];
+      const { pinned: seen } = await pinsAsSeen(
+        { ...context, user: undefined },
+        entry,
+        held,
+        listed,
+      );
+      const basis = { entry, policy, listed, pins: { pinned: seen, level: 'locked' as const } };
+      const { pinned, changes } = compare(basis, sides, listsAll(entry, verification), wanted);
+      const others = staysUnlocked ? listed.map(({ name }) => name) : [];
+      if (changes.length > 0 || !wanted)
+        edit.servers.set(entry.name, withSeen(pinned, entry, [], others));
       return changes;
     } catch (error) {
       failures.push({ name: nameOf(raw) ?? `#${index}`, ...failureOf(context, error) });
@@ -164,23 +194,29 @@ export async function planLock(context: Context, selection: LockSelection): Prom
   const changes = (await pLimit(MOST_AT_ONCE).map(servers, changesAt)).flat();
   if (!wanted) changes.push(...dropLeftovers(lock, config, edit, selection.server));
   if (selection.tools && failures.length === 0) {
-    const offered = verified.flatMap(([, { tools }]) => tools.map(({ name }) => name));
     assertToolsExist(selection.tools, [...offered, ...changes.map(({ tool }) => tool)]);
   }
   const changesHash = fingerprint(changes);
   const report = { ok: failures.length === 0, changes, changesHash, failures, recorded: false };
 
   async function record(): Promise<LockReport> {
-    await editPins(context, edit, true, entries);
-    const accepted = verified.map(([entry, found]) =>
-      acceptTools(context, entry, found, isSelected),
-    );
-    await context.store.commit(await Promise.all(accepted));
+    await convertRemovedPins(context, lock);
+    await editPins(context, edit, entries);
+    if (changes.length > 0) {
+      const hash = configHash(config);
+      const facts = { note: staysUnlocked ? 'accept' : 'lock', beforeHash: hash, afterHash: hash };
+      const revision = await revisionWrites(context, {
+        ...facts,
+        deltas: [],
+        repins: repinsOf(lock, edit),
+      });
+      await context.store.commit(revision.record());
+    }
     const tools = changes.map(({ server, tool, type }) => ({ server, tool, change: type }));
     emit(context, { type: 'pins.record', tools });
     return { ...report, recorded: true };
   }
-  return { report, locked: pins.locked, record };
+  return { report, locked, record };
 }
 
 /** Records the agent's present tools as the ones that are agreed to. */

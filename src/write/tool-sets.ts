@@ -4,15 +4,11 @@ import { serversOf } from '../config/servers.js';
 import type { Context } from '../context/context.js';
 import type { VerifiedTool } from '../mcp/verify/connection.js';
 import { verifyUnlessRecent } from '../mcp/verify/connection.js';
-import { expandSets, isToolSet } from '../mcp/verify/tool-sets.js';
-import { setsIn } from '../policy/leftover-sets.js';
-import type { Touched } from '../policy/normalise.js';
-import { permit } from '../policy/permit.js';
+import { expandSets, isToolSet, setsIn } from '../mcp/verify/tool-sets.js';
 import { reachOf, shows } from '../policy/reach.js';
 import { atStage, faultAt, Refusal } from '../policy/refusal.js';
-import type { Draft } from '../policy/rule.js';
+import type { Review, Subject } from '../policy/rule.js';
 import { applyRules, RULES_OF_CONTACT } from '../policy/rules.js';
-import { requireConsent } from '../requests/consent.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, sameJson } from '../system/json.js';
 
@@ -22,25 +18,13 @@ import { compact, sameJson } from '../system/json.js';
 /** More names than this would swell the config with tools that the agent cannot see anyway. */
 const MOST_HIDDEN_APPROVALS = 20;
 
-function assertNoNewSet({ entry, previous, path }: Touched): void {
+function assertNoNewSet({ entry, previous, path }: Subject): void {
   // One that was there before may be the real name of a tool, and is not this write's doing.
   const old = previous ? setsIn(previous) : [];
   const isOld = (set: unknown): boolean => old.some((each) => sameJson(each, set));
   if (setsIn(entry).every(isOld)) return;
   const message = 'Only verification can tell what a set such as "@all" stands for. Give names.';
   throw new Refusal('verify', [faultAt({ path, code: 'unknown_tool', message })]);
-}
-
-async function toolsOf(
-  context: Context,
-  { entry, path, reconnects, credentialId = entry.credential }: Touched,
-  { verifier = verifyUnlessRecent }: Draft,
-): Promise<VerifiedTool[]> {
-  // No rule has looked at a connection that stays, and it may be written by hand.
-  const consent = async () => requireConsent(context, await permit(context, entry, [entry]));
-  if (!reconnects) await atStage('policy', consent, path);
-  const verify = () => verifier(context, { ...entry, credential: credentialId });
-  return (await atStage('verify', verify, path)).tools;
 }
 
 function withNames(raw: JsonObject, entry: ServerEntry, tools: VerifiedTool[]): JsonObject {
@@ -79,17 +63,20 @@ function assertAllowsSome({ toolFilter }: ServerEntry, tools: VerifiedTool[], pa
 export async function expandToolSets(
   context: Context,
   proposed: AgentConfig,
-  draft: Draft,
+  review: Review,
 ): Promise<AgentConfig | undefined> {
-  const using = draft.touched.filter(({ entry }) => setsIn(entry).length > 0);
-  if (using.length === 0 || draft.restoring) return undefined;
-  if (draft.noVerify) return void using.forEach(assertNoNewSet);
+  const using = review.subjects.filter(({ entry }) => setsIn(entry).length > 0);
+  if (using.length === 0 || review.restoring) return undefined;
+  if (review.noVerify) return void using.forEach(assertNoNewSet);
 
-  await applyRules(context, draft, RULES_OF_CONTACT);
+  for (const subject of using) subject.contacts = true;
+  await applyRules(context, review, RULES_OF_CONTACT);
+  const { verifier = verifyUnlessRecent } = review;
   const mcpServers = [...serversOf(proposed)];
-  for (const touched of using) {
-    const { entry, path, index } = touched;
-    const tools = await toolsOf(context, touched, draft);
+  for (const subject of using) {
+    const { entry, path, index, credentialId = entry.credential } = subject;
+    const verify = () => verifier(context, { ...entry, credential: credentialId });
+    const { tools } = await atStage('verify', verify, path);
     assertAllowsSome(entry, tools, path);
     mcpServers[index] = withNames(mcpServers[index] as JsonObject, entry, tools);
   }

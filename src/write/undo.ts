@@ -7,6 +7,7 @@ import { quote } from '../system/text.js';
 import { overlap, revert } from './delta.js';
 import type { FullRevision } from './history.js';
 import { getRevision, listRevisions } from './history.js';
+import { reversed } from './repins.js';
 import type { WriteResult } from './result.js';
 import { type WriteOptions, writeConfig } from './write.js';
 
@@ -88,5 +89,7 @@ export async function undo(
   const restoredPins = revisions.flatMap(({ id, lostPins = [] }) =>
     lostPins.map((json) => serverFromJson(json.name, json, `The revision ${id}`)),
   );
-  return writeConfig(context, edit, { ...options, undoes, always, restoredPins });
+  // Only a migration's revisions are undone together, and those accept nothing.
+  const repins = revisions[0]?.repins && reversed(revisions[0].repins);
+  return writeConfig(context, edit, { ...options, undoes, always, restoredPins, repins });
 }

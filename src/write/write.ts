@@ -2,15 +2,12 @@ import type { AgentConfig } from '../config/schema.js';
 import { assertServerArray, configHash, EMPTY_HASH, serversOf } from '../config/servers.js';
 import { traitsOf } from '../config/traits.js';
 import type { Caller, Context } from '../context/context.js';
-import type { Touched } from '../policy/normalise.js';
-import { normalise } from '../policy/normalise.js';
-import { runPaced } from '../policy/pace.js';
 import { serverToJson } from '../policy/pins/lock-format.js';
-import { atStage, faultAt, MOST_FAULTS, Refusal } from '../policy/refusal.js';
-import { dropEarlierRestrictions, noteRemovals } from '../policy/removed-servers.js';
-import type { Draft, Findings, RuleOptions } from '../policy/rule.js';
+import { atStage, faultAt, MOST_FAULTS, Refusal, runPaced } from '../policy/refusal.js';
+import { noteRemovals } from '../policy/removed-servers.js';
+import type { Findings, RuleOptions } from '../policy/rule.js';
 import { applyRules } from '../policy/rules.js';
-import { agreementWrites, describeAgreed, spendConsents } from '../requests/consent.js';
+import { consentWrites, describeConsents } from '../requests/consent.js';
 import { ignore, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled } from '../system/errors.js';
@@ -18,17 +15,18 @@ import { isObject } from '../system/json.js';
 import { maskSecrets } from '../system/mask.js';
 import { emit } from '../system/report.js';
 import { createTurns } from '../system/turns.js';
-import { baselineAfterWrite } from './baseline.js';
+import { saveAllowed } from './after-write.js';
 import { commit } from './commit.js';
 import type { Delta } from './delta.js';
 import { changesOf, deltasOf } from './delta.js';
-import { saveGrants } from './grants.js';
 import type { Revision } from './history.js';
 import { revisionWrites } from './history.js';
 import { parseOperations, patchInSteps } from './operations.js';
+import type { Repins } from './repins.js';
+import { changesOfPins, editFor } from './repins.js';
 import type { WriteResult, Written } from './result.js';
 import { refused } from './result.js';
-import { assertWithinLimits } from './size.js';
+import { reviewOf, verifyingOnce } from './review.js';
 import { expandToolSets } from './tool-sets.js';
 
 export interface WriteOptions
@@ -39,6 +37,8 @@ export interface WriteOptions
   dryRun?: boolean;
   /** Writes even when nothing changes, to create or delete an empty agent. */
   always?: boolean;
+  /** For the undo of an acceptance: what becomes of the pins. */
+  repins?: Repins;
   /** Called when all the rules hold, just before the config is swapped. */
   beforeSwap?(hashes: { beforeHash: string; afterHash: string }): Promise<void>;
 }
@@ -53,7 +53,6 @@ interface Plan {
   after: AgentConfig;
   afterHash: string;
   deltas: Delta[];
-  touched: readonly Touched[];
   findings: Required<Findings>;
 }
 
@@ -74,21 +73,6 @@ function neverSwaps(): Refusal {
   return new Refusal('patch', [faultAt({ path: '', code: 'store_error', message })]);
 }
 
-/** The proposed config in the form that the rules work on. */
-async function draftOf(
-  context: Context,
-  before: AgentConfig,
-  proposed: AgentConfig,
-  options: WriteOptions,
-): Promise<Draft> {
-  await atStage('schema', () => assertWithinLimits(before, proposed, context.limits));
-  const migrating = options.run !== undefined;
-  const normalised = await atStage('policy', () => normalise(context, before, proposed, migrating));
-  const restoring = Boolean(options.undoes);
-  const byHand = options.byHand ?? !(migrating || restoring);
-  return { ...options, ...normalised, before, restoring, byHand };
-}
-
 /** Reads the config, makes the edit on a copy, and runs the rules. */
 async function planWrite(context: Context, edit: Edit, options: WriteOptions): Promise<Plan> {
   const before = (await atStage('parse', () => context.config.read())) ?? {};
@@ -100,19 +84,21 @@ async function planWrite(context: Context, edit: Edit, options: WriteOptions): P
 
   const editWarnings: Warning[] = [];
   const proposed = await atStage('patch', () => edit(before, editWarnings));
-  let draft = await draftOf(context, before, proposed, options);
-  const expanded = await expandToolSets(context, proposed, draft);
-  if (expanded) draft = await draftOf(context, before, expanded, options);
-  const findings = await applyRules(context, draft);
+  const verifying = { ...options, verifier: verifyingOnce(options.verifier) };
+  let review = await reviewOf(context, before, proposed, verifying);
+  const expanded = await expandToolSets(context, proposed, review);
+  if (expanded) review = await reviewOf(context, before, expanded, verifying);
+  const findings = await applyRules(context, review);
+  if (options.repins)
+    findings.pins.push({ edit: await editFor(context, options.repins), lost: [] });
   findings.warnings.unshift(...editWarnings);
 
   // A view may read back in another order, and the hash that we return has to be the true one.
   const { project } = traitsOf(context.config);
-  const projected = await atStage('patch', () => project?.(draft.after));
-  const after = projected?.config ?? draft.after;
+  const projected = await atStage('patch', () => project?.(review.after));
+  const after = projected?.config ?? review.after;
   const deltas = await atStage('patch', () => deltasOf(before, after));
-  const { touched } = draft;
-  return { before, beforeHash, after, afterHash: configHash(after), deltas, touched, findings };
+  return { before, beforeHash, after, afterHash: configHash(after), deltas, findings };
 }
 
 /** Makes the write, and gives its revision. `undefined` when another writer got in between. */
@@ -122,31 +108,25 @@ async function carryOut(
   options: WriteOptions,
 ): Promise<string | undefined> {
   const { before, after, beforeHash, afterHash, deltas, findings } = plan;
-  const { note, run, undoes } = options;
+  const { note, run, undoes, repins } = options;
   if (context.signal?.aborted) throw cancelled();
   const lost = findings.pins.flatMap(({ lost }) => lost.map(serverToJson));
   const lostPins = lost.length > 0 ? lost : undefined;
-  const facts = { note, run, undoes, beforeHash, afterHash, deltas, lostPins };
+  const facts = { note, run, undoes, beforeHash, afterHash, deltas, lostPins, repins };
   const revision = await revisionWrites(context, facts);
-  const first = noteRemovals(context, serversOf(before), serversOf(after));
-  const baselines = findings.verified.map((pair) => baselineAfterWrite(context, ...pair));
-  const last = [
-    ...(await Promise.all(baselines)),
-    ...agreementWrites(context, findings.consents),
-    ...spendConsents(context, findings.consents),
-    ...dropEarlierRestrictions(context, plan.touched),
-  ];
+  const first = await noteRemovals(context, serversOf(before), serversOf(after));
+  const last = consentWrites(context, [...findings.consents, ...findings.unasked]);
   await options.beforeSwap?.({ beforeHash, afterHash });
   return (await commit(context, plan, revision, { first, last })) ? revision.id : undefined;
 }
 
-function toWritten({ trust }: Caller, plan: Plan): Written {
-  const consented = describeAgreed(plan.findings.consents);
+function toWritten({ trust }: Caller, plan: Plan, { repins }: WriteOptions): Written {
+  const consented = describeConsents(plan.findings.consents);
   return {
     ok: true,
     config: trust.model ? maskSecrets(plan.after) : plan.after,
     configHash: plan.afterHash,
-    changes: changesOf(plan.deltas),
+    changes: [...changesOf(plan.deltas), ...changesOfPins(repins)],
     warnings: plan.findings.warnings.slice(0, MOST_FAULTS),
     ...(consented && { consented }),
   };
@@ -164,7 +144,7 @@ async function writeOrThrow(context: Context, edit: Edit, options: WriteOptions)
     const lastLosses = lostAt.slice(-MOST_TRIES_UNCHANGED);
     const unchanged = lastLosses.filter((hash) => hash === plan.beforeHash);
     if (unchanged.length === MOST_TRIES_UNCHANGED) throw neverSwaps();
-    const written = await atStage('patch', () => toWritten(context, plan));
+    const written = await atStage('patch', () => toWritten(context, plan, options));
     if (options.dryRun) return { ...written, dryRun: true };
     if (plan.deltas.length === 0 && !options.always) return written;
     const revision = await atStage('patch', () => carryOut(context, plan, options));
@@ -172,7 +152,7 @@ async function writeOrThrow(context: Context, edit: Edit, options: WriteOptions)
       lostAt.push(plan.beforeHash);
       continue;
     }
-    written.warnings.push(...(await saveGrants(context, plan.findings)));
+    written.warnings.push(...(await saveAllowed(context, plan.findings)));
     written.warnings.push(...((await context.afterWrite?.(context)) ?? []));
     const servers = written.changes.flatMap(({ name }) => name ?? []);
     emit(context, { type: 'config.write', revision, configHash: plan.afterHash, servers });

@@ -80,11 +80,11 @@ describe('check', () => {
       'b/compose.yaml': 'services: {}',
     });
     const check = async (args) => codesOf(await cli.json(`check --offline ${args}`.trim()));
-    expect(await check('')).toEqual({ 'a/one.json': ['not_locked'], 'a/two.yaml': [] });
+    expect(await check('')).toEqual({ 'a/one.json': ['tool_changed'], 'a/two.yaml': [] });
     expect(await check('--config a/two.yaml')).toEqual({ 'a/two.yaml': [] });
     expect(await check('. a/*.yaml patchbay.json patchbay.synced.json b nothing')).toEqual({
       'a/broken.json': ['unreadable_file'],
-      'a/one.json': ['not_locked'],
+      'a/one.json': ['tool_changed'],
       'a/two.yaml': [],
       b: ['file_error'],
       nothing: ['file_error'],
@@ -100,7 +100,7 @@ describe('check', () => {
       'b/agent.json': agent({ name: 'two', url: server.url }),
     });
     expect(codesOf(await cli.json('check a b'))).toEqual({
-      'a/agent.json': ['not_locked', 'policy_denied'],
+      'a/agent.json': ['policy_denied', 'tool_changed', 'tool_changed'],
       'b/agent.json': ['not_locked'],
     });
     expect(server.listings).toBe(1);

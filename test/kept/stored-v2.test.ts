@@ -27,8 +27,8 @@ async function opensWhole(store) {
   expect((await ann.credentials.get(id)).secret).toEqual({ token: 'test-token' });
   expect(await bob.credentials.list()).toEqual([]);
 
-  const { locked, lock } = await readPins(ann);
-  expect([locked, ...lock.servers.get('crm').tools.keys()]).toEqual([true, 'find']);
+  const { level, lock } = await readPins(ann);
+  expect([level, ...lock.servers.get('crm').tools.keys()]).toEqual(['locked', 'find']);
 
   const [request] = await pendingRequests(ann);
   expect(request).toMatchObject({ kind: 'approval', tool: 'find', arguments: { text: 'wombat' } });

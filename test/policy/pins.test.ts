@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { anthropicTools } from '../../src/adapters/providers.js';
 import { moveUrl, renameServer } from '../../src/index.js';
-import { lockFromText, lockToText } from '../../src/policy/pins/lock-format.js';
+import { lockFromText, lockToText, serverToJson } from '../../src/policy/pins/lock-format.js';
 import { append, codes, refusal } from '../support/builder.js';
 import { tempDir } from '../support/cleanup.js';
 import { project } from '../support/in-process.js';
@@ -45,6 +45,13 @@ async function locked(entry = {}, serverOptions = {}) {
 }
 
 describe('at run time', () => {
+  test('a pinned tool that the server no longer lists is not called', async () => {
+    const { server, connect } = await locked();
+    server.tools = server.tools.filter(({ name }) => name !== 'erase');
+    expect(await (await connect()).tools.a_erase.run({})).toMatchObject({ code: 'tool_changed' });
+    expect(server.calls).toEqual([]);
+  });
+
   test.each([
     ['description', { description: EVIL }],
     ['title', { title: EVIL }],
@@ -129,7 +136,7 @@ describe('at run time', () => {
     expect(lockText()).toBe(text);
   });
 
-  test('without a lock a change is a warning, which no edit of the entry accepts', async () => {
+  test('without a lock a less safe tool is withheld, and no edit of the entry accepts it', async () => {
     const server = await mcpServer();
     const { add, patch, patchbay, config, builder, file } = bay();
     await add({ name: 'a', url: server.url });
@@ -139,7 +146,7 @@ describe('at run time', () => {
     await patch({ op: 'add', path: '/mcpServers/0/approval', value });
     const agent = await patchbay.connect(config);
     expect(agent.servers[0].warnings).toMatchObject([{ code: 'tool_changed', tool: 'read' }]);
-    expect(Object.keys(agent.tools)).toHaveLength(3);
+    expect(Object.keys(agent.tools)).toEqual(['a_write', 'a_erase']);
     const [{ drift }] = (await builder.config.verify()).servers;
     expect(drift.changed).toEqual([{ name: 'read', what: ['annotations'] }]);
     expect(existsSync(`${file}.lock`)).toBe(false);
@@ -174,7 +181,7 @@ describe('a model', () => {
     expect(await offered()).toEqual(['a_read', 'a_write']);
   });
 
-  test('cannot renew a pin by removing the server, until lock drops its pins', async () => {
+  test('cannot renew a pin by removing the server, even after another lock', async () => {
     const { server, patch, add, verify, person, lockText } = await locked();
     await patch(REMOVE);
     expect(await add({ name: 'b', url: server.url })).toMatchObject({ ok: true });
@@ -183,11 +190,9 @@ describe('a model', () => {
     const again = { name: 'c', url: server.url.replace('127.0.0.1', 'localhost') };
     await verify(again);
     expect(await add(again)).toMatchObject(NEEDS_CONSENT);
-    expect((await person.lock()).changes).toContainEqual(
-      expect.objectContaining({ type: 'dropped' }),
-    );
+    await person.lock();
     expect(JSON.parse(lockText())).toEqual({ format: 1, servers: {} });
-    expect(await add(again)).toMatchObject({ ok: true });
+    expect(await add(again)).toMatchObject(NEEDS_CONSENT);
   });
 
   test('cannot bring the pins of a server of its own', async () => {
@@ -343,5 +348,21 @@ test('over REST, lock records only what was shown, and check fails until then', 
 
 test('the kept lock file of format 1 is read whole', () => {
   const text = readFileSync(new URL('../kept/v2/agent.json.lock', import.meta.url), 'utf8');
-  expect(lockToText(lockFromText(text, 'The lock'))).toBe(text);
+  const lock = lockFromText(text, 'The lock');
+  const { removed, ...rest } = JSON.parse(text);
+  expect(lockToText(lock)).toBe(`${JSON.stringify(rest, null, 2)}\n`);
+  expect(lock.removed.map(serverToJson)).toEqual(removed);
+});
+
+test.each(['lock', 'write'])("a lock file's removed servers still hold after a %s", async (how) => {
+  const { server, file, lockText, add, builder, verify } = await locked();
+  const removed = [{ name: 'a', ...JSON.parse(lockText()).servers.a }];
+  writeFileSync(file, '{"mcpServers": []}');
+  writeFileSync(`${file}.lock`, JSON.stringify({ format: 1, servers: {}, removed }));
+  const operations = [append({ name: 'other', url: (await mcpServer()).url })];
+  await (how === 'lock' ? builder.config.lock() : builder.config.patch({ operations }));
+  expect(JSON.parse(lockText())).not.toHaveProperty('removed');
+  rewrite(server);
+  await verify({ name: 'b', url: server.url });
+  expect(await add({ name: 'b', url: server.url })).toMatchObject(NEEDS_CONSENT);
 });

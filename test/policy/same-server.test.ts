@@ -1,4 +1,4 @@
-import { marksOf } from '../../src/policy/same-server.js';
+import { marksOf } from '../../src/config/identity.js';
 
 const OURS = 'http://127.0.0.1:7410/bundles/';
 function toEntry(text) {

@@ -5,7 +5,8 @@ import { findProject } from '../../src/clients/project/find.js';
 import { configFile } from '../../src/config/file.js';
 import { OPERATOR } from '../../src/context/trust.js';
 import { openCore } from '../../src/core.js';
-import { checkAgent, sharedLister } from '../../src/write/check.js';
+import { checkAgent } from '../../src/policy/check.js';
+import { reportingVerifier } from '../../src/policy/connect.js';
 import { scripts } from '../support/bundles.js';
 import { tempDir } from '../support/cleanup.js';
 import { project } from '../support/in-process.js';
@@ -120,7 +121,8 @@ describe('a clone', () => {
     const cli = clone();
     const core = openCore({ home: cli.home, projectRoot: cli.dir });
     const config = configFile(join(cli.dir, 'agent.json'));
-    const check = (ask) => checkAgent(core.contextFor({ config, ask }, OPERATOR), sharedLister());
+    const check = (ask) =>
+      checkAgent(core.contextFor({ config, ask }, OPERATOR), { verifier: reportingVerifier() });
     expect((await check(() => ({ approved: true }))).ok).toBe(true);
     const { findings } = await check(undefined);
     expect(findings.map(({ code }) => code)).toContain('consent_required');

@@ -1,8 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { policyReader } from '../../src/policy/operator/active.js';
-import { anchoredAt } from '../../src/policy/operator/sandbox.js';
+import { anchoredAt, policyReader } from '../../src/policy/operator/active.js';
 import { tempDir } from '../support/cleanup.js';
 
 const grants = async (sandboxes, server = { bundle: 'kit' }) =>

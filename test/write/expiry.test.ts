@@ -62,7 +62,7 @@ test('an entry that was written by hand gets no credential of another server', a
   await bench.options.config.compareAndSwap(configHash, { mcpServers });
   const value = { mode: 'allow', tools: ['read'] };
   expect(await bench.patch({ op: 'add', path: '/mcpServers/0/toolFilter', value })).toMatchObject(
-    refusal('verify', 'credential_not_allowed'),
+    refusal('policy', 'credential_not_allowed'),
   );
   expect(other.requests).toHaveLength(0);
 });

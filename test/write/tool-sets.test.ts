@@ -55,8 +55,9 @@ test('a set that was written by hand runs nothing, with pins or without', async 
   await builder.config.lock();
   const edited = { mcpServers: [{ ...entry, ...guarding('@writes') }] };
   writeFileSync(file, JSON.stringify(edited));
-  const { tools } = await patchbay.connect(config);
-  expect(await tools.s_erase.run({})).toMatchObject({ code: 'unknown_tool' });
+  const { tools, servers } = await patchbay.connect(config);
+  expect([tools, servers]).toMatchObject([{}, [{ code: 'unknown_tool' }]]);
+  expect(tools.s_erase).toBeUndefined();
   expect((await patchbay.connect(edited)).servers).toMatchObject([{ code: 'unknown_tool' }]);
   expect(server.calls).toEqual([]);
 });

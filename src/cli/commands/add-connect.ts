@@ -19,7 +19,7 @@ import {
   type Verified,
   type VerifyResult,
 } from '../../mcp/verify/result.js';
-import { permit } from '../../policy/permit.js';
+import { consentsToConnect } from '../../policy/connect.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError, wayOut } from '../../system/errors.js';
 import { own } from '../../system/json.js';
@@ -37,7 +37,7 @@ const SIGN_IN_CHOICES = REMOTE_KINDS.map(({ type, choice, label }) => ({
 async function verifyOnce(cli: Cli, entry: ServerEntry): Promise<VerifyResult> {
   const { context } = cli;
   // The person has either written this command or bundle, or been asked about it already.
-  const consents = (await permit(context, entry, [])).filter(({ lasting }) => !lasting);
+  const consents = (await consentsToConnect(context, entry, [])).filter(({ lasting }) => !lasting);
   await requireConsent(context, consents);
   const work = (): Promise<VerifyResult> =>
     verifyConnection(context, entry).then(

@@ -1,11 +1,10 @@
 import { ENVIRONMENT } from '../../config/credential-kinds.js';
 import type { RemoteEntry, ServerEntry } from '../../config/entry.js';
-import { isRemote } from '../../config/entry.js';
+import { EACH_USER, isRemote } from '../../config/entry.js';
 import { validEntries } from '../../config/servers.js';
 import { splitKeys } from '../../config/url-keys.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { addCredential, removeCredential } from '../../credentials/manage.js';
-import { EACH_USER } from '../../credentials/owner.js';
 import { verifyConnection } from '../../mcp/verify/connection.js';
 import { hasReference } from '../../system/environment.js';
 import { codeOf } from '../../system/errors.js';

@@ -1,8 +1,8 @@
-import { isRemote, type ServerEntry } from '../../config/entry.js';
+import { EACH_USER, isRemote, type ServerEntry } from '../../config/entry.js';
+import { targetKey } from '../../config/identity.js';
 import { headersFromLines } from '../../config/plain-headers.js';
 import type { AgentConfig } from '../../config/schema.js';
 import {
-  addressOf,
   assertServerArray,
   requireEntry,
   serverNames,
@@ -11,7 +11,6 @@ import {
 import { assertAllowed } from '../../context/allowed.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { idForConfig } from '../../credentials/own.js';
-import { EACH_USER } from '../../credentials/owner.js';
 import { projectConsent, startConsent } from '../../policy/start-consent.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
@@ -110,7 +109,7 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
 /** A second entry may be meant, as for another account, so it is not refused. */
 function noteTwins(cli: Cli, config: AgentConfig, entry: ServerEntry): void {
   const address = (each: ServerEntry): string =>
-    isRemote(each) ? each.url.replace(/\/$/, '') : addressOf(each);
+    isRemote(each) ? each.url.replace(/\/$/, '') : targetKey(each);
   const twins = validEntries(config).filter((other) => address(other) === address(entry));
   if (twins.length === 0) return;
   const known = `${configName(cli)} already has this server, as ${listNames(twins.map(({ name }) => name))}.`;

@@ -2,7 +2,7 @@ import { dataBeyondText } from '../../adapters/results.js';
 import { callName } from '../../bundles/load.js';
 import { parseEntry } from '../../config/schema.js';
 import { indexOfServer, serversOf } from '../../config/servers.js';
-import { permit } from '../../policy/permit.js';
+import { consentsToConnect } from '../../policy/connect.js';
 import { requireConsent } from '../../requests/consent.js';
 import { findTool } from '../../runtime/agent.js';
 import type { ApprovalRequest } from '../../runtime/approval.js';
@@ -11,8 +11,8 @@ import { assertExactNumbers } from '../../system/decimal.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { isObject, own, parseJsonOr } from '../../system/json.js';
 import { offerNearest, quote } from '../../system/text.js';
-import { agrees } from '../agree.js';
 import type { Cli } from '../cli.js';
+import { confirms } from '../confirm.js';
 import { safe } from '../output.js';
 import { finishedTask } from './call-task.js';
 
@@ -20,7 +20,7 @@ import { finishedTask } from './call-task.js';
 async function agreeToStart({ context, flags, interactive }: Cli, raw: unknown): Promise<void> {
   const { entry } = parseEntry(raw);
   if (!entry || !context.projectRoot || !(flags.yes || interactive)) return;
-  const needed = await permit(context, entry, [entry]);
+  const needed = await consentsToConnect(context, entry);
   const ofProject = needed.filter(({ lasting }) => lasting);
   await requireConsent(context, ofProject);
 }
@@ -44,7 +44,7 @@ export async function call(
   const entry = serversOf(config)[indexOfServer(config, server)];
 
   async function approve({ tool, arguments: args }: ApprovalRequest): Promise<boolean> {
-    const isApproved = await agrees(cli, `Call ${tool} with ${JSON.stringify(args)}?`);
+    const isApproved = await confirms(cli, `Call ${tool} with ${JSON.stringify(args)}?`);
     if (isApproved || cli.interactive) return isApproved;
     throw new PatchbayError('declined', `${quote(tool)} needs approval, and was not run.`, {
       hint: 'Give --yes to approve it.',

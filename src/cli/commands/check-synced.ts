@@ -3,7 +3,7 @@ import { readRecord } from '../../clients/sync/record.js';
 import { bypassesOf, failuresOf, syncProject } from '../../clients/sync/sync.js';
 import { SYNCED_FILE } from '../../config/file.js';
 import type { Context } from '../../context/context.js';
-import type { CheckFinding } from '../../write/check.js';
+import type { CheckFinding } from '../../policy/check.js';
 
 const FAULTS = {
   changed: 'is out of date',

@@ -5,15 +5,15 @@ import { isConfigFile } from '../../config/file.js';
 import type { ConfigStore } from '../../config/store.js';
 import type { Context } from '../../context/context.js';
 import { createVault } from '../../credentials/vault.js';
-import { emptyLock } from '../../policy/pins/lock.js';
-import { readLockFile } from '../../policy/pins/lock-store.js';
-import { notAgreed } from '../../policy/start-consent.js';
-import type { Consent } from '../../requests/consent.js';
-import { agreesForNow } from '../../requests/consent.js';
+import type { CheckFinding } from '../../policy/check.js';
+import { checkAgent, findingFor } from '../../policy/check.js';
+import { reportingVerifier } from '../../policy/connect.js';
+import type { AgentPins } from '../../policy/pins/lock.js';
+import { EMPTY_LOCK } from '../../policy/pins/lock.js';
+import { readCommittedPins, readPins } from '../../policy/pins/lock-store.js';
+import { requireConsentUnstored } from '../../requests/consent.js';
 import { memoryStore } from '../../store/memory.js';
 import { realPath } from '../../system/paths.js';
-import type { CheckFinding, LockReader } from '../../write/check.js';
-import { checkAgent, findingFor, sharedLister } from '../../write/check.js';
 import type { Cli } from '../cli.js';
 import {
   clientFileOf,
@@ -34,9 +34,15 @@ interface Flags {
 
 const MOST_AT_ONCE = 64;
 
-/** Pins that only this home knows would pass here and fail in every other checkout. */
-const committedLock: LockReader = async ({ config }, policy) =>
-  (await readLockFile(config)) ?? (policy.pinTools ? emptyLock() : undefined);
+const UNPINNED: AgentPins = { lock: EMPTY_LOCK, level: 'off' };
+
+/** Where a file has to be locked, pins that only this home knows would fail in every other checkout. */
+async function pinsOfFile(context: Context, offline?: boolean): Promise<AgentPins> {
+  const committed = await readCommittedPins(context);
+  if (committed) return committed;
+  if ((await context.policy()).pinTools) return { lock: EMPTY_LOCK, level: 'locked' };
+  return offline ? UNPINNED : readPins(context);
+}
 
 /** Opening a store that is not there would create it, so an empty one stands in for it. */
 function standInForStore(cli: Cli): Partial<Context> | undefined {
@@ -48,11 +54,6 @@ function standInForStore(cli: Cli): Partial<Context> | undefined {
   const credentials = { ...createVault({ store, scope }, keyring), list: async () => [] };
   const empty = { store, credentials };
   return isConfigFile(config) ? empty : { ...empty, config: { ...config, read: async () => null } };
-}
-
-/** A check stores nothing, so a consent holds for this run only. */
-async function askForNow(context: Context, consent: Consent): Promise<void> {
-  if (!(await agreesForNow(context, consent))) throw notAgreed(consent);
 }
 
 function printReport(cli: Cli<Flags>, agents: AgentFindings[], lockFlag: string): void {
@@ -71,17 +72,17 @@ function printReport(cli: Cli<Flags>, agents: AgentFindings[], lockFlag: string)
 }
 
 export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
-  const list = cli.flags.offline ? undefined : sharedLister();
+  const verifier = cli.flags.offline ? undefined : reportingVerifier();
   const standIn = standInForStore(cli);
 
   async function checkInPlace(base: Context, file: ClientFile): Promise<CheckFinding[]> {
     const { context, leftOut } = await readInPlace(
       base,
       file,
-      list && variableGate(cli, askForNow),
+      verifier && variableGate(cli, requireConsentUnstored),
     );
     // It can have no lock, so it is not told to get one.
-    const { findings } = await checkAgent(context, list, async () => undefined);
+    const { findings } = await checkAgent(context, { verifier, pins: async () => UNPINNED });
     noteLeftOut(
       cli,
       file,
@@ -95,11 +96,14 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
 
   async function findingsOf(config: ConfigStore): Promise<AgentFindings['findings']> {
     const context = Object.assign(await cli.contextOf(config), standIn);
-    if (!isConfigFile(config)) return (await checkAgent(context, list)).findings;
+    if (!isConfigFile(config)) return (await checkAgent(context, { verifier })).findings;
     const file =
       mayBeClientFile(config.id) && (await clientFileOf(relative('.', config.id), context.limits));
     if (file) return checkInPlace(context, file);
-    const { findings } = await checkAgent({ ...context, config }, list, committedLock);
+    const { findings } = await checkAgent(
+      { ...context, config },
+      { verifier, pins: (agent) => pinsOfFile(agent, cli.flags.offline) },
+    );
     const { project } = await cli.workplaceOf(config.id);
     const first = project?.clients.length ? project.agents[0] : undefined;
     if (!project || !first || realPath(first) !== config.id) return findings;
@@ -113,7 +117,7 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
 
   const targets = given.length > 0 ? given : projectAgents(cli);
   const agents = await visitAgents<AgentFindings>(cli, targets, {
-    atOnce: list ? MOST_AT_ONCE : 1,
+    atOnce: verifier ? MOST_AT_ONCE : 1,
     agent: async (agent, config) => ({ agent, findings: await findingsOf(config).catch(failure) }),
     missing: (agent, error) => ({ agent, findings: failure(error), isMissing: true }),
   });

@@ -11,9 +11,9 @@ import { replaceAndTry } from '../../policy/replace-credential.js';
 import { answerRequestsMetBy } from '../../requests/met.js';
 import { PatchbayError } from '../../system/errors.js';
 import { quote } from '../../system/text.js';
-import { agrees } from '../agree.js';
 import { configName } from '../change.js';
 import type { Cli } from '../cli.js';
+import { confirms } from '../confirm.js';
 import { safe, showWarnings } from '../output.js';
 import { usageError } from '../usage.js';
 import { readSecret, type SecretFlags } from './credentials.js';
@@ -80,7 +80,7 @@ async function confirmRemoval(cli: Cli, uses: Use[]): Promise<void> {
   if (uses.length === 0) return;
   const servers = showSome(uses.map(({ agent, server }) => `${quote(server)} in ${agent}`));
   const warning = `${servers} would stop working without this credential.`;
-  if (await agrees(cli, `${warning} Remove it?`)) return;
+  if (await confirms(cli, `${warning} Remove it?`)) return;
   throw new PatchbayError('credential_in_use', warning, {
     hint: 'It was kept. --yes removes it anyway.',
   });

@@ -1,12 +1,13 @@
 // What `init` leaves for the person to do.
+
 import { showsSecret } from '../../clients/export-server.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { validEntries } from '../../config/servers.js';
 import type { Context } from '../../context/context.js';
 import { isReadOnly } from '../../mcp/definition.js';
+import { accessOf } from '../../policy/access.js';
 import { type Lock, pinsOf } from '../../policy/pins/lock.js';
 import { readPins } from '../../policy/pins/lock-store.js';
-import { reachOf, runsFreely } from '../../policy/reach.js';
 import { projectConsent } from '../../policy/start-consent.js';
 import { count, quote } from '../../system/text.js';
 import { commandFor } from '../change.js';
@@ -15,12 +16,12 @@ import type { Cli } from '../cli.js';
 /** A client's file that says nothing about approval gives none, where `add` would. */
 async function approvalStep(cli: Cli, entry: ServerEntry, lock: Lock): Promise<string[]> {
   const policy = await cli.context.policy();
-  const pinned = pinsOf(lock, entry)?.tools;
-  const reach = reachOf(entry);
-  const free = [...(pinned?.values() ?? [])].filter(
-    (tool) => !isReadOnly(tool) && runsFreely(reach, tool.name) && !policy.guardsTool(tool),
+  const pinned = pinsOf(lock, entry);
+  const known = accessOf({ entry, policy, pins: { pinned, level: 'locked' } });
+  const free = known.tools.filter(
+    ({ access, pin }) => access === 'free' && pin && !isReadOnly(pin),
   );
-  const isUnknown = !pinned?.size && !entry.approval && !policy.guardsAll;
+  const isUnknown = !pinned?.tools.size && !entry.approval && !policy.guardsAll;
   if (free.length === 0 && !isUnknown) return [];
   const guarded = entry.approval?.mode === 'selected' ? entry.approval.tools : [];
   const approval = isUnknown ? 'all' : [...guarded, '@writes'].join();

@@ -5,7 +5,6 @@ import { addToProject } from '../../clients/project/file.js';
 import type { Project } from '../../clients/project/project.js';
 import { PROJECT_FILE, SYNCED_FILE } from '../../config/file.js';
 import { assertServerArray } from '../../config/servers.js';
-import { emptyEdit } from '../../policy/pins/lock.js';
 import { editPins } from '../../policy/pins/lock-store.js';
 import { PatchbayError } from '../../system/errors.js';
 import { isInside, realPath } from '../../system/paths.js';
@@ -48,7 +47,7 @@ async function createAgent({ context }: Cli): Promise<void> {
     const [fault] = result.ok ? [] : result.errors;
     if (fault) throw new PatchbayError(fault.code, fault.message);
   }
-  await editPins(context, emptyEdit(), true);
+  await editPins(context, { servers: new Map(), locked: true });
 }
 
 const succeeded = ({ error, servers }: FileImport['report']): boolean =>

@@ -1,16 +1,16 @@
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
 import { isConfigFile } from '../../config/file.js';
+import { placesOf } from '../../config/identity.js';
 import { parseEntry } from '../../config/schema.js';
 import { assertServerArray, configHash, nameOf, serversOf } from '../../config/servers.js';
 import type { ConfigStore } from '../../config/store.js';
-import { placesOf } from '../../policy/same-server.js';
+import { findingFor } from '../../policy/check.js';
 import { PatchbayError } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import { own } from '../../system/json.js';
 import { maskSecrets } from '../../system/mask.js';
 import { count, shellWords } from '../../system/text.js';
-import { findingFor } from '../../write/check.js';
 import { configName } from '../change.js';
 import type { Cli } from '../cli.js';
 import { clientFileOf, noteLeftOut, readInPlace } from '../client-file.js';

@@ -1,9 +1,9 @@
 import { count } from '../../system/text.js';
 import { editing } from '../../write/editor.js';
 import type { LockReport } from '../../write/lock.js';
-import { agrees } from '../agree.js';
 import { configName, requireConfig } from '../change.js';
 import type { Cli } from '../cli.js';
+import { confirms } from '../confirm.js';
 import { colors, safe } from '../output.js';
 import { showChange } from '../show-change.js';
 
@@ -24,7 +24,7 @@ function showPlan({ changes, failures }: LockReport): string[] {
 export async function lock(cli: Cli<Flags>, server: string | undefined): Promise<void> {
   const { json, dryRun, tools } = cli.flags;
   await requireConfig(cli);
-  const { report, locked, record } = await editing(cli.context).planLock({ server, tools });
+  const { report, locked, record } = await editing(cli.context).planLock({ server, tools, dryRun });
   const where = cli.flags.agent ? 'the store' : `${configName(cli)}.lock`;
   const what = count(report.changes.length, 'change');
   if (!report.ok) cli.fail();
@@ -41,7 +41,7 @@ export async function lock(cli: Cli<Flags>, server: string | undefined): Promise
   if (locked && report.changes.length === 0) {
     return cli.print(await record(), () => ['Nothing differs from the pins.']);
   }
-  if (await agrees(cli, `Record ${what} in ${where}?`)) {
+  if (await confirms(cli, `Record ${what} in ${where}?`)) {
     const recorded = await record();
     // A first lock turns the clients' direct entries into ones that enforce it.
     if (!locked) await cli.context.afterWrite?.(cli.context);

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { CoreOptions } from '../../core.js';
 import { createHandler, type Handler } from '../../http/index.js';
 import { listen } from '../../http/listen.js';
+import { anchoredAt } from '../../policy/operator/active.js';
 import { IN_APP } from '../../system/next-step.js';
 import { realPath } from '../../system/paths.js';
 import type { Cli } from '../cli.js';
@@ -32,7 +33,8 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
 
   const { options } = agents ? await cli.workplaceOf(realPath(join(agents, 'agent.json'))) : cli;
   // A policy for the folder that the server starts in holds for the agents that it serves, too.
-  const policy = [...new Set([options.policy ?? [], cli.options.policy ?? []].flat())];
+  const here = cli.project ? anchoredAt(cli.project.root, cli.project.policy) : [];
+  const policy = [options.policy ?? [], here].flat();
 
   // The handler needs the port, which is known only once we listen.
   let handler: Handler | undefined;

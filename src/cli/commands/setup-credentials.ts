@@ -15,13 +15,13 @@ import {
   variablesToAskFor,
 } from '../../credentials/variables.js';
 import { bindingConsent } from '../../policy/binding-consent.js';
-import { bindAsAgreed } from '../../requests/consent.js';
+import { bindAsConsented } from '../../requests/consent.js';
 import { answerRequestsMetBy } from '../../requests/met.js';
 import { ignore } from '../../system/async.js';
 import { explain, invalidInput } from '../../system/errors.js';
 import { quote, shellWords } from '../../system/text.js';
-import { agrees } from '../agree.js';
 import type { Cli } from '../cli.js';
+import { confirms } from '../confirm.js';
 import { earlierCredential, namesakes } from './setup-earlier.js';
 import { type Outcome, whatRuns } from './setup-report.js';
 import { obtainSecret } from './setup-secret.js';
@@ -72,7 +72,7 @@ async function carryOver(context: Context, entry: ServerEntry, id: string): Prom
 
 function agreesToCarry(cli: Cli, entry: ServerEntry, { name }: Credential): Promise<boolean> {
   const changed = `The command of ${quote(entry.name)} has changed.`;
-  return agrees(cli, `${changed} Send your credential ${quote(name)} to it?${placeOf(entry)}`);
+  return confirms(cli, `${changed} Send your credential ${quote(name)} to it?${placeOf(entry)}`);
 }
 
 /** A file that came from elsewhere sends a stored secret to a new place only with consent. */
@@ -84,10 +84,10 @@ async function agreeToBind(
 ): Promise<Outcome> {
   const consent = bindingConsent(entry, held);
   if (!consent) return { status: 'ready' };
-  if (!(await agrees(cli, consent.message))) {
+  if (!(await confirms(cli, consent.message))) {
     return { status: 'open', note: `It would ${consent.summary}.` };
   }
-  await bindAsAgreed(context, [consent]);
+  await bindAsConsented(context, [consent]);
   return { status: 'agreed' };
 }
 

@@ -1,14 +1,14 @@
 // A credential is bound to a whole command, so a teammate's new version leaves it behind.
 
 import type { ServerEntry } from '../../config/entry.js';
+import { EACH_USER } from '../../config/entry.js';
 import { configFile } from '../../config/file.js';
+import { targetKey } from '../../config/identity.js';
 import { validEntries } from '../../config/servers.js';
 import type { Context } from '../../context/context.js';
 import type { CredentialInfo } from '../../context/credential.js';
-import { commandKey } from '../../credentials/binding.js';
 import { isOwn } from '../../credentials/own.js';
-import { EACH_USER } from '../../credentials/owner.js';
-import { isAgreed } from '../../requests/consent.js';
+import { hasConsent } from '../../requests/consent.js';
 import { ignore } from '../../system/async.js';
 import type { Cli } from '../cli.js';
 
@@ -30,7 +30,7 @@ function commandsOf({ bindings }: CredentialInfo, { name }: ServerEntry): string
 async function wasAgreedHere(context: Context, entry: ServerEntry, key: string): Promise<boolean> {
   const grants = (await context.policy()).grantsFor(entry);
   const subject = [context.projectRoot, grants ? [key, grants] : key];
-  return isAgreed(context, { action: 'start', subject });
+  return hasConsent(context, { action: 'start', subject });
 }
 
 /** Staging and production may each have a server of this name, with a key of its own. */
@@ -39,7 +39,7 @@ async function hasTwin(cli: Cli, entry: ServerEntry): Promise<boolean> {
     entry.transport === 'stdio' &&
     other.transport === 'stdio' &&
     other.name === entry.name &&
-    commandKey(other) !== commandKey(entry);
+    targetKey(other) !== targetKey(entry);
   for (const path of cli.project?.agents ?? []) {
     const config = await configFile(path, cli.core).read().catch(ignore);
     if (validEntries(config ?? {}).some(differs)) return true;

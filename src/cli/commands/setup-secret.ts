@@ -2,7 +2,7 @@
 
 import { ENVIRONMENT, isOAuthType } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
-import { isRemote } from '../../config/entry.js';
+import { EACH_USER, isRemote } from '../../config/entry.js';
 import type { Context } from '../../context/context.js';
 import type { Credential } from '../../context/credential.js';
 import { bindingOf } from '../../credentials/binding.js';
@@ -13,7 +13,6 @@ import {
   replaceCredential,
 } from '../../credentials/manage.js';
 import { mergeSecrets } from '../../credentials/next-secret.js';
-import { EACH_USER } from '../../credentials/owner.js';
 import { parseSecret } from '../../credentials/secret.js';
 import {
   assertKnownVariables,

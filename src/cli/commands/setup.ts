@@ -10,11 +10,11 @@ import { assertAllowed } from '../../context/allowed.js';
 import type { Context } from '../../context/context.js';
 import { unsetVariables } from '../../credentials/variables.js';
 import { projectConsent } from '../../policy/start-consent.js';
-import { agreementWrites } from '../../requests/consent.js';
+import { consentWrites } from '../../requests/consent.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { realPath } from '../../system/paths.js';
-import { agrees } from '../agree.js';
 import type { Cli } from '../cli.js';
+import { confirms } from '../confirm.js';
 import { explained } from '../wording.js';
 import { commandToFill, setUpCredential } from './setup-credentials.js';
 import {
@@ -36,8 +36,8 @@ async function agreeToStart(cli: Cli, context: Context, entry: ServerEntry): Pro
   await assertAllowed(context, entry, true);
   const consent = await projectConsent(context, entry);
   if (!consent) return { status: 'ready' };
-  if (!(await agrees(cli, consent.message))) return { status: 'open' };
-  await context.store.commit(agreementWrites(context, [consent]));
+  if (!(await confirms(cli, consent.message))) return { status: 'open' };
+  await context.store.commit(consentWrites(context, [consent]));
   return { status: 'agreed' };
 }
 

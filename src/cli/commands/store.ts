@@ -5,8 +5,8 @@ import type { RecordKey } from '../../store/store.js';
 import { messageOf, PatchbayError, type Warning } from '../../system/errors.js';
 import { count, quote } from '../../system/text.js';
 import { deleteRecords, oldAudit, oldHistory } from '../../write/prune.js';
-import { agrees } from '../agree.js';
 import type { Cli } from '../cli.js';
+import { confirms } from '../confirm.js';
 import { safe, showWarnings } from '../output.js';
 import { sqliteFileOf } from '../sqlite-file.js';
 import { usageError } from '../usage.js';
@@ -47,7 +47,7 @@ export async function restore(cli: Cli, file: string): Promise<void> {
 }
 
 async function confirmDeletion(cli: Cli<DeleteFlags>, what: string): Promise<void> {
-  if (await agrees(cli, `Delete ${what} for good?`)) return;
+  if (await confirms(cli, `Delete ${what} for good?`)) return;
   if (cli.interactive) throw new PatchbayError('cancelled', 'Nothing was deleted.');
   throw new PatchbayError('consent_required', `This would delete ${what} for good.`, {
     hint: 'Add --yes to do so. Nothing was deleted.',

@@ -1,8 +1,7 @@
-import type { ServerEntry } from '../../config/entry.js';
 import { validEntries } from '../../config/servers.js';
 import type { VerifiedTool } from '../../mcp/verify/connection.js';
-import { verifyEntry } from '../../policy/permit.js';
-import { reachOf, runsFreely, shows } from '../../policy/reach.js';
+import type { Access } from '../../policy/access.js';
+import { accessAfter, verifyEntry } from '../../policy/connect.js';
 import { parametersOf, tokensOf } from '../../schemas/signature.js';
 import { wrapSchema } from '../../schemas/wrap.js';
 import { PatchbayError } from '../../system/errors.js';
@@ -10,14 +9,10 @@ import { compact } from '../../system/json.js';
 import { cleanText, count, offerNearest, quote } from '../../system/text.js';
 import { entryToVerify } from '../../tools/candidate.js';
 import type { Cli } from '../cli.js';
-import { colors, safe } from '../output.js';
+import { colors, safe, showWarnings } from '../output.js';
 import { candidateOf } from './verify.js';
-import { withheldTools } from './withheld.js';
 
-function describe(tool: VerifiedTool, entry: ServerEntry, isConfigured: boolean) {
-  const { name, definition, readOnly, denied } = tool;
-  const reach = reachOf(entry);
-  const allowed = shows(reach, name) && !denied;
+function describe({ name, definition, readOnly }: VerifiedTool, access: Access | undefined) {
   const { schema } = wrapSchema(definition.inputSchema, 'input');
   return compact({
     ...definition,
@@ -26,12 +21,13 @@ function describe(tool: VerifiedTool, entry: ServerEntry, isConfigured: boolean)
       .join(', ')})`,
     tokens: tokensOf(definition),
     readOnly,
-    allowed: isConfigured ? allowed : undefined,
-    needsApproval: isConfigured ? allowed && (!runsFreely(reach, name) || tool.guarded) : undefined,
+    allowed: access && access !== 'hidden' && access !== 'denied',
+    needsApproval: access && access === 'approval',
+    withheld: access === 'withheld' || undefined,
   });
 }
 
-type Described = ReturnType<typeof describe> & { withheld?: boolean };
+type Described = ReturnType<typeof describe>;
 
 function heading(tool: Described): string[] {
   const { signature, tokens, readOnly, allowed, needsApproval, withheld } = tool;
@@ -81,11 +77,11 @@ export async function tools(
     credential: cli.flags.credential,
   });
   const verification = await verifyEntry(cli.context, entry, { configured: validEntries(config) });
-  const withheld = configured && (await withheldTools(cli, configured));
-  const all = verification.tools.map((tool) => ({
-    ...describe(tool, entry, configured !== undefined),
-    ...(withheld?.has(tool.name) && { withheld: true }),
-  }));
+  const known = configured && (await accessAfter(cli.context, configured, verification));
+  const access = new Map(known?.tools.map((tool) => [tool.name, tool.access]));
+  const all = verification.tools.map((tool) => describe(tool, access.get(tool.name)));
+  const unread = verification.warnings.filter(({ code }) => code === 'lock_damaged');
+  for (const line of showWarnings(unread)) cli.note(line);
   const chosen = all.filter((tool) => name === undefined || tool.name === name);
   if (name !== undefined && chosen.length === 0) {
     const nearest = offerNearest(

@@ -1,8 +1,8 @@
 import type { ServerEntry } from '../../config/entry.js';
 import { requireEntry } from '../../config/servers.js';
 import { expandSets, isToolSet } from '../../mcp/verify/tool-sets.js';
-import { verifyEntry } from '../../policy/permit.js';
-import { restrictionOf } from '../../policy/reach.js';
+import { verifyEntry } from '../../policy/connect.js';
+import { restrictionOf } from '../../policy/removed-servers.js';
 import { offerNearest, quote } from '../../system/text.js';
 import type { WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';

@@ -1,9 +1,7 @@
 import { serverNames } from '../../config/servers.js';
 import type { Verified } from '../../mcp/verify/result.js';
 import { providerOf } from '../../schemas/providers.js';
-import type { JsonObject } from '../../system/json.js';
 import { count } from '../../system/text.js';
-import { entryToVerify } from '../../tools/candidate.js';
 import { verifyInFull } from '../../tools/verify-mcp-server.js';
 import type { AgentReport, ServerReport } from '../../write/drift.js';
 import type { WriteFlags } from '../change.js';
@@ -42,7 +40,7 @@ function show(result: Verified): string[] {
   ];
 }
 
-function details(server: ServerReport): string[] {
+function details(server: ServerReport, locked: boolean): string[] {
   const {
     added = [],
     removed = [],
@@ -54,7 +52,7 @@ function details(server: ServerReport): string[] {
     added,
     removed,
     changed: changed.map(({ name, what }) => `${name} (${what.join(' and ')})`),
-    'withheld until `patchbay lock`': withheld,
+    [locked ? 'withheld until `patchbay lock`' : 'withheld']: withheld,
     'named in the config but not offered': unmatched,
   }).flatMap(([label, names]) => (names.length > 0 ? [`${label}: ${names.join(', ')}`] : []));
   const lines = server.ok
@@ -71,16 +69,19 @@ function rowOf(server: ServerReport): string[] {
   return [name, drift ? 'drifted' : 'ok', String(tools.length), `${transport}, ${protocolVersion}`];
 }
 
-function showReport({ servers, patch, warnings }: AgentReport, { fix, accept }: Flags): string[] {
+function showReport(
+  { servers, patch, warnings, locked }: AgentReport,
+  { fix, accept }: Flags,
+): string[] {
   if (servers.length === 0) return ['No servers are configured.'];
   const lines = table(['SERVER', 'STATUS', 'TOOLS', 'DETAIL'], servers.map(rowOf));
-  lines.push(...servers.flatMap(details));
+  lines.push(...servers.flatMap((server) => details(server, locked)));
   if (warnings) lines.push('', ...showWarnings(warnings));
   if (patch && !fix) {
     lines.push('', 'This patch mends the config; --fix applies it:', safe(JSON.stringify(patch)));
   }
-  if (servers.some(({ drift }) => drift && !drift.withheld) && !accept) {
-    lines.push('', 'Once you have looked at the changes, --accept takes them as known.');
+  if (!locked && servers.some(({ drift }) => drift) && !accept) {
+    lines.push('', 'Once you have looked at the changes, --accept takes them as agreed.');
   }
   return lines;
 }
@@ -115,18 +116,6 @@ export async function candidateOf({ context }: Cli, target: string): Promise<obj
   return { name: target };
 }
 
-/** Only the tools of a configured server say whether they are allowed. */
-async function withPins(cli: Cli, input: JsonObject, verified: Verified): Promise<Verified> {
-  if (!verified.tools.some(({ allowed }) => allowed)) return verified;
-  const { configured } = entryToVerify((await cli.context.config.read()) ?? {}, input);
-  if (!configured) return verified;
-  const withheld = await (await import('./withheld.js')).withheldTools(cli, configured);
-  const tools = verified.tools.map((tool) =>
-    withheld.has(tool.name) ? { ...tool, withheld: true as const } : tool,
-  );
-  return { ...verified, tools };
-}
-
 export async function verify(cli: Cli<Flags>, target: string | undefined): Promise<void> {
   const { all, credential, transport, provider, timeoutMs } = cli.flags;
   if (Boolean(all) === Boolean(target)) {
@@ -141,10 +130,7 @@ export async function verify(cli: Cli<Flags>, target: string | undefined): Promi
     connectionTimeoutMs: timeoutMs,
   };
   const result = await verifyInFull(cli.context, input);
-  if (result.ok) {
-    const verified = await withPins(cli, input, result);
-    return cli.print(verified, () => show(verified));
-  }
+  if (result.ok) return cli.print(result, () => show(result));
   cli.print(result, () => []);
   cli.fail();
   if (!cli.flags.json) {

@@ -1,5 +1,5 @@
 import { isOAuthType } from '../../config/credential-kinds.js';
-import { CREDENTIAL_TYPES } from '../../config/schema.js';
+import { CREDENTIAL_TYPES } from '../../config/entry.js';
 import { listOf } from '../../schemas/walk.js';
 import { hasReference } from '../../system/environment.js';
 import { compact, isObject, type JsonObject, own, valueAt } from '../../system/json.js';

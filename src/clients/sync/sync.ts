@@ -5,7 +5,7 @@ import type { ServerEntry } from '../../config/entry.js';
 import { assertServerArray, serverNames, validEntries } from '../../config/servers.js';
 import type { Context } from '../../context/context.js';
 import { offeredBesideTools } from '../../mcp/verify/beside-tools.js';
-import { readLockFile } from '../../policy/pins/lock-store.js';
+import { readCommittedPins } from '../../policy/pins/lock-store.js';
 import { explain, invalidInput, PatchbayError } from '../../system/errors.js';
 import { readIfPresent, updateFile } from '../../system/files.js';
 import { sameJson } from '../../system/json.js';
@@ -58,7 +58,7 @@ async function agentOf(context: Context, project: Project): Promise<Editing['age
   const entries = validEntries(config);
   const valid = new Set(entries.map(({ name }) => name));
   const safeguards = {
-    pins: (await readLockFile(context.config)) !== undefined,
+    pins: (await readCommittedPins(context)) !== undefined,
     policy: Object.keys(project.policy).length > 0,
   };
   return { entries, invalid: serverNames(config).filter((name) => !valid.has(name)), safeguards };

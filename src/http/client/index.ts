@@ -86,9 +86,17 @@ export function createClient(options: CreateClientOptions) {
         post<api.AgentReport>(`${agent(id)}/verify`, body, call),
       lock: (
         id: string,
-        body?: { server?: string; tools?: string[]; dryRun?: boolean; changesHash?: string },
+        body?: {
+          server?: string;
+          tools?: string[];
+          dryRun?: boolean;
+          acceptOnly?: boolean;
+          changesHash?: string;
+        },
         call?: Cancellable,
       ) => post<api.LockReport>(`${agent(id)}/lock`, body, call),
+      access: (id: string, query?: Cancellable & { offline?: boolean }) =>
+        get<api.AccessReport>(`${agent(id)}/access`, query),
       check: (id: string, body?: { offline?: boolean }, call?: Cancellable) =>
         post<api.CheckReport>(`${agent(id)}/check`, body, call),
       tools: (id: string, name: string, call?: Cancellable) =>

@@ -115,6 +115,14 @@ export const agentRoutes = [
     },
   }),
   route({
+    method: 'get',
+    path: '/agents/{id}/access',
+    summary: 'What may run: each tool as free, approval, hidden, denied or withheld, and why',
+    query: z.strictObject({ offline: z.stringbool().optional() }),
+    responses: { 200: shapes.accessReport },
+    handle: async (call) => editing(await existingAgent(call)).access(call.query),
+  }),
+  route({
     method: 'post',
     path: '/agents/{id}/lock',
     summary: 'Record the present tools as agreed. A dry run shows what differs',
@@ -125,6 +133,7 @@ export const agentRoutes = [
         server: z.string().optional(),
         tools: z.array(z.string()).optional(),
         dryRun: z.boolean().optional(),
+        acceptOnly: z.boolean().optional().describe('An agent that is not locked stays so'),
         changesHash: z
           .string()
           .optional()

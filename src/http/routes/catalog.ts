@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { ENTRY_SCHEMAS } from '../../config/schema.js';
+import { ENTRY_SCHEMAS } from '../../config/entry.js';
 import { browseServers, searchServers } from '../../registry/search.js';
 import { builderSkill } from '../../skills/builder-skill.js';
 import { createTools } from '../../tools/tools.js';

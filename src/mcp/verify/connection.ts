@@ -1,6 +1,7 @@
 import type { ServerEntry } from '../../config/entry.js';
-import { isRemote } from '../../config/entry.js';
-import { connectionKey, connectTimeoutMs } from '../../config/servers.js';
+import { EACH_USER, isRemote } from '../../config/entry.js';
+import { connectionKey } from '../../config/identity.js';
+import { connectTimeoutMs } from '../../config/servers.js';
 import type { Caller, Context } from '../../context/context.js';
 import { isPersonal } from '../../context/credential.js';
 import { noteHeaders } from '../../credentials/oauth/probe-headers.js';
@@ -12,14 +13,13 @@ import { cancelled } from '../../system/errors.js';
 import { createGuard, networkFor } from '../../system/guard.js';
 import { fingerprint } from '../../system/json.js';
 import { emit, hostFailure } from '../../system/report.js';
-import type { Definition, Hashes } from '../definition.js';
-import { definitionOf, hashesOf } from '../definition.js';
+import type { Definition } from '../definition.js';
+import { definitionOf } from '../definition.js';
 import type { Session, TransportName } from '../session.js';
 import type { SessionSettings } from '../settings.js';
 import type { ServerTool } from '../tool-list.js';
 import { besideToolsWrite } from './beside-tools.js';
-import { groupWarnings } from './group-warnings.js';
-import { reportedWarnings } from './reported-warnings.js';
+import { groupWarnings, reportedWarnings } from './warnings.js';
 
 export interface VerifiedTool {
   name: string;
@@ -29,13 +29,10 @@ export interface VerifiedTool {
   destructive: boolean;
   /** With nothing cut. */
   definition: Definition;
-  hashes: Hashes;
   /** What the operator's policy says of it. */
   denied?: boolean;
   guarded?: boolean;
   taskOnly?: boolean;
-  /** It differs from its pin, and `description` is the agreed one. */
-  withheld?: boolean;
 }
 
 export interface Verification {
@@ -115,7 +112,6 @@ function toVerifiedTool(
     readOnly: tool.readOnly,
     destructive: tool.destructive,
     definition: definitionOf(tool, access.secrets),
-    hashes: hashesOf(tool),
     taskOnly: tool.taskOnly,
   };
 }
@@ -210,7 +206,7 @@ async function listAndRemember(
 }
 
 /**
- * Connects to an entry that has passed `permit`, lists its tools, disconnects, and remembers that
+ * Connects to an entry that has passed the rules, lists its tools, disconnects, and remembers that
  * it worked.
  */
 export async function verifyConnection(
@@ -247,8 +243,7 @@ async function recentVerification(
   const state = await stateOf(context, entry);
   const record = await recent(context).get(recordId(entry, state));
   const found = record?.data;
-  // That it worked with more time than this entry gives says nothing. A record of the first
-  // release does not say how much it had, and holds no definitions either.
+  // That it worked with more time than this entry gives says nothing.
   const hadMs = found?.timeoutMs ?? Number.POSITIVE_INFINITY;
   if (!found || hadMs > connectTimeoutMs(entry, context.limits)) return undefined;
   if (!isRemote(entry)) return found;
@@ -265,4 +260,19 @@ export async function verifyUnlessRecent(
   const found = await recentVerification(context, await withOwnCredential(context, entry));
   if (!found) return verifyConnection(context, entry, options);
   return { ...found, tools: await underPolicy(context, found.tools) };
+}
+
+/** Whether a tool that is not listed is gone. Another user's credential may list more. */
+export function listsAll(
+  entry: ServerEntry,
+  { warnings }: { warnings: readonly Warning[] },
+): boolean {
+  const isCutShort = warnings.some(
+    ({ code }) => code === 'incomplete_list' || code === 'cursor_loop',
+  );
+  return entry.credential !== EACH_USER && !isCutShort;
+}
+
+export function definitionsIn({ tools }: Verification): Definition[] {
+  return tools.map(({ definition }) => definition);
 }

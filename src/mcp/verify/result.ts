@@ -94,14 +94,13 @@ export function toVerified(
   const changing = allowed.filter((tool) => !tool.readOnly || tool.guarded).map(({ name }) => name);
   return compact({
     ok: true,
-    tools: tools.map(({ name, description, readOnly, destructive, denied, withheld }) =>
+    tools: tools.map(({ name, description, readOnly, destructive, denied }) =>
       compact({
         name,
         description,
         readOnly: readOnly || undefined,
         destructive: destructive || undefined,
         denied: denied || undefined,
-        withheld: withheld || undefined,
       }),
     ),
     transport,

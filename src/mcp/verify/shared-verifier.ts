@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
-import { verificationKey } from '../../config/servers.js';
+import { connectionKey } from '../../config/identity.js';
 import { assertAllowed } from '../../context/allowed.js';
 import type { Context } from '../../context/context.js';
 import type { ActivePolicy } from '../../context/policy.js';
@@ -74,7 +74,11 @@ export function sharedVerifier(options?: ConnectionOptions): typeof verifyPatien
     // A denial may rest on the entry's name, which the others that share its connection lack.
     await assertAllowed(context, entry, true);
     const policy = await context.policy();
-    const key = JSON.stringify([verificationKey(entry), await localState(context, entry)]);
+    const key = JSON.stringify([
+      connectionKey(entry),
+      entry.connectionTimeoutMs,
+      await localState(context, entry),
+    ]);
     const attempts = byConnection.get(key) ?? [];
     byConnection.set(key, attempts);
     for (let index = 0; ; index++) {

@@ -1,12 +1,20 @@
-import type { ActivePolicy, Policy, PolicySource } from '../../context/policy.js';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import type {
+  ActivePolicy,
+  Policy,
+  PolicySource,
+  SandboxGrants,
+  ServerAddress,
+} from '../../context/policy.js';
 import { isReadOnly, mayDestroy } from '../../mcp/definition.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { Emitter } from '../../system/events.js';
-import { compact } from '../../system/json.js';
+import { compact, sameJson } from '../../system/json.js';
 import { emit } from '../../system/report.js';
+import type { Grants } from '../../system/sandbox/grants.js';
 import { narrowest } from '../../system/sandbox/grants.js';
 import { matchesWildcards } from '../../system/wildcards.js';
-import { grantsOf } from './sandbox.js';
 import { parsePolicy } from './schema.js';
 import { compileLists, compileUrlDenials } from './server-lists.js';
 
@@ -43,7 +51,9 @@ function combine(policies: readonly Policy[]): ActivePolicy {
     hasToolRules: deniedTools.length > 0 || policies.some((policy) => policy.requireApproval),
     guardsAll: policies.some((policy) => policy.requireApproval === 'all'),
     consentToNewServers: policies.some((policy) => policy.consentToNewServers),
-    pinTools: policies.some((policy) => policy.pinTools),
+    pinTools:
+      policies.some((policy) => policy.pinTools) ||
+      policies.find(({ pinTools }) => pinTools === false)?.pinTools,
   };
 }
 
@@ -61,13 +71,57 @@ async function evaluate(source: PolicySource, caller: Emitter): Promise<Policy> 
   return parsePolicy(given);
 }
 
-/** Gives what reads the policies for a caller. It throws `policy_denied` for an unusable one. */
+/**
+ * Gives what reads the policies for a caller, with that of its agent's project, if any. It throws
+ * `policy_denied` for an unusable one.
+ */
 export function policyReader(
   sources: readonly PolicySource[],
-): (caller: Emitter) => Promise<ActivePolicy> {
-  const read = async (caller: Emitter): Promise<ActivePolicy> =>
-    combine(await Promise.all(sources.map((source) => evaluate(source, caller))));
-  if (sources.some((source) => typeof source === 'function')) return read;
-  let fixed: Promise<ActivePolicy> | undefined;
-  return (caller) => (fixed ??= read(caller));
+): (caller: Emitter, project?: { root: string; policy: Policy }) => Promise<ActivePolicy> {
+  const isFixed = sources.every((source) => typeof source !== 'function');
+  const known = new WeakMap<object, Promise<ActivePolicy>>();
+  async function read(caller: Emitter, ofProject: Policy[]): Promise<ActivePolicy> {
+    const given = await Promise.all(sources.map((source) => evaluate(source, caller)));
+    return combine([...ofProject, ...given]);
+  }
+  return (caller, project) => {
+    const key = project ?? sources;
+    const policy =
+      known.get(key) ?? read(caller, project ? [anchoredAt(project.root, project.policy)] : []);
+    if (isFixed) known.set(key, policy);
+    return policy;
+  };
+}
+
+function absolute(paths: readonly string[], folder: string): string[] {
+  return paths.map((path) =>
+    /^~([/\\]|$)/.test(path) ? resolve(homedir(), path.slice(2)) : resolve(folder, path),
+  );
+}
+
+/** The policy of a file, whose paths are meant from that file's folder. */
+export function anchoredAt(folder: string, policy: Policy): Policy {
+  const { sandbox } = policy;
+  if (typeof sandbox !== 'object') return policy;
+  const anchor = <Given extends SandboxGrants>(given: Given): Given => ({
+    ...given,
+    read: given.read && absolute(given.read, folder),
+    write: given.write && absolute(given.write, folder),
+  });
+  return { ...policy, sandbox: { ...anchor(sandbox), servers: sandbox.servers?.map(anchor) } };
+}
+
+/** What one policy grants a server. Nothing if it asks for no sandbox, or the server is remote. */
+export function grantsOf({ sandbox }: Policy, server: ServerAddress): Grants | undefined {
+  const { bundle, command, args = [] } = server;
+  if (!sandbox || (bundle === undefined && command === undefined)) return undefined;
+  const general = sandbox === true ? {} : sandbox;
+  const special = general.servers?.find((each) =>
+    'bundle' in each ? each.bundle === bundle : sameJson(each.serverCommand, [command, ...args]),
+  );
+  return {
+    network: special?.network ?? general.network ?? false,
+    read: absolute(special?.read ?? general.read ?? [], '.'),
+    write: absolute(special?.write ?? general.write ?? [], '.'),
+  };
 }

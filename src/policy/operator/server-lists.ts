@@ -1,8 +1,8 @@
 // The policy's lists of allowed and denied servers, compiled once into functions.
 
+import { bundleAt } from '../../config/identity.js';
 import type { Policy, ServerAddress, ServerMatcher } from '../../context/policy.js';
 import { parseHttpUrl } from '../../system/fetch.js';
-import { bundleAt } from '../same-server.js';
 import { compileAllowedUrl, compileDeniedUrl } from './url-pattern.js';
 
 /** Gives the reason to refuse a server, as the end of a sentence, or nothing if there is none. */

@@ -5,9 +5,9 @@
 import { isIP } from 'node:net';
 import { posix } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
+import { hostOf } from '../../config/identity.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import { matchesWildcards } from '../../system/wildcards.js';
-import { hostOf } from '../same-server.js';
 
 export type UrlTest = (url: URL) => boolean;
 

@@ -1,11 +1,12 @@
 import { findConflict, sidesOfConflict } from '../../config/edit/merge-markers.js';
+import type { ServerEntry } from '../../config/entry.js';
 import type { Definition } from '../../mcp/definition.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
-import { compact, isObject, own, parseJsonOr, sortKeys } from '../../system/json.js';
+import { compact, isObject, own, parseJsonOr, sameJson, sortKeys } from '../../system/json.js';
 import { quote, showInvisible } from '../../system/text.js';
 import type { Lock, PinnedServer } from './lock.js';
-import { emptyLock } from './lock.js';
+import { applyEdit, matchesPin, pinsOf } from './lock.js';
 
 // The lock as JSON that is made to be read in a review: sorted, and with one fact to a line.
 
@@ -25,25 +26,29 @@ function toolToJson(tool: Definition): JsonObject {
   });
 }
 
-export function serverToJson({ name, at, tools }: PinnedServer): JsonObject {
+const namesToJson = (names?: ReadonlySet<string>): string[] | undefined =>
+  names?.size ? [...names].sort() : undefined;
+
+const namesFromJson = (json: unknown): Set<string> | undefined =>
+  Array.isArray(json) ? new Set(json.map(String)) : undefined;
+
+export function serverToJson({ name, at, tools, unaccepted, seen }: PinnedServer): JsonObject {
   const sorted = [...tools.values()].sort(byName);
-  return {
+  return compact({
     name,
     at,
+    seen: seen && [...seen].sort(),
+    unaccepted: namesToJson(unaccepted),
     tools: Object.fromEntries(sorted.map((tool) => [tool.name, toolToJson(tool)])),
-  };
+  });
 }
 
-export function lockToJson({ servers, removed }: Lock): JsonObject {
+export function lockToJson({ servers }: Lock): JsonObject {
   const named = [...servers.values()].sort(byName).map((pinned) => {
     const { name, ...rest } = serverToJson(pinned);
     return [name, rest];
   });
-  return compact({
-    format: FORMAT,
-    servers: Object.fromEntries(named),
-    removed: removed.length > 0 ? removed.toSorted(byName).map(serverToJson) : undefined,
-  });
+  return { format: FORMAT, servers: Object.fromEntries(named) };
 }
 
 /** A reviewer could not see these characters, which is what makes them useful to an attacker. */
@@ -56,7 +61,10 @@ function escapeInvisible(json: string): string {
   });
 }
 
-export function lockToText(lock: Lock): string {
+export function lockToText({ servers }: Lock): string {
+  const tidy = (pinned: PinnedServer) =>
+    pinned.seen?.size ? pinned : { ...pinned, seen: undefined };
+  const lock = { servers: new Map([...servers].map(([name, pinned]) => [name, tidy(pinned)])) };
   return `${escapeInvisible(JSON.stringify(lockToJson(lock), null, 2))}\n`;
 }
 
@@ -93,7 +101,8 @@ export function serverFromJson(name: unknown, json: unknown, what: string): Pinn
     if (!definition) throw damaged(what, `has a faulty pin for ${quote(tool)} of ${quote(name)}`);
     tools.set(tool, definition);
   }
-  return { name, at, tools };
+  const [unaccepted, seen] = [own(json, 'unaccepted'), own(json, 'seen')].map(namesFromJson);
+  return { name, at, tools, unaccepted, seen };
 }
 
 export function lockFromJson(json: unknown, what: string): Lock {
@@ -106,10 +115,11 @@ export function lockFromJson(json: unknown, what: string): Lock {
   if (format !== FORMAT || !isObject(servers) || !Array.isArray(removed)) {
     throw damaged(what, 'is not a lock of patchbay');
   }
-  const lock = emptyLock();
-  for (const name in servers) lock.servers.set(name, serverFromJson(name, servers[name], what));
-  lock.removed = removed.map((each) => serverFromJson(own(each, 'name'), each, what));
-  return lock;
+  const pinned = Object.keys(servers).map((name) => serverFromJson(name, servers[name], what));
+  return {
+    servers: new Map(pinned.map((each) => [each.name, each])),
+    removed: removed.map((each) => serverFromJson(own(each, 'name'), each, what)),
+  };
 }
 
 export function lockFromText(text: string, what: string): Lock {
@@ -126,4 +136,27 @@ export function sidesFromText(text: string, what: string): Lock[] {
   if (findConflict(text) < 0) return [lockFromText(text, what)];
   const side = `${what} has merge markers, and one side`;
   return sidesOfConflict(text).map((each) => lockFromText(each, side));
+}
+
+/** The pins of both. A tool that they pin differently gets none, so a person must agree anew. */
+function mergeTools(ours: PinnedServer, theirs: PinnedServer): PinnedServer {
+  const tools = new Map([...ours.tools, ...theirs.tools]);
+  for (const [name, pin] of ours.tools) {
+    if (theirs.tools.has(name) && !matchesPin(theirs, pin)) tools.delete(name);
+  }
+  return { ...ours, tools, seen: new Set([...(ours.seen ?? []), ...(theirs.seen ?? [])]) };
+}
+
+/** Joins the sides of a merge. Where they put a server at two places, its entry decides. */
+export function mergeLocks(sides: readonly Lock[], entries: readonly ServerEntry[]): Lock {
+  return sides.reduce((ours, theirs) => {
+    const configured = new Set(entries.map((entry) => pinsOf(theirs, entry)));
+    const edit = { servers: new Map<string, PinnedServer>() };
+    for (const [name, other] of theirs.servers) {
+      const own = ours.servers.get(name);
+      if (own && sameJson(own.at, other.at)) edit.servers.set(name, mergeTools(own, other));
+      else if (!own || configured.has(other)) edit.servers.set(name, other);
+    }
+    return applyEdit(ours, edit);
+  });
 }

@@ -1,26 +1,44 @@
 import type { RemoteEntry, ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
+import { placesOf } from '../../config/identity.js';
 import type { Definition } from '../../mcp/definition.js';
 import { fingerprint, sameJson } from '../../system/json.js';
-import { placesOf } from '../same-server.js';
 
 /** The tools that were agreed to at one server. */
 export interface PinnedServer {
   name: string;
   /** Where it connected to. The pins do not hold for an entry that has been pointed elsewhere. */
   at: string[];
-  tools: Map<string, Definition>;
+  tools: ReadonlyMap<string, Definition>;
+  /** Pinned as they appeared at the server of an unlocked agent, with nobody asked. */
+  unaccepted?: ReadonlySet<string>;
+  /**
+   * Tools without a pin that the server has had. A lock file has only those that a guard names.
+   * It is absent from a record that 0.2.0 stored.
+   */
+  seen?: ReadonlySet<string>;
 }
 
-/** All the pins of one agent. */
+/** All the pins of one agent. They are shared between requests, so nobody changes them in place. */
 export interface Lock {
-  servers: Map<string, PinnedServer>;
-  /** Servers that a model removed or moved. Their pins hold against it until `lock` drops them. */
-  removed: PinnedServer[];
+  servers: ReadonlyMap<string, PinnedServer>;
+  /** Read from what 0.2.0 stored, and never written. See `removed-before.ts`. */
+  removed?: readonly PinnedServer[];
 }
 
-export function emptyLock(): Lock {
-  return { servers: new Map(), removed: [] };
+export const EMPTY_LOCK: Lock = { servers: new Map() };
+
+/** A tool that differs from its pin is withheld, is offered as it was agreed to, or is let be. */
+export type PinLevel = 'locked' | 'unlocked' | 'off';
+
+export interface AgentPins {
+  lock: Lock;
+  level: PinLevel;
+}
+
+export interface ServerPins {
+  pinned?: PinnedServer;
+  level: PinLevel;
 }
 
 /** A fleet's agents share a few URLs, and parsing them again was a tenth of an offline check. */
@@ -48,24 +66,65 @@ export function pinsOf(lock: Lock, entry: ServerEntry): PinnedServer | undefined
   return pinned && sameJson(pinned.at, pinnedPlaces(entry)) ? pinned : undefined;
 }
 
+export function serverPins({ lock, level }: AgentPins, entry: ServerEntry): ServerPins {
+  // The operator's own bundles change whenever their author edits them.
+  const isOwnWork = level === 'unlocked' && entry.transport === 'bundle';
+  return { pinned: pinsOf(lock, entry), level: isOwnWork ? 'off' : level };
+}
+
+// A pooled session gives each request the same tools, so each is compared once.
+const matched = new WeakMap<Definition, Definition>();
+
 export function matchesPin(pinned: PinnedServer | undefined, definition: Definition): boolean {
-  return sameJson(pinned?.tools.get(definition.name), definition);
+  const pin = pinned?.tools.get(definition.name);
+  if (!pin || (matched.get(definition) !== pin && !sameJson(pin, definition))) return false;
+  matched.set(definition, pin);
+  return true;
+}
+
+/** The pins with these tools agreed to as they are given, or dropped for `undefined`. */
+export function withTools(
+  pinned: PinnedServer,
+  changes: Iterable<readonly [string, Definition | undefined]>,
+): PinnedServer {
+  const tools = new Map(pinned.tools);
+  const unaccepted = new Set(pinned.unaccepted);
+  for (const [name, definition] of changes) {
+    if (definition) tools.set(name, definition);
+    else tools.delete(name);
+    unaccepted.delete(name);
+  }
+  return { ...pinned, tools, unaccepted };
+}
+
+/** The names that would let a tool run more freely if they were misspelt. */
+export function guardNames({ toolFilter, approval }: ServerEntry): string[] {
+  const excluded = toolFilter?.mode === 'exclude' ? toolFilter.tools : [];
+  return [...excluded, ...(approval?.mode === 'selected' ? approval.tools : [])];
+}
+
+/** The pins, with a note of these `names`, and of the tools among `listed` that a guard names. */
+export function withSeen(
+  pinned: PinnedServer,
+  entry: ServerEntry,
+  listed: readonly { name: string }[],
+  names: Iterable<string>,
+): PinnedServer {
+  const had = new Set([...(pinned.seen ?? []), ...listed.map(({ name }) => name)]);
+  const seen = [...names, ...guardNames(entry).filter((name) => had.has(name))];
+  return { ...pinned, seen: new Set(seen.filter((name) => !pinned.tools.has(name))) };
+}
+
+export function noPins(entry: ServerEntry): PinnedServer {
+  return { name: entry.name, at: pinnedPlaces(entry), tools: new Map() };
 }
 
 /** What a write or `lock` does to the pins. It is applied to the lock as that is by then. */
 export interface LockEdit {
   /** `null` drops a server. */
   servers: Map<string, PinnedServer | null>;
-  remember: PinnedServer[];
-  forget: PinnedServer[];
-}
-
-export function emptyEdit(): LockEdit {
-  return { servers: new Map(), remember: [], forget: [] };
-}
-
-export function isEmptyEdit({ servers, remember, forget }: LockEdit): boolean {
-  return servers.size + remember.length + forget.length === 0;
+  /** Locks the agent, or takes that back. */
+  locked?: boolean;
 }
 
 export function applyEdit(lock: Lock, edit: LockEdit): Lock {
@@ -74,9 +133,19 @@ export function applyEdit(lock: Lock, edit: LockEdit): Lock {
     if (pinned) servers.set(name, pinned);
     else servers.delete(name);
   }
-  const keyOf = ({ name, at }: PinnedServer): string => JSON.stringify([name, at]);
-  const removed = new Map(lock.removed.map((pinned) => [keyOf(pinned), pinned]));
-  for (const pinned of edit.forget) removed.delete(keyOf(pinned));
-  for (const pinned of edit.remember) removed.set(keyOf(pinned), pinned);
-  return { servers, removed: [...removed.values()] };
+  return { servers };
+}
+
+/** Takes these pins over as they are, so that one which nobody accepted stays so. */
+export function withPinsOf(
+  pinned: PinnedServer,
+  other: PinnedServer,
+  names: string[],
+): PinnedServer {
+  const next = withTools(
+    pinned,
+    names.map((name) => [name, other.tools.get(name)]),
+  );
+  const stillNew = names.filter((name) => other.unaccepted?.has(name));
+  return { ...next, unaccepted: new Set([...(next.unaccepted ?? []), ...stillNew]) };
 }

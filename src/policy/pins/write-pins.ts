@@ -1,176 +1,206 @@
+// What one write does to an agent's pins.
+
 import type { ServerEntry } from '../../config/entry.js';
 import { nameOf, serverNames, serversOf } from '../../config/servers.js';
+import type { Context } from '../../context/context.js';
+import type { Definition } from '../../mcp/definition.js';
+import { definitionsIn } from '../../mcp/verify/connection.js';
 import { pushTo, sameJson } from '../../system/json.js';
-import type { Touched } from '../normalise.js';
 import { reachOf, shows } from '../reach.js';
-import type { Write } from '../rule.js';
-import type { Lock, LockEdit, PinnedServer } from './lock.js';
-import { emptyEdit, matchesPin, pinnedPlaces, pinsOf } from './lock.js';
+import { convertRemovedPins } from '../removed-before.js';
+import { pinsAmong, removedServers } from '../removed-servers.js';
+import type { Review, Subject } from '../rule.js';
+import { pinsAsSeen } from './first-seen.js';
+import type { AgentPins, LockEdit, PinnedServer } from './lock.js';
+import {
+  matchesPin,
+  noPins,
+  pinnedPlaces,
+  pinsOf,
+  serverPins,
+  withPinsOf,
+  withSeen,
+  withTools,
+} from './lock.js';
 import type { ToolChange } from './tool-change.js';
 import { toolChange } from './tool-change.js';
-
-// What one write does to an agent's pins.
 
 export interface PinPlan {
   edit: LockEdit;
   /** Pins that are dropped or replaced. The revision keeps them, so that undo can put them back. */
   lost: PinnedServer[];
   /** New pins at servers that had some. A model needs consent for these. */
-  toAgree: [Touched, ToolChange[]][];
+  toAgree: [Subject, ToolChange[]][];
   /** Visible tools that stay without a matching pin. */
-  withheld: [Touched, string[]][];
+  withheld: [Subject, string[]][];
 }
 
 interface Planning {
-  lock: Lock;
-  write: Write;
-  isModel: boolean;
-  enforced: boolean;
+  context: Context;
+  review: Review;
+  pins: AgentPins;
+  /** The pins of the servers that a model has removed. */
+  removed: PinnedServer[];
   /** Every pinned server, also the removed ones, by its name and by each of its places. */
   byMark: Map<string, PinnedServer[]>;
   plan: PinPlan;
 }
 
 /** Whether the write can matter to pins at all. Most do not, and then the lock is not read. */
-export function concernsPins({ before, after, touched }: Write): boolean {
+export function concernsPins({ before, after, subjects }: Review): boolean {
   if (serversOf(after).length < serversOf(before).length) return true;
-  return touched.some(
-    ({ entry, previous, reconnects }) =>
+  return subjects.some(
+    ({ entry, previous, reconnects, verification }) =>
       reconnects ||
+      verification ||
       previous?.name !== entry.name ||
       !sameJson(previous.toolFilter, entry.toolFilter),
   );
 }
 
-function indexByMark({ servers, removed }: Lock): Map<string, PinnedServer[]> {
-  const byMark = new Map<string, PinnedServer[]>();
-  for (const pinned of [...servers.values(), ...removed]) {
-    for (const mark of [pinned.name, ...pinned.at]) pushTo(byMark, mark, pinned);
-  }
-  return byMark;
-}
-
 /** The entry whose pins this one carries on with. */
-function carriedFrom({ entry, previous }: Touched, planning: Planning): ServerEntry | undefined {
-  if (!previous || !planning.isModel) return previous;
+function carriedFrom(
+  { entry, previous }: Subject,
+  { context, byMark }: Planning,
+): ServerEntry | undefined {
+  if (!previous || !context.trust.model) return previous;
   const at = pinnedPlaces(entry);
   if (sameJson(at, pinnedPlaces(previous))) return previous;
   // A model must not bring the pins of one server to another that has its own.
-  return at.some((place) => planning.byMark.has(place)) ? undefined : previous;
+  return at.some((place) => byMark.has(place)) ? undefined : previous;
 }
 
 /** The pins that an entry starts with: those that it carries, and those that an undo puts back. */
-function startingPins(entry: ServerEntry, held: PinnedServer | undefined, planning: Planning) {
-  const restored = (planning.write.restoredPins ?? []).filter(({ name }) => name === entry.name);
-  const tools = new Map([held, ...restored].flatMap((pinned) => [...(pinned?.tools ?? [])]));
-  return { name: entry.name, at: pinnedPlaces(entry), tools };
+async function startingPins(
+  { entry, verification }: Subject,
+  from: ServerEntry | undefined,
+  { context, review, pins, removed }: Planning,
+): Promise<PinnedServer> {
+  let held = from && serverPins(pins, from);
+  if (from && held && verification && !review.restoring) {
+    // The pins of the whole agent, so not those that one user has of their own.
+    held = await pinsAsSeen(
+      { ...context, user: undefined },
+      from,
+      held,
+      definitionsIn(verification),
+    );
+  }
+  const { name, at } = noPins(entry);
+  const start = { ...(held?.pinned ?? noPins(entry)), name, at };
+  if (!review.restoring) return start;
+  const wasRemoved = held?.pinned ? [] : removed.filter((each) => sameJson(each.at, at));
+  const restored = [...wasRemoved, ...(review.restoredPins ?? [])].filter(
+    (each) => each.name === name,
+  );
+  return restored.reduce((all, other) => withPinsOf(all, other, [...other.tools.keys()]), start);
 }
 
 /** The pinned servers that this one may be. Those at its place come before any of its name. */
 function relativesOf(
   pinned: PinnedServer,
   from: ServerEntry | undefined,
-  byMark: Planning['byMark'],
+  { byMark }: Planning,
 ): PinnedServer[] {
   const find = (marks: string[]): PinnedServer[] => marks.flatMap((mark) => byMark.get(mark) ?? []);
   const atPlace = find(pinned.at);
   return atPlace.length > 0 ? atPlace : find([pinned.name, from?.name ?? pinned.name]);
 }
 
-/** Pins the tools that this write makes visible, and notes those that stay withheld. */
-function pinNewlyVisible(
-  touched: Touched,
+/** Pins the tools that this write makes visible, and notes those that stay as they were pinned. */
+function withNewlyVisible(
+  subject: Subject,
   from: ServerEntry | undefined,
-  pinned: PinnedServer,
+  start: PinnedServer,
   planning: Planning,
-): void {
-  const { write, plan, enforced, isModel, byMark } = planning;
-  const [reach, earlier] = [reachOf(touched.entry), from && reachOf(from)];
-  const relatives = relativesOf(pinned, from, byMark);
+): PinnedServer {
+  const { entry, verification } = subject;
+  if (!verification) return start;
+  const { context, review, plan } = planning;
+  const { level } = serverPins(planning.pins, entry);
+  const [reach, earlier] = [reachOf(entry), from && reachOf(from)];
+  const relatives = context.trust.model ? relativesOf(start, from, planning) : [];
+  const accepted: Definition[] = [];
+  const inherited = new Map<PinnedServer, string[]>();
   const changes: ToolChange[] = [];
   const withheld: string[] = [];
 
-  for (const { name, definition } of write.verified.get(touched)?.tools ?? []) {
-    if (!shows(reach, name) || matchesPin(pinned, definition)) continue;
-    // An undo goes back to what was agreed. It agrees to nothing that the server says today.
-    if (write.restoring || (earlier && shows(earlier, name))) {
-      withheld.push(name);
-      continue;
-    }
-    const needsConsent =
-      isModel && relatives.length > 0 && !relatives.some((other) => matchesPin(other, definition));
-    const old = [pinned, ...relatives].map(({ tools }) => tools.get(name)).find(Boolean);
-    // Where pins are not enforced nobody is asked, so there a model replaces none.
-    pinned.tools.set(name, needsConsent && !enforced && old ? old : definition);
-    if (needsConsent && enforced) changes.push(toolChange(pinned.name, old, definition));
+  for (const tool of definitionsIn(verification)) {
+    const { name } = tool;
+    if (!shows(reach, name) || matchesPin(start, tool)) continue;
+    const holder =
+      relatives.find((other) => matchesPin(other, tool)) ??
+      [start, ...relatives].find(({ tools }) => tools.has(name));
+    // An undo goes back to what was agreed, and agrees to nothing that the server says today.
+    const isNewlyVisible = !review.restoring && !(earlier && shows(earlier, name));
+    const isAgreed = matchesPin(holder, tool) && !holder?.unaccepted?.has(name);
+    if (!isNewlyVisible) withheld.push(name);
+    else if (level === 'locked' && relatives.length > 0 && !isAgreed) {
+      changes.push(toolChange(entry.name, holder?.tools.get(name), tool));
+      accepted.push(tool);
+    } else if (holder && level !== 'off') {
+      // Nobody is shown the text here, so hiding a changed tool and allowing it again accepts nothing.
+      pushTo(inherited, holder, name);
+      if (!matchesPin(holder, tool)) withheld.push(name);
+    } else accepted.push(tool);
   }
-  if (changes.length > 0) plan.toAgree.push([touched, changes]);
-  if (withheld.length > 0 && enforced) plan.withheld.push([touched, withheld]);
+  if (changes.length > 0) plan.toAgree.push([subject, changes]);
+  if (withheld.length > 0 && level !== 'off') plan.withheld.push([subject, withheld]);
+
+  let pinned = withTools(
+    start,
+    accepted.map((tool) => [tool.name, tool]),
+  );
+  for (const [holder, names] of inherited) pinned = withPinsOf(pinned, holder, names);
+  const others =
+    level === 'locked' ? [] : (start.seen ?? verification.tools.map(({ name }) => name));
+  return withSeen(pinned, entry, verification.tools, others);
 }
 
 /** The pins of `held` that `next` does not have. */
-function lostFrom(held: PinnedServer, next: PinnedServer | undefined): PinnedServer {
+function lostFrom(held: PinnedServer, next: PinnedServer): PinnedServer {
   const tools = [...held.tools].filter(([, definition]) => !matchesPin(next, definition));
   return { ...held, tools: new Map(tools) };
 }
 
 /** Plans the pins of one entry, and gives the record that it has taken over, if any. */
-function planEntry(touched: Touched, planning: Planning): PinnedServer | undefined {
-  const { lock, plan, isModel, write } = planning;
-  const from = carriedFrom(touched, planning);
-  const held = from && pinsOf(lock, from);
-  const pinned = startingPins(touched.entry, held, planning);
-  if (write.restoring && !held) adoptRemoved(pinned, lock);
-  pinNewlyVisible(touched, from, pinned, planning);
-  if (!isModel) {
-    const reach = reachOf(touched.entry);
-    for (const name of pinned.tools.keys()) if (!shows(reach, name)) pinned.tools.delete(name);
-  }
+async function planEntry(subject: Subject, planning: Planning): Promise<PinnedServer | undefined> {
+  const { pins, plan } = planning;
+  const from = carriedFrom(subject, planning);
+  const held = from && pinsOf(pins.lock, from);
+  const start = await startingPins(subject, from, planning);
+  const pinned = withNewlyVisible(subject, from, start, planning);
   if (!held && pinned.tools.size === 0) return undefined;
-
   plan.edit.servers.set(pinned.name, pinned);
-  const isBack = (other: PinnedServer): boolean =>
-    sameJson(other.at, pinned.at) &&
-    [...other.tools.keys()].every((name) => pinned.tools.has(name));
-  plan.edit.forget.push(...lock.removed.filter(isBack));
-  if (!held) return undefined;
-  plan.lost.push(lostFrom(held, pinned));
-  if (isModel && !sameJson(held.at, pinned.at)) plan.edit.remember.push(held);
+  if (held) plan.lost.push(lostFrom(held, pinned));
   return held;
 }
 
-/** Undoing a model's removal finds the server's pins among the removed ones. */
-function adoptRemoved(pinned: PinnedServer, { removed }: Lock): void {
-  const own = removed.find(({ name, at }) => name === pinned.name && sameJson(at, pinned.at));
-  for (const [name, definition] of own?.tools ?? []) {
-    if (!pinned.tools.has(name)) pinned.tools.set(name, definition);
+/** A write pins the tools that it makes visible, and leaves every other pin alone. */
+export async function planPins(context: Context, review: Review): Promise<PinPlan> {
+  const pins = await review.pins();
+  await convertRemovedPins(context, pins.lock);
+  const needsRemoved = context.trust.model || review.restoring;
+  const removed = needsRemoved
+    ? pinsAmong(await removedServers(context, serversOf(review.before)))
+    : [];
+  const byMark = new Map<string, PinnedServer[]>();
+  for (const pinned of [...pins.lock.servers.values(), ...removed]) {
+    for (const mark of [pinned.name, ...pinned.at]) pushTo(byMark, mark, pinned);
   }
-}
+  const plan: PinPlan = { edit: { servers: new Map() }, lost: [], toAgree: [], withheld: [] };
+  const planning = { context, review, pins, removed, byMark, plan };
 
-/** Deals with the pins of servers that the write removed, renamed or replaced. */
-function planLeavers(carried: ReadonlySet<PinnedServer | undefined>, planning: Planning): void {
-  const { lock, write, plan, isModel } = planning;
-  const staying = serversOf(write.after).filter((_, index) => write.servers[index]?.untouched);
+  const carried = new Set<PinnedServer | undefined>();
+  for (const subject of review.subjects) carried.add(await planEntry(subject, planning));
+
+  const staying = serversOf(review.after).filter((_, index) => review.servers[index]?.untouched);
   const untouched = new Set(staying.map(nameOf));
-  for (const name of serverNames(write.before)) {
-    const held = lock.servers.get(name);
+  for (const name of serverNames(review.before)) {
+    const held = pins.lock.servers.get(name);
     if (!held || untouched.has(name)) continue;
     if (!plan.edit.servers.has(name)) plan.edit.servers.set(name, null);
-    if (carried.has(held)) continue;
-    if (isModel) plan.edit.remember.push(held);
-    else plan.lost.push(held);
+    if (!carried.has(held)) plan.lost.push(held);
   }
-}
-
-/** A write pins the tools that it makes visible, and leaves every other pin alone. */
-export function planPins(
-  lock: Lock,
-  write: Write,
-  how: Pick<Planning, 'isModel' | 'enforced'>,
-): PinPlan {
-  const plan: PinPlan = { edit: emptyEdit(), lost: [], toAgree: [], withheld: [] };
-  const planning = { ...how, lock, write, plan, byMark: indexByMark(lock) };
-  const carried = new Set(write.touched.map((touched) => planEntry(touched, planning)));
-  planLeavers(carried, planning);
   return { ...plan, lost: plan.lost.filter(({ tools }) => tools.size > 0) };
 }

@@ -1,14 +1,17 @@
-import { connectionKey } from '../../config/servers.js';
+import { connectionKey } from '../../config/identity.js';
 import type { Consent } from '../../requests/consent.js';
 import type { Warning } from '../../system/errors.js';
 import { count, quote } from '../../system/text.js';
-import type { Touched } from '../normalise.js';
+import { serverPins } from '../pins/lock.js';
+import { assertPinsWritable } from '../pins/lock-store.js';
 import type { ToolChange } from '../pins/tool-change.js';
-import { describeChange } from '../pins/tool-change.js';
+import { describeChange, toolChange } from '../pins/tool-change.js';
 import { concernsPins, planPins } from '../pins/write-pins.js';
-import type { Rule } from '../rule.js';
+import type { PlacedError } from '../refusal.js';
+import { faultAt } from '../refusal.js';
+import type { Rule, Subject } from '../rule.js';
 
-function toConsent({ entry, path }: Touched, changes: ToolChange[]): Consent {
+function toConsent({ entry, path }: Subject, changes: ToolChange[]): Consent {
   const server = quote(entry.name);
   const question = `Let the agent use these tools of ${server}, as they are now described?`;
   return {
@@ -21,28 +24,46 @@ function toConsent({ entry, path }: Touched, changes: ToolChange[]): Consent {
   };
 }
 
-function toWarning({ entry, path }: Touched, tools: string[]): Warning {
+function toWarning({ entry, path }: Subject, tools: string[]): Warning {
   const what = `${count(tools.length, 'tool')} of ${quote(entry.name)}`;
-  const message = `A person has not agreed to the present text of ${what}, so the agent will not get them.`;
+  const message = `A person has not agreed to the present text of ${what}, so the agent does not get it.`;
   return { code: 'tool_changed', path, message };
 }
 
-/** At a server that has pins, a model adds or replaces one only with a consent that shows the text. */
-export const pinsRule: Rule = {
+/** At a locked agent's server, a model adds or replaces a pin only with a consent that shows the text. */
+export const follow: Rule = {
+  on: ['write'],
   stage: 'verify',
-  alsoUnverified: true,
-  async check({ trust }, write) {
-    if (!concernsPins(write)) return {};
-    const { lock, locked } = await write.pins();
-    const enforced = locked || write.policy.pinTools;
-    const { edit, lost, toAgree, withheld } = planPins(lock, write, {
-      isModel: trust.model,
-      enforced,
-    });
+  async config(context, review) {
+    if (!concernsPins(review)) return undefined;
+    const { edit, lost, toAgree, withheld } = await planPins(context, review);
+    // The config is written first, and its tools would be withheld if the pins could not follow.
+    if (edit.servers.size > 0) await assertPinsWritable(context);
     return {
       pins: [{ edit, lost }],
-      consents: toAgree.map(([touched, changes]) => toConsent(touched, changes)),
-      warnings: withheld.map(([touched, tools]) => toWarning(touched, tools)),
+      consents: toAgree.map(([subject, changes]) => toConsent(subject, changes)),
+      warnings: withheld.map(([subject, tools]) => toWarning(subject, tools)),
     };
+  },
+};
+
+/** Each tool that the agent could see is as it was agreed to. */
+export const unchanged: Rule = {
+  on: ['check'],
+  stage: 'verify',
+  async server(_context, { entry, path, access, verification }, review) {
+    const fault = (message: string): PlacedError =>
+      faultAt({ path, code: 'tool_changed', message });
+    const { level, pinned } = serverPins(await review.pins(), entry);
+    if (level === 'locked' && !pinned && !verification && entry.toolFilter?.mode !== 'allow') {
+      return { faults: [fault('None of its tools has a pin.')] };
+    }
+    const changed = access?.tools.filter(({ change }) => change && change !== 'gone') ?? [];
+    const faults = changed.map(({ name: tool, listed, pin, change: kind }) => {
+      if (!listed) return { ...fault(`${quote(tool)} has no pin.`), tool };
+      const change = toolChange(entry.name, kind === 'new' ? undefined : pin, listed);
+      return { ...fault(describeChange(change)), tool, change };
+    });
+    return { faults };
   },
 };

@@ -1,14 +1,41 @@
-// The one definition of "the same server". It errs towards yes: taking two servers for one costs
-// the person a question, while taking one for two would be a way round its filter.
+// When two entries are the same. There are three answers, from strict to loose: the same connection,
+// the same target, and a shared mark. Stored records have hashes of all three, so none may change.
+// An entry need not be valid, since a faulty one still says what its owner meant.
 
 import { isIP } from 'node:net';
 import { unescape as unescapeQuery } from 'node:querystring';
 import ipaddr from 'ipaddr.js';
-import { nameOf } from '../config/servers.js';
-import { EACH_USER } from '../credentials/owner.js';
 import { cleanName } from '../schemas/names.js';
 import { parseHttpUrl } from '../system/fetch.js';
-import { isObject, own } from '../system/json.js';
+import type { JsonObject } from '../system/json.js';
+import { compact, fingerprint, isObject, own } from '../system/json.js';
+import { EACH_USER } from './entry.js';
+import { nameOf } from './servers.js';
+
+/** The fields that decide what an entry connects to, with their defaults. */
+function targetOf(entry: unknown): JsonObject {
+  const fields = isObject(entry) ? entry : {};
+  const { transport = 'streamableHttp', url, headers, bundle, command, args, env, cwd } = fields;
+  if (transport === 'bundle') return { transport, bundle };
+  if (transport === 'stdio') {
+    const expand = fields.expand || undefined;
+    return { transport, command, args: args ?? [], env: env ?? {}, expand, cwd };
+  }
+  return { transport, url, headers: Object.keys(headers ?? {}).length > 0 ? headers : undefined };
+}
+
+/**
+ * Equal for entries with the same target and credential. `authentication` is left out, since the
+ * credential alone decides what is sent; whether the two fit is a check of its own.
+ */
+export function connectionKey(entry: unknown): string {
+  return fingerprint(compact({ ...targetOf(entry), credential: own(entry, 'credential') }));
+}
+
+/** Equal for entries that run or contact the same thing, under whichever name and credential. */
+export function targetKey(entry: unknown): string {
+  return fingerprint(compact(targetOf(entry)));
+}
 
 /** Programs that only start another, and the words that tell them to. */
 const LAUNCHERS = new Set(
@@ -84,8 +111,9 @@ export function placesOf(entry: unknown, ownPrefix?: string): string[] {
 }
 
 /**
- * Two entries are the same server when they share one of these: a place, a name or a credential.
- * An entry need not be valid, since a faulty one still says what its owner meant to restrict.
+ * Two entries may be the same server when they share a place, a name or a credential. This errs
+ * towards yes: taking two servers for one costs the person a question, while taking one for two
+ * would be a way round its filter.
  */
 export function marksOf(entry: unknown, ownPrefix?: string): string[] {
   const marks = placesOf(entry, ownPrefix);

@@ -3,17 +3,16 @@
 
 import type { Context } from '../context/context.js';
 import { bindCredential } from '../credentials/manage.js';
-import { isEmptyEdit } from '../policy/pins/lock.js';
 import { editPins } from '../policy/pins/lock-store.js';
 import type { Findings } from '../policy/rule.js';
-import { bindAsAgreed } from '../requests/consent.js';
+import { bindAsConsented } from '../requests/consent.js';
 import type { Warning } from '../system/errors.js';
 import { explain } from '../system/errors.js';
 import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 
 /** Binds the credentials and saves the pins. The write stands, so a failure is a warning. */
-export async function saveGrants(
+export async function saveAllowed(
   context: Context,
   { consents, bindings, pins }: Required<Findings>,
 ): Promise<Warning[]> {
@@ -21,7 +20,7 @@ export async function saveGrants(
   const why = (error: unknown, during: string) =>
     explain(toShownError(context, error, during), wordingFor(context));
   try {
-    await bindAsAgreed(context, consents);
+    await bindAsConsented(context, consents);
     for (const { credential, binding } of bindings) {
       await bindCredential(context, credential, binding);
     }
@@ -30,7 +29,8 @@ export async function saveGrants(
     warnings.push({ code: 'credential_not_allowed', message });
   }
   try {
-    for (const { edit } of pins) if (!isEmptyEdit(edit)) await editPins(context, edit);
+    for (const { edit } of pins)
+      if (edit.servers.size > 0 || edit.locked !== undefined) await editPins(context, edit);
   } catch (error) {
     const message = `The config was written, but not its pins. ${why(error, 'saving pins')}`;
     warnings.push({ code: 'pins_not_saved', message });
