@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { bundlesAt } from '../dist/bundles/hosting.js';
+import { bundlesAt } from '../dist/bundles/library.js';
 import { findProgram } from '../dist/system/find-program.js';
 import { BIN, folder, median, race, report, run, shown, skip, timed } from './measure.mjs';
 

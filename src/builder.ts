@@ -11,8 +11,8 @@ import type { CredentialChange, ReplacedCredential } from './policy/replace-cred
 import { replaceAndTry } from './policy/replace-credential.js';
 import type { FinishedLogin, LoginOptions, StartedLogin } from './requests/login.js';
 import { answerRequest, getRequest, pendingRequests } from './requests/requests.js';
-import { builderSkill } from './skills/builder-skill.js';
-import type { Skill } from './skills/skill.js';
+import type { Skill } from './skills/skills.js';
+import { builderSkill } from './skills/skills.js';
 import { manyListeners } from './system/async.js';
 import type { BuilderTools } from './tools/results.js';
 import { createTools } from './tools/tools.js';

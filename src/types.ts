@@ -23,7 +23,7 @@ export type { AgentTool, AgentToolResult } from './runtime/agent-tool.js';
 export type { ApprovalRequest, Approve } from './runtime/approval.js';
 export type { ServerStatus } from './runtime/starting.js';
 export type { Provider } from './schemas/providers.js';
-export type { Skill } from './skills/skill.js';
+export type { Skill } from './skills/skills.js';
 export type { AuditEntry } from './store/audit/entry.js';
 export type { DumpedRecord, RecordQuery, RecordWrite, Store, StoredRecord } from './store/store.js';
 export type { ErrorCode, ResultCode } from './system/codes.js';

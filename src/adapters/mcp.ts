@@ -9,8 +9,8 @@ import {
   Server,
 } from '@modelcontextprotocol/server';
 import type { Builder } from '../builder.js';
-import { operatorRuntime } from '../bundles/hosting.js';
 import type { CodeBundle } from '../bundles/library.js';
+import { operatorRuntime } from '../bundles/library.js';
 import { createToolServer } from '../bundles/server.js';
 import type { Tool } from '../bundles/tool.js';
 import type { PersonRequest } from '../context/questions.js';

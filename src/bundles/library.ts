@@ -26,6 +26,8 @@ export interface CodeBundle {
   tools: readonly ToolDefinition<any>[];
 }
 
+type Place = BundleLocation | CodeBundle;
+
 export interface BundleOptions {
   /** Folders of bundles, and bundles made in code. Without a sandbox, scripts run as this user. */
   bundles?: readonly (string | CodeBundle)[];
@@ -71,11 +73,11 @@ function stampOf({ paths, absent = [] }: Loaded): string {
 }
 
 /** A README, a folder of data or an ordinary workflow among bundles is none itself. */
-export function isBundle({ tools, problems }: Loaded): boolean {
+function isBundle({ tools, problems }: Loaded): boolean {
   return tools.length + problems.length > 0;
 }
 
-export async function loadBundle(location: BundleLocation): Promise<Bundle> {
+async function loadBundle(location: BundleLocation): Promise<Bundle> {
   const key = `${location.name} ${location.path}`;
   const known = loadedBundles.get(key);
   if (known && known.stamp === stampOf(known.bundle)) return known.bundle;
@@ -85,7 +87,7 @@ export async function loadBundle(location: BundleLocation): Promise<Bundle> {
   return bundle;
 }
 
-async function load(place: BundleLocation | CodeBundle): Promise<Bundle> {
+async function load(place: Place): Promise<Bundle> {
   if (!('tools' in place)) return loadBundle(place);
   return { name: place.name, tools: [...place.tools] as Tool[], problems: [], paths: [] };
 }
@@ -96,8 +98,8 @@ export function createBundleLibrary(
 ): BundleLibrary {
   const tasks = new Map<string, Tasks>();
 
-  function places(): (BundleLocation | CodeBundle)[] {
-    return bundles.flatMap((each): (BundleLocation | CodeBundle)[] =>
+  function places(): Place[] {
+    return bundles.flatMap((each): Place[] =>
       typeof each === 'string' ? findBundles(each) : [each],
     );
   }
@@ -163,5 +165,37 @@ export function createBundleLibrary(
     async close() {
       await Promise.all([...tasks.values()].map((each) => each.close()));
     },
+  };
+}
+
+/** The bundles at the paths that the operator named. */
+export async function bundlesAt(paths: readonly string[]): Promise<Bundle[]> {
+  const loaded = await Promise.all(paths.flatMap(findBundles).map(loadBundle));
+  const bundles = loaded.filter(isBundle);
+  if (bundles.length > 0) return bundles;
+  throw new PatchbayError('not_found', `There are no tools in ${paths.join(', ')}.`, {
+    hint: 'Name an MCP Scripts file, a folder with spec_yaml/, or a folder of those.',
+  });
+}
+
+/**
+ * For tools that the operator runs directly, whose expressions may read this process's whole
+ * environment.
+ */
+export function operatorRuntime(options: {
+  cacheDir: string;
+  secrets?: Environment;
+  bundleEnv?: readonly string[];
+  mostTasks?: number;
+}): Runtime {
+  const inherited = inheritedEnvironment();
+  const { cacheDir, secrets = {}, bundleEnv = [], mostTasks } = options;
+  return {
+    secrets,
+    readable: inherited,
+    passed: pickEnvironment(bundleEnv),
+    inherited,
+    cacheDir,
+    tasks: new Tasks(mostTasks),
   };
 }

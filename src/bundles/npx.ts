@@ -5,8 +5,7 @@ import { PatchbayError } from '../system/errors.js';
 import { compact, fingerprint, isObject, own, parseJsonOr } from '../system/json.js';
 import type { Command } from '../system/process.js';
 import { type Sandbox, withOwn } from '../system/sandbox/grants.js';
-import { buildOnce } from './install/build-once.js';
-import { installNpm } from './install/installers.js';
+import { buildOnce, installNpm } from './install.js';
 
 const PACKAGE = /^((?:@\w[\w.-]*\/)?\w[\w.-]*)(?:@[\w.^~+-]+)?$/;
 
@@ -25,13 +24,8 @@ function programOf(folder: string, name: string): string {
   const chosen = basename(isOnly ? (Object.keys(bin)[0] ?? name) : name);
   const file = join(folder, 'node_modules/.bin', chosen);
   if (existsSync(file)) return file;
-  throw new PatchbayError(
-    'spawn_failed',
-    `The package ${name} has no program that npx would run.`,
-    {
-      hint: "Check the package's name.",
-    },
-  );
+  const message = `The package ${name} has no program that npx would run.`;
+  throw new PatchbayError('spawn_failed', message, { hint: "Check the package's name." });
 }
 
 /** Installs the package of a plain `npx` command, and gives the command that runs it. */

@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { within } from '../system/async.js';
+import { LONGEST_TIMER_MS, within } from '../system/async.js';
 import { type Command, startProcess } from '../system/process.js';
 import { redactUnfinished } from '../system/redact.js';
 import { sandboxHint } from '../system/sandbox/grants.js';
@@ -33,8 +33,6 @@ export interface RunResult extends Output {
 
 // A child of the script may still be writing when the script itself exits.
 const PIPE_PATIENCE_MS = 2000;
-// setTimeout fires at once when it is given more than this.
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Runs a program to its end. A timeout, a cancellation or too much output ends its whole process

@@ -12,10 +12,9 @@ import { redact, redactJson } from '../system/redact.js';
 import { offerNearest, quote } from '../system/text.js';
 import { PRODUCT } from '../system/version.js';
 import { callName } from './load.js';
-import { maskedValues } from './masking.js';
 import { inPool } from './pool.js';
 import { TASK_TOOLS } from './tasks.js';
-import { ExactJson, type Runtime, ShapedResult, type Tool } from './tool.js';
+import { ExactJson, maskedValues, type Runtime, ShapedResult, type Tool } from './tool.js';
 
 export interface Hosted {
   name: string;

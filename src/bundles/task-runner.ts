@@ -16,12 +16,15 @@ export interface Task extends Output {
   errorMessage?: string;
 }
 
-export interface TaskWork {
+export interface Execution extends Output {
+  exitCode: number;
+  ok: boolean;
+  errorMessage?: string;
+}
+
+interface TaskWork {
   /** Fills `output` as it goes. */
-  run(
-    output: Output,
-    signal: AbortSignal,
-  ): Promise<Output & { exitCode: number; ok: boolean; errorMessage?: string }>;
+  run(output: Output, signal: AbortSignal): Promise<Execution>;
   /** Makes the output of a running task fit to show. */
   present(text: string): string;
 }

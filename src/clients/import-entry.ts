@@ -5,7 +5,7 @@ import type { ServerEntry } from '../config/entry.js';
 import { plainHeaderFault } from '../config/plain-headers.js';
 import { requireEntry } from '../config/servers.js';
 import { isTemplate, refersOnlyInPathOrQuery, variablesInUrl } from '../config/url-template.js';
-import { toServerName } from '../registry/source.js';
+import { toServerName } from '../registry/listing.js';
 import { hasReference, pickEnvironment, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, own } from '../system/json.js';

@@ -1,4 +1,4 @@
-import { allRecords } from '../store/dump.js';
+import { allRecords } from '../store/records.js';
 import { type DumpedRecord, type RecordKey, type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { own, parseJsonOr } from '../system/json.js';
 import { type Owner, personalPrefix } from './owner.js';

@@ -1,6 +1,5 @@
 // Turns the text of a query into the terms to look for. rank.ts scores listings against them.
 
-import { synonymsOf } from './synonyms.js';
 import { FIELD, type Terms } from './terms.js';
 import {
   FILLER,
@@ -8,6 +7,7 @@ import {
   MAX_QUERY_WORDS,
   ORDINARY,
   stem,
+  synonymsOf,
   TYPO,
   typoQuality,
   VAGUE,

@@ -6,7 +6,7 @@ import { holdsSecret, maskNamedSecrets, maskSecrets } from '../system/mask.js';
 import { MASK } from '../system/redact.js';
 import { DISTINCTIVE_LENGTH } from '../system/secret-shapes.js';
 import { cleanText, stripInvisible } from '../system/text.js';
-import { toServerName } from './source.js';
+import { toServerName } from './listing.js';
 
 export interface SearchResult extends Omit<Listing, 'keywords' | 'category' | 'weight'> {
   title: string;

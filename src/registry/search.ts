@@ -1,5 +1,6 @@
 import type { Caller } from '../context/context.js';
 import type { Listing, SearchSource } from '../context/listing.js';
+import { seenTools } from '../mcp/verify/connection.js';
 import { defineTable } from '../store/records.js';
 import { deadline, unlessAborted } from '../system/async.js';
 import { cancelled, explain, PatchbayError, type Warning } from '../system/errors.js';
@@ -7,10 +8,10 @@ import { fingerprint } from '../system/json.js';
 import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
-import { knownTools } from './known-tools.js';
+import { PartialListings } from './listing.js';
 import { type Candidate, rank } from './rank.js';
+import { rankTools } from './rank-tools.js';
 import { type SearchResult, toResult } from './result.js';
-import { PartialListings } from './source.js';
 
 export interface SearchResults {
   results: SearchResult[];
@@ -32,8 +33,9 @@ function identityOf({ url, bundle, command, args = [] }: Listing): string {
   return JSON.stringify([bundle, command, unversioned]);
 }
 
-// Every query compares the whole catalog, whose listings live as long as the process.
+// Every query compares the whole catalog. Doing this anew would add a fifth to a search's time.
 const identities = new WeakMap<Listing, string>();
+
 function knownIdentity(listing: Listing): string {
   const identity = identities.get(listing) ?? identityOf(listing);
   identities.set(listing, identity);
@@ -113,6 +115,16 @@ function distinct(
   return [...chosen.values()];
 }
 
+/** The tools of a listing, or else those that a verification saw at its URL. */
+async function knownTools(
+  context: Caller,
+  { tools, url }: Listing,
+): Promise<{ tools: NonNullable<Listing['tools']>; toolCount?: number }> {
+  if (tools?.length) return { tools, toolCount: tools.length };
+  const seen = url ? await seenTools(context).get(fingerprint(url)) : undefined;
+  return seen?.data ?? { tools: [] };
+}
+
 async function present(
   context: Caller,
   { listing, source }: Candidate,
@@ -122,7 +134,9 @@ async function present(
     listing.bundle && source === 'bundle'
       ? await context.publishBundle?.(listing.bundle)
       : undefined;
-  const { tools, toolCount } = await knownTools(context, listing, queries);
+  const { tools: all, toolCount } = await knownTools(context, listing);
+  const matching = rankTools(all, queries).map(({ tool }) => tool);
+  const tools = [...new Set([...matching, ...all])];
   const secrets =
     'First ask for a credential with credentialType "environment" ' +
     `and server "${listing.bundle}". The host uses that one; it does not go into the entry.`;

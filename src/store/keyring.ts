@@ -1,11 +1,33 @@
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes, scrypt } from 'node:crypto';
 import { rename } from 'node:fs/promises';
+import { promisify } from 'node:util';
+import { lazy } from '../system/async.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { randomKey, readIfPresent, secretFile } from '../system/files.js';
-import { deriveKey } from './derive-key.js';
+import { sha256 } from '../system/json.js';
 import { exclusively } from './lease.js';
 import { defineTable, type Entry, RESTORE } from './records.js';
 import { type Store, SYSTEM_SCOPE } from './store.js';
+
+const KEY_BYTES = 32;
+const RANDOM_KEY = /^([0-9a-f]{64}|[\w+/-]{43}=?)$/i;
+const MOST_REMEMBERED = 256;
+
+// Shared by all keyrings, so that a builder made per request derives nothing twice.
+const remembered = new Map<string, () => Promise<Buffer>>();
+
+const stretch = promisify<string, string, number, Buffer>(scrypt);
+
+/** A passphrase gets the slow derivation. 32 random bytes gain nothing from it. */
+export async function deriveKey(key: string, salt: string): Promise<Buffer> {
+  if (RANDOM_KEY.test(key)) return Buffer.from(hkdfSync('sha256', key, salt, 'keyring', KEY_BYTES));
+  const id = sha256(JSON.stringify([key, salt]));
+  const derive = remembered.get(id) ?? lazy(() => stretch(key, salt, KEY_BYTES));
+  remembered.set(id, derive);
+  const [oldest = ''] = remembered.keys();
+  if (remembered.size > MOST_REMEMBERED) remembered.delete(oldest);
+  return derive();
+}
 
 /**
  * `sealed` is base64 of nonce, tag and AES-256-GCM ciphertext; `key` is the position of its data
@@ -140,13 +162,8 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
       const opened =
         key === undefined ? undefined : decrypt<T>(Buffer.from(key, 'hex'), value.sealed, label);
       if (opened !== undefined) return opened;
-      throw new PatchbayError(
-        'store_error',
-        `The stored ${label.split('\n')[0]} is damaged and cannot be decrypted.`,
-        {
-          next: RESTORE,
-        },
-      );
+      const message = `The stored ${label.split('\n')[0]} is damaged and cannot be decrypted.`;
+      throw new PatchbayError('store_error', message, { next: RESTORE });
     },
     async check() {
       const ring = await table.get('main');

@@ -2,8 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore } from '../system/async.js';
 import type { Emitter } from '../system/events.js';
 import { reportTo } from '../system/report.js';
-import type { Scoped } from './records.js';
-import { defineTable, randomId } from './records.js';
+import { defineTable, randomId, type Scoped } from './records.js';
 
 const leases = defineTable<string>('lease');
 const LEASE_MS = 6000;

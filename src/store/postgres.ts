@@ -3,18 +3,18 @@ import type pg from 'pg';
 import { ignore, lazy } from '../system/async.js';
 import { codeOf, messageOf, PatchbayError } from '../system/errors.js';
 import { own, sha256 } from '../system/json.js';
-import type { DumpedRow } from './sql.js';
 import {
   DUMP_COLUMNS,
   DUMP_PAGE_SIZE,
+  type DumpedRow,
   LIVE,
-  listStatement,
   pendingMigrations,
   SQL,
   SWEEP_EVERY_MS,
+  sqlReads,
   toDumped,
 } from './sql.js';
-import type { DumpedRecord, RecordWrite, Store, StoredRecord } from './store.js';
+import type { DumpedRecord, RecordWrite, Store } from './store.js';
 
 // A commit is one call of a function, and so one round trip. In `conditions`, NULL means no
 // condition, '' means that the record must not exist, and any other text is its expected version.
@@ -139,16 +139,11 @@ async function* dumpDatabase(pool: PostgresPool): AsyncGenerator<DumpedRecord> {
   }
 }
 
-const statements = new Map<string, { name: string; text: string }>();
-
+/** A named statement is planned once for each connection. */
 function prepared(sql: string): { name: string; text: string } {
   let position = 0;
-  const statement = statements.get(sql) ?? {
-    name: `patchbay_${sha256(sql).slice(0, 16)}`,
-    text: sql.replaceAll('?', () => `$${++position}`),
-  };
-  statements.set(sql, statement);
-  return statement;
+  const text = sql.replaceAll('?', () => `$${++position}`);
+  return { name: `patchbay_${sha256(sql).slice(0, 16)}`, text };
 }
 
 /**
@@ -190,11 +185,7 @@ export function postgresStore(database: string | PostgresPool): Store {
   }
 
   return {
-    get: async ({ kind, scope, id }) =>
-      (await rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()]))[0],
-    list: (scope, kind, query = {}) => rows<StoredRecord>(...listStatement(scope, kind, query)),
-    scopes: async (kind) =>
-      (await rows<{ scope: string }>(SQL.scopes, [kind, Date.now()])).map(({ scope }) => scope),
+    ...sqlReads(rows),
     async commit(writes) {
       if (writes.length === 0) return true;
       if (Date.now() - sweptAt > SWEEP_EVERY_MS) {

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { PatchbayError, wayOut } from '../system/errors.js';
 import { isObject, parseJsonOr } from '../system/json.js';
 import type { NextStep } from '../system/next-step.js';
-import type { RecordQuery, RecordWrite, Store, StoredRecord } from './store.js';
+import type { DumpedRecord, RecordQuery, RecordWrite, Store, StoredRecord } from './store.js';
 
 /**
  * Every value is stored as `{format, data}`, so that a later release can tell what it has to
@@ -86,4 +86,14 @@ export function defineTable<T>(kind: string): (where: Scoped) => Table<T> {
 
 export function randomId(prefix: string, bytes = 8): string {
   return prefix + randomBytes(bytes).toString('hex');
+}
+
+/** Every record but the locks, which belong to processes that are running now. */
+export async function* allRecords(store: Store): AsyncGenerator<DumpedRecord> {
+  if (!store.dump) {
+    throw new PatchbayError('store_error', 'This store cannot list all its records.', {
+      hint: 'Give it a `dump` method.',
+    });
+  }
+  for await (const record of store.dump()) if (record.kind !== 'lease') yield record;
 }

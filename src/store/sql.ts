@@ -1,6 +1,12 @@
 import { PatchbayError } from '../system/errors.js';
-import type { DumpedRecord, RecordKey } from './store.js';
-import { compareBytes, type RecordQuery } from './store.js';
+import {
+  compareBytes,
+  type DumpedRecord,
+  type RecordKey,
+  type RecordQuery,
+  type Store,
+  type StoredRecord,
+} from './store.js';
 
 // What SQLite and PostgreSQL share. Parameters are written `?`.
 export const LIVE = '(expires_at is null or expires_at > ?)';
@@ -31,7 +37,7 @@ export function toDumped({ scope, kind, id, value, expires_at }: DumpedRow): Dum
 
 export const SWEEP_EVERY_MS = 10 * 60_000;
 
-export function listStatement(
+function listStatement(
   scope: string,
   kind: string,
   query: RecordQuery,
@@ -53,6 +59,19 @@ export function listStatement(
   ];
 }
 
+type Rows = <T>(sql: string, values: (string | number)[]) => Promise<T[]>;
+
+/** The reading half of a store, given a way to run a query. */
+export function sqlReads(rows: Rows): Pick<Store, 'get' | 'list' | 'scopes'> {
+  return {
+    get: async ({ kind, scope, id }) =>
+      (await rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()]))[0],
+    list: (scope, kind, query = {}) => rows(...listStatement(scope, kind, query)),
+    scopes: async (kind) =>
+      (await rows<{ scope: string }>(SQL.scopes, [kind, Date.now()])).map(({ scope }) => scope),
+  };
+}
+
 /**
  * The migrations that a database at `version` still needs. Version N means that the first N have
  * run.
@@ -63,11 +82,7 @@ export function pendingMigrations(
   name: string,
 ): readonly string[] {
   if (version <= migrations.length) return migrations.slice(version);
-  throw new PatchbayError(
-    'store_error',
-    `${name} has format ${version}; this release reads up to ${migrations.length}.`,
-    {
-      hint: 'Upgrade mcp-patchbay. Nothing was changed.',
-    },
-  );
+  const message = `${name} has format ${version}; this release reads up to ${migrations.length}.`;
+  const hint = 'Upgrade mcp-patchbay. Nothing was changed.';
+  throw new PatchbayError('store_error', message, { hint });
 }

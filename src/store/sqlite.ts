@@ -3,15 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore, lazy } from '../system/async.js';
 import { codeOf, messageOf, PatchbayError, wayOut } from '../system/errors.js';
 import { RESTORE } from './records.js';
-import type { DumpedRow } from './sql.js';
 import {
   DUMP_COLUMNS,
   DUMP_PAGE_SIZE,
+  type DumpedRow,
   LIVE,
-  listStatement,
   pendingMigrations,
   SQL,
   SWEEP_EVERY_MS,
+  sqlReads,
   toDumped,
 } from './sql.js';
 import {
@@ -20,7 +20,7 @@ import {
   type OpenDatabase,
   separateConnectionTo,
 } from './sqlite-connection.js';
-import type { DumpedRecord, RecordKey, RecordWrite, Store, StoredRecord } from './store.js';
+import type { DumpedRecord, RecordWrite, Store, StoredRecord } from './store.js';
 
 const MIGRATIONS = [
   `create table patchbay_records (
@@ -78,12 +78,10 @@ async function connect(path: string): Promise<OpenDatabase> {
   return db;
 }
 
-function find(db: OpenDatabase, { kind, scope, id }: RecordKey): StoredRecord | undefined {
-  return db.rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()])[0];
-}
-
-function conditionHolds(db: OpenDatabase, write: RecordWrite): boolean {
-  return write.ifVersion === undefined || write.ifVersion === (find(db, write)?.version ?? null);
+function conditionHolds(db: OpenDatabase, { kind, scope, id, ifVersion }: RecordWrite): boolean {
+  if (ifVersion === undefined) return true;
+  const [record] = db.rows<StoredRecord>(SQL.get, [kind, scope, id, Date.now()]);
+  return ifVersion === (record?.version ?? null);
 }
 
 function apply(db: OpenDatabase, writes: readonly RecordWrite[]): boolean {
@@ -139,8 +137,7 @@ function emptyLog(db: OpenDatabase): void {
  * ```
  */
 export function sqliteStore(path: string): Store {
-  const opener = (): (() => Promise<OpenDatabase>) => lazy(() => connect(path));
-  let open = opener();
+  let open = lazy(() => connect(path));
   let batch: { commits: (readonly RecordWrite[])[]; results: Promise<boolean[]> } | undefined;
   let lastFlush: Promise<unknown> | undefined;
   let sweptAt = 0;
@@ -178,13 +175,7 @@ export function sqliteStore(path: string): Store {
   }
 
   return {
-    get: (key) => use((db) => find(db, key)),
-    list: (scope, kind, query = {}) =>
-      use((db) => db.rows<StoredRecord>(...listStatement(scope, kind, query))),
-    scopes: (kind) =>
-      use((db) =>
-        db.rows<{ scope: string }>(SQL.scopes, [kind, Date.now()]).map((row) => row.scope),
-      ),
+    ...sqlReads((sql, values) => use((db) => db.rows(sql, values))),
     async commit(writes) {
       if (writes.length === 0) return true;
       if (!batch) {
@@ -211,7 +202,7 @@ export function sqliteStore(path: string): Store {
     },
     async close() {
       await lastFlush;
-      open = opener();
+      open = lazy(() => connect(path));
     },
   };
 }

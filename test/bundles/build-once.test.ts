@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildOnce } from '../../src/bundles/install/build-once.js';
+import { buildOnce } from '../../src/bundles/install.js';
 import { tempDir } from '../support/cleanup.js';
 
 test('a cache folder that could not be made is tried again', async () => {

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { bundlesAt } from '../../src/bundles/hosting.js';
+import { bundlesAt } from '../../src/bundles/library.js';
 import { scripts } from '../support/bundles.js';
 import { setEnv, tempDir } from '../support/cleanup.js';
 import { hosting } from '../support/clients.js';

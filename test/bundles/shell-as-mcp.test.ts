@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { bundlesAt } from '../../src/bundles/hosting.js';
+import { bundlesAt } from '../../src/bundles/library.js';
 import { Tasks } from '../../src/bundles/task-runner.js';
 import { shellTool } from '../support/bundles.js';
 import { setEnv, tempDir } from '../support/cleanup.js';

@@ -1,6 +1,5 @@
-import { seenTools } from '../../src/mcp/verify/connection.js';
-import { knownTools } from '../../src/registry/known-tools.js';
 import { memoryStore } from '../../src/store/memory.js';
+import { defineTable } from '../../src/store/records.js';
 import { fingerprint } from '../../src/system/json.js';
 import { workbench } from '../support/builder.js';
 import { mcpServer } from '../support/servers.js';
@@ -12,8 +11,11 @@ const toolsOf = (length) =>
     inputSchema: { type: 'object' },
   }));
 const MANY = [...toolsOf(70), { name: 'refund', inputSchema: { type: 'object' } }];
-const benchWith = (listing) =>
-  workbench({}, { results: 'full', sources: [{ id: 'team', search: async () => [listing] }] });
+const benchWith = (listing, options) =>
+  workbench(
+    {},
+    { results: 'full', sources: [{ id: 'team', search: async () => [listing] }], ...options },
+  );
 
 test('a verified server has a count, and its tools are ranked before the cut', async () => {
   const { url } = await mcpServer({ tools: MANY });
@@ -37,14 +39,11 @@ test("a listing's own tools are counted and ranked", async () => {
   expect(result.tools[0].name).toBe('refund');
 });
 
-test.each([
-  [0, 0],
-  [49, 49],
-  [50, undefined],
-])('an old record of %i tools gives the count %s', async (length, toolCount) => {
-  const context = { store: memoryStore(), scope: 'test' };
+test('a bare list that an earlier release left in the store counts as not seen', async () => {
+  const store = memoryStore();
   const url = 'https://crm.example/mcp';
-  const tools = toolsOf(length);
-  await seenTools(context).put(fingerprint(url), tools);
-  expect(await knownTools(context, { name: 'crm', url }, [])).toEqual({ tools, toolCount });
+  await defineTable('seen-tools')({ store, scope: 'default' }).put(fingerprint(url), toolsOf(3));
+  const [result] = (await benchWith({ name: 'crm', url }, { store }).search('crm')).results;
+  expect(result.tools).toEqual([]);
+  expect(result).not.toHaveProperty('toolCount');
 });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'libsql';
 import { sqliteStore } from '../../src/index.js';
-import { deriveKey } from '../../src/store/derive-key.js';
+import { deriveKey } from '../../src/store/keyring.js';
 import { closing, tempDir } from '../support/cleanup.js';
 
 const key = { scope: 's', kind: 'k', id: 'a' };

@@ -10,7 +10,7 @@ import { callTool } from '../server.js';
 import { matchesPlatform } from '../shell-as-mcp/inspect.js';
 import { type Runtime, showProblem } from '../tool.js';
 
-export interface BundleCheck {
+interface BundleCheck {
   name: string;
   ok: boolean;
   detail?: string;

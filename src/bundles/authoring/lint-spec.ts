@@ -4,9 +4,15 @@ import { isObject, type JsonObject, own, valueAt } from '../../system/json.js';
 import { PrefixIndex } from '../../system/prefix-index.js';
 import { looksSecret } from '../../system/secret-shapes.js';
 import { entriesOf } from '../find.js';
-import { compatibilitySchema, PLACEHOLDER } from '../shell-as-mcp/spec.js';
+import { compatibilitySchema, hasPlaceholder } from '../shell-as-mcp/spec.js';
 import type { Source } from '../source.js';
-import type { LintFinding } from './finding.js';
+import type { Problem } from '../tool.js';
+
+export interface LintFinding extends Problem {
+  /** Such as `Y6`, or `load` and `authoring`. */
+  rule: string;
+  severity: 'error' | 'warning';
+}
 
 const OUTPUT_FIELDS = ['status', 'exit_code', 'stdout', 'stderr', 'command', 'execution_time_ms'];
 const SHELL_VARIABLES = ['PATH', 'HOME', 'USER', 'IFS', 'PS1'];
@@ -50,7 +56,7 @@ function checkFormat({ value, file }: Source, check: Check): void {
     'It needs targets with os, kernel and arch.',
   );
   const path = own(script, 'path');
-  if (typeof path === 'string' && path.search(PLACEHOLDER) < 0) {
+  if (typeof path === 'string' && !hasPlaceholder(path)) {
     const exists = existsSync(resolve(dirname(file), '..', path));
     check(exists, 'missing_script', 'execution.script.path', `There is no ${path} in the bundle.`);
   }

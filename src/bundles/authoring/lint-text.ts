@@ -3,7 +3,9 @@ import { minimalEnvironment } from '../../system/environment.js';
 import { own, parseJsonOr } from '../../system/json.js';
 import { runProgram } from '../run.js';
 import { parseSource, splitFrontmatter } from '../source.js';
-import type { Report } from './finding.js';
+
+/** Reports a broken rule in the file that is being checked. */
+export type Report = (rule: string, message: string, line?: number) => void;
 
 const SHELLCHECK_MS = 60_000;
 const SHELLCHECK_OUTPUT_BYTES = 4 * 1024 * 1024;

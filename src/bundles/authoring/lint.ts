@@ -11,9 +11,8 @@ import { definitionsIn, readScriptsSource } from '../mcp-scripts/load.js';
 import { validatorsOf } from '../server.js';
 import { parseSource, readBundleFile } from '../source.js';
 import type { Problem } from '../tool.js';
-import type { LintFinding, Report } from './finding.js';
-import { lintSpec } from './lint-spec.js';
-import { lintPrompt, lintScript, lintSkill, shellcheck } from './lint-text.js';
+import { type LintFinding, lintSpec } from './lint-spec.js';
+import { lintPrompt, lintScript, lintSkill, type Report, shellcheck } from './lint-text.js';
 
 const filesBelow = (folder: string): string[] =>
   entriesOf(folder).flatMap((path) => (isFolder(path) ? filesBelow(path) : [path]));

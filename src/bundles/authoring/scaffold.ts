@@ -58,28 +58,27 @@ execution:
 function shellBundle(name: string): Record<string, string> {
   const prefix = name.toLowerCase().replace(/[-_]+/g, '_').replace(/_$/, '');
   const file: Input = ['file', 'string', 'A file in the working directory.'];
-  const tool = (
-    action: string,
-    yaml: (tool: string) => string,
-    script: string,
-  ): Record<string, string> => ({
-    [`${name}/spec_yaml/${prefix}__${action}.yaml`]: yaml(`${prefix}__${action}`),
+  const tool = (action: string, summary: string, inputs: Input[], script: string) => ({
+    [`${name}/spec_yaml/${prefix}__${action}.yaml`]: spec(`${prefix}__${action}`, summary, inputs),
     [`${name}/scripts/${prefix}__${action}.sh`]: HEADER + script,
   });
   return {
     ...tool(
       'count_lines',
-      (id) => spec(id, 'Count the lines of a file.', [file]),
+      'Count the lines of a file.',
+      [file],
       `${FILE_CHECK}\nwc -l <"./$file"\n`,
     ),
     ...tool(
       'delete_file',
-      (id) => spec(id, 'Delete a file.', [file, ['confirm_action', 'boolean', 'Must be true.']]),
+      'Delete a file.',
+      [file, ['confirm_action', 'boolean', 'Must be true.']],
       `${FILE_CHECK}${CONFIRM_CHECK}\nrm -- "./$file"\n`,
     ),
     ...tool(
       'healthz',
-      (id) => spec(id, 'Check that the bundle can run.', []),
+      'Check that the bundle can run.',
+      [],
       `command -v wc >/dev/null\necho '{"status":"ok","bundle":"${name}"}'\n`,
     ),
     [`${name}/scripts/${prefix}__smoke_test.sh`]: `${HEADER}cd "$(dirname "$0")"

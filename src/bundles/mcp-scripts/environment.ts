@@ -3,8 +3,7 @@ import { tmpdir } from 'node:os';
 import { type Environment, minimalEnvironment, pickEnvironment } from '../../system/environment.js';
 import { own, parseJsonOr, valueAt } from '../../system/json.js';
 import { looksSecret } from '../../system/secret-shapes.js';
-import { likelySecrets } from '../masking.js';
-import type { Runtime } from '../tool.js';
+import { likelySecrets, type Runtime } from '../tool.js';
 import type { Lookup } from './expression.js';
 
 /** A tool's `env`: each variable with its compiled template. */

@@ -6,7 +6,7 @@ import { quote } from '../../system/text.js';
 import { entriesOf } from '../find.js';
 import { toText } from './expression.js';
 
-export interface Import {
+interface Import {
   /** `undefined` for an optional file that is not there. */
   file?: string;
   parameters: JsonObject;

@@ -52,12 +52,10 @@ function looksLikeTool(value: unknown): boolean {
 }
 
 function definitionsAt(base: string[], tools: JsonObject): Found[] {
-  const found: Found[] = [];
-  for (const [name, definition] of Object.entries(tools)) {
+  return Object.entries(tools).flatMap(([name, definition]) =>
     // `mode` is a setting of the whole map, and not a tool.
-    if (name !== 'mode' && isObject(definition)) found.push({ path: [...base, name], definition });
-  }
-  return found;
+    name !== 'mode' && isObject(definition) ? { path: [...base, name], definition } : [],
+  );
 }
 
 /** Each tool's definition in a file, with its path. */

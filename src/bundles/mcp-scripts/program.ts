@@ -8,9 +8,18 @@ import { findProgram } from '../../system/find-program.js';
 import { fingerprint } from '../../system/json.js';
 import { type Sandbox, withOwn } from '../../system/sandbox/grants.js';
 import { filesOfProgram } from '../../system/sandbox/programs.js';
-import { buildOnce } from '../install/build-once.js';
-import * as install from '../install/installers.js';
-import { installCommand, notOnPath, requireSystemPackages } from '../install/system-packages.js';
+import {
+  buildGo,
+  buildOnce,
+  GO_BINARY,
+  installCommand,
+  installNpm,
+  installPip,
+  notOnPath,
+  requireSystemPackages,
+  step,
+  VENV_PYTHON,
+} from '../install.js';
 import type { Finding } from '../tool.js';
 import type { Language } from './definition.js';
 import * as generate from './generate.js';
@@ -20,7 +29,7 @@ export interface Program extends generate.Body {
   dependencies: string[];
 }
 
-export interface Prepared {
+interface Prepared {
   command: string;
   args: string[];
   /** The cached file that it runs. */
@@ -40,7 +49,7 @@ const INTERPRETERS = { script: undefined, run: 'bash', py: PYTHON, go: 'go' };
 // A version manager's shim can take longer to start than the script takes to run, so the path of
 // the real interpreter is looked up once.
 const realPython = lazy(() =>
-  install.step('Starting Python', { folder: tmpdir() }, PYTHON, [
+  step('Starting Python', { folder: tmpdir() }, PYTHON, [
     '-c',
     'import sys; print(sys.executable)',
   ]),
@@ -81,10 +90,8 @@ const BUILDERS: Record<Language, Builder> = {
   async go(program, packages, { cacheDir, sandbox }) {
     const source = generate.go(program);
     const folder = cacheFolder(cacheDir, 'go', [source, packages]);
-    await buildOnce(folder, (scratch) =>
-      install.buildGo({ folder: scratch, sandbox }, source, packages),
-    );
-    const file = join(folder, install.GO_BINARY);
+    await buildOnce(folder, (scratch) => buildGo({ folder: scratch, sandbox }, source, packages));
+    const file = join(folder, GO_BINARY);
     return { command: file, args: [], file };
   },
 
@@ -102,9 +109,9 @@ const BUILDERS: Record<Language, Builder> = {
     if (packages.length > 0) {
       const venv = cacheFolder(cacheDir, 'pip', [python, packages]);
       await buildOnce(venv, (scratch) =>
-        install.installPip({ folder: scratch, sandbox: withOwn(sandbox, needs) }, python, packages),
+        installPip({ folder: scratch, sandbox: withOwn(sandbox, needs) }, python, packages),
       );
-      command = join(venv, install.VENV_PYTHON);
+      command = join(venv, VENV_PYTHON);
       needs.push(venv);
     }
     const source = generate.python(program);
@@ -114,15 +121,11 @@ const BUILDERS: Record<Language, Builder> = {
 
   async script(program, packages, { cacheDir, sandbox }) {
     const source = generate.javascript(program);
-    let folder: string;
+    let folder = cacheFolder(cacheDir, 'code', source);
     const needs: string[] = [];
-    if (packages.length === 0) {
-      folder = cacheFolder(cacheDir, 'code', source);
-    } else {
+    if (packages.length > 0) {
       const modules = cacheFolder(cacheDir, 'npm', packages);
-      await buildOnce(modules, (scratch) =>
-        install.installNpm({ folder: scratch, sandbox }, packages),
-      );
+      await buildOnce(modules, (scratch) => installNpm({ folder: scratch, sandbox }, packages));
       // Node looks for packages in the folders above a program, so the program goes below them.
       folder = join(modules, fingerprint(source));
       needs.push(join(modules, 'node_modules'));
@@ -131,16 +134,6 @@ const BUILDERS: Record<Language, Builder> = {
     return { command: process.execPath, args: [file], file, needs };
   },
 };
-
-async function build(program: Program, place: Place): Promise<Prepared> {
-  const missing = missingPrograms(program).find(({ code }) => code === 'missing_interpreter');
-  if (missing) {
-    throw new PatchbayError('spawn_failed', `This tool cannot run. ${missing.message}`, {
-      hint: 'Install it.',
-    });
-  }
-  return BUILDERS[program.language](program, program.dependencies.toSorted(), place);
-}
 
 /** Writes, installs and compiles what the program needs, once, and says how to start it. */
 export async function prepareProgram(program: Program, place: Place): Promise<Prepared> {
@@ -151,7 +144,13 @@ export async function prepareProgram(program: Program, place: Place): Promise<Pr
   prepared.set(program, byCache);
   const known = byCache.get(cacheDir);
   if (known && existsSync(known.file)) return known;
-  const built = await build(program, { cacheDir, sandbox });
+  const missing = missingPrograms(program).find(({ code }) => code === 'missing_interpreter');
+  if (missing) {
+    const message = `This tool cannot run. ${missing.message}`;
+    throw new PatchbayError('spawn_failed', message, { hint: 'Install it.' });
+  }
+  const packages = program.dependencies.toSorted();
+  const built = await BUILDERS[program.language](program, packages, { cacheDir, sandbox });
   byCache.set(cacheDir, built);
   return built;
 }

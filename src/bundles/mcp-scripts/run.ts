@@ -140,12 +140,8 @@ export async function runScript(
   values: JsonObject,
   call: Call,
 ): Promise<unknown> {
-  const {
-    command,
-    args,
-    file,
-    needs = [],
-  } = await unlessAborted(prepareProgram(program, call), call.signal);
+  const prepared = await unlessAborted(prepareProgram(program, call), call.signal);
+  const { command, args, file, needs = [] } = prepared;
   const base = baseEnvironment();
   const options = {
     command,

@@ -4,9 +4,8 @@ import { wrapSchema } from '../../schemas/wrap.js';
 import { messageOf } from '../../system/errors.js';
 import { isObject, type JsonObject, own } from '../../system/json.js';
 import { DEFAULT_LIMITS } from '../../system/limits.js';
-import { maskedValues } from '../masking.js';
 import { type Source, schemaProblems } from '../source.js';
-import type { Finding, Problem, Tool } from '../tool.js';
+import { type Finding, maskedValues, type Problem, type Tool } from '../tool.js';
 import {
   type Definition,
   definitionSchema,

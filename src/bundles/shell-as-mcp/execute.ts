@@ -1,22 +1,92 @@
+import { dirname, resolve } from 'node:path';
+import type { Environment } from '../../system/environment.js';
 import { explain } from '../../system/errors.js';
+import { mapValues, own } from '../../system/json.js';
+import type { Command } from '../../system/process.js';
 import { withOwn } from '../../system/sandbox/grants.js';
 import { shellWords } from '../../system/text.js';
 import { type Output, runProgram } from '../run.js';
+import type { Execution } from '../task-runner.js';
 import type { Runtime } from '../tool.js';
-import { environmentOf, throughShell, wordsOf } from './command.js';
-import type { Spec } from './spec.js';
+import { fillTemplate, type Spec } from './spec.js';
 
-export interface Invocation {
-  spec: Spec;
-  bundle: string;
-  values: ReadonlyMap<string, string>;
-  runtime: Runtime;
+type Values = ReadonlyMap<string, string>;
+
+/**
+ * The tool's variables. Later sources win: inherited ones, secrets, `fromRuntime`, `static`,
+ * `fromParams`.
+ */
+export function environmentOf(
+  { env }: Spec['execution'],
+  bundle: string,
+  values: Values,
+  runtime: Runtime,
+): Environment {
+  const result = { ...runtime.inherited, ...runtime.secrets };
+  result.SHELL_AS_MCP_SPEC_DIR ||= dirname(bundle);
+  const server = { ...result };
+  for (const [target, sources] of Object.entries(env.fromRuntime)) {
+    const names = [target, sources].flat();
+    const value = names.map((name) => own(server, name)).find(Boolean);
+    if (typeof value === 'string') result[target] = value;
+  }
+  Object.assign(
+    result,
+    mapValues(env.static, (template) => fillTemplate(template, values)),
+  );
+  for (const [target, parameter] of Object.entries(env.fromParams)) {
+    const value = values.get(parameter);
+    if (value !== undefined) result[target] = value;
+  }
+  return result;
 }
 
-export interface Execution extends Output {
-  exitCode: number;
-  ok: boolean;
-  errorMessage?: string;
+function wordsOf({ script, command }: Spec['execution'], bundle: string, values: Values): string[] {
+  const fill = (template: string): string => fillTemplate(template, values);
+  if (!script) return [command?.executable ?? '', ...(command?.args ?? [])].map(fill);
+  return [
+    ...(script.interpreter ? [script.interpreter] : []),
+    resolve(bundle, fill(script.path)),
+    ...script.args.map(fill),
+  ];
+}
+
+/** PowerShell also ends a string at a typographic single quote, so those are doubled too. */
+function quoteForPowerShell(word: string): string {
+  return `'${word.replace(/['\u2018-\u201b]/g, '$&$&')}'`;
+}
+
+/**
+ * In shell mode every word is quoted for that shell, so all that the shell adds is its login
+ * profile.
+ */
+function throughShell(
+  { shell }: Spec['execution'],
+  words: string[],
+): Pick<Command, 'command' | 'args'> {
+  const [command = '', ...args] = words;
+  if (shell.mode !== 'shell') return { command, args };
+  const program = shell.path ?? shell.name;
+  const kind = /(pwsh|powershell|cmd)(\.exe)?$/i.exec(program)?.[1]?.toLowerCase();
+  if (kind === 'cmd') {
+    // cmd has no quoting that makes any text safe.
+    if (words.some((word) => /["%!^&|<>()\r\n]/.test(word))) {
+      throw new Error('An argument holds a character that cmd would interpret.');
+    }
+    return { command: program, args: [...(shell.args ?? ['/c']), ...words] };
+  }
+  if (kind) {
+    const line = `& ${words.map(quoteForPowerShell).join(' ')}`;
+    return { command: program, args: [...(shell.args ?? ['-Command']), line] };
+  }
+  return { command: program, args: [...(shell.args ?? ['-lc']), shellWords(words)] };
+}
+
+interface Invocation {
+  spec: Spec;
+  bundle: string;
+  values: Values;
+  runtime: Runtime;
 }
 
 // A bundle may ask for any cap, but the output has to fit in memory several times over.
@@ -66,13 +136,8 @@ export async function execute(
       ok: exitCode === 0 && !stopped,
     };
   } catch (error) {
-    return {
-      stdout: '',
-      stderr: explain(error),
-      exitCode: -1,
-      ok: false,
-      errorMessage: explain(error),
-    };
+    const why = explain(error);
+    return { stdout: '', stderr: why, exitCode: -1, ok: false, errorMessage: why };
   }
 }
 
@@ -80,7 +145,7 @@ export async function execute(
 export async function executeNow(
   invocation: Invocation,
   signal: AbortSignal,
-  present = presentable,
+  present: (text: string) => string,
 ) {
   const { spec, bundle, values } = invocation;
   const startedAt = performance.now();

@@ -1,11 +1,12 @@
 // What can be wrong with a shell-as-mcp tool whose file fits the schema.
+
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { findProgram } from '../../system/find-program.js';
 import { looksSecret } from '../../system/secret-shapes.js';
 import type { Finding, Runtime } from '../tool.js';
-import { environmentOf } from './command.js';
-import { PLACEHOLDER, type Spec } from './spec.js';
+import { environmentOf } from './execute.js';
+import { hasPlaceholder, type Spec } from './spec.js';
 
 interface Fault {
   path: (string | number)[];
@@ -22,8 +23,6 @@ const POSIX_SHELL = /^(ba|z|da|k)?sh(\.exe)?$/i;
 const WINDOWS_SHELL = /^(pwsh|powershell|cmd)(\.exe)?$/i;
 /** What bundles call the architectures that Node calls `x64` and `arm64`. */
 const ARCH_ALIASES: Record<string, string[]> = { x64: ['x86_64', 'amd64'], arm64: ['aarch64'] };
-
-const hasPlaceholder = (text: string): boolean => text.search(PLACEHOLDER) >= 0;
 
 function steeringFaults(field: 'fromParams' | 'static', names: string[]): Fault[] {
   const steering = names.filter((name) => STEERING_VARIABLES.some((each) => each.test(name)));

@@ -3,7 +3,6 @@ import { messageOf } from '../../system/errors.js';
 import { compact, type JsonObject, mapValues, own } from '../../system/json.js';
 import { isInside } from '../../system/paths.js';
 import { redactUnfinished } from '../../system/redact.js';
-import { likelySecrets, maskedValues } from '../masking.js';
 import {
   fileProblem,
   parseSource,
@@ -12,9 +11,15 @@ import {
   schemaProblems,
 } from '../source.js';
 import { indentedJson } from '../tasks.js';
-import { type Loaded, type Runtime, ShapedResult, type Tool } from '../tool.js';
-import { environmentOf } from './command.js';
-import { asText, execute, executeNow, presentable } from './execute.js';
+import {
+  type Loaded,
+  likelySecrets,
+  maskedValues,
+  type Runtime,
+  ShapedResult,
+  type Tool,
+} from '../tool.js';
+import { asText, environmentOf, execute, executeNow, presentable } from './execute.js';
 import { checkTool, missingSecrets, unsafeFields } from './inspect.js';
 import { parseTsDoc, type Spec, specSchema } from './spec.js';
 
@@ -35,11 +40,6 @@ function inputSchemaOf({ tool: { input } }: Spec): JsonObject {
   };
 }
 
-/** Scripts inherit every variable, so any that looks like a secret is masked in what they print. */
-function secretsOf({ execution }: Spec, bundle: string, runtime: Runtime): string[] {
-  return likelySecrets(environmentOf(execution, bundle, new Map(), runtime), execution.env.static);
-}
-
 function annotationsOf({ tool }: Spec): Tool['annotations'] {
   if ('confirm_action' in tool.input.properties) return { destructiveHint: true };
   if (tool.name.endsWith('__healthz')) return { readOnlyHint: true };
@@ -48,8 +48,11 @@ function annotationsOf({ tool }: Spec): Tool['annotations'] {
 
 function toTool(spec: Spec, description: string, bundle: string, origin: string): Tool {
   const { name, input } = spec.tool;
-  const background = spec.execution.taskMode === 'async';
-  const secrets = (runtime: Runtime): string[] => secretsOf(spec, bundle, runtime);
+  const { execution } = spec;
+  const background = execution.taskMode === 'async';
+  // Scripts inherit every variable, so any that looks like a secret is masked in what they print.
+  const secrets = (runtime: Runtime): string[] =>
+    likelySecrets(environmentOf(execution, bundle, new Map(), runtime), execution.env.static);
   return {
     name,
     description: description.includes(`@param ${MODE}`)

@@ -95,7 +95,9 @@ export function parseTsDoc(block: string): string {
   return description;
 }
 
-export const PLACEHOLDER = /\{\{\s*([\w.-]+)\s*\}\}/g;
+const PLACEHOLDER = /\{\{\s*([\w.-]+)\s*\}\}/g;
+
+export const hasPlaceholder = (text: string): boolean => text.search(PLACEHOLDER) >= 0;
 
 /** One pass, so that a value which looks like a placeholder stays as it is. */
 export function fillTemplate(template: string, values: ReadonlyMap<string, string>): string {

@@ -1,6 +1,6 @@
+import { toServerName } from '../../registry/listing.js';
 import type { SearchResult } from '../../registry/result.js';
 import { searchServers } from '../../registry/search.js';
-import { toServerName } from '../../registry/source.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import { cleanText, quote, squeezed } from '../../system/text.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import { bundlesAt, operatorRuntime } from '../../bundles/hosting.js';
 import type { Bundle } from '../../bundles/library.js';
+import { bundlesAt, operatorRuntime } from '../../bundles/library.js';
 import { mergeLoaded } from '../../bundles/load.js';
 import { createToolServer, type Hosted } from '../../bundles/server.js';
 import { showProblem, type Tool } from '../../bundles/tool.js';

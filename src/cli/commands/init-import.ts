@@ -5,7 +5,7 @@ import type { Client, Portable } from '../../clients/formats/client.js';
 import { type ImportedServer, planImport } from '../../clients/import.js';
 import { hasSecretValue } from '../../clients/plain-secret.js';
 import { isSyncedEntry } from '../../clients/synced-entry.js';
-import { toServerName } from '../../registry/source.js';
+import { toServerName } from '../../registry/listing.js';
 import { PatchbayError } from '../../system/errors.js';
 import { toWriteOptions } from '../../write/editor.js';
 import { confirmAndWrite, type WriteFlags } from '../change.js';

@@ -1,8 +1,11 @@
 import { join } from 'node:path';
-import { authoringSkill } from '../../skills/authoring-skill.js';
-import { builderSkill, SHELL_PREFACE } from '../../skills/builder-skill.js';
-import type { Skill } from '../../skills/skill.js';
-import { toSkillMarkdown } from '../../skills/skill.js';
+import type { Skill } from '../../skills/skills.js';
+import {
+  authoringSkill,
+  builderSkill,
+  SHELL_PREFACE,
+  toSkillMarkdown,
+} from '../../skills/skills.js';
 import { updateFile } from '../../system/files.js';
 import { own } from '../../system/json.js';
 import { createTools, toolNamed } from '../../tools/tools.js';

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { ServerEntry } from '../../config/entry.js';
 import type { Context } from '../../context/context.js';
-import { toServerName } from '../../registry/source.js';
+import { toServerName } from '../../registry/listing.js';
 import { explain, PatchbayError } from '../../system/errors.js';
 import { fingerprint, type JsonObject, own, sameJson } from '../../system/json.js';
 import { shellWords } from '../../system/text.js';

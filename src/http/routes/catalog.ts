@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ENTRY_SCHEMAS } from '../../config/schema.js';
 import { browseServers, searchServers } from '../../registry/search.js';
-import { builderSkill } from '../../skills/builder-skill.js';
+import { builderSkill } from '../../skills/skills.js';
 import { createTools } from '../../tools/tools.js';
 import { verifyInFull } from '../../tools/verify-mcp-server.js';
 import { bundleUrl, issueBundleToken } from '../bundle-mount.js';

@@ -73,9 +73,10 @@ const recent = defineTable<Omit<Verification, 'url'>>('verification');
 /**
  * The tools last seen at a URL, which search shows. They outlast the verification that found them.
  */
-export const seenTools = defineTable<{ name: string; description: string }[]>('seen-tools');
-/** How many there were in all. It is kept apart, since earlier releases read a bare list above. */
-export const seenToolCounts = defineTable<number>('seen-tool-count');
+export const seenTools = defineTable<{
+  tools: { name: string; description: string }[];
+  toolCount: number;
+}>('tools-at-url');
 const RECENT_MS = 15 * 60_000;
 const SEEN_MS = 30 * 24 * 3600_000;
 /** More than a search result shows, since search picks those that fit the query. */
@@ -147,8 +148,8 @@ async function remember(
       name,
       description: description.slice(0, SEEN_DESCRIPTION_CHARS),
     }));
-    writes.push(seenTools(context).write(fingerprint(url), seen, { ttlMs: SEEN_MS }));
-    writes.push(seenToolCounts(context).write(fingerprint(url), tools.length, { ttlMs: SEEN_MS }));
+    const known = { tools: seen, toolCount: tools.length };
+    writes.push(seenTools(context).write(fingerprint(url), known, { ttlMs: SEEN_MS }));
   }
   await context.store.commit(writes);
 }

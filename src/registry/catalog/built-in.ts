@@ -1,6 +1,5 @@
 import type { Listing, SearchSource } from '../../context/listing.js';
-import { launchOf, packageNeeds } from '../launch.js';
-import { LOGIN_UNKNOWN } from '../source.js';
+import { LOGIN_UNKNOWN, launchOf, packageNeeds } from '../listing.js';
 import { LOCAL } from './local.js';
 import { REMOTE } from './remote.js';
 
@@ -77,11 +76,6 @@ function localListings(): Listing[] {
 
 let listings: Listing[] | undefined;
 
-function catalogListings(): readonly Listing[] {
-  listings ??= [...remoteListings(), ...localListings()];
-  return listings;
-}
-
 /**
  * The catalog that comes with the package. It needs no network. Its `search` returns every listing
  * whatever the query, because the listings of all sources are ranked together afterwards.
@@ -92,5 +86,8 @@ function catalogListings(): readonly Listing[] {
  */
 export const builtInCatalog: SearchSource = {
   id: 'catalog',
-  search: async () => catalogListings(),
+  async search() {
+    listings ??= [...remoteListings(), ...localListings()];
+    return listings;
+  },
 };

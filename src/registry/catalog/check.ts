@@ -7,7 +7,7 @@ import { verifyConnection } from '../../mcp/verify/connection.js';
 import { messageOf, PatchbayError } from '../../system/errors.js';
 import { toResult } from '../result.js';
 
-export interface CatalogCheck {
+interface CatalogCheck {
   name: string;
   url: string;
   ok: boolean;

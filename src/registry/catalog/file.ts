@@ -9,8 +9,7 @@ import { ignore } from '../../system/async.js';
 import { readText } from '../../system/encoding.js';
 import { invalidInput } from '../../system/errors.js';
 import { compact, isObject, mapValues, own } from '../../system/json.js';
-import { packageNeeds } from '../launch.js';
-import { PartialListings } from '../source.js';
+import { PartialListings, packageNeeds } from '../listing.js';
 
 /** Above every built-in listing, so that a team's own entry for a server outranks ours. */
 const TEAM_WEIGHT = 1.2;

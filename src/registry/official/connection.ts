@@ -3,10 +3,15 @@
 import type { Listing } from '../../context/listing.js';
 import { hasReference, replaceReferences } from '../../system/environment.js';
 import { parseHttpUrl } from '../../system/fetch.js';
-import { launchOf, packageNeeds, secretNeeds } from '../launch.js';
-import { LOGIN_UNKNOWN } from '../source.js';
-import type { Wanted } from './inputs.js';
-import { argumentWords, describeExamples, fill, fillUrl, nothingWanted } from './inputs.js';
+import { LOGIN_UNKNOWN, launchOf, packageNeeds, secretNeeds } from '../listing.js';
+import {
+  argumentWords,
+  describeExamples,
+  fill,
+  fillUrl,
+  nothingWanted,
+  type Wanted,
+} from './inputs.js';
 import type { Input, Server } from './record-schema.js';
 
 /** Headers that the transport sets itself. */

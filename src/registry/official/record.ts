@@ -1,7 +1,7 @@
 import type { Listing } from '../../context/listing.js';
 import { own } from '../../system/json.js';
 import { squeezed } from '../../system/text.js';
-import { toServerName } from '../source.js';
+import { toServerName } from '../listing.js';
 import { packageOf, remoteOf } from './connection.js';
 import { recordSchema, type Server } from './record-schema.js';
 

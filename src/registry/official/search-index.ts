@@ -1,7 +1,7 @@
 import type { Listing, SearchSource } from '../../context/listing.js';
 import { defineTable, randomId } from '../../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../../store/store.js';
-import { own } from '../../system/json.js';
+import { own, pushTo } from '../../system/json.js';
 import { analyse } from '../terms.js';
 import {
   keyWords,
@@ -89,9 +89,7 @@ export async function buildIndex(
 
   const byShard = new Map<string, [string, Postings][]>();
   for (const [term, { count, best }] of terms) {
-    const members = byShard.get(shardOf(term)) ?? [];
-    byShard.set(shardOf(term), members);
-    members.push([term, [count, prune(best).flat().join(' ')]]);
+    pushTo(byShard, shardOf(term), [term, [count, prune(best).flat().join(' ')]]);
   }
   const generation = randomId('', 4);
   const writes = [...byShard].map(([prefix, members]) =>

@@ -8,7 +8,7 @@ import { type Page, type PageOptions, readPage, registryBase } from './api.js';
 import type { RegistryRecord } from './record.js';
 import { buildIndex, registryServers } from './search-index.js';
 
-export interface SyncProgress {
+interface SyncProgress {
   pages: number;
   updated: number;
   deleted: number;
@@ -16,7 +16,7 @@ export interface SyncProgress {
   skipped: number;
 }
 
-export interface SyncOptions extends HttpOptions, Pick<PageOptions, 'retryDelaysMs' | 'onRetry'> {
+interface SyncOptions extends HttpOptions, Pick<PageOptions, 'retryDelaysMs' | 'onRetry'> {
   onProgress?(progress: SyncProgress): void;
 }
 

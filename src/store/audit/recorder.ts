@@ -7,7 +7,7 @@ import { DEFAULT_SCOPE, type Store } from '../store.js';
 import { type AuditEntry, auditEntries, GAP, isRecorded, toEntry } from './entry.js';
 
 /** Stores events in the background, so that no call waits for the trail or fails with it. */
-export interface Recorder {
+interface Recorder {
   /** Notes the event, and passes it on to the host's listener. */
   onEvent: OnEvent;
   /** Resolves once all that was noted before is stored. */

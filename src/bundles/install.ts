@@ -1,14 +1,18 @@
-// Runs npm, pip and Go to fill a folder.
-import { writeFile } from 'node:fs/promises';
+// Fills cache folders by running npm, pip and Go, and checks for system packages.
+
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { isAbsolute, join, resolve } from 'node:path';
-import { type Environment, inheritedEnvironment } from '../../system/environment.js';
-import { PatchbayError } from '../../system/errors.js';
-import { maskSecrets } from '../../system/mask.js';
-import { type Sandbox, withOwn } from '../../system/sandbox/grants.js';
-import { cleanText } from '../../system/text.js';
-import { baseEnvironment } from '../mcp-scripts/environment.js';
-import { runProgram } from '../run.js';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { ignore } from '../system/async.js';
+import { type Environment, inheritedEnvironment } from '../system/environment.js';
+import { PatchbayError } from '../system/errors.js';
+import { findProgram } from '../system/find-program.js';
+import { maskSecrets } from '../system/mask.js';
+import { type Sandbox, withOwn } from '../system/sandbox/grants.js';
+import { cleanText } from '../system/text.js';
+import { baseEnvironment } from './mcp-scripts/environment.js';
+import { runProgram } from './run.js';
 
 const INSTALL_MS = 10 * 60_000;
 const INSTALL_OUTPUT_BYTES = 16 * 1024 * 1024;
@@ -122,4 +126,76 @@ export async function buildGo(site: Site, source: string, modules: string[]): Pr
   await go('go mod init', 'mod', 'init', 'tool');
   if (modules.length > 0) await go('go get', 'get', ...modules);
   await go('Compiling the Go code', 'build', '-buildvcs=false', '-o', GO_BINARY, '.');
+}
+
+const building = new Map<string, Promise<string>>();
+
+/**
+ * Fills a cache folder once. The work is done in a scratch folder that is then renamed, so neither
+ * a second process nor a kill can leave the folder half filled.
+ */
+export function buildOnce(
+  folder: string,
+  fill: (scratch: string) => Promise<unknown>,
+): Promise<string> | string {
+  if (existsSync(folder)) return folder;
+  async function build(): Promise<string> {
+    await mkdir(dirname(folder), { recursive: true, mode: 0o700 });
+    const scratch = await mkdtemp(`${folder}.tmp-`);
+    try {
+      await fill(scratch);
+      await rename(scratch, folder).catch((error) => {
+        // Another process may have finished the same folder first.
+        if (!existsSync(folder)) throw error;
+      });
+      return folder;
+    } finally {
+      await rm(scratch, { recursive: true, force: true });
+    }
+  }
+  const started = building.get(folder) ?? build().finally(() => building.delete(folder));
+  building.set(folder, started);
+  return started;
+}
+
+/** `query` succeeds for a package that is installed. */
+const PACKAGE_MANAGERS = [
+  { program: 'apt-get', install: 'sudo apt-get install', query: ['dpkg', '-s'] },
+  { program: 'dnf', install: 'sudo dnf install', query: ['rpm', '-q'] },
+  { program: 'yum', install: 'sudo yum install', query: ['rpm', '-q'] },
+  { program: 'apk', install: 'sudo apk add', query: ['apk', 'info', '-e'] },
+  { program: 'brew', install: 'brew install', query: ['brew', 'list'] },
+];
+
+const packageManager = () => PACKAGE_MANAGERS.find(({ program }) => findProgram(program));
+
+async function isInstalled(name: string, [command, ...args]: string[]): Promise<boolean> {
+  if (!command) return false;
+  const answer = await step('', { folder: process.cwd() }, command, [...args, name]).catch(ignore);
+  return answer !== undefined;
+}
+
+/** The names of those that are not a program on PATH. */
+export function notOnPath(packages: string[]): string[] {
+  return packages.map((spec) => spec.replace(/[=:].*/, '')).filter((name) => !findProgram(name));
+}
+
+export function installCommand(names: string[]): string {
+  const install = packageManager()?.install ?? 'your package manager to install';
+  return `${install} ${names.join(' ')}`;
+}
+
+/**
+ * System packages need root, so they are only checked for: as a program on PATH, or else with the
+ * package manager.
+ */
+export async function requireSystemPackages(packages: string[]): Promise<void> {
+  const query = packageManager()?.query ?? [];
+  const missing: string[] = [];
+  for (const name of notOnPath(packages)) {
+    if (!(await isInstalled(name, query))) missing.push(name);
+  }
+  if (missing.length === 0) return;
+  const message = `This tool needs the system package ${missing.join(', ')}.`;
+  throw new PatchbayError('install_failed', message, { hint: `Run: ${installCommand(missing)}` });
 }
