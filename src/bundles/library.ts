@@ -82,7 +82,7 @@ async function loadBundle(location: BundleLocation): Promise<Bundle> {
   const known = loadedBundles.get(key);
   if (known && known.stamp === stampOf(known.bundle)) return known.bundle;
   const { loadLocation } = await import('./load.js');
-  const bundle = { ...loadLocation(location), name: location.name, location };
+  const bundle = { ...loadLocation(location.path), name: location.name, location };
   loadedBundles.set(key, { stamp: stampOf(bundle), bundle });
   return bundle;
 }

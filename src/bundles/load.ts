@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type BundleLocation, entriesOf, isFolder, isShellBundle, isToolFile } from './find.js';
+import { entriesOf, isFolder, isShellBundle, isToolFile } from './find.js';
 import { loadScriptsFile } from './mcp-scripts/load.js';
 import { loadShellTool } from './shell-as-mcp/load.js';
 import { TASK_TOOLS } from './tasks.js';
@@ -64,7 +64,7 @@ function loadPath(path: string): Loaded[] {
   return [folder, ...entriesOf(path).filter(isToolFile).map(loadScriptsFile)];
 }
 
-export function loadLocation({ path }: BundleLocation): Loaded {
+export function loadLocation(path: string): Loaded {
   const loaded = mergeLoaded(loadPath(path));
   if (loaded.tools.some((tool) => tool.background)) loaded.tools.push(...TASK_TOOLS);
   return loaded;

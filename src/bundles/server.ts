@@ -68,17 +68,6 @@ function asLegacyContent(tool: Tool, value: unknown): unknown {
   return isObject(wrapped) ? wrapped : { output: value };
 }
 
-/** Gives the value both as text, which is never wrapped, and as structured content. */
-function toResult(
-  tool: Tool,
-  value: unknown,
-  modern: boolean,
-  text = JSON.stringify(value),
-): CallToolResult {
-  const structuredContent = modern ? value : asLegacyContent(tool, value);
-  return { content: [{ type: 'text', text }], structuredContent, isError: false };
-}
-
 function fromShaped({ result }: ShapedResult, secrets: string[]): CallToolResult {
   const { text, structuredContent, isError = false } = redactJson({ ...result }, secrets);
   const content = text === undefined ? [] : [{ type: 'text' as const, text }];
@@ -137,7 +126,13 @@ export async function callTool(
     if (mismatch) {
       throw new Error(`The result of ${tool.name} does not fit its output schema: ${mismatch}.`);
     }
-    return toResult(tool, redactJson(value, secrets), modern, exact);
+    // The value is given both as text, which is never wrapped, and as structured content.
+    const shown = redactJson(value, secrets);
+    return {
+      content: [{ type: 'text', text: exact ?? JSON.stringify(shown) }],
+      structuredContent: modern ? shown : asLegacyContent(tool, shown),
+      isError: false,
+    };
   } catch (error) {
     return errorResult(redact(explain(error, FOR_MODEL), secrets));
   }

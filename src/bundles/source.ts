@@ -89,19 +89,13 @@ export function parseSource(file: string, text: string): Source {
   const format = /\.jsonc?$/i.test(file) ? jsonFormat : yamlFormat;
   // Positions cost a second parse, which only a file with a fault pays for.
   let findLine: ((path: Path) => number) | undefined;
-  function lineOf(path: Path): number {
-    findLine ??= lineFinder(text);
-    return findLine(path);
-  }
   return {
     file,
     value: format.parse(text, 'It', DEFAULT_LIMITS),
-    problem: (path, message) => ({
-      file,
-      line: lineOf(path),
-      field: path.join('.') || undefined,
-      message,
-    }),
+    problem(path, message) {
+      findLine ??= lineFinder(text);
+      return { file, line: findLine(path), field: path.join('.') || undefined, message };
+    },
   };
 }
 

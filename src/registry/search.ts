@@ -42,12 +42,22 @@ function knownIdentity(listing: Listing): string {
   return identity;
 }
 
-/** Asks all sources at once. One that fails or is late adds a warning. */
-async function gatherAll(
+function startsCommand({ transport, command, url }: Listing): boolean {
+  return transport === 'stdio' || (command !== undefined && !url);
+}
+
+/**
+ * What the sources have for this query, less the servers that this caller could not use. All are
+ * asked at once, and one that fails or is late adds a warning.
+ */
+async function gather(
   context: Caller,
   query: string,
   warnings: Map<string, Warning>,
 ): Promise<Candidate[]> {
+  const policy = await context.policy();
+  const isUsable = (listing: Listing): boolean =>
+    (context.trust.usesHost || !startsCommand(listing)) && !policy.denial(listing, false);
   const late = (): Error =>
     new PatchbayError('timeout', `It did not answer within ${SOURCE_TIMEOUT_MS} ms.`);
   const limit = deadline(SOURCE_TIMEOUT_MS, late, context.signal);
@@ -66,31 +76,13 @@ async function gatherAll(
       warnings.set(source.id, { code: 'source_failed', message });
       listings = partial ? error.listings : [];
     }
-    return listings.map((listing) => ({ listing, source: source.id }));
+    return listings.filter(isUsable).map((listing) => ({ listing, source: source.id }));
   }
   try {
     return (await Promise.all((await context.sources()).map(ask))).flat();
   } finally {
     limit.clear();
   }
-}
-
-function startsCommand({ transport, command, url }: Listing): boolean {
-  return transport === 'stdio' || (command !== undefined && !url);
-}
-
-/** What the sources have for this query, less the servers that this caller could not use. */
-async function gather(
-  context: Caller,
-  query: string,
-  warnings: Map<string, Warning>,
-): Promise<Candidate[]> {
-  const policy = await context.policy();
-  const candidates = await gatherAll(context, query, warnings);
-  const { usesHost } = context.trust;
-  return candidates.filter(
-    ({ listing }) => (usesHost || !startsCommand(listing)) && !policy.denial(listing, false),
-  );
 }
 
 /** Each server once, as its most trusted source lists it, in the place of its best rank. */

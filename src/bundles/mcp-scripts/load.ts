@@ -9,8 +9,8 @@ import {
   splitFrontmatter,
 } from '../source.js';
 import type { Loaded, Problem } from '../tool.js';
-import { LANGUAGES } from './definition.js';
 import { checkParameters, fillParameters, resolveImport } from './imports.js';
+import { LANGUAGES } from './program.js';
 import { toTool } from './tool.js';
 
 /** The keys under which a workflow defines tools. */

@@ -21,8 +21,10 @@ import {
   VENV_PYTHON,
 } from '../install.js';
 import type { Finding } from '../tool.js';
-import type { Language } from './definition.js';
 import * as generate from './generate.js';
+
+export const LANGUAGES = ['script', 'run', 'py', 'go'] as const;
+type Language = (typeof LANGUAGES)[number];
 
 export interface Program extends generate.Body {
   language: Language;

@@ -98,19 +98,6 @@ function markedResult(stdout: string): string {
   return stdout.slice(mark + RESULT_MARK.length).split('\n')[0] ?? '';
 }
 
-/** JavaScript, Python and Go read their inputs as JSON from stdin. */
-async function runWithStdin(
-  program: Program,
-  values: JsonObject,
-  options: RunOptions,
-): Promise<unknown> {
-  const result = await runProgram({ ...options, input: JSON.stringify(values) });
-  assertSuccess(result, options.timeoutMs);
-  const { stdout, stderr } = result;
-  const value = printedJson(program.language === 'script' ? markedResult(stdout) : stdout);
-  return value === undefined ? { stdout, stderr } : value;
-}
-
 /** Bash reads its inputs from variables, and may write outputs to the file `$GITHUB_OUTPUT`. */
 async function runBash(options: RunOptions, inputs: Environment, folder: string): Promise<unknown> {
   const outputFile = join(folder, `output-${randomUUID()}`);
@@ -155,6 +142,14 @@ export async function runScript(
     maxOutputBytes: MAX_OUTPUT_BYTES,
   };
 
-  if (program.language !== 'run') return runWithStdin(program, values, options);
-  return runBash(options, inputVariables(values, program.inputs), dirname(file));
+  if (program.language === 'run') {
+    return runBash(options, inputVariables(values, program.inputs), dirname(file));
+  }
+
+  // JavaScript, Python and Go read their inputs as JSON from stdin.
+  const result = await runProgram({ ...options, input: JSON.stringify(values) });
+  assertSuccess(result, call.timeoutMs);
+  const { stdout, stderr } = result;
+  const value = printedJson(program.language === 'script' ? markedResult(stdout) : stdout);
+  return value === undefined ? { stdout, stderr } : value;
 }

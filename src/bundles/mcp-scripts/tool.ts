@@ -1,23 +1,86 @@
+import * as z from 'zod';
 import { inspectSchema } from '../../schemas/inspect.js';
 import { propertiesOf } from '../../schemas/walk.js';
 import { wrapSchema } from '../../schemas/wrap.js';
 import { messageOf } from '../../system/errors.js';
-import { isObject, type JsonObject, own } from '../../system/json.js';
+import { compact, isObject, type JsonObject, own } from '../../system/json.js';
 import { DEFAULT_LIMITS } from '../../system/limits.js';
 import { type Source, schemaProblems } from '../source.js';
 import { type Finding, maskedValues, type Problem, type Tool } from '../tool.js';
-import {
-  type Definition,
-  definitionSchema,
-  inputSchemaOf,
-  LANGUAGES,
-  TOOL_NAME,
-  timeoutMsOf,
-} from './definition.js';
 import { type Bindings, type Resolved, resolveBindings } from './environment.js';
 import { compileTemplate } from './expression.js';
-import { missingPrograms, type Program, prepareProgram } from './program.js';
+import { LANGUAGES, missingPrograms, type Program, prepareProgram } from './program.js';
 import { inputVariable, runScript } from './run.js';
+
+export const TOOL_NAME = /^[a-zA-Z][a-zA-Z0-9_-]*$/;
+export const DEFAULT_TIMEOUT_S = 60;
+
+const inputType = z.enum(['string', 'number', 'boolean', 'array', 'object']);
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const jsonSchema = z.custom<JsonObject | boolean>(
+  (value) => isObject(value) || typeof value === 'boolean',
+  'It must be a JSON Schema',
+);
+const code = z.string().min(1).optional();
+
+const input = z.strictObject({
+  type: inputType.default('string'),
+  description: z.string().default(''),
+  required: z.boolean().default(false),
+  default: z
+    .unknown()
+    .transform((value) => value ?? undefined)
+    .optional(),
+  items: z.looseObject({ type: inputType }).optional(),
+  enum: z.array(scalar).min(1).optional(),
+});
+
+const definitionSchema = z.strictObject({
+  description: z.string().min(1),
+  inputs: z
+    .record(
+      z.string(),
+      z.preprocess((value) => value ?? {}, input),
+    )
+    .nullish(),
+  'input-schema': jsonSchema.optional(),
+  'output-schema': jsonSchema.optional(),
+  script: code,
+  run: code,
+  py: code,
+  go: code,
+  env: z.record(z.string().regex(/^[^=\0]+$/), scalar.transform(String)).nullish(),
+  timeout: z.unknown().optional(),
+  // A leading dash would make a package name an option of the installer.
+  dependencies: z.array(z.string().regex(/^[^-\s]/, 'It must be a package name')).nullish(),
+});
+
+type Definition = z.output<typeof definitionSchema>;
+
+/** Seconds from a number or a duration such as `1h30m`; `undefined` for anything else. */
+export function parseTimeout(value: unknown): number | undefined {
+  const [, hours = 0, minutes = 0, seconds = 0] =
+    /^(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s?)?$/.exec(String(value).trim()) ?? [];
+  const total = Math.floor(Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
+  return total >= 1 ? total : undefined;
+}
+
+function inputSchemaOf(definition: Definition): JsonObject | boolean {
+  if (definition['input-schema'] !== undefined) return definition['input-schema'];
+  const inputs = Object.entries(definition.inputs ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+  const required = inputs
+    .filter(([, each]) => each.required && each.default === undefined)
+    .map(([name]) => name);
+  const properties = inputs.map(([name, { required: _required, ...property }]) => [
+    name,
+    compact(property),
+  ]);
+  return {
+    type: 'object',
+    properties: Object.fromEntries(properties),
+    ...(required.length > 0 && { required }),
+  };
+}
 
 const LONGEST_STRING_BYTES = 10_240;
 
@@ -133,7 +196,7 @@ export function toTool(source: Source, path: string[], given: JsonObject): Tool 
         ...call,
         env: bound.env,
         secrets: maskedValues(call, bound.secrets),
-        timeoutMs: timeoutMsOf(definition),
+        timeoutMs: (parseTimeout(definition.timeout) ?? DEFAULT_TIMEOUT_S) * 1000,
       });
     },
   };

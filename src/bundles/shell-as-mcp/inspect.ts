@@ -4,14 +4,10 @@ import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { findProgram } from '../../system/find-program.js';
 import { looksSecret } from '../../system/secret-shapes.js';
-import type { Finding, Runtime } from '../tool.js';
+import type { Source } from '../source.js';
+import type { Finding, Problem, Runtime } from '../tool.js';
 import { environmentOf } from './execute.js';
 import { hasPlaceholder, type Spec } from './spec.js';
-
-interface Fault {
-  path: (string | number)[];
-  message: string;
-}
 
 /** Whoever sets one of these decides what code runs. */
 const STEERING_VARIABLES = [
@@ -23,14 +19,6 @@ const POSIX_SHELL = /^(ba|z|da|k)?sh(\.exe)?$/i;
 const WINDOWS_SHELL = /^(pwsh|powershell|cmd)(\.exe)?$/i;
 /** What bundles call the architectures that Node calls `x64` and `arm64`. */
 const ARCH_ALIASES: Record<string, string[]> = { x64: ['x86_64', 'amd64'], arm64: ['aarch64'] };
-
-function steeringFaults(field: 'fromParams' | 'static', names: string[]): Fault[] {
-  const steering = names.filter((name) => STEERING_VARIABLES.some((each) => each.test(name)));
-  return steering.map((name) => ({
-    path: ['execution', 'env', field, name],
-    message: `An input cannot be mapped onto ${name}, which decides what code runs.`,
-  }));
-}
 
 /** The positions of the arguments that a shell takes as code. */
 function codeArguments(program: string, args: string[]): number[] {
@@ -50,27 +38,30 @@ function codeArguments(program: string, args: string[]): number[] {
 }
 
 /** What the schema cannot say, chiefly the fields through which an argument would become code. */
-export function unsafeFields({ execution }: Spec): Fault[] {
+export function unsafeFields({ execution }: Spec, source: Source): Problem[] {
   const { env, command, script } = execution;
-  const faults: Fault[] = [];
-  if (Boolean(script) === Boolean(command)) {
-    faults.push({ path: ['execution'], message: 'Give exactly one of script and command.' });
+  const problems: Problem[] = [];
+  const report = (field: (string | number)[], message: string): number =>
+    problems.push(source.problem(['execution', ...field], message));
+  if (Boolean(script) === Boolean(command)) report([], 'Give exactly one of script and command.');
+
+  const setByInput = {
+    fromParams: Object.keys(env.fromParams),
+    static: Object.keys(env.static).filter((name) => hasPlaceholder(env.static[name] ?? '')),
+  };
+  for (const [field, names] of Object.entries(setByInput)) {
+    for (const name of names) {
+      if (!STEERING_VARIABLES.some((each) => each.test(name))) continue;
+      const message = `An input cannot be mapped onto ${name}, which decides what code runs.`;
+      report(['env', field, name], message);
+    }
   }
-
-  const templated = Object.keys(env.static).filter((name) =>
-    hasPlaceholder(env.static[name] ?? ''),
-  );
-  faults.push(...steeringFaults('fromParams', Object.keys(env.fromParams)));
-  faults.push(...steeringFaults('static', templated));
-
   for (const at of command ? codeArguments(basename(command.executable), command.args) : []) {
     if (!hasPlaceholder(command?.args[at] ?? '')) continue;
-    faults.push({
-      path: ['execution', 'command', 'args', at],
-      message: 'A placeholder here would run as shell code. Pass it through env.fromParams.',
-    });
+    const message = 'A placeholder here would run as shell code. Pass it through env.fromParams.';
+    report(['command', 'args', at], message);
   }
-  return faults;
+  return problems;
 }
 
 export function matchesPlatform({ kernel, arch }: { kernel: string; arch: string }): boolean {

@@ -104,7 +104,7 @@ function scriptOutside({ execution: { script } }: Spec, bundle: string): string[
 function fromSource(source: Source, bundle: string): Partial<Loaded> {
   const { data: spec, error } = specSchema.safeParse(source.value);
   if (!spec) return { problems: schemaProblems(source, [], error.issues) };
-  const problems = unsafeFields(spec).map(({ path, message }) => source.problem(path, message));
+  const problems = unsafeFields(spec, source);
   try {
     const description = parseTsDoc(spec.tool.description);
     if (problems.length > 0) return { problems };

@@ -43,14 +43,10 @@ export function registryBase(url: string): string {
     .replace(/\/v0(\.1)?(\/servers)?$/, '');
 }
 
-function codeOf(status: number): ErrorCode {
-  if (status === 429) return 'rate_limited';
-  return status >= 500 ? 'server_error' : 'protocol';
-}
-
 function badAnswer(url: URL, response: Response): PatchbayError {
   const { status } = response;
-  const code = codeOf(status);
+  let code: ErrorCode = status >= 500 ? 'server_error' : 'protocol';
+  if (status === 429) code = 'rate_limited';
   const detail = response.ok ? ' without a list of servers' : '';
   return new PatchbayError(code, `${showUrl(url)} answered HTTP ${status}${detail}.`, {
     status,
