@@ -12,10 +12,9 @@ import { redact, redactJson } from '../system/redact.js';
 import { offerNearest, quote } from '../system/text.js';
 import { PRODUCT } from '../system/version.js';
 import { callName } from './load.js';
-import { maskedValues } from './masking.js';
 import { inPool } from './pool.js';
 import { TASK_TOOLS } from './tasks.js';
-import { ExactJson, type Runtime, ShapedResult, type Tool } from './tool.js';
+import { ExactJson, maskedValues, type Runtime, ShapedResult, type Tool } from './tool.js';
 
 export interface Hosted {
   name: string;
@@ -67,17 +66,6 @@ function asLegacyContent(tool: Tool, value: unknown): unknown {
   const output = outputSchemaOf(tool);
   const wrapped = output ? wrapValue(value, wrapSchema(output, 'output')) : value;
   return isObject(wrapped) ? wrapped : { output: value };
-}
-
-/** Gives the value both as text, which is never wrapped, and as structured content. */
-function toResult(
-  tool: Tool,
-  value: unknown,
-  modern: boolean,
-  text = JSON.stringify(value),
-): CallToolResult {
-  const structuredContent = modern ? value : asLegacyContent(tool, value);
-  return { content: [{ type: 'text', text }], structuredContent, isError: false };
 }
 
 function fromShaped({ result }: ShapedResult, secrets: string[]): CallToolResult {
@@ -138,7 +126,13 @@ export async function callTool(
     if (mismatch) {
       throw new Error(`The result of ${tool.name} does not fit its output schema: ${mismatch}.`);
     }
-    return toResult(tool, redactJson(value, secrets), modern, exact);
+    // The value is given both as text, which is never wrapped, and as structured content.
+    const shown = redactJson(value, secrets);
+    return {
+      content: [{ type: 'text', text: exact ?? JSON.stringify(shown) }],
+      structuredContent: modern ? shown : asLegacyContent(tool, shown),
+      isError: false,
+    };
   } catch (error) {
     return errorResult(redact(explain(error, FOR_MODEL), secrets));
   }

@@ -1,5 +1,6 @@
 import type { Caller } from '../context/context.js';
 import type { Listing, SearchSource } from '../context/listing.js';
+import { seenTools } from '../mcp/verify/connection.js';
 import { defineTable } from '../store/records.js';
 import { deadline, unlessAborted } from '../system/async.js';
 import { cancelled, explain, PatchbayError, type Warning } from '../system/errors.js';
@@ -7,10 +8,10 @@ import { fingerprint } from '../system/json.js';
 import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
-import { knownTools } from './known-tools.js';
+import { PartialListings } from './listing.js';
 import { type Candidate, rank } from './rank.js';
+import { rankTools } from './rank-tools.js';
 import { type SearchResult, toResult } from './result.js';
-import { PartialListings } from './source.js';
 
 export interface SearchResults {
   results: SearchResult[];
@@ -32,20 +33,31 @@ function identityOf({ url, bundle, command, args = [] }: Listing): string {
   return JSON.stringify([bundle, command, unversioned]);
 }
 
-// Every query compares the whole catalog, whose listings live as long as the process.
+// Every query compares the whole catalog. Doing this anew would add a fifth to a search's time.
 const identities = new WeakMap<Listing, string>();
+
 function knownIdentity(listing: Listing): string {
   const identity = identities.get(listing) ?? identityOf(listing);
   identities.set(listing, identity);
   return identity;
 }
 
-/** Asks all sources at once. One that fails or is late adds a warning. */
-async function gatherAll(
+function startsCommand({ transport, command, url }: Listing): boolean {
+  return transport === 'stdio' || (command !== undefined && !url);
+}
+
+/**
+ * What the sources have for this query, less the servers that this caller could not use. All are
+ * asked at once, and one that fails or is late adds a warning.
+ */
+async function gather(
   context: Caller,
   query: string,
   warnings: Map<string, Warning>,
 ): Promise<Candidate[]> {
+  const policy = await context.policy();
+  const isUsable = (listing: Listing): boolean =>
+    (context.trust.usesHost || !startsCommand(listing)) && !policy.denial(listing, false);
   const late = (): Error =>
     new PatchbayError('timeout', `It did not answer within ${SOURCE_TIMEOUT_MS} ms.`);
   const limit = deadline(SOURCE_TIMEOUT_MS, late, context.signal);
@@ -64,31 +76,13 @@ async function gatherAll(
       warnings.set(source.id, { code: 'source_failed', message });
       listings = partial ? error.listings : [];
     }
-    return listings.map((listing) => ({ listing, source: source.id }));
+    return listings.filter(isUsable).map((listing) => ({ listing, source: source.id }));
   }
   try {
     return (await Promise.all((await context.sources()).map(ask))).flat();
   } finally {
     limit.clear();
   }
-}
-
-function startsCommand({ transport, command, url }: Listing): boolean {
-  return transport === 'stdio' || (command !== undefined && !url);
-}
-
-/** What the sources have for this query, less the servers that this caller could not use. */
-async function gather(
-  context: Caller,
-  query: string,
-  warnings: Map<string, Warning>,
-): Promise<Candidate[]> {
-  const policy = await context.policy();
-  const candidates = await gatherAll(context, query, warnings);
-  const { usesHost } = context.trust;
-  return candidates.filter(
-    ({ listing }) => (usesHost || !startsCommand(listing)) && !policy.denial(listing, false),
-  );
 }
 
 /** Each server once, as its most trusted source lists it, in the place of its best rank. */
@@ -113,6 +107,16 @@ function distinct(
   return [...chosen.values()];
 }
 
+/** The tools of a listing, or else those that a verification saw at its URL. */
+async function knownTools(
+  context: Caller,
+  { tools, url }: Listing,
+): Promise<{ tools: NonNullable<Listing['tools']>; toolCount?: number }> {
+  if (tools?.length) return { tools, toolCount: tools.length };
+  const seen = url ? await seenTools(context).get(fingerprint(url)) : undefined;
+  return seen?.data ?? { tools: [] };
+}
+
 async function present(
   context: Caller,
   { listing, source }: Candidate,
@@ -122,7 +126,9 @@ async function present(
     listing.bundle && source === 'bundle'
       ? await context.publishBundle?.(listing.bundle)
       : undefined;
-  const { tools, toolCount } = await knownTools(context, listing, queries);
+  const { tools: all, toolCount } = await knownTools(context, listing);
+  const matching = rankTools(all, queries).map(({ tool }) => tool);
+  const tools = [...new Set([...matching, ...all])];
   const secrets =
     'First ask for a credential with credentialType "environment" ' +
     `and server "${listing.bundle}". The host uses that one; it does not go into the entry.`;
