@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { inputRequired, inputResponse } from '@modelcontextprotocol/server';
 import { connectAgent, createPatchbay } from '../../src/index.js';
 import { LOCAL } from '../support/builder.js';
@@ -55,6 +56,15 @@ test('an approval covers no other arguments, user, session, tool or definition',
   expect(server.calls).toEqual([]);
   server.tools = original;
   expect(await call()).toMatchObject({ ok: true });
+});
+
+test('an approval does not follow its entry to another server', async () => {
+  const { server, call, ann, file } = await waiting();
+  await ann.answer((await call()).requestId, YES);
+  const other = await mcpServer();
+  writeFileSync(file, JSON.stringify({ mcpServers: [{ name: 'a', url: other.url, ...GLOBAL }] }));
+  expect(await call()).toMatchObject({ code: 'approval_required' });
+  expect([...server.calls, ...other.calls]).toEqual([]);
 });
 
 test('a no is told once, and a yes by callback withdraws the stored request', async () => {
