@@ -1,7 +1,6 @@
 import * as ai from 'ai';
 import { dynamicTool, jsonSchema, type ModelMessage, type Tool } from 'ai';
 import { mapValues, sameJson } from '../system/json.js';
-import { type ApprovalOptions, approvedBy, pausesFor } from './framework-approval.js';
 import {
   fileNameOf,
   isImage,
@@ -10,11 +9,16 @@ import {
   resultParts,
   textOrBlocks,
 } from './results.js';
-import { pendingRequestId, type Toolset } from './toolset.js';
+import {
+  type ApprovalOptions,
+  approvedBy,
+  pausesFor,
+  pendingRequestId,
+  type Toolset,
+} from './toolset.js';
 
-export type { ApprovalOptions } from './framework-approval.js';
 export type { MediaOptions } from './results.js';
-export type { AnyTool, Toolset } from './toolset.js';
+export type { AnyTool, ApprovalOptions, Toolset } from './toolset.js';
 
 export { pendingRequestId };
 

@@ -1,7 +1,6 @@
 import { type FunctionTool, type RunContext, tool } from '@openai/agents';
 import { parseJsonOr, sameJson } from '../system/json.js';
 import { fitTools, parseArguments } from './fitted-tools.js';
-import { type ApprovalOptions, approvedBy, pausesFor } from './framework-approval.js';
 import {
   fileNameOf,
   isImage,
@@ -11,10 +10,10 @@ import {
   USUAL_MEDIA,
 } from './results.js';
 import type { Toolset } from './toolset.js';
+import { type ApprovalOptions, approvedBy, pausesFor } from './toolset.js';
 
-export type { ApprovalOptions } from './framework-approval.js';
 export type { MediaOptions } from './results.js';
-export type { AnyTool, Toolset } from './toolset.js';
+export type { AnyTool, ApprovalOptions, Toolset } from './toolset.js';
 
 function toBlock(media: Media) {
   const file = { data: media.data, mediaType: media.mimeType };

@@ -9,7 +9,7 @@ import { type Document, parseDocument } from './edit/document.js';
 import type { AgentConfig } from './schema.js';
 import { configHash } from './servers.js';
 import type { ConfigStore } from './store.js';
-import { withTraits } from './traits.js';
+import { withTraits } from './store.js';
 
 export interface ConfigFile extends ConfigStore {
   /** The file's real path. */

@@ -13,7 +13,7 @@ import { targetKey } from './identity.js';
 import type { AgentConfig } from './schema.js';
 import { configHash, nameOf, serversOf } from './servers.js';
 import type { ConfigStore } from './store.js';
-import { underLimits, withTraits } from './traits.js';
+import { underLimits, withTraits } from './store.js';
 
 export interface ConfigViewOptions {
   /** A JSON Pointer to the servers in the host's document. Default: `/mcpServers`. */

@@ -21,7 +21,8 @@ export function ChangedTools({
   agent: string;
   accepted(): void;
 }): JSX.Element {
-  const lock = (body: object): Promise<LockReport> => api('POST', `${agentPath(agent)}/lock`, body);
+  const lock = (body: object): Promise<LockReport> =>
+    api('POST', `${agentPath(agent)}/lock`, { ...body, acceptOnly: true });
   const shown = useLoad(() => lock({ dryRun: true }));
   const { run, busy, error } = useAction();
 
@@ -67,9 +68,7 @@ export function ChangedTools({
           <button type="button" aria-busy={busy} onClick={run(() => accept(changes))}>
             Accept the changed tools
           </button>
-          <span class="muted">
-            Accepting locks the agent: from then on, a tool that differs is withheld until accepted.
-          </span>
+          <span class="muted">History can undo this.</span>
         </div>
       )}
     </section>

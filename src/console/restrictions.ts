@@ -1,3 +1,4 @@
+import { reachOf, runsFreely, shows } from '../policy/reach.js';
 import { serverPointer } from './api.js';
 import type { Entry, Operation, Restrictions } from './types.js';
 
@@ -9,11 +10,11 @@ export interface Choices {
 
 export const NO_CHOICES: Choices = { allowed: new Map(), guarded: new Map() };
 
+// Where an entry's two switches for a tool stand. What may run is for the server to say.
 export const allows = ({ toolFilter }: Restrictions, tool: string): boolean =>
-  !toolFilter || (toolFilter.tools ?? []).includes(tool) === (toolFilter.mode === 'allow');
-
+  shows(reachOf({ toolFilter }), tool);
 export const guards = ({ approval }: Restrictions, tool: string): boolean =>
-  approval?.mode === 'global' || (approval?.tools.includes(tool) ?? false);
+  !runsFreely(reachOf({ approval }), tool);
 
 /** Adds the tools whose switch stands at `listed`, and takes out the others that were moved. */
 function edited(list: string[], moved: ReadonlyMap<string, boolean>, listed: boolean): string[] {

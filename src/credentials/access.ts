@@ -6,7 +6,7 @@ import { hostFailure } from '../system/report.js';
 import { isSwitch } from '../system/secret-shapes.js';
 import { isBound } from './binding.js';
 import { alsoMaskedOf, headersOf, notSecretOf, queryOf, variablesOf } from './secret.js';
-import { credentialStates } from './state.js';
+import { credentialStates } from './vault.js';
 
 /** What a connection gets from a credential. */
 export interface Access {

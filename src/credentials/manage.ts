@@ -20,7 +20,7 @@ import { mergeSecrets, rotatedClient } from './next-secret.js';
 import { assertHasUser, isOwn } from './own.js';
 import { personalPrefix } from './owner.js';
 import { credentialTypeOf, parseSecret, usesEnvironment } from './secret.js';
-import { credentialStates, isRejected } from './state.js';
+import { credentialStates, isRejected } from './vault.js';
 
 const MAX_NAME_CHARS = 128;
 

@@ -10,7 +10,7 @@ import type { ErrorDetails } from '../system/errors.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import { bindingOf, isBound } from './binding.js';
-import { isRejected } from './state.js';
+import { isRejected } from './vault.js';
 
 // What `@user` stands for.
 

@@ -1,3 +1,4 @@
+import { isOAuthType } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { EACH_USER } from '../config/entry.js';
 import { type AgentConfig, parseEntry } from '../config/schema.js';
@@ -6,7 +7,9 @@ import type { ConfigStore } from '../config/store.js';
 import { storedAgents } from '../config/stored.js';
 import type { Context } from '../context/context.js';
 import { ignore, lazy } from '../system/async.js';
+import type { Warning } from '../system/errors.js';
 import { own } from '../system/json.js';
+import { removeCredential } from './manage.js';
 import { credentialIdOf } from './own.js';
 
 /** Agents that are not in the store, such as a project's files, by the name to report. */
@@ -76,4 +79,25 @@ export async function usesOf(
 
 export function agentsIn(uses: readonly Use[]): string[] {
   return [...new Set(uses.map(({ agent }) => agent))];
+}
+
+export interface RemovedCredential {
+  /** The agents that used it, and now lack it. */
+  agents: string[];
+  /** Whether its provider has revoked the OAuth grant. */
+  revoked: boolean;
+  warnings: Warning[];
+}
+
+/** Removes a credential even if it is in use, and ends its grant at the provider. */
+export async function removeAndRevoke(
+  context: Context,
+  id: string,
+  others?: OtherAgents,
+): Promise<RemovedCredential> {
+  const agents = agentsIn(await usesOf(context, id, others));
+  const removed = await removeCredential(context, id);
+  if (!removed || !isOAuthType(removed.type)) return { agents, revoked: false, warnings: [] };
+  const { revokeGrant } = await import('./oauth/revoke.js');
+  return { agents, ...(await revokeGrant(context, removed)) };
 }

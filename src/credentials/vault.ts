@@ -6,8 +6,8 @@ import {
 } from '../context/credential.js';
 import type { Keyring, Sealed } from '../store/keyring.js';
 import { exclusively } from '../store/lease.js';
-import type { Table } from '../store/records.js';
-import { defineTable, type Scoped } from '../store/records.js';
+import type { Scoped, Table } from '../store/records.js';
+import { defineTable } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { canonicalJson, type JsonObject } from '../system/json.js';
 import type { Owner } from './owner.js';
@@ -75,4 +75,13 @@ export async function rotateVaultKey(
     }
   }
   return total;
+}
+
+/** How servers last received each credential. Kept outside the vault, which may be the host's. */
+export const credentialStates = defineTable<{ rejected: boolean; wantedScope?: string }>(
+  'credential-state',
+);
+
+export async function isRejected(where: Scoped, id: string): Promise<boolean> {
+  return (await credentialStates(where).get(id))?.data.rejected === true;
 }

@@ -14,11 +14,10 @@ import { loginRetry, messagePage } from './page.js';
 import { json } from './problem.js';
 import { type Call, checked, parseBody, type Route, readBody } from './route.js';
 import { agentRoutes } from './routes/agents.js';
-import { auditRoutes } from './routes/audit.js';
 import { catalogRoutes } from './routes/catalog.js';
 import { configRoutes } from './routes/config.js';
 import { credentialRoutes } from './routes/credentials.js';
-import { eventRoutes } from './routes/events.js';
+import { auditRoutes, eventRoutes } from './routes/events.js';
 import { requestRoutes } from './routes/requests.js';
 import { serverToolRoutes } from './routes/server-tools.js';
 

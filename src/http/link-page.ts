@@ -6,8 +6,7 @@ import { showBinding } from '../credentials/binding.js';
 import { invalidInput } from '../system/errors.js';
 import { maskSecrets } from '../system/mask.js';
 import { quote, showInvisible } from '../system/text.js';
-import { type Html, messagePage, page } from './page.js';
-import { secretInputs } from './secret-inputs.js';
+import { type Html, messagePage, page, secretInputs } from './page.js';
 
 export type Linkable = PersonRequest & { kind: 'credential' | 'consent' | 'approval' };
 

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import { html, raw } from 'hono/html';
+import { kindOf, type SecretField } from '../config/credential-kinds.js';
+import type { CredentialQuestion } from '../context/questions.js';
 import { PatchbayError } from '../system/errors.js';
 
 export type Html = ReturnType<typeof html>;
@@ -47,4 +49,22 @@ export function loginRetry(error: unknown): Response | undefined {
 
 export function messagePage(title: string, message: string, status = 200): Response {
   return page(title, html`<p>${message}</p>`, status);
+}
+
+function control({ name, hidden, known, example, repeated }: SecretField, typed?: string): Html {
+  // A browser may send what it spell-checks to a service.
+  const shared = html`name="${name}" autocomplete="off" spellcheck="false"`;
+  if (repeated) return html`<textarea ${shared} rows="4"></textarea>`;
+  if (hidden) return html`<input type="password" ${shared}>`;
+  return html`<input ${shared} value="${typed ?? known}" placeholder="${example}">`;
+}
+
+/** The fields of a credential. After a refusal they keep what was `typed`, but for secrets. */
+export function secretInputs(question: CredentialQuestion, typed?: URLSearchParams): Html[] {
+  return kindOf(question.credentialType)
+    .fields(question)
+    .map((field) => {
+      const input = control(field, typed?.get(field.name) ?? undefined);
+      return html`<label>${field.label}${input}</label>`;
+    });
 }

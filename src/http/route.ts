@@ -1,4 +1,4 @@
-import type * as z from 'zod';
+import * as z from 'zod';
 import { toFaults } from '../config/schema.js';
 import type { ConfigStore } from '../config/store.js';
 import type { Context } from '../context/context.js';
@@ -91,3 +91,13 @@ export function parseBody(text: string, limits: Limits): unknown {
   }
   return value;
 }
+
+export const pageSize = z.coerce.number().int().min(1).max(500);
+
+export const paging = z.object({
+  limit: pageSize.default(50),
+  cursor: z
+    .string()
+    .regex(/^[^\0]*$/)
+    .optional(),
+});

@@ -6,8 +6,7 @@ import { randomId } from '../store/records.js';
 import { lazy } from '../system/async.js';
 import { explain, PatchbayError } from '../system/errors.js';
 import { type Listening, listen } from './listen.js';
-import { type Html, loginRetry, messagePage, page } from './page.js';
-import { secretInputs } from './secret-inputs.js';
+import { type Html, loginRetry, messagePage, page, secretInputs } from './page.js';
 
 const PATH_RANDOM_BYTES = 24;
 

@@ -2,7 +2,7 @@
 import type * as z from 'zod';
 import type { CredentialInfo } from '../context/credential.js';
 import type { PersonRequest, Question } from '../context/questions.js';
-import type { RemovedCredential } from '../credentials/remove.js';
+import type { RemovedCredential } from '../credentials/usage.js';
 import type { VerifyResult } from '../mcp/verify/result.js';
 import type { AccessReport, CheckReport } from '../policy/check.js';
 import type { ReplacedCredential } from '../policy/replace-credential.js';

@@ -1,5 +1,5 @@
 import { ENVIRONMENT, QUERY } from '../config/credential-kinds.js';
-import { placeholderIn } from '../config/url-placeholder.js';
+import { placeholderIn } from '../config/url-keys.js';
 import type { Access } from '../credentials/access.js';
 import { PatchbayError, type Warning } from '../system/errors.js';
 import { quote } from '../system/text.js';

@@ -19,7 +19,7 @@ import { forgetClient, isUnknownClient } from '../credentials/oauth/shared-clien
 import { refusesResource } from '../credentials/oauth/token-endpoint.js';
 import type { OAuthSecret } from '../credentials/oauth/tokens.js';
 import { assertHasUser } from '../credentials/own.js';
-import { credentialStates } from '../credentials/state.js';
+import { credentialStates } from '../credentials/vault.js';
 import type { Sealed } from '../store/keyring.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';

@@ -6,10 +6,10 @@ import { explain } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, copyJson } from '../system/json.js';
 import { pausable } from '../system/pause.js';
+import { redactJson } from '../system/redact.js';
 import { emit, toShownError } from '../system/report.js';
 import type { Approve } from './approval.js';
 import type { Running } from './connection.js';
-import { maskedResult } from './masked-result.js';
 import { prepareTool } from './prepared-tool.js';
 import type { CallLimits } from './reconnecting-session.js';
 import type { OfferedTool, RunningServer } from './running-server.js';
@@ -129,5 +129,24 @@ export function toAgentTool(
       emit(context, { type: 'tool.call', ...called });
       return maskedResult(result, secrets());
     },
+  });
+}
+
+/** What the protocol itself writes in a result's content, as a key or as a type. */
+const PROTOCOL_WORDS = new Set(
+  `type text image audio resource resource_link data mimeType uri blob name title description size
+   annotations audience user assistant priority lastModified _meta`.split(/\s+/),
+);
+
+/** A header such as `X-Format: text` is a secret too, and masking it must not break the shape. */
+export function maskedResult<Result extends { content: unknown; structuredContent?: unknown }>(
+  result: Result,
+  secrets: string[],
+): Result {
+  if (secrets.length === 0) return result;
+  return compact({
+    ...result,
+    content: redactJson(result.content, secrets, PROTOCOL_WORDS),
+    structuredContent: redactJson(result.structuredContent, secrets),
   });
 }

@@ -16,8 +16,8 @@ import {
 } from '../credentials/binding.js';
 import { requireCredential } from '../credentials/manage.js';
 import { assertHasUser, findOwn, isOwn } from '../credentials/own.js';
-import { isRejected } from '../credentials/state.js';
 import { declaredVariables } from '../credentials/variables.js';
+import { isRejected } from '../credentials/vault.js';
 import { serverOfType } from '../registry/search.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, type JsonObject, sameJson } from '../system/json.js';

@@ -6,8 +6,8 @@ import type { SearchResults } from '../registry/search.js';
 import type { Warning } from '../system/errors.js';
 import { compact } from '../system/json.js';
 import type { Refused, WriteResult } from '../write/result.js';
-import type { ConfigPart } from './config-outline.js';
 import type { BuilderTool } from './define.js';
+import type { ConfigPart } from './read-config.js';
 
 /** The person has been asked, and has not answered yet. */
 export interface Pending {

@@ -4,8 +4,15 @@ import { configHash } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
 import { isStoredConfig } from '../config/stored.js';
 import type { Context } from '../context/context.js';
+import { bindCredential } from '../credentials/manage.js';
+import { editPins } from '../policy/pins/lock-store.js';
+import type { Findings } from '../policy/rule.js';
+import { bindAsConsented } from '../requests/consent.js';
 import type { RecordWrite } from '../store/store.js';
-import { reportTo } from '../system/report.js';
+import type { Warning } from '../system/errors.js';
+import { explain } from '../system/errors.js';
+import { wordingFor } from '../system/next-step.js';
+import { reportTo, toShownError } from '../system/report.js';
 import type { RevisionWrites } from './history.js';
 
 /** Records that belong to a write. */
@@ -63,4 +70,34 @@ export async function commit(
   }
   await settle(swapped ? [...revision.record(), ...last] : revision.retract());
   return swapped;
+}
+
+// What a write allows comes after its config. A kill in between leaves a credential unbound or a
+// tool without a pin, and neither runs. The other order would allow what was never written.
+
+/** Binds the credentials and saves the pins. The write stands, so a failure is a warning. */
+export async function saveAllowed(
+  context: Context,
+  { consents, bindings, pins }: Required<Findings>,
+): Promise<Warning[]> {
+  const warnings: Warning[] = [];
+  const why = (error: unknown, during: string) =>
+    explain(toShownError(context, error, during), wordingFor(context));
+  try {
+    await bindAsConsented(context, consents);
+    for (const { credential, binding } of bindings) {
+      await bindCredential(context, credential, binding);
+    }
+  } catch (error) {
+    const message = `The config was written, but its credential is not bound to the server. ${why(error, 'binding a credential')}`;
+    warnings.push({ code: 'credential_not_allowed', message });
+  }
+  try {
+    for (const { edit } of pins)
+      if (edit.servers.size > 0 || edit.locked !== undefined) await editPins(context, edit);
+  } catch (error) {
+    const message = `The config was written, but not its pins. ${why(error, 'saving pins')}`;
+    warnings.push({ code: 'pins_not_saved', message });
+  }
+  return warnings;
 }

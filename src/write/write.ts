@@ -1,6 +1,6 @@
 import type { AgentConfig } from '../config/schema.js';
 import { assertServerArray, configHash, EMPTY_HASH, serversOf } from '../config/servers.js';
-import { traitsOf } from '../config/traits.js';
+import { traitsOf } from '../config/store.js';
 import type { Caller, Context } from '../context/context.js';
 import { serverToJson } from '../policy/pins/lock-format.js';
 import { atStage, faultAt, MOST_FAULTS, Refusal, runPaced } from '../policy/refusal.js';
@@ -15,8 +15,7 @@ import { isObject } from '../system/json.js';
 import { maskSecrets } from '../system/mask.js';
 import { emit } from '../system/report.js';
 import { createTurns } from '../system/turns.js';
-import { saveAllowed } from './after-write.js';
-import { commit } from './commit.js';
+import { commit, saveAllowed } from './commit.js';
 import type { Delta } from './delta.js';
 import { changesOf, deltasOf } from './delta.js';
 import type { Revision } from './history.js';

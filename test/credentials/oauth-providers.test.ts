@@ -1,6 +1,6 @@
 import { FOR_TERMINAL } from '../../src/cli/wording.js';
-import { isSameProvider } from '../../src/credentials/oauth/issuer.js';
 import { needsOf, warningsFor } from '../../src/credentials/oauth/providers.js';
+import { isSameProvider } from '../../src/credentials/oauth/settings.js';
 import { hintOf } from '../../src/system/errors.js';
 import { workbench } from '../support/builder.js';
 import { project } from '../support/in-process.js';

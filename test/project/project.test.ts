@@ -119,11 +119,13 @@ describe('a clone', () => {
 
   test('is checked with a yes that holds for that run only', async () => {
     const cli = clone();
-    const core = openCore({ home: cli.home, projectRoot: cli.dir });
+    const core = openCore({ home: cli.home, project: await findProject(cli.dir) });
     const config = configFile(join(cli.dir, 'agent.json'));
     const check = (ask) =>
       checkAgent(core.contextFor({ config, ask }, OPERATOR), { verifier: reportingVerifier() });
-    expect((await check(() => ({ approved: true }))).ok).toBe(true);
+    // The clone has no lock, so a server that has started shows as tools without a pin.
+    const agreed = await check(() => ({ approved: true }));
+    expect(new Set(agreed.findings.map(({ code }) => code))).toEqual(new Set(['tool_changed']));
     const { findings } = await check(undefined);
     expect(findings.map(({ code }) => code)).toContain('consent_required');
     await core.close();

@@ -33,8 +33,8 @@ test('a set that was written by hand fails check and lock, and no other write', 
 
   server.tools = [tool('@writes')];
   expect(await config.check()).toMatchObject({
-    ok: true,
-    findings: [{ code: 'not_locked' }, { code: 'unknown_tool', tool: 'typo', warning: true }],
+    ok: false,
+    findings: [{ code: 'not_locked' }, { code: 'unknown_tool', tool: 'typo' }],
   });
 });
 

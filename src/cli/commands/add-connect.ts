@@ -7,7 +7,7 @@ import {
 } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
-import { placeholderIn } from '../../config/url-placeholder.js';
+import { placeholderIn } from '../../config/url-keys.js';
 import { variablesInUrl } from '../../config/url-template.js';
 import { bindingOf } from '../../credentials/binding.js';
 import { addCredential, loneCredential, replaceCredential } from '../../credentials/manage.js';

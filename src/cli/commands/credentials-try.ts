@@ -4,7 +4,7 @@ import type { ServerEntry } from '../../config/entry.js';
 import type { Context } from '../../context/context.js';
 import type { Credential } from '../../context/credential.js';
 import { bindingOf } from '../../credentials/binding.js';
-import { credentialStates } from '../../credentials/state.js';
+import { credentialStates } from '../../credentials/vault.js';
 import { verifyConnection } from '../../mcp/verify/connection.js';
 import { projectConsent } from '../../policy/start-consent.js';
 import { randomId } from '../../store/records.js';

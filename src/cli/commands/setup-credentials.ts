@@ -8,12 +8,12 @@ import { bindingOf, isBound, showBinding } from '../../credentials/binding.js';
 import { bindCredential, requireCredential } from '../../credentials/manage.js';
 import { assertHasUser, credentialIdOf, isOwn } from '../../credentials/own.js';
 import { personalPrefix } from '../../credentials/owner.js';
-import { isRejected } from '../../credentials/state.js';
 import {
   declaredVariables,
   lackingVariables,
   variablesToAskFor,
 } from '../../credentials/variables.js';
+import { isRejected } from '../../credentials/vault.js';
 import { bindingConsent } from '../../policy/binding-consent.js';
 import { bindAsConsented } from '../../requests/consent.js';
 import { answerRequestsMetBy } from '../../requests/met.js';

@@ -1,6 +1,6 @@
 // The new bytes of one client's file.
 
-import { findConflict, sidesOfConflict } from '../../config/edit/merge-markers.js';
+import { findConflict, sidesOfConflict } from '../../config/edit/text.js';
 import { lazy } from '../../system/async.js';
 import { decodeText } from '../../system/encoding.js';
 import { PatchbayError } from '../../system/errors.js';

@@ -4,7 +4,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { findConflict, sidesOfConflict } from '../../config/edit/merge-markers.js';
+import { findConflict, sidesOfConflict } from '../../config/edit/text.js';
 import { SYNCED_FILE } from '../../config/file.js';
 import { decodeText } from '../../system/encoding.js';
 import { PatchbayError } from '../../system/errors.js';

@@ -9,23 +9,15 @@ import { MendWarnings, mending } from '../mend.js';
 import { Confirm } from '../panel.js';
 import { count, Empty, Heading, Problem, Warnings, When, whereOf } from '../parts.js';
 import { Review, type ReviewProps } from '../review.js';
-import type { Entry, Health } from '../types.js';
+import type { Health } from '../types.js';
 
-function filterSummary({ toolFilter }: Entry, health?: Health): string {
-  if (!toolFilter) return 'All tools';
-  const named = count(toolFilter.tools.length, 'tool');
-  if (toolFilter.mode === 'exclude') return `All but ${named}`;
-  return health?.ok ? `${named} of ${health.tools.length}` : named;
-}
-
-function approvalSummary({ approval }: Entry): string {
-  if (!approval) return 'no approval';
-  if (approval.mode === 'global') return 'all with approval';
-  return `${approval.tools.length} with approval`;
-}
-
-function summaryOf(entry: Entry, health?: Health): string {
-  return `${filterSummary(entry, health)} · ${approvalSummary(entry)}`;
+/** What may run, as the server has worked it out. */
+function summaryOf(health?: Health): string {
+  if (!health?.ok) return '';
+  const usable = health.tools.filter(({ allowed, withheld }) => allowed && !withheld);
+  const guarded = usable.filter(({ needsApproval }) => needsApproval).length;
+  const tools = `${count(usable.length, 'tool')} of ${health.tools.length}`;
+  return `${tools} · ${guarded || 'none'} with approval`;
 }
 
 export function Agent({ agent }: { agent: string }): JSX.Element {
@@ -102,7 +94,7 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
                 <p class="muted">
                   <code>{whereOf(entry)}</code>
                 </p>
-                <p class="muted">{summaryOf(entry, its)}</p>
+                <p class="muted">{summaryOf(its)}</p>
               </div>
               <div class="actions">
                 <a class="button" href={link('agents', agent, 'servers', entry.name)}>

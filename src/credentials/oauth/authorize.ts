@@ -13,10 +13,9 @@ import { networkFor } from '../../system/guard.js';
 import { compact, fingerprint } from '../../system/json.js';
 import { type ClientOptions, chooseClient, hostClient } from './client.js';
 import { type AuthorizationServer, discover, NotGranted, toLoginFailure } from './discovery.js';
-import { expectedIssuer } from './issuer.js';
 import { headersAt, type PlainHeaders } from './probe-headers.js';
 import { needsOf, warningsFor } from './providers.js';
-import { mergeSettings, redirectFor } from './settings.js';
+import { expectedIssuer, mergeSettings, redirectFor } from './settings.js';
 import { requestTokens, tokenFetch } from './token-endpoint.js';
 import {
   clientInformation,

@@ -21,8 +21,8 @@ import { hostAndPort } from '../../system/guard.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
 import type { NextStep, Option } from '../../system/next-step.js';
 import { cleanText, quote } from '../../system/text.js';
-import { isSameProvider } from './issuer.js';
 import type { PlainHeaders } from './probe-headers.js';
+import { isSameProvider } from './settings.js';
 
 export interface AuthorizationServer {
   url: string;

@@ -2,7 +2,7 @@ import type { LoginSettings } from '../../context/credential.js';
 import type { Warning } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import type { AuthorizationServer } from './discovery.js';
-import { SLACK } from './issuer.js';
+import { SLACK } from './settings.js';
 
 // What well-known providers need, told by their issuer.
 

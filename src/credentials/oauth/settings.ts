@@ -1,5 +1,6 @@
 import type { LoginSettings } from '../../context/credential.js';
 import { invalidInput } from '../../system/errors.js';
+import { parseHttpUrl } from '../../system/fetch.js';
 import { compact } from '../../system/json.js';
 import type { NextStep } from '../../system/next-step.js';
 import { quote } from '../../system/text.js';
@@ -62,4 +63,22 @@ export function redirectFor(redirectUri: string, { redirectHost }: LoginSettings
   const url = new URL(redirectUri);
   if (!LOOPBACK.includes(url.hostname)) return redirectUri;
   return Object.assign(url, { hostname: redirectHost }).href;
+}
+
+export const SLACK = /^(mcp\.)?slack\.com$/;
+
+/** Whether metadata that was found for `advertised` may name this issuer. */
+export function isSameProvider(advertised: string, issuer: string): boolean {
+  const [expected, named] = [parseHttpUrl(advertised), parseHttpUrl(issuer)];
+  if (!expected || !named) return false;
+  const isSlack = (url: URL): boolean => url.protocol === 'https:' && SLACK.test(url.host);
+  return expected.origin === named.origin || (isSlack(expected) && isSlack(named));
+}
+
+/** Entra ID's metadata for many tenants has a placeholder where a reply names the tenant. */
+export function expectedIssuer(issuer: string, iss: string | undefined): string {
+  const [before = '', after] = issuer.split('/{tenantid}/');
+  if (after === undefined || !iss) return issuer;
+  const tenant = iss.slice(before.length + 1).split('/')[0] ?? '';
+  return /^[\w-]+$/.test(tenant) ? `${before}/${tenant}/${after}` : issuer;
 }

@@ -4,8 +4,7 @@ import { asModel } from '../../core.js';
 import { explain, PatchbayError } from '../../system/errors.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
 import { editing } from '../../write/editor.js';
-import { paging } from '../paging.js';
-import { type Call, route } from '../route.js';
+import { type Call, paging, route } from '../route.js';
 import * as shapes from '../shapes.js';
 import {
   agentContext,

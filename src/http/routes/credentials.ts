@@ -1,14 +1,12 @@
 import * as z from 'zod';
 import { withMaskedBindings } from '../../credentials/binding.js';
 import { addCredential, unknownCredential } from '../../credentials/manage.js';
-import { removeAndRevoke } from '../../credentials/remove.js';
-import { isRejected } from '../../credentials/state.js';
-import { agentsIn, usesOf } from '../../credentials/usage.js';
+import { agentsIn, removeAndRevoke, usesOf } from '../../credentials/usage.js';
+import { isRejected } from '../../credentials/vault.js';
 import { replaceAndTry } from '../../policy/replace-credential.js';
-import { pageSize, paging } from '../paging.js';
 import * as shapes from '../person-shapes.js';
 import { json } from '../problem.js';
-import { type Call, route } from '../route.js';
+import { type Call, pageSize, paging, route } from '../route.js';
 
 /** More would not fit the header limits of common proxies. */
 const MOST_IN_HEADER = 10;

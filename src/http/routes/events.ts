@@ -1,6 +1,8 @@
+import * as z from 'zod';
 import type { StreamedEvent } from '../event-feed.js';
 import * as shapes from '../person-shapes.js';
 import { type Call, route } from '../route.js';
+import { auditPage } from '../shapes.js';
 
 const MOST_UNREAD_BYTES = 512 * 1024;
 /** Proxies drop a connection that is silent for long. */
@@ -75,5 +77,30 @@ export const eventRoutes = [
     responses: { 200: shapes.event },
     replyType: 'text/event-stream',
     handle: stream,
+  }),
+];
+
+const text = z.string().optional();
+const time = text.describe('An ISO date or time, or an age such as 2h');
+
+export const auditRoutes = [
+  route({
+    method: 'get',
+    path: '/audit',
+    summary: "The scope's audit trail, newest first",
+    // Strict, since a misspelt filter would pass for an answer about everyone.
+    query: z.strictObject({
+      agent: text,
+      user: text,
+      type: text,
+      server: text,
+      tool: text,
+      since: time,
+      until: time,
+      limit: z.coerce.number().int().min(1).max(1000).default(50),
+      cursor: text,
+    }),
+    responses: { 200: auditPage },
+    handle: ({ query, core, scope }) => core.audit(scope, query),
   }),
 ];

@@ -1,4 +1,4 @@
-import { findConflict, sidesOfConflict } from '../../config/edit/merge-markers.js';
+import { findConflict, sidesOfConflict } from '../../config/edit/text.js';
 import type { ServerEntry } from '../../config/entry.js';
 import type { Definition } from '../../mcp/definition.js';
 import { PatchbayError } from '../../system/errors.js';

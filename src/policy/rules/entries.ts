@@ -5,7 +5,7 @@ import { onSameOrigin } from '../../config/entry.js';
 import { unversionedPackage } from '../../config/package-version.js';
 import type { AgentConfig, Fault } from '../../config/schema.js';
 import { assertServerArray, nameOf, serversOf } from '../../config/servers.js';
-import { traitsOf } from '../../config/traits.js';
+import { traitsOf } from '../../config/store.js';
 import { cleanName } from '../../schemas/names.js';
 import type { Warning } from '../../system/errors.js';
 import { PatchbayError } from '../../system/errors.js';

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { isConfigFile } from '../../config/file.js';
 import type { ConfigStore } from '../../config/store.js';
-import { underLimits } from '../../config/traits.js';
+import { underLimits } from '../../config/store.js';
 import type { Context } from '../../context/context.js';
 import { sharedVerifier } from '../../mcp/verify/shared-verifier.js';
 import { exclusively } from '../../store/lease.js';
