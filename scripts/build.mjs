@@ -1,13 +1,12 @@
 // Builds the library with tsc, and bundles the command and the console with esbuild.
 
 import { execFileSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { inlinePackages } from './inline-packages.mjs';
+import { inlinePackages, leanUndici } from './inline-packages.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -30,7 +29,7 @@ writeFileSync('dist/patchbay.schema.json', `${JSON.stringify(projectJsonSchema()
 const requireOutside = {
   name: 'require-outside',
   setup(plugin) {
-    plugin.onResolve({ filter: /^(node:.*|libsql|pg|undici)$/ }, ({ path, kind }) =>
+    plugin.onResolve({ filter: /^(node:.*|libsql|pg)$/ }, ({ path, kind }) =>
       kind === 'dynamic-import' ? { path, namespace: 'outside' } : { path, external: true },
     );
     plugin.onLoad({ filter: /./, namespace: 'outside' }, ({ path }) => ({
@@ -68,14 +67,12 @@ const command = await build({
   minify: true,
   metafile: true,
   mainFields: ['module', 'main'],
-  plugins: [requireOutside, englishZod],
+  plugins: [requireOutside, englishZod, leanUndici],
 });
-const hash = createHash('sha256').update(readFileSync('dist/bin/main.cjs')).digest('hex');
 await build({
   ...forNode,
-  entryPoints: ['src/cli/launch.ts'],
+  entryPoints: ['src/cli/bin.ts'],
   outfile: 'dist/bin/patchbay.cjs',
-  define: { ...forNode.define, BUNDLE_HASH: JSON.stringify(hash) },
   banner: { js: `#!/usr/bin/env node\n${forNode.banner.js}` },
 });
 chmodSync('dist/bin/patchbay.cjs', 0o755);

@@ -12,8 +12,22 @@ const importBuiltins = {
     plugin.onResolve({ filter: /^[\w:/]+$/ }, ({ path, kind }) =>
       kind === 'require-call' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
     );
+    // `require` must give the module itself, which may be a function, and not its namespace.
     plugin.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
-      contents: `export * from 'node:${path.replace('node:', '')}';`,
+      contents: `import builtin from 'node:${path.replace('node:', '')}'; module.exports = builtin;`,
+    }));
+  },
+};
+
+// We send only text, over HTTP/1.1. undici's code for forms and HTTP/2 would be most of the bundle.
+export const leanUndici = {
+  name: 'lean-undici',
+  setup(plugin) {
+    const filter = /undici.lib.(web.fetch.body|dispatcher.client-h2)\.js$/;
+    plugin.onLoad({ filter }, () => ({ contents: '' }));
+    // It would import `node:sqlite`, which Node 20 lacks. Nothing that we use needs the answer.
+    plugin.onLoad({ filter: /undici.lib.util.runtime-features\.js$/ }, () => ({
+      contents: 'exports.runtimeFeatures = { has: () => false };',
     }));
   },
 };
@@ -30,7 +44,7 @@ export async function inlinePackages(folder) {
       platform: 'node',
       target: 'node20',
       mainFields: ['module', 'main'],
-      plugins: [importBuiltins],
+      plugins: [importBuiltins, leanUndici],
       logLevel: 'warning',
     });
   }

@@ -46,7 +46,7 @@ test('no import leads in a circle, not even one of a type or a lazy one', () => 
 });
 
 test('only system/ starts a process or dials', () => {
-  const reachesOut = /^(node:(child_process|https|dns.*)|cross-spawn|undici)$/;
+  const reachesOut = /^(node:(child_process|https|dns.*)|cross-spawn|open|undici.*)$/;
   const users = imports.filter(({ target }) => reachesOut.test(target));
   expect(new Set(users.map(({ file }) => layerOf(file)))).toEqual(new Set(['system']));
 });

@@ -100,7 +100,7 @@ export async function logIn(
   let pasted: ReturnType<typeof createInterface> | undefined;
   try {
     const url = await start(cli, { ...options, redirectUri: `${server.url}/callback` });
-    const opened = browser && openBrowser(url);
+    const opened = browser && (await openBrowser(url));
     const lead = opened ? 'Log in in your browser. If it did not open, go to' : 'To log in, open';
     cli.note(`${lead}:\n\n${url}\n`);
     cli.note(

@@ -1,27 +1,30 @@
 import { spawn } from 'node:child_process';
-import { inheritedEnvironment } from './environment.js';
-import { findProgram } from './find-program.js';
+import { once } from 'node:events';
+import { inheritedEnvironment, isOwnVariable } from './environment.js';
 
-/** The program that opens a URL, with its arguments; `undefined` where there is no browser. */
-export function browserCommand(
-  url: string,
-  env = process.env,
-  platform: string = process.platform,
-): string[] | undefined {
-  if (env.BROWSER) return env.BROWSER === 'none' ? undefined : [env.BROWSER, url];
-  if (platform === 'darwin') return ['open', url];
-  // `start` would hand the URL to cmd, which reads its ampersands as commands.
-  if (platform === 'win32') return ['rundll32', 'url.dll,FileProtocolHandler', url];
-  return env.DISPLAY || env.WAYLAND_DISPLAY ? ['xdg-open', url] : undefined;
+/** `open` cannot be given an environment, so our own variables are away while it runs. */
+async function openDefaultBrowser(url: string): Promise<void> {
+  const { default: open } = await import('open');
+  const hidden = Object.entries(process.env).filter(([name]) => isOwnVariable(name));
+  for (const [name] of hidden) delete process.env[name];
+  await open(url).finally(() => Object.assign(process.env, Object.fromEntries(hidden)));
+}
+
+/** On macOS, `open` would take the program for the name of an application. */
+async function openWith(program: string, url: string): Promise<void> {
+  const options = { env: inheritedEnvironment(), stdio: 'ignore', detached: true } as const;
+  const browser = spawn(program, [url], options);
+  browser.unref();
+  await once(browser, 'spawn');
 }
 
 /** Whether a browser was started. It outlives us, which is why this does not use `startProcess`. */
-export function openBrowser(url: string): boolean {
-  const [program, ...args] = browserCommand(url) ?? [];
-  if (!program || !findProgram(program)) return false;
-
-  spawn(program, args, { env: inheritedEnvironment(), stdio: 'ignore', detached: true })
-    .on('error', () => {})
-    .unref();
-  return true;
+export async function openBrowser(url: string): Promise<boolean> {
+  const program = process.env.BROWSER;
+  if (program === 'none') return false;
+  const opening = program ? openWith(program, url) : openDefaultBrowser(url);
+  return opening.then(
+    () => true,
+    () => false,
+  );
 }

@@ -10,6 +10,26 @@ const give = (why: string): NextStep => ({
   option: 'network.clientCertificates',
 });
 
+export async function trustedAuthorities(
+  caFile: string | undefined,
+): Promise<string[] | undefined> {
+  if (!caFile) return undefined;
+  const { rootCertificates } = await import('node:tls');
+  try {
+    // Naming any authority replaces Node's defaults, the extra ones included.
+    const files = [caFile, process.env.NODE_EXTRA_CA_CERTS].filter((file): file is string =>
+      Boolean(file),
+    );
+    return [...rootCertificates, ...files.map((file) => readFileSync(file, 'utf8'))];
+  } catch (cause) {
+    const next = { do: 'set', to: 'name another file', option: 'network.caFile' } as const;
+    throw new PatchbayError('tls', `The CA file ${caFile} cannot be read (${codeOf(cause)}).`, {
+      next,
+      cause,
+    });
+  }
+}
+
 /** Reads the two files, and checks that they belong together. */
 export async function loadCertificate(
   given: ClientCertificate | undefined,

@@ -1,6 +1,6 @@
-import { isUtf8 } from 'node:buffer';
 import { PatchbayError } from './errors.js';
 import { readIfPresent } from './files.js';
+import { getBOMEncoding } from './inlined/bytes.js';
 
 export interface DecodedText {
   /** Without a byte-order mark. */
@@ -9,30 +9,22 @@ export interface DecodedText {
   encode(text: string): Buffer;
 }
 
-function unreadable(message: string): PatchbayError {
-  return new PatchbayError('unreadable_file', message, { hint: 'Save it as UTF-8.' });
-}
-
-/** Reads UTF-8 and UTF-16 (which PowerShell writes), with or without a byte-order mark. */
+/** Reads UTF-8, and the UTF-16 that PowerShell writes, which has a byte-order mark. */
 export function decodeText(bytes: Buffer, name: string): DecodedText {
-  const [first, second] = bytes;
-  const little = (first === 0xff && second === 0xfe) || (Boolean(first) && second === 0);
-  const big = (first === 0xfe && second === 0xff) || (first === 0 && Boolean(second));
-  if ((little || big) && bytes.length % 2 === 1) {
-    throw unreadable(`${name} looks like UTF-16 but is cut short.`);
+  const marked = getBOMEncoding(bytes);
+  const text = new TextDecoder(marked ?? 'utf-8').decode(bytes);
+
+  function encode(edited: string): Buffer {
+    const charset = marked?.startsWith('utf-16') ? 'utf16le' : 'utf8';
+    const encoded = Buffer.from(marked ? `\ufeff${edited}` : edited, charset);
+    return marked === 'utf-16be' ? encoded.swap16() : encoded;
   }
-  if (!little && !big && !isUtf8(bytes)) {
-    const line = bytes.toString().split('\ufffd')[0]?.split('\n').length;
-    throw unreadable(`${name} is not UTF-8 or UTF-16 text (line ${line}).`);
-  }
-  const charset = little || big ? 'utf16le' : 'utf8';
-  const ordered = (buffer: Buffer): Buffer => (big ? Buffer.from(buffer).swap16() : buffer);
-  const whole = ordered(bytes).toString(charset);
-  const mark = whole.startsWith('\ufeff') ? '\ufeff' : '';
-  return {
-    text: whole.slice(mark.length),
-    encode: (text) => ordered(Buffer.from(mark + text, charset)),
-  };
+
+  // Bytes that do not come back were misread, and an edit would destroy them.
+  if (encode(text).equals(bytes)) return { text, encode };
+  const line = text.split('\ufffd')[0]?.split('\n').length;
+  const message = `${name} is not UTF-8 or UTF-16 text (line ${line}).`;
+  throw new PatchbayError('unreadable_file', message, { hint: 'Save it as UTF-8.' });
 }
 
 /** The text of a user's file, which must exist. */

@@ -1,12 +1,9 @@
-import { pipeline, type Readable, type Transform } from 'node:stream';
+import { pipeline, type Readable } from 'node:stream';
 import { deadline, ignore, unlessAborted } from './async.js';
-import { certificateHint } from './client-certificate.js';
-import type { ErrorCode } from './codes.js';
-import { createDialler, type Incoming, type Outgoing } from './dial.js';
-import { codeOf, invalidInput, PatchbayError, wayOut } from './errors.js';
+import { networkFailure, type Outgoing, openConnections, type Reply } from './connections.js';
+import { invalidInput, PatchbayError } from './errors.js';
 import { createGuard, type Guard, type NetworkPolicy } from './guard.js';
 import { DEFAULT_LIMITS, type Limits, overLimit } from './limits.js';
-import type { NextStep } from './next-step.js';
 import { PRODUCT } from './version.js';
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
@@ -47,9 +44,6 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const REDIRECTS_AFTER_ACTING = new Set([302, 303]);
 const WITHOUT_BODY = new Set([204, 205, 304]);
 const MOST_REDIRECTS = 8;
-const MOST_ENCODINGS = 3;
-const ZLIB_DEFLATE_METHOD = 8;
-const TLS_CODE = /CERT|^ERR_TLS|^ERR_SSL|^EPROTO$|SELF_SIGNED|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/;
 
 export function parseHttpUrl(text: string): URL | undefined {
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -90,94 +84,12 @@ export function firewallFailure({ url, status }: Response): PatchbayError {
   return new PatchbayError('blocked', message, { status, hint });
 }
 
-/** Names what went wrong below HTTP, from the error's code. */
-function networkFailure(cause: unknown, url: URL): PatchbayError {
-  if (cause instanceof PatchbayError) return cause;
-  const code = codeOf(cause) ?? 'no error code';
-  const fail = (kind: ErrorCode, message: string, way: string | NextStep): PatchbayError =>
-    new PatchbayError(kind, `${message} (${code}).`, { ...wayOut(way), cause });
-  if (code === 'ENOTFOUND' || code.startsWith('EAI_')) {
-    return fail(
-      'dns',
-      `The name ${url.hostname} does not resolve`,
-      'Check its spelling, and the network or VPN.',
-    );
-  }
-  if (TLS_CODE.test(code)) {
-    const aboutOurs = certificateHint(cause);
-    if (aboutOurs) return fail('tls', `TLS with ${url.host} failed`, aboutOurs);
-    const hint = /^EPROTO$|^ERR_SSL/.test(code)
-      ? 'The server may speak plain HTTP on this port: try http://.'
-      : ({
-          do: 'set',
-          why: 'The server needs a valid certificate for this name.',
-          to: 'trust a private certificate authority',
-          option: 'network.caFile',
-        } as const);
-    return fail('tls', `TLS with ${url.host} failed`, hint);
-  }
-  if (code === 'ETIMEDOUT' || code.endsWith('_TIMEOUT')) {
-    return fail(
-      'timeout',
-      `${url.host} did not accept the connection in time`,
-      'Check the address and any firewall.',
-    );
-  }
-  if (code.startsWith('HPE_')) {
-    return fail(
-      'not_mcp',
-      `${url.host} does not speak HTTP`,
-      'Check the port, and whether it needs https://.',
-    );
-  }
-  if (/^Z_|^ERR__ERROR_/.test(code)) {
-    return fail(
-      'protocol',
-      `${url.host} sent a reply that cannot be decompressed`,
-      'Tell whoever runs the server.',
-    );
-  }
-  return fail(
-    'unreachable',
-    `The connection to ${url.host} failed`,
-    'Check that the server runs at this host and port.',
-  );
-}
-
-async function firstByte(body: Readable): Promise<number | undefined> {
-  await new Promise((resolve) =>
-    body.once('readable', resolve).once('close', resolve).once('error', resolve),
-  );
-  const start: Buffer | null = body.read();
-  if (start) body.unshift(start);
-  return start?.[0];
-}
-
-/** Some servers leave out the zlib header that `deflate` should start with. */
-async function lacksZlibHeader(body: Readable): Promise<boolean> {
-  const byte = await firstByte(body);
-  // The low four bits of the header name the compression method.
-  return byte !== undefined && (byte & 0x0f) !== ZLIB_DEFLATE_METHOD;
-}
-
-async function decompressed({ headers, body }: Incoming): Promise<Readable> {
-  const header = String(headers['content-encoding'] ?? '').toLowerCase();
-  const encodings = header.match(/gzip|deflate|br/g) ?? [];
-  if (encodings.length === 0) return body;
-  const zlib = await import('node:zlib');
-  const raw = encodings.join() === 'deflate' && (await lacksZlibHeader(body));
-
-  function decoderFor(encoding: string): Transform {
-    if (encoding === 'br') return zlib.createBrotliDecompress();
-    const options = { finishFlush: zlib.constants.Z_SYNC_FLUSH };
-    return raw ? zlib.createInflateRaw(options) : zlib.createUnzip(options);
-  }
-
-  let stream = body;
-  for (const encoding of encodings.slice(0, MOST_ENCODINGS).reverse()) {
-    stream = pipeline(stream, decoderFor(encoding), ignore);
-  }
-  return stream;
+async function decompressed({ headers, body }: Reply): Promise<Readable> {
+  const encoding = headers['content-encoding']?.toString().toLowerCase();
+  if (!encoding) return body;
+  const { DECODERS } = await import('./inlined/decompress.js');
+  const decoder = DECODERS.get(encoding);
+  return decoder ? pipeline(body, decoder(), ignore) : body;
 }
 
 function boundedStream(source: Readable, url: URL, limits: Limits): ReadableStream<Uint8Array> {
@@ -198,20 +110,20 @@ function boundedStream(source: Readable, url: URL, limits: Limits): ReadableStre
   });
 }
 
-async function toResponse(reply: Incoming, url: URL, limits: Limits): Promise<Response> {
+async function toResponse(reply: Reply, url: URL, limits: Limits): Promise<Response> {
   const headers = new Headers();
   for (const [name, values] of Object.entries(reply.headers)) {
     for (const value of [values ?? []].flat()) headers.append(name, value);
   }
-  const empty = WITHOUT_BODY.has(reply.status);
+  const empty = WITHOUT_BODY.has(reply.statusCode);
   if (empty) reply.body.resume();
   const body = empty ? null : boundedStream(await decompressed(reply), url, limits);
-  const status = reply.status >= 200 && reply.status <= 599 ? reply.status : 502;
+  const status = reply.statusCode >= 200 && reply.statusCode <= 599 ? reply.statusCode : 502;
   return Object.defineProperty(new Response(body, { status, headers }), 'url', { value: url.href });
 }
 
-function redirectTarget(from: URL, reply: Incoming, hops: number, urlSecrets?: UrlSecrets): URL {
-  const { status } = reply;
+function redirectTarget(from: URL, reply: Reply, hops: number, urlSecrets?: UrlSecrets): URL {
+  const status = reply.statusCode;
   const location = String(reply.headers.location ?? '');
   const isUrl = location !== '' && URL.canParse(location, from.href);
   const named = isUrl ? parseHttpUrl(new URL(location, from).href) : undefined;
@@ -232,14 +144,15 @@ function redirectTarget(from: URL, reply: Incoming, hops: number, urlSecrets?: U
   throw new PatchbayError('redirect', message, { status, hint: hint + slash });
 }
 
-const sources = new WeakMap<Response, Readable & { complete?: boolean }>();
+const sources = new WeakMap<Response, Readable & { _readableState?: { ended: boolean } }>();
 
 /** Whether all of the body is here, so that reading it waits for nobody. */
 export function hasArrived(response: Response): boolean {
-  return sources.get(response)?.complete === true;
+  // A stream's public properties tell of its end only once it has been read.
+  return sources.get(response)?._readableState?.ended === true;
 }
 
-function notRepeated(url: URL, { status }: Incoming): PatchbayError {
+function notRepeated(url: URL, { statusCode: status }: Reply): PatchbayError {
   const message =
     `${showUrl(url)} answered with a redirect (HTTP ${status}). ` +
     'The call may have run, and was not repeated.';
@@ -255,7 +168,7 @@ export function createHttp(
   { network, limits = DEFAULT_LIMITS, signal, denies }: HttpOptions,
 ): Http {
   const guard = createGuard(root, network);
-  const dialler = createDialler(guard, network);
+  const connections = openConnections(guard, network);
 
   async function fetch(
     target: string | URL,
@@ -283,29 +196,34 @@ export function createHttp(
           'The server leads to an address that the policy denies.',
         );
       }
-      let reply: Incoming;
+      let reply: Reply;
       try {
-        reply = await dialler.send(dialled, request);
+        reply = await connections.send(dialled, request);
       } catch (error) {
         throw request.signal?.aborted ? request.signal.reason : networkFailure(error, url);
       }
-      if (!REDIRECTS.has(reply.status)) {
+      reply.body.on('error', ignore);
+      if (!REDIRECTS.has(reply.statusCode)) {
         const response = await toResponse(reply, url, limits);
         if (repeated) resent.add(response);
         sources.set(response, reply.body);
         return response;
       }
-      repeated ||= request.method === 'POST' && reply.status < 307;
-      reply.body.on('error', ignore).destroy();
+      repeated ||= request.method === 'POST' && reply.statusCode < 307;
+      reply.body.destroy();
       const next = redirectTarget(url, reply, hops, urlSecrets);
-      if (!repeatable && request.method === 'POST' && REDIRECTS_AFTER_ACTING.has(reply.status)) {
+      if (
+        !repeatable &&
+        request.method === 'POST' &&
+        REDIRECTS_AFTER_ACTING.has(reply.statusCode)
+      ) {
         throw notRepeated(url, reply);
       }
       url = next;
     }
   }
 
-  return { fetch, guard, close: dialler.close };
+  return { fetch, guard, close: connections.close };
 }
 
 /** Runs `work` with a client that has a deadline and is closed afterwards. */

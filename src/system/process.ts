@@ -6,7 +6,7 @@ import { onExit } from 'signal-exit';
 import { ignore, within } from './async.js';
 import type { Environment } from './environment.js';
 import { codeOf, PatchbayError } from './errors.js';
-import { spawn } from './inlined/cross-spawn.js';
+import { spawn } from './inlined/programs.js';
 import type { Sandbox } from './sandbox/grants.js';
 import { type Launch, wrap } from './sandbox/wrap.js';
 import { quote } from './text.js';

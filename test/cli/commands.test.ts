@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import Module from 'node:module';
 import { join } from 'node:path';
 import { append } from '../support/builder.js';
 import { cleanUp } from '../support/cleanup.js';
@@ -72,14 +73,16 @@ test('the operator may reach a private address and skip verification, and `tool`
   ]).toEqual([false, true]);
 });
 
-test('a damaged start-up cache costs nothing but time', async () => {
-  const cli = withProcesses({}, { PATCHBAY_STARTUP_CACHE: '' });
+test("Node's compile cache is kept in the home, and a damaged one costs only time", async () => {
+  const cli = withProcesses({}, { NODE_COMPILE_CACHE: '' });
   await cli.run('search jira');
-  const name = readdirSync(cli.home).find((each) => each.endsWith('.cache'));
-  for (const text of [`${cli.read(`.home/${name}`).split('\n')[0]}\ngarbage`, '']) {
-    writeFileSync(join(cli.home, name), text);
-    expect((await cli.json('search jira')).results[0].name).toBe('atlassian');
-  }
+  await cli.run('search jira');
+  const files = readdirSync(cli.home, { recursive: true }).filter((name) =>
+    /^compiled[\\/].+[\\/]/.test(name),
+  );
+  expect(files.length > 0).toBe('enableCompileCache' in Module);
+  for (const name of files) writeFileSync(join(cli.home, name), 'garbage');
+  expect((await cli.json('search jira')).results[0].name).toBe('atlassian');
 });
 
 needs('tmux').test('on a terminal, add is a wizard that hides the secret', async () => {
@@ -111,7 +114,7 @@ needs('tmux').test('on a terminal, add is a wizard that hides the secret', async
     ['Which need approval', 'Enter'],
     ['Write this to agent.json?', 'Enter'],
     ['Added "wombat"'],
-    // The command still writes its start-up cache after its last line, into the folder that goes.
+    // The command still writes its compile cache after its last line, into the folder that goes.
     ['\nended'],
   ]) {
     await until(() => screen().includes(prompt));

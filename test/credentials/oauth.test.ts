@@ -38,20 +38,30 @@ test('add logs in and writes the config, and ten processes then share one refres
       expect(seen).not.toContain(token);
 });
 
-needs('sh', 'mv').test('login opens the browser, and takes a pasted redirect', async () => {
+const BROWSER = '#!/bin/sh\nenv > variables; printf %s "$1" > part && mv part opened\n';
+
+async function logInThrough(envIn) {
   const oauth = await oauthServers();
-  const cli = project({ browser: '#!/bin/sh\nprintf %s "$1" > part && mv part opened\n' });
-  chmodSync(join(cli.dir, 'browser'), 0o755);
+  const programs = ['browser', 'open', 'xdg-open'];
+  const cli = project(Object.fromEntries(programs.map((name) => [name, BROWSER])));
+  for (const name of programs) chmodSync(join(cli.dir, name), 0o755);
   const login = cli.begin(['credentials', 'login', oauth.url, '--json'], {
     input: null,
-    env: { BROWSER: join(cli.dir, 'browser') },
+    env: envIn(cli.dir),
   });
   await until(() => existsSync(join(cli.dir, 'opened')));
+  expect(cli.read('variables')).not.toMatch(/^PATCHBAY_/m);
   login.child.stdin.write(
     `${await oauth.authorize(readFileSync(join(cli.dir, 'opened'), 'utf8'))}\n`,
   );
   const { id } = JSON.parse((await login.done).stdout);
   expect(await cli.json(['verify', oauth.url, '--credential', id])).toMatchObject({ ok: true });
+}
+
+needs('sh', 'mv').describe('login takes a pasted redirect, and hides our variables from', () => {
+  test('BROWSER', () => logInThrough((dir) => ({ BROWSER: join(dir, 'browser') })));
+  test('the default browser', () =>
+    logInThrough((dir) => ({ BROWSER: '', PATH: `${dir}:${process.env.PATH}` })));
 });
 
 test('a 401 causes one refresh, and a revoked grant leads to a login under the same id', async () => {

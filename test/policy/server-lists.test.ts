@@ -138,3 +138,13 @@ test('URL denials join all the deny lists and ignore allow lists', () => {
   const urls = [CRM, 'https://b.example/bundles/words/mcp', 'https://b.example', ''];
   expect(urls.map(denies)).toEqual([true, true, false, false]);
 });
+
+test.each([
+  ['a?c', 'abc', true],
+  ['a?c', 'a🦘c', true],
+  ['a??c', 'a🦘c', false],
+  ['*?', '', false],
+])('? in %s is one character of %s only where that is asked for', (pattern, text, expected) => {
+  expect(matchesWildcards(pattern, text, '?')).toBe(expected);
+  expect(matchesWildcards(pattern, text)).toBe(false);
+});

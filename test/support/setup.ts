@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { cleanUp, tempDir } from './cleanup.js';
@@ -14,14 +14,13 @@ for (const name of Object.keys(process.env)) {
 }
 
 // Each test has a new home, in which every command would be compiled anew.
-const startupCache = fileURLToPath(new URL('../../.cache/startup', import.meta.url));
-mkdirSync(startupCache, { recursive: true });
+const compileCache = fileURLToPath(new URL('../../.cache/compiled', import.meta.url));
 
 const home = tempDir();
 const log = join(home, 'strays');
 Object.assign(process.env, {
   PATCHBAY_HOME: home,
-  PATCHBAY_STARTUP_CACHE: startupCache,
+  NODE_COMPILE_CACHE: compileCache,
   BROWSER: 'none',
   LOOPBACK_LOG: log,
   NODE_OPTIONS: `--require ${JSON.stringify(fileURLToPath(new URL('loopback.cjs', import.meta.url)))}`,

@@ -1,3 +1,5 @@
+import { matchesWildcards } from '../../system/wildcards.js';
+
 /** Clients name tools with patterns, in which `*` is any text and `?` any one character. */
 export const isPattern = (name: string): boolean => /[*?]/.test(name);
 
@@ -22,27 +24,7 @@ export function after(pattern: string, start: string): string[] {
 }
 
 export function matches(pattern: string, name: string): boolean {
-  if (!isPattern(pattern)) return pattern === name;
-  const wanted = [...pattern];
-  const given = [...name];
-  // On a mismatch only the latest star takes one more character, so nothing is tried twice.
-  let star: { next: number; takenTo: number } | undefined;
-  let next = 0;
-  let at = 0;
-  while (at < given.length) {
-    if (wanted[next] === '*') {
-      star = { next: ++next, takenTo: at };
-    } else if (wanted[next] === '?' || wanted[next] === given[at]) {
-      next++;
-      at++;
-    } else if (star) {
-      next = star.next;
-      at = ++star.takenTo;
-    } else {
-      return false;
-    }
-  }
-  return wanted.slice(next).every((character) => character === '*');
+  return matchesWildcards(pattern, name, '?');
 }
 
 /** Whether any of the rules matches a name. Plain names are looked up, since lists may be long. */
