@@ -24,10 +24,10 @@ import { DEFAULT_SCOPE } from './store/store.js';
 import { lazy, manyListeners } from './system/async.js';
 import { invalidInput } from './system/errors.js';
 import type { PatchbayEvent } from './system/events.js';
-import { defaultHome } from './system/home.js';
 import { compact } from './system/json.js';
 import { DEFAULT_LIMITS } from './system/limits.js';
 import { IN_APP } from './system/next-step.js';
+import { defaultHome } from './system/paths.js';
 import { pausable } from './system/pause.js';
 import { createSweeper } from './write/retention.js';
 

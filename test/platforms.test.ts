@@ -1,4 +1,4 @@
-import { defaultHome } from '../src/system/home.js';
+import { defaultHome } from '../src/system/paths.js';
 
 test('each platform has its data folder', () => {
   expect(defaultHome({ XDG_DATA_HOME: '/data' }, 'linux')).toMatch(/^.data.mcp-patchbay$/);

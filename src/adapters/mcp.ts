@@ -23,8 +23,8 @@ import {
 } from '../runtime/relay/elicitation.js';
 import { ignore } from '../system/async.js';
 import { explain } from '../system/errors.js';
-import { defaultHome } from '../system/home.js';
 import { FOR_MODEL } from '../system/next-step.js';
+import { defaultHome } from '../system/paths.js';
 import { PRODUCT } from '../system/version.js';
 import type { BuilderTool } from '../tools/define.js';
 import { toolNamed } from '../tools/tools.js';

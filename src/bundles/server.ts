@@ -1,5 +1,5 @@
 import { type CallToolResult, type Tool as ListedTool, Server } from '@modelcontextprotocol/server';
-import { withDashes } from '../schemas/respell.js';
+import { withDashes } from '../schemas/names.js';
 import { compileValidator, type Validator } from '../schemas/validate.js';
 import type { JsonSchema } from '../schemas/walk.js';
 import { unwrapValue, withoutBooleanProperties, wrapSchema, wrapValue } from '../schemas/wrap.js';

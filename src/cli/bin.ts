@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import Module from 'node:module';
 import { join } from 'node:path';
-import { defaultHome } from '../system/home.js';
+import { defaultHome } from '../system/paths.js';
 
 // Node 20 has none.
 const { enableCompileCache } = Module as { enableCompileCache?(folder: string): unknown };

@@ -18,7 +18,7 @@ import { hasReference, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues, own } from '../system/json.js';
 import { secretsIn } from '../system/mask.js';
-import { ownCommand } from '../system/own-command.js';
+import { ownCommand } from '../system/paths.js';
 import { looksSecret } from '../system/secret-shapes.js';
 import type { Losses, Portable, ToolRules } from './formats/client.js';
 import { filled } from './formats/common.js';

@@ -9,9 +9,8 @@ import { unlessAborted } from '../system/async.js';
 import { messageOf, PatchbayError, type Warning } from '../system/errors.js';
 import { own } from '../system/json.js';
 import { assertAvailable } from '../system/sandbox/wrap.js';
-import type { Channel } from './channel.js';
+import type { Channel, SessionSettings } from './channel.js';
 import { connectOverChannel, type OpenOptions, type Session } from './session.js';
-import type { SessionSettings } from './settings.js';
 
 /** Calls one health check, and returns what went wrong, if anything. */
 async function healthFault(

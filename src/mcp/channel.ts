@@ -1,6 +1,10 @@
 import type { Transport } from '@modelcontextprotocol/client';
+import type { Access } from '../credentials/access.js';
+import type { Deadline } from '../system/async.js';
 import type { PatchbayError, Warning } from '../system/errors.js';
-import { type Limits, overLimit } from '../system/limits.js';
+import type { NetworkPolicy } from '../system/guard.js';
+import type { Limits } from '../system/limits.js';
+import type { Sandbox } from '../system/sandbox/grants.js';
 
 /** What a channel reports to its session, beyond what the SDK's transport interface can say. */
 export interface ChannelEvents {
@@ -32,6 +36,23 @@ export interface Channel {
 
 export type OpenChannel = (events: ChannelEvents) => Channel | Promise<Channel>;
 
-export function replyTooLarge(limits: Limits): PatchbayError {
-  return overLimit("The size of the server's replies", 'replyBytes', limits);
+/** What every step of opening and using one session shares. */
+export interface SessionSettings {
+  access: Access;
+  /** The entry's plain headers. */
+  headers?: Record<string, string>;
+  network: NetworkPolicy;
+  limits: Limits;
+  /** The operator's policy, for addresses that a redirect or a guess leads to. */
+  policy: {
+    deniesUrl(url: string): boolean;
+    deniesCommand(command: string, args: readonly string[]): boolean;
+    hasAllowList: boolean;
+  };
+  sandbox?: Sandbox;
+  /** For opening the session, up to the last page of tools. */
+  deadline: Deadline;
+  timeoutMs: number;
+  /** Makes a server's text safe to show. */
+  clean(text: string, maxChars?: number): string;
 }

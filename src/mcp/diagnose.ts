@@ -6,7 +6,7 @@ import { firewallFailure, isWebPage, retryAfterMs, showUrl } from '../system/fet
 import { isObject, own, parseJsonOr } from '../system/json.js';
 import type { NextStep } from '../system/next-step.js';
 import { quote, quoteMasked } from '../system/text.js';
-import type { SessionSettings } from './settings.js';
+import type { SessionSettings } from './channel.js';
 
 export const CHECK_THE_URL =
   "Check the URL in the server's documentation. MCP endpoints usually end in /mcp or /sse.";

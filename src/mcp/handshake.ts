@@ -9,9 +9,14 @@ import { ignore, LONGEST_TIMER_MS, within } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { type JsonObject, own, valueAt } from '../system/json.js';
 import { PRODUCT } from '../system/version.js';
+import type { SessionSettings } from './channel.js';
 import { rpcErrorOf } from './diagnose.js';
-import { MODERN_VERSION, OLDEST_VERSION, type SessionTransport } from './session-transport.js';
-import type { SessionSettings } from './settings.js';
+import {
+  MODERN_VERSION,
+  OLDEST_VERSION,
+  SERVER_ERROR,
+  type SessionTransport,
+} from './session-transport.js';
 
 export interface HandshakeOptions {
   /**
@@ -27,7 +32,6 @@ export interface HandshakeOptions {
 // The SDK's timeout must come after our deadline, whose error says more.
 const SDK_TIMEOUT_MARGIN_MS = 1000;
 
-const SERVER_ERROR = -32000;
 const INVALID_REQUEST = -32600;
 const INVALID_PARAMS = -32602;
 const UNSUPPORTED_VERSION = -32022;

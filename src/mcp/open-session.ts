@@ -14,10 +14,10 @@ import { secretsIn } from '../system/mask.js';
 import { reportTo } from '../system/report.js';
 import { toSandbox } from '../system/sandbox/grants.js';
 import { cleanText } from '../system/text.js';
+import type { SessionSettings } from './channel.js';
 import { toFailure, wantedScopeOf } from './diagnose.js';
 import { connectRemote } from './remote-session.js';
 import { connectOverChannel, type OpenOptions, type Session } from './session.js';
-import type { SessionSettings } from './settings.js';
 
 async function connectEntry(
   context: Context,

@@ -1,14 +1,17 @@
+import { ENVIRONMENT, QUERY } from '../config/credential-kinds.js';
 import type { RemoteEntry } from '../config/entry.js';
+import { placeholderIn } from '../config/url-placeholder.js';
 import { isTemplate, readableTemplate } from '../config/url-template.js';
+import type { Access } from '../credentials/access.js';
 import { plainAccess } from '../credentials/access.js';
-import { PatchbayError } from '../system/errors.js';
+import { PatchbayError, type Warning } from '../system/errors.js';
 import { showUrl } from '../system/fetch.js';
 import { maskSecrets } from '../system/mask.js';
 import { redact } from '../system/redact.js';
-import type { OpenChannel } from './channel.js';
+import { quote } from '../system/text.js';
+import type { OpenChannel, SessionSettings } from './channel.js';
 import { withFallback } from './fallback.js';
 import { type HttpTransport, openHttpChannel, SPEAKS_SSE } from './http/channel.js';
-import { blamePlaceholder, placeholderWarnings } from './placeholder.js';
 import {
   type ClientSetup,
   connectOverChannel,
@@ -16,12 +19,14 @@ import {
   type Progress,
   type Session,
 } from './session.js';
-import type { SessionSettings } from './settings.js';
 
 const WRONG_TRANSPORT_STATUSES = [400, 404, 405];
 const OPENING_PATIENCE_MS = 1500;
 
 const isAuth = (error: PatchbayError): boolean => error.code.startsWith('auth_');
+
+/** How servers answer a wrong key in the URL. */
+const REFUSALS = [400, 401, 403, 404];
 
 /** After a 401, a 5xx or a dead socket, trying the other transport would only hide the cause. */
 function suggestsOtherTransport(error: PatchbayError, transport: HttpTransport): boolean {
@@ -154,4 +159,36 @@ export async function connectRemote(
   warnOfChanges(session, entry);
   session.warnings.push(...placeholderWarnings(entry.url, settings.access));
   return { ...session, moved: session.moved || session.transportName !== entry.transport };
+}
+
+function adviceFor(url: string, access: Access): { type: string; why: string } | undefined {
+  const found = access.credential ? undefined : placeholderIn(url);
+  if (!found) return undefined;
+  if (found.parameter === undefined) {
+    const why =
+      'The path holds a placeholder for a key. Write ${API_KEY} in its place, and let a credential give that variable.';
+    return { type: ENVIRONMENT, why };
+  }
+  const why =
+    `The parameter ${quote(found.parameter)} holds a placeholder for a key. Take it out of the ` +
+    `url, and let a credential of type ${QUERY} give it, with its name as headerName.`;
+  return { type: QUERY, why };
+}
+
+/** The failure, put down to a placeholder in the URL if there is one. */
+function blamePlaceholder(error: PatchbayError, url: string, access: Access): PatchbayError {
+  const refused = REFUSALS.includes(error.details?.status ?? 0) && error.code !== 'blocked';
+  const advice = refused && adviceFor(url, access);
+  if (!advice) return error;
+  return new PatchbayError('auth_required', error.message, {
+    ...error.details,
+    credentialType: advice.type,
+    next: { do: 'addCredential', ...advice },
+  });
+}
+
+/** For a server that lists its tools to anyone, and looks at the key only for a call. */
+function placeholderWarnings(url: string, access: Access): Warning[] {
+  const advice = adviceFor(url, access);
+  return advice ? [{ code: 'placeholder_in_url', message: advice.why }] : [];
 }

@@ -11,14 +11,14 @@ import {
 import { ignore, unlessAborted, within } from '../system/async.js';
 import { PatchbayError, type Warning } from '../system/errors.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
+import { overLimit } from '../system/limits.js';
 import { PRODUCT } from '../system/version.js';
-import { type Channel, type OpenChannel, replyTooLarge } from './channel.js';
-import type { SessionSettings } from './settings.js';
+import type { Channel, OpenChannel, SessionSettings } from './channel.js';
 
 export const MODERN_VERSION = '2026-07-28';
 export const OLDEST_VERSION = '2024-11-05';
 const PLAUSIBLE_VERSION = /^[\w.-]{1,32}$/;
-const SERVER_ERROR = -32000;
+export const SERVER_ERROR = -32000;
 // Far from the SDK client's ids, which count from zero.
 const FIRST_OWN_ID = 1_000_000_000;
 
@@ -186,7 +186,7 @@ export class SessionTransport implements Transport {
     this.#bytes += bytes;
     const counted = (this.live ? ofMessage : undefined) ?? this.#bytes;
     if (counted <= this.#settings.limits.replyBytes) return;
-    this.#break(replyTooLarge(this.#settings.limits));
+    this.#break(overLimit("The size of the server's replies", 'replyBytes', this.#settings.limits));
     throw this.broken.reason;
   }
 

@@ -14,15 +14,20 @@ import { findProgram } from '../system/find-program.js';
 import { mapValues, own, parseJsonOr } from '../system/json.js';
 import { holdsSecret, secretsIn } from '../system/mask.js';
 import { type Command, startProcess } from '../system/process.js';
+import { redact, redactPart } from '../system/redact.js';
 import { sandboxHint, withOwn } from '../system/sandbox/grants.js';
 import { filesOfProgram } from '../system/sandbox/programs.js';
-import { quote } from '../system/text.js';
-import type { Channel, ChannelEvents } from './channel.js';
+import { cleanText, quote, stripInvisible } from '../system/text.js';
+import type { Channel, ChannelEvents, SessionSettings } from './channel.js';
 import { LOOSE_JSON_RPC, toMessage } from './json-rpc-repair.js';
-import type { SessionSettings } from './settings.js';
-import { StderrLog } from './stderr-log.js';
 
 const EXIT_PATIENCE_MS = 300;
+
+const KEPT_CHARS = 65_536;
+const SHOWN_CHARS = 300;
+const SHOWN_CAUSE_CHARS = 160;
+const USAGE = /^\s*(usage|options|flags|commands)\b/i;
+const COMPLAINT = /(error|exception|fatal|panic)\]?(:| \[)|^\W{0,3}(error|fatal)\b/i;
 
 function unavailable(name: string): PatchbayError {
   const hint = isOwnVariable(name)
@@ -163,4 +168,43 @@ export async function openStdioChannel(
       await running.stop();
     },
   };
+}
+
+/** The line that says what went wrong, before any usage text that would push it out of sight. */
+function causeIn(text: string): string | undefined {
+  const lines = text.split('\n').filter((line) => line.trim());
+  const usageAt = lines.findIndex((line) => USAGE.test(line));
+  const before = usageAt < 0 ? lines : lines.slice(0, usageAt);
+  const complaint = before.find((line) => COMPLAINT.test(line));
+  return complaint ?? (usageAt < 0 ? lines[0] : before.at(-1));
+}
+
+/** Other sentences follow it, and must not read as the server's. */
+const withStop = (text: string): string => (/[.!?…]$/.test(text) ? text : `${text}.`);
+
+/** Keeps the start and the end of what a process prints on stderr. */
+class StderrLog {
+  private head = '';
+  private tail = '';
+  private length = 0;
+
+  add(chunk: string): void {
+    this.head += chunk.slice(0, KEPT_CHARS - this.head.length);
+    this.tail = (this.tail + chunk).slice(-KEPT_CHARS);
+    this.length += chunk.length;
+  }
+
+  /** A sentence or two for an error message, or nothing if nothing was printed. */
+  summary(secrets: readonly string[]): string {
+    const masked = (text: string, lost: 'start' | 'end'): string =>
+      this.length > KEPT_CHARS
+        ? redactPart(stripInvisible(text), secrets, lost)
+        : redact(stripInvisible(text), secrets);
+    const tail = cleanText(masked(this.tail, 'start'), Number.POSITIVE_INFINITY);
+    const ending = tail.slice(-SHOWN_CHARS);
+    const cause = cleanText(causeIn(masked(this.head, 'end')) ?? '', SHOWN_CAUSE_CHARS);
+    if (ending.includes(cause)) return ending && `Its stderr ends: ${withStop(ending)}`;
+    const rest = ending.slice(cause.length - SHOWN_CHARS);
+    return `Its stderr says: ${withStop(cause)} It ends: ${withStop(rest)}`;
+  }
 }

@@ -16,10 +16,10 @@ import {
 import { overLimit } from '../system/limits.js';
 import { redact } from '../system/redact.js';
 import { stripInvisible } from '../system/text.js';
+import type { SessionSettings } from './channel.js';
 import type { Definition } from './definition.js';
 import { rpcErrorOf, toFailure } from './diagnose.js';
 import type { SessionTransport } from './session-transport.js';
-import type { SessionSettings } from './settings.js';
 
 /**
  * A tool as the server declared it, with its faults mended. Its texts are still the server's own.

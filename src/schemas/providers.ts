@@ -1,3 +1,4 @@
+import type { Warning } from '../system/errors.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
 import {
   listOf,
@@ -11,8 +12,8 @@ import {
   UNIONS,
 } from './walk.js';
 
-export type Provider = 'openai' | 'openai-strict' | 'anthropic' | 'gemini';
 export const PROVIDERS = ['openai', 'openai-strict', 'anthropic', 'gemini'] as const;
+export type Provider = (typeof PROVIDERS)[number];
 
 export interface ProviderIssue {
   /** Into the input schema; absent for the tool's name. */
@@ -241,4 +242,21 @@ export function checkTool(
     }
   }
   return issues.sort((a, b) => Number(b.certain) - Number(a.certain));
+}
+
+/** How many tools a provider takes in one request, where it documents a limit. */
+const MOST_TOOLS: Partial<Record<Provider, [name: string, most: number]>> = {
+  openai: ['OpenAI', 128],
+  'openai-strict': ['OpenAI', 128],
+};
+
+export function toolCountWarning(
+  provider: Provider | undefined,
+  tools: number,
+  holder = 'agent',
+): Warning | undefined {
+  const [name, most = Number.POSITIVE_INFINITY] = (provider && MOST_TOOLS[provider]) ?? [];
+  if (tools <= most) return undefined;
+  const message = `${name} takes ${most} tools in a request, and this ${holder} has ${tools}.`;
+  return { code: 'provider_tool_count', message };
 }

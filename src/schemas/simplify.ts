@@ -1,7 +1,7 @@
 import { canonicalJson, compact, isObject, type JsonObject } from '../system/json.js';
 import { JSON_TYPES } from './providers.js';
-import { limitRepeats } from './repeats.js';
 import {
+  limitRepeats,
   listOf,
   mapSubschemas,
   propertiesOf,

@@ -2,6 +2,7 @@ import {
   fromPointer,
   isObject,
   type JsonObject,
+  jsonBytes,
   mapValues,
   toPointer,
   valueAt,
@@ -21,6 +22,8 @@ const HOLDS_NAMED_SCHEMAS = new Set(
 );
 
 export const UNIONS = ['anyOf', 'oneOf', 'allOf'] as const;
+
+const MOST_REPEATED_BYTES = 1024 * 1024;
 
 /** A copy of `schema` in which each direct subschema is what `change` makes of it. */
 export function mapSubschemas(
@@ -159,4 +162,21 @@ export function requiredOf(schema: unknown): string[] {
 
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
+}
+
+/**
+ * Gives a function that says whether a part of a schema may be written out. The first time is free.
+ * Repeats share one allowance, since references can multiply a schema at every level.
+ */
+export function limitRepeats(): (part: unknown) => boolean {
+  const seen = new Set<unknown>();
+  let bytesLeft = MOST_REPEATED_BYTES;
+  return (part) => {
+    if (!seen.has(part)) {
+      seen.add(part);
+      return true;
+    }
+    if (bytesLeft >= 0) bytesLeft -= jsonBytes(part);
+    return bytesLeft >= 0;
+  };
 }

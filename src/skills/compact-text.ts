@@ -1,7 +1,13 @@
 import { createRequire } from 'node:module';
 import * as z from 'zod';
-import { limitRepeats } from '../schemas/repeats.js';
-import { listOf, propertiesOf, refResolver, requiredOf, typesOf } from '../schemas/walk.js';
+import {
+  limitRepeats,
+  listOf,
+  propertiesOf,
+  refResolver,
+  requiredOf,
+  typesOf,
+} from '../schemas/walk.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
 
 interface Scope {

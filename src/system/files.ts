@@ -2,10 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { ignore } from './async.js';
+import { createTurns, ignore } from './async.js';
 import { codeOf, PatchbayError } from './errors.js';
 import { type Claim, keptLocked, lockFile, unlessMissing } from './file-lock.js';
-import { createTurns } from './turns.js';
 
 const GIVE_UP_MS = 60_000;
 // The writers of one process queue here, since many that try for the lock at once all fail.

@@ -1,7 +1,7 @@
 import { unescapeOnce } from './escapes.js';
 import { isObject } from './json.js';
-import { joinSpans, SHORTEST_PATTERN, type Span, TextSearch } from './text-search.js';
-import { findAcrossLines } from './wrapped-lines.js';
+import type { Span } from './text-search.js';
+import { joinSpans, SHORTEST_PATTERN, TextSearch } from './text-search.js';
 
 /** Stands where a secret was. */
 export const MASK = '[REDACTED]';
@@ -13,6 +13,9 @@ const MOST_ESCAPE_LAYERS = 3;
 // As in `\u003d`.
 const CHARS_PER_ESCAPE = 6;
 const KEY_LINE = /^[\w+/=-]{16}[\w+/=-]*$/gm;
+
+/** A line break and its indentation, after what looks like base64 or hex. */
+const WRAP = /\r?\n(?<=[\w+/-]{16}\r?\n)[ \t]*/g;
 
 /** Base64 has three spellings of the same bytes, depending on how many come before them. */
 function base64Forms(bytes: Buffer): string[] {
@@ -115,4 +118,25 @@ export function redactJson<T>(root: T, secrets: readonly string[], kept?: Readon
   }
 
   return visit(root) as T;
+}
+
+/** What `find` finds once wrapped lines are joined, as spans of the original text. */
+function findAcrossLines(text: string, find: (joined: string) => Span[]): Span[] {
+  if (!text.includes('\n')) return [];
+  const joined = text.replace(WRAP, '');
+  const spans = joined.length < text.length ? find(joined) : [];
+  if (spans.length === 0) return spans;
+
+  const origins = new Uint32Array(joined.length);
+  let position = 0;
+  let origin = 0;
+  for (const { 0: wrap, index } of text.matchAll(WRAP)) {
+    while (origin < index) origins[position++] = origin++;
+    origin += wrap.length;
+  }
+  while (origin < text.length) origins[position++] = origin++;
+  return spans.map(({ start, end }) => ({
+    start: origins[start] as number,
+    end: (origins[end - 1] as number) + 1,
+  }));
 }

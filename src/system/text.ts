@@ -12,6 +12,8 @@ const READ_AHEAD_CHARS = 262_144;
 const QUOTED_CHARS = 80;
 const COMPARED_CHARS = 200;
 
+const MOST_NAMES = 12;
+
 export function stripInvisible(text: string): string {
   if (!UNUSUAL.test(text)) return text;
   return stripVTControlCharacters(text).replace(INVISIBLE, '');
@@ -86,4 +88,10 @@ export function shellWords(words: readonly string[]): string {
 /** A name without its case, spacing and punctuation, for comparing. */
 export function squeezed(name: string): string {
   return name.toLowerCase().replace(/[^a-z0-9]/g, '');
+}
+
+/** `"a", "b" and 3 more`, for a message. */
+export function listNames(names: readonly string[]): string {
+  const shown = names.slice(0, MOST_NAMES).map(quote).join(', ');
+  return names.length > MOST_NAMES ? `${shown} and ${names.length - MOST_NAMES} more` : shown;
 }

@@ -2,8 +2,7 @@ import type { AgentConfig } from '../config/schema.js';
 import { nameOf, serversOf } from '../config/servers.js';
 import { PatchbayError } from '../system/errors.js';
 import { compact, fromPointer, own, toPointer, valueAt } from '../system/json.js';
-import { listNames } from '../system/names.js';
-import { quote } from '../system/text.js';
+import { listNames, quote } from '../system/text.js';
 import { resolveName } from '../write/operations.js';
 import { charsOf, MOST_RESULT_CHARS, mostThatFit } from './size.js';
 

@@ -18,8 +18,7 @@ import type { Lock } from '../policy/pins/lock.js';
 import { matchesPin, pinsOf } from '../policy/pins/lock.js';
 import { enforcedLock } from '../policy/pins/lock-store.js';
 import { reachOf, shows } from '../policy/reach.js';
-import { providerOfAgent } from '../schemas/providers.js';
-import { toolCountWarning } from '../schemas/tool-count.js';
+import { providerOfAgent, toolCountWarning } from '../schemas/providers.js';
 import type { Warning } from '../system/errors.js';
 import { compact, toPointer } from '../system/json.js';
 import {

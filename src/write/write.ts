@@ -11,13 +11,12 @@ import { dropEarlierRestrictions, noteRemovals } from '../policy/removed-servers
 import type { Draft, Findings, RuleOptions } from '../policy/rule.js';
 import { applyRules } from '../policy/rules.js';
 import { agreementWrites, describeAgreed, spendConsents } from '../requests/consent.js';
-import { ignore, within } from '../system/async.js';
+import { createTurns, ignore, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { cancelled } from '../system/errors.js';
 import { isObject } from '../system/json.js';
 import { maskSecrets } from '../system/mask.js';
 import { emit } from '../system/report.js';
-import { createTurns } from '../system/turns.js';
 import { baselineAfterWrite } from './baseline.js';
 import { commit } from './commit.js';
 import type { Delta } from './delta.js';

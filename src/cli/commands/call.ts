@@ -6,7 +6,7 @@ import { permit } from '../../policy/permit.js';
 import { requireConsent } from '../../requests/consent.js';
 import { findTool } from '../../runtime/agent.js';
 import type { ApprovalRequest } from '../../runtime/approval.js';
-import { withDashes } from '../../schemas/respell.js';
+import { withDashes } from '../../schemas/names.js';
 import { assertExactNumbers } from '../../system/decimal.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { isObject, own, parseJsonOr } from '../../system/json.js';

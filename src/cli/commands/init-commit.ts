@@ -7,7 +7,7 @@ import { hasPlainSecret } from '../../clients/plain-secret.js';
 import { isIgnored, isTracked } from '../../clients/project/git.js';
 import type { Synced } from '../../clients/sync/sync.js';
 import { validEntries } from '../../config/servers.js';
-import { listNames } from '../../system/names.js';
+import { listNames } from '../../system/text.js';
 import type { Cli } from '../cli.js';
 import type { FileImport } from './init-import.js';
 

@@ -4,7 +4,7 @@ import { relative, sep } from 'node:path';
 import type { ServerEntry } from '../../config/entry.js';
 import { invalidInput } from '../../system/errors.js';
 import { compact, own } from '../../system/json.js';
-import { ownCommand } from '../../system/own-command.js';
+import { ownCommand } from '../../system/paths.js';
 import type { Client, Portable } from '../formats/client.js';
 import { filled, variablesIn } from '../formats/common.js';
 import { LAUNCHER_MARK } from '../synced-entry.js';

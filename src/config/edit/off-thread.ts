@@ -3,11 +3,11 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Worker } from 'node:worker_threads';
+import { createTurns } from '../../system/async.js';
 import type { ResultCode } from '../../system/codes.js';
 import { codeOf, type ErrorDetails, PatchbayError } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import type { Limits } from '../../system/limits.js';
-import { createTurns } from '../../system/turns.js';
 
 export type FormatName = 'json' | 'yaml' | 'toml';
 

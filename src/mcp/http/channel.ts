@@ -1,18 +1,16 @@
 import { SSEClientTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { OAUTH } from '../../config/credential-kinds.js';
 import { offersOAuth } from '../../credentials/oauth/discovery.js';
-import { ignore, within } from '../../system/async.js';
+import { ignore, withEitherSignal, within } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
 import { createHttp, type Fetch, showUrl, wasResent } from '../../system/fetch.js';
 import { own, parseJsonOr } from '../../system/json.js';
 import { redactPart } from '../../system/redact.js';
 import { stripInvisible } from '../../system/text.js';
-import type { Channel, ChannelEvents } from '../channel.js';
+import type { Channel, ChannelEvents, SessionSettings } from '../channel.js';
 import { CHECK_THE_URL, httpFailure } from '../diagnose.js';
-import type { SessionSettings } from '../settings.js';
 import { accepted, readReply, readStream, startOf } from './reply.js';
-import { createSender } from './send.js';
-import { trackSseCalls } from './sse-calls.js';
+import { asSent, createSender } from './send.js';
 
 export type HttpTransport = 'streamableHttp' | 'sse';
 
@@ -46,7 +44,8 @@ export function openHttpChannel(
     limits: { ...settings.limits, replyBytes: Infinity },
   });
   const send = createSender(root, http, settings, events);
-  const sseCalls = trackSseCalls();
+  /** The tool calls over SSE whose POST still waits, by id. */
+  const sseCalls = new Map<unknown, AbortController>();
   let location = url;
   let movedMessagesUrl: string | undefined;
   const sessionIds = new Set<string>();
@@ -58,10 +57,9 @@ export function openHttpChannel(
   /** Remembers where a redirect led, so that later requests go straight there. */
   async function sendToEndpoint(init: RequestInit, repeatable: boolean): Promise<Response> {
     const response = await send(location, init, repeatable);
-    const asked = Object.assign(new URL(location), { username: '', password: '', hash: '' });
     const { username, password } = root;
     moved ||= response.ok && wasResent(response);
-    if (response.ok && response.url !== asked.href) {
+    if (response.ok && response.url !== asSent(location).href) {
       location = Object.assign(new URL(response.url), { username, password }).href;
     }
     return response;
@@ -77,6 +75,19 @@ export function openHttpChannel(
     const response = await send(movedMessagesUrl ?? target, init, repeatable);
     if (response.ok && wasResent(response)) movedMessagesUrl = response.url;
     return response;
+  }
+
+  /**
+   * The SDK's SSE transport cannot abort a single request, so a server that answers the POST only
+   * when the tool has finished would keep its socket.
+   */
+  function sendSseCall(id: unknown, target: string | URL, init: RequestInit): Promise<Response> {
+    const call = new AbortController();
+    sseCalls.set(id, call);
+    const posting = withEitherSignal([init.signal ?? undefined, call.signal], (signal) =>
+      sendMessage(target, { ...init, signal }, false),
+    );
+    return posting.finally(() => sseCalls.delete(id));
   }
 
   /** Leaves no socket behind, even when the server is too stuck to answer this either. */
@@ -112,12 +123,12 @@ export function openHttpChannel(
     const method = own(message, 'method');
     const requestId = method === undefined ? undefined : own(message, 'id');
     if (method === 'notifications/cancelled') {
-      sseCalls.abort(own(own(message, 'params'), 'requestId'));
+      sseCalls.get(own(own(message, 'params'), 'requestId'))?.abort();
       return sendCancellation(target, init);
     }
     const isCall = method === 'tools/call';
     const response = await (isCall && kind === 'sse'
-      ? sseCalls.post(requestId, init, (abortable) => sendMessage(target, abortable, false))
+      ? sendSseCall(requestId, target, init)
       : sendMessage(target, init, !isCall));
     const sessionId = response.headers.get('mcp-session-id');
     // Some servers open a session for the probe too.

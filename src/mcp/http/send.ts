@@ -2,8 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore } from '../../system/async.js';
 import { codeOf } from '../../system/errors.js';
 import { type Http, retryAfterMs } from '../../system/fetch.js';
-import type { ChannelEvents } from '../channel.js';
-import type { SessionSettings } from '../settings.js';
+import type { ChannelEvents, SessionSettings } from '../channel.js';
 import { urlSecretsFor } from './url-secrets.js';
 
 const LONGEST_RETRY_WAIT_MS = 5000;
@@ -16,6 +15,11 @@ const DROPPED = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
 export type Send = (url: string | URL, init: RequestInit, repeatable: boolean) => Promise<Response>;
 
 const cookieName = (pair: string): string => pair.split('=')[0] ?? '';
+
+/** A user and password travel in a header, and a fragment not at all. */
+export function asSent(url: string | URL): URL {
+  return Object.assign(new URL(url), { username: '', password: '', hash: '' });
+}
 
 function basicAuth({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};
@@ -57,8 +61,11 @@ export function createSender(
     const jar = new Map(given.map((pair) => [cookieName(pair), pair]));
     for (const [name, pair] of cookies) jar.set(name, pair);
     if (cookies.size > 0) headers.set('cookie', [...jar.values()].join('; '));
-    const target = Object.assign(new URL(url), { username: '', password: '', hash: '' });
-    const response = await http.fetch(target, { ...init, headers }, { repeatable, urlSecrets });
+    const response = await http.fetch(
+      asSent(url),
+      { ...init, headers },
+      { repeatable, urlSecrets },
+    );
     for (const cookie of response.headers.getSetCookie().slice(0, MOST_COOKIES)) {
       const [pair = ''] = cookie.split(';');
       if (cookies.size < MOST_COOKIES) cookies.set(cookieName(pair), pair);

@@ -1,5 +1,5 @@
 import type { Provider } from '../../schemas/providers.js';
-import { toolCountWarning } from '../../schemas/tool-count.js';
+import { toolCountWarning } from '../../schemas/providers.js';
 import type { Warning } from '../../system/errors.js';
 import type { Session } from '../session.js';
 import { groupWarnings } from './group-warnings.js';

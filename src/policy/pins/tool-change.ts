@@ -3,8 +3,7 @@ import type { Definition } from '../../mcp/definition.js';
 import { isReadOnly, mayDestroy } from '../../mcp/definition.js';
 import { propertiesOf, requiredOf } from '../../schemas/walk.js';
 import { compact, isObject, own, sameJson } from '../../system/json.js';
-import { listNames } from '../../system/names.js';
-import { quote, showInvisible } from '../../system/text.js';
+import { listNames, quote, showInvisible } from '../../system/text.js';
 
 /** How a tool differs from its pin. */
 export interface ToolChange {

@@ -1,7 +1,6 @@
 import { policyDenied } from '../../context/allowed.js';
 import type { Definition } from '../../mcp/definition.js';
-import { listNames } from '../../system/names.js';
-import { quote } from '../../system/text.js';
+import { listNames, quote } from '../../system/text.js';
 import type { Touched } from '../normalise.js';
 import { allowedByName, toolBreaches } from '../operator/tool-breaches.js';
 import type { PlacedError } from '../refusal.js';
