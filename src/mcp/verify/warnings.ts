@@ -1,6 +1,10 @@
 import { fitSchema } from '../../schemas/fit.js';
-import { checkTool, type Provider, type ProviderIssue } from '../../schemas/providers.js';
-import { toolCountWarning } from '../../schemas/tool-count.js';
+import {
+  checkTool,
+  type Provider,
+  type ProviderIssue,
+  toolCountWarning,
+} from '../../schemas/providers.js';
 import { wrapSchema } from '../../schemas/wrap.js';
 import type { Warning } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
