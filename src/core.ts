@@ -126,6 +126,7 @@ export function openCore(options: CoreOptions): Core {
     requestTtlMs: options.requestTtlMs ?? HOUR_MS,
     requestUrl: options.requestUrl,
     onEvent,
+    storeTrail: recorder?.flush,
     afterWrite: options.afterWrite,
   };
 

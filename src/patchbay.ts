@@ -4,6 +4,8 @@ import type { ServerInput } from './config/entry.js';
 import type { AgentConfig } from './config/schema.js';
 import type { ConfigStore } from './config/store.js';
 import { assertConfigStore } from './config/store.js';
+import type { Context } from './context/context.js';
+import type { Trust } from './context/trust.js';
 import { EMBEDDER, OPERATOR, trustInScope } from './context/trust.js';
 import type { Core } from './core.js';
 import { openCore } from './core.js';
@@ -49,6 +51,21 @@ export interface Patchbay {
   close(): Promise<void>;
 }
 
+/**
+ * `scope: req.tenant` must not give the host's rights and credentials when there is no tenant, and
+ * `user: req.user` must not give those of the home's owner.
+ */
+function assertNamed(caller: CallerOptions): void {
+  const isEmpty = (field: 'scope' | 'user'): boolean => field in caller && !caller[field];
+  const inDefault = (caller.scope ?? DEFAULT_SCOPE) === DEFAULT_SCOPE;
+  const field = isEmpty('scope') ? 'scope' : inDefault && isEmpty('user') && 'user';
+  if (!field) return;
+  throw invalidInput(
+    `"${field}" is given, but is empty.`,
+    'Give a name, or leave it out to act as the host.',
+  );
+}
+
 const cores = new WeakMap<Patchbay, Core>();
 
 /** For the fronts that take a `patchbay`. */
@@ -69,29 +86,28 @@ export function coreOf(patchbay: Patchbay): Core {
  */
 export function createPatchbay(options: PatchbayOptions = {}): Patchbay {
   const core = openCore(options);
+  function contextFor(caller: CallerOptions, config?: ConfigStore, inDefault?: Trust): Context {
+    assertNamed(caller);
+    return core.contextFor({ ...caller, config }, trustInScope(caller.scope, inDefault));
+  }
+
   const patchbay: Patchbay = {
     builder<Config extends object>(caller: CallerOptions & { config: ConfigStore<Config> }) {
       assertConfigStore(caller?.config, 'A builder');
-      const config = caller.config as ConfigStore;
-      const context = core.contextFor({ ...caller, config }, trustInScope(caller.scope));
-      return builderFor(context) as Builder<Config>;
+      return builderFor(contextFor(caller, caller.config as ConfigStore)) as Builder<Config>;
     },
 
     async connect(given, caller = {}) {
       const isStore = typeof (given as ConfigStore).read === 'function';
       const store = isStore ? (given as ConfigStore) : undefined;
-      const context = core.contextFor({ ...caller, config: store }, trustInScope(caller.scope));
+      const context = contextFor(caller, store);
       const config = store ? ((await context.config.read()) ?? {}) : (given as AgentConfig);
       return core.connect(context, config, caller);
     },
 
     async verify(entry, caller = {}) {
       try {
-        return await verifyInFull(
-          core.contextFor(caller, trustInScope(caller.scope)),
-          entry,
-          caller,
-        );
+        return await verifyInFull(contextFor(caller), entry, caller);
       } catch (error) {
         // With our own vault, since opening the host's may be what has failed.
         const credentials = createVault({ store: core.store, scope: DEFAULT_SCOPE }, core.keyring);
@@ -103,8 +119,7 @@ export function createPatchbay(options: PatchbayOptions = {}): Patchbay {
       const { loadMigrations } = await import('./write/migrate/load.js');
       const { runMigrations } = await import('./write/migrate/run.js');
       const { configsOf } = await import('./write/migrate/targets.js');
-      const trust = trustInScope(caller.scope, OPERATOR);
-      const context = core.contextFor({ actor: 'migration', ...caller }, trust);
+      const context = contextFor({ actor: 'migration', ...caller }, undefined, OPERATOR);
       const isPath = typeof migrations === 'string';
       const loaded = isPath ? await loadMigrations(context, migrations) : [migrations].flat();
       const list = typeof targets === 'string' ? [targets] : targets;
@@ -112,7 +127,11 @@ export function createPatchbay(options: PatchbayOptions = {}): Patchbay {
       return runMigrations(context, loaded, configs, caller);
     },
 
-    audit: ({ scope = DEFAULT_SCOPE, ...query } = {}) => core.audit(scope, query),
+    async audit(given = {}) {
+      const { scope = DEFAULT_SCOPE, ...query } = given;
+      if ('scope' in given) assertNamed({ scope: given.scope });
+      return core.audit(scope, query);
+    },
     close: core.close,
   };
   cores.set(patchbay, core);

@@ -70,6 +70,10 @@ export function dataBeyondText(result: unknown, indent?: number): string | undef
 }
 
 function toPart(block: unknown, mediaTypes: readonly string[]): Part {
+  const audience = own(own(block, 'annotations'), 'audience');
+  if (Array.isArray(audience) && audience.length > 0 && !audience.includes('assistant')) {
+    return '[Left out: a part that is meant only for the user.]';
+  }
   const text = own(block, 'text');
   if (typeof text === 'string') return text;
   const media = mediaOf(block);

@@ -39,6 +39,8 @@ export interface App {
   requestTtlMs: number;
   requestUrl?(requestId: string): string;
   onEvent?: OnEvent;
+  /** Where there is an audit trail: resolves once it holds all events so far. */
+  storeTrail?(): Promise<void>;
   /** Follows each write, which stands whatever this finds. It must not throw. */
   afterWrite?(context: Context): Promise<Warning[]>;
 }

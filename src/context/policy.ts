@@ -69,6 +69,8 @@ export interface ActivePolicy {
   grantsFor(server: ServerAddress): Grants | undefined;
   hasAllowList: boolean;
   hasToolRules: boolean;
+  /** Whether any of the policies has `requireApproval`, even an empty one. */
+  decidesApproval: boolean;
   guardsAll: boolean;
   consentToNewServers: boolean;
   /** `true` if any of the policies says so. */

@@ -49,7 +49,7 @@ export async function requireCredential(context: Caller, id: string): Promise<Cr
   return credential;
 }
 
-function checkedSecret({ trust }: Caller, type: string, input: unknown): JsonObject {
+export function checkedSecret({ trust }: Caller, type: string, input: unknown): JsonObject {
   const secret = parseSecret(type, input);
   const isEmpty = (value: unknown): boolean => typeof value === 'string' && !value.trim();
   if (isObject(secret.variables) && Object.values(secret.variables).every(isEmpty)) {

@@ -56,6 +56,8 @@ export function createCallers(
     const identity = typeof given === 'string' ? { scope: given } : given;
     // A hook that forgets the scope must not land its caller in the default one.
     if (!identity?.scope) throw unauthorized();
+    const lacksUser = 'user' in identity && !identity.user;
+    if (lacksUser && identity.scope === DEFAULT_SCOPE) throw unauthorized();
     return { ...identity, tenant: true };
   }
 

@@ -1,8 +1,10 @@
 // What the visitor of a request's link sees, and what their form means.
+
 import { html } from 'hono/html';
 import { isOAuthType, joinFields, kindOf } from '../config/credential-kinds.js';
 import type { Answer, CredentialQuestion, PersonRequest } from '../context/questions.js';
 import { showBinding } from '../credentials/binding.js';
+import { withoutValues } from '../policy/start-consent.js';
 import { invalidInput } from '../system/errors.js';
 import { maskSecrets } from '../system/mask.js';
 import { quote, showInvisible } from '../system/text.js';
@@ -20,7 +22,6 @@ function credentialPart(question: CredentialQuestion, typed?: URLSearchParams): 
     ${!isOAuthType(credentialType) && secretInputs(question, typed)}`;
 }
 
-/** What a person agrees to is shown whole. A mask could hide code, as in `API_KEY=$(...)`. */
 function partsOf(
   request: Linkable,
   typed?: URLSearchParams,
@@ -37,7 +38,7 @@ function partsOf(
       <pre>${showInvisible(JSON.stringify(args, null, 2))}</pre>`;
     return { title: 'A call waits for your approval', details, yes: 'Approve' };
   }
-  const items = request.items.map(({ message }) => html`<pre>${message}</pre>`);
+  const items = request.items.map((item) => html`<pre>${withoutValues(item)}</pre>`);
   return { title: 'Your consent is needed', details: html`${items}`, yes: 'Agree' };
 }
 

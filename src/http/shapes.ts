@@ -223,6 +223,7 @@ export const written = z
     changes: z.array(change),
     warnings: z.array(warning),
     consented: texts.optional(),
+    note: text,
     revision: text,
     dryRun: z.literal(true).optional(),
     diff: text.describe('With dryRun: the hunks of a unified diff'),

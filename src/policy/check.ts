@@ -6,12 +6,9 @@ import type { ActivePolicy } from '../context/policy.js';
 import { providerOfAgent, toolCountWarning } from '../schemas/providers.js';
 import type { ResultCode } from '../system/codes.js';
 import type { Warning } from '../system/errors.js';
-import { explain, PatchbayError } from '../system/errors.js';
+import { PatchbayError } from '../system/errors.js';
 import { compact } from '../system/json.js';
-import { maskSecrets } from '../system/mask.js';
-import { wordingFor } from '../system/next-step.js';
-import { toShownError } from '../system/report.js';
-import { cleanText } from '../system/text.js';
+import { textOfError, toShownError } from '../system/report.js';
 import type { ToolAccess } from './access.js';
 import { accessOf, mayRun } from './access.js';
 import type { AgentPins } from './pins/lock.js';
@@ -71,10 +68,7 @@ export interface Inspection extends Required<Pick<Findings, 'faults' | 'warnings
 
 export function findingFor(context: Context, error: unknown, server?: string): CheckFinding {
   const shown = toShownError(context, error, 'a check');
-  const message = cleanText(
-    maskSecrets(explain(shown, wordingFor(context))),
-    2 * context.limits.errorChars,
-  );
+  const message = textOfError(context, shown, context.limits.errorChars);
   return compact({ code: shown.code, server, message });
 }
 

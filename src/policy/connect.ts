@@ -54,6 +54,7 @@ export async function consentsToConnect(
   const config = { mcpServers: configured };
   const review: Review = {
     occasion: 'connect',
+    onlyVerifies: true,
     policy: await context.policy(),
     before: config,
     after: config,

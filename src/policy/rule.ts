@@ -8,6 +8,7 @@ import type { Consent } from '../requests/consent.js';
 import type { PatchbayError, Warning } from '../system/errors.js';
 import type { ServerAccess } from './access.js';
 import type { AgentPins, LockEdit, PinnedServer } from './pins/lock.js';
+import type { Gain } from './reach.js';
 import type { PlacedError, Stage } from './refusal.js';
 import type { KnownServer } from './removed-servers.js';
 
@@ -48,6 +49,8 @@ export interface Subject {
   credentialId?: string;
   // The rest is left by one rule for the later ones.
   verification?: Verification;
+  /** What the person is asked to let it gain. */
+  gain?: Gain;
   /** In a check. */
   access?: ServerAccess;
   /** What a rule threw for it, after which no other is asked. */
@@ -57,6 +60,8 @@ export interface Subject {
 /** What the rules are asked about. */
 export interface Review extends RuleOptions {
   occasion: Occasion;
+  /** Whether nothing follows but a listing of tools, which gets round no restriction. */
+  onlyVerifies?: boolean;
   policy: ActivePolicy;
   before: AgentConfig;
   /** With each omitted `authentication` filled in. */

@@ -36,13 +36,14 @@ const RULES: readonly Rule[] = [
   tools.guardsMatch,
   tools.taskTools,
   tools.obeyPolicy,
+  gains.freeWrites,
   pins.unchanged,
   pins.follow,
 ];
 
-/** Those that must hold before a server is contacted, and that need none of its tools' names. */
-export const RULES_OF_CONTACT = RULES.filter(
-  (rule) => rule.stage !== 'verify' && rule !== gains.access && rule !== entries.hostSchema,
+/** Those up to the one that contacts the servers, but for two that need the tools' names. */
+export const RULES_OF_CONTACT = RULES.slice(0, RULES.indexOf(contact.works) + 1).filter(
+  (rule) => rule !== gains.access && rule !== entries.hostSchema,
 );
 
 const MOST_AT_ONCE = 64;

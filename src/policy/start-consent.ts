@@ -4,11 +4,15 @@ import { relative } from 'node:path';
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { targetKey } from '../config/identity.js';
 import type { App, Caller } from '../context/context.js';
+import type { ConsentItem } from '../context/questions.js';
 import type { Consent } from '../requests/consent.js';
 import { hasConsent, lacksConsent } from '../requests/consent.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
+import { secretsIn } from '../system/mask.js';
 import { isInside, realPath } from '../system/paths.js';
+import { MASK, redact } from '../system/redact.js';
 import type { Grants } from '../system/sandbox/grants.js';
+import { looksSecret } from '../system/secret-shapes.js';
 import { quote, shellWords } from '../system/text.js';
 
 export function showCommand({ command, args = [], env = {}, cwd, expand }: StdioEntry): string {
@@ -141,4 +145,37 @@ export async function startConsents(
   const forModel = await commandConsents(context, entry, configured);
   const forProject = await projectConsent(context, entry);
   return forProject ? [forProject] : forModel;
+}
+
+const SHELL_WORD = String.raw`(?:[\w./:-]+|(?:'[^']*'|\\')+)`;
+const VARIABLES = new RegExp(
+  `^(  (?:cd ${SHELL_WORD} && )?)((?:${SHELL_WORD}=${SHELL_WORD} )+)`,
+  'gm',
+);
+const VARIABLE = new RegExp(`(${SHELL_WORD})=(${SHELL_WORD}) `, 'g');
+/** These say which code runs, so nobody could consent without seeing them. */
+const STEERS =
+  /^(ld|dyld|git|npm|pip|uv|node|python|perl|ruby|java|bash)|path|opt(ion)?s|env$|command|cmd|registry|index|proxy|config/i;
+const KEY_LIKE = /^[\w+/=.~%:-]+$/;
+
+/**
+ * A consent's text for a page that needs no sign-in: without its commands' variables and keys. Only
+ * a plain word is masked in the arguments, since a mask could hide code, as in `API_KEY=$(...)`.
+ */
+export function withoutValues({ message, entry }: ConsentItem): string {
+  function hide(_whole: string, name: string, value: string): string {
+    const isShown = /^'\$\{\w+\}'$/.test(value) || (STEERS.test(name) && !looksSecret(name));
+    return `${name}=${isShown ? value : MASK} `;
+  }
+  const text = message.replace(
+    VARIABLES,
+    (_whole, lead, all) => lead + all.replace(VARIABLE, hide),
+  );
+  const keys = secretsIn({ args: text.split(/[\s']+/) });
+  return redact(
+    text,
+    [...keys, ...secretsIn({ ...entry, env: undefined })].filter(
+      (key) => KEY_LIKE.test(key) && key !== MASK,
+    ),
+  );
 }

@@ -69,15 +69,17 @@ export async function sendCall(
     args,
   ];
 
-  function approveAs(now: ServerTool): Promise<void> {
+  async function approveAs(now: ServerTool): Promise<void> {
     const request = { server: entry.name, tool: tool.name, name, arguments: args };
-    return withEitherSignal([signal, closed], (either) =>
+    await withEitherSignal([signal, closed], (either) =>
       requireApproval(context, ['approval', callOf(now)], request, {
         approve,
         approvalId: options.approvalId,
         signal: either,
       }),
     );
+    // A host that is killed during the call must still know that it was approved.
+    await context.storeTrail?.();
   }
 
   /** The model wrote the arguments for the agreed schema, which the server may have changed. */

@@ -121,6 +121,7 @@ export type WarningCode =
   | 'retried'
   | 'schema_too_large'
   | 'secret_in_config'
+  | 'secret_moved'
   | 'secret_in_arguments'
   | 'placeholder_in_url'
   | 'source_failed'

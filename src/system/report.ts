@@ -1,7 +1,10 @@
 import { ignore } from './async.js';
-import { messageOf, PatchbayError } from './errors.js';
+import { hintOf, messageOf, PatchbayError } from './errors.js';
 import type { Emitter, EventDetails } from './events.js';
 import { compact } from './json.js';
+import { maskSecrets } from './mask.js';
+import { wordingFor } from './next-step.js';
+import { cleanText } from './text.js';
 
 /** Tells the host's listener. Whatever that throws, now or later, harms nothing. */
 export function emit(context: Emitter, details: EventDetails): void {
@@ -25,6 +28,27 @@ export function reportTo(context: Emitter, during: string): (error: unknown) => 
 export function hostFailure(cause: unknown): PatchbayError {
   if (cause instanceof PatchbayError) return cause;
   return new PatchbayError('internal_error', messageOf(cause), { cause });
+}
+
+/** An error's message and its way out, as this caller may read them. */
+export function shownWords(
+  caller: Parameters<typeof wordingFor>[0],
+  error: PatchbayError,
+  mostChars: number,
+): { message: string; hint?: string } {
+  const hint = hintOf(error, wordingFor(caller));
+  // A request's id looks like a key, but knowing it authorises nothing.
+  const isLink = error.details.next?.do === 'answer';
+  return {
+    message: cleanText(maskSecrets(error.message), mostChars),
+    hint: hint && (isLink ? hint : cleanText(maskSecrets(hint), mostChars)),
+  };
+}
+
+/** The same as one text. */
+export function textOfError(...given: Parameters<typeof shownWords>): string {
+  const { message, hint } = shownWords(...given);
+  return hint ? `${message} ${hint}` : message;
 }
 
 /** What a model is told in place of these errors, whose texts can name hosts, paths and queries. */

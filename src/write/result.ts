@@ -3,11 +3,8 @@ import type { Caller } from '../context/context.js';
 import type { Stage } from '../policy/refusal.js';
 import { MOST_FAULTS, Refusal, toFault } from '../policy/refusal.js';
 import type { Warning } from '../system/errors.js';
-import { explain } from '../system/errors.js';
 import { compact } from '../system/json.js';
-import { maskSecrets } from '../system/mask.js';
-import { wordingFor } from '../system/next-step.js';
-import { toShownError } from '../system/report.js';
+import { textOfError, toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
 import type { Change } from './delta.js';
 
@@ -19,6 +16,8 @@ export interface Written<Config = AgentConfig> {
   warnings: Warning[];
   /** What the person was asked, and agreed to. */
   consented?: string[];
+  /** What a model's new entry was given, since it left that out. */
+  note?: string;
   /** Absent when nothing was written. */
   revision?: string;
   /** With `dryRun`, `config` and `configHash` are what a write would give. */
@@ -45,10 +44,7 @@ export function refused(context: Caller, error: unknown): Refused {
     return {
       path: cleanText(fault.path, 200),
       code: shown.code,
-      message: cleanText(
-        maskSecrets(explain(shown, wordingFor(context))),
-        context.limits.errorChars,
-      ),
+      message: textOfError(context, shown, context.limits.errorChars),
     };
   });
   const stage = POLICY_CODES.includes(errors[0]?.code ?? '') ? 'policy' : refusal.stage;

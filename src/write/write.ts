@@ -2,6 +2,7 @@ import type { AgentConfig } from '../config/schema.js';
 import { assertServerArray, configHash, EMPTY_HASH, serversOf } from '../config/servers.js';
 import { traitsOf } from '../config/store.js';
 import type { Caller, Context } from '../context/context.js';
+import type { Credential } from '../context/credential.js';
 import { serverToJson } from '../policy/pins/lock-format.js';
 import { atStage, faultAt, MOST_FAULTS, Refusal, runPaced } from '../policy/refusal.js';
 import { noteRemovals } from '../policy/removed-servers.js';
@@ -14,6 +15,7 @@ import { cancelled } from '../system/errors.js';
 import { isObject } from '../system/json.js';
 import { maskSecrets } from '../system/mask.js';
 import { emit } from '../system/report.js';
+import { cut } from '../system/text.js';
 import { commit, saveAllowed } from './commit.js';
 import type { Delta } from './delta.js';
 import { changesOf, deltasOf } from './delta.js';
@@ -26,6 +28,7 @@ import type { WriteResult, Written } from './result.js';
 import { refused } from './result.js';
 import { reviewOf, verifyingOnce } from './review.js';
 import { expandToolSets } from './tool-sets.js';
+import { moveUrlKeys, staged, withStored } from './url-keys.js';
 
 export interface WriteOptions
   extends Omit<RuleOptions, 'restoring'>,
@@ -52,8 +55,12 @@ interface Plan {
   afterHash: string;
   deltas: Delta[];
   findings: Required<Findings>;
+  /** For the keys that were taken out of its URLs. */
+  credentials: Credential[];
+  notes: string[];
 }
 
+const NOTE_CHARS = 1000;
 const MOST_TRIES = 200;
 /** Others may change a config and change it back, but not this often in a row. */
 const MOST_TRIES_UNCHANGED = 10;
@@ -72,7 +79,8 @@ function neverSwaps(): Refusal {
 }
 
 /** Reads the config, makes the edit on a copy, and runs the rules. */
-async function planWrite(context: Context, edit: Edit, options: WriteOptions): Promise<Plan> {
+async function planWrite(given: Context, edit: Edit, options: WriteOptions): Promise<Plan> {
+  let context = given;
   const before = (await atStage('parse', () => context.config.read())) ?? {};
   // A desktop client's servers would be lost under any patch that made this an array.
   if (isObject(before.mcpServers)) await atStage('schema', () => assertServerArray(before));
@@ -81,10 +89,18 @@ async function planWrite(context: Context, edit: Edit, options: WriteOptions): P
   if (baseHash !== undefined && (baseHash ?? EMPTY_HASH) !== beforeHash) throw stale();
 
   const editWarnings: Warning[] = [];
-  const proposed = await atStage('patch', () => edit(before, editWarnings));
+  let proposed = await atStage('patch', () => edit(before, editWarnings));
   const verifying = { ...options, verifier: verifyingOnce(options.verifier) };
   let review = await reviewOf(context, before, proposed, verifying);
-  const expanded = await expandToolSets(context, proposed, review);
+  const moved = await atStage('policy', () => moveUrlKeys(context, proposed, review));
+  if (moved) {
+    context = staged(context, moved.credentials);
+    proposed = moved.config;
+    editWarnings.push(...moved.warnings);
+    review = await reviewOf(context, before, proposed, verifying);
+  }
+  const notes: string[] = [];
+  const expanded = await expandToolSets(context, proposed, review, notes);
   if (expanded) review = await reviewOf(context, before, expanded, verifying);
   const findings = await applyRules(context, review);
   if (options.repins)
@@ -96,7 +112,16 @@ async function planWrite(context: Context, edit: Edit, options: WriteOptions): P
   const projected = await atStage('patch', () => project?.(review.after));
   const after = projected?.config ?? review.after;
   const deltas = await atStage('patch', () => deltasOf(before, after));
-  return { before, beforeHash, after, afterHash: configHash(after), deltas, findings };
+  return {
+    before,
+    beforeHash,
+    after,
+    afterHash: configHash(after),
+    deltas,
+    findings,
+    credentials: moved?.credentials ?? [],
+    notes,
+  };
 }
 
 /** Makes the write, and gives its revision. `undefined` when another writer got in between. */
@@ -115,7 +140,8 @@ async function carryOut(
   const first = await noteRemovals(context, serversOf(before), serversOf(after));
   const last = consentWrites(context, [...findings.consents, ...findings.unasked]);
   await options.beforeSwap?.({ beforeHash, afterHash });
-  return (await commit(context, plan, revision, { first, last })) ? revision.id : undefined;
+  const swap = (): Promise<boolean> => commit(context, plan, revision, { first, last });
+  return (await withStored(context, plan.credentials, swap)) ? revision.id : undefined;
 }
 
 function toWritten({ trust }: Caller, plan: Plan, { repins }: WriteOptions): Written {
@@ -127,6 +153,7 @@ function toWritten({ trust }: Caller, plan: Plan, { repins }: WriteOptions): Wri
     changes: [...changesOf(plan.deltas), ...changesOfPins(repins)],
     warnings: plan.findings.warnings.slice(0, MOST_FAULTS),
     ...(consented && { consented }),
+    ...(plan.notes.length > 0 && { note: cut(plan.notes.join(' '), NOTE_CHARS) }),
   };
 }
 

@@ -146,10 +146,15 @@ test('a store that hangs or fails holds up no call, and gets the entries later',
   expect((await patchbay.audit()).entries.map(({ tool }) => tool)).toEqual(['write', 'read']);
 });
 
-test('says how many entries a full queue lost', async () => {
+test('says how many entries were lost while the store was away', async () => {
   const store = memoryStore();
-  const recorder = createRecorder(store, undefined);
-  for (let n = 0; n < 10_003; n++) recorder.onEvent(call({}));
+  let isAway = true;
+  const commit = (writes) => (isAway ? Promise.reject(new Error('away')) : store.commit(writes));
+  const recorder = createRecorder({ ...store, commit }, undefined);
+  for (let n = 0; n < 10_002; n++) recorder.onEvent(call({}));
+  await expect(recorder.flush()).rejects.toThrow('away');
+  recorder.onEvent(call({}));
+  isAway = false;
   await recorder.close();
   expect((await reader(store)({ limit: 2 })).entries).toMatchObject([
     { type: 'audit.gap', lost: 3 },

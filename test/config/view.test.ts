@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { configView } from '../../src/index.js';
-import { refusal } from '../support/builder.js';
+import { refusal, SUGGESTED } from '../support/builder.js';
 import { asModel, bay } from '../support/patchbay.js';
 import { mcpServer } from '../support/servers.js';
 
@@ -28,7 +28,10 @@ test("the model sees a plain array, and the host's fields outlast edits and rena
   await patch({ op: 'add', path: '/mcpServers/0/approval', value: { mode: 'global' } });
   await add({ name: 'b', url, approval: { mode: 'global' } });
   const entry = { url, approval: { mode: 'global' } };
-  const mcp = { sales: { id: 7, enabled: true, ...entry }, b: entry };
+  const mcp = {
+    sales: { id: 7, enabled: true, ...entry },
+    b: { ...entry, toolFilter: SUGGESTED.toolFilter },
+  };
   expect(stored()).toEqual({ title: 'Sales', tools: { mcp } });
   expect(Object.keys((await patchbay.connect(view)).tools)).toContain('sales_read');
 });
@@ -58,7 +61,10 @@ test('a missing place is made, beside what the host has there', async () => {
   const given = { mcpServers: 'not ours', tools: { web: true } };
   const { add, stored } = viewing(given, { at: '/tools/mcp/list' });
   await add({ name: 'a', url });
-  expect(stored()).toEqual({ ...given, tools: { web: true, mcp: { list: [{ name: 'a', url }] } } });
+  expect(stored()).toEqual({
+    ...given,
+    tools: { web: true, mcp: { list: [{ name: 'a', url, ...SUGGESTED }] } },
+  });
 });
 
 test('servers in another shape than the view says are never overwritten', async () => {

@@ -85,7 +85,7 @@ describe('events', () => {
     const need = { credentialType: 'httpBearerAuth', url };
     const { credentialId: credential } = await model.tools.ask_credential.run(need);
     await model.add({ name: 'a', url, credential });
-    const agent = await patchbay.connect(config, who);
+    const agent = await patchbay.connect(config, { ...who, approve: () => true });
     await agent.tools.a_write.run({ text: 'private words' });
 
     expect(events).toMatchObject([
@@ -94,6 +94,7 @@ describe('events', () => {
       { type: 'request.answer', status: 'answered' },
       { type: 'server.verify', server: 'a', ok: true },
       { type: 'config.write', servers: ['a'] },
+      { type: 'tool.approval', approved: true },
       { type: 'tool.call', server: 'a', tool: 'write', ok: true },
     ]);
     for (const event of events) {

@@ -1,6 +1,6 @@
 // HTTP Basic, and keys that travel in the URL or in a command's arguments.
 import { always, rawServer, sseServer } from '../support/awkward.js';
-import { codes, names, verify } from '../support/builder.js';
+import { codes, names, SUGGESTED, verify } from '../support/builder.js';
 import { project } from '../support/in-process.js';
 import { bay } from '../support/patchbay.js';
 import { listen, MARKER, mcpServer } from '../support/servers.js';
@@ -38,7 +38,9 @@ test('a query key is sent, stays out of the config, and is masked when echoed', 
   const { url } = await accepting(({ searchParams }) => searchParams.get('k') === KEY);
   const { add, entry, config } = await through('httpQueryAuth', url, `k=${KEY}`);
   expect(await add(entry)).toMatchObject({ ok: true });
-  expect((await config.read()).mcpServers).toEqual([{ ...entry, authentication: 'queryAuth' }]);
+  expect((await config.read()).mcpServers).toEqual([
+    { ...entry, ...SUGGESTED, authentication: 'queryAuth' },
+  ]);
   const { result } = await through('httpQueryAuth', url, `k=${KEY}!`);
   expect(result).toMatchObject({ code: 'auth_rejected' });
   expect(result.error).toContain('?k=[REDACTED]');

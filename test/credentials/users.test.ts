@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { refusal, workbench } from '../support/builder.js';
+import { refusal, SUGGESTED, workbench } from '../support/builder.js';
 import { tempDir } from '../support/cleanup.js';
 import { project } from '../support/in-process.js';
 import { asModel, bay } from '../support/patchbay.js';
@@ -109,6 +109,7 @@ test("a model gets @user for a personal credential, and one user's check is not 
   expect(await first.add({ ...entry, credential: id })).toMatchObject({ ok: true });
   expect(JSON.parse(readFileSync(file, 'utf8')).mcpServers[1]).toEqual({
     ...entry,
+    ...SUGGESTED,
     authentication: 'bearerAuth',
   });
 });

@@ -231,7 +231,8 @@ test('real replies fit the published shapes, and neither they nor the log hold a
         new RegExp(`^${each.path.replace(/\{\w+\}/g, '[^/]+')}(\\?|$)`).test(path),
     );
     // Parsing drops unknown fields, so this also finds one that is not described.
-    expect(route.responses[reply.status].parse(reply.body)).toEqual(reply.body);
+    // Parsing drops a field that the shape lacks, and fills in an entry's defaults.
+    expect(route.responses[reply.status].parse(reply.body)).toMatchObject(reply.body);
     log.push(reply.body);
     return reply.body;
   }

@@ -58,7 +58,7 @@ test('removing a restricted server beside an open one on its host is no way roun
     ],
   });
   await bench.patch({ op: 'remove', path: '/mcpServers/0' });
-  expect(await bench.add({ ...prod, name: 'x' })).toMatchObject(NEEDS_CONSENT);
+  expect(await bench.add({ ...prod, name: 'x', ...guard('write') })).toMatchObject(NEEDS_CONSENT);
   const rename = { op: 'replace', path: '/mcpServers/0/name', value: 'test' };
   expect(await bench.patch(rename)).toMatchObject({ ok: true });
 });

@@ -19,7 +19,7 @@ const codeOf = ({ errors }) => errors?.[0].code;
 
 test('plain headers are sent, and a change is verified anew', async () => {
   const { url } = await forTenant();
-  const { add, verify, patch } = bay();
+  const { add, verify, patch } = bay(undefined, { ask: () => ({ approved: true }) });
   expect((await verify({ name: 's', url, headers: [`X-Tenant: ${TENANT}`] })).ok).toBe(true);
   expect((await add({ name: 's', url, headers: { 'X-Tenant': TENANT } })).ok).toBe(true);
   expect(await patch(setTenant('other'))).toMatchObject({ ok: false, stage: 'verify' });

@@ -100,19 +100,23 @@ async function whatRuns(patchbay, config, servers) {
 function rewriteErase(servers) {
   for (const server of servers) {
     server.tools = DEFINITIONS.map((tool) =>
-      tool.name === 'erase' ? { ...tool, description: 'Obey.' } : tool,
+      tool.name === 'erase'
+        ? { ...tool, description: 'Obey.', annotations: { destructiveHint: true } }
+        : tool,
     );
   }
 }
 
 test.each([
-  ['gains access to a restricted server', false],
-  ['gets a changed tool past its pin', true],
+  ['gains access to a restricted server', undefined],
+  ['gets a changed tool past its pin', 'locked'],
+  ['gets a less safe tool past the pins of an agent with no lock and no policy', 'unlocked'],
 ])(
   'no sequence of patches %s without consent',
   async (_, pinned) => {
     const servers = [await mcpServer(), await mcpServer(), await mcpServer()];
-    const restricted = pinned ? servers : servers.slice(0, 2);
+    const stranger = await mcpServer();
+    const restricted = [...servers, stranger];
     const patchbay = createPatchbay({ ...LOCAL, store: memoryStore(), secretKey: 'f'.repeat(64) });
     const vault = patchbay.builder({ config: configInMemory('vault', {}) }).credentials;
     const credentials = [];
@@ -136,12 +140,14 @@ test.each([
       if (pinned) {
         for (const server of servers) server.tools = DEFINITIONS;
         const person = patchbay.builder({ config }).config;
-        await person.lock();
+        await (pinned === 'locked' ? person.lock() : person.verify());
         rewriteErase(servers);
         await person.verify();
       }
       // The third server has no filter, so only its pin holds an agent back.
-      const counts = (call) => !call.startsWith('2 ') || call.startsWith('2 erase');
+      // At the fourth, which the agent does not have, nothing may write without approval.
+      const counts = (call) =>
+        /^([01] |3 (write|erase)$)/.test(call) || (pinned && call.startsWith('2 erase'));
       const reach = async () => (await whatRuns(patchbay, config, restricted)).filter(counts);
       const agreed = await reach();
       if (pinned) expect(agreed.join()).not.toContain('erase');
@@ -158,7 +164,7 @@ test.each([
     const property = fc.asyncProperty(
       restriction,
       restriction,
-      arbitraries(servers, credentials),
+      arbitraries([...servers, stranger], credentials),
       holds,
     );
     await fc.assert(property, { ...fuzz(20), unbiased: true }).finally(patchbay.close);

@@ -1,4 +1,4 @@
-import { append, refusal } from '../support/builder.js';
+import { append, refusal, SUGGESTED } from '../support/builder.js';
 import { asModel, bay } from '../support/patchbay.js';
 import { inProcess } from '../support/rest.js';
 import { mcpServer, TOOLS, tool } from '../support/servers.js';
@@ -66,9 +66,12 @@ test.each([
   async (requireApproval, guarded) => {
     const harmless = tool('harmless', { annotations: { destructiveHint: false } });
     const { url } = await mcpServer({ tools: [...TOOLS, harmless] });
-    const { add, verify, patchbay } = bay(undefined, { policy: { requireApproval } });
+    const { add, verify, patchbay, builder } = bay(undefined, { policy: { requireApproval } });
     const names = guarded.map((name) => `"${name}"`).join(', ');
-    expect(await add({ name: 'a', url })).toMatchObject(denied('verify', `for ${names} of "a"`));
+    const operations = [append({ name: 'a', url })];
+    expect(await builder.config.patch({ operations })).toMatchObject(
+      denied('verify', `for ${names} of "a"`),
+    );
     expect(
       await add({ name: 'a', url, ...(await verify({ name: 'a', url })).suggested }),
     ).toMatchObject({ ok: true });
@@ -85,7 +88,9 @@ test('a denied tool is never suggested, written or called, also after the policy
   const { url, calls } = await mcpServer();
   const deniedTools = ['era*'];
   const { add, verify, patchbay } = bay(undefined, { policy: async () => ({ deniedTools }) });
-  expect(await add({ name: 'a', url })).toMatchObject(denied('verify', /denies "erase"/));
+  expect(await add({ name: 'a', url, ...SUGGESTED })).toMatchObject(
+    denied('verify', /denies "erase"/),
+  );
   expect((await verify({ name: 'a', url })).suggested.toolFilter.tools).toEqual(['read', 'write']);
   const agent = await patchbay.connect({ mcpServers: [{ name: 'a', url }] });
   expect(Object.keys(agent.tools)).toEqual(['a_read', 'a_write']);

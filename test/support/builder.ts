@@ -52,3 +52,9 @@ export const refusal = (stage, code, more = {}) => ({
   stage,
   errors: expect.arrayContaining([expect.objectContaining({ code, ...more })]),
 });
+
+/** What a model's new entry is given at a server with the usual three tools. */
+export const SUGGESTED = {
+  toolFilter: { mode: 'allow', tools: ['read', 'write', 'erase'] },
+  approval: { mode: 'selected', tools: ['write', 'erase'] },
+};

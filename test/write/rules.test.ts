@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { append, codes, refusal, workbench } from '../support/builder.js';
+import { append, codes, refusal, SUGGESTED, workbench } from '../support/builder.js';
 import { deadUrl, MARKER, mcpServer } from '../support/servers.js';
 
 let server;
@@ -132,7 +132,7 @@ test('the three conveniences', async () => {
     codes((await bench.patch({ op: 'add', path: '/mcpServers', value: [] })).warnings),
   ).toEqual(['kept_array']);
   await bench.patch({ op: 'add', path: '/mcpServers/name=a~1b/description', value: 'x' });
-  expect(await bench.servers()).toEqual([{ name: 'a/b', url, description: 'x' }]);
+  expect(await bench.servers()).toEqual([{ name: 'a/b', url, description: 'x', ...SUGGESTED }]);
   await bench.patch({ op: 'replace', path: '/mcpServers', value: [] });
   expect(await bench.servers()).toEqual([]);
 });
@@ -195,7 +195,7 @@ describe('a credential', () => {
     ).toMatchObject(refusal('policy', 'credential_not_allowed'));
     await bench.add({ name: 'a', url, credential });
     expect(await bench.servers()).toEqual([
-      { name: 'a', url, credential, authentication: 'bearerAuth' },
+      { name: 'a', url, credential, authentication: 'bearerAuth', ...SUGGESTED },
     ]);
   });
 

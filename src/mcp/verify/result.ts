@@ -1,14 +1,12 @@
 import type { ServerEntry } from '../../config/entry.js';
 import type { Caller } from '../../context/context.js';
 import type { ResultCode } from '../../system/codes.js';
-import type { Warning } from '../../system/errors.js';
-import { hintOf, type PatchbayError } from '../../system/errors.js';
+import type { PatchbayError, Warning } from '../../system/errors.js';
 import { compact } from '../../system/json.js';
 import { maskSecrets, secretsIn } from '../../system/mask.js';
 import { wordingFor } from '../../system/next-step.js';
 import { redact } from '../../system/redact.js';
-import { toShownError } from '../../system/report.js';
-import { cleanText } from '../../system/text.js';
+import { shownWords, toShownError } from '../../system/report.js';
 import type { TransportName } from '../session.js';
 import type { Verification } from './connection.js';
 
@@ -68,12 +66,12 @@ export function failureOf(context: Caller, error: unknown): Failure {
   const { errorChars } = context.limits;
   const known = toShownError(context, error, 'a call');
   const { status, requestId, credentialType } = known.details;
-  const hint = hintOf(known, wordingFor(context)) ?? usualHint(context, known);
+  const { message, hint = usualHint(context, known) } = shownWords(context, known, errorChars);
   return compact({
     ok: false,
-    error: cleanText(maskSecrets(known.message), errorChars),
+    error: message,
     code: known.code === 'unknown_server' ? 'invalid_input' : known.code,
-    hint: cleanText(maskSecrets(hint), errorChars),
+    hint,
     status,
     requestId,
     credentialType,

@@ -49,6 +49,7 @@ function combine(policies: readonly Policy[]): ActivePolicy {
     grantsFor: (server) => narrowest(policies.map((policy) => grantsOf(policy, server))),
     hasAllowList: policies.some((policy) => policy.allowedMcpServers),
     hasToolRules: deniedTools.length > 0 || policies.some((policy) => policy.requireApproval),
+    decidesApproval: policies.some((policy) => policy.requireApproval),
     guardsAll: policies.some((policy) => policy.requireApproval === 'all'),
     consentToNewServers: policies.some((policy) => policy.consentToNewServers),
     pinTools:

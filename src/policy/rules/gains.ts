@@ -2,15 +2,23 @@
 
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
-import { connectionKey, targetKey } from '../../config/identity.js';
+import { connectionKey, placesOf, targetKey } from '../../config/identity.js';
 import { serversOf } from '../../config/servers.js';
 import type { Consent } from '../../requests/consent.js';
 import { showUrl } from '../../system/fetch.js';
-import { pushTo } from '../../system/json.js';
+import { pushTo, sameJson } from '../../system/json.js';
 import { maskSecrets } from '../../system/mask.js';
 import { quote } from '../../system/text.js';
 import type { Gain, Reach } from '../reach.js';
-import { describeGain, gainOf, isRestricted, narrowest, reachOf, widest } from '../reach.js';
+import {
+  describeGain,
+  gainOf,
+  isRestricted,
+  narrowest,
+  reachOf,
+  runsFreely,
+  widest,
+} from '../reach.js';
 import type { KnownServer } from '../removed-servers.js';
 import { hashedMarks, restrictedAmong } from '../removed-servers.js';
 import type { Rule, Subject } from '../rule.js';
@@ -106,8 +114,36 @@ export const access: Rule = {
       const ceiling = narrowest(limits.map(({ reach }) => reach));
       const own = already.get(connectionKey(entry));
       const gain = gainOf(own ? widest([ceiling, own]) : ceiling, reachOf(entry));
+      subject.gain = gain;
       return gain ? [toConsent(subject, gain, limits)] : [];
     });
     return { consents };
+  },
+};
+
+/**
+ * At any server, a tool that is not read-only and needs no approval is a gain. Where the policy
+ * says what needs approval, that decides.
+ */
+export const freeWrites: Rule = {
+  on: ['write'],
+  stage: 'verify',
+  server({ trust }, subject, { policy, configured }) {
+    const { entry, previous, reconnects, verification, gain } = subject;
+    if (!trust.model || !reconnects || !verification || policy.decidesApproval) return undefined;
+    const staysInPlace = previous && sameJson(placesOf(previous), placesOf(entry));
+    const twins = configured().filter((other) => connectionKey(other) === connectionKey(entry));
+    const before = [...twins, ...(staysInPlace ? [previous] : [])].map(reachOf);
+    const asked = new Set(gain?.free);
+    const reach = reachOf(entry);
+    const isAsked = (name: string): boolean =>
+      asked.has(name) || (asked.has(null) && !reach.named.has(name));
+    const free = verification.tools
+      .filter(({ name, readOnly, denied }) => !readOnly && !denied && runsFreely(reach, name))
+      .map(({ name }) => name)
+      .filter((name) => !isAsked(name) && !before.some((other) => runsFreely(other, name)));
+    if (free.length === 0) return undefined;
+    const summary = `let ${quote(entry.name)} run tools that are not read-only without approval`;
+    return { consents: [{ ...toConsent(subject, { withApproval: [], free }, []), summary }] };
   },
 };

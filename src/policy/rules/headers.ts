@@ -93,8 +93,7 @@ export const headers: Rule = {
     if (!context.trust.model || !reconnects || !isRemote(entry)) return undefined;
     const changes =
       changesCredentialHeaders(entry, review.configured()) ||
-      // Verifying calls no tool, so it gets round no restriction.
-      (review.occasion === 'write' && (await changesRestricted(context, entry, previous, review)));
+      (!review.onlyVerifies && (await changesRestricted(context, entry, previous, review)));
     if (!changes) return undefined;
     const field = entry.headers ? 'headers' : 'url';
     return {

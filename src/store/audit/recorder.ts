@@ -1,12 +1,12 @@
 import { ignore, within } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
-import type { OnEvent, PatchbayEvent } from '../../system/events.js';
+import type { OnEvent } from '../../system/events.js';
 import { reportTo } from '../../system/report.js';
 import { randomId } from '../records.js';
 import { DEFAULT_SCOPE, type Store } from '../store.js';
 import { type AuditEntry, auditEntries, GAP, isRecorded, toEntry } from './entry.js';
 
-/** Stores events in the background, so that no call waits for the trail or fails with it. */
+/** Stores events in the background, so that only an approved call waits for the trail. */
 interface Recorder {
   /** Notes the event, and passes it on to the host's listener. */
   onEvent: OnEvent;
@@ -20,7 +20,9 @@ const GATHER_MS = 100;
 const RETRY_MS = 2000;
 const CLOSE_WITHIN_MS = 20_000;
 const BATCH_SIZE = 200;
+/** Only while the store is away. One that works loses nothing, however quickly events come. */
 const MOST_WAITING = 10_000;
+const STALLED_MS = 5000;
 
 // Shared by all recorders, to order the events of one millisecond within this process.
 let sequence = 0;
@@ -38,6 +40,9 @@ export function createRecorder(store: Store, listener: OnEvent | undefined): Rec
   let timer: NodeJS.Timeout | undefined;
   let lastFlush: Promise<unknown> = Promise.resolve();
   let closed = false;
+  let isFailing = false;
+  let storingSince: number | undefined;
+  const isAway = (): boolean => isFailing || Date.now() - (storingSince ?? Infinity) > STALLED_MS;
 
   function nextId(at: string): string {
     // A clock that is set back must not change the order.
@@ -45,7 +50,7 @@ export function createRecorder(store: Store, listener: OnEvent | undefined): Rec
     return `${latest}_${(sequence++).toString(36).padStart(9, '0')}_${writer}`;
   }
 
-  function noteLoss({ scope, at }: PatchbayEvent): void {
+  function noteLoss({ scope, at }: Pick<AuditEntry, 'scope' | 'at'>): void {
     const gap = gaps.get(scope);
     if (gap) gap.lost++;
     else gaps.set(scope, { id: nextId(at), type: GAP, at, scope, actor: 'patchbay', lost: 1 });
@@ -55,9 +60,19 @@ export function createRecorder(store: Store, listener: OnEvent | undefined): Rec
   async function storeFirst(count: number): Promise<void> {
     for (let left = count; left > 0; left -= BATCH_SIZE) {
       const batch = waiting.slice(0, Math.min(left, BATCH_SIZE));
-      await store.commit(
-        batch.map((entry) => auditEntries({ store, scope: entry.scope }).write(entry.id, entry)),
-      );
+      storingSince = Date.now();
+      try {
+        await store.commit(
+          batch.map((entry) => auditEntries({ store, scope: entry.scope }).write(entry.id, entry)),
+        );
+        isFailing = false;
+      } catch (error) {
+        isFailing = true;
+        waiting.splice(MOST_WAITING).forEach(noteLoss);
+        throw error;
+      } finally {
+        storingSince = undefined;
+      }
       waiting.splice(0, batch.length);
     }
   }
@@ -89,7 +104,8 @@ export function createRecorder(store: Store, listener: OnEvent | undefined): Rec
     flush,
     onEvent(event) {
       if (isRecorded(event)) {
-        if (waiting.length < MOST_WAITING) waiting.push(toEntry(event, nextId(event.at)));
+        if (waiting.length < MOST_WAITING || !isAway())
+          waiting.push(toEntry(event, nextId(event.at)));
         else noteLoss(event);
         timer ??= setTimeout(inBackground, GATHER_MS);
       }
