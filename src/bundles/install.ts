@@ -3,9 +3,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { ignore } from '../system/async.js';
-import { type Environment, inheritedEnvironment } from '../system/environment.js';
+import { addressSettings, type Environment, matchingEnvironment } from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
 import { findProgram } from '../system/find-program.js';
 import { maskSecrets } from '../system/mask.js';
@@ -19,23 +19,16 @@ const INSTALL_OUTPUT_BYTES = 16 * 1024 * 1024;
 // A failure quotes the end of the output, where installers put the cause.
 const LONGEST_CLEANED_OUTPUT = 100_000;
 const LONGEST_QUOTE = 1500;
-// Installers get the user's registry, proxy and certificate settings, and never a tool's own
-// variables.
+// Installers get the user's settings, logins included, and never a tool's own variables.
 const INSTALLER_SETTINGS = [
-  /^npm_config_(registry|cache|cafile|offline|userconfig)$/i,
-  /^(PIP_\w+|PYENV_\w+|GO\w+|CGO_ENABLED|XDG_CACHE_HOME)$/i,
-  /^((https?|no)_proxy|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE)$/i,
+  /^npm_config_(cache|offline|userconfig)$/i,
+  /^(PIP_\w+|PYENV_\w+|CGO_ENABLED|XDG_CACHE_HOME)$/i,
+  // Not those that belong to Google's tools, or would compile for another machine.
+  /^GO(?!OGLE|OS$|ARCH$)\w+$/i,
 ];
-// These start with GO too, but belong to Google's tools or would compile for another machine.
-const NOT_A_SETTING = /^GOOGLE|^GOOS$|^GOARCH$/i;
-const CERTIFICATES =
-  /^(SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE|npm_config_cafile|PIP_CERT)$/i;
 
 function installerEnvironment(): Environment {
-  const settings = Object.entries(inheritedEnvironment()).filter(
-    ([name]) => INSTALLER_SETTINGS.some((each) => each.test(name)) && !NOT_A_SETTING.test(name),
-  );
-  return { ...baseEnvironment(), ...Object.fromEntries(settings) };
+  return { ...baseEnvironment(), ...addressSettings(), ...matchingEnvironment(INSTALLER_SETTINGS) };
 }
 
 /** The folder that an installer fills, and the sandbox of the tool that it is for. */
@@ -44,12 +37,10 @@ interface Site {
   sandbox?: Sandbox;
 }
 
-/** An installer gets the network and its certificates, and writes only to its own folder. */
-function installerSandbox({ folder, sandbox }: Site, env: Environment): Sandbox | undefined {
-  const certificates = Object.entries(env)
-    .filter(([name, value]) => CERTIFICATES.test(name) && isAbsolute(value))
-    .map(([, value]) => value);
-  return withOwn(sandbox && { ...sandbox, network: true, write: [] }, certificates, [folder]);
+/** An installer gets the network. Of what it writes, only its own folder is kept. */
+function installerSandbox({ folder, sandbox }: Site): Sandbox | undefined {
+  const installing = sandbox && { ...sandbox, network: true, write: [], discardsWrites: true };
+  return withOwn(installing, [], [folder]);
 }
 
 /** Runs an installer or a compiler, and returns what it printed. */
@@ -60,13 +51,12 @@ export async function step(
   args: string[],
   env: Environment = {},
 ): Promise<string> {
-  const variables = { ...installerEnvironment(), ...env };
   const result = await runProgram({
     command,
     args,
     cwd: site.folder,
-    env: variables,
-    sandbox: installerSandbox(site, variables),
+    env: { ...installerEnvironment(), ...env },
+    sandbox: installerSandbox(site),
     timeoutMs: INSTALL_MS,
     maxOutputBytes: INSTALL_OUTPUT_BYTES,
   });

@@ -1,11 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  type Environment,
-  inheritedEnvironment,
-  minimalEnvironment,
-  pickEnvironment,
-} from '../system/environment.js';
+import { type Environment, inheritedEnvironment, pickEnvironment } from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
 import { sha256 } from '../system/json.js';
 import { offerNearest, quote } from '../system/text.js';
@@ -31,7 +26,7 @@ type Place = BundleLocation | CodeBundle;
 export interface BundleOptions {
   /** Folders of bundles, and bundles made in code. Without a sandbox, scripts run as this user. */
   bundles?: readonly (string | CodeBundle)[];
-  /** Variables of this process that MCP Scripts tools get, and that their expressions may read. */
+  /** Variables of this process that every script gets, and that expressions may read. */
   bundleEnv?: readonly string[];
   /** Whether verification runs a bundle's `healthz` tool. Default: true. */
   healthChecks?: boolean;
@@ -151,13 +146,12 @@ export function createBundleLibrary(
       const own = tasks.get(key) ?? new Tasks();
       tasks.set(key, own);
       const passed = trust.usesHost ? pickEnvironment(bundleEnv) : {};
-      const inherited = trust.usesHost ? inheritedEnvironment() : minimalEnvironment();
       return {
         scope,
         secrets,
         readable: passed,
         passed,
-        inherited,
+        nameable: trust.usesHost ? inheritedEnvironment() : {},
         cacheDir: join(home, 'cache'),
         tasks: own,
       };
@@ -194,7 +188,7 @@ export function operatorRuntime(options: {
     secrets,
     readable: inherited,
     passed: pickEnvironment(bundleEnv),
-    inherited,
+    nameable: inherited,
     cacheDir,
     tasks: new Tasks(mostTasks),
   };

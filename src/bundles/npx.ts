@@ -1,6 +1,7 @@
 // `npx PACKAGE` installs and runs in one process, which would need the network for both.
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { minimalEnvironment } from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
 import { compact, fingerprint, isObject, own, parseJsonOr } from '../system/json.js';
 import type { Command } from '../system/process.js';
@@ -36,7 +37,11 @@ export async function withoutNpx(spec: Command, sandbox: Sandbox): Promise<Comma
   if (!wanted || !name) return spec;
   // npx would prefer the project's own copy to whatever has that name in the registry.
   if (wanted === name && isInstalledAbove(resolve(spec.cwd ?? '.'), name)) return spec;
-  const registry = spec.env.npm_config_registry ?? spec.env.NPM_CONFIG_REGISTRY;
+  // Only the entry's own. The installer has this machine's already, with its login.
+  const usual = minimalEnvironment();
+  const registry = ['npm_config_registry', 'NPM_CONFIG_REGISTRY']
+    .filter((variable) => spec.env[variable] !== usual[variable])
+    .map((variable) => spec.env[variable])[0];
   const folder = join(sandbox.home, 'cache', `npx-${fingerprint(compact({ wanted, registry }))}`);
   await buildOnce(folder, (scratch) =>
     installNpm({ folder: scratch, sandbox: { ...sandbox, read: [] } }, [wanted], registry),

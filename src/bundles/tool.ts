@@ -18,10 +18,10 @@ export interface Runtime {
   notSecret?: readonly string[];
   /** The variables of this process that `${{ }}` expressions may read. */
   readable: Environment;
-  /** The variables of this process that every MCP Scripts tool gets, besides the basic ones. */
+  /** The variables of this process that every tool gets, besides the minimal ones. */
   passed: Environment;
-  /** What shell-as-mcp scripts inherit. */
-  inherited: Environment;
+  /** The variables of this process that a shell-as-mcp spec may name in `fromRuntime`. */
+  nameable: Environment;
   /** Where generated programs and installed dependencies are kept. */
   cacheDir: string;
   tasks: Tasks;

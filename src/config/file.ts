@@ -6,6 +6,7 @@ import { compact } from '../system/json.js';
 import { DEFAULT_LIMITS, type Limits, overLimit } from '../system/limits.js';
 import { realPath } from '../system/paths.js';
 import { type Document, parseDocument } from './edit/document.js';
+import { restoreComments, type Texts, textsToKeep } from './edit/restore.js';
 import type { AgentConfig } from './schema.js';
 import { configHash } from './servers.js';
 import type { ConfigStore } from './store.js';
@@ -46,14 +47,27 @@ function sizeOf(file: string): number {
 }
 
 /** `path` is how messages name the file. */
-function openConfigFile(path: string, locate: () => string, given: Partial<Limits>): ConfigFile {
+function openConfigFile(
+  path: string,
+  locate: () => string,
+  given: Partial<Limits>,
+  undone: readonly Texts[] = [],
+): ConfigFile {
   const limits = { ...DEFAULT_LIMITS, ...compact(given) };
 
   async function open(
     bytes: Buffer = Buffer.alloc(0),
   ): Promise<Document & { encode(text: string): Buffer }> {
     const { text, encode } = decodeText(bytes, path);
-    return Object.assign(await parseDocument(text, path, limits), { encode });
+    return Object.assign(await parse(text), { encode });
+  }
+
+  const parse = (text: string): Promise<Document> => parseDocument(text, path, limits);
+
+  async function edit(document: Document, next: AgentConfig): Promise<string> {
+    let text = await document.withValue(next);
+    for (const texts of undone) text = await restoreComments(text, next, texts, parse);
+    return text;
   }
 
   function checkSize(bytes: number): void {
@@ -72,13 +86,13 @@ function openConfigFile(path: string, locate: () => string, given: Partial<Limit
     },
     async preview(next) {
       const document = await open(await load());
-      return { before: document.text, after: await document.withValue(next) };
+      return { before: document.text, after: await edit(document, next) };
     },
     compareAndSwap: (baseHash, next) =>
       updateFile(locate(), async (bytes) => {
         const document = await open(bytes);
         if (configHash(document.value) !== baseHash) return undefined;
-        const edited = document.encode(await document.withValue(next));
+        const edited = document.encode(await edit(document, next));
         // What could not be read back must not be written.
         checkSize(edited.length);
 
@@ -86,8 +100,15 @@ function openConfigFile(path: string, locate: () => string, given: Partial<Limit
       }),
   };
   const withLimits = (others: Partial<Limits>): ConfigFile =>
-    openConfigFile(path, locate, { ...others, ...compact(given) });
-  return withTraits(store, { withLimits });
+    openConfigFile(path, locate, { ...others, ...compact(given) }, undone);
+  return withTraits(store, {
+    withLimits,
+    restoring: (texts) => openConfigFile(path, locate, given, texts),
+    async textsToKeep(next) {
+      const document = await open(await load());
+      return textsToKeep(document, () => edit(document, next), parse);
+    },
+  });
 }
 
 /** The real path of the file behind a store. A wrapper that passes on only the `id` counts too. */

@@ -1,5 +1,6 @@
 import { invalidInput } from '../system/errors.js';
 import type { Limits } from '../system/limits.js';
+import type { Texts } from './edit/restore.js';
 import type { AgentConfig } from './schema.js';
 
 /** Where one agent's config lives. A host implements this over its own database. */
@@ -28,6 +29,10 @@ export const NO_AGENT: ConfigStore = {
 export interface Traits {
   /** The same store under the limits of whoever uses it. */
   withLimits?(limits: Partial<Limits>): ConfigStore;
+  /** For a file: its texts around this write, if undoing it would need them for its comments. */
+  textsToKeep?(next: AgentConfig): Promise<Texts | undefined>;
+  /** For a file: the same store, whose next write brings back the comments of these texts. */
+  restoring?(undone: readonly Texts[]): ConfigStore;
   /** For a view: the host's document with `config` in it, and what reading that would give. */
   project?(config: AgentConfig): Promise<{ document: AgentConfig; config: AgentConfig }>;
 }

@@ -13,7 +13,7 @@ import { targetKey } from './identity.js';
 import type { AgentConfig } from './schema.js';
 import { configHash, nameOf, serversOf } from './servers.js';
 import type { ConfigStore } from './store.js';
-import { underLimits, withTraits } from './store.js';
+import { traitsOf, underLimits, withTraits } from './store.js';
 
 export interface ConfigViewOptions {
   /** A JSON Pointer to the servers in the host's document. Default: `/mcpServers`. */
@@ -171,6 +171,8 @@ export function configView<Document extends object>(
   };
   return withTraits(view, {
     project,
+    textsToKeep: async (next) => traitsOf(store).textsToKeep?.((await project(next)).document),
+    restoring: (texts) => configView(traitsOf(store).restoring?.(texts) ?? store, options),
     withLimits: (limits) => configView(underLimits(store, limits), options),
   });
 }

@@ -6,7 +6,6 @@ const PHRASES: [RegExp, string][] = [
   [/ ?PUT with If-None-Match: \* creates one\./, ''],
   [/Too small: expected string to have >=1 characters?/g, 'It cannot be empty'],
   [/This request is a question\. Answer with .*/, 'Choose at least one, or decline.'],
-  [/set merge: true/, 'tick "Keep the others"'],
   ...CREDENTIAL_KINDS.filter(({ authentication }) => authentication).map(
     ({ type, label }): [RegExp, string] => [new RegExp(`\\b${type}\\b`, 'g'), label],
   ),

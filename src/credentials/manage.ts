@@ -163,11 +163,12 @@ function nextSecret(
   context: Caller,
   held: Credential,
   input: unknown,
-  merge: boolean | undefined,
+  drop: readonly string[],
 ): JsonObject {
+  if (input === undefined) return mergeSecrets(held, {}, drop);
   const rotated = rotatedClient(held, input);
-  const secret = checkedSecret(context, held.type, rotated ?? input);
-  if (!rotated) return merge ? mergeSecrets(held, secret) : secret;
+  const secret = mergeSecrets(held, checkedSecret(context, held.type, rotated ?? input), drop);
+  if (!rotated) return secret;
   // The old token would hide a wrong secret until it expires.
   return compact({ ...held.secret, tokens: undefined, ...secret });
 }
@@ -176,11 +177,11 @@ function nextSecret(
 export async function replaceCredential(
   context: Caller,
   id: string,
-  { secret, name, merge }: { secret?: unknown; name?: string; merge?: boolean },
+  { secret, name, drop = [] }: { secret?: unknown; name?: string; drop?: readonly string[] },
 ): Promise<CredentialInfo> {
   let info = infoOf(await requireCredential(context, id));
-  if (secret !== undefined) {
-    info = await setSecret(context, id, (held) => nextSecret(context, held, secret, merge));
+  if (secret !== undefined || drop.length > 0) {
+    info = await setSecret(context, id, (held) => nextSecret(context, held, secret, drop));
   }
   const newName = cleanText(name ?? '', MAX_NAME_CHARS);
   if (!newName) return info;

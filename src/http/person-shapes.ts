@@ -120,7 +120,8 @@ export const newCredential = z.object({
 export const credentialChange = z.object({
   name: text,
   secret: secret.optional(),
-  merge: z.boolean().optional().describe('Keep the variables or headers that are not given'),
+  drop: z.array(z.string()).optional().describe('Variables or headers to take out. Others stay.'),
+  merge: z.boolean().optional().describe('Has no effect'),
   verify: z.boolean().optional().describe('false does not try the new value'),
 });
 

@@ -1,24 +1,27 @@
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
-import type { Caller, Context } from '../context/context.js';
+import type { Context } from '../context/context.js';
 import type { CredentialInfo } from '../context/credential.js';
-import { replaceCredential, requireCredential } from '../credentials/manage.js';
-import { erasedParts } from '../credentials/next-secret.js';
+import { replaceCredential } from '../credentials/manage.js';
 import { type OtherAgents, usesOf } from '../credentials/usage.js';
 import { verifyConnection } from '../mcp/verify/connection.js';
 import { ignore } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { maskSecrets } from '../system/mask.js';
-import { wordingFor } from '../system/next-step.js';
 import { toShownError } from '../system/report.js';
-import { cleanText, quote } from '../system/text.js';
+import { quote } from '../system/text.js';
 import { consentsToConnect } from './connect.js';
 
 export interface CredentialChange<Secret = unknown> {
-  /** For a machine's OAuth client, its new secret alone will do. */
+  /**
+   * Variables and headers that it does not name stay. For a machine's OAuth client, its new secret
+   * alone will do.
+   */
   secret?: Secret;
   name?: string;
-  /** Keeps the variables or headers that `secret` does not name. */
+  /** The names of variables or headers to take out. */
+  drop?: readonly string[];
+  /** Has no effect. */
   merge?: boolean;
   /** `false` does not try the new value. */
   verify?: boolean;
@@ -29,8 +32,6 @@ export interface ReplacedCredential extends CredentialInfo {
   triedAt?: string;
   warnings: Warning[];
 }
-
-const NAMES_CHARS = 200;
 
 /** A server that uses the credential and needs no consent. A remote one starts nothing here. */
 async function serverToTry(
@@ -59,14 +60,6 @@ async function tryAt(context: Context, entry: ServerEntry): Promise<Warning[]> {
   }
 }
 
-function warnOfErased(context: Caller, names: string[]): Warning[] {
-  if (names.length === 0) return [];
-  const message =
-    `The new value erased ${cleanText(names.join(', '), NAMES_CHARS)}. ` +
-    wordingFor(context).set({ to: 'change some and keep the rest', option: 'merge: true' });
-  return [{ code: 'values_erased', message }];
-}
-
 /** Replaces a value or a name. The value is kept even if it fails, as the server may be down. */
 export async function replaceAndTry(
   context: Context,
@@ -74,12 +67,9 @@ export async function replaceAndTry(
   change: CredentialChange,
   others?: OtherAgents,
 ): Promise<ReplacedCredential> {
-  const before = await requireCredential(context, id);
   const info = await replaceCredential(context, id, change);
-  if (change.secret === undefined) return { ...info, warnings: [] };
-  const warnings = warnOfErased(context, erasedParts(before, await requireCredential(context, id)));
-  const entry = change.verify === false ? undefined : await serverToTry(context, id, others);
-  if (!entry) return { ...info, warnings };
-  warnings.push(...(await tryAt(context, entry)));
-  return { ...info, triedAt: entry.name, warnings };
+  const isNew = change.secret !== undefined || Boolean(change.drop?.length);
+  const entry = isNew && change.verify !== false && (await serverToTry(context, id, others));
+  if (!entry) return { ...info, warnings: [] };
+  return { ...info, triedAt: entry.name, warnings: await tryAt(context, entry) };
 }

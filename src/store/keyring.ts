@@ -1,9 +1,10 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes, scrypt } from 'node:crypto';
 import { rename } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { lazy } from '../system/async.js';
-import { invalidInput, PatchbayError } from '../system/errors.js';
-import { randomKey, readIfPresent, secretFile } from '../system/files.js';
+import { codeOf, invalidInput, PatchbayError } from '../system/errors.js';
+import { randomKey, readIfPresent, secretFile, syncFolder, updateFile } from '../system/files.js';
 import { sha256 } from '../system/json.js';
 import { exclusively } from './lease.js';
 import { defineTable, type Entry, RESTORE } from './records.js';
@@ -89,26 +90,40 @@ async function toRing(key: string, dataKeys: string[]): Promise<Ring> {
   return { salt, sealed: encrypt(await deriveKey(key, salt), dataKeys, 'keyring') };
 }
 
+const keyIn = async (file: string): Promise<string | undefined> =>
+  (await readIfPresent(file))?.toString().trim();
+
+/** Puts the new key in the file's place. The old one is kept, since earlier backups need it. */
+async function finishRotation(file: string): Promise<void> {
+  const old = await keyIn(file);
+  if (old) {
+    const retired = `${file}.${sha256(old).slice(0, 8)}.old`;
+    await updateFile(retired, () => Buffer.from(`${old}\n`), 0o600);
+  }
+  await rename(`${file}.next`, file).catch((error) => {
+    // Another process may have finished it first.
+    if (codeOf(error) !== 'ENOENT') throw error;
+  });
+  await syncFolder(dirname(file));
+}
+
 export function createKeyring(store: Store, keySource: KeySource): Keyring {
   let source = keySource;
   const system = { store, scope: SYSTEM_SCOPE };
   const table = rings(system);
   let known: { version: string; dataKeys: string[] } | undefined;
 
-  async function candidateKeys(): Promise<string[]> {
-    if ('key' in source) return [source.key];
-    // `.next` is there when a rotation was interrupted.
-    const files = [await readIfPresent(`${source.file}.next`), await readIfPresent(source.file)];
-    return files.flatMap((bytes) => bytes?.toString().trim() ?? []);
-  }
-
   async function unlock({ data, version }: Entry<Ring>): Promise<string[]> {
     if (known?.version === version) return known.dataKeys;
-    const keys = await candidateKeys();
+    // `.next` is there while a rotation is under way, and after one was cut off.
+    const next = 'file' in source ? await keyIn(`${source.file}.next`) : undefined;
+    const current = 'file' in source ? await keyIn(source.file) : source.key;
+    const keys = [current, next].filter((key) => key !== undefined);
     for (const key of keys) {
       const ringKey = await deriveKey(key, data.salt);
       const dataKeys = decrypt<string[]>(ringKey, data.sealed, 'keyring');
       if (!dataKeys) continue;
+      if (key !== current && 'file' in source) await finishRotation(source.file);
       known = { version, dataKeys };
       return dataKeys;
     }
@@ -142,7 +157,7 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
       source = { key: newKey };
     } else if ('file' in source) {
       await table.put('main', await toRing(await secretFile(`${source.file}.next`), ring));
-      await rename(`${source.file}.next`, source.file);
+      await finishRotation(source.file);
     } else {
       throw invalidInput('The key in use was given from outside.', 'Give the new key as well.');
     }

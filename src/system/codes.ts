@@ -138,7 +138,6 @@ export type WarningCode =
   | 'unknown_dialect'
   | 'unknown_version'
   | 'url_changed'
-  | 'values_erased'
   | 'version_refused'
   | 'wrong_content_type';
 

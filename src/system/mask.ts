@@ -1,4 +1,5 @@
 import { unescape as unescapeQuery } from 'node:querystring';
+import { unescapeOnce } from './escapes.js';
 import { deeperThan, isObject, mapValues, parseJsonOr, sameJson } from './json.js';
 import { MASK } from './redact.js';
 import {
@@ -9,6 +10,7 @@ import {
   looksSecret,
   SECRET_STEMS,
 } from './secret-shapes.js';
+import { joinSpans, type Span } from './text-search.js';
 
 const REFERENCES_ONLY = /^((Bearer|Basic|Token) )?(\$?\{[A-Za-z_]\w*\}){0,64}$/;
 // Passes over most names inside the pattern, since a call for each is slow on a long text.
@@ -26,8 +28,11 @@ const URL_WORD =
   /(?<=[/=])(?<!\/(?:commits?|blob|tree|archive)\/)[\w+.~-]{16}[\w+.~-]*={0,2}(?=$|[/?&#;,)])/g;
 const ARGUMENT_WORD =
   /(?<=^|[\s=:,"'])(?<!sha256:)[\w+][\w+/.~-]{15}[\w+/.~-]*={0,2}(?=$|[\s,"'])/g;
-const JSON_ARGUMENT = /^(--?[\w-]+=)?(\s*[{[].*)$/s;
+const JSON_ARGUMENT = /^([\w.-]{1,256}=)?(\s*[{["].*)$/s;
 const DEEPEST_JSON_ARGUMENT = 32;
+// Of JSON in a string in JSON, and so on. Each layer reads the text again.
+const MOST_JSON_LAYERS = 8;
+const MOST_ESCAPE_LAYERS = 3;
 const EMPTY_DEFAULT = ':-}';
 
 /**
@@ -48,16 +53,41 @@ function mask(root: unknown, found: Set<string>, byShape = true): unknown {
 
   const hideKey = (word: string): string => (byShape && looksLikeKey(word) ? hide(word) : word);
 
+  /** Where JSON in the text has a secret member's value, also if that JSON is escaped. */
+  function secretMembers(text: string, layers: number): Span[] {
+    const spans: Span[] = [];
+    for (const { 1: lead = '', 2: name = '', 3: value = '', index } of text.matchAll(JSON_MEMBER)) {
+      const start = index + lead.length;
+      if (looksSecret(name) && hide(value) !== value)
+        spans.push({ start, end: start + value.length });
+    }
+    const inner = layers > 0 ? unescapeOnce(text) : undefined;
+    if (!inner) return spans;
+    for (const { start, end } of secretMembers(inner.text, layers - 1)) {
+      spans.push({ start: inner.originOf(start), end: inner.originOf(end) });
+    }
+    return spans;
+  }
+
+  function maskMembers(text: string): string {
+    // Most strings hold no JSON, and looking for members in each is slow in a large config.
+    if (!/["%&\\]/.test(text)) return text;
+    let masked = '';
+    let from = 0;
+    for (const { start, end } of joinSpans(secretMembers(text, MOST_ESCAPE_LAYERS))) {
+      masked += text.slice(from, start) + MASK;
+      from = end;
+    }
+    return masked + text.slice(from);
+  }
+
   function maskText(text: string): string {
-    return text
+    return maskMembers(text)
       .replace(USERINFO, (userinfo) => {
         const password = userinfo.slice(userinfo.indexOf(':') + 1);
         found.add(password).add(unescapeQuery(password));
         return hide(userinfo);
       })
-      .replace(JSON_MEMBER, (whole, lead, name, value) =>
-        looksSecret(name) ? lead + hide(value) : whole,
-      )
       .replace(PARAMETER, (whole, name, value) =>
         looksSecret(name) ? `${name}=${hide(value)}` : whole,
       )
@@ -65,16 +95,17 @@ function mask(root: unknown, found: Set<string>, byShape = true): unknown {
   }
 
   /** Gives `undefined` unless the argument is JSON that holds a secret. */
-  function maskJsonArgument(argument: string): string | undefined {
+  function maskJsonArgument(argument: string, layer: number): string | undefined {
     const [, flag = '', json] = JSON_ARGUMENT.exec(argument) ?? [];
     const parsed = json === undefined ? undefined : parseJsonOr(json);
     if (parsed === undefined || deeperThan(parsed, DEEPEST_JSON_ARGUMENT)) return undefined;
-    const masked = visit(parsed, '', false, maskWords);
+    if (layer === MOST_JSON_LAYERS) return hide(argument);
+    const masked = visit(parsed, '', false, (text) => maskWords(text, layer + 1));
     return sameJson(masked, parsed) ? undefined : flag + JSON.stringify(masked);
   }
 
-  function maskWords(text: string): string {
-    return maskText(maskJsonArgument(text) ?? text).replace(ARGUMENT_WORD, hideKey);
+  function maskWords(text: string, layer = 0): string {
+    return maskText(maskJsonArgument(text, layer) ?? text).replace(ARGUMENT_WORD, hideKey);
   }
 
   function maskArgument(argument: unknown, previous: unknown): unknown {

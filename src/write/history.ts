@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { jsonDiff } from '../config/diff.js';
+import type { Texts } from '../config/edit/restore.js';
 import type { ServerEntry } from '../config/entry.js';
 import { parseEntry } from '../config/schema.js';
 import { configHash } from '../config/servers.js';
@@ -40,6 +41,8 @@ export type FullRevision = Omit<Revision, 'diff' | 'restrictions'> & {
   deltas: Delta[];
   lostPins?: JsonObject[];
   repins?: Repins;
+  /** Always sealed, since a comment may hold anything. */
+  texts?: Sealed<Texts>;
 };
 
 type Stored = Omit<FullRevision, 'changes' | 'deltas'> & {
@@ -57,6 +60,8 @@ const TICKS_PER_MS = 100;
 export const revisions = defineTable<Stored>('revision');
 /** Which agents a run wrote to. */
 export const runs = defineTable<{ agent: string; revision: string }>('run');
+
+export const TEXTS_LABEL = 'text of a config';
 
 export const agentPrefix = (agent: string): string => `${sha256(agent).slice(0, 20)}/`;
 let lastTick = 0;
@@ -174,6 +179,7 @@ export async function* revisionsOfRun(
 export function presentRevision({
   deltas,
   lostPins: _,
+  texts: _texts,
   repins,
   ...revision
 }: FullRevision): Revision {

@@ -1,4 +1,5 @@
 import type { AgentConfig } from '../config/schema.js';
+import { traitsOf } from '../config/store.js';
 import type { Context } from '../context/context.js';
 import { serverFromJson } from '../policy/pins/lock-format.js';
 import type { Warning } from '../system/errors.js';
@@ -6,7 +7,7 @@ import { PatchbayError } from '../system/errors.js';
 import { quote } from '../system/text.js';
 import { overlap, revert } from './delta.js';
 import type { FullRevision } from './history.js';
-import { getRevision, listRevisions } from './history.js';
+import { getRevision, listRevisions, TEXTS_LABEL } from './history.js';
 import { reversed } from './repins.js';
 import type { WriteResult } from './result.js';
 import { type WriteOptions, writeConfig } from './write.js';
@@ -91,5 +92,14 @@ export async function undo(
   );
   // Only a migration's revisions are undone together, and those accept nothing.
   const repins = revisions[0]?.repins && reversed(revisions[0].repins);
-  return writeConfig(context, edit, { ...options, undoes, always, restoredPins, repins });
+  const sealed = revisions.flatMap(({ texts }) => texts ?? []);
+  const texts = await Promise.all(sealed.map((each) => context.keyring.open(each, TEXTS_LABEL)));
+  const config = traitsOf(context.config).restoring?.(texts) ?? context.config;
+  return writeConfig({ ...context, config }, edit, {
+    ...options,
+    undoes,
+    always,
+    restoredPins,
+    repins,
+  });
 }

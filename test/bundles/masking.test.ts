@@ -9,7 +9,9 @@ needs('bash').describe('output that reaches its cap', () => {
   test('shows no part of a secret that the cap cuts', async () => {
     const files = shellTool('kit__say', 'echo "got $MY_TOKEN"', { maxOutputBytes: 20 });
     setEnv({ MY_TOKEN: MARKER });
-    expect(await kitOf(files).text('kit__say')).toContain('got [REDACTED]');
+    expect(await kitOf(files, { bundleEnv: ['MY_TOKEN'] }).text('kit__say')).toContain(
+      'got [REDACTED]',
+    );
   });
 });
 

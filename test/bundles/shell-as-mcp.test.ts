@@ -46,24 +46,30 @@ needs('bash').describe('a shell-as-mcp tool', () => {
     ]);
   });
 
-  test('inherits the environment less our own, and applies the three maps in order', async () => {
+  test('gets only the variables that are named, and applies the three maps in order', async () => {
     const env = {
-      fromRuntime: { A: ['UNSET', 'SOURCE'], TOOL_B: 'SOURCE' },
+      fromRuntime: {
+        A: ['UNSET', 'SOURCE'],
+        TOOL_B: 'SOURCE',
+        D: 'OTHER_TOKEN',
+        E: 'PATCHBAY_HOME',
+      },
       static: { C: 'c-{{b}}' },
     };
     const files = shellTool(
       'kit__env',
-      'echo "$A $TOOL_B $C $SOURCE ${PATCHBAY_HOME:-none} $MY_TOKEN"',
+      'echo "$A $TOOL_B $C $SOURCE ${PATCHBAY_HOME:-${E:-none}} $MY_TOKEN $D ${AWS_SECRET_ACCESS_KEY:-none}"',
       {
         inputs: { b: 'string' },
         env,
       },
     );
-    setEnv({ SOURCE: 's', MY_TOKEN: MARKER });
-    const { run } = direct(files);
-    expect((await run('kit__env')).stdout).toBe('s s c- s none [REDACTED]');
+    setEnv({ SOURCE: 's', MY_TOKEN: MARKER, OTHER_TOKEN: 'quince-jelly' });
+    setEnv({ AWS_SECRET_ACCESS_KEY: 'wombat-stew', PATCHBAY_HOME: tempDir() });
+    const { run } = withRun(kitOf(files, { bundleEnv: ['SOURCE', 'MY_TOKEN'] }));
+    expect((await run('kit__env')).stdout).toBe('s s c- s none [REDACTED] [REDACTED] none');
     expect((await run('kit__env', { b: 'given' })).stdout).toBe(
-      's given c-given s none [REDACTED]',
+      's given c-given s none [REDACTED] [REDACTED] none',
     );
   });
 

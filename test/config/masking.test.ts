@@ -102,3 +102,18 @@ test('masks a key in a URL that is itself the value of a parameter', () => {
     `url=https://a.example/?token=${MASK}`,
   );
 });
+
+const quoted = (value: unknown, layers: number): string =>
+  JSON.stringify(layers > 1 ? quoted(value, layers - 1) : value);
+
+test.each<[string, (key: string) => unknown]>([
+  ['a JSON string', (key) => ({ args: ['--config', quoted({ searchApiKey: key }, 2)] })],
+  ['six of them', (key) => ({ args: [`--config=${quoted({ auth: { value: key } }, 6)}`] })],
+  ['a shell line', (key) => ({ args: ['-c', `serve --config ${quoted({ apiKey: key }, 3)} -v`] })],
+  ['a URL', (key) => ({ url: `https://a.example/?c=${encodeURI(quoted({ apiKey: key }, 1))}` })],
+  ['any other text', (key) => ({ metadata: { note: quoted({ apiKey: key }, 2) } })],
+])('masks a key in JSON inside %s, and nothing else', (_, entryWith) => {
+  const shown = JSON.stringify(maskSecrets(entryWith('quince')));
+  expect(shown).toBe(JSON.stringify(entryWith('quince')).replace('quince', MASK));
+  expect(secretsIn(entryWith('quince'))).toEqual(['quince']);
+});

@@ -99,15 +99,45 @@ describe('replacing', () => {
     expect(wrong.text).not.toContain(MARKER);
     expect((await put({ secret: 'right' })).body).toMatchObject({ triedAt: 'crm', warnings: [] });
     expect((await put({ secret: MARKER, verify: false })).body.warnings).toEqual([]);
-    expect((await put({ secret: 'right', merge: true })).body.code).toBe('invalid_input');
+    expect((await put({ secret: 'right', merge: true })).body.warnings).toEqual([]);
+    expect((await put({ secret: 'right', drop: ['A'] })).body.code).toBe('invalid_input');
   });
 
-  test('says which variables it erases, unless they are merged; and a name can change', async () => {
+  test('keeps the headers that are not named, and drops those that it is told to', async () => {
+    const { url, requests } = await mcpServer();
+    const api = inProcess(LOCAL);
+    const secret = 'X-One: first\nX-Two: second';
+    const { body } = await api.post('/credentials', {
+      type: 'httpMultipleHeadersAuth',
+      url,
+      secret,
+    });
+    await api.create('a', { mcpServers: [{ name: 'crm', url, credential: body.id }] });
+    const put = async (change) => (await api.send('PUT', `/credentials/${body.id}`, change)).body;
+    async function sentAfter(change) {
+      expect(await put(change)).toMatchObject({ triedAt: 'crm', warnings: [] });
+      const headers = new Headers(requests.at(-1).headers);
+      return [headers.get('x-one'), headers.get('x-two')];
+    }
+    expect(await sentAfter({ secret: 'x-one: third' })).toEqual(['third', 'second']);
+    for (const drop of [['X-Other'], ['X-One', 'X-Two']]) {
+      expect(await put({ drop })).toMatchObject({ code: 'invalid_input' });
+    }
+    expect(await sentAfter({ drop: ['x-two'] })).toEqual(['third', null]);
+  });
+
+  test('keeps the variables that are not named; and a name can change', async () => {
+    const { builder } = workbench();
+    const added = await builder.credentials.add({ type: 'environment', secret: 'A=1\nB=2' });
+    await builder.credentials.replace(added.id, { secret: 'B=4' });
+    await expect(builder.credentials.replace(added.id, { drop: ['C'] })).rejects.toThrow(
+      'only A, B',
+    );
+
     const cli = project();
     const { id } = await cli.json('credentials add --type environment', { input: 'A=1\nB=2' });
-    const replace = (input, flag = '') => cli.run(`credentials replace ${id}${flag}`, { input });
-    expect((await replace('C=3', ' --merge')).stdout).not.toContain('erased');
-    expect((await replace('B=4')).stdout).toMatch(/erased A, C\..*--merge/);
+    const replaced = await cli.json(`credentials replace ${id} --merge`, { input: 'C=3' });
+    expect(replaced).toMatchObject({ id, warnings: [] });
     await cli.run(`credentials rename ${id} Ours`);
     expect((await cli.json('credentials list')).credentials).toMatchObject([{ id, name: 'Ours' }]);
   });

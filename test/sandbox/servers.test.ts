@@ -144,3 +144,52 @@ sandboxed.test(
     expect(readFileSync(join(dir, 'granted/new'), 'utf8')).toBe('kept');
   },
 );
+
+sandboxed.test('a write that is not granted fails, wherever it goes', async () => {
+  const [dir, HOME] = [tempDir({ 'granted/note': '' }), tempDir()];
+  setEnv({ HOME });
+  const modules = realpathSync(join(root, 'node_modules'));
+  const program = join(modules, '@modelcontextprotocol/server-filesystem/dist/index.js');
+  const entry = { ...stdioServer(), cwd: dir, args: [program, '.', HOME, '/tmp'] };
+  const sandbox = { read: [modules], write: [join(dir, 'granted')] };
+  const { tools } = await connect(entry, { sandbox });
+  for (const folder of [dir, HOME, '/tmp']) {
+    const written = await tools.local_write_file.run({ path: join(folder, 'new'), content: '' });
+    expect(written).toMatchObject({
+      isError: true,
+      content: [{ text: expect.stringContaining('EROFS') }],
+    });
+  }
+});
+
+sandboxed.test("a server has a temporary folder, and this machine's certificates", async () => {
+  setEnv({ SSL_CERT_FILE: join(tempDir({ 'ca.pem': 'wombat' }), 'ca.pem') });
+  const copy = `require('os').tmpdir() + '/copy'`;
+  const server = answering(
+    `(fs.copyFileSync(process.env.SSL_CERT_FILE, ${copy}), fs.readFileSync(${copy}))`,
+  );
+  expect(await answer(await connect(server, { sandbox: true }))).toBe('wombat');
+});
+
+test("a server gets this machine's network settings, and no token", async () => {
+  const settings = {
+    no_proxy: 'localhost,127.0.0.1',
+    REQUESTS_CA_BUNDLE: '/home/ann@acme/ca.pem',
+    npm_config_registry: 'https://npm.acme.example/@acme/',
+    UV_INDEX_URL: 'https://pypi.acme.example/simple',
+  };
+  setEnv({
+    ...settings,
+    HTTPS_PROXY: `ann:${MARKER}@proxy.acme.example:3128`,
+    PIP_INDEX_URL: `https://ann:${MARKER}@pypi.acme.example/simple`,
+    npm_config__authToken: MARKER,
+    UV_INDEX_ACME_PASSWORD: MARKER,
+  });
+  const seen = await answer(await connect(answering('JSON.stringify(process.env)')));
+  expect(JSON.parse(seen)).toMatchObject({
+    ...settings,
+    HTTPS_PROXY: 'proxy.acme.example:3128',
+    PIP_INDEX_URL: 'https://pypi.acme.example/simple',
+  });
+  expect(seen).not.toContain(MARKER);
+});

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sqliteStore } from '../../src/index.js';
 import { backUp, restoreBackup } from '../../src/store/backup.js';
+import { createKeyring } from '../../src/store/keyring.js';
 import { postgresStore } from '../../src/store/postgres.js';
 import { closing, tempDir } from '../support/cleanup.js';
 import { needs } from '../support/needs.js';
@@ -117,4 +118,25 @@ test('beside serve, the command writes no key and no secret, and only the key re
   const env = { PATCHBAY_SECRET_KEY: key };
   expect(await other.json('store restore a.backup', { env })).toMatchObject({ ok: true });
   expect((await (await serving(other, [], env)).read('sales')).body.apiKey).toBe(MARKER);
+});
+
+test('a rotation that was cut off is finished, and each backup keeps its key', async () => {
+  const [store, dir] = [await STORES.SQLite(), tempDir()];
+  const at = (name) => join(dir, name);
+  const keyed = { store, keySource: { file: at('secret.key') } };
+  const keyring = createKeyring(store, keyed.keySource);
+  await keyring.seal('', 'a first use');
+  await backUp(keyed, at('earlier'));
+  // What a kill just before the rename leaves.
+  writeFileSync(at('secret.key.next'), 'a'.repeat(64));
+  await keyring.rotate('a'.repeat(64));
+  await backUp(keyed, at('later'));
+
+  async function restore(backup, keyFile) {
+    const key = readFileSync(at(keyFile), 'utf8').trim();
+    return restoreBackup({ store: await STORES.SQLite(), keySource: { key } }, at(backup));
+  }
+  expect(await restore('later', 'secret.key')).toMatchObject({ records: 1 });
+  const retired = readdirSync(dir).find((name) => name.endsWith('.old'));
+  expect(await restore('earlier', retired)).toMatchObject({ records: 1 });
 });

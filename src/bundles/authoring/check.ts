@@ -1,4 +1,5 @@
 import { basename, join } from 'node:path';
+import { minimalEnvironment } from '../../system/environment.js';
 import { explain } from '../../system/errors.js';
 import { own } from '../../system/json.js';
 import { withOwn } from '../../system/sandbox/grants.js';
@@ -63,7 +64,7 @@ export async function testBundle(
         command: 'bash',
         args: [file],
         cwd: location?.path,
-        env: runtime.inherited,
+        env: minimalEnvironment(runtime.passed),
         sandbox: withOwn(runtime.sandbox, location ? [location.path] : []),
         timeoutMs: SMOKE_TEST_MS,
         maxOutputBytes: SMOKE_TEST_OUTPUT_BYTES,

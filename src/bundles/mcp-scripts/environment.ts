@@ -22,13 +22,13 @@ export interface Resolved {
 
 const TOOLCHAIN = ['GITHUB_WORKSPACE', 'RUNNER_TEMP', 'GOROOT', 'GOPATH', 'GOCACHE', 'GOMODCACHE'];
 
-/** What every tool gets, whatever it declares. */
-export function baseEnvironment(): Environment {
+/** What every tool gets, with the `named` variables over it. */
+export function baseEnvironment(named?: Environment): Environment {
   return {
     GITHUB_WORKSPACE: process.cwd(),
     RUNNER_TEMP: tmpdir(),
-    ...minimalEnvironment(),
     ...pickEnvironment(TOOLCHAIN),
+    ...minimalEnvironment(named),
   };
 }
 

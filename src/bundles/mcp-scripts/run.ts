@@ -129,12 +129,11 @@ export async function runScript(
 ): Promise<unknown> {
   const prepared = await unlessAborted(prepareProgram(program, call), call.signal);
   const { command, args, file, needs = [] } = prepared;
-  const base = baseEnvironment();
   const options = {
     command,
     args,
-    cwd: base.GITHUB_WORKSPACE,
-    env: { ...base, ...call.env },
+    cwd: baseEnvironment().GITHUB_WORKSPACE,
+    env: baseEnvironment(call.env),
     sandbox: withOwn(call.sandbox, [file, ...needs]),
     timeoutMs: call.timeoutMs,
     signal: call.signal,

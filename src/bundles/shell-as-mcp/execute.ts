@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import type { Environment } from '../../system/environment.js';
+import { type Environment, minimalEnvironment } from '../../system/environment.js';
 import { explain } from '../../system/errors.js';
 import { mapValues, own } from '../../system/json.js';
 import type { Command } from '../../system/process.js';
@@ -13,8 +13,8 @@ import { fillTemplate, type Spec } from './spec.js';
 type Values = ReadonlyMap<string, string>;
 
 /**
- * The tool's variables. Later sources win: inherited ones, secrets, `fromRuntime`, `static`,
- * `fromParams`.
+ * The tool's variables. Later sources win: minimal and passed ones, secrets, `fromRuntime`,
+ * `static`, `fromParams`.
  */
 export function environmentOf(
   { env }: Spec['execution'],
@@ -22,9 +22,9 @@ export function environmentOf(
   values: Values,
   runtime: Runtime,
 ): Environment {
-  const result = { ...runtime.inherited, ...runtime.secrets };
+  const result = minimalEnvironment({ ...runtime.passed, ...runtime.secrets });
   result.SHELL_AS_MCP_SPEC_DIR ||= dirname(bundle);
-  const server = { ...result };
+  const server = { ...result, ...runtime.nameable, ...runtime.secrets };
   for (const [target, sources] of Object.entries(env.fromRuntime)) {
     const names = [target, sources].flat();
     const value = names.map((name) => own(server, name)).find(Boolean);

@@ -50,9 +50,11 @@ function toTool(spec: Spec, description: string, bundle: string, origin: string)
   const { name, input } = spec.tool;
   const { execution } = spec;
   const background = execution.taskMode === 'async';
-  // Scripts inherit every variable, so any that looks like a secret is masked in what they print.
-  const secrets = (runtime: Runtime): string[] =>
-    likelySecrets(environmentOf(execution, bundle, new Map(), runtime), execution.env.static);
+  // A spec may give a secret a plain name, so the names that it has in this process count too.
+  function secrets(runtime: Runtime): string[] {
+    const variables = environmentOf(execution, bundle, new Map(), runtime);
+    return likelySecrets({ ...runtime.nameable, ...variables }, execution.env.static);
+  }
   return {
     name,
     description: description.includes(`@param ${MODE}`)

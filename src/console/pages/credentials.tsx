@@ -1,13 +1,13 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { findKind, kindOf } from '../../config/credential-kinds.js';
-import type { CredentialUses } from '../../http/client/contract.js';
+import type { CredentialChange, CredentialUses } from '../../http/client/contract.js';
 import { api } from '../api.js';
 import { CredentialForm } from '../credential-form.js';
 import { forgetHealth } from '../health.js';
 import { useAction, useLoad } from '../hooks.js';
 import { Confirm, Panel } from '../panel.js';
-import { Badge, Empty, Heading, Notice, Problem, Warnings } from '../parts.js';
+import { Badge, Empty, Field, Heading, Notice, Problem, Warnings } from '../parts.js';
 import { listed } from '../summary.js';
 import type { Credential } from '../types.js';
 
@@ -38,7 +38,7 @@ function CredentialCard({
   changed(): void;
 }): JSX.Element {
   const [mode, setMode] = useState<'replace' | 'delete' | Renewal>();
-  const [merge, setMerge] = useState(true);
+  const [unwanted, setUnwanted] = useState('');
   const holdsSeveral = kindOf(type)
     .fields({})
     .some(({ repeated }) => repeated);
@@ -51,8 +51,9 @@ function CredentialCard({
     setMode(renewal);
     changed();
   }
-  async function renew(secret: unknown): Promise<void> {
-    renewed(await api('PUT', `/credentials/${id}`, { secret, merge: holdsSeveral && merge }));
+  async function renew(change: CredentialChange): Promise<void> {
+    renewed(await api('PUT', `/credentials/${id}`, change));
+    setUnwanted('');
   }
   const { run, error } = useAction();
   const close = (): void => setMode(undefined);
@@ -85,22 +86,27 @@ function CredentialCard({
       {typeof mode === 'object' && <Renewed {...mode} />}
       {mode === 'replace' && (
         <Panel label={`Renew ${name}`} close={close}>
-          {holdsSeveral && (
-            <label class="choice">
-              <input type="checkbox" checked={merge} onChange={() => setMerge(!merge)} />
-              Keep the others, which are not named below
-            </label>
-          )}
+          {holdsSeveral && <p class="muted">Those that you do not name stay as they are.</p>}
           <CredentialForm
             need={{ credentialType: type, serverUrl: bindings[0]?.url }}
             login={{ credentialId: id }}
-            submit={({ secret }) => renew(secret)}
+            submit={({ secret }) => renew({ secret } as CredentialChange)}
             loggedIn={() => renewed({})}
           >
             <button type="button" onClick={close}>
               Cancel
             </button>
           </CredentialForm>
+          {holdsSeveral && (
+            <form class="stack" onSubmit={run(() => renew({ drop: [unwanted.trim()] }))}>
+              <Field label="Or the name of one to drop" value={unwanted} set={setUnwanted} />
+              <div class="actions">
+                <button type="submit" class="danger">
+                  Drop it
+                </button>
+              </div>
+            </form>
+          )}
         </Panel>
       )}
       {mode === 'delete' && (

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import type { Environment } from '../environment.js';
+import { certificateFiles, type Environment } from '../environment.js';
 import { realPath } from '../paths.js';
 import type { Sandbox } from './grants.js';
 import { NETWORK_FILES, systemFiles } from './programs.js';
@@ -14,6 +14,22 @@ interface Mount {
 
 // The child is a session of its own already, so it has no terminal to type into.
 export const ISOLATION = ['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL'];
+
+// In memory, and at a path where nobody would look for a file afterwards.
+const SCRATCH = '/dev/shm';
+/** Where programs put what they can do without, and where package runners install. */
+const SCRATCH_FOLDERS: Environment = {
+  TMPDIR: SCRATCH,
+  TMP: SCRATCH,
+  TEMP: SCRATCH,
+  RUNNER_TEMP: SCRATCH,
+  XDG_CACHE_HOME: `${SCRATCH}/cache`,
+  npm_config_cache: `${SCRATCH}/npm`,
+  PNPM_HOME: `${SCRATCH}/pnpm`,
+  PIPX_HOME: `${SCRATCH}/pipx`,
+  UV_TOOL_DIR: `${SCRATCH}/uv-tools`,
+  UV_PYTHON_INSTALL_DIR: `${SCRATCH}/uv-python`,
+};
 
 /** The paths are normalised, and `isInside` is too slow to ask of every pair at every start. */
 const holds = (folder: string, path: string): boolean =>
@@ -41,7 +57,10 @@ export function visibleIn(sandbox: Sandbox): Mount[] {
   const granted = [...mountsOf(read, false), ...mountsOf(write, true)];
   const all = [
     ...mountsOfSystem(),
-    ...mountsOf([...(network ? NETWORK_FILES : []), ...(own.read ?? [])], false),
+    ...mountsOf(
+      [...(network ? NETWORK_FILES : []), ...certificateFiles(), ...(own.read ?? [])],
+      false,
+    ),
     ...mountsOf(own.write ?? [], true),
     ...granted.filter(({ real }) => !holds(home, real)),
   ];
@@ -80,6 +99,11 @@ function fileOptions(sandbox: Sandbox, folders: string[]): string[] {
   const hidesHome = mounts.some(({ real }) => holds(real, home));
   // A vault that is made later must not appear in a server that is running by then.
   if (hidesHome) mkdirSync(home, { recursive: true, mode: 0o700 });
+  // These are in memory, where a write would succeed and be lost.
+  const inMemory = [
+    ...(mounts.some(({ real }) => real === '/') ? [] : ['/']),
+    ...(hidesHome ? [home] : []),
+  ];
   return [
     ...mounts.filter(({ real }) => !holds(home, real)).flatMap(bind),
     ...(hidesHome ? ['--tmpfs', home] : []),
@@ -87,12 +111,21 @@ function fileOptions(sandbox: Sandbox, folders: string[]): string[] {
     ...links.flatMap(({ path, real }) => ['--symlink', real, path]),
     ...folders.filter((folder) => !isThere(folder)).flatMap((folder) => ['--dir', folder]),
     ...['--proc', '/proc', '--dev', '/dev'],
+    ...(sandbox.discardsWrites ? [] : inMemory).flatMap((folder) => ['--remount-ro', folder]),
   ];
+}
+
+/** The variables, with those for temporary files leading to memory unless their folder is granted. */
+function withScratch({ write }: Sandbox, env: Environment): Environment {
+  const moved = Object.entries(SCRATCH_FOLDERS).filter(
+    ([name]) => !write.some((folder) => env[name] && holds(folder, env[name])),
+  );
+  return { ...env, ...Object.fromEntries(moved) };
 }
 
 /** The root is a fresh file system in memory, so the folders that programs expect start empty. */
 export function bubblewrapOptions(sandbox: Sandbox, env: Environment, cwd: string): string[] {
-  const expected = ['/tmp', cwd, env.HOME, env.TMPDIR, env.RUNNER_TEMP].filter(
+  const expected = ['/tmp', cwd, env.HOME].filter(
     (folder): folder is string => folder !== undefined && isAbsolute(folder),
   );
   return [
@@ -100,6 +133,10 @@ export function bubblewrapOptions(sandbox: Sandbox, env: Environment, cwd: strin
     ...(sandbox.network ? ['--share-net'] : []),
     ...fileOptions(sandbox, [...new Set(expected)]),
     ...['--chdir', cwd],
-    ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]),
+    ...Object.entries(withScratch(sandbox, env)).flatMap(([name, value]) => [
+      '--setenv',
+      name,
+      value,
+    ]),
   ];
 }

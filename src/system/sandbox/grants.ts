@@ -18,6 +18,8 @@ export interface SandboxHost {
 export interface Sandbox extends Grants, SandboxHost {
   /** What it needs whatever the policy says: its code, and the files that we collect from it. */
   own?: { read?: readonly string[]; write?: readonly string[] };
+  /** For an installer, whose caches may be anywhere: a write that is not granted goes to memory. */
+  discardsWrites?: boolean;
 }
 
 function common(these: readonly string[], those: readonly string[]): string[] {

@@ -42,8 +42,8 @@ function forEach({ server, url }: ServerSelection, change: (entry: Entry) => voi
 }
 
 /**
- * Moves every server at `from` to `to`. An entry keeps its own query, unless `from` or `to` has
- * one.
+ * Moves every server at `from` to `to`. An entry keeps the parameters of its query that neither
+ * of them names.
  *
  * @example
  * const up = moveUrl({ from: 'https://crm.example/v1/mcp', to: 'https://crm.example/v2/mcp' });
@@ -57,9 +57,13 @@ export function moveUrl({
   to: string;
   transport?: 'streamableHttp' | 'sse';
 }): Up {
-  const keepsQuery = !requireUrl(from).search && !requireUrl(to).search;
+  const named = new Set([from, to].flatMap((url) => [...requireUrl(url).searchParams.keys()]));
+  const isOwn = (pair: string): boolean =>
+    [...new URLSearchParams(pair).keys()].some((name) => !named.has(name));
   return forEach({ url: from }, (entry) => {
-    entry.url = to + (keepsQuery ? new URL(entry.url).search : '');
+    // As text, since URLSearchParams would encode a `${NAME}`.
+    const kept = new URL(entry.url).search.slice(1).split('&').filter(isOwn).join('&');
+    entry.url = kept ? `${to}${to.includes('?') ? '&' : '?'}${kept}` : to;
     if (transport && transport !== (entry.transport ?? 'streamableHttp')) {
       entry.transport = transport;
     }

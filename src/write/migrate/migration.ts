@@ -56,19 +56,6 @@ function partsOf(value: object): Set<unknown> {
   return parts;
 }
 
-/** Whether a new object without servers is meant as the config, and not as a report on it. */
-function replacesDraft(returned: object, draft: Draft, before: Draft): boolean {
-  const fields = Object.keys(before).filter((key) => key !== 'mcpServers');
-  if (fields.some((key) => Object.hasOwn(returned, key))) return true;
-  const wasEdited = !sameJson(draft, before);
-  if (wasEdited) return false;
-  if (fields.length === 0) return true;
-  throw invalidInput(
-    'The migration returned an object that has no field of the config.',
-    'To replace the whole config, include mcpServers. To keep it, return nothing.',
-  );
-}
-
 /** What `up` makes of a config. */
 export async function runUp({ up }: Migration, config: AgentConfig): Promise<AgentConfig> {
   const before = { ...config, mcpServers: config.mcpServers ?? [] } as Draft;
@@ -81,7 +68,12 @@ export async function runUp({ up }: Migration, config: AgentConfig): Promise<Age
     if (Array.isArray(value.mcpServers)) return true;
     // An arrow function returns whatever it assigned or removed, which is only a part.
     if (givenParts.has(value) || partsOf(draft).has(value)) return false;
-    return replacesDraft(value, draft, before);
+    // It may be a report, which must not take the place of servers or of an edit.
+    if (before.mcpServers.length === 0 && sameJson(draft, before)) return true;
+    throw invalidInput(
+      'It returned an object with no mcpServers.',
+      'To keep the edited config, return nothing. To replace it, include mcpServers.',
+    );
   }
 
   const result = isConfig(returned) ? returned : draft;
