@@ -1,3 +1,4 @@
+import { rounded, stringifyExact, unwrapNumbers, wrapNumbers } from '../system/exact-json.js';
 import { isObject, own, parseJsonOr, sameJson } from '../system/json.js';
 import { cut } from '../system/text.js';
 import { isFailure } from './toolset.js';
@@ -41,11 +42,11 @@ function mediaOf(block: unknown): Media | undefined {
 }
 
 function holds(texts: string[], value: unknown): boolean {
-  const json = JSON.stringify(value);
-  const parsed = texts.map((text) => parseJsonOr(text, text));
+  const json = stringifyExact(value);
+  const parsed = texts.map((text) => parseJsonOr(wrapNumbers(text), text));
   return (
     texts.some((text) => text === value) ||
-    parsed.some((each) => sameJson(each, value)) ||
+    parsed.some((each) => sameJson(each, value) || sameJson(rounded(each), value)) ||
     // Some servers give each item of a list a block of its own.
     sameJson(parsed, value) ||
     (isObject(value) && texts.some((text) => text.includes(json)))
@@ -56,7 +57,7 @@ function holds(texts: string[], value: unknown): boolean {
 export function dataBeyondText(result: unknown, indent?: number): string | undefined {
   const data = own(result, 'structuredContent');
   const content = own(result, 'content') as unknown[];
-  if (content.length === 0) return JSON.stringify(data ?? null, null, indent);
+  if (content.length === 0) return stringifyExact(data ?? null, indent);
   if (data === undefined || data === null) return undefined;
 
   const texts = content.map((block) => own(block, 'text')).filter((t) => typeof t === 'string');
@@ -66,7 +67,9 @@ export function dataBeyondText(result: unknown, indent?: number): string | undef
   if (forms.some((form) => holds(texts, form) || sameJson(form, content))) return undefined;
 
   const bytes = new Set<unknown>(content.flatMap((block) => mediaOf(block)?.data || []));
-  return JSON.stringify(data, (_, value) => (bytes.has(value) ? '[the file]' : value), indent);
+  return unwrapNumbers(
+    JSON.stringify(data, (_, value) => (bytes.has(value) ? '[the file]' : value), indent),
+  );
 }
 
 function toPart(block: unknown, mediaTypes: readonly string[]): Part {

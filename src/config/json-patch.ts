@@ -4,6 +4,7 @@ import { PatchbayError } from '../system/errors.js';
 import {
   deeperThan,
   fromPointer,
+  isMap,
   isObject,
   type JsonObject,
   jsonBytes,
@@ -94,8 +95,8 @@ function follow(document: unknown, pointer: string, toAdd = false): unknown {
       const list = `${where()}, which has ${parent.length} items`;
       throw refuse('path_not_found', pointer, `${quote(key)} is not an index of ${list}.${hint}`);
     }
-    if (isObject(parent) && (isNew || Object.hasOwn(parent, key))) return own(parent, key);
-    const hint = isObject(parent) ? ' Use "add" to create it.' : '';
+    if (isMap(parent) && (isNew || Object.hasOwn(parent, key))) return own(parent, key);
+    const hint = isMap(parent) ? ' Use "add" to create it.' : '';
     throw refuse('path_not_found', pointer, `There is no ${quote(key)} in ${where()}.${hint}`);
   }, document);
 }

@@ -1,14 +1,18 @@
-import { defineTable, type Scoped } from '../store/records.js';
+import { defineTable, type Scoped, type Table } from '../store/records.js';
 import type { RecordWrite, Store } from '../store/store.js';
-import { longIntegers } from '../system/json.js';
-import { DEFAULT_LIMITS } from '../system/limits.js';
-import { documentOf } from './edit/document.js';
-import { jsonFormat } from './edit/json.js';
+import { invalidInput } from '../system/errors.js';
+import {
+  holdsExactNumber,
+  longNumbersIn,
+  parseExact,
+  stringifyExact,
+} from '../system/exact-json.js';
+import { isConfigFile } from './file.js';
 import type { AgentConfig } from './schema.js';
 import { configHash, EMPTY_HASH } from './servers.js';
 import type { ConfigStore } from './store.js';
 
-/** A config as JSON text, which holds integers beyond 2^53 exactly. */
+/** A config as JSON text. */
 export interface Snapshot {
   text: string;
   hash: string;
@@ -29,15 +33,38 @@ export interface StoredOptions {
   remove?: boolean;
 }
 
-export const storedAgents = defineTable<Snapshot>('agent');
+const snapshots = defineTable<Snapshot>('agent');
 
-/** JSON for `next` in which a long number of `source` that did not change keeps all its digits. */
-export function toJsonText(next: AgentConfig, source = ''): string {
-  if (longIntegers(source).length === 0) return JSON.stringify(next);
-  return documentOf(jsonFormat, source, 'The config', {
-    ...DEFAULT_LIMITS,
-    configDepth: 1000,
-  }).withValue(next);
+/** Earlier releases stored the hash of the config with its long numbers rounded. */
+function withExactHash({ text, hash }: Snapshot): Snapshot {
+  if (longNumbersIn(text).length === 0) return { text, hash };
+  return { text, hash: configHash(parseExact(text) as AgentConfig) };
+}
+
+export function storedAgents(where: Scoped): Table<Snapshot> {
+  const table = snapshots(where);
+  return {
+    ...table,
+    async get(id) {
+      const entry = await table.get(id);
+      return entry && { ...entry, data: withExactHash(entry.data) };
+    },
+  };
+}
+
+export function toJsonText(next: AgentConfig, _source?: string): string {
+  return stringifyExact(next);
+}
+
+/** Whether we read and write the config's text ourselves. A host's store deals in parsed JSON. */
+export function keepsDigits(config: ConfigStore): boolean {
+  return 'swapWith' in config || isConfigFile(config);
+}
+
+export function assertCanHold(config: ConfigStore, value: unknown): void {
+  if (keepsDigits(config) || !holdsExactNumber(value)) return;
+  const message = "A number is too long for this agent's store, and would be rounded.";
+  throw invalidInput(message, 'Give it as a string.');
 }
 
 export function isStoredConfig(config: ConfigStore, store: Store): config is StoredConfig {
@@ -48,7 +75,7 @@ export function isStoredConfig(config: ConfigStore, store: Store): config is Sto
 export function storedConfig(
   where: Scoped,
   id: string,
-  { source, remove }: StoredOptions = {},
+  { remove }: StoredOptions = {},
 ): StoredConfig {
   const table = storedAgents(where);
   // What was last read, so that a swap needs no second read.
@@ -67,9 +94,7 @@ export function storedConfig(
     const current = seen === null ? await table.get(id) : seen;
     seen = null;
     if ((current?.data.hash ?? EMPTY_HASH) !== baseHash) return false;
-    const data = remove
-      ? null
-      : { text: toJsonText(next, source ?? current?.data.text), hash: configHash(next) };
+    const data = remove ? null : { text: stringifyExact(next), hash: configHash(next) };
     return where.store.commit([
       table.write(id, data, { ifVersion: current?.version ?? null }),
       ...writes,
@@ -81,7 +106,7 @@ export function storedConfig(
     store: where.store,
     snapshot,
     swapWith,
-    read: async () => JSON.parse((await snapshot())?.text ?? 'null'),
+    read: async () => parseExact((await snapshot())?.text ?? 'null') as AgentConfig | null,
     compareAndSwap: (baseHash, next) => swapWith(baseHash, next, []),
   };
 }

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { parseExact, readNumber } from '../system/exact-json.js';
 import { type Schema, SchemaFields, valuesOf } from './schema-fields.js';
 
 const PLAIN_TYPES = ['string', 'number', 'integer', 'boolean'];
@@ -49,7 +50,7 @@ export function ArgumentFields({ schema }: { schema: Schema }): JSX.Element {
 
 function parsed(name: string, text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch {
     throw new Error(`${name} is not valid JSON. Text needs "quotes".`);
   }
@@ -62,6 +63,9 @@ export function argumentsOf(schema: Schema, form: FormData): Record<string, unkn
     ([name, value]) =>
       value !== false || required.includes(name) || plain.properties?.[name]?.default === true,
   );
+  for (const entry of values) {
+    if (typeof entry[1] === 'number') entry[1] = readNumber(String(form.get(entry[0])));
+  }
   for (const [name] of others) {
     const text = String(form.get(name) ?? '').trim();
     if (text) values.push([name, parsed(name, text)]);

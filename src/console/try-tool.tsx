@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ToolCall, ToolList, ToolResult } from '../http/client/contract.js';
+import { stringifyExact } from '../system/exact-json.js';
 import { api } from './api.js';
 import { link, useAction } from './hooks.js';
 import { Notice, Problem } from './parts.js';
@@ -36,7 +37,7 @@ export function TryTool({
     }
     return (
       <Notice tone="warn" title={`${name} needs your approval.`}>
-        <code class="command">{JSON.stringify(call.arguments, null, 2)}</code>
+        <code class="command">{stringifyExact(call.arguments, 2)}</code>
         <div class="actions">
           <button type="button" onClick={run(() => send({ ...call, approved: true }))}>
             Run it once

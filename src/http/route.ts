@@ -4,6 +4,7 @@ import type { ConfigStore } from '../config/store.js';
 import type { Context } from '../context/context.js';
 import type { Core } from '../core.js';
 import { invalidInput, PatchbayError } from '../system/errors.js';
+import { wrapNumbers } from '../system/exact-json.js';
 import { deeperThan, parseJsonOr } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
 import type { Agents } from './agents.js';
@@ -82,7 +83,7 @@ export async function readBody(
 }
 
 export function parseBody(text: string, limits: Limits): unknown {
-  const value = parseJsonOr(text);
+  const value = parseJsonOr(wrapNumbers(text));
   if (value === undefined && text.trim()) {
     throw new PatchbayError('invalid_json', 'The body is not valid JSON.');
   }

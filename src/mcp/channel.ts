@@ -9,11 +9,8 @@ import type { Sandbox } from '../system/sandbox/grants.js';
 /** What a channel reports to its session, beyond what the SDK's transport interface can say. */
 export interface ChannelEvents {
   warn(warning: Warning): void;
-  /**
-   * Counts bytes from the server, and throws past the limit. Where replies come side by side,
-   * `ofMessage` is how many the message that they belong to has by now.
-   */
-  received(bytes: number, ofMessage?: number): void;
+  /** Counts bytes from the server. While connecting, it throws once they are over the limit. */
+  received(bytes: number): void;
   /** No reply to this request will come. */
   lost(id: unknown, error: PatchbayError): void;
   /** No reply to any request will come. */

@@ -34,7 +34,7 @@ export class SessionTransport implements Transport {
   readonly warnings: Warning[] = [];
   /** The version that the server named in its handshake. */
   serverVersion?: string;
-  /** While connecting, the size limit is for all replies together; afterwards for each. */
+  /** While connecting, the size limit is also for all replies together. */
   live = false;
   /** Whether the server has said that it tells of changed tools, and whether we have asked. */
   announcesChanges = false;
@@ -88,7 +88,7 @@ export class SessionTransport implements Transport {
         warn: (warning) => this.warn(warning),
         broken: (error) => this.#break(error),
         lost: (id, error) => this.#lose(id, error),
-        received: (bytes, ofMessage) => this.#countBytes(bytes, ofMessage),
+        received: (bytes) => this.#countBytes(bytes),
       }),
     );
     const channel = await this.#channel;
@@ -182,10 +182,9 @@ export class SessionTransport implements Transport {
     await channel?.close();
   }
 
-  #countBytes(bytes: number, ofMessage?: number): void {
+  #countBytes(bytes: number): void {
     this.#bytes += bytes;
-    const counted = (this.live ? ofMessage : undefined) ?? this.#bytes;
-    if (counted <= this.#settings.limits.replyBytes) return;
+    if (this.live || this.#bytes <= this.#settings.limits.replyBytes) return;
     this.#break(overLimit("The size of the server's replies", 'replyBytes', this.#settings.limits));
     throw this.broken.reason;
   }
@@ -210,7 +209,6 @@ export class SessionTransport implements Transport {
   }
 
   #receive(message: JSONRPCMessage): void {
-    if (this.live) this.#bytes = 0;
     const method = own(message, 'method');
     if (method === 'notifications/tools/list_changed') this.toolsChanged = true;
     if (!('method' in message)) this.#calls.delete(message.id);

@@ -10,6 +10,7 @@ import {
   replaceReferences,
 } from '../system/environment.js';
 import { PatchbayError } from '../system/errors.js';
+import { stringifyExact } from '../system/exact-json.js';
 import { findProgram } from '../system/find-program.js';
 import { mapValues, own, parseJsonOr } from '../system/json.js';
 import { holdsSecret, secretsIn } from '../system/mask.js';
@@ -20,6 +21,8 @@ import { filesOfProgram } from '../system/sandbox/programs.js';
 import { cleanText, quote, stripInvisible } from '../system/text.js';
 import type { Channel, ChannelEvents, SessionSettings } from './channel.js';
 import { LOOSE_JSON_RPC, toMessage } from './json-rpc-repair.js';
+import { lineReader, withExactData } from './message-text.js';
+import { sizeGate } from './size-gate.js';
 
 const EXIT_PATIENCE_MS = 300;
 
@@ -101,21 +104,21 @@ export async function openStdioChannel(
   const running = await startProcess(await confined({ command, args, cwd, env }, settings));
   const { stdin, stdout, stderr } = running.child;
   const stderrLog = new StderrLog();
-  let partialLine = '';
+  const readLines = lineReader(sizeGate(events, settings.limits), readLine);
 
   const transport: Transport = {
     async start() {
       stdout.setEncoding('utf8').on('data', read);
     },
-    send: async (message) => void stdin.write(`${JSON.stringify(message)}\n`),
+    send: async (message) => void stdin.write(`${stringifyExact(message)}\n`),
     close: async () => {},
   };
 
   function readLine(line: string): void {
     // A banner without a line break ends up in front of the first message.
     const start = Math.max(line.search(/\{\s*"(jsonrpc|id|result)"/), 0);
-    const whole = parseJsonOr(line);
-    const values = [whole ?? parseJsonOr(line.slice(start))].flat();
+    const whole = parseJsonOr(withExactData(line));
+    const values = [whole ?? parseJsonOr(withExactData(line.slice(start)))].flat();
     const messages = values.flatMap((value) => toMessage(value) ?? []);
     if (whole === undefined || messages.length === 0) {
       events.warn({
@@ -135,10 +138,7 @@ export async function openStdioChannel(
       stdout.destroy();
       return;
     }
-    const lines = chunk.split('\n');
-    lines[0] = partialLine + lines[0];
-    partialLine = lines.pop() ?? '';
-    for (const line of lines) if (line.trim()) readLine(line.trim());
+    readLines(chunk);
   }
 
   stderr.setEncoding('utf8').on('data', (chunk: string) => stderrLog.add(chunk));

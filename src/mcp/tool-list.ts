@@ -1,9 +1,11 @@
 import { isHeaderName } from '../config/credential-parsing.js';
 import { inspectSchema } from '../schemas/inspect.js';
+import { withPlainBounds } from '../schemas/numbers.js';
 import { subschemas } from '../schemas/walk.js';
 import { wrapSchema } from '../schemas/wrap.js';
 import type { ResultCode } from '../system/codes.js';
 import { PatchbayError } from '../system/errors.js';
+import { wrapNumbers } from '../system/exact-json.js';
 import {
   compact,
   deeperThan,
@@ -82,7 +84,7 @@ function toTool(
   }
 
   const given = raw.inputSchema ?? raw.input_schema ?? raw.parameters;
-  const parsed = typeof given === 'string' ? parseJsonOr(given) : given;
+  const parsed = typeof given === 'string' ? parseJsonOr(wrapNumbers(given)) : given;
   const declared = usable('inputSchema', parsed) ?? { type: 'object' };
   const { schema, wrapped } = wrapSchema(declared, 'input');
   if (wrapped) {
@@ -112,8 +114,8 @@ function toTool(
         ? annotations
         : undefined,
     description: typeof raw.description === 'string' ? raw.description : '',
-    inputSchema: wrapped ? declared : schema,
-    outputSchema: usable('outputSchema', outputSchema),
+    inputSchema: withPlainBounds(wrapped ? declared : schema),
+    outputSchema: withPlainBounds(usable('outputSchema', outputSchema)),
     taskOnly,
     readOnly,
     destructive: !readOnly && own(annotations, 'destructiveHint') === true,

@@ -3,6 +3,7 @@ import type { Caller } from '../context/context.js';
 import type { Provider } from '../schemas/providers.js';
 import type { ResultCode } from '../system/codes.js';
 import { explain } from '../system/errors.js';
+import { isSameNumber, rounded } from '../system/exact-json.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, copyJson } from '../system/json.js';
 import { pausable } from '../system/pause.js';
@@ -24,6 +25,7 @@ import { sendCall } from './tool-call.js';
 export interface AgentToolResult {
   ok: boolean;
   content: CallToolResult['content'];
+  /** A number that JavaScript would round is `{ $exactNumber: '1234567890123456789' }` in it. */
   structuredContent?: unknown;
   isError?: boolean;
   /** For a failure on our side, such as `invalid_input`, `declined` or `timeout`. */
@@ -59,9 +61,17 @@ export interface ToolOptions extends CallLimits {
   provider?: Provider;
   maxResultChars?: number;
   byHand?: boolean;
+  /** For a caller that writes all that it gets with `stringifyExact`. */
+  exactNumbers?: boolean;
 }
 
 const MAX_RESULT_CHARS = 100_000;
+
+/** C prints the double 0.1 as 0.10000000000000001. A host should get that as a number. */
+function isDouble(digits: string): boolean {
+  const value = Number(digits);
+  return !Number.isInteger(value) && isSameNumber(digits, value.toPrecision(17));
+}
 
 function toFailedResult(context: Caller, thrown: unknown, byHand?: boolean): AgentToolResult {
   const error = toShownError(context, thrown, 'a tool call', true);
@@ -84,6 +94,7 @@ export function toAgentTool(
   const { secrets } = server.connection;
   const prepared = prepareTool(tool, {
     provider: options.provider,
+    exactNumbers: options.exactNumbers,
     limits: context.limits,
     secrets,
   });
@@ -103,7 +114,8 @@ export function toAgentTool(
       { callTimeoutMs, maxCallMs, ...own, approve: approve && pausable(approve) },
       signal,
     );
-    return compact({ ok: !isError, content, structuredContent, isError });
+    const data = options.exactNumbers ? structuredContent : rounded(structuredContent, isDouble);
+    return compact({ ok: !isError, content, structuredContent: data, isError });
   }
 
   return compact({

@@ -1,11 +1,13 @@
 import type { ServerTool } from '../mcp/tool-list.js';
 import { fitSchema, withoutNulls } from '../schemas/fit.js';
+import { asWritten, withLongValuesAsText } from '../schemas/numbers.js';
 import type { Provider } from '../schemas/providers.js';
 import { UNFINISHED, withTimeLimit } from '../schemas/time-limit.js';
 import type { Validator } from '../schemas/validate.js';
 import { compileValidator } from '../schemas/validate.js';
 import { unwrapValue, wrapSchema } from '../schemas/wrap.js';
 import { lazy } from '../system/async.js';
+import { assertExactNumbers } from '../system/decimal.js';
 import { PatchbayError } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
@@ -27,6 +29,8 @@ export interface PreparedTool {
 
 interface Settings {
   provider?: Provider;
+  /** Whether the schemas may hold an `ExactNumber`. */
+  exactNumbers?: boolean;
   limits: Limits;
   secrets(): string[];
 }
@@ -36,7 +40,7 @@ interface Settings {
 const LONGEST_DESCRIPTION = 4000;
 
 /** A pooled session gives each request the same tools, so their schemas are compiled once. */
-const prepared = new WeakMap<ServerTool, Map<Provider | undefined, PreparedTool>>();
+const prepared = new WeakMap<ServerTool, Map<string, PreparedTool>>();
 
 /**
  * A schema that cannot be compiled checks nothing here; verification has warned of it, and the
@@ -55,13 +59,11 @@ function invalidArguments(name: string, fault: string): PatchbayError {
   return new PatchbayError('invalid_input', `Invalid arguments for ${name}: ${fault}.`);
 }
 
-function prepare(
-  tool: ServerTool,
-  provider: Provider | undefined,
-  limits: Limits,
-  secrets: string[],
-): PreparedTool {
-  const wrapping = wrapSchema(tool.inputSchema, 'input');
+function prepare(tool: ServerTool, settings: Settings): PreparedTool {
+  const { provider, limits } = settings;
+  const secrets = settings.secrets();
+  const shown = settings.exactNumbers ? asWritten : withLongValuesAsText;
+  const wrapping = wrapSchema(shown(tool.inputSchema), 'input');
   const fitted = provider && fitSchema(wrapping.schema, provider);
   const inputValidator = validatorOf(tool.inputSchema, limits);
   const outputValidator = validatorOf(tool.outputSchema, limits);
@@ -70,8 +72,10 @@ function prepare(
     annotations: redactJson(tool.annotations, secrets),
     description: cut(redact(stripInvisible(tool.description), secrets), LONGEST_DESCRIPTION),
     inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, secrets),
-    outputSchema: redactJson(tool.outputSchema, secrets),
+    outputSchema: redactJson(tool.outputSchema && shown(tool.outputSchema), secrets),
     async toArguments(given, name) {
+      // A framework that parsed the model's text has rounded its long numbers by now.
+      assertExactNumbers(JSON.stringify(given));
       const validate = await inputValidator();
       const sent = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
       if (sent === undefined) throw invalidArguments(name, 'the argument "input" is missing');
@@ -97,12 +101,10 @@ function prepare(
   };
 }
 
-export function prepareTool(
-  tool: ServerTool,
-  { provider, limits, secrets }: Settings,
-): PreparedTool {
-  const byProvider = prepared.get(tool) ?? new Map<Provider | undefined, PreparedTool>();
-  const result = byProvider.get(provider) ?? prepare(tool, provider, limits, secrets());
-  prepared.set(tool, byProvider.set(provider, result));
+export function prepareTool(tool: ServerTool, settings: Settings): PreparedTool {
+  const reader = `${settings.provider} ${settings.exactNumbers}`;
+  const byReader = prepared.get(tool) ?? new Map<string, PreparedTool>();
+  const result = byReader.get(reader) ?? prepare(tool, settings);
+  prepared.set(tool, byReader.set(reader, result));
   return result;
 }

@@ -1,3 +1,4 @@
+import { stringifyExact } from '../system/exact-json.js';
 import { compact, isObject, type JsonObject, mapValues, own } from '../system/json.js';
 import { cut } from '../system/text.js';
 import {
@@ -44,7 +45,7 @@ function fitEnumForGemini(schema: JsonObject): void {
   if (allText && schema.type === 'string') {
     schema.enum = values;
   } else {
-    const listed = cut(JSON.stringify(values), MAX_ENUM_TEXT);
+    const listed = cut(stringifyExact(values), MAX_ENUM_TEXT);
     schema.description = `${schema.description ?? ''} One of: ${listed}.`.trim();
   }
 }

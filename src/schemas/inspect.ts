@@ -1,17 +1,13 @@
 import { deeperThan, isObject } from '../system/json.js';
 import { type Limits, overLimit } from '../system/limits.js';
 import { quoteMasked } from '../system/text.js';
-import { resolveRef, subschemas } from './walk.js';
+import { refResolver, subschemas } from './walk.js';
 
 export interface SchemaFault {
   code: 'schema_too_large' | 'unknown_dialect' | 'remote_ref' | 'dangling_ref';
   message: string;
 }
 
-/**
- * A reference that is not a pointer costs a walk of the whole schema, so only so many are checked.
- */
-const MOST_REFS_FOLLOWED = 200;
 /** A level of schema takes two levels of JSON. The third leaves room for data such as `default`. */
 const JSON_LEVELS_PER_SCHEMA = 3;
 const KNOWN_DIALECT = /^https?:\/\/json-schema\.org\/(draft\/2020-12|draft-07)\/schema#?$/;
@@ -54,17 +50,19 @@ export function inspectSchema(
       `It declares the dialect ${dialect}; only 2020-12 and draft-07 are validated.`,
     );
   }
-  let searches = 0;
+  const broken = new Map<SchemaFault['code'], string>();
+  const resolve = refResolver(schema);
   for (const [ref, resource] of refs) {
-    if (!ref.startsWith('#/') && ++searches > MOST_REFS_FOLLOWED) continue;
-    const local = ref.startsWith('#');
-    if (resolveRef(local ? resource : schema, ref) !== undefined) continue;
-    if (local) {
-      faults.set('dangling_ref', `Its reference ${quoteMasked(ref, secrets)} points at nothing.`);
-    } else {
-      const message = `It refers to another document, ${quoteMasked(ref, secrets)}, which is never fetched.`;
-      faults.set('remote_ref', message);
-    }
+    if (resolve(ref, resource) !== undefined) continue;
+    broken.set(ref.startsWith('#') ? 'dangling_ref' : 'remote_ref', ref);
+  }
+  for (const [code, ref] of broken) {
+    const shown = quoteMasked(ref, secrets);
+    const message =
+      code === 'dangling_ref'
+        ? `Its reference ${shown} points at nothing.`
+        : `It refers to another document, ${shown}, which is never fetched.`;
+    faults.set(code, message);
   }
   return [...faults].map(([code, message]) => ({ code, message }));
 }

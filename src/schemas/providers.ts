@@ -1,12 +1,11 @@
 import type { Warning } from '../system/errors.js';
-import { isObject, type JsonObject, own } from '../system/json.js';
+import { isObject, type JsonObject, own, valueAt } from '../system/json.js';
 import {
   listOf,
   localPath,
   type Place,
   propertiesOf,
   requiredOf,
-  resolveRef,
   subschemas,
   typesOf,
   UNIONS,
@@ -125,7 +124,7 @@ function namesDefinition(ref: unknown, root: unknown): boolean {
   const path = localPath(ref);
   if (!path) return false;
   const isDefinition = path.length === 2 && (path[0] === '$defs' || path[0] === 'definitions');
-  return (path.length === 0 || isDefinition) && isObject(resolveRef(root, ref));
+  return (path.length === 0 || isDefinition) && isObject(valueAt(root, path));
 }
 
 const openaiStrict: Rules = (schema, place, report) => {

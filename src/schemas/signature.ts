@@ -1,3 +1,4 @@
+import { stringifyExact } from '../system/exact-json.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, isObject, own } from '../system/json.js';
 import { cut } from '../system/text.js';
@@ -12,7 +13,7 @@ function typeOf(schema: unknown, depth: number): string {
   if (!isObject(schema)) return 'any';
   const choices = 'const' in schema ? [schema.const] : listOf(schema.enum);
   if (choices.length > 0) {
-    const shown = choices.slice(0, MOST_CHOICES).map((each) => cut(JSON.stringify(each), 40));
+    const shown = choices.slice(0, MOST_CHOICES).map((each) => cut(stringifyExact(each), 40));
     return [...shown, ...(choices.length > MOST_CHOICES ? ['…'] : [])].join(' | ');
   }
   if (typeof schema.$ref === 'string') return schema.$ref.split('/').at(-1) ?? 'any';
@@ -37,7 +38,7 @@ export function parametersOf(
   const required = new Set(requiredOf(schema));
   return Object.entries(propertiesOf(schema)).map(([name, property]) => {
     const [description, preset] = [own(property, 'description'), own(property, 'default')];
-    const fallback = preset === undefined ? '' : ` = ${cut(JSON.stringify(preset), 40)}`;
+    const fallback = preset === undefined ? '' : ` = ${cut(stringifyExact(preset), 40)}`;
     return compact({
       text: `${name}${required.has(name) ? '' : '?'}: ${typeOf(property, depth)}${fallback}`,
       description: typeof description === 'string' ? description : undefined,

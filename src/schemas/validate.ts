@@ -2,17 +2,20 @@ import type { ErrorObject, FuncKeywordDefinition, ValidateFunction } from 'ajv';
 import { lazy } from '../system/async.js';
 import { isMultipleOf } from '../system/decimal.js';
 import { invalidInput, messageOf } from '../system/errors.js';
-import { isObject } from '../system/json.js';
+import { holdsExactNumber, rounded, stringifyExact } from '../system/exact-json.js';
+import { fromPointer, isObject, sameJson, valueAt } from '../system/json.js';
 import { DEFAULT_LIMITS, type Limits } from '../system/limits.js';
 import { cleanText } from '../system/text.js';
 import { dialectOf, inspectSchema } from './inspect.js';
+import { withPlainBounds } from './numbers.js';
 import { toPattern } from './pattern.js';
 import { UNFINISHED, withTimeLimit } from './time-limit.js';
-import type { JsonSchema } from './walk.js';
+import { type JsonSchema, listOf } from './walk.js';
 
 /**
  * Says what is wrong with a value, or nothing when it is valid. A check that cannot finish in time
- * finds nothing wrong, unless it is `final`, which means that nobody checks after us.
+ * finds nothing wrong, unless it is `final`, which means that nobody checks after us. A final check
+ * also refuses an `ExactNumber`, which a tool's own code would not take for a number.
  */
 export type Validator = (
   value: unknown,
@@ -40,6 +43,25 @@ const DECIMAL_MULTIPLE_OF: FuncKeywordDefinition = {
   validate: (step: number, value: number) => isMultipleOf(value, step),
 };
 
+/** Ajv is given the value with its numbers rounded. These look at the exact one, which is `this`. */
+const EXACT_CHOICES = ['enum', 'const'].map(
+  (keyword): FuncKeywordDefinition => ({
+    keyword,
+    errors: false,
+    error: { message: ({ schema }) => `must be equal to ${keyword} ${stringifyExact(schema)}` },
+    validate(this: { value: unknown }, allowed: unknown, data: unknown, _parent, place) {
+      // The name of a property has no path of its own.
+      const path = fromPointer(place?.instancePath ?? '');
+      const value = typeof data === 'string' ? data : valueAt(this.value, path);
+      return (keyword === 'enum' ? listOf(allowed) : [allowed]).some((each) =>
+        sameJson(each, value),
+      );
+    },
+  }),
+);
+/** Rounding can make a valid number fail these, so the server is left to check them. */
+const NEED_ALL_DIGITS = ['uniqueItems', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'];
+
 /** Without these, a check costs at most the schema's size times the value's. */
 const CAN_BE_SLOW = /"(pattern|patternProperties|uniqueItems|\$\w*[rR]ef)":/;
 const SHORT_CHARS = 4000;
@@ -59,7 +81,7 @@ function describe({ instancePath, message, params }: ErrorObject): string {
 }
 
 function faultsOf(validate: ValidateFunction, value: unknown): string | undefined {
-  if (validate(value)) return undefined;
+  if (validate.call({ value }, rounded(value))) return undefined;
   const faults = (validate.errors ?? []).slice(0, MOST_FAULTS).map(describe);
   return cleanText(faults.join('; '), MAX_FAULTS_LENGTH);
 }
@@ -87,8 +109,9 @@ export async function compileValidator(
   const [fault] = inspectSchema(schema, limits);
   if (fault) throw invalidInput(`The schema cannot be used. ${fault.message}`);
   const Ajv = await DIALECTS[dialectOf(schema) ?? '2020-12']();
+  const plain = withPlainBounds(schema);
 
-  function compile(): ValidateFunction {
+  function compile(unchecked: readonly string[]): ValidateFunction {
     // One instance per schema, so that no server's `$id` is visible to another's.
     const ajv = new Ajv({
       strict: false,
@@ -97,25 +120,38 @@ export async function compileValidator(
       validateFormats: false,
       ownProperties: true,
       logger: false,
+      passContext: true,
       // Inlining and optimising cost more in compiling than they save in a few checks.
       inlineRefs: false,
       code: { regExp: PATTERN_ENGINE, optimize: false },
     });
     ajv.removeKeyword('multipleOf').addKeyword(DECIMAL_MULTIPLE_OF);
+    for (const keyword of unchecked) ajv.removeKeyword(keyword);
+    for (const choice of holdsExactNumber(plain) ? EXACT_CHOICES : []) {
+      ajv.removeKeyword(choice.keyword as string).addKeyword(choice);
+    }
     // Ajv would turn `$async` into a validator whose promise always looks like a pass.
-    return ajv.compile(isObject(schema) ? { ...schema, $async: undefined } : schema);
+    return ajv.compile(isObject(plain) ? { ...plain, $async: undefined } : plain);
   }
 
-  const compiling = trusted ? Promise.resolve().then(compile) : compileInTime(compile);
-  const validate = await compiling.catch((error) => {
-    const cause = cleanText(messageOf(error), MAX_CAUSE_LENGTH);
-    throw invalidInput(`The schema cannot be used: ${cause}.`);
-  });
-  if (validate === UNFINISHED) {
+  async function compiled(unchecked: readonly string[]): Promise<ValidateFunction> {
+    const work = (): ValidateFunction => compile(unchecked);
+    const compiling = trusted ? Promise.resolve().then(work) : compileInTime(work);
+    const validate = await compiling.catch((error) => {
+      const cause = cleanText(messageOf(error), MAX_CAUSE_LENGTH);
+      throw invalidInput(`The schema cannot be used: ${cause}.`);
+    });
+    if (validate !== UNFINISHED) return validate;
     throw invalidInput('The schema cannot be used: it takes too long to compile.');
   }
+
+  const ordinary = await compiled([]);
+  const forLongNumbers = lazy(() => compiled(NEED_ALL_DIGITS).catch(() => ordinary));
   const isSimple = isShort(schema) && !CAN_BE_SLOW.test(JSON.stringify(schema));
   return async (value, { final = false } = {}) => {
+    const hasLongNumber = holdsExactNumber(value);
+    if (hasLongNumber && final) return 'a number is too long to be passed on exactly';
+    const validate = hasLongNumber ? await forLongNumbers() : ordinary;
     // The time limit starts a thread, which costs more than such a check can.
     if (isSimple && isShort(value)) return faultsOf(validate, value);
     const faults = await withTimeLimit(() => faultsOf(validate, value));

@@ -94,29 +94,41 @@ export function localPath(ref: unknown): string[] | undefined {
 
 /** The subschemas that a reference can name without a pointer. */
 interface Targets {
-  /** By `#name`. */
-  anchors: Map<string, JsonObject>;
-  /** Those with an `$id`, by the last segment of it. */
-  documents: Map<string, { id: string; resolve: Resolver }[]>;
+  /** By `#name`, and then by the document that they are in. The root has those of all documents. */
+  anchors: Map<string, Map<unknown, JsonObject>>;
+  /** Those with an `$id`, by the last segment of it, and then by all of it. */
+  documents: Map<string, Map<string, JsonObject>>;
 }
 
-type Resolver = (ref: unknown) => unknown;
+/** `resource` is the document in which the reference stands. By default it is the root. */
+type Resolver = (ref: unknown, resource?: unknown) => unknown;
+
+/** A reference that is not spelt as its `$id` is compared with this many that end alike. */
+const MOST_COMPARED = 50;
 
 const lastSegment = (url: string): string => url.slice(url.lastIndexOf('/') + 1);
 
+function keepFirst<Key>(
+  index: Map<string, Map<Key, JsonObject>>,
+  group: string,
+  key: Key,
+  node: JsonObject,
+): void {
+  const members = index.get(group) ?? new Map<Key, JsonObject>();
+  if (!members.has(key)) index.set(group, members.set(key, node));
+}
+
 function targetsIn(root: unknown): Targets {
   const { anchors, documents }: Targets = { anchors: new Map(), documents: new Map() };
-  for (const { node } of subschemas(root)) {
+  for (const { node, resource } of subschemas(root)) {
     if (!isObject(node)) continue;
     const names = [node.$anchor, node.$dynamicAnchor].filter((name) => typeof name === 'string');
     for (const ref of [...names.map((name) => `#${name}`), node.$id]) {
-      if (typeof ref === 'string' && !anchors.has(ref)) anchors.set(ref, node);
+      if (typeof ref !== 'string') continue;
+      for (const document of [resource, root]) keepFirst(anchors, ref, document, node);
     }
     const id = hasOwnId(node) ? String(node.$id).replace(/#$/, '') : '';
-    if (!id) continue;
-    const alike = documents.get(lastSegment(id)) ?? [];
-    alike.push({ id, resolve: refResolver(node) });
-    documents.set(lastSegment(id), alike);
+    if (id) keepFirst(documents, lastSegment(id), id, node);
   }
   return { anchors, documents };
 }
@@ -127,24 +139,33 @@ function namesDocument(id: string, document: string): boolean {
   return short === long || (long.at(-short.length - 1) === '/' && long.endsWith(short));
 }
 
-/** `resolveRef` for many references into one schema, which is walked at most once. */
-export function refResolver(root: unknown): Resolver {
-  let targets: Targets | undefined;
-  return (ref) => {
-    const path = localPath(ref);
-    if (path) return valueAt(root, path);
-    if (typeof ref !== 'string') return undefined;
-    targets ??= targetsIn(root);
-    const [document = '', fragment = ''] = ref.split('#');
-    if (document === '') return targets.anchors.get(`#${fragment}`);
-    const alike = targets.documents.get(lastSegment(document));
-    return alike?.find(({ id }) => namesDocument(id, document))?.resolve(`#${fragment}`);
-  };
+function findDocument({ documents }: Targets, name: string): JsonObject | undefined {
+  const alike = documents.get(lastSegment(name));
+  if (!alike || alike.has(name)) return alike?.get(name);
+  let compared = 0;
+  for (const [id, node] of alike) {
+    if (namesDocument(id, name)) return node;
+    if (++compared === MOST_COMPARED) break;
+  }
+  return undefined;
 }
 
-/** What a reference within the same document points at. Nothing is ever fetched. */
-export function resolveRef(root: unknown, ref: unknown): unknown {
-  return refResolver(root)(ref);
+/**
+ * Gives what finds the target of a reference within a schema, which is walked at most once. Nothing
+ * is ever fetched.
+ */
+export function refResolver(root: unknown): Resolver {
+  let targets: Targets | undefined;
+  return function resolve(ref, resource = root): unknown {
+    const path = localPath(ref);
+    if (path) return valueAt(resource, path);
+    if (typeof ref !== 'string') return undefined;
+    targets ??= targetsIn(root);
+    const [name = '', fragment = ''] = ref.split('#');
+    if (name === '') return targets.anchors.get(`#${fragment}`)?.get(resource);
+    const document = findDocument(targets, name);
+    return document && resolve(`#${fragment}`, document);
+  };
 }
 
 export function typesOf(schema: JsonObject): unknown[] {

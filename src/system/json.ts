@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { isExactNumber, isSameNumber, longNumbersIn, stringifyExact } from './exact-json.js';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -6,6 +7,11 @@ const LIKE_ASSIGNED = { enumerable: true, writable: true, configurable: true };
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** `isObject`, but false for what is written as a number. */
+export function isMap(value: unknown): value is JsonObject {
+  return isObject(value) && !isExactNumber(value);
 }
 
 /** `parent[key]`, but never something inherited such as `constructor`. */
@@ -63,7 +69,7 @@ export function sortKeys(value: unknown): unknown {
 
 /** Compact JSON with the keys sorted at every depth. */
 export function canonicalJson(value: unknown): string {
-  return JSON.stringify(sortKeys(value)) ?? 'undefined';
+  return stringifyExact(sortKeys(value)) ?? 'undefined';
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {
@@ -71,6 +77,7 @@ export function sameJson(a: unknown, b: unknown): boolean {
   if (Array.isArray(a)) {
     return Array.isArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
   }
+  if (isExactNumber(a)) return isExactNumber(b) && isSameNumber(a.$exactNumber, b.$exactNumber);
   if (!isObject(a) || !isObject(b)) return false;
   const keys = Object.keys(a);
   return (
@@ -119,11 +126,9 @@ export function valueAt(root: unknown, path: readonly (string | number)[]): unkn
   return path.reduce(own, root);
 }
 
-/** The integers of a JSON text that a number cannot hold exactly, as they are written. */
+/** The numbers of a JSON text that a number cannot hold exactly, as they are written. */
 export function longIntegers(text: string): string[] {
-  if (!/\d{16}/.test(text)) return [];
-  const tokens = text.match(/"[^"\\]*(?:\\.[^"\\]*)*"|[\d.eE+-]+/g) ?? [];
-  return tokens.filter((token) => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)));
+  return longNumbersIn(text).map(([digits]) => digits);
 }
 
 /** Adds a value to the list that a map holds under this key. */

@@ -1,4 +1,5 @@
 import { unescapeOnce } from './escapes.js';
+import { isExactNumber } from './exact-json.js';
 import { isObject } from './json.js';
 import type { Span } from './text-search.js';
 import { joinSpans, SHORTEST_PATTERN, TextSearch } from './text-search.js';
@@ -111,6 +112,7 @@ export function redactJson<T>(root: T, secrets: readonly string[], kept?: Readon
   function visit(value: unknown): unknown {
     if (typeof value === 'string') return maskText(value);
     if (typeof value === 'number') return exact.has(String(value)) ? MASK : value;
+    if (isExactNumber(value)) return exact.has(value.$exactNumber) ? MASK : value;
     if (Array.isArray(value)) return value.map(visit);
     if (!isObject(value)) return value;
     const members = Object.entries(value).map(([key, member]) => [maskText(key), visit(member)]);

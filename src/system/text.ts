@@ -1,10 +1,19 @@
-import { stripVTControlCharacters } from 'node:util';
 import { distance } from 'fastest-levenshtein';
 import { redact, redactPart } from './redact.js';
 
 // Controls, direction overrides, zero-width characters and the tag block, which can all hide text
 // from a person.
 const INVISIBLE = /(?![\t\n\r -~])[\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
+// A terminal's codes: a title or link, a control sequence, and a short one. No part can match what
+// begins or follows it, unlike in `util.stripVTControlCharacters`, which takes quadratic time.
+const TERMINAL_CODE = new RegExp(
+  [
+    String.raw`\x1b\][^\p{Cc}]*(?:\x07|\x1b\\|\x9c)`,
+    String.raw`(?:\x1b\[|\x9b)[0-?]*[@-~]`,
+    String.raw`\x1b[()#]?[\dA-PR-TZcf-nq-uy=><~]`,
+  ].join('|'),
+  'gu',
+);
 const LINE_SEPARATORS = /[\u2028\u2029]/g;
 const UNUSUAL = /[^\t\n\r -~]/;
 // How far past what is shown a text is read, to allow for white space and secrets.
@@ -16,7 +25,7 @@ const MOST_NAMES = 12;
 
 export function stripInvisible(text: string): string {
   if (!UNUSUAL.test(text)) return text;
-  return stripVTControlCharacters(text).replace(INVISIBLE, '');
+  return text.replace(TERMINAL_CODE, '').replace(INVISIBLE, '');
 }
 
 /** Spells out what `stripInvisible` would drop, for text that a person must judge exactly. */

@@ -6,14 +6,19 @@ import {
   type PatchOperation,
   refuse,
 } from '../config/json-patch.js';
-import type { AgentConfig } from '../config/schema.js';
-import { indexOfServer, nameOf, serversOf } from '../config/servers.js';
+import { type AgentConfig, parseEntry } from '../config/schema.js';
+import { indexOfServer, invalidEntry, nameOf, serversOf } from '../config/servers.js';
+import type { ConfigStore } from '../config/store.js';
+import { assertCanHold } from '../config/stored.js';
 import type { Caller } from '../context/context.js';
+import { assertExactNumbers } from '../system/decimal.js';
 import { invalidInput, messageOf, PatchbayError, type Warning } from '../system/errors.js';
+import { holdsExactNumber, parseExact, rounded } from '../system/exact-json.js';
 import {
+  canonicalJson,
   deeperThan,
   fromPointer,
-  isObject,
+  isMap,
   jsonBytes,
   membersOf,
   own,
@@ -35,7 +40,9 @@ const PATCH_NESTING = 2;
 
 function parsePatchText(text: string): unknown {
   try {
-    return JSON.parse(text);
+    // The text itself is parsed first, so that an error has its true position.
+    JSON.parse(text);
+    return parseExact(text);
   } catch (error) {
     // The engine's message may quote the text, so only its position is used.
     const offset = /position (\d+)/.exec(messageOf(error))?.[1];
@@ -69,6 +76,8 @@ export function parseOperations(input: unknown, limits: Limits): unknown[] {
   // A caller in this process can pass what JSON cannot hold, such as `undefined`.
   const text = JSON.stringify(operations);
   if (Buffer.byteLength(text) > limits.patchBytes) throw tooLarge();
+  // Whoever parsed these has rounded their long numbers.
+  assertExactNumbers(text);
   return JSON.parse(text);
 }
 
@@ -203,7 +212,7 @@ function staysMasked(shadow: unknown, masked: unknown): boolean {
 
 /** What `patch_config`'s operations make of a config. It pauses wherever others could run. */
 export function* patchInSteps(
-  context: Caller,
+  context: Caller & { config?: ConfigStore },
   before: AgentConfig,
   operations: unknown[],
   warnings: Warning[],
@@ -219,11 +228,12 @@ export function* patchInSteps(
     if (holdsProtoKey(own(given, 'value'))) {
       throw refuse('forbidden_key', given.path, '__proto__ is not allowed.');
     }
+    if (context.config) assertCanHold(context.config, own(given, 'value'));
     for (const operation of expand(given, real.document as AgentConfig, warnings)) {
       if (trust.model) checkModelOperation(operation, (shadow ?? real).document, writablePaths);
       shadow?.apply(operation);
       real.apply(operation);
-      if (!isObject(real.document)) {
+      if (!isMap(real.document)) {
         throw refuse('invalid_value', '', 'A config must be an object.');
       }
     }
@@ -262,6 +272,17 @@ function indentation(value: unknown, depth = 0): number {
   return spaces;
 }
 
+/** The entry's schema would take an `ExactNumber` for an object, as in `"env": 1e400`. */
+function assertNumbersInPlace(before: AgentConfig, after: AgentConfig): void {
+  const suspects = serversOf(after).filter(holdsExactNumber);
+  if (suspects.length === 0) return;
+  const known = new Set(serversOf(before).map(canonicalJson));
+  for (const entry of suspects.filter((each) => !known.has(canonicalJson(each)))) {
+    const { faults } = parseEntry(rounded(entry));
+    if (faults.length > parseEntry(entry).faults.length) throw invalidEntry(faults);
+  }
+}
+
 /** Comes before the rules, so that none of them has to walk a config of any size. */
 export function assertWithinLimits(before: AgentConfig, after: AgentConfig, limits: Limits): void {
   if (deeperThan(after, limits.configDepth)) {
@@ -277,4 +298,5 @@ export function assertWithinLimits(before: AgentConfig, after: AgentConfig, limi
   if (serversOf(after).length > Math.max(limits.servers, serversOf(before).length)) {
     throw overLimit('The number of servers', 'servers', limits);
   }
+  assertNumbersInPlace(before, after);
 }

@@ -1,9 +1,11 @@
 import type { AgentConfig } from '../config/schema.js';
 import { traitsOf } from '../config/store.js';
+import { keepsDigits } from '../config/stored.js';
 import type { Context } from '../context/context.js';
 import { serverFromJson } from '../policy/pins/lock-format.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
+import { longNumbersIn } from '../system/exact-json.js';
 import { quote } from '../system/text.js';
 import { overlap, revert } from './delta.js';
 import type { FullRevision } from './history.js';
@@ -61,6 +63,14 @@ async function revisionsToUndo(context: Context, ids: readonly string[]): Promis
   return revisions;
 }
 
+/** Earlier releases recorded a config with its long numbers rounded. */
+function assertNotRounded({ id, deltas }: FullRevision): void {
+  const digits = longNumbersIn(JSON.stringify(deltas.map(({ before }) => before)))[0]?.[0];
+  if (digits === undefined) return;
+  const message = `The revision ${id} has only ${digits} for a number, which may be rounded.`;
+  throw new PatchbayError('cannot_edit', message, { hint: 'Take that write back by hand.' });
+}
+
 /** Reverts these revisions, or else the last write, as one new write under the same rules. */
 export async function undo(
   context: Context,
@@ -70,6 +80,7 @@ export async function undo(
   const revisions = await revisionsToUndo(context, ids);
   const undoes = revisions.map(({ id }) => id).join(' ');
   async function edit(before: AgentConfig, warnings: Warning[]): Promise<AgentConfig> {
+    if (keepsDigits(context.config)) revisions.forEach(assertNotRounded);
     for (const { run } of revisions.filter((revision) => revision.run)) {
       const message =
         `This write was part of the migration run ${run}, ` +

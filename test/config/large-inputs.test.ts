@@ -4,9 +4,11 @@ import { matcherOf } from '../../src/clients/formats/glob.js';
 import { parseValue } from '../../src/config/edit/document.js';
 import { tomlFormat } from '../../src/config/edit/toml.js';
 import { fitSchema } from '../../src/schemas/fit.js';
+import { inspectSchema } from '../../src/schemas/inspect.js';
 import { refResolver } from '../../src/schemas/walk.js';
 import { replaceReferences } from '../../src/system/environment.js';
 import { DEFAULT_LIMITS } from '../../src/system/limits.js';
+import { stripInvisible } from '../../src/system/text.js';
 import { codes, workbench } from '../support/builder.js';
 
 const many = (length, make) => Array.from({ length }, (_, i) => make(i));
@@ -99,4 +101,21 @@ test('limits.configDepth holds in large JSON, whatever brackets its strings hold
   const read = (configDepth) => parseValue(text, 'a.json', { ...DEFAULT_LIMITS, configDepth });
   expect(await read(3)).toMatchObject({ b: [[1]] });
   await expect(read(2)).rejects.toThrow('limits.configDepth');
+});
+
+test('terminal codes are stripped, however many never end', () => {
+  const codes = '\x1b[1;31mred\x1b[0m \x1b]8;;https://a.example\x07link\x1b]8;;\x1b\\\x1b(B';
+  expect(stripInvisible(codes)).toBe('red link');
+  expect(stripInvisible(`\x1b${';#'.repeat(20_000)}`)).toBe(';#'.repeat(20_000));
+});
+
+test('a broken reference is found behind hundreds of sound ones', () => {
+  const anyOf = many(500, (i) => ({ $id: `https://a.example/${i}/s`, $anchor: 'a' }));
+  const allOf = [
+    ...anyOf.map(({ $id }) => ({ $ref: `${$id}#a` })),
+    { $ref: 'https://b.example/s' },
+  ];
+  expect(inspectSchema({ anyOf, allOf }, DEFAULT_LIMITS)).toEqual([
+    { code: 'remote_ref', message: expect.stringContaining('b.example') },
+  ]);
 });

@@ -280,11 +280,8 @@ test('in a folder, a deleted YAML agent comes back, and no integer is rounded si
   expect((await api.post('/agents/y/undo')).body.config).toEqual({ name: 'y' });
   const { etag } = await api.create('a', '{"id": 12345678901234567891}');
   expect((await api.read('a')).text).toContain('12345678901234567891');
-  expect(
-    (
-      await api.send('PUT', '/agents/a/config', '{"id": 12345678901234567892}', {
-        'if-match': etag,
-      })
-    ).body.code,
-  ).toBe('cannot_edit');
+  const put = (text) => api.send('PUT', '/agents/a/config', text, { 'if-match': etag });
+  await put('{"id": 12345678901234567892}');
+  expect((await api.read('a')).text).toBe('{"id":12345678901234567892}');
+  expect((await put('{"id": 1}')).body.code).toBe('stale_hash');
 });

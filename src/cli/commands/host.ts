@@ -9,6 +9,7 @@ import { ENVIRONMENT } from '../../config/credential-kinds.js';
 import { OPERATOR } from '../../context/trust.js';
 import { requireCredential } from '../../credentials/manage.js';
 import { notSecretOf, variablesOf } from '../../credentials/secret.js';
+import { ownStdio } from '../../mcp/own-stdio.js';
 import { invalidInput } from '../../system/errors.js';
 import { realPath } from '../../system/paths.js';
 import type { Sandbox } from '../../system/sandbox/grants.js';
@@ -54,7 +55,7 @@ async function overHttp(cli: Cli<Flags>, hosted: Hosted): Promise<void> {
 }
 
 async function overStdio(hosted: Hosted): Promise<void> {
-  const server = serveStdio(({ era }) => createToolServer(hosted, era));
+  const server = serveStdio(({ era }) => createToolServer(hosted, era), { transport: ownStdio() });
   await untilInputEnds();
   await server.close();
 }

@@ -3,6 +3,7 @@ import { builderFor } from '../../builder.js';
 import { indexOfServer } from '../../config/servers.js';
 import type { Context } from '../../context/context.js';
 import { secretPages } from '../../http/secret-page.js';
+import { ownStdio } from '../../mcp/own-stdio.js';
 import { getRequest } from '../../requests/requests.js';
 import { liveAgent } from '../../runtime/relay/live-agent.js';
 import type { Log } from '../../runtime/relay/relay-call.js';
@@ -30,6 +31,7 @@ export async function run(cli: Cli, names: string[]): Promise<void> {
       request: (id) => getRequest(context, id),
       secretPage: pages.urlFor,
     }),
+    { transport: ownStdio() },
   );
   await untilInputEnds();
   await server.close();

@@ -1,5 +1,5 @@
 import { diffArrays } from 'diff/lib/diff/array.js';
-import { canonicalJson, isObject, own } from '../../system/json.js';
+import { canonicalJson, isMap, own } from '../../system/json.js';
 
 /** One member of a container after the change. */
 export interface Member {
@@ -69,7 +69,7 @@ export function align(
   keys: readonly (string | undefined)[],
 ): Member[] | undefined {
   if (Array.isArray(before) && Array.isArray(after)) return alignItems(before, after);
-  if (!isObject(before) || !isObject(after)) return undefined;
+  if (!isMap(before) || !isMap(after)) return undefined;
 
   const lastPosition = new Map(keys.map((key, from) => [key, from]));
   const members: Member[] = [];

@@ -1,4 +1,5 @@
-import { isObject, sameJson } from '../../system/json.js';
+import { stringifyExact } from '../../system/exact-json.js';
+import { isMap, sameJson } from '../../system/json.js';
 import { align, type Member } from './align.js';
 import type { Edits, Span } from './text.js';
 
@@ -24,7 +25,7 @@ function inline(value: unknown, space: string): string {
   if (Array.isArray(value)) {
     return `[${value.map((item) => inline(item, space)).join(`,${space}`)}]`;
   }
-  if (!isObject(value)) return JSON.stringify(value);
+  if (!isMap(value)) return stringifyExact(value);
   const members = Object.entries(value).map(
     ([key, member]) => `${JSON.stringify(key)}:${space}${inline(member, space)}`,
   );
@@ -38,7 +39,7 @@ function render({ key, after }: Member, style: BracketStyle, indent: string | un
   const text =
     indent === undefined || !style.unit
       ? inline(after, style.space)
-      : JSON.stringify(after, null, style.unit).replaceAll('\n', `\n${indent}`);
+      : stringifyExact(after, style.unit).replaceAll('\n', `\n${indent}`);
   return key === undefined ? text : `${JSON.stringify(key)}:${style.space}${text}`;
 }
 

@@ -1,5 +1,6 @@
 import { PatchbayError } from '../../system/errors.js';
-import { isObject, type JsonObject, jsonBytes, sameJson } from '../../system/json.js';
+import { rounded } from '../../system/exact-json.js';
+import { isMap, type JsonObject, jsonBytes, sameJson } from '../../system/json.js';
 import { DEFAULT_LIMITS, type Limits } from '../../system/limits.js';
 import { jsonFormat, parseStrictJson } from './json.js';
 import { type FormatName, type Job, offThread } from './off-thread.js';
@@ -62,8 +63,8 @@ export function documentOf(
   limits: Limits,
   value: unknown = format.parse(text, name, limits) ?? {},
 ): Document<string> {
-  if (!isObject(value)) {
-    const found = Array.isArray(value) ? 'a list' : `a ${typeof value}`;
+  if (!isMap(value)) {
+    const found = Array.isArray(value) ? 'a list' : `a ${typeof rounded(value)}`;
     const message = `${name} holds ${found}, where an object is needed.`;
     const hint = 'An agent looks like {"mcpServers": []}.';
     throw new PatchbayError('unreadable_file', message, { hint });

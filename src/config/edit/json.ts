@@ -1,3 +1,4 @@
+import { readNumber, stringifyExact, wrapNumbers } from '../../system/exact-json.js';
 import {
   type Node,
   type ParseError,
@@ -12,12 +13,14 @@ import { Edits, type Format, syntaxError } from './text.js';
 
 const TOLERANT = { allowTrailingComma: true, allowEmptyContent: true };
 
-function toValue(node: Node | undefined): unknown {
-  if (node?.type === 'array') return node.children?.map(toValue);
+function toValue(node: Node | undefined, text: string): unknown {
+  if (node?.type === 'number')
+    return readNumber(text.slice(node.offset, node.offset + node.length));
+  if (node?.type === 'array') return node.children?.map((child) => toValue(child, text));
   if (node?.type !== 'object') return node?.value;
   const entries = (node.children ?? []).map((property) => {
     const [key, value] = property.children ?? [];
-    return [key?.value, toValue(value)];
+    return [key?.value, toValue(value, text)];
   });
   return Object.fromEntries(entries);
 }
@@ -60,7 +63,7 @@ function parseTolerantly(text: string, name: string, limits: Limits): unknown {
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, TOLERANT);
   if (errors[0]) throw syntaxError(name, text, errors[0].offset, describe(errors[0], text));
-  return toValue(tree);
+  return toValue(tree, text);
 }
 
 /** The indentation and spacing that the file already has, for new text to follow. */
@@ -93,13 +96,13 @@ function depthOf(text: string): number {
 
 /** The value of strict JSON within the limits; `undefined` for any other text. */
 export function parseStrictJson(text: string, limits: Limits): unknown {
-  return depthOf(text) > limits.configDepth ? undefined : parseJsonOr(text);
+  return depthOf(text) > limits.configDepth ? undefined : parseJsonOr(wrapNumbers(text));
 }
 
 /** JSON, with comments and trailing commas allowed. */
 export const jsonFormat: Format = {
   parse(text, name, limits) {
-    const value = parseJsonOr(text) ?? parseTolerantly(text, name, limits);
+    const value = parseJsonOr(wrapNumbers(text)) ?? parseTolerantly(text, name, limits);
     if (deeperThan(value, limits.configDepth)) {
       throw overLimit(`The nesting of ${name}`, 'configDepth', limits);
     }
@@ -113,7 +116,7 @@ export const jsonFormat: Format = {
       // There is no object to edit, so one is written, after any comments that the file has.
       const start = tree?.offset ?? text.trimEnd().length;
       const lineBreak = start > 0 && !tree ? '\n' : '';
-      edits.replace(start, text.length, `${lineBreak}${JSON.stringify(after, null, 2)}\n`);
+      edits.replace(start, text.length, `${lineBreak}${stringifyExact(after, 2)}\n`);
       return edits.result();
     }
     const first = tree.children?.[0];

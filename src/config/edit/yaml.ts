@@ -6,6 +6,7 @@ import { align, type Member } from './align.js';
 import { type Bracketed, editBracketed } from './brackets.js';
 import { Edits, type Format, type Span, syntaxError } from './text.js';
 import { inlineAliases } from './yaml-aliases.js';
+import { EXACT_NUMBER, keepDigits } from './yaml-numbers.js';
 
 type Node = YAML.ParsedNode;
 type Block = YAML.YAMLMap.Parsed | YAML.YAMLSeq.Parsed;
@@ -113,7 +114,7 @@ function render(value: unknown, style: Style, column: number): string {
     compat: 'yaml-1.1',
     doubleQuotedAsJSON: true,
   } as const;
-  const text = YAML.stringify(value, options).replace(/\n$/, '');
+  const text = YAML.stringify(value, { ...options, customTags: [EXACT_NUMBER] }).replace(/\n$/, '');
   return text.replace(/\n(?=.)/g, `\n${' '.repeat(column)}`);
 }
 
@@ -261,6 +262,7 @@ export const yamlFormat: Format = {
     if (error) {
       throw syntaxError(name, text, error.pos[0], error.message.replace(/(: |\n| ").*/s, ''));
     }
+    keepDigits(document);
     inlineAliases(document, text, name, limits);
     let value: unknown;
     try {

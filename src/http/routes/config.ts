@@ -3,9 +3,10 @@ import { previewDiff } from '../../config/diff.js';
 import type { AgentConfig } from '../../config/schema.js';
 import { EMPTY_HASH } from '../../config/servers.js';
 import type { StoredOptions } from '../../config/stored.js';
+import { assertCanHold } from '../../config/stored.js';
 import type { Context } from '../../context/context.js';
 import { PatchbayError } from '../../system/errors.js';
-import { isObject, longIntegers } from '../../system/json.js';
+import { isMap } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 import type { EditOptions } from '../../write/editor.js';
 import { editing, toWriteOptions } from '../../write/editor.js';
@@ -26,7 +27,7 @@ export const ifMatch = z.object({
   'If-Match': z.string().optional().describe("The config's ETag"),
 });
 // Taken as it is: a parsed copy would drop a key such as `__proto__`.
-const config = z.unknown().refine(isObject, 'A config must be a JSON object');
+const config = z.unknown().refine(isMap, 'A config must be a JSON object');
 
 const idOf = ({ params }: Call): string => checkAgentId(params.id ?? '');
 
@@ -110,19 +111,14 @@ export const configRoutes = [
     async handle(call) {
       const creating = call.header('if-none-match')?.trim() === '*';
       const options = toWriteOptions(writeOptions(call, !creating));
-      const context = creating
-        ? agentContext(call, { source: call.text })
-        : await existingAgent(call, { source: call.text });
+      const context = creating ? agentContext(call) : await existingAgent(call);
+      assertCanHold(context.config, call.body);
       if (creating && (await context.config.read())) {
         throw new PatchbayError('stale_hash', `The agent ${quote(idOf(call))} exists already.`, {
           hint: 'Replace it with If-Match.',
         });
       }
-      // Two integers beyond 2^53 may parse to one number, so such a body is written even if it
-      // seems unchanged.
-      const creation = creating
-        ? { baseHash: EMPTY_HASH, always: true }
-        : { always: longIntegers(call.text).length > 0 };
+      const creation = creating && { baseHash: EMPTY_HASH, always: true };
       const result = await writeConfig(context, () => structuredClone(call.body as AgentConfig), {
         ...options,
         ...creation,

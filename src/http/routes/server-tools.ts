@@ -13,13 +13,19 @@ import { existingAgent } from './config.js';
 const SESSION = 'patchbay:trial';
 
 /** Runs one server as the agent would, so that filter, policy and pins are in force. */
-async function withTools<T>(call: Call, use: (agent: Agent) => T) {
+async function withTools<T>(call: Call, use: (agent: Agent) => T, { exactNumbers = false } = {}) {
   const context = await existingAgent(call);
   const config = (await context.config.read()) ?? {};
   const entry = serversOf(config)[indexOfServer(config, call.params.server ?? '')];
   context.admit?.();
 
-  const options = { session: SESSION, ownNames: true, byHand: true, signal: call.request.signal };
+  const options = {
+    session: SESSION,
+    ownNames: true,
+    byHand: true,
+    exactNumbers,
+    signal: call.request.signal,
+  };
   const agent = await call.core.connect(context, { mcpServers: [entry] }, options);
   try {
     const [status] = agent.servers;
@@ -72,14 +78,18 @@ export const serverToolRoutes = [
     body: shapes.toolCall,
     responses: { 200: shapes.toolResult },
     handle: (call) =>
-      withTools(call, async (agent) => {
-        const { tool, arguments: args, approved } = call.body;
-        const result = await toolNamed(agent, tool).run(args, {
-          signal: call.request.signal,
-          approve: () => approved || refuseUnapproved(),
-        });
-        const { ok, code, requestId } = result;
-        return { ok, text: textOf(result), code, requestId };
-      }),
+      withTools(
+        call,
+        async (agent) => {
+          const { tool, arguments: args, approved } = call.body;
+          const result = await toolNamed(agent, tool).run(args, {
+            signal: call.request.signal,
+            approve: () => approved || refuseUnapproved(),
+          });
+          const { ok, code, requestId } = result;
+          return { ok, text: textOf(result), code, requestId };
+        },
+        { exactNumbers: true },
+      ),
   }),
 ];

@@ -3,6 +3,7 @@ import { OAUTH } from '../../config/credential-kinds.js';
 import { offersOAuth } from '../../credentials/oauth/discovery.js';
 import { ignore, withEitherSignal, within } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
+import { unwrapNumbers } from '../../system/exact-json.js';
 import { createHttp, type Fetch, showUrl, wasResent } from '../../system/fetch.js';
 import { own, parseJsonOr } from '../../system/json.js';
 import { redactPart } from '../../system/redact.js';
@@ -37,11 +38,12 @@ export function openHttpChannel(
   events: ChannelEvents,
 ): Channel {
   const root = new URL(url);
-  // The session transport counts bytes itself, since one stream may carry any number of messages.
+  const { limits } = settings;
+  // Bytes are counted as they are read, since one stream may carry any number of messages.
   const http = createHttp(root, {
     network: settings.network,
     denies: settings.policy.deniesUrl,
-    limits: { ...settings.limits, replyBytes: Infinity },
+    limits: { ...limits, replyBytes: Infinity },
   });
   const send = createSender(root, http, settings, events);
   /** The tool calls over SSE whose POST still waits, by id. */
@@ -151,7 +153,7 @@ export function openHttpChannel(
         cause: SPEAKS_SSE,
       });
     };
-    return readReply({ response, events, requestId, onEndpoint });
+    return readReply({ response, events, limits, requestId, onEndpoint });
   }
 
   /** Streamable HTTP's GET is optional, so any trouble with it only means that there is none. */
@@ -168,7 +170,7 @@ export function openHttpChannel(
     const onEnd = (): void => {
       shortStreams = Date.now() - openedAt < SHORT_STREAM_MS ? shortStreams + 1 : 0;
     };
-    return readStream({ response, events, onEndpoint: ignore, onEnd });
+    return readStream({ response, events, limits, onEndpoint: ignore, onEnd });
   }
 
   function streamEnded(): PatchbayError {
@@ -185,6 +187,7 @@ export function openHttpChannel(
     return readStream({
       response,
       events,
+      limits,
       onEndpoint(endpoint) {
         announced = true;
         const target = URL.canParse(endpoint, location) ? new URL(endpoint, location) : undefined;
@@ -200,7 +203,8 @@ export function openHttpChannel(
 
   const fetch: Fetch = async (target, init = {}) => {
     version = new Headers(init.headers).get('mcp-protocol-version') ?? version;
-    if (init.method === 'POST') return post(target, init);
+    if (init.method === 'POST')
+      return post(target, { ...init, body: unwrapNumbers(String(init.body)) });
     if (kind === 'streamableHttp') return optionalStream(init);
     // EventSource would reduce our error to its text.
     return sessionStream(init).catch((error) => {

@@ -1,11 +1,14 @@
-import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import { createParser, type EventSourceMessage, type EventSourceParser } from 'eventsource-parser';
 import { ignore } from '../../system/async.js';
 import { PatchbayError } from '../../system/errors.js';
 import { hasArrived, showUrl } from '../../system/fetch.js';
 import { type JsonObject, parseJsonOr } from '../../system/json.js';
+import type { Limits } from '../../system/limits.js';
 import type { ChannelEvents } from '../channel.js';
 import { CHECK_THE_LOGS, CHECK_THE_URL } from '../diagnose.js';
 import { LOOSE_JSON_RPC, toMessage } from '../json-rpc-repair.js';
+import { type Gate, withExactData } from '../message-text.js';
+import { replyTooLarge, sizeGate } from '../size-gate.js';
 
 /**
  * A successful HTTP reply to read. It is judged by what it holds, not by its content type, and the
@@ -14,6 +17,7 @@ import { LOOSE_JSON_RPC, toMessage } from '../json-rpc-repair.js';
 export interface Reading {
   response: Response;
   events: ChannelEvents;
+  limits: Limits;
   /** The id of the request that this reply must answer. */
   requestId?: unknown;
   /** Called for the `endpoint` event of the SSE transport. */
@@ -22,6 +26,8 @@ export interface Reading {
   onEnd?(error?: PatchbayError): void;
   /** What has come since this reply's last whole message. */
   pendingBytes?: number;
+  /** Set for a stream that all requests share, which a message over the limit must not end. */
+  gate?: Gate;
 }
 
 const EVENT_STREAM = /^(:|(data|event|id|retry):)/;
@@ -67,7 +73,9 @@ async function* textOf(reading: Reading): AsyncGenerator<string, void> {
   const decoder = new TextDecoder();
   for await (const bytes of reading.response.body ?? []) {
     reading.pendingBytes = (reading.pendingBytes ?? 0) + bytes.length;
-    reading.events.received(bytes.length, reading.pendingBytes);
+    reading.events.received(bytes.length);
+    const { gate, limits } = reading;
+    if (!gate && reading.pendingBytes > limits.replyBytes) throw replyTooLarge(limits);
     yield decoder.decode(bytes, { stream: true });
   }
 }
@@ -92,10 +100,11 @@ export async function startOf(response: Response): Promise<{ text: string; isCut
  * be huge.
  */
 function messagesIn(
-  text: string,
+  sent: string,
   { events, requestId }: Reading,
   alone: boolean,
 ): { message: JsonObject; json: string }[] {
+  const text = withExactData(sent);
   const parsed = parseJsonOr(text);
   return [parsed].flat().flatMap((value) => {
     const message =
@@ -104,6 +113,28 @@ function messagesIn(
     if (message && message !== value && !message.error) events.warn(LOOSE_JSON_RPC);
     return message ? [{ message, json: message === parsed ? text : JSON.stringify(message) }] : [];
   });
+}
+
+/** Gives what feeds the parser those events of a stream that the gate admits. */
+function eventReader(gate: Gate, parser: EventSourceParser): (chunk: string) => void {
+  // A blank line may begin in one chunk and end in the next.
+  let before = '';
+  function pass(piece: string): void {
+    if (gate.admits(piece)) parser.feed(piece);
+    else parser.reset();
+  }
+  return (chunk) => {
+    const text = before + chunk;
+    let from = before.length;
+    for (const { 0: blank, index } of text.matchAll(/\n\r?\n|\r\r/g)) {
+      if (index + blank.length <= from) continue;
+      pass(text.slice(from, index + blank.length));
+      gate.next();
+      from = index + blank.length;
+    }
+    pass(text.slice(from));
+    before = text.slice(-2);
+  };
 }
 
 function relayEvents(
@@ -134,6 +165,8 @@ function relayEvents(
     if (messages.length === 0 && id) output += 'data:\n\n';
   }
   const parser = createParser({ onEvent: relay, onRetry: (ms) => (output += `retry: ${ms}\n\n`) });
+  if (requestId === undefined) reading.gate = sizeGate(events, reading.limits);
+  const feed = reading.gate ? eventReader(reading.gate, parser) : parser.feed;
 
   let next: string | undefined = start;
   return new ReadableStream({
@@ -146,7 +179,7 @@ function relayEvents(
           next = undefined;
           ended = chunk === undefined;
           // The last event often lacks its blank line.
-          parser.feed(chunk ?? '\n\n');
+          feed(chunk ?? '\n\n');
         }
       } catch (error) {
         failure = error as PatchbayError;
@@ -157,7 +190,8 @@ function relayEvents(
       controller.close();
       reading.onEnd?.(failure);
       // The SDK resumes a stream whose events had ids.
-      if (answered || (resumable && failure?.code !== 'not_mcp')) return;
+      const isFinal = failure?.code === 'not_mcp' || failure?.code === 'too_large';
+      if (answered || (resumable && !isFinal)) return;
       events.lost(requestId, failure ?? brokenReply(response, 'ended its reply without an answer'));
     },
     cancel: () => void rest.return().catch(ignore),

@@ -75,7 +75,8 @@ export function liveAgent(context: Context, names: string[], { log, words }: Log
       (raw) => names.length === 0 || names.includes(nameOf(raw) ?? ''),
     );
     const ownNames = (names.length || mcpServers.length) === 1;
-    const agent = await openAgent(watching, { mcpServers }, { ...NO_LIMITS, ownNames }, pool);
+    const options = { ...NO_LIMITS, ownNames, exactNumbers: true };
+    const agent = await openAgent(watching, { mcpServers }, options, pool);
     for (const status of agent.servers) {
       const troubles = status.ok ? status.warnings.map(({ message }) => message) : [status.error];
       const way =
