@@ -16,7 +16,6 @@ import { showBinding } from '../credentials/binding.js';
 import { listOf, propertiesOf, requiredOf } from '../schemas/walk.js';
 import { type JsonObject, own, parseJsonOr } from '../system/json.js';
 import type { Cli } from './cli.js';
-import { logIn } from './login.js';
 import { safe } from './output.js';
 import * as prompts from './prompts.js';
 
@@ -54,7 +53,7 @@ async function askCredential(
   request: PersonRequest & CredentialQuestion,
 ): Promise<Answer | 'later'> {
   const oauth = isOAuthType(request.credentialType);
-  if (request.purpose) prompts.log.info(`The model says: ${safe(request.purpose)}`);
+  if (request.purpose) await prompts.log('info', `The model says: ${safe(request.purpose)}`);
   const stored = request.candidates.filter(({ id }) => id !== request.replace);
   const choice = await prompts.choose(request.message, [
     { value: 'new', label: oauth ? 'Log in' : 'Enter it now' },
@@ -72,7 +71,7 @@ async function askCredential(
     : request.serverUrl;
   if (choice !== 'new') return { credentialId: choice, url };
   if (!oauth) return { secret: await promptSecret(request), url };
-  await logIn(cli, { url, requestId: request.id });
+  await (await import('./login.js')).logIn(cli, { url, requestId: request.id });
   return 'later'; // Finishing the login has answered it.
 }
 
@@ -94,7 +93,7 @@ async function fillForm({
   schema,
   pageUrl,
 }: ElicitationQuestion): Promise<Answer> {
-  prompts.log.info(safe(`${server} asks: ${message}`));
+  await prompts.log('info', `${server} asks: ${message}`);
   if (!schema) {
     return { approved: await prompts.confirm(`Have you done that at ${pageUrl}?`, false) };
   }
@@ -109,7 +108,7 @@ async function fillForm({
 
 /** Puts any kind of request to the person at the terminal. */
 export async function askOnTerminal(cli: Cli, request: PersonRequest): Promise<Answer | 'later'> {
-  if (request.problem) prompts.log.warn(safe(request.problem));
+  if (request.problem) await prompts.log('warn', request.problem);
   if (request.kind === 'credential') return askCredential(cli, request);
   if (request.kind === 'elicitation') return fillForm(request);
   if (request.kind === 'consent' || request.kind === 'approval') {

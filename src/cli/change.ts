@@ -1,46 +1,18 @@
 import { previewDiff } from '../config/diff.js';
-import type { AgentConfig } from '../config/schema.js';
 import { configHash } from '../config/servers.js';
-import { invalidInput } from '../system/errors.js';
+import type { Warning } from '../system/errors.js';
 import { maskSecrets } from '../system/mask.js';
-import { shellWords } from '../system/text.js';
 import type { EditOptions } from '../write/editor.js';
-import type { Refused, WriteResult } from '../write/result.js';
+import { editing } from '../write/editor.js';
+import type { WriteResult } from '../write/result.js';
 import type { Cli } from './cli.js';
-import { colorDiff, errorColors, safe, showWarnings } from './output.js';
+import { configName, configOf } from './cli.js';
+import { colorDiff, safe, showError, showWarnings } from './output.js';
+import * as prompts from './prompts.js';
 
 export interface WriteFlags {
   dryRun?: boolean;
   verify?: boolean;
-}
-
-function showRefusal({ errors }: Pick<Refused, 'errors'>): string[] {
-  return errors.map(
-    ({ path, message }) =>
-      `${errorColors.red('error:')} ${safe(`${path && `${path}: `}${message}`)}`,
-  );
-}
-
-export const configName = ({ flags }: Cli): string => flags.agent ?? flags.config;
-
-/** A command to suggest, for the agent and the records that this one works on. */
-export function commandFor({ flags, namesAgent }: Cli, ...words: string[]): string {
-  const config = namesAgent && !flags.agent ? flags.config : undefined;
-  const given = Object.entries({
-    config,
-    agent: flags.agent,
-    scope: flags.scope,
-    user: flags.user,
-  });
-  const same = given.flatMap(([flag, value]) => (value === undefined ? [] : [`--${flag}`, value]));
-  return shellWords(['patchbay', ...words, ...same]);
-}
-
-/** For a command that has nothing to do without an agent. */
-export async function requireConfig(cli: Cli): Promise<AgentConfig> {
-  const config = await cli.context.config.read();
-  if (config) return config;
-  throw invalidInput(`There is no ${configName(cli)}.`, 'Name the agent with --config.');
 }
 
 /**
@@ -57,37 +29,45 @@ export async function confirmAndWrite(
 
   const asks = cli.interactive && !yes && !dryRun;
   // What a person agrees to is this diff, so the config must not have moved on meanwhile.
-  const seen = asks ? { baseConfigHash: configHash((await cli.context.config.read()) ?? {}) } : {};
+  const seen = asks ? { baseConfigHash: configHash(await configOf(cli)) } : {};
   const tried = await write({ ...options, ...seen, dryRun: true });
   if (!tried.ok) return tried;
   const diff = await previewDiff(cli.context.config, tried.config);
-  cli.print(undefined, () => [...(diff ? [colorDiff(diff)] : []), ...showWarnings(tried.warnings)]);
+  cli.say([...(diff ? [colorDiff(diff)] : []), ...showWarnings(tried.warnings)]);
   if (dryRun || tried.changes.length === 0) return tried;
-  if (
-    asks &&
-    !(await (await import('./prompts.js')).confirm(`Write this to ${configName(cli)}?`))
-  ) {
-    return tried;
-  }
-  return write({ ...options, ...seen });
+  if (asks && !(await prompts.confirm(`Write this to ${configName(cli)}?`))) return tried;
+  const written = await write({ ...options, ...seen });
+  // Some arise only as it is written. A sync has told of its own failures.
+  const shown = new Set(tried.warnings.map(({ message }) => message));
+  const isNew = ({ code, message }: Warning): boolean =>
+    code !== 'sync_failed' && !shown.has(message);
+  if (written.ok) cli.say(showWarnings(written.warnings.filter(isNew)));
+  return written;
 }
 
-/** Prints how a write ended, and says whether the config changed. */
-export function reportWrite(cli: Cli<WriteFlags>, result: WriteResult, done: string): boolean {
-  if (!result.ok) {
-    cli.fail();
-    cli.print(result, () => []);
-    if (!cli.flags.json) {
-      cli.note([...showRefusal(result), `${configName(cli)} was not changed.`].join('\n'));
-    }
-    return false;
+/** Prints how a write ended, and says whether the config changed. `more` goes into its JSON. */
+export function reportWrite(cli: Cli, result: WriteResult, done: string, more?: object): boolean {
+  if (result.ok) {
+    const outcome = result.dryRun ? 'Nothing was written.' : safe(done);
+    cli.print({ ...result, config: maskSecrets(result.config), ...more }, () => [
+      result.changes.length === 0 ? 'Nothing to change.' : outcome,
+    ]);
+    return result.revision !== undefined;
   }
-  const outcome =
-    result.changes.length === 0
-      ? 'Nothing to change.'
-      : result.dryRun
-        ? 'Nothing was written.'
-        : safe(done);
-  cli.print({ ...result, config: maskSecrets(result.config) }, () => [outcome]);
-  return result.revision !== undefined;
+  cli.print({ ...result, ...more });
+  const errors = result.errors.map(({ path, message }) =>
+    showError(`${path && `${path}: `}${message}`),
+  );
+  if (!cli.flags.json) cli.note([...errors, `${configName(cli)} was not changed.`].join('\n'));
+  return false;
+}
+
+export function confirmAndPatch(
+  cli: Cli<WriteFlags>,
+  operations: unknown,
+  more?: EditOptions,
+): Promise<WriteResult> {
+  return confirmAndWrite(cli, (options) =>
+    editing(cli.context).patch(operations, { ...options, ...more }),
+  );
 }

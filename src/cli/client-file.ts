@@ -2,9 +2,11 @@ import { basename } from 'node:path';
 import type { ClientFile, Gate, InPlace } from '../clients/in-place.js';
 import type { Context } from '../context/context.js';
 import type { Consent } from '../requests/consent.js';
+import { PatchbayError } from '../system/errors.js';
 import type { Limits } from '../system/limits.js';
 import type { Cli } from './cli.js';
 import { safe } from './output.js';
+import { explained } from './wording.js';
 
 /** Spares most agent files the loading of every client's format. */
 const CLIENT_LIKE = /mcp|settings|config|opencode|claude/i;
@@ -25,22 +27,25 @@ export async function readInPlace(
 }
 
 export function noteLeftOut(cli: Cli, file: ClientFile, leftOut: InPlace['leftOut']): void {
-  for (const { name, reason } of leftOut) {
-    cli.note(safe(`note: ${name} in ${file.path} is left out. ${reason}`));
+  for (const { name, reason, error } of leftOut) {
+    cli.note(
+      safe(`note: ${name} in ${file.path} is left out. ${error ? explained(error) : reason}`),
+    );
   }
 }
 
-/**
- * Asks on a terminal before a variable goes to a URL. A script is only told, since those that were
- * written for earlier releases give no --yes.
- */
+/** Lets a variable go to a URL only after a yes, which `obtain` gets and may keep. */
 export function variableGate(
-  cli: Cli<object>,
-  ask: (context: Context, consent: Consent) => Promise<void>,
+  { flags, interactive }: Cli,
+  obtain: (context: Context, consent: Consent) => Promise<void>,
 ): Gate {
-  return async (context, consent, server) => {
-    if (cli.interactive) await ask(context, consent);
-    else cli.note(safe(`note: ${server} will ${consent.summary}.`));
+  return async (context, consent) => {
+    if (!flags.yes && !interactive) {
+      throw new PatchbayError('consent_required', `A person must agree to ${consent.summary}.`, {
+        hint: 'Nothing was sent. To agree, give --yes, or run this on a terminal.',
+      });
+    }
+    await obtain(context, consent);
     return true;
   };
 }
@@ -60,19 +65,15 @@ export async function withClientFile(
 ): Promise<Cli<object>> {
   const { config, agent } = cli.flags;
   const file = agent ? undefined : await clientFileOf(config, cli.core.limits);
-  // `check` opens each of its targets itself.
-  if (!file || command === 'check') return cli;
-  const isReader = ['list', 'verify', 'tools', 'call'].includes(command);
+  // These two open each of their targets themselves.
+  if (!file || command === 'check' || command === 'list') return cli;
+  const isReader = ['verify', 'tools', 'call'].includes(command);
   if (!isReader || 'fix' in cli.flags) throw (await load()).onlyRead(file);
   const meansAll = 'all' in cli.flags;
   const ofVariables = variableGate(cli, askOnce);
   const gate: Gate = async (context, consent, server) =>
     (meansAll || server === target) && ofVariables(context, consent, server);
-  const { context, leftOut } = await readInPlace(
-    cli.context,
-    file,
-    command === 'list' ? undefined : gate,
-  );
+  const { context, leftOut } = await readInPlace(cli.context, file, gate);
   const failed = leftOut.filter(({ error }) => error);
   const ofTarget = failed.find(({ name }) => name === target);
   if (ofTarget) throw ofTarget.error;

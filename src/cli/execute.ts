@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { hintOf, messageOf, PatchbayError } from '../system/errors.js';
-import { errorColors, printJson, safe } from './output.js';
+import { printJson, showError } from './output.js';
 import { createProgram } from './program.js';
 import { explained, FOR_TERMINAL } from './wording.js';
 
@@ -25,7 +25,7 @@ export function report(error: unknown, args: string[]): number {
   if (process.env.PATCHBAY_DEBUG) console.error(error);
   const { next: _, ...details } = { ...known.details, hint: hintOf(known, FOR_TERMINAL) };
   if (wantsJson) printJson({ ok: false, error: known.message, code: known.code, ...details });
-  else console.error(`${errorColors.red('error:')} ${safe(explained(known))}`);
+  else console.error(showError(explained(known)));
   return known.code === 'usage' ? 2 : 1;
 }
 

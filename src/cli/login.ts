@@ -6,9 +6,9 @@ import { findLogin, finishOAuth, type LoginOptions, startOAuth } from '../reques
 import { ignore, within } from '../system/async.js';
 import { openBrowser } from '../system/browser.js';
 import { explain, PatchbayError } from '../system/errors.js';
-import type { Cli } from './cli.js';
-import { showWarnings } from './output.js';
-import { pairsOf } from './usage.js';
+import type { Cli, CommonFlags } from './cli.js';
+import { pairsOf } from './cli.js';
+import * as prompts from './prompts.js';
 import { explained } from './wording.js';
 
 export interface LoginFlags extends Omit<LoginOptions, 'redirectUri'> {
@@ -16,15 +16,7 @@ export interface LoginFlags extends Omit<LoginOptions, 'redirectUri'> {
   browser?: boolean;
 }
 
-/** The flags that `providerFlags` declares. */
-export type ProviderFlags = Omit<LoginSettings, 'authParams'> & { authParam?: string[] };
-
-export function settingsFrom({
-  authParam,
-  resource,
-  issuer,
-  redirectHost,
-}: ProviderFlags): LoginSettings {
+function settingsFrom({ authParam, resource, issuer, redirectHost }: CommonFlags): LoginSettings {
   const authParams = authParam && pairsOf('--auth-param', authParam);
   // Without --no-resource the flag is true, which must not overrule what is known or kept.
   return { authParams, resource: resource === false ? false : undefined, issuer, redirectHost };
@@ -39,14 +31,13 @@ const PATIENCE_MS = 10 * 60_000;
 async function start(cli: Cli, options: LoginOptions): Promise<string> {
   try {
     const { authorizationUrl, warnings = [] } = await startOAuth(cli.context, options);
-    for (const line of showWarnings(warnings)) cli.note(line);
+    cli.warn(warnings);
     return authorizationUrl;
   } catch (error) {
     if (!cli.interactive || !(error instanceof PatchbayError) || error.code !== 'client_required') {
       throw error;
     }
-    const prompts = await import('./prompts.js');
-    prompts.log.warn(explained(error));
+    await prompts.log('warn', explained(error));
     const clientId = await prompts.text('The client id');
     return start(cli, {
       ...options,
@@ -64,6 +55,7 @@ export async function logIn(
   cli: Cli,
   { port, browser = true, ...options }: LoginFlags,
 ): Promise<CredentialInfo> {
+  const settings = settingsFrom(cli.flags);
   let succeed: (credential: CredentialInfo) => void = ignore;
   let fail: (error: unknown) => void = ignore;
   const done = new Promise<CredentialInfo>((resolve, reject) => {
@@ -99,7 +91,11 @@ export async function logIn(
   );
   let pasted: ReturnType<typeof createInterface> | undefined;
   try {
-    const url = await start(cli, { ...options, redirectUri: `${server.url}/callback` });
+    const url = await start(cli, {
+      ...options,
+      ...settings,
+      redirectUri: `${server.url}/callback`,
+    });
     const opened = browser && (await openBrowser(url));
     const lead = opened ? 'Log in in your browser. If it did not open, go to' : 'To log in, open';
     cli.note(`${lead}:\n\n${url}\n`);

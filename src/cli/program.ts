@@ -1,59 +1,105 @@
-import { Command } from 'commander';
+import { Command, type Help, Option } from 'commander';
 import { PRODUCT } from '../system/version.js';
-import { list, several } from './declare.js';
-import { declareCredentials } from './groups/credentials.js';
-import { declareHosting } from './groups/hosting.js';
-import { declareMigrations } from './groups/migrations.js';
-import { declareModels } from './groups/models.js';
-import { declareProject } from './groups/project.js';
-import { declareServers } from './groups/servers.js';
-import { declareUpkeep } from './groups/upkeep.js';
+import type { CommonFlags } from './cli.js';
+import { CREDENTIALS, PROJECT, SERVERS } from './declared/agent.js';
+import { COMMON, type Commands, type Declared, type Flag, type Flags } from './declared/command.js';
+import { HOSTING, MIGRATIONS, MODELS, UPKEEP } from './declared/operation.js';
 
-const DAILY = `Most days:
-  patchbay init             make this folder a project, and take over its clients' servers
-  patchbay add QUERY|URL    find a server, verify it and add it
-  patchbay setup            in a clone: agree to its commands, and give your credentials
-  patchbay check            see whether a tool has changed
-  patchbay lock             look at what changed, and agree to it
-  patchbay answer           answer what a model or a call waits for
-`;
+const EVERYDAY = ['init', 'add', 'list', 'verify', 'setup', 'check', 'lock', 'answer'];
+const GROUPS: Record<string, Commands> = {
+  Servers: SERVERS,
+  Project: PROJECT,
+  Secrets: CREDENTIALS,
+  Models: MODELS,
+  Hosting: HOSTING,
+  Changes: MIGRATIONS,
+  Upkeep: UPKEEP,
+};
+const COLUMNS = 80;
+const SEE_ALSO = '`patchbay --help` lists the other commands, and the flags that all accept.';
 
-const COMMON_FLAGS =
-  '\n`patchbay --help` lists the flags of every command, such as --config and --json.';
+const nameIn = (usage: string): string => usage.replace(/ .*/, '');
+
+function overview(program: Command, help: Help): string {
+  const row = (label: string, text = ''): string => `  ${label.padEnd(9)}${text}`;
+  const about = (name: string) => program.commands.find((each) => each.name() === name)?.summary();
+  const others = (commands: Commands): string[] =>
+    Object.keys(commands)
+      .map(nameIn)
+      .filter((name) => !EVERYDAY.includes(name));
+  const common = Object.keys(COMMON).map(nameIn).join(' ');
+  return [
+    'Usage: patchbay COMMAND [flags]',
+    program.description(),
+    '\nMost days:',
+    ...EVERYDAY.map((name) => row(name, about(name))),
+    '\nMore commands:',
+    ...Object.entries(GROUPS).map(([title, commands]) => row(title, others(commands).join(', '))),
+    '\nFlags that every command accepts:',
+    help.boxWrap(common, COLUMNS - 2).replace(/^/gm, '  '),
+    '\n`patchbay COMMAND --help` explains a command and its flags. -V is the version.\n',
+  ].join('\n');
+}
+
+function addFlags(command: Command, flags: Flags = {}): void {
+  for (const [usage, given] of Object.entries(flags)) {
+    const flag: Flag = typeof given === 'string' ? { about: given } : given;
+    const option = new Option(usage, flag.about).default(flag.preset);
+    if (flag.parse) option.argParser(flag.parse as (value: string) => unknown);
+    if (flag.choices) option.choices(flag.choices);
+    command.addOption(
+      option.makeOptionMandatory(flag.required === true).hideHelp(flag.hidden === true),
+    );
+  }
+}
+
+async function perform(command: Command, load: NonNullable<Declared['load']>): Promise<void> {
+  const { openCli } = await import('./session.js');
+  const handler = await load();
+  const {
+    parent,
+    args: [target],
+  } = command;
+  const namesConfig = command.getOptionValueSourceWithGlobals('config') !== 'default';
+  const cli = await openCli(command.optsWithGlobals<CommonFlags>(), namesConfig, target);
+  try {
+    // With its parent, so that `credentials list` is not taken for `list`.
+    const name = parent?.parent ? `${parent.name()} ${command.name()}` : command.name();
+    const chosen = namesConfig
+      ? await (await import('./client-file.js')).withClientFile(cli, name, target)
+      : cli;
+    // Each handler has types for the flags and arguments that it declares.
+    await handler(chosen as never, ...(command.processedArgs as never[]));
+  } finally {
+    await cli.close();
+  }
+}
+
+function addCommands(program: Command, parent: Command, commands: Commands, inherited = ''): void {
+  for (const [usage, declared] of Object.entries(commands)) {
+    const { about, details, flags, common = inherited, load, isDefault } = declared;
+    const command = parent.command(usage, { isDefault }).summary(about);
+    const listed = [...common.split(' '), '--json'];
+    command.description(details ? `${about}\n${details}` : about).configureHelp({
+      showGlobalOptions: true,
+      visibleGlobalOptions: () => program.options.filter(({ long = '' }) => listed.includes(long)),
+    });
+    command.addHelpText('after', `\n${SEE_ALSO}`);
+    addFlags(command, flags);
+    if (load) command.action(() => perform(command, load));
+    if (declared.commands) addCommands(program, command, declared.commands, common);
+  }
+}
 
 /** Every command and flag. This is public surface, which a test compares with a snapshot. */
 export function createProgram(): Command {
   const program = new Command('patchbay')
     .description('Connects agents to MCP servers, and leaves their config valid and verified.')
     .version(PRODUCT.version)
-    .addHelpText('before', DAILY)
     .exitOverride()
-    .addHelpText('afterAll', ({ command }) => (command.parent ? COMMON_FLAGS : ''))
     .showHelpAfterError('(add --help for the usage)')
-    .option('--config <file>', "the agent's JSON, JSONC or YAML file", 'agent.json')
-    .option('--agent <id>', 'an agent in the store, in place of a file')
-    .option('--scope <name>', 'the tenant whose records to use')
-    .option('--user <name>', "the person within the scope (default: the home's owner)")
-    .option('--database <url>', 'PostgreSQL in place of SQLite (or PATCHBAY_DATABASE_URL)')
-    .option('--bundles <dir>', 'a folder of script bundles', several)
-    .option('--bundle-env <variable>', 'a variable that bundles may read', list)
-    .option('--no-health-checks', "do not run a bundle's healthz tool when verifying")
-    .option('--catalog <file>', "the team's own list of servers", several)
-    .option('--policy <file>', "allowed servers and tools, beside the project's policy", several)
-    .option('--live-registry <url>', 'also ask this registry on every search')
-    .option('--allow-host <host>', 'a private host or host:port that a model may reach', list)
-    .option('--ca-file <file>', 'further certificate authorities, as PEM')
-    .option('--client-cert <file>', "a TLS client certificate for the command's server, as PEM")
-    .option('--client-key <file>', 'its private key, as PEM')
-    .option('--audit', 'record an audit trail (default: only under serve)')
-    .option('--no-audit', 'record none')
-    .option('--json', 'print one JSON value and nothing else');
-  declareServers(program);
-  declareProject(program);
-  declareCredentials(program);
-  declareModels(program);
-  declareHosting(program);
-  declareMigrations(program);
-  declareUpkeep(program);
+    .configureHelp({ formatHelp: overview });
+  addFlags(program, COMMON);
+  for (const commands of Object.values(GROUPS)) addCommands(program, program, commands);
   return program;
 }

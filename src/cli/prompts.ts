@@ -1,4 +1,3 @@
-import * as clack from '@clack/prompts';
 import { PatchbayError } from '../system/errors.js';
 import { cut } from '../system/text.js';
 import { safe } from './output.js';
@@ -9,8 +8,13 @@ export interface Choice {
   hint?: string;
 }
 
-async function answered<T>(prompt: Promise<T | symbol>): Promise<T> {
-  const answer = await prompt;
+/** Only a command that comes to ask something loads the library. */
+const load = () => import('@clack/prompts');
+type Clack = Awaited<ReturnType<typeof load>>;
+
+async function answered<T>(prompt: (clack: Clack) => Promise<T | symbol>): Promise<T> {
+  const clack = await load();
+  const answer = await prompt(clack);
   if (clack.isCancel(answer)) {
     throw new PatchbayError('cancelled', 'Cancelled. The config was not changed.');
   }
@@ -28,57 +32,44 @@ function toOption({ value, label = value, hint }: Choice): Choice {
   return { value, label: safe(label), hint: hint && cut(safe(hint), room) };
 }
 
-export const { intro, outro, log } = clack;
+export async function intro(title: string): Promise<void> {
+  (await load()).intro(safe(title));
+}
+
+export async function log(level: 'info' | 'warn', message: string): Promise<void> {
+  (await load()).log[level](safe(message));
+}
+
+const notEmpty = (value = ''): string | undefined => (value ? undefined : 'It cannot be empty.');
 
 export function confirm(message: string, initialValue = true): Promise<boolean> {
-  return answered<boolean>(clack.confirm({ message: safe(message), initialValue }));
+  return answered<boolean>((clack) => clack.confirm({ message: safe(message), initialValue }));
 }
 
-export function text(message: string, initialValue?: string, optional = false): Promise<string> {
-  const validate = (value = ''): string | undefined =>
-    optional || value.trim() ? undefined : 'It cannot be empty.';
-  return answered<string>(clack.text({ message: safe(message), initialValue, validate })).then(
-    (value = '') => value.trim(),
-  );
-}
-
-export function hidden(message: string, optional = false): Promise<string> {
-  const validate = (value = ''): string | undefined =>
-    optional || value ? undefined : 'It cannot be empty.';
-  return answered<string>(clack.password({ message: safe(message), validate })).then(
-    (value = '') => value,
-  );
-}
-
-export function choose(
+export async function text(
   message: string,
-  choices: readonly Choice[],
   initialValue?: string,
+  optional = false,
 ): Promise<string> {
-  return answered<string>(
-    clack.select({
-      message: safe(message),
-      options: choices.map(toOption),
-      initialValue,
-      maxItems: 12,
-    }),
-  );
+  const validate = optional ? undefined : (value = '') => notEmpty(value.trim());
+  const asked = { message: safe(message), initialValue, validate };
+  return ((await answered<string>((clack) => clack.text(asked))) ?? '').trim();
 }
 
-export function tick(
-  message: string,
-  choices: readonly Choice[],
-  initialValues: string[] = [],
-): Promise<string[]> {
-  const options = choices.map(toOption);
-  return answered<string[]>(
-    clack.multiselect({
-      message: safe(message),
-      options,
-      initialValues,
-      required: false,
-      maxItems: 15,
-    }),
+export async function hidden(message: string, optional = false): Promise<string> {
+  const asked = { message: safe(message), validate: optional ? undefined : notEmpty };
+  return (await answered<string>((clack) => clack.password(asked))) ?? '';
+}
+
+export function choose(message: string, choices: Choice[], initialValue?: string): Promise<string> {
+  const asked = { message: safe(message), options: choices.map(toOption), initialValue };
+  return answered<string>((clack) => clack.select({ ...asked, maxItems: 12 }));
+}
+
+export function tick(message: string, choices: Choice[], ticked: string[] = []): Promise<string[]> {
+  const asked = { message: safe(message), options: choices.map(toOption), initialValues: ticked };
+  return answered<string[]>((clack) =>
+    clack.multiselect({ ...asked, required: false, maxItems: 15 }),
   );
 }
 
@@ -88,7 +79,7 @@ export async function spin<T>(
   work: () => Promise<T>,
   outcome: (result: T) => string,
 ): Promise<T> {
-  const spinner = clack.spinner();
+  const spinner = (await load()).spinner();
   spinner.start(safe(message));
   try {
     const result = await work();

@@ -1,23 +1,25 @@
 import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { relative } from 'node:path';
+import { relative, resolve } from 'node:path';
+import { isRemote } from '../config/entry.js';
 import { configFile, isConfigFile } from '../config/file.js';
+import { validEntries } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
 import type { Context } from '../context/context.js';
-import type { Policy } from '../context/policy.js';
 import type { Ask } from '../context/questions.js';
 import { OPERATOR, trustInScope } from '../context/trust.js';
 import { asModel } from '../core.js';
 import type { Store } from '../store/store.js';
 import { decodeText } from '../system/encoding.js';
-import type { ClientCertificate } from '../system/guard.js';
+import { parseHttpUrl } from '../system/fetch.js';
+import { type ClientCertificate, hostAndPort } from '../system/guard.js';
 import { type Limits, overLimit } from '../system/limits.js';
 import { defaultHome, realPath } from '../system/paths.js';
 import type { Cli, CommonFlags, Workplace } from './cli.js';
-import { printJson } from './output.js';
+import { configOf, usageError } from './cli.js';
+import { errorColors, printJson, showWarnings } from './output.js';
 import { readSettings } from './settings.js';
-import { usageError } from './usage.js';
-import { openWorkplaces, type Workplaces } from './workplaces.js';
+import { openWorkplaces, readPolicyFile, type Workplaces } from './workplaces.js';
 
 function userName(): string {
   try {
@@ -33,12 +35,6 @@ async function openDatabase(url: string | undefined): Promise<Store | undefined>
     throw usageError('--database takes a postgres:// URL.', 'Without it, SQLite is used.');
   }
   return (await import('../store/postgres.js')).postgresStore(url);
-}
-
-async function readPolicies(files: string[] = []): Promise<Policy[]> {
-  if (files.length === 0) return [];
-  const { readPolicyFile } = await import('./policy-file.js');
-  return Promise.all(files.map(readPolicyFile));
 }
 
 /** The agent file that a command works on, and what holds for it. */
@@ -75,7 +71,7 @@ export async function openCli(
 ): Promise<Cli<object>> {
   const home = defaultHome();
   const settings = await readSettings(home);
-  const policies = await readPolicies(given.policy);
+  const policies = await Promise.all((given.policy ?? []).map(readPolicyFile));
   const store = await openDatabase(given.database ?? process.env.PATCHBAY_DATABASE_URL);
   const clientCertificates: ClientCertificate[] = [];
   const workplaces = openWorkplaces(
@@ -120,8 +116,15 @@ export async function openCli(
     interactive,
     model: () => asModel(core.contextFor({ config, scope, user }, trustInScope(scope))),
     print(value, lines) {
-      if (flags.json) return printJson(value);
-      for (const line of lines()) process.stdout.write(`${line}\n`);
+      if ('ok' in value && value.ok === false) cli.fail();
+      if (flags.json) printJson(value);
+      else cli.say(lines?.() ?? []);
+    },
+    say(lines) {
+      if (!flags.json && lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+    },
+    warn(warnings) {
+      for (const line of showWarnings(warnings, errorColors)) cli.note(line);
     },
     note: (text) => console.error(text),
     readStdin: () => readStdin(limits),
@@ -134,7 +137,6 @@ export async function openCli(
     },
   };
   if (flags.clientCert || flags.clientKey) {
-    const { certificateFor } = await import('./client-certificate.js');
     try {
       clientCertificates.push(await certificateFor(cli, target));
     } catch (error) {
@@ -143,4 +145,29 @@ export async function openCli(
     }
   }
   return cli;
+}
+
+async function urlOf(cli: Cli, target: string): Promise<URL | undefined> {
+  if (parseHttpUrl(target)) return new URL(target);
+  const entry = validEntries(await configOf(cli)).find(({ name }) => name === target);
+  return entry && isRemote(entry) ? new URL(entry.url) : undefined;
+}
+
+/** A certificate says who we are, so only the server that the command names is shown it. */
+async function certificateFor(cli: Cli, target = ''): Promise<ClientCertificate> {
+  const { clientCert, clientKey } = cli.flags;
+  if (!clientCert || !clientKey) {
+    throw usageError(
+      'Give both --client-cert and --client-key.',
+      'If one file holds the two, name it twice.',
+    );
+  }
+  const url = await urlOf(cli, target);
+  if (url?.protocol !== 'https:') {
+    throw usageError(
+      '--client-cert is for a command that names one https server.',
+      "Give the server's URL or its name in the config as the first argument.",
+    );
+  }
+  return { hosts: [hostAndPort(url)], certFile: resolve(clientCert), keyFile: resolve(clientKey) };
 }

@@ -1,6 +1,5 @@
 import type { TextChange, ToolChange } from '../policy/pins/tool-change.js';
-import { withoutCommands } from './github.js';
-import { colors, safe } from './output.js';
+import { colors, safe, withoutCommands } from './output.js';
 
 const INDENT = '  ';
 const GAP = ' │ ';

@@ -1,10 +1,16 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 import pLimit from 'p-limit';
+import { type ConfigFile, configFile, isConfigFile } from '../config/file.js';
+import type { AgentConfig } from '../config/schema.js';
 import type { ConfigStore } from '../config/store.js';
+import type { Context } from '../context/context.js';
+import { createVault } from '../credentials/vault.js';
+import { memoryStore } from '../store/memory.js';
+import type { Limits } from '../system/limits.js';
 import { filesAt, noAgentAt } from '../write/migrate/targets.js';
-import { agentFile, mayBeAgent } from './agent-files.js';
-import { configName } from './change.js';
 import type { Cli } from './cli.js';
+import { configName, sqliteFileOf } from './cli.js';
 
 export interface Visitor<Result> {
   agent(name: string, config: ConfigStore): Promise<Result>;
@@ -19,7 +25,7 @@ export function projectAgents({ project, namesAgent }: Cli): string[] {
 }
 
 /** Visits each agent at the targets once. Without targets, that is the one of the flags. */
-export async function visitAgents<Result>(
+export async function visitAgents<Result extends { agent: string }>(
   cli: Cli,
   targets: readonly string[],
   visitor: Visitor<Result>,
@@ -59,5 +65,48 @@ export async function visitAgents<Result>(
   if (visits.size === 0 && missing.length === 0) {
     return targets.map((target) => visitor.missing(target, noAgentAt(target)));
   }
-  return [...(await Promise.all(visits.values())), ...missing];
+  const results = [...(await Promise.all(visits.values())), ...missing];
+  return results.sort((a, b) => (a.agent < b.agent ? -1 : 1));
+}
+
+/** Opening a store that is not there would create it, so an empty one stands in for it. */
+export function standInForStore(cli: Cli): Partial<Context> | undefined {
+  const file = sqliteFileOf(cli);
+  if (!file || existsSync(file)) return undefined;
+  const store = memoryStore();
+  const { scope, config, keyring } = cli.context;
+  // A vault's list checks the key, which opens the real store.
+  const credentials = { ...createVault({ store, scope }, keyring), list: async () => [] };
+  const empty = { store, credentials };
+  return isConfigFile(config) ? empty : { ...empty, config: { ...config, read: async () => null } };
+}
+
+/** An agent file for a command that only reads. It is parsed once. */
+function agentFile(path: string, limits: Limits): ConfigFile {
+  const file = configFile(path, { limits });
+  let value: Promise<AgentConfig | null> | undefined;
+  return { ...file, read: () => (value ??= file.read()) };
+}
+
+/** For a file that may not parse. Empty if it cannot be read as text at all. */
+export function textOf(file: string, limits: Limits): string {
+  try {
+    if (statSync(file).size > limits.configBytes) return '';
+    // Without its zero bytes, UTF-16 is readable enough to look for a word or count lines.
+    return readFileSync(file, 'utf8').replaceAll('\0', '');
+  } catch {
+    return '';
+  }
+}
+
+/** A file has to have servers or a lock, or else be damaged in a way that may hide its servers. */
+async function mayBeAgent(file: ConfigFile, limits: Limits): Promise<boolean> {
+  const hasServers = await file.read().then(
+    (config) => config?.mcpServers !== undefined,
+    () => {
+      const text = textOf(file.id, limits);
+      return text === '' || text.includes('mcpServers');
+    },
+  );
+  return hasServers || existsSync(`${file.id}.lock`);
 }

@@ -30,6 +30,11 @@ const FLAGS: Record<Option, string> = {
 
 const command = (...words: string[]): string => `\`${shellWords(['patchbay', ...words])}\``;
 
+/** The command after which a withheld tool may run. */
+export function wayToAccept(isLocked: boolean): string {
+  return isLocked ? command('lock') : command('verify', '--all', '--accept');
+}
+
 /** A URL with a key in it stays out of a line that is made to be copied. */
 function showable(url = ''): string {
   const isPlain = parseHttpUrl(url) && !holdsMask(url) && secretsIn(showUrl(url)).length === 0;
@@ -58,7 +63,8 @@ export const FOR_TERMINAL: Wording = {
       ? `Run ${command('setup')} in the project. In CI, give --yes.`
       : `Run ${command('verify', server)}.`,
   acceptChange: () =>
-    `${command('lock')} shows the change and asks. If a teammate has agreed to it, pull their lock.`,
+    `${command('lock')} shows the change and asks. If a teammate has agreed to it, pull their lock. ` +
+    `An agent that is not locked can take it with ${wayToAccept(false)}.`,
   lockAgain: () => `Then run ${command('lock')}.`,
   set({ option, to, value }) {
     const way = `To ${to}, give ${FLAGS[option]}${value ? ` ${value}` : ''}`;

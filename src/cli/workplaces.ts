@@ -1,10 +1,19 @@
-import { dirname } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { findProject, projectFileFor } from '../clients/project/find.js';
 import type { Project } from '../clients/project/project.js';
-import { type Core, type CoreOptions, openCore } from '../core.js';
+import type { Policy } from '../context/policy.js';
+import type { CoreOptions } from '../core.js';
+import { type Core, openCore } from '../core.js';
+import { anchoredAt } from '../policy/operator/active.js';
+import { readText } from '../system/encoding.js';
+import { PatchbayError } from '../system/errors.js';
+import type { ClientCertificate } from '../system/guard.js';
+import { DEFAULT_LIMITS } from '../system/limits.js';
 import { isInside, realPath } from '../system/paths.js';
-import type { Workplace } from './cli.js';
-import { type Given, savedBundles, toOptions } from './options.js';
+import type { CommonFlags, Workplace } from './cli.js';
+import type { Settings } from './settings.js';
+import { explained, ON_TERMINAL } from './wording.js';
 
 export interface Workplaces {
   /** What holds for the agents in a folder. */
@@ -34,7 +43,7 @@ export function openWorkplaces(
     const options: CoreOptions = { ...toOptions(given, folder, project), home: shared.home, store };
     if (project) {
       options.afterWrite = async (context) =>
-        (await import('./auto-sync.js')).syncAfterWrite(core, project.file, context);
+        (await import('./commands/sync.js')).syncAfterWrite(core, project.file, context);
     }
     const core = openCore(options);
     cores.push(core);
@@ -70,4 +79,81 @@ export function openWorkplaces(
       for (const core of cores.toReversed()) await core.close();
     },
   };
+}
+
+/** What holds for the whole command, whichever agent it works on. */
+export interface Given {
+  flags: CommonFlags;
+  settings: Settings;
+  /** Those of `--policy`. */
+  policies: Policy[];
+  /** That of `--client-cert`. It is added once the agent, and so the server's host, is known. */
+  clientCertificates?: ClientCertificate[];
+}
+
+const unique = (...lists: (string[] | undefined)[]): string[] => [
+  ...new Set(lists.flatMap((list) => list ?? [])),
+];
+
+const days = (text?: string): number | undefined => (text ? Number(text) : undefined);
+
+const absolute = (paths: string[] = []): string[] => paths.map((path) => resolve(path));
+
+/**
+ * The saved bundle folders for the agents in `folder`. The first bundle of a name wins, so those
+ * that were saved for these agents come first, and then those that lie beside them.
+ */
+function savedBundles({ bundles = [], bundlesFor }: Settings, folder: string): string[] {
+  const chosen = bundlesFor?.[folder]?.filter((path) => bundles.includes(path));
+  const beside = bundles.filter((path) => isInside(folder, realPath(path)));
+  return unique(chosen, beside, bundles);
+}
+
+/** The options for the agents in a folder. In a project, no saved bundle folder counts. */
+function toOptions(
+  { flags, settings, policies, clientCertificates }: Given,
+  folder: string,
+  project: Project | undefined,
+): CoreOptions {
+  // Git keeps no empty folder, so a clone may lack one.
+  const bundles = project ? project.bundles.filter(existsSync) : savedBundles(settings, folder);
+  return {
+    front: ON_TERMINAL,
+    project: project ?? null,
+    policy: policies,
+    sandboxCommand: settings.sandboxCommand,
+    bundles: unique(absolute(flags.bundles), bundles),
+    bundleEnv: unique(flags.bundleEnv, settings.bundleEnv),
+    catalogs: unique(absolute(flags.catalog), project?.catalogs, settings.catalogs),
+    network: {
+      allowHosts: unique(flags.allowHost, settings.allowHosts),
+      caFile: flags.caFile ?? settings.caFile,
+      clientCertificates,
+    },
+    liveRegistry: flags.liveRegistry ?? settings.liveRegistry,
+    audit: flags.audit ?? (settings.audit === undefined ? undefined : settings.audit !== 'off'),
+    retention: { historyDays: days(settings.historyDays), auditDays: days(settings.auditDays) },
+    healthChecks: flags.healthChecks,
+    writablePaths: settings.writablePaths,
+    limits: settings.limits,
+    results: flags.compact === false ? 'full' : 'compact',
+  };
+}
+
+/** Throws `policy_denied` for a file that cannot be used, so that the command does nothing. */
+export async function readPolicyFile(file: string): Promise<Policy> {
+  const { parseValue } = await import('../config/edit/document.js');
+  const { parsePolicy } = await import('../policy/operator/schema.js');
+  let value: unknown;
+  try {
+    value = await parseValue(await readText(file), file, DEFAULT_LIMITS);
+  } catch (cause) {
+    const message = `The policy could not be read, so it denies all. ${explained(cause)}`;
+    throw new PatchbayError('policy_denied', message, { cause });
+  }
+  if (value === undefined) {
+    const hint = 'For a policy that allows all, write {}.';
+    throw new PatchbayError('policy_denied', `${file} is empty, so it denies all.`, { hint });
+  }
+  return anchoredAt(dirname(file), parsePolicy(value, `The policy in ${file}`));
 }

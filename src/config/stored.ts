@@ -27,8 +27,6 @@ export interface StoredConfig extends ConfigStore {
 }
 
 export interface StoredOptions {
-  /** The JSON text that the next config was parsed from. */
-  source?: string;
   /** Makes a swap delete the agent. */
   remove?: boolean;
 }
@@ -50,10 +48,6 @@ export function storedAgents(where: Scoped): Table<Snapshot> {
       return entry && { ...entry, data: withExactHash(entry.data) };
     },
   };
-}
-
-export function toJsonText(next: AgentConfig, _source?: string): string {
-  return stringifyExact(next);
 }
 
 /** Whether we read and write the config's text ourselves. A host's store deals in parsed JSON. */

@@ -2,21 +2,15 @@ import { existsSync } from 'node:fs';
 import { readdir, unlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { configFile } from '../config/file.js';
-import type { AgentConfig } from '../config/schema.js';
-import { configHash, EMPTY_HASH } from '../config/servers.js';
+import { configHash } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
-import {
-  type Snapshot,
-  type StoredOptions,
-  storedAgents,
-  storedConfig,
-  toJsonText,
-} from '../config/stored.js';
+import { type Snapshot, type StoredOptions, storedAgents, storedConfig } from '../config/stored.js';
 import { DEFAULT_SCOPE, type Store } from '../store/store.js';
-import { invalidInput, PatchbayError } from '../system/errors.js';
+import { invalidInput } from '../system/errors.js';
+import { stringifyExact } from '../system/exact-json.js';
 import { unlessMissing } from '../system/file-lock.js';
 import { updateFile } from '../system/files.js';
-import { longIntegers, parseJsonOr, sha256 } from '../system/json.js';
+import { sha256 } from '../system/json.js';
 import type { Limits } from '../system/limits.js';
 
 /** Where the REST API keeps agents. */
@@ -81,7 +75,7 @@ export function agentsInFolder(path: string, limits: Limits): Agents {
       const ids = await this.list(scope, undefined, Number.POSITIVE_INFINITY);
       return new Map(ids.map((id) => [id, fileOf(scope, id)]));
     },
-    open(scope, id, { remove, source = '' } = {}) {
+    open(scope, id, { remove } = {}) {
       const file = fileOf(scope, id);
       async function unlinkIf(baseHash: string): Promise<boolean> {
         let same = false;
@@ -94,37 +88,12 @@ export function agentsInFolder(path: string, limits: Limits): Agents {
         });
         return same;
       }
-      async function keepingIntegers(baseHash: string, next: AgentConfig): Promise<boolean> {
-        const text = toJsonText(next, source); // JSON is YAML too.
-        if (
-          baseHash === EMPTY_HASH &&
-          (await updateFile(file.id, (held) => (held ? undefined : Buffer.from(text))))
-        ) {
-          return true;
-        }
-        const { after } = await file.preview(next);
-        if (longIntegers(source).every((integer) => after.includes(integer))) {
-          return file.compareAndSwap(baseHash, next);
-        }
-        throw new PatchbayError(
-          'cannot_edit',
-          'A new integer beyond 2^53 would be rounded in this file.',
-          {
-            hint: 'Send it as text, or edit the file.',
-          },
-        );
-      }
-      if (remove) return { ...file, compareAndSwap: unlinkIf };
-      return longIntegers(source).length > 0 ? { ...file, compareAndSwap: keepingIntegers } : file;
+      return remove ? { ...file, compareAndSwap: unlinkIf } : file;
     },
     async snapshot(scope, id) {
       const file = fileOf(scope, id);
       const config = await file.read();
-      if (!config) return undefined;
-      // The file's own text keeps integers beyond 2^53, where it is plain JSON.
-      const { before } = await file.preview(config);
-      const exact = file.id.endsWith('.json') && parseJsonOr(before) !== undefined;
-      return { text: toJsonText(config, exact ? before : undefined), hash: configHash(config) };
+      return config ? { text: stringifyExact(config), hash: configHash(config) } : undefined;
     },
     async list(scope, after, limit) {
       const names = (await readdir(folderOf(scope)).catch(unlessMissing)) ?? [];

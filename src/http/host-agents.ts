@@ -1,7 +1,7 @@
 import { configHash } from '../config/servers.js';
 import { assertConfigStore, type ConfigStore } from '../config/store.js';
-import { toJsonText } from '../config/stored.js';
 import { PatchbayError } from '../system/errors.js';
+import { stringifyExact } from '../system/exact-json.js';
 import { type Agents, isAgentId } from './agents.js';
 
 /** Agents that live in the host's own database. */
@@ -49,7 +49,7 @@ export function agentsOfHost(stores: AgentStores): Agents {
     idOf: (storeId) => stores.idOf?.(storeId) ?? storeId,
     async snapshot(scope, id) {
       const config = await open(scope, id).read();
-      return config ? { text: toJsonText(config), hash: configHash(config) } : undefined;
+      return config ? { text: stringifyExact(config), hash: configHash(config) } : undefined;
     },
     async list(scope, after, limit) {
       const ids = (await stores.list(scope)).filter((id) => isAgentId(id) && id > (after ?? ''));

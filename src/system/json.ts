@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { isExactNumber, isSameNumber, longNumbersIn, stringifyExact } from './exact-json.js';
+import { isExactNumber, isSameNumber, stringifyExact } from './exact-json.js';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -124,11 +124,6 @@ export function fromPointer(pointer: string): string[] {
 
 export function valueAt(root: unknown, path: readonly (string | number)[]): unknown {
   return path.reduce(own, root);
-}
-
-/** The numbers of a JSON text that a number cannot hold exactly, as they are written. */
-export function longIntegers(text: string): string[] {
-  return longNumbersIn(text).map(([digits]) => digits);
 }
 
 /** Adds a value to the list that a map holds under this key. */

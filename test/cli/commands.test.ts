@@ -53,7 +53,7 @@ test('add, list and remove do what their flags say, and show the diff', async ()
   await run(
     `add ${url} --name crm --exclude erase --approval all --allow-host ${host} --allow-host unused`,
   );
-  expect((await run('list')).stdout).toMatch(/crm +streamableHttp +all but 1 tool +all/);
+  expect((await run('list')).stdout).toMatch(/crm +streamableHttp +2 tools +all/);
   expect(await cli.json('settings')).toEqual({ allowHosts: [host] });
   expect((await run('remove crm')).stdout).toContain('-  - name: crm');
   expect(cli.read('a.yaml')).toBe('name: mine # kept\nmcpServers: []\n');

@@ -43,16 +43,25 @@ test('its commands start only after consent', async () => {
   expect((await cli.run('call local read --config .mcp.json')).code).toBe(0);
 });
 
-test('a script is told of a variable that goes to a URL', async () => {
+test.each([
+  'verify --all --config .mcp.json',
+  'verify crm --config .mcp.json',
+  'tools crm --config .mcp.json',
+  'call crm read --config .mcp.json',
+  'check .mcp.json',
+  'init',
+  'import .mcp.json',
+  'import .mcp.json --dry-run',
+])('`%s` sends a variable to a URL only after a yes', async (words) => {
   const server = await mcpServer({ token: MARKER });
   const crm = { type: 'http', url: server.url, headers: { Authorization: 'Bearer ${KEY}' } };
   const cli = project({ '.mcp.json': { mcpServers: { crm } } }, { KEY: MARKER });
-  const note = `will send the value of KEY to ${server.url}`;
-  for (const words of ['verify --all', 'call crm read', 'check']) {
-    const { code, stderr } = await cli.run(`${words} --config .mcp.json`);
-    expect([code, stderr]).toEqual([0, expect.stringContaining(note)]);
-  }
-  expect((await cli.run('init --no-verify')).stdout).toContain(note);
+  const { code, stdout, stderr } = await cli.run(words);
+  expect([code, server.requests]).toEqual([1, []]);
+  expect(stdout + stderr).toContain(`agree to send the value of KEY to ${server.url}`);
+  expect(stdout + stderr).toContain('--yes');
+  expect((await cli.run(`${words} --yes`)).code).toBe(0);
+  expect(server.requests).not.toEqual([]);
 });
 
 test.each([

@@ -10,11 +10,14 @@ const hides = (...tools) => ({ mode: 'exclude', tools });
 const allows = (...tools) => ({ mode: 'allow', tools });
 
 /** Imports the first of the files. */
-async function imported(files, env = {}) {
+async function imported(files, env = {}, ...flags) {
   const cli = project(files);
   const home = join(cli.dir, 'me');
   const options = { env: { HOME: home, USERPROFILE: home, CLAUDE_CONFIG_DIR: home, ...env } };
-  const result = await cli.json(['import', Object.keys(files)[0], '--no-verify'], options);
+  const result = await cli.json(
+    ['import', Object.keys(files)[0], '--no-verify', ...flags],
+    options,
+  );
   return { cli, ...result, entries: result.config?.mcpServers ?? [] };
 }
 
@@ -97,7 +100,7 @@ describe('import', () => {
       synced: { command: 'node', args: ['bin/patchbay.cjs', 'run', 'crm'] },
     };
     const env = { CRM_HOST: 'crm.example', API_TOKEN: 'abc' };
-    const { entries, servers } = await imported({ '.mcp.json': { mcpServers } }, env);
+    const { entries, servers } = await imported({ '.mcp.json': { mcpServers } }, env, '--yes');
     expect(entries).toMatchObject([{ url }]);
     expect(servers.map(({ status }) => status)).toEqual([
       'imported',
@@ -116,7 +119,8 @@ describe('import', () => {
   test('says which variable will go to a URL', async () => {
     const mcpServers = { a: { ...http, headers: { Key: '${KEY}' } } };
     const { servers } = await imported({ '.mcp.json': { mcpServers } });
-    expect(servers[0].notes).toEqual([`Using it will send the value of KEY to ${url}.`]);
+    const reason = `A person must agree to send the value of KEY to ${url}. --yes agrees to that.`;
+    expect(servers).toMatchObject([{ status: 'failed', reason }]);
   });
 
   test("says that another program's file is not supported", async () => {

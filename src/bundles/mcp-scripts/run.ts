@@ -3,7 +3,8 @@ import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { unlessAborted } from '../../system/async.js';
 import type { Environment } from '../../system/environment.js';
-import { type JsonObject, longIntegers, parseJsonOr } from '../../system/json.js';
+import { longNumbersIn } from '../../system/exact-json.js';
+import { type JsonObject, parseJsonOr } from '../../system/json.js';
 import { type Sandbox, withOwn } from '../../system/sandbox/grants.js';
 import { type RunOptions, type RunResult, runProgram } from '../run.js';
 import { ExactJson } from '../tool.js';
@@ -74,7 +75,7 @@ function parseOutputs(text: string): Record<string, string> {
 function printedJson(text: string): unknown {
   const value = parseJsonOr(text);
   if (value === undefined) return undefined;
-  return longIntegers(text).length > 0 ? new ExactJson(text.trim()) : value;
+  return longNumbersIn(text).length > 0 ? new ExactJson(text.trim()) : value;
 }
 
 function assertSuccess(result: RunResult, timeoutMs: number): void {

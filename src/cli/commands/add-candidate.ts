@@ -5,8 +5,8 @@ import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { parseHttpUrl } from '../../system/fetch.js';
 import { cleanText, quote, squeezed } from '../../system/text.js';
 import type { Cli } from '../cli.js';
-import { showWarnings } from '../output.js';
-import { usageError } from '../usage.js';
+import { usageError } from '../cli.js';
+import * as prompts from '../prompts.js';
 
 export type Candidate = Partial<SearchResult> & { name: string };
 
@@ -22,7 +22,7 @@ function nameFor({ hostname, pathname }: URL): string {
 
 async function pick(cli: Cli, query: string): Promise<SearchResult> {
   const { results, warnings } = await searchServers(cli.context, [query], 8);
-  for (const line of showWarnings(warnings)) cli.note(line);
+  cli.warn(warnings);
   const [first] = results;
   if (!first) {
     throw new PatchbayError('not_found', `No server matches ${quote(query)}.`, {
@@ -35,10 +35,7 @@ async function pick(cli: Cli, query: string): Promise<SearchResult> {
       label: `${title} (${publisher ?? source})`,
       hint: description,
     }));
-    return (
-      results[Number(await (await import('../prompts.js')).choose('Which server?', choices))] ??
-      first
-    );
+    return results[Number(await prompts.choose('Which server?', choices))] ?? first;
   }
   if (cli.flags.yes || results.length === 1 || squeezed(first.name) === squeezed(query)) {
     return first;
@@ -61,7 +58,7 @@ async function fillBlanks(cli: Cli, result: SearchResult): Promise<SearchResult>
         );
       }
       const where = text === name ? '' : ` in ${text}`;
-      const value = await (await import('../prompts.js')).text(`A value for ${name}${where}`);
+      const value = await prompts.text(`A value for ${name}${where}`);
       filled = filled.replaceAll(name, () => value);
     }
     return filled;
@@ -91,8 +88,7 @@ export async function findCandidate(
     return { name: cli.flags.name, transport: 'stdio', command, args };
   }
   if (words.length === 0 && !cli.interactive) throw usageError('Give a query or a URL.');
-  const query =
-    words.join(' ') || (await (await import('../prompts.js')).text('A product, a task or a URL'));
+  const query = words.join(' ') || (await prompts.text('A product, a task or a URL'));
   if (!query.includes('://')) return fillBlanks(cli, await pick(cli, query));
   const url = parseHttpUrl(query);
   if (!url) {

@@ -1,4 +1,8 @@
-import { EACH_USER, isRemote, type ServerEntry } from '../../config/entry.js';
+import { dirname, resolve } from 'node:path';
+import { findBundles } from '../../bundles/find.js';
+import { addToProject, pathInProject } from '../../clients/project/file.js';
+import type { ServerEntry } from '../../config/entry.js';
+import { EACH_USER, isRemote } from '../../config/entry.js';
 import { targetKey } from '../../config/identity.js';
 import { headersFromLines } from '../../config/plain-headers.js';
 import type { AgentConfig } from '../../config/schema.js';
@@ -14,19 +18,21 @@ import { idForConfig } from '../../credentials/own.js';
 import { projectConsent, startConsent } from '../../policy/start-consent.js';
 import { requireConsent } from '../../requests/consent.js';
 import { PatchbayError } from '../../system/errors.js';
+import { isListed } from '../../system/guard.js';
 import { compact } from '../../system/json.js';
+import { realPath } from '../../system/paths.js';
 import { listNames, quote } from '../../system/text.js';
-import { editing } from '../../write/editor.js';
-import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
+import { confirmAndPatch, reportWrite, type WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
+import { configName, configOf, pairsOf, usageError } from '../cli.js';
 import { safe } from '../output.js';
-import { pairsOf, usageError } from '../usage.js';
-import { type Candidate, findCandidate } from './add-candidate.js';
-import { connect } from './add-connect.js';
-import { neededFor, saveNeeded } from './add-save.js';
-import { withSecretsMoved } from './add-secrets.js';
-import type { ToolFlags } from './add-tools.js';
-import { assertOneFilter, chooseTools } from './add-tools.js';
+import * as prompts from '../prompts.js';
+import { changeSettings } from '../settings.js';
+import type { ToolFlags } from '../tool-flags.js';
+import { assertOneFilter, chooseTools } from '../tool-flags.js';
+import type { Candidate } from './add-candidate.js';
+import { findCandidate } from './add-candidate.js';
+import { connect, withSecretsMoved } from './add-connect.js';
 
 interface Flags extends WriteFlags, ToolFlags {
   name?: string;
@@ -78,14 +84,12 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
     );
   }
   // Before anyone types a secret for a server that could not be written.
-  const config = (await cli.context.config.read()) ?? {};
+  const config = await configOf(cli);
   assertServerArray(config);
-  if (cli.interactive) (await import('../prompts.js')).intro(`Add a server to ${configName(cli)}`);
+  if (cli.interactive) await prompts.intro(`Add a server to ${configName(cli)}`);
   const candidate = await findCandidate(cli, words);
   const isAsked = cli.interactive && !cli.flags.yes && !cli.flags.name;
-  const name = isAsked
-    ? await (await import('../prompts.js')).text('A name for it', candidate.name)
-    : candidate.name;
+  const name = isAsked ? await prompts.text('A name for it', candidate.name) : candidate.name;
   const given = toEntry(cli, { ...candidate, name });
   if (serverNames(config).includes(given.name)) {
     throw new PatchbayError(
@@ -100,7 +104,7 @@ export async function add(cli: Cli<Flags>, words: string[]): Promise<void> {
   const byHand = cli.flags.stdio || needed.bundles.length > 0 || words.join() === candidate.bundle;
   await withSecretsMoved(cli, given, async (entry) => {
     noteTwins(cli, config, entry);
-    if (!byHand) await agreeToFound(cli, entry);
+    if (!byHand) await consentToFound(cli, entry);
     if (await verifyAndWrite(cli, entry, candidate)) await saveNeeded(cli, needed);
   });
 }
@@ -116,7 +120,7 @@ function noteTwins(cli: Cli, config: AgentConfig, entry: ServerEntry): void {
 }
 
 /** What a search finds in a project may be a clone's command or bundle, which nobody here wrote. */
-async function agreeToFound(
+async function consentToFound(
   { context, interactive, flags }: Cli<Flags>,
   entry: ServerEntry,
 ): Promise<void> {
@@ -155,8 +159,56 @@ async function verifyAndWrite(
     credential: await credentialToWrite(cli, working),
     ...(await chooseTools(cli, working, verified)),
   });
-  const result = await confirmAndWrite(cli, (options) =>
-    editing(cli.context).patch([{ op: 'add', path: '/mcpServers/-', value }], options),
-  );
+  const result = await confirmAndPatch(cli, [{ op: 'add', path: '/mcpServers/-', value }]);
   return reportWrite(cli, result, `Added ${quote(entry.name)} to ${configName(cli)}.`);
+}
+
+/** The flags without which later commands could not use an entry. */
+type Needed = Record<'bundles' | 'catalogs' | 'allowHosts', string[]>;
+
+/** Throws in a project for a path that it cannot hold, so call it before anything starts. */
+function neededFor(cli: Cli, entry: ServerEntry, { source }: Candidate): Needed {
+  const { bundles = [], catalog = [], allowHost = [] } = cli.flags;
+  const holdsIt = (folder: string): boolean =>
+    entry.transport === 'bundle' && findBundles(folder).some(({ name }) => name === entry.bundle);
+  const listsIt = (file: string): boolean =>
+    Boolean(source?.startsWith('catalog:') && file.endsWith(source.slice('catalog:'.length)));
+  const needed = {
+    bundles: bundles.filter(holdsIt).map((folder) => resolve(folder)),
+    catalogs: catalog.map((file) => resolve(file)).filter(listsIt),
+    allowHosts: allowHost.filter((host) => isRemote(entry) && isListed(new URL(entry.url), [host])),
+  };
+  if (cli.project) {
+    for (const path of [...needed.bundles, ...needed.catalogs]) {
+      pathInProject(cli.project.root, path);
+    }
+  }
+  return needed;
+}
+
+async function saveInSettings(cli: Cli, key: keyof Needed, values: string[]): Promise<void> {
+  const folder = dirname(realPath(cli.flags.config));
+  await changeSettings(cli.core.home, (saved) => {
+    const next = { ...saved, [key]: [...new Set([...(saved[key] ?? []), ...values])] };
+    if (key !== 'bundles') return next;
+    // Another folder's agents may have a bundle of the same name.
+    const own = [...new Set([...values, ...(saved.bundlesFor?.[folder] ?? [])])];
+    return { ...next, bundlesFor: { ...saved.bundlesFor, [folder]: own } };
+  });
+  if (!cli.flags.json) cli.note(`Saved in the settings: ${key} ${values.join(', ')}`);
+}
+
+async function saveNeeded(cli: Cli, needed: Needed): Promise<void> {
+  const { project } = cli;
+  for (const [key, values] of Object.entries(needed) as [keyof Needed, string[]][]) {
+    if (values.length === 0) continue;
+    // What may be reached is for each home to say, and never for a clone.
+    if (!project || key === 'allowHosts') {
+      await saveInSettings(cli, key, values);
+      continue;
+    }
+    await addToProject(project.file, { [key]: values });
+    const paths = values.map((path) => pathInProject(project.root, path));
+    if (!cli.flags.json) cli.note(`Saved in patchbay.json: ${key} ${paths.join(', ')}`);
+  }
 }

@@ -15,10 +15,10 @@ import { codeOf, PatchbayError } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import { parseJsonOr } from '../../system/json.js';
 import { quote } from '../../system/text.js';
+import { askOnTerminal } from '../ask.js';
 import type { Cli } from '../cli.js';
+import { readableEntries, usageError } from '../cli.js';
 import { safe, table } from '../output.js';
-import { usageError } from '../usage.js';
-import { readableEntries } from './credentials-named.js';
 
 interface Flags {
   approve?: boolean;
@@ -65,7 +65,7 @@ async function answerFor(cli: Cli<Flags>, request: PersonRequest): Promise<Answe
   if (value && request.kind === 'question') return { values: value };
   if (credential && request.kind === 'credential') return { credentialId: credential, url };
   if (approve || value || content || credential) throw howToAnswer(request);
-  if (cli.interactive) return (await import('../ask.js')).askOnTerminal(cli, request);
+  if (cli.interactive) return askOnTerminal(cli, request);
   if (request.kind !== 'credential') throw howToAnswer(request);
   if (!isOAuthType(request.credentialType)) return { secret: await cli.readStdin(), url };
   await (await import('../login.js')).logIn(cli, { url, requestId: request.id });
@@ -82,7 +82,7 @@ async function tried(cli: Cli, request: PersonRequest, given: Answer): Promise<A
   const type = request.credentialType;
   if (!entry || isOAuthType(type)) return given;
   const secret = parseSecret(type, completeSecret(request, given.secret));
-  const { trySecret } = await import('./credentials-try.js');
+  const { trySecret } = await import('../entry-secret.js');
   const untried = await trySecret(cli.context, entry, { type, secret }).catch((error) => {
     if (codeOf(error) !== 'auth_rejected') throw error;
     const hint = `The request is still open. Run \`patchbay answer ${request.id}\` again.`;
@@ -97,7 +97,7 @@ export async function answer(cli: Cli<Flags>, id: string | undefined): Promise<v
     const requests = await pendingRequests(cli.context);
     const rows = requests.map((request) => [request.id, request.kind, showAsked(request)]);
     return cli.print({ requests: requests.map(withMaskedCandidates) }, () =>
-      rows.length > 0 ? table(['REQUEST', 'KIND', 'ASKS'], rows) : ['No request is waiting.'],
+      table(['REQUEST', 'KIND', 'ASKS'], rows, 'No request is waiting.'),
     );
   }
   const request = await getRequest(cli.context, id);

@@ -55,8 +55,6 @@ export async function audit(cli: Cli<Flags>): Promise<void> {
   const howToRecord = cli.options.audit
     ? []
     : ['`serve` records a trail. Other commands do after `patchbay settings set audit on`.'];
-  cli.print(page, () =>
-    entries.length > 0 ? table(HEADING, entries.map(toRow)) : ['No entries.', ...howToRecord],
-  );
+  cli.print(page, () => table(HEADING, entries.map(toRow), 'No entries.', ...howToRecord));
   if (nextCursor && !cli.flags.json) cli.note(`For older ones, add --cursor ${nextCursor}`);
 }

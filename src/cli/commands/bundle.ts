@@ -12,8 +12,8 @@ import { toSandbox } from '../../system/sandbox/grants.js';
 import { assertAvailable } from '../../system/sandbox/wrap.js';
 import { count, shellWords } from '../../system/text.js';
 import type { Cli } from '../cli.js';
+import { usageError } from '../cli.js';
 import { colors, safe } from '../output.js';
-import { usageError } from '../usage.js';
 
 function named(cli: Cli, paths: string[]): Promise<Bundle[]> {
   const given = paths.length > 0 ? paths : (cli.options.bundles as string[]);
@@ -41,7 +41,6 @@ export async function lint(cli: Cli, paths: string[]): Promise<void> {
   const bundles = await named(cli, paths);
   const findings = (await Promise.all(bundles.map(lintBundle))).flat();
   const errors = findings.filter(({ severity }) => severity === 'error').length;
-  if (errors > 0) cli.fail();
   cli.print({ ok: errors === 0, findings }, () => [
     ...findings.map(({ severity, rule, ...problem }) => {
       const label = (severity === 'error' ? colors.red : colors.yellow)(`${severity} ${rule}`);
@@ -81,7 +80,6 @@ export async function test(cli: Cli, paths: string[]): Promise<void> {
   }
   await runtime.tasks.close();
   const failed = checks.filter(({ ok }) => !ok).length;
-  if (failed > 0) cli.fail();
   const lines = checks.map(({ bundle, name, ok, detail }) => {
     const status = ok ? colors.green('ok    ') : colors.red('failed');
     const details = detail ? `\n        ${detail}` : '';

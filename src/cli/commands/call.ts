@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { dataBeyondText } from '../../adapters/results.js';
 import { callName } from '../../bundles/load.js';
+import type { Task } from '../../bundles/task-runner.js';
 import { parseEntry } from '../../config/schema.js';
-import { indexOfServer, serversOf } from '../../config/servers.js';
 import { consentsToConnect } from '../../policy/connect.js';
 import { requireConsent } from '../../requests/consent.js';
 import { findTool } from '../../runtime/agent.js';
@@ -12,12 +13,11 @@ import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { isObject, own, parseJsonOr } from '../../system/json.js';
 import { offerNearest, quote } from '../../system/text.js';
 import type { Cli } from '../cli.js';
-import { confirms } from '../confirm.js';
-import { safe } from '../output.js';
-import { finishedTask } from './call-task.js';
+import { confirms, entryNamed } from '../cli.js';
+import { safe, showProgress } from '../output.js';
 
 /** A running agent asks for nothing, so a project's consent is asked for before it starts. */
-async function agreeToStart({ context, flags, interactive }: Cli, raw: unknown): Promise<void> {
+async function consentToStart({ context, flags, interactive }: Cli, raw: unknown): Promise<void> {
   const { entry } = parseEntry(raw);
   if (!entry || !context.projectRoot || !(flags.yes || interactive)) return;
   const needed = await consentsToConnect(context, entry);
@@ -29,7 +29,7 @@ export async function call(
   cli: Cli<{ timeoutMs?: number }>,
   server: string,
   name: string,
-  json: string,
+  json = '{}',
 ): Promise<void> {
   const text = json === '-' ? await cli.readStdin() : json;
   const input = parseJsonOr(text);
@@ -40,8 +40,7 @@ export async function call(
     );
   }
   assertExactNumbers(text);
-  const config = (await cli.context.config.read()) ?? {};
-  const entry = serversOf(config)[indexOfServer(config, server)];
+  const entry = await entryNamed(cli, server);
 
   async function approve({ tool, arguments: args }: ApprovalRequest): Promise<boolean> {
     const isApproved = await confirms(cli, `Call ${tool} with ${JSON.stringify(args)}?`);
@@ -51,7 +50,7 @@ export async function call(
     });
   }
 
-  await agreeToStart(cli, entry);
+  await consentToStart(cli, entry);
   const agent = await cli.core.connect(
     cli.context,
     { mcpServers: [entry] },
@@ -90,5 +89,38 @@ export async function call(
     cli.print(result, () => (data === undefined ? texts : [...texts, data]).map(safe));
   } finally {
     await agent.close();
+  }
+}
+
+const POLL_MS = 100;
+
+/**
+ * A background task would end with this command, so the one that `text` announces is waited for.
+ * It is read directly, since a filter may hide the tools that follow it.
+ */
+async function finishedTask(
+  { context, flags }: Cli<{ timeoutMs?: number }>,
+  bundle: string,
+  text: string,
+): Promise<Task | undefined> {
+  const { tasks } = context.bundles.runtime(bundle, context, {});
+  const id = String(own(parseJsonOr(text), 'taskId'));
+  const progress = showProgress();
+  const startedAt = Date.now();
+  try {
+    for (;;) {
+      const task = tasks.get(id);
+      if (!task || task.completedAt) return task;
+      const ms = Date.now() - startedAt;
+      if (ms > (flags.timeoutMs ?? Number.POSITIVE_INFINITY)) {
+        const message = `${task.toolName} did not end within ${flags.timeoutMs} ms, and was stopped.`;
+        throw new PatchbayError('timeout', message, { hint: 'Raise --timeout-ms.' });
+      }
+      const lastLine = task.stdout.slice(task.stdout.lastIndexOf('\n') + 1);
+      progress.update(`${task.toolName} has run for ${Math.round(ms / 1000)} s. ${lastLine}`);
+      await sleep(POLL_MS);
+    }
+  } finally {
+    progress.end();
   }
 }

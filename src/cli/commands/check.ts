@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
-import { relative } from 'node:path';
+import { relative, resolve, sep } from 'node:path';
 import type { ClientFile } from '../../clients/in-place.js';
 import { isConfigFile } from '../../config/file.js';
 import type { ConfigStore } from '../../config/store.js';
 import type { Context } from '../../context/context.js';
-import { createVault } from '../../credentials/vault.js';
 import type { CheckFinding } from '../../policy/check.js';
 import { checkAgent, findingFor } from '../../policy/check.js';
 import { reportingVerifier } from '../../policy/connect.js';
@@ -12,8 +11,9 @@ import type { AgentPins } from '../../policy/pins/lock.js';
 import { EMPTY_LOCK } from '../../policy/pins/lock.js';
 import { readCommittedPins, readPins } from '../../policy/pins/lock-store.js';
 import { requireConsentUnstored } from '../../requests/consent.js';
-import { memoryStore } from '../../store/memory.js';
+import type { Limits } from '../../system/limits.js';
 import { realPath } from '../../system/paths.js';
+import { count, shellWords } from '../../system/text.js';
 import type { Cli } from '../cli.js';
 import {
   clientFileOf,
@@ -22,11 +22,9 @@ import {
   readInPlace,
   variableGate,
 } from '../client-file.js';
-import { onGitHub } from '../github.js';
-import type { AgentFindings } from '../show-findings.js';
-import { annotationsOf, fails, showAgent, showSummary } from '../show-findings.js';
-import { sqliteFileOf } from '../sqlite-file.js';
-import { projectAgents, visitAgents } from '../targets.js';
+import { colors, onGitHub, safe, withoutCommands } from '../output.js';
+import { showChange } from '../show-change.js';
+import { projectAgents, standInForStore, textOf, visitAgents } from '../targets.js';
 
 interface Flags {
   offline?: boolean;
@@ -44,21 +42,8 @@ async function pinsOfFile(context: Context, offline?: boolean): Promise<AgentPin
   return offline ? UNPINNED : readPins(context);
 }
 
-/** Opening a store that is not there would create it, so an empty one stands in for it. */
-function standInForStore(cli: Cli): Partial<Context> | undefined {
-  const file = sqliteFileOf(cli);
-  if (!file || existsSync(file)) return undefined;
-  const store = memoryStore();
-  const { scope, config, keyring } = cli.context;
-  // A vault's list checks the key, which opens the real store.
-  const credentials = { ...createVault({ store, scope }, keyring), list: async () => [] };
-  const empty = { store, credentials };
-  return isConfigFile(config) ? empty : { ...empty, config: { ...config, read: async () => null } };
-}
-
 function printReport(cli: Cli<Flags>, agents: AgentFindings[], lockFlag: string): void {
   const ok = !agents.some(fails);
-  if (!ok) cli.fail();
   const report = { ok, agents: agents.map(({ agent, findings }) => ({ agent, findings })) };
   cli.print(report, () => [
     ...agents.flatMap((agent) => showAgent(agent, lockFlag)),
@@ -68,7 +53,7 @@ function printReport(cli: Cli<Flags>, agents: AgentFindings[], lockFlag: string)
   const annotations = agents.flatMap((agent) => annotationsOf(agent, cli.core.limits));
   // The runner reads stderr as well, and with --json, stdout is one value.
   if (cli.flags.json) for (const line of annotations) cli.note(line);
-  else cli.print(undefined, () => annotations);
+  else cli.say(annotations);
 }
 
 export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
@@ -83,11 +68,8 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
     );
     // It can have no lock, so it is not told to get one.
     const { findings } = await checkAgent(context, { verifier, pins: async () => UNPINNED });
-    noteLeftOut(
-      cli,
-      file,
-      leftOut.filter(({ error }) => !error),
-    );
+    const skipped = leftOut.filter(({ error }) => !error);
+    noteLeftOut(cli, file, skipped);
     return [
       ...findings.filter(({ code }) => code !== 'not_locked'),
       ...leftOut.flatMap(({ name, error }) => (error ? findingFor(context, error, name) : [])),
@@ -107,7 +89,7 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
     const { project } = await cli.workplaceOf(config.id);
     const first = project?.clients.length ? project.agents[0] : undefined;
     if (!project || !first || realPath(first) !== config.id) return findings;
-    const { staleFiles } = await import('./check-synced.js');
+    const { staleFiles } = await import('./sync.js');
     const stale = await staleFiles({ ...context, config }, project).catch(failure);
     // An agent that cannot be read is the same finding for both.
     const known = new Set(findings.map(({ message }) => message));
@@ -121,6 +103,103 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
     agent: async (agent, config) => ({ agent, findings: await findingsOf(config).catch(failure) }),
     missing: (agent, error) => ({ agent, findings: failure(error), isMissing: true }),
   });
-  agents.sort((a, b) => (a.agent < b.agent ? -1 : 1));
   printReport(cli, agents, cli.flags.agent && targets.length === 0 ? '--agent' : '--config');
+}
+
+interface AgentFindings {
+  agent: string;
+  findings: CheckFinding[];
+  /** A target that matched no agent. */
+  isMissing?: true;
+}
+
+const NAME_FIELD = /\bname["']?\s*:\s*(?:"([^"]*)"|'([^']*)'|([^,}#]*))/g;
+const MENDED_BY_LOCK = ['tool_changed', 'not_locked'];
+
+const fails = ({ findings }: AgentFindings): boolean => findings.some(({ warning }) => !warning);
+
+const withServer = ({ server, message, change }: CheckFinding): string =>
+  server === undefined || change ? message : `${server}: ${message}`;
+
+function showFinding(finding: CheckFinding): string[] {
+  const label = finding.warning ? colors.yellow('warning:') : colors.red('error:');
+  if (!finding.change) return [`  ${label} ${safe(withServer(finding))}`];
+  const [heading, ...texts] = showChange(finding.change, 2);
+  return [`  ${label} ${heading}`, ...texts];
+}
+
+/** For each server that offers new tools, the command that hides them. */
+function commandsToHide(findings: CheckFinding[], agentWords: string[]): string[] {
+  const added = new Map<string, string[]>();
+  for (const { change } of findings) {
+    if (change?.type !== 'added') continue;
+    added.set(change.server, [...(added.get(change.server) ?? []), change.tool]);
+  }
+  return [...added].map(([server, tools]) =>
+    shellWords(['patchbay', 'update', server, ...agentWords, '--exclude', tools.join()]),
+  );
+}
+
+function showAgent({ agent, findings }: AgentFindings, lockFlag: string): string[] {
+  if (findings.length === 0) return [];
+  const lines = [colors.bold(safe(agent)), ...findings.flatMap(showFinding)];
+  if (findings.some(({ code }) => MENDED_BY_LOCK.includes(code))) {
+    const command = shellWords(['patchbay', 'lock', lockFlag, agent]);
+    lines.push(colors.dim(safe(`  To review its tools and agree to them: ${command}`)));
+  }
+  if (MENDED_BY_LOCK.every((code) => findings.some((finding) => finding.code === code))) {
+    const command = shellWords(['patchbay', 'verify', '--all', '--accept', lockFlag, agent]);
+    lines.push(colors.dim(safe(`  Or, to accept the changes without locking: ${command}`)));
+  }
+  for (const command of commandsToHide(findings, [lockFlag, agent])) {
+    lines.push(colors.dim(safe(`  Or, to hide the new ones: ${command}`)));
+  }
+  return [...lines, ''];
+}
+
+function showSummary(agents: AgentFindings[], offline: boolean): string {
+  const findings = agents.flatMap((agent) => agent.findings);
+  const warnings = findings.filter(({ warning }) => warning).length;
+  const found = `${count(findings.length - warnings, 'error')}, ${count(warnings, 'warning')}`;
+  const limit = offline ? ' No server was asked for its tools.' : '';
+  const checked = agents.filter(({ isMissing }) => !isMissing);
+  return `${count(checked.length, 'agent')}: ${found}.${limit}`;
+}
+
+/** The line on which each server is named, found without parsing, so in JSON and YAML alike. */
+function linesOfServers(text: string): Map<string, number> {
+  const lines = text.split('\n');
+  const found = new Map<string, number>();
+  const first = lines.findIndex((line) => line.includes('mcpServers'));
+  for (const [index, line] of lines.entries()) {
+    if (index < first) continue;
+    for (const [, double, single, plain = ''] of line.matchAll(NAME_FIELD)) {
+      const name = double ?? single ?? plain.trim();
+      if (!found.has(name)) found.set(name, index + 1);
+    }
+  }
+  return found;
+}
+
+const escapeMessage = (text: string): string =>
+  withoutCommands(text).replace(/[%\r\n]/g, encodeURIComponent);
+const escapeProperty = (text: string): string =>
+  escapeMessage(text).replace(/[:,]/g, encodeURIComponent);
+
+/** The findings as GitHub's runner reads them. */
+function annotationsOf({ agent, findings }: AgentFindings, limits: Limits): string[] {
+  if (findings.length === 0) return [];
+  // GitHub wants a path from the root of the repository, wherever the step runs.
+  const path = relative(process.env.GITHUB_WORKSPACE ?? '.', resolve(agent)).replaceAll(sep, '/');
+  const file = existsSync(agent) ? path : undefined;
+  const lines = linesOfServers(textOf(agent, limits));
+  return findings.map((finding) => {
+    const line = finding.server === undefined ? undefined : lines.get(finding.server);
+    const properties = Object.entries({ file, line, title: finding.code })
+      .filter(([, value]) => value !== undefined)
+      .map(([name, value]) => `${name}=${escapeProperty(String(value))}`);
+    const message = safe(file ? withServer(finding) : `${agent}: ${withServer(finding)}`);
+    const level = finding.warning ? 'warning' : 'error';
+    return `::${level} ${properties.join(',')}::${escapeMessage(message)}`;
+  });
 }

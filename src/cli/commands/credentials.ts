@@ -1,6 +1,6 @@
 import { ENVIRONMENT, isOAuthType, kindOf } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
-import type { CredentialInfo } from '../../context/credential.js';
+import type { Credential, CredentialInfo } from '../../context/credential.js';
 import {
   bindingOf,
   isBound,
@@ -8,24 +8,30 @@ import {
   urlBinding,
   withMaskedBindings,
 } from '../../credentials/binding.js';
-import { addCredential } from '../../credentials/manage.js';
+import { addCredential, replaceCredential, requireCredential } from '../../credentials/manage.js';
+import { isMachineClient } from '../../credentials/next-secret.js';
+import { credentialIdOf } from '../../credentials/own.js';
 import { credentialTypeOf, parseSecret } from '../../credentials/secret.js';
+import { removeAndRevoke, type Use, usesOf } from '../../credentials/usage.js';
+import { parseVariables, variablesIn } from '../../credentials/variables.js';
 import { rotateVaultKey } from '../../credentials/vault.js';
+import { replaceAndTry } from '../../policy/replace-credential.js';
 import { answerRequestsMetBy } from '../../requests/met.js';
+import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { count, quote } from '../../system/text.js';
+import { promptSecret } from '../ask.js';
 import type { Cli } from '../cli.js';
-import type { LoginFlags, ProviderFlags } from '../login.js';
-import { table } from '../output.js';
-import { usageError } from '../usage.js';
-import { readableEntries } from './credentials-named.js';
+import { agentFiles, confirms, readableEntries, usageError } from '../cli.js';
+import { safe, showWarnings, table } from '../output.js';
+import * as prompts from '../prompts.js';
 
-export interface SecretFlags {
+interface SecretFlags {
   header?: string;
   fromEnv?: string[];
   clientId?: string;
 }
 
-export async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown> {
+async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<unknown> {
   const { header, fromEnv, clientId } = cli.flags;
   if (fromEnv && type === ENVIRONMENT) {
     return { variables: Object.fromEntries(fromEnv.map((env) => [env, { env }])) };
@@ -37,7 +43,6 @@ export async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<u
     );
   }
   if (!fromEnv && cli.interactive) {
-    const { promptSecret } = await import('../ask.js');
     const typed = await promptSecret({ credentialType: type, headerName: header });
     return clientId ? { clientId, clientSecret: typed } : typed;
   }
@@ -48,23 +53,21 @@ export async function readSecret(cli: Cli<SecretFlags>, type: string): Promise<u
   return kindOf(type).fromHeader?.(named) ?? named;
 }
 
-async function finishSaving(cli: Cli, { id, name, type }: CredentialInfo): Promise<void> {
+export async function finishSaving(cli: Cli, { id, name, type }: CredentialInfo): Promise<void> {
   await answerRequestsMetBy(cli.context, id);
   cli.print({ id, name, type }, () => [`Stored ${quote(name)} as ${id}`]);
 }
 
-export async function add(
-  cli: Cli<
-    SecretFlags & {
-      type: string;
-      name?: string;
-      url?: string;
-      bundle?: string;
-      personal?: boolean;
-      notSecret?: string;
-    }
-  >,
-): Promise<void> {
+interface AddFlags extends SecretFlags {
+  type: string;
+  name?: string;
+  url?: string;
+  bundle?: string;
+  personal?: boolean;
+  notSecret?: string;
+}
+
+export async function add(cli: Cli<AddFlags>): Promise<void> {
   const { name, url, bundle, personal } = cli.flags;
   const type = credentialTypeOf(cli.flags.type);
   if (type !== ENVIRONMENT && !url) {
@@ -101,48 +104,8 @@ export async function list(cli: Cli): Promise<void> {
     showPlaces(each, entries),
   ]);
   cli.print({ credentials: credentials.map(withMaskedBindings) }, () =>
-    rows.length > 0 ? table(['ID', 'NAME', 'TYPE', 'BOUND TO'], rows) : ['The vault is empty.'],
+    table(['ID', 'NAME', 'TYPE', 'BOUND TO'], rows, 'The vault is empty.'),
   );
-}
-
-export async function login(
-  cli: Cli<
-    Omit<LoginFlags, 'scope'> &
-      ProviderFlags & {
-        id?: string;
-        personal?: boolean;
-        clientSecretEnv?: string;
-        oauthScope?: string;
-      }
-  >,
-  url: string,
-): Promise<void> {
-  const { id, name, clientId, clientSecretEnv, clientMetadataUrl, oauthScope, port, browser } =
-    cli.flags;
-  let clientSecret = clientSecretEnv && process.env[clientSecretEnv];
-  if (clientSecretEnv && !clientSecret) {
-    throw usageError(`The variable ${clientSecretEnv} is not set.`);
-  }
-  if (clientId && !clientSecret && cli.interactive) {
-    const { hidden } = await import('../prompts.js');
-    clientSecret = await hidden('The client secret, if it has one', true);
-  }
-  const options = {
-    url,
-    credentialId: id,
-    personal: cli.flags.personal,
-    name,
-    clientId,
-    clientSecret,
-    clientMetadataUrl,
-    scope: oauthScope,
-    port,
-    browser,
-  };
-  const { logIn, settingsFrom } = await import('../login.js');
-  const credential = await logIn(cli, { ...options, ...settingsFrom(cli.flags) });
-  await (await import('./login-attach.js')).attachLogin(cli, credential);
-  await finishSaving(cli, credential);
 }
 
 export async function rotateKey(cli: Cli): Promise<void> {
@@ -158,4 +121,96 @@ export async function rotateKey(cli: Cli): Promise<void> {
   cli.print({ ok: true, credentials }, () => [
     `Encrypted ${count(credentials, 'credential')} under the new key.${reminder}`,
   ]);
+}
+
+const MOST_SHOWN = 20;
+
+function showSome(names: string[]): string {
+  const more = names.length > MOST_SHOWN ? ` and ${names.length - MOST_SHOWN} more` : '';
+  return safe(names.slice(0, MOST_SHOWN).join(', ')) + more;
+}
+
+async function readNewValue(cli: Cli<SecretFlags>, held: Credential): Promise<unknown> {
+  const { clientId, fromEnv } = cli.flags;
+  const rotates = isMachineClient(held) && !clientId;
+  if (rotates && fromEnv) return { env: fromEnv[0] };
+  if (held.type === ENVIRONMENT && !fromEnv && !cli.interactive) {
+    const given = await readSecret(cli, held.type);
+    return parseVariables(given, variablesIn(held.secret));
+  }
+  if (!rotates || !cli.interactive) return readSecret(cli, held.type);
+  return prompts.hidden('The new client secret');
+}
+
+export async function replace(
+  cli: Cli<SecretFlags & { merge?: boolean; verify?: boolean }>,
+  word: string,
+): Promise<void> {
+  const id = await idMeantBy(cli, word);
+  const { merge, verify } = cli.flags;
+  const secret = await readNewValue(cli, await requireCredential(cli.context, id));
+  const change = { secret, merge, verify };
+  const replaced = await replaceAndTry(cli.context, id, change, agentFiles(cli));
+  const { name, type, triedAt, warnings } = replaced;
+  const fails = warnings.some(({ code }) => code === 'credential_failed');
+  if (!fails) await answerRequestsMetBy(cli.context, id);
+  cli.print({ id, name, type, triedAt, warnings }, () => [
+    `Stored ${quote(name)} as ${id}`,
+    ...(triedAt && !fails ? [`It works with ${quote(triedAt)}.`] : []),
+    ...showWarnings(warnings),
+  ]);
+}
+
+export async function rename(cli: Cli, word: string, newName: string): Promise<void> {
+  const id = await idMeantBy(cli, word);
+  if (!newName.trim()) throw usageError('The new name is empty.');
+  const { name, type } = await replaceCredential(cli.context, id, { name: newName });
+  cli.print({ id, name, type }, () => [`Renamed ${id} to ${quote(name)}`]);
+}
+
+/** Throws unless the person agrees that these servers lose their credential. */
+async function confirmRemoval(cli: Cli, uses: Use[]): Promise<void> {
+  if (uses.length === 0) return;
+  const servers = showSome(uses.map(({ agent, server }) => `${quote(server)} in ${agent}`));
+  const warning = `${servers} would stop working without this credential.`;
+  if (await confirms(cli, `${warning} Remove it?`)) return;
+  throw new PatchbayError('credential_in_use', warning, {
+    hint: 'It was kept. --yes removes it anyway.',
+  });
+}
+
+export async function remove(cli: Cli, word: string): Promise<void> {
+  const id = await idMeantBy(cli, word);
+  const files = agentFiles(cli);
+  if (!cli.flags.yes) await confirmRemoval(cli, await usesOf(cli.context, id, files));
+  const removed = await removeAndRevoke(cli.context, id, files);
+  const { agents, revoked, warnings } = removed;
+  cli.print({ ok: true, id, ...removed }, () => [
+    `Removed ${id}`,
+    ...(revoked ? ['Its login was revoked at the provider.'] : []),
+    ...(agents.length > 0 ? [`It was used by ${showSome(agents)}.`] : []),
+    ...showWarnings(warnings),
+  ]);
+}
+
+/** The id that a person means by an id, a server's name or a credential's name. */
+async function idMeantBy(cli: Cli, word: string): Promise<string> {
+  const credentials = await cli.context.credentials.list();
+  if (credentials.some(({ id }) => id === word)) return word;
+
+  // The vault serves every project, so a credential named like this server may be another's.
+  const server = (await readableEntries(cli)).find(({ name }) => name === word);
+  if (server) {
+    const id = await credentialIdOf(cli.context, server);
+    if (id) return id;
+    throw new PatchbayError('unknown_credential', `${quote(word)} uses no credential of yours.`, {
+      hint: '`patchbay credentials list` shows the ids.',
+    });
+  }
+  const ids = credentials.filter(({ name }) => name === word).map(({ id }) => id);
+  if (ids.length < 2) return ids[0] ?? word;
+  throw invalidInput(
+    `${ids.length} credentials are named ${quote(word)}.`,
+    `Give the id: ${ids.join(', ')}.`,
+  );
 }

@@ -5,11 +5,10 @@ import { throughPatchbay, withShortLaunchers } from '../../clients/sync/launcher
 import { projectFileOf } from '../../clients/sync/places.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { isInside, realPath } from '../../system/paths.js';
-import { configName, requireConfig } from '../change.js';
 import type { Cli } from '../cli.js';
+import { configName, requireConfig, usageError } from '../cli.js';
 import { colorDiff, safe } from '../output.js';
-import { showServer } from '../show-server.js';
-import { usageError } from '../usage.js';
+import { showServer } from './sync.js';
 
 /** Gives the `patchbay run` entry for those servers that an export writes so. */
 function entriesThroughPatchbay(
@@ -66,7 +65,6 @@ export async function exportTo(
     report.push(`Not in ${configName(cli)}, and left in ${out}: ${names}.`);
   }
   const outcome = exportOutcome(result, out);
-  if (!ok) cli.fail();
   if (!json && text !== undefined) cli.note(report.join('\n'));
   cli.print(result, () =>
     text !== undefined

@@ -3,14 +3,9 @@ import { count } from '../../system/text.js';
 import type { Change } from '../../write/delta.js';
 import { editing } from '../../write/editor.js';
 import { getRevision } from '../../write/history.js';
-import {
-  commandFor,
-  configName,
-  confirmAndWrite,
-  reportWrite,
-  type WriteFlags,
-} from '../change.js';
+import { confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
+import { commandFor, configName } from '../cli.js';
 import { colorDiff, colors, safe } from '../output.js';
 
 function inWords({ type, name, from, path, fields }: Change): string {
@@ -45,7 +40,6 @@ async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
   const reverted = count(undone.length, 'agent');
   const redo = `To redo it, run \`patchbay migrate\` again: the migrations of ${run} are pending.`;
   const earlier = already > 0 ? `${already} undone earlier, ` : '';
-  if (kept.length > 0) cli.fail();
   cli.print({ ok: kept.length === 0, agents }, () => [
     ...kept.flatMap(({ agent, errors = [] }) => [
       `${colors.red('refused')}  ${safe(agent)}`,

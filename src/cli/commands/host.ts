@@ -17,20 +17,17 @@ import { narrowest, toSandbox } from '../../system/sandbox/grants.js';
 import { assertAvailable } from '../../system/sandbox/wrap.js';
 import { count } from '../../system/text.js';
 import type { Cli } from '../cli.js';
-import { safe } from '../output.js';
-import { untilInputEnds, untilStopped } from '../stop.js';
-import { accessToken, describeToken } from '../token.js';
+import type { ListenFlags } from '../serving.js';
+import { accessToken, describeToken, untilInputEnds, untilStopped } from '../serving.js';
 
-interface Flags {
+interface Flags extends ListenFlags {
   transport?: string;
-  port: number;
-  host: string;
-  hostname?: string[];
-  cors?: string[];
   httpPath: string;
   credential?: string;
   maxConcurrentTasks?: number;
 }
+
+const warn = (cli: Cli, message: string): void => cli.warn([{ message }]);
 
 async function overHttp(cli: Cli<Flags>, hosted: Hosted): Promise<void> {
   const [{ hostHandler }, { listen }] = await Promise.all([
@@ -69,11 +66,11 @@ async function allowedOf(cli: Cli, bundle: Bundle): Promise<Bundle> {
     .map((policy) => policy.denial({ name, bundle: name }, true))
     .find(Boolean);
   if (denial) {
-    cli.note(`warning: the bundle ${safe(name)} ${denial}.`);
+    warn(cli, `the bundle ${name} ${denial}.`);
     return { ...bundle, tools: [], problems: [] };
   }
   const denied = bundle.tools.filter((tool) => policies.some((each) => each.deniesTool(tool.name)));
-  for (const tool of denied) cli.note(`warning: the policy denies ${safe(tool.name)}.`);
+  for (const tool of denied) warn(cli, `the policy denies ${tool.name}.`);
   const grants = narrowest(policies.map((policy) => policy.grantsFor({ bundle: name })));
   const sandbox = toSandbox(cli.context.sandboxHost, grants);
   if (sandbox) assertAvailable(sandbox);
@@ -90,7 +87,7 @@ function inSandbox(tool: Tool, sandbox: Sandbox | undefined): Tool {
 export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
   const bundles = await Promise.all((await bundlesAt(paths)).map((each) => allowedOf(cli, each)));
   const { tools, problems } = mergeLoaded(bundles);
-  for (const problem of problems) cli.note(`warning: ${safe(showProblem(problem))}`);
+  for (const problem of problems) warn(cli, showProblem(problem));
   if (tools.length === 0) throw invalidInput('No tool loads.', 'Mend the faults above.');
   const credential = cli.flags.credential
     ? await requireCredential(cli.context, cli.flags.credential)
@@ -107,8 +104,7 @@ export async function host(cli: Cli<Flags>, paths: string[]): Promise<void> {
   });
   for (const tool of tools) {
     const unfilled = tool.check?.(runtime).filter(({ code }) => code === 'unfilled_expression');
-    for (const { message } of unfilled ?? [])
-      cli.note(`warning: ${safe(`${tool.name}: ${message}`)}`);
+    for (const { message } of unfilled ?? []) warn(cli, `${tool.name}: ${message}`);
   }
   const name = bundles.length === 1 && bundles[0] ? bundles[0].name : 'patchbay';
   const hosted = { name, tools, runtime: { ...runtime, notSecret: notSecretOf(credential) } };

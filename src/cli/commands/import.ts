@@ -6,18 +6,23 @@ import {
   readClientFile,
   serversIn,
 } from '../../clients/files.js';
-import type { Client } from '../../clients/formats/client.js';
-import { planImport } from '../../clients/import.js';
-import { invalidInput } from '../../system/errors.js';
+import type { Client, Portable } from '../../clients/formats/client.js';
+import { type ImportedServer, planImport } from '../../clients/import.js';
+import { hasSecretValue } from '../../clients/plain-secret.js';
+import { isSyncedEntry } from '../../clients/synced-entry.js';
+import { toServerName } from '../../registry/listing.js';
+import { invalidInput, PatchbayError } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
-import { maskSecrets } from '../../system/mask.js';
 import { count } from '../../system/text.js';
 import { toWriteOptions } from '../../write/editor.js';
-import { configName, confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
+import type { WriteResult } from '../../write/result.js';
+import { confirmAndWrite, reportWrite, type WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
-import { table } from '../output.js';
-import { showServer } from '../show-server.js';
-import { usageError } from '../usage.js';
+import { configName, usageError } from '../cli.js';
+import { colors, safe, table } from '../output.js';
+import * as prompts from '../prompts.js';
+import { explained } from '../wording.js';
+import { showServer } from './sync.js';
 
 async function listFound(cli: Cli): Promise<void> {
   const configs = await findClientConfigs(cli.core.limits);
@@ -46,9 +51,26 @@ async function dialectOf(cli: Cli, file: string, document: JsonObject): Promise<
   if (!cli.interactive) {
     throw invalidInput(problem, `Say which wrote it with --from: ${ids.join(', ')}.`);
   }
-  const { choose } = await import('../prompts.js');
   const choices = ids.map((value) => ({ value }));
-  return clientNamed(await choose(`${problem} Which wrote it?`, choices));
+  return clientNamed(await prompts.choose(`${problem} Which wrote it?`, choices));
+}
+
+/** Plans the import, prints the plan as `show` words it, and writes after a yes. */
+async function importServers(
+  cli: Cli<WriteFlags & { allowLossy?: boolean }>,
+  found: Portable[],
+  show: (servers: ImportedServer[]) => string[],
+): Promise<{ servers: ImportedServer[]; result: WriteResult }> {
+  const { verify, allowLossy } = cli.flags;
+  const { servers, write } = await planImport(cli.context, found, {
+    noVerify: verify === false,
+    allowLossy,
+  });
+  cli.say(show(servers));
+  return {
+    servers,
+    result: await confirmAndWrite(cli, (options) => write(toWriteOptions(options))),
+  };
 }
 
 export async function importFrom(
@@ -56,7 +78,7 @@ export async function importFrom(
   file: string | undefined,
 ): Promise<void> {
   if (!file) return listFound(cli);
-  const { from, allowLossy, verify, json, config, agent } = cli.flags;
+  const { from, json, config, agent } = cli.flags;
   if (!agent && resolve(file) === resolve(config)) {
     throw usageError(
       `${file} cannot be imported into itself.`,
@@ -70,32 +92,72 @@ export async function importFrom(
   const found = await serversIn(file, document, client, limits);
   if (found.length === 0 && !json) cli.note(`${file} has no servers under "${client.container}".`);
 
-  const { servers, write } = await planImport(cli.context, found, {
-    noVerify: verify === false,
-    allowLossy,
-    // A script that names a file has never had to give --yes for these.
-    allowVariables: !cli.interactive,
+  const { servers, result } = await importServers(cli, found, (plan) => plan.flatMap(showServer));
+  const imported = count(servers.filter(({ status }) => status === 'imported').length, 'server');
+  const ok = result.ok && servers.every(({ status }) => status !== 'failed');
+  const done = `Imported ${imported} into ${configName(cli)}.`;
+  reportWrite(cli, result, done, { ok, client: client.id, servers });
+}
+
+export interface FileImport {
+  report: { client: string; file: string; servers: ImportedServer[]; error?: string };
+  /** The servers that were written, with the name that each has in the file. */
+  written: { name: string; origin: string }[];
+  /** The servers whose secret stands in the file as text. */
+  withSecret: string[];
+}
+
+function showPlan(found: Portable[], servers: ImportedServer[]): string[] {
+  if (servers.length === 0) return ['It has no servers.'];
+  const managed = found.filter(isSyncedEntry).map(({ name }) => name);
+  const others = servers.filter((_, index) => !isSyncedEntry(found[index] as Portable));
+  return [
+    ...(managed.length > 0 ? [safe(`Already managed: ${managed.join(', ')}.`)] : []),
+    ...others.flatMap(showServer),
+  ];
+}
+
+function writtenOf(found: Portable[], servers: ImportedServer[]): FileImport['written'] {
+  return servers.flatMap(({ name, status }, index) => {
+    const theirs = found[index];
+    if (!theirs || status !== 'imported') return [];
+    return { name, origin: theirs.name };
   });
-  const failed = servers.some(({ status }) => status === 'failed');
-  if (!json) cli.print(undefined, () => servers.flatMap(showServer));
-  const result = await confirmAndWrite(cli, (options) => write(toWriteOptions(options)));
-  if (failed || !result.ok) cli.fail();
-  const imported = servers.filter(({ status }) => status === 'imported').length;
-  if (!json) {
-    return void reportWrite(
-      cli,
-      result,
-      `Imported ${count(imported, 'server')} into ${configName(cli)}.`,
+}
+
+/** The part of `init` that takes over the servers of one client's file. */
+export async function importFile(
+  cli: Cli<WriteFlags>,
+  client: Client,
+  file: string,
+): Promise<FileImport> {
+  const { limits } = cli.core;
+  // One sync follows all imports, since the other files' entries are still in its way.
+  const context = { ...cli.context, afterWrite: undefined };
+  const about = { client: client.id, file };
+  const failed = (error: string): FileImport => {
+    cli.say([`${colors.red('failed')}    ${safe(error)}`]);
+    return { report: { ...about, servers: [], error }, written: [], withSecret: [] };
+  };
+  cli.say(['', `From ${file}:`]);
+  try {
+    const found = await serversIn(file, await readClientFile(file, client, limits), client, limits);
+    const { servers, result } = await importServers({ ...cli, context }, found, (plan) =>
+      showPlan(found, plan),
     );
+    if (!result.ok) {
+      const reasons = result.errors.map(({ message }) => message);
+      return failed(`Nothing of it was written. ${reasons.join(' ')}`);
+    }
+    if (cli.flags.json) cli.warn(result.warnings);
+    if (result.dryRun && result.changes.length > 0) cli.say(['Nothing was written.']);
+    const written = result.dryRun ? [] : writtenOf(found, servers);
+    const withSecret = found.flatMap((theirs, index) =>
+      hasSecretValue(theirs) ? toServerName(servers[index]?.name ?? theirs.name) : [],
+    );
+    return { report: { ...about, servers }, written, withSecret };
+  } catch (error) {
+    if (!(error instanceof PatchbayError) || error.code === 'cancelled') throw error;
+    return failed(explained(error));
   }
-  cli.print(
-    {
-      ...result,
-      ok: result.ok && !failed,
-      ...(result.ok && { config: maskSecrets(result.config) }),
-      client: client.id,
-      servers,
-    },
-    () => [],
-  );
 }

@@ -1,27 +1,29 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { clientFilesIn } from '../../clients/files.js';
+import { clientFilesIn, clientNamed } from '../../clients/files.js';
 import { addToProject } from '../../clients/project/file.js';
 import type { Project } from '../../clients/project/project.js';
+import { documentOf } from '../../config/edit/document.js';
+import { jsonFormat } from '../../config/edit/json.js';
 import { PROJECT_FILE, SYNCED_FILE } from '../../config/file.js';
 import { assertServerArray } from '../../config/servers.js';
 import { editPins } from '../../policy/pins/lock-store.js';
+import { decodeText } from '../../system/encoding.js';
 import { PatchbayError } from '../../system/errors.js';
+import { updateFile } from '../../system/files.js';
 import { isInside, realPath } from '../../system/paths.js';
+import { assertAvailable } from '../../system/sandbox/wrap.js';
 import { writeConfig } from '../../write/write.js';
 import type { WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
+import { configOf, usageError } from '../cli.js';
 import { safe } from '../output.js';
+import * as prompts from '../prompts.js';
 import { openCli } from '../session.js';
-import { showSynced } from '../show-sync.js';
-import { usageError } from '../usage.js';
-import type { ClientFlags } from './init-clients.js';
-import { clientsFor, offerSkill } from './init-clients.js';
-import { commitSteps, vaultSteps } from './init-commit.js';
-import { type FileImport, importFile, say } from './init-import.js';
-import { serverSteps } from './init-next.js';
-import { offerSandbox } from './init-sandbox.js';
-import { syncWith } from './sync.js';
+import { type FileImport, importFile } from './import.js';
+import { commitSteps, serverSteps, vaultSteps } from './init-next.js';
+import { installSkill } from './model.js';
+import { showSynced, syncWith } from './sync.js';
 
 type Flags = WriteFlags & ClientFlags;
 
@@ -37,7 +39,7 @@ function listsFor({ flags, options }: Cli, root: string) {
 }
 
 /** The lock comes before any import, since a write pins its tools only where there is one. */
-async function createAgent({ context }: Cli): Promise<void> {
+async function createAgent({ context, warn }: Cli): Promise<void> {
   if (!(await context.config.read())) {
     // The one sync comes after the imports.
     const unsynced = { ...context, afterWrite: undefined };
@@ -46,6 +48,7 @@ async function createAgent({ context }: Cli): Promise<void> {
     });
     const [fault] = result.ok ? [] : result.errors;
     if (fault) throw new PatchbayError(fault.code, fault.message);
+    if (result.ok) warn(result.warnings);
   }
   await editPins(context, { servers: new Map(), locked: true });
 }
@@ -71,7 +74,7 @@ async function fillProject(cli: Cli<Flags>, project: Project, files: string[]) {
   const replaces = (client: string) => originsIn(isFirst ? imports : [], client);
   const synced =
     project.clients.length > 0 ? await syncWith(cli, project, { replaces }) : undefined;
-  if (synced) say(cli, ['', ...showSynced(synced)]);
+  if (synced) cli.say(['', ...showSynced(synced)]);
   const skill = await offerSkill(cli, root, project.clients);
 
   const written = synced?.files.flatMap(({ status, file }) => (status === 'written' && file) || []);
@@ -97,7 +100,7 @@ async function fillProject(cli: Cli<Flags>, project: Project, files: string[]) {
 export async function init(outside: Cli<Flags>): Promise<void> {
   const { flags, namesAgent } = outside;
   if (flags.agent) throw usageError("A project's agents are files.", 'Name one with --config.');
-  assertServerArray((await outside.context.config.read()) ?? {});
+  assertServerArray(await configOf(outside));
   const root = outside.project?.root ?? realPath('.');
   const file = join(root, PROJECT_FILE);
   const files = [relative('.', file), flags.config, `${flags.config}.lock`];
@@ -110,12 +113,8 @@ export async function init(outside: Cli<Flags>): Promise<void> {
   try {
     await createAgent(cli);
     const verb = (each: string): string => (created.includes(each) ? 'Wrote' : 'Kept');
-    say(
-      cli,
-      files.map((each) => `${verb(each)} ${each}`),
-    );
+    cli.say(files.map((each) => `${verb(each)} ${each}`));
     const { ok, ...report } = await fillProject(cli, project, files);
-    if (!ok) cli.fail();
     cli.print({ ok, project: file, created, ...report }, () => [
       '',
       'Next:',
@@ -124,4 +123,66 @@ export async function init(outside: Cli<Flags>): Promise<void> {
   } finally {
     await cli.close();
   }
+}
+
+interface ClientFlags {
+  client?: string[];
+  skill?: boolean;
+}
+
+/** Those that the flag names, and those that have a file in the project. */
+function clientsFor({ flags }: Cli<ClientFlags>, root: string): string[] {
+  const named = (flags.client ?? []).map((id) => clientNamed(id).id);
+  // Once recorded, it would fail every sync.
+  if (named.includes('n8n-workflow')) {
+    throw usageError('n8n has no file to sync.', 'Use `patchbay export --to n8n-workflow`.');
+  }
+  // Of the clients that read one file, the first stands for all.
+  const found = new Map<string, string>();
+  for (const { client, file } of clientFilesIn(root))
+    if (!found.has(file)) found.set(file, client.id);
+  return [...new Set([...found.values(), ...named])];
+}
+
+const skillFolderOf = (client: string): string =>
+  join(client === 'claude-code' ? '.claude' : '.agents', 'skills');
+
+/** Installs the skill if the person wants it. Gives its files, and the folders that lack it. */
+async function offerSkill(cli: Cli<ClientFlags>, root: string, clients: string[]) {
+  const { skill, yes } = cli.flags;
+  const lacking = [...new Set(clients.map(skillFolderOf))]
+    .map((folder) => relative('.', join(root, folder)))
+    .filter((folder) => !existsSync(join(folder, 'agent-builder-mcp')));
+  if (skill === false || lacking.length === 0) return { written: [], lacking: [] };
+  if (!skill) {
+    // It is text that a model will follow, so --yes alone does not install it.
+    if (!cli.interactive || yes) return { written: [], lacking };
+    const question = `Install the skill for adding servers into ${lacking.join(' and ')}?`;
+    if (!(await prompts.confirm(question))) return { written: [], lacking: [] };
+  }
+  const written = await Promise.all(lacking.map((folder) => installSkill(cli, folder)));
+  return { written, lacking: [] };
+}
+
+function hasSandbox({ context }: Cli): boolean {
+  try {
+    assertAvailable(context.sandboxHost);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Only for a new project, so that a no is not asked about again. */
+async function offerSandbox(cli: Cli, file: string): Promise<void> {
+  if (cli.project || !cli.interactive || cli.flags.yes || !hasSandbox(cli)) return;
+  const question = 'Run bundles and local servers in a sandbox, with only what you grant them?';
+  // Servers that are about to be imported may need grants first.
+  if (!(await prompts.confirm(question, false))) return;
+  await updateFile(file, async (bytes) => {
+    const { text, encode } = decodeText(bytes ?? Buffer.alloc(0), file);
+    const document = await documentOf(jsonFormat, text, file, cli.core.limits);
+    const policy = { ...(document.value.policy as object), sandbox: true };
+    return encode(document.withValue({ ...document.value, policy }));
+  });
 }

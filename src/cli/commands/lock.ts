@@ -1,9 +1,8 @@
 import { count } from '../../system/text.js';
 import { editing } from '../../write/editor.js';
 import type { LockReport } from '../../write/lock.js';
-import { configName, requireConfig } from '../change.js';
 import type { Cli } from '../cli.js';
-import { confirms } from '../confirm.js';
+import { configName, confirms, requireConfig } from '../cli.js';
 import { colors, safe } from '../output.js';
 import { showChange } from '../show-change.js';
 
@@ -28,7 +27,7 @@ export async function lock(cli: Cli<Flags>, server: string | undefined): Promise
   const where = cli.flags.agent ? 'the store' : `${configName(cli)}.lock`;
   const what = count(report.changes.length, 'change');
   if (!report.ok) cli.fail();
-  if (!json) cli.print(undefined, () => showPlan(report));
+  cli.say(showPlan(report));
 
   if (dryRun) return cli.print(report, () => [`${what}. Nothing was recorded.`]);
   // A first lock with nothing in it would withhold every tool of the servers that failed.
@@ -47,7 +46,6 @@ export async function lock(cli: Cli<Flags>, server: string | undefined): Promise
     if (!locked) await cli.context.afterWrite?.(cli.context);
     return cli.print(recorded, () => [`Recorded ${what} in ${where}.`]);
   }
-  cli.fail();
   const way = cli.interactive ? '' : ' If you agree to these, give --yes.';
   cli.print({ ...report, ok: false }, () => [`Nothing was recorded.${way}`]);
 }

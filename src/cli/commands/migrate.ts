@@ -10,9 +10,8 @@ import {
 import { configsInStore, configsOf } from '../../write/migrate/targets.js';
 import type { WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
-import { colorDiff, colors, safe } from '../output.js';
-import { showProgress } from '../progress.js';
-import { usageError } from '../usage.js';
+import { usageError } from '../cli.js';
+import { colorDiff, colors, safe, showProgress } from '../output.js';
 
 interface Flags extends WriteFlags {
   store?: boolean;
@@ -50,15 +49,8 @@ function summary({ counts, run, stopped }: MigrationReport): string[] {
 }
 
 export async function migrate(cli: Cli<Flags>, path: string, targets: string[]): Promise<void> {
-  const {
-    store,
-    check,
-    dryRun,
-    verify,
-    moveCredentials,
-    maxFailures,
-    report: reportFile,
-  } = cli.flags;
+  const { store, check, dryRun, verify, moveCredentials, maxFailures } = cli.flags;
+  const reportFile = cli.flags.report;
   const { context } = cli;
   if (targets.length === 0 && !store) {
     throw usageError('Name the agents: files, folders, globs, or --store.');
@@ -83,7 +75,7 @@ export async function migrate(cli: Cli<Flags>, path: string, targets: string[]):
   };
   const running = runMigrations(context, migrations, configs(), options, unattended);
   const report = await running.finally(progress.end);
-  if (!report.ok || (check && report.counts.pending > 0)) cli.fail();
+  if (check && report.counts.pending > 0) cli.fail();
   cli.print(report, () => [
     ...report.agents
       .filter(({ status }) => status !== 'migrated')

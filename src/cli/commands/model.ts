@@ -10,11 +10,11 @@ import { updateFile } from '../../system/files.js';
 import { own } from '../../system/json.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
 import type { Cli } from '../cli.js';
+import { usageError } from '../cli.js';
 import { printJson } from '../output.js';
-import { usageError } from '../usage.js';
 import { explained } from '../wording.js';
 
-export async function tool(cli: Cli, name: string, json: string): Promise<void> {
+export async function tool(cli: Cli, name: string, json = '{}'): Promise<void> {
   let found: ReturnType<typeof toolNamed>;
   try {
     found = toolNamed(createTools(cli.model()), name);

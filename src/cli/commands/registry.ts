@@ -6,9 +6,8 @@ import { syncRegistry } from '../../registry/official/sync.js';
 import { networkFor } from '../../system/guard.js';
 import { count } from '../../system/text.js';
 import type { Cli } from '../cli.js';
-import { table } from '../output.js';
-import { showProgress } from '../progress.js';
-import { usageError } from '../usage.js';
+import { usageError } from '../cli.js';
+import { showProgress, table } from '../output.js';
 
 export async function sync(cli: Cli<{ url?: string }>): Promise<void> {
   const { store, limits } = cli.context;
@@ -42,14 +41,10 @@ export async function check(cli: Cli<{ builtIn?: boolean }>): Promise<void> {
   const listings = (await Promise.all(sources.map((source) => source.search('')))).flat();
   const servers = await checkCatalog(cli.context, listings);
   const wrong = servers.filter(({ ok }) => !ok);
+  const rows = wrong.map(({ name, finding }) => [name, finding]);
   if (wrong.length > 0) cli.fail();
   cli.print({ servers }, () => [
-    ...(wrong.length > 0
-      ? table(
-          ['SERVER', 'FINDING'],
-          wrong.map(({ name, finding }) => [name, finding]),
-        )
-      : []),
+    ...table(['SERVER', 'FINDING'], rows),
     `${servers.length - wrong.length} of ${count(servers.length, 'server')} behave as listed.`,
   ]);
 }

@@ -4,18 +4,8 @@ import type { Cli } from '../cli.js';
 import { colors, safe, showWarnings } from '../output.js';
 
 function show(result: SearchResult): string[] {
-  const {
-    name,
-    description,
-    url,
-    bundle,
-    command,
-    args = [],
-    credentialType,
-    publisher,
-    source,
-    needs = [],
-  } = result;
+  const { name, description, url, bundle, command, args = [], needs = [] } = result;
+  const { credentialType, publisher, source } = result;
   const where = url ?? (bundle ? `bundle ${bundle}` : [command, ...args].join(' '));
   const origin = publisher ? `${source}, by ${publisher}` : source;
   const facts = [where, credentialType, origin].filter(Boolean).join('  ·  ');

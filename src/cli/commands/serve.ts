@@ -6,23 +6,20 @@ import { anchoredAt } from '../../policy/operator/active.js';
 import { IN_APP } from '../../system/next-step.js';
 import { realPath } from '../../system/paths.js';
 import type { Cli } from '../cli.js';
-import { untilStopped } from '../stop.js';
-import { accessToken, describeToken } from '../token.js';
+import { sqliteFileOf } from '../cli.js';
+import type { ListenFlags } from '../serving.js';
+import { accessToken, describeToken, untilStopped } from '../serving.js';
 
-interface Flags {
-  port: number;
-  host: string;
-  hostname?: string[];
-  cors?: string[];
+interface Flags extends ListenFlags {
   agents?: string;
   publicUrl?: string;
   maxVerifications?: number;
 }
 
 export async function serve(cli: Cli<Flags>): Promise<void> {
-  const { port, host, hostname, cors, agents, publicUrl, maxVerifications, database } = cli.flags;
+  const { port, host, hostname, cors, agents, publicUrl, maxVerifications } = cli.flags;
   const access = await accessToken(cli.core.home);
-  if ((database ?? process.env.PATCHBAY_DATABASE_URL) && !process.env.PATCHBAY_SECRET_KEY) {
+  if (!sqliteFileOf(cli) && !process.env.PATCHBAY_SECRET_KEY) {
     cli.note(
       'warning: replicas that share this database must also share ' +
         'PATCHBAY_SECRET_KEY and PATCHBAY_TOKEN.',

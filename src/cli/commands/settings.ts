@@ -5,6 +5,7 @@ import { compact } from '../../system/json.js';
 import { DEFAULT_LIMITS } from '../../system/limits.js';
 import { offerNearest, quote } from '../../system/text.js';
 import type { Cli } from '../cli.js';
+import { usageError } from '../cli.js';
 import { table } from '../output.js';
 import {
   changeSettings,
@@ -16,7 +17,6 @@ import {
   settingsFile,
   TEXT_SETTINGS,
 } from '../settings.js';
-import { usageError } from '../usage.js';
 
 const KEYS: string[] = [
   ...LIST_SETTINGS,
@@ -35,12 +35,12 @@ function print(cli: Cli, settings: Settings): void {
     ...Object.entries(limits).map(([name, value]) => [`limits.${name}`, String(value)]),
   ];
   cli.print(shown, () =>
-    rows.length > 0
-      ? table(['SETTING', 'VALUE'], rows)
-      : [
-          `Nothing is saved in ${settingsFile(cli.core.home)}.`,
-          `The keys: ${[...LIST_SETTINGS, ...TEXT_SETTINGS].join(', ')}, limits.*`,
-        ],
+    table(
+      ['SETTING', 'VALUE'],
+      rows,
+      `Nothing is saved in ${settingsFile(cli.core.home)}.`,
+      `The keys: ${[...LIST_SETTINGS, ...TEXT_SETTINGS].join(', ')}, limits.*`,
+    ),
   );
 }
 

@@ -1,7 +1,12 @@
 import { isOAuthType } from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
+import { EACH_USER } from '../../config/entry.js';
+import { configFile } from '../../config/file.js';
+import { targetKey } from '../../config/identity.js';
+import { validEntries } from '../../config/servers.js';
 import { assertAllowed } from '../../context/allowed.js';
 import type { Context } from '../../context/context.js';
+import type { CredentialInfo } from '../../context/credential.js';
 import { type Credential, isPersonal } from '../../context/credential.js';
 import { accessThrough } from '../../credentials/access.js';
 import { bindingOf, isBound, showBinding } from '../../credentials/binding.js';
@@ -15,16 +20,16 @@ import {
 } from '../../credentials/variables.js';
 import { isRejected } from '../../credentials/vault.js';
 import { bindingConsent } from '../../policy/binding-consent.js';
-import { bindAsConsented } from '../../requests/consent.js';
+import { bindAsConsented, hasConsent } from '../../requests/consent.js';
 import { answerRequestsMetBy } from '../../requests/met.js';
 import { ignore } from '../../system/async.js';
 import { explain, invalidInput } from '../../system/errors.js';
 import { quote, shellWords } from '../../system/text.js';
 import type { Cli } from '../cli.js';
-import { confirms } from '../confirm.js';
-import { earlierCredential, namesakes } from './setup-earlier.js';
+import { confirms } from '../cli.js';
+import { obtainSecret } from '../entry-secret.js';
+import * as prompts from '../prompts.js';
 import { type Outcome, whatRuns } from './setup-report.js';
-import { obtainSecret } from './setup-secret.js';
 
 export function commandToFill({ flags }: Cli, agent: string, { name }: ServerEntry): string {
   const user = flags.user === undefined ? [] : ['--user', flags.user];
@@ -52,11 +57,10 @@ const placeOf = (entry: ServerEntry): string =>
 
 /** Gives `new`, `skip`, or the id of a stored credential. */
 async function askWhich(context: Context, entry: ServerEntry, need: string): Promise<string> {
-  const { choose } = await import('../prompts.js');
   const others = (await namesakes(context, entry)).filter(
     (each) => !isBound(each, bindingOf(entry)),
   );
-  return choose(`${quote(entry.name)}: ${need} What you give goes to${placeOf(entry)}`, [
+  return prompts.choose(`${quote(entry.name)}: ${need} What you give goes to${placeOf(entry)}`, [
     { value: 'new', label: 'Give it now' },
     ...others.map(({ id, name }) => ({ value: id, label: `Use ${name}`, hint: id })),
     { value: 'skip', label: 'Not now' },
@@ -70,13 +74,13 @@ async function carryOver(context: Context, entry: ServerEntry, id: string): Prom
   return { status: 'agreed', note: `Your credential ${quote(name)} now goes to this command too.` };
 }
 
-function agreesToCarry(cli: Cli, entry: ServerEntry, { name }: Credential): Promise<boolean> {
+function consentsToCarry(cli: Cli, entry: ServerEntry, { name }: Credential): Promise<boolean> {
   const changed = `The command of ${quote(entry.name)} has changed.`;
   return confirms(cli, `${changed} Send your credential ${quote(name)} to it?${placeOf(entry)}`);
 }
 
 /** A file that came from elsewhere sends a stored secret to a new place only with consent. */
-async function agreeToBind(
+async function consentToBind(
   cli: Cli,
   context: Context,
   entry: ServerEntry,
@@ -123,9 +127,9 @@ export async function setUpCredential(
 
   let reached: Outcome | undefined;
   if (held && !isEarlier) {
-    reached = await agreeToBind(cli, context, entry, held);
+    reached = await consentToBind(cli, context, entry, held);
     if (reached.status === 'open') return reached;
-  } else if (held && (await agreesToCarry(cli, entry, held))) {
+  } else if (held && (await consentsToCarry(cli, entry, held))) {
     reached = await carryOver(context, entry, held.id);
   }
   const need = held && reached ? await faultOf(context, entry, held) : needOf(entry);
@@ -156,4 +160,59 @@ export async function setUpCredential(
   }
   const old = reached && held;
   return { status: 'stored', note: await obtainSecret(cli, { context, entry, old }, piped) };
+}
+
+/** The credentials that the entry may mean, for a command of this name in any project. Newest first. */
+async function namesakes(context: Context, entry: ServerEntry): Promise<CredentialInfo[]> {
+  if (entry.transport !== 'stdio') return [];
+  const isMeant = (each: CredentialInfo): boolean =>
+    entry.credential === EACH_USER ? isOwn(context, each) : entry.credential === each.id;
+  return (await context.credentials.list())
+    .filter((each) => isMeant(each) && commandsOf(each, entry).length > 0)
+    .sort((a, b) => (b.updatedAt ?? '').localeCompare(a.updatedAt ?? ''));
+}
+
+function commandsOf({ bindings }: CredentialInfo, { name }: ServerEntry): string[] {
+  return bindings.flatMap((each) => ('command' in each && each.label === name ? each.command : []));
+}
+
+/** The subject is as `projectConsent` makes it, of which only the command's hash is left. */
+async function hasConsentHere(context: Context, entry: ServerEntry, key: string): Promise<boolean> {
+  const grants = (await context.policy()).grantsFor(entry);
+  const subject = [context.projectRoot, grants ? [key, grants] : key];
+  return hasConsent(context, { action: 'start', subject });
+}
+
+/** Staging and production may each have a server of this name, with a key of its own. */
+async function hasTwin(cli: Cli, entry: ServerEntry): Promise<boolean> {
+  const differs = (other: ServerEntry): boolean =>
+    entry.transport === 'stdio' &&
+    other.transport === 'stdio' &&
+    other.name === entry.name &&
+    targetKey(other) !== targetKey(entry);
+  for (const path of cli.project?.agents ?? []) {
+    const config = await configFile(path, cli.core).read().catch(ignore);
+    if (validEntries(config ?? {}).some(differs)) return true;
+  }
+  return false;
+}
+
+/**
+ * A credential is bound to a whole command, so a teammate's new version leaves it behind. This is
+ * the person's credential for this server of this project, as its command was before. Any clone
+ * can choose a name, so what counts is that the earlier command was agreed to in this folder.
+ */
+async function earlierCredential(
+  cli: Cli,
+  context: Context,
+  entry: ServerEntry,
+): Promise<CredentialInfo | undefined> {
+  const candidates = await namesakes(context, entry);
+  if (candidates.length === 0 || (await hasTwin(cli, entry))) return undefined;
+  for (const credential of candidates) {
+    for (const key of commandsOf(credential, entry)) {
+      if (await hasConsentHere(context, entry, key)) return credential;
+    }
+  }
+  return undefined;
 }

@@ -1,5 +1,3 @@
-// What `setup` found, and how it says so.
-
 import type { ServerEntry } from '../../config/entry.js';
 import { showCommand } from '../../policy/start-consent.js';
 import { mapValues } from '../../system/json.js';

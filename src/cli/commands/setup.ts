@@ -14,7 +14,7 @@ import { consentWrites } from '../../requests/consent.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { realPath } from '../../system/paths.js';
 import type { Cli } from '../cli.js';
-import { confirms } from '../confirm.js';
+import { configOf, confirms } from '../cli.js';
 import { explained } from '../wording.js';
 import { commandToFill, setUpCredential } from './setup-credentials.js';
 import {
@@ -32,7 +32,7 @@ function failure(error: unknown): Outcome {
   return { status: 'failed', error: explained(error) };
 }
 
-async function agreeToStart(cli: Cli, context: Context, entry: ServerEntry): Promise<Outcome> {
+async function consentToStart(cli: Cli, context: Context, entry: ServerEntry): Promise<Outcome> {
   await assertAllowed(context, entry, true);
   const consent = await projectConsent(context, entry);
   if (!consent) return { status: 'ready' };
@@ -64,7 +64,7 @@ async function setUpAgent(cli: Cli, agent: string, only?: string): Promise<Step[
     throw invalidInput('Its entry is not valid.', '`patchbay check --offline` says why.');
   }
   for (const entry of entries.filter((each) => !isRemote(each))) {
-    const outcome = await agreeToStart(cli, context, entry).catch(failure);
+    const outcome = await consentToStart(cli, context, entry).catch(failure);
     steps.push({ agent, server: entry.name, runs: whatRuns(entry), ...outcome });
     const lack = lacksInEnvironment(cli, entry);
     if (lack) steps.push({ agent, server: entry.name, ...lack });
@@ -106,7 +106,7 @@ export async function setup(cli: Cli, server?: string): Promise<void> {
   const steps: Step[] = [];
   // One secret on stdin must not go to every agent's server of that name.
   const agents = server === undefined ? await agentsOf(cli, project) : [cli.flags.config];
-  if (server !== undefined) indexOfServer((await cli.context.config.read()) ?? {}, server);
+  if (server !== undefined) indexOfServer(await configOf(cli), server);
   for (const agent of agents) {
     steps.push(
       ...(await setUpAgent(cli, agent, server).catch((error) => [{ agent, ...failure(error) }])),
@@ -114,8 +114,8 @@ export async function setup(cli: Cli, server?: string): Promise<void> {
   }
   const [first] = agents;
   // A client starts a direct entry itself, so nothing is written for it before every yes.
-  const isAgreed = steps.every(({ status }) => status !== 'open' && status !== 'failed');
-  if (server === undefined && first && isAgreed) {
+  const hasAllConsents = steps.every(({ status }) => status !== 'open' && status !== 'failed');
+  if (server === undefined && first && hasAllConsents) {
     const skipped = (error: unknown): Step[] => [
       {
         agent: first,
@@ -128,7 +128,6 @@ export async function setup(cli: Cli, server?: string): Promise<void> {
   // CI stores its secrets here, and gives its yes to `check`.
   const onlyStores = server !== undefined && steps.some(({ status }) => status === 'stored');
   const ok = steps.every((step) => isDone(step) || (onlyStores && step.status === 'open'));
-  if (!ok) cli.fail();
   cli.print({ ok, project: project.file, steps }, () => [
     ...showSteps(steps),
     showOutcome(cli, steps, server),

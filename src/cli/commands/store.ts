@@ -6,10 +6,8 @@ import { messageOf, PatchbayError, type Warning } from '../../system/errors.js';
 import { count, quote } from '../../system/text.js';
 import { deleteRecords, oldAudit, oldHistory } from '../../write/prune.js';
 import type { Cli } from '../cli.js';
-import { confirms } from '../confirm.js';
+import { confirms, sqliteFileOf, usageError } from '../cli.js';
 import { safe, showWarnings } from '../output.js';
-import { sqliteFileOf } from '../sqlite-file.js';
-import { usageError } from '../usage.js';
 
 interface DeleteFlags {
   dryRun?: boolean;

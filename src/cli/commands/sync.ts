@@ -1,11 +1,23 @@
+import { readProject } from '../../clients/project/file.js';
 import type { Project } from '../../clients/project/project.js';
-import { bypassesOf, type Synced, type SyncOptions, syncProject } from '../../clients/sync/sync.js';
-import { configFile } from '../../config/file.js';
+import type { SyncedServer } from '../../clients/sync/edit-servers.js';
+import { withShortLaunchers } from '../../clients/sync/launcher.js';
+import { readRecord } from '../../clients/sync/record.js';
+import type { Synced, SyncedFile } from '../../clients/sync/sync.js';
+import { bypassesOf, failuresOf, type SyncOptions, syncProject } from '../../clients/sync/sync.js';
+import { configFile, SYNCED_FILE } from '../../config/file.js';
+import type { Context } from '../../context/context.js';
+import { OPERATOR } from '../../context/trust.js';
+import type { Core } from '../../core.js';
+import type { CheckFinding } from '../../policy/check.js';
+import type { Warning } from '../../system/errors.js';
 import { invalidInput } from '../../system/errors.js';
+import { realPath } from '../../system/paths.js';
+import { toShownError } from '../../system/report.js';
 import type { Cli } from '../cli.js';
-import { showWarnings } from '../output.js';
-import { showSynced } from '../show-sync.js';
-import { usageError } from '../usage.js';
+import { usageError } from '../cli.js';
+import { colorDiff, colors, errorColors, safe, showWarnings } from '../output.js';
+import { explained, ON_TERMINAL } from '../wording.js';
 
 export async function syncWith(cli: Cli, project: Project, options: SyncOptions): Promise<Synced> {
   const [first] = project.agents;
@@ -29,9 +41,135 @@ export async function sync(
   const { dryRun, outside, replace = [] } = flags;
   const replaces = () => new Map(replace.map((name) => [name, name]));
   const result = await syncWith(cli, project, { dryRun, outside, replaces });
-  if (!result.ok) cli.fail();
   cli.print(result, () => [
     ...showSynced(result),
     ...showWarnings(result.files.flatMap(bypassesOf)),
   ]);
+}
+
+function describe({ files, notes }: Synced): string[] {
+  const touched = new Set<string>();
+  const lines = files.flatMap(({ file, status, cause, servers }) => {
+    if (status !== 'written') return [];
+    const changed = servers.filter((each) => !['current', 'failed'].includes(each.status));
+    for (const { name } of changed) touched.add(name);
+    const done = changed.map(({ name, status }) => `${status} ${name}`);
+    if (cause === 'merge_markers') done.unshift('removed its merge markers');
+    return [
+      `Synced ${file}: ${done.join(', ')}.`,
+      ...changed.flatMap(({ name, notes }) => notes.map((note) => `  ${name}: ${note}`)),
+    ];
+  });
+  return [...lines.map(safe), ...showNotes(notes.filter(({ server }) => touched.has(server)))];
+}
+
+/** Syncs if the agent that was written is the project's first. The write stands whatever happens. */
+export async function syncAfterWrite(
+  core: Core,
+  projectFile: string,
+  written: Context,
+): Promise<Warning[]> {
+  let lines: string[] = [];
+  let failures: { message: string }[];
+  try {
+    // Read anew, since `serve` and `mcp` outlast a change of it.
+    const project = await readProject(projectFile);
+    const [first] = project.agents;
+    if (!first || project.clients.length === 0 || realPath(first) !== written.config.id) return [];
+    const config = configFile(first, { limits: core.limits });
+    const { scope, user } = written;
+    const synced = await syncProject(core.contextFor({ config, scope, user }, OPERATOR), project);
+    lines = describe(synced);
+    failures = synced.files.flatMap(failuresOf);
+  } catch (error) {
+    const why = explained(toShownError(written, error, 'a sync'));
+    failures = [{ message: `The clients' files were not synced. ${why}` }];
+  }
+  lines.push(...showWarnings(failures, errorColors));
+  // The log of `serve` is lines of JSON, and its caller gets the warnings.
+  if (lines.length > 0 && written.front === ON_TERMINAL) console.error(lines.join('\n'));
+  return failures.map(({ message }) => ({ code: 'sync_failed', message }));
+}
+
+const FAULTS = {
+  changed: 'is out of date',
+  missing: 'is missing',
+  merge_markers: 'has merge markers',
+};
+
+function outOfSync(file = '', cause: keyof typeof FAULTS = 'changed'): CheckFinding {
+  return {
+    code: 'out_of_sync',
+    message: `${file} ${FAULTS[cause]}. Run \`patchbay sync\`.`,
+  };
+}
+
+/** What `sync` would change in the project's client files, what it cannot, and what it leaves. */
+export async function staleFiles(context: Context, project: Project): Promise<CheckFinding[]> {
+  const { files } = await syncProject(context, project, { dryRun: true });
+  const findings = files.flatMap((each): CheckFinding[] => [
+    ...(each.status === 'stale' ? [outOfSync(each.file, each.cause)] : []),
+    ...failuresOf(each).map((failure) => ({ code: 'sync_failed' as const, ...failure })),
+    ...bypassesOf(each).map((bypass) => ({
+      code: 'unmanaged_server' as const,
+      ...bypass,
+      warning: true as const,
+    })),
+  ]);
+  const { hasMarkers } = await readRecord(project.root);
+  return hasMarkers ? [...findings, outOfSync(SYNCED_FILE, 'merge_markers')] : findings;
+}
+
+const VIA = { patchbay: ', through patchbay', direct: ', direct' };
+const FILE_STATUS = {
+  written: 'written',
+  stale: 'would be written',
+  current: 'up to date',
+  skipped: 'skipped',
+  failed: 'failed',
+};
+
+function showEntry({ name, via, ...outcome }: SyncedServer): string[] {
+  return showServer({ ...outcome, name: via ? name + VIA[via] : name }).map((line) => `  ${line}`);
+}
+
+function showFile({ client, file, status, reason, cause, servers, diff }: SyncedFile): string[] {
+  // What a replaced entry held is nowhere else to be seen.
+  const showsDiff = status === 'stale' || servers.some((each) => each.status === 'replaced');
+  return [
+    `${colors.bold(safe(file ? `${file} (${client})` : client))}: ${FILE_STATUS[status]}`,
+    ...(reason ? [`  ${safe(reason)}`] : []),
+    ...(cause === 'merge_markers' ? ['  Its merge markers were only around what sync wrote.'] : []),
+    ...servers.flatMap(showEntry),
+    ...(showsDiff && diff ? [colorDiff(withShortLaunchers(diff))] : []),
+  ];
+}
+
+const showNotes = (notes: Synced['notes']): string[] =>
+  notes.map(({ server, message }) => safe(`note: ${server}: ${message}`));
+
+export const showSynced = ({ files, notes }: Synced): string[] => [
+  ...files.flatMap(showFile),
+  ...showNotes(notes),
+];
+
+interface Outcome {
+  name: string;
+  status: string;
+  reason?: string;
+  notes: string[];
+}
+
+const STATUS_COLORS: Record<string, (text: string) => string> = {
+  failed: colors.red,
+  skipped: colors.yellow,
+};
+
+/** What became of one server in an import, an export or a sync. */
+export function showServer({ name, status, reason, notes }: Outcome): string[] {
+  const paint = STATUS_COLORS[status] ?? colors.green;
+  return [
+    `${paint(status.padEnd(8))}  ${safe(name)}`,
+    ...[reason ?? [], notes].flat().map((line) => `          ${safe(line)}`),
+  ];
 }

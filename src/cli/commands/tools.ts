@@ -9,7 +9,9 @@ import { compact } from '../../system/json.js';
 import { cleanText, count, offerNearest, quote } from '../../system/text.js';
 import { entryToVerify } from '../../tools/candidate.js';
 import type { Cli } from '../cli.js';
-import { colors, safe, showWarnings } from '../output.js';
+import { configOf } from '../cli.js';
+import { colors, safe } from '../output.js';
+import { wayToAccept } from '../wording.js';
 import { candidateOf } from './verify.js';
 
 function describe({ name, definition, readOnly }: VerifiedTool, access: Access | undefined) {
@@ -29,37 +31,41 @@ function describe({ name, definition, readOnly }: VerifiedTool, access: Access |
 
 type Described = ReturnType<typeof describe>;
 
-function heading(tool: Described): string[] {
+const tokensIn = (tools: Described[]): number => tools.reduce((sum, tool) => sum + tool.tokens, 0);
+
+function heading(tool: Described, isLocked: boolean): string[] {
   const { signature, tokens, readOnly, allowed, needsApproval, withheld } = tool;
   const marks = [
     readOnly && 'read-only',
     allowed === false && 'not allowed',
     needsApproval && 'needs approval',
-    withheld && 'withheld until `patchbay lock`',
+    withheld && `withheld until ${wayToAccept(isLocked)}`,
   ];
   const facts = [...marks.filter(Boolean), `about ${count(tokens, 'token')}`].join(', ');
   return [colors.bold(safe(signature)), colors.dim(`  ${facts}`)];
 }
 
-function showOne(tool: Described): string[] {
+function showOne(tool: Described, isLocked: boolean): string[] {
   const { schema } = wrapSchema(tool.inputSchema, 'input');
   const rows = parametersOf(schema).flatMap(({ text, description }) => [
     `  ${safe(text)}`,
     ...(description ? [colors.dim(`      ${safe(description).replaceAll('\n', '\n      ')}`)] : []),
   ]);
-  return [...heading(tool), '', safe(tool.description), ...(rows.length > 0 ? ['', ...rows] : [])];
+  return [
+    ...heading(tool, isLocked),
+    '',
+    safe(tool.description),
+    ...(rows.length > 0 ? ['', ...rows] : []),
+  ];
 }
 
-function showAll(tools: Described[]): string[] {
+function showAll(tools: Described[], isLocked: boolean): string[] {
   const total = (some: Described[]): string =>
-    `${count(some.length, 'tool')}, about ${count(
-      some.reduce((sum, { tokens }) => sum + tokens, 0),
-      'token',
-    )}`;
+    `${count(some.length, 'tool')}, about ${count(tokensIn(some), 'token')}`;
   const allowed = tools.filter((tool) => tool.allowed !== false && !tool.withheld);
   const own = allowed.length < tools.length ? ` The agent gets ${total(allowed)}.` : '';
   const lines = tools.flatMap((tool) => [
-    ...heading(tool),
+    ...heading(tool, isLocked),
     `  ${safe(cleanText(tool.description, 160))}`,
     '',
   ]);
@@ -71,7 +77,7 @@ export async function tools(
   target: string,
   name: string | undefined,
 ): Promise<void> {
-  const config = (await cli.context.config.read()) ?? {};
+  const config = await configOf(cli);
   const { entry, configured } = entryToVerify(config, {
     ...(await candidateOf(cli, target)),
     credential: cli.flags.credential,
@@ -81,20 +87,17 @@ export async function tools(
   const access = new Map(known?.tools.map((tool) => [tool.name, tool.access]));
   const all = verification.tools.map((tool) => describe(tool, access.get(tool.name)));
   const unread = verification.warnings.filter(({ code }) => code === 'lock_damaged');
-  for (const line of showWarnings(unread)) cli.note(line);
+  cli.warn(unread);
   const chosen = all.filter((tool) => name === undefined || tool.name === name);
   if (name !== undefined && chosen.length === 0) {
-    const nearest = offerNearest(
-      name,
-      all.map((tool) => tool.name),
-    );
-    throw new PatchbayError(
-      'unknown_tool',
-      `${quote(target)} has no tool ${quote(name)}.${nearest}`,
-    );
+    const names = all.map((tool) => tool.name);
+    const message = `${quote(target)} has no tool ${quote(name)}.${offerNearest(name, names)}`;
+    throw new PatchbayError('unknown_tool', message);
   }
-  const tokens = chosen.reduce((sum, tool) => sum + tool.tokens, 0);
-  cli.print({ ok: true, tools: chosen, tokens }, () =>
-    name === undefined ? showAll(chosen) : chosen.flatMap(showOne),
+  const isLocked = known?.pins.level === 'locked';
+  cli.print({ ok: true, tools: chosen, tokens: tokensIn(chosen) }, () =>
+    name === undefined
+      ? showAll(chosen, isLocked)
+      : chosen.flatMap((tool) => showOne(tool, isLocked)),
   );
 }

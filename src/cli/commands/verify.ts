@@ -1,13 +1,15 @@
 import { serverNames } from '../../config/servers.js';
 import type { Verified } from '../../mcp/verify/result.js';
+import { readPins } from '../../policy/pins/lock-store.js';
 import { providerOf } from '../../schemas/providers.js';
 import { count } from '../../system/text.js';
 import { verifyInFull } from '../../tools/verify-mcp-server.js';
 import type { AgentReport, ServerReport } from '../../write/drift.js';
 import type { WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
+import { usageError } from '../cli.js';
 import { colors, errorColors, safe, showWarnings, table } from '../output.js';
-import { usageError } from '../usage.js';
+import { wayToAccept } from '../wording.js';
 
 interface Flags extends WriteFlags {
   all?: boolean;
@@ -25,16 +27,16 @@ function markOf({ readOnly, destructive, withheld }: Verified['tools'][number]):
   return destructive ? 'destructive' : '';
 }
 
-function show(result: Verified): string[] {
+function show(result: Verified, isLocked: boolean): string[] {
   const { tools, transport, protocolVersion, warnings } = result;
   const rows = tools.map((tool) => [tool.name, markOf(tool), tool.description]);
   const summary = `${count(tools.length, 'tool')} over ${transport}, protocol ${protocolVersion}`;
   const withheld = tools.filter((tool) => tool.withheld).map(({ name }) => name);
   const isDrifted = withheld.length > 0;
-  const wayOut = `Withheld until \`patchbay lock\`, which shows what differs: ${withheld.join(', ')}`;
+  const wayOut = `Withheld until ${wayToAccept(isLocked)}: ${withheld.join(', ')}`;
   return [
     `${isDrifted ? colors.yellow('drifted') : colors.green('ok')}  ${summary}`,
-    ...(rows.length > 0 ? table(['TOOL', 'MARKED', 'DESCRIPTION'], rows) : []),
+    ...table(['TOOL', 'MARKED', 'DESCRIPTION'], rows),
     ...(isDrifted ? [safe(wayOut)] : []),
     ...showWarnings(warnings),
   ];
@@ -52,7 +54,7 @@ function details(server: ServerReport, locked: boolean): string[] {
     added,
     removed,
     changed: changed.map(({ name, what }) => `${name} (${what.join(' and ')})`),
-    [locked ? 'withheld until `patchbay lock`' : 'withheld']: withheld,
+    [`withheld until ${wayToAccept(locked)}`]: withheld,
     'named in the config but not offered': unmatched,
   }).flatMap(([label, names]) => (names.length > 0 ? [`${label}: ${names.join(', ')}`] : []));
   const lines = server.ok
@@ -97,9 +99,9 @@ async function verifyAll(cli: Cli<Flags>): Promise<void> {
   const lines = (): string[] => showReport(report, cli.flags);
   if (!patch || !fix) return cli.print(report, lines);
 
-  const { confirmAndWrite, reportWrite } = await import('../change.js');
-  if (!cli.flags.json) cli.print(report, lines);
-  const fixed = await confirmAndWrite(cli, (options) => editing(cli.context).patch(patch, options));
+  const { confirmAndPatch, reportWrite } = await import('../change.js');
+  cli.say(lines());
+  const fixed = await confirmAndPatch(cli, patch);
   if (!cli.flags.json) return void reportWrite(cli, fixed, 'The config was mended.');
   if (!fixed.ok) cli.fail();
   cli.print({ ...report, fixed: { ...fixed, config: undefined } }, lines);
@@ -130,9 +132,12 @@ export async function verify(cli: Cli<Flags>, target: string | undefined): Promi
     connectionTimeoutMs: timeoutMs,
   };
   const result = await verifyInFull(cli.context, input);
-  if (result.ok) return cli.print(result, () => show(result));
-  cli.print(result, () => []);
-  cli.fail();
+  if (result.ok) {
+    const withholds = result.tools.some(({ withheld }) => withheld);
+    const isLocked = withholds && (await readPins(cli.context)).level === 'locked';
+    return cli.print(result, () => show(result, isLocked));
+  }
+  cli.print(result);
   if (!cli.flags.json) {
     const why = safe(`${result.error}\n${result.hint}`);
     cli.note(`${errorColors.red(`${result.code}:`)} ${why}`);

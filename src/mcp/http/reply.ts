@@ -72,10 +72,11 @@ function describeText(text: string): string {
 async function* textOf(reading: Reading): AsyncGenerator<string, void> {
   const decoder = new TextDecoder();
   for await (const bytes of reading.response.body ?? []) {
-    reading.pendingBytes = (reading.pendingBytes ?? 0) + bytes.length;
+    const pending = (reading.pendingBytes ?? 0) + bytes.length;
+    reading.pendingBytes = pending;
     reading.events.received(bytes.length);
     const { gate, limits } = reading;
-    if (!gate && reading.pendingBytes > limits.replyBytes) throw replyTooLarge(limits);
+    if (!gate && pending > limits.replyBytes) throw replyTooLarge(limits);
     yield decoder.decode(bytes, { stream: true });
   }
 }

@@ -1,7 +1,9 @@
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { builderServer } from '../../adapters/mcp.js';
 import { builderFor } from '../../builder.js';
 import { indexOfServer } from '../../config/servers.js';
 import type { Context } from '../../context/context.js';
+import { trustInScope } from '../../context/trust.js';
 import { secretPages } from '../../http/secret-page.js';
 import { ownStdio } from '../../mcp/own-stdio.js';
 import { getRequest } from '../../requests/requests.js';
@@ -9,10 +11,10 @@ import { liveAgent } from '../../runtime/relay/live-agent.js';
 import type { Log } from '../../runtime/relay/relay-call.js';
 import { agentServer } from '../../runtime/relay/server.js';
 import { IN_APP } from '../../system/next-step.js';
-import { requireConfig } from '../change.js';
 import type { Cli } from '../cli.js';
+import { requireConfig } from '../cli.js';
 import { safe } from '../output.js';
-import { untilInputEnds } from '../stop.js';
+import { untilInputEnds } from '../serving.js';
 import { FOR_TERMINAL } from '../wording.js';
 
 export async function run(cli: Cli, names: string[]): Promise<void> {
@@ -36,4 +38,14 @@ export async function run(cli: Cli, names: string[]): Promise<void> {
   await untilInputEnds();
   await server.close();
   await Promise.all([live.close(), pages.close()]);
+}
+
+export async function mcp(cli: Cli): Promise<void> {
+  const { config, scope, user } = cli.context;
+  const builder = builderFor(cli.core.contextFor({ config, scope, user }, trustInScope(scope)));
+  const pages = secretPages(builder);
+  const server = serveStdio(builderServer(builder, { secretPage: pages.urlFor }));
+  await untilInputEnds();
+  await server.close();
+  await pages.close();
 }
