@@ -1,4 +1,5 @@
 import picocolors from 'picocolors';
+import { stringifyExact } from '../system/exact-json.js';
 import { cut, showInvisible } from '../system/text.js';
 
 const wantsColor = ({ isTTY }: NodeJS.WriteStream): boolean =>
@@ -29,7 +30,7 @@ export function safe(text: string): string {
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(jsonWithoutCommands(`${JSON.stringify(value, null, 2)}\n`));
+  process.stdout.write(jsonWithoutCommands(`${stringifyExact(value, 2)}\n`));
 }
 
 export function showWarnings(

@@ -24,7 +24,6 @@ const FLAGS: Record<Option, string> = {
   redirectHost: '--redirect-host',
   'resource: false': '--no-resource',
   scope: '--oauth-scope',
-  'merge: true': '--merge',
   url: '--url',
 };
 

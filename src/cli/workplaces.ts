@@ -6,12 +6,15 @@ import type { Policy } from '../context/policy.js';
 import type { CoreOptions } from '../core.js';
 import { type Core, openCore } from '../core.js';
 import { anchoredAt } from '../policy/operator/active.js';
+import { STORING_TRAIL } from '../store/audit/recorder.js';
 import { readText } from '../system/encoding.js';
 import { PatchbayError } from '../system/errors.js';
+import type { PatchbayEvent } from '../system/events.js';
 import type { ClientCertificate } from '../system/guard.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
 import { isInside, realPath } from '../system/paths.js';
 import type { CommonFlags, Workplace } from './cli.js';
+import { errorColors, showWarnings } from './output.js';
 import type { Settings } from './settings.js';
 import { explained, ON_TERMINAL } from './wording.js';
 
@@ -109,6 +112,13 @@ function savedBundles({ bundles = [], bundlesFor }: Settings, folder: string): s
   return unique(chosen, beside, bundles);
 }
 
+/** The trail is stored in the background, so no result tells of its failure. */
+function warnOfLostTrail(event: PatchbayEvent): void {
+  if (event.type !== 'error' || event.during !== STORING_TRAIL) return;
+  const message = `The audit trail was not stored. ${explained(event.error)}`;
+  console.error(showWarnings([{ message }], errorColors).join(''));
+}
+
 /** The options for the agents in a folder. In a project, no saved bundle folder counts. */
 function toOptions(
   { flags, settings, policies, clientCertificates }: Given,
@@ -119,6 +129,7 @@ function toOptions(
   const bundles = project ? project.bundles.filter(existsSync) : savedBundles(settings, folder);
   return {
     front: ON_TERMINAL,
+    onEvent: warnOfLostTrail,
     project: project ?? null,
     policy: policies,
     sandboxCommand: settings.sandboxCommand,

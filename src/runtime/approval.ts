@@ -9,6 +9,7 @@ import {
 import { defineTable } from '../store/records.js';
 import { unlessCancelled } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
+import { stringifyExact } from '../system/exact-json.js';
 import { fingerprint } from '../system/json.js';
 import { onPause } from '../system/pause.js';
 import { emit } from '../system/report.js';
@@ -49,7 +50,7 @@ async function isApproved(
 
 /** The arguments are whole and have nothing hidden, since a yes covers all of them. */
 export function approvalMessage({ server, tool, arguments: args }: ApprovalRequest): string {
-  return `Run ${quote(tool)} of ${quote(server)} with ${showInvisible(JSON.stringify(args))}?`;
+  return `Run ${quote(tool)} of ${quote(server)} with ${showInvisible(stringifyExact(args))}?`;
 }
 
 async function waitForApproval(

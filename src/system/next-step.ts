@@ -13,7 +13,6 @@ export type Option =
   | 'redirectHost'
   | 'resource: false'
   | 'scope'
-  | 'merge: true'
   | 'url';
 
 /** What each step needs to be told in full. */

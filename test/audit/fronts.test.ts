@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import Database from 'libsql';
 import { project } from '../support/in-process.js';
 import { inProcess, serving } from '../support/rest.js';
 import { MARKER, mcpServer } from '../support/servers.js';
@@ -51,4 +53,17 @@ test('commands record with the flag or the setting, and audit filters and pages'
   expect(older).toEqual({ entries: [expect.objectContaining({ tool: 'read' })] });
   expect(await cli.json('audit --user ann')).toEqual(older);
   expect(await cli.json('audit --agent other')).toEqual({ entries: [] });
+});
+
+test('call --audit says so when the trail cannot be stored', async () => {
+  const { url, calls } = await mcpServer();
+  const cli = project();
+  await cli.run(['add', url, '--name', 'crm']);
+  const database = new Database(join(cli.home, 'patchbay.db'));
+  database.exec(`create trigger refuse before insert on patchbay_records when new.kind = 'audit'
+    begin select raise(abort, 'disk full'); end`);
+  database.close();
+  expect((await cli.run('call crm read --audit')).stderr).toContain('trail was not stored');
+  expect((await cli.run('call crm write --audit --yes')).code).toBe(1);
+  expect(calls.map(({ name }) => name)).toEqual(['read']);
 });

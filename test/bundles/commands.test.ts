@@ -15,7 +15,7 @@ needs('bash').test(
       ...shellTool('slow', 'echo step; sleep 60', { taskMode: 'async' }),
     };
     const cli = project({ ...agent, ...files }, { API_TOKEN: MARKER });
-    const call = (words) => cli.run(`call kit ${words} --bundles kit`);
+    const call = (words) => cli.run(`call kit ${words} --bundles kit --bundle-env API_TOKEN`);
     const good = await call('good');
     expect(good).toMatchObject({ code: 0, stdout: expect.stringMatching(/completed.*done/s) });
     expect(good.stdout).not.toContain(MARKER);

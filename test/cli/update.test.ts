@@ -79,7 +79,7 @@ test.each([false, true])('so it does in a patch (personal: %s)', async (personal
     asked.push(request.message);
     return request.kind === 'credential' ? { secret: `KEY=${MARKER}` } : { approved };
   }
-  const bench = workbench({}, { ask, user: personal ? 'ann' : undefined });
+  const bench = workbench({}, { ask, ...(personal && { user: 'ann' }) });
   const server = { ...LOCAL, args: argsAt('1.0.0') };
   const need = { credentialType: 'environment', purpose: 'x', server, personal };
   const { credentialId: credential } = await bench.askCredential(need);

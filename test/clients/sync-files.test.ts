@@ -7,12 +7,12 @@ import { MARKER } from '../support/servers.js';
 
 const direct = (name) => ({ name, transport: 'streamableHttp', url: `https://${name}.example/` });
 const guarded = (name) => ({ ...direct(name), toolFilter: { mode: 'allow', tools: ['read'] } });
-const team = (client, files) =>
-  project({ 'patchbay.json': { format: 1, clients: [client] }, ...files });
+const team = (client, files, direct) =>
+  project({ 'patchbay.json': { format: 1, clients: [client], direct }, ...files });
 const write = (cli, name, text) => writeFileSync(join(cli.dir, name), text);
 const findings = async (cli) =>
   (await cli.json('check --offline')).agents[0].findings.filter(
-    ({ code }) => code !== 'not_locked',
+    ({ code }) => code !== 'tool_changed',
   );
 const conflict = (ours, theirs) => `<<<<<<< HEAD\n${ours}=======\n${theirs}>>>>>>> other\n`;
 
@@ -49,7 +49,7 @@ test.each([
   ['claude-code', '.mcp.json', direct],
   ['codex', '.codex/config.toml', guarded],
 ])('merge markers around what sync wrote for %s are mended (%#)', async (client, file, entry) => {
-  const cli = team(client);
+  const cli = team(client, {}, entry === direct ? ['a', 'b'] : []);
   const files = entry === direct ? [file, 'patchbay.synced.json'] : [file];
   const sides = [];
   for (const name of ['a', 'b']) {

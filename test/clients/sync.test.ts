@@ -25,7 +25,7 @@ const statuses = ({ files }) => files[0].servers.map(({ name, status }) => `${st
 const codes = async (cli) =>
   (await cli.json('check --offline')).agents[0].findings
     .map(({ code }) => code)
-    .filter((code) => code !== 'not_locked');
+    .filter((code) => code !== 'tool_changed');
 
 /** The same files in another folder, with an empty home. */
 function cloneOf(cli) {
@@ -95,9 +95,14 @@ test('a synced entry works in a clone, wherever the client starts', async () => 
 
 test('a clone removes what sync wrote, and every other byte stays', async () => {
   const theirs = '{\n  // Mine.\n  "mcpServers": {\n    "mine": {"command":   "x"}\n  }\n}\n';
-  const cli = team(['cursor'], [GUARDED, remote('docs', 'https://docs.example/mcp')], {
-    '.cursor/mcp.json': theirs,
-  });
+  const cli = team(
+    ['cursor'],
+    [GUARDED, remote('docs', 'https://docs.example/mcp')],
+    {
+      '.cursor/mcp.json': theirs,
+    },
+    { direct: ['docs'] },
+  );
   expect(statuses(await cli.json('sync --dry-run'))).toEqual(['added crm', 'added docs']);
   expect(cli.read('.cursor/mcp.json')).toBe(theirs);
   expect(await codes(cli)).toEqual(['out_of_sync', 'unmanaged_server']);
@@ -150,7 +155,12 @@ test.each([
 test('a name that the client respells harms no other entry, and outlasts a fault', async () => {
   const mine = { command: 'mine' };
   const entry = remote('my.crm', CRM.url);
-  const cli = team(['claude-code'], [entry], { '.mcp.json': { mcpServers: { 'my.crm': mine } } });
+  const cli = team(
+    ['claude-code'],
+    [entry],
+    { '.mcp.json': { mcpServers: { 'my.crm': mine } } },
+    { direct: ['my.crm'] },
+  );
   const both = { 'my.crm': mine, my_crm: { type: 'http', url: CRM.url } };
   await cli.run('sync');
   expect(cli.servers('.mcp.json')).toEqual(both);
@@ -172,12 +182,13 @@ test("a model's write and an undo sync too, and a broken file is a warning", asy
   expect(cli.servers('.mcp.json')).toEqual({});
 });
 
-test('a first lock puts a direct entry behind patchbay', async () => {
+test('an entry that is no longer marked as direct goes behind patchbay', async () => {
   const { url } = await mcpServer();
-  const cli = team(['claude-code'], [remote('crm', url)]);
+  const cli = team(['claude-code'], [remote('crm', url)], {}, { direct: ['crm'] });
   await cli.run('sync');
   expect(cli.servers('.mcp.json').crm.url).toBe(url);
-  await cli.run('lock --yes');
+  write(cli, 'patchbay.json', { format: 1, clients: ['claude-code'] });
+  await cli.run('sync');
   expect(cli.read('.mcp.json')).not.toContain(url);
 });
 
@@ -193,15 +204,13 @@ test('a write over REST syncs', async () => {
   expect([response.ok, cli.servers('.mcp.json')]).toEqual([true, {}]);
 });
 
-test('sync says what run does not serve, and what a direct entry loses', async () => {
+test('sync says what a direct entry loses', async () => {
   const cli = project();
   await cli.run('init --client claude-code');
-  const added = await cli.run(['add', '--name', 'all', '--stdio', '--', 'node', EVERYTHING]);
-  expect(added.stderr).toContain('It also has resources and prompts');
+  await cli.run(['add', '--name', 'all', '--stdio', '--', 'node', EVERYTHING]);
   write(cli, 'patchbay.json', { format: 1, clients: ['claude-code'], direct: ['all'] });
   const { stdout } = await cli.run('sync');
   expect(stdout).toContain('goes without: filter, approval, pins, consent');
-  expect(stdout).not.toContain('resources');
   expect(cli.servers('.mcp.json').all.args).toEqual([EVERYTHING]);
 });
 

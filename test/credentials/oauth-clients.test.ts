@@ -8,7 +8,7 @@ const config = { read: async () => null, compareAndSwap: async () => false };
 function host(oauth) {
   const network = { allowHosts: ['127.0.0.1'] };
   const options = { store: memoryStore(), secretKey: '0'.repeat(64), network, config, oauth };
-  return (scope, user) => createBuilder({ ...options, scope, user });
+  return (scope = 'default', user) => createBuilder({ ...options, scope, ...(user && { user }) });
 }
 
 function anHourLater() {

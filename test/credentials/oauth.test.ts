@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { workbench } from '../support/builder.js';
+import { SUGGESTED, workbench } from '../support/builder.js';
 import { needs } from '../support/needs.js';
 import { oauthServers, REDIRECT } from '../support/oauth.js';
 import { project, until } from '../support/processes.js';
@@ -104,7 +104,7 @@ test.each(['crmMcpOAuth2Api', 'mcpOAuth2Api'])(
     expect(await bench.verify({ name, url, credential })).toMatchObject({ ok: true });
     await bench.add({ name, url, credential });
     expect(await bench.servers()).toEqual([
-      { name, url, credential, authentication: credentialType },
+      { name, url, credential, authentication: credentialType, ...SUGGESTED },
     ]);
   },
 );

@@ -112,7 +112,7 @@ needs('chromium').describe('editing in the console', () => {
     await see('+ Second text');
     expect(await waiting()).toEqual(['a', 'c2']);
     await press('Accept a of desk');
-    await page.getByText('Withheld until accepted:').waitFor();
+    await page.getByRole('button', { name: 'Accept a of desk' }).waitFor({ state: 'detached' });
     expect(await waiting()).toEqual(['c2']);
     await press('Mend the config');
     await see('This drops the block or approval of c.');

@@ -118,7 +118,7 @@ needs('chromium').describe('the console', () => {
     await see('Someone else changed', 'conflict');
     await press('Review mine on top of theirs');
     await press('Save');
-    await see('1 tool of 2');
+    await see('0 tools of 2');
     expect([(await api.read('support')).body.theirs, faults]).toEqual([1, []]);
   });
 

@@ -123,7 +123,7 @@ sandboxed.test('a project that loosens its sandbox is asked about again', async 
     'patchbay.json': { format: 1, policy: { sandbox: true } },
     'agent.json': { mcpServers: [stdioServer()] },
   });
-  expect((await cli.run('call local read --yes')).code).toBe(0);
+  expect((await cli.run('lock --yes')).code).toBe(0);
   expect((await cli.run('call local read')).code).toBe(0);
   writeFileSync(join(cli.dir, 'patchbay.json'), '{"format": 1}');
   expect((await cli.run('call local read')).stderr).toContain('must first agree');

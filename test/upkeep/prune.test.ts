@@ -131,7 +131,7 @@ test("erase takes all of one user or scope out of the file, and nobody else's", 
     await core.store.commit([{ scope: '', kind: 'login', id: scope + user, value }]);
   }
   await Promise.all([core.audit('north', {}), patchbay.audit()]);
-  const each = { 'personal-credential': 1, request: 1, grant: 1, login: 1, audit: 3 };
+  const each = { 'personal-credential': 1, request: 1, agreement: 1, login: 1, audit: 3 };
   const erase = async (args) => (await cli.json(`store erase ${args}`)).records;
 
   expect((await cli.run('store erase --yes')).code).toBe(2);

@@ -8,8 +8,8 @@ import { requireConsent } from '../../requests/consent.js';
 import { findTool } from '../../runtime/agent.js';
 import type { ApprovalRequest } from '../../runtime/approval.js';
 import { withDashes } from '../../schemas/names.js';
-import { assertExactNumbers } from '../../system/decimal.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
+import { stringifyExact, wrapNumbers } from '../../system/exact-json.js';
 import { isObject, own, parseJsonOr } from '../../system/json.js';
 import { offerNearest, quote } from '../../system/text.js';
 import type { Cli } from '../cli.js';
@@ -32,18 +32,17 @@ export async function call(
   json = '{}',
 ): Promise<void> {
   const text = json === '-' ? await cli.readStdin() : json;
-  const input = parseJsonOr(text);
+  const input = parseJsonOr(wrapNumbers(text));
   if (input === undefined) {
     throw invalidInput(
       'The arguments are not valid JSON.',
       `Give an object, as in '{"text": "hi"}'.`,
     );
   }
-  assertExactNumbers(text);
   const entry = await entryNamed(cli, server);
 
   async function approve({ tool, arguments: args }: ApprovalRequest): Promise<boolean> {
-    const isApproved = await confirms(cli, `Call ${tool} with ${JSON.stringify(args)}?`);
+    const isApproved = await confirms(cli, `Call ${tool} with ${stringifyExact(args)}?`);
     if (isApproved || cli.interactive) return isApproved;
     throw new PatchbayError('declined', `${quote(tool)} needs approval, and was not run.`, {
       hint: 'Give --yes to approve it.',

@@ -143,13 +143,13 @@ async function readNewValue(cli: Cli<SecretFlags>, held: Credential): Promise<un
 }
 
 export async function replace(
-  cli: Cli<SecretFlags & { merge?: boolean; verify?: boolean }>,
+  cli: Cli<SecretFlags & { drop?: string[]; verify?: boolean }>,
   word: string,
 ): Promise<void> {
   const id = await idMeantBy(cli, word);
-  const { merge, verify } = cli.flags;
-  const secret = await readNewValue(cli, await requireCredential(cli.context, id));
-  const change = { secret, merge, verify };
+  const { drop, verify } = cli.flags;
+  const held = await requireCredential(cli.context, id);
+  const change = drop ? { drop, verify } : { secret: await readNewValue(cli, held), verify };
   const replaced = await replaceAndTry(cli.context, id, change, agentFiles(cli));
   const { name, type, triedAt, warnings } = replaced;
   const fails = warnings.some(({ code }) => code === 'credential_failed');

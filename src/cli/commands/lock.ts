@@ -21,7 +21,7 @@ function showPlan({ changes, failures }: LockReport): string[] {
 }
 
 export async function lock(cli: Cli<Flags>, server: string | undefined): Promise<void> {
-  const { json, dryRun, tools } = cli.flags;
+  const { dryRun, tools } = cli.flags;
   await requireConfig(cli);
   const { report, locked, record } = await editing(cli.context).planLock({ server, tools, dryRun });
   const where = cli.flags.agent ? 'the store' : `${configName(cli)}.lock`;
@@ -41,10 +41,7 @@ export async function lock(cli: Cli<Flags>, server: string | undefined): Promise
     return cli.print(await record(), () => ['Nothing differs from the pins.']);
   }
   if (await confirms(cli, `Record ${what} in ${where}?`)) {
-    const recorded = await record();
-    // A first lock turns the clients' direct entries into ones that enforce it.
-    if (!locked) await cli.context.afterWrite?.(cli.context);
-    return cli.print(recorded, () => [`Recorded ${what} in ${where}.`]);
+    return cli.print(await record(), () => [`Recorded ${what} in ${where}.`]);
   }
   const way = cli.interactive ? '' : ' If you agree to these, give --yes.';
   cli.print({ ...report, ok: false }, () => [`Nothing was recorded.${way}`]);

@@ -6,6 +6,7 @@ import {
   SHELL_PREFACE,
   toSkillMarkdown,
 } from '../../skills/skills.js';
+import { stringifyExact } from '../../system/exact-json.js';
 import { updateFile } from '../../system/files.js';
 import { own } from '../../system/json.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
@@ -24,7 +25,7 @@ export async function tool(cli: Cli, name: string, json = '{}'): Promise<void> {
   const result = await found.run(json === '-' ? await cli.readStdin() : json);
   if (own(result, 'ok') === false) cli.fail();
   // Indenting would take a compact result past its size.
-  if (cli.core.results === 'compact') process.stdout.write(`${JSON.stringify(result)}\n`);
+  if (cli.core.results === 'compact') process.stdout.write(`${stringifyExact(result)}\n`);
   else printJson(result);
 }
 

@@ -44,7 +44,7 @@ export async function serve(cli: Cli<Flags>): Promise<void> {
   );
   try {
     handler = createHandler({
-      ...({ ...options, front: IN_APP } satisfies CoreOptions),
+      ...({ ...options, front: IN_APP, onEvent: undefined } satisfies CoreOptions),
       policy,
       audit: options.audit ?? true,
       store: cli.core.store,

@@ -44,7 +44,9 @@ export async function mcp(cli: Cli): Promise<void> {
   const { config, scope, user } = cli.context;
   const builder = builderFor(cli.core.contextFor({ config, scope, user }, trustInScope(scope)));
   const pages = secretPages(builder);
-  const server = serveStdio(builderServer(builder, { secretPage: pages.urlFor }));
+  const server = serveStdio(builderServer(builder, { secretPage: pages.urlFor }), {
+    transport: ownStdio(),
+  });
   await untilInputEnds();
   await server.close();
   await pages.close();

@@ -47,12 +47,10 @@ export async function sync(
   ]);
 }
 
-function describe({ files, notes }: Synced): string[] {
-  const touched = new Set<string>();
+function describe({ files }: Synced): string[] {
   const lines = files.flatMap(({ file, status, cause, servers }) => {
     if (status !== 'written') return [];
     const changed = servers.filter((each) => !['current', 'failed'].includes(each.status));
-    for (const { name } of changed) touched.add(name);
     const done = changed.map(({ name, status }) => `${status} ${name}`);
     if (cause === 'merge_markers') done.unshift('removed its merge markers');
     return [
@@ -60,7 +58,7 @@ function describe({ files, notes }: Synced): string[] {
       ...changed.flatMap(({ name, notes }) => notes.map((note) => `  ${name}: ${note}`)),
     ];
   });
-  return [...lines.map(safe), ...showNotes(notes.filter(({ server }) => touched.has(server)))];
+  return lines.map(safe);
 }
 
 /** Syncs if the agent that was written is the project's first. The write stands whatever happens. */
@@ -145,13 +143,7 @@ function showFile({ client, file, status, reason, cause, servers, diff }: Synced
   ];
 }
 
-const showNotes = (notes: Synced['notes']): string[] =>
-  notes.map(({ server, message }) => safe(`note: ${server}: ${message}`));
-
-export const showSynced = ({ files, notes }: Synced): string[] => [
-  ...files.flatMap(showFile),
-  ...showNotes(notes),
-];
+export const showSynced = ({ files }: Synced): string[] => files.flatMap(showFile);
 
 interface Outcome {
   name: string;

@@ -208,7 +208,8 @@ const VAULT: Commands = {
     details: WHICH,
     flags: {
       ...SECRET,
-      '--merge': 'keep the variables or headers that are not given',
+      '--drop <names>': list('variables or headers to take out; the others stay'),
+      '--merge': { about: 'the default', hidden: true },
       '--no-verify': 'do not try the new value',
     },
     load: async () => (await vault()).replace,

@@ -86,19 +86,16 @@ function runsThisAgent(anchor: Anchor, entry: unknown): boolean {
   return anchor.root !== undefined && !existsSync(resolve(anchor.root, agent));
 }
 
-/** The direct form, where it loses nothing or the project asks for it. */
+/** The direct form, where the project asks for it. */
 async function directForm(editing: Editing, entry: ServerEntry): Promise<Rendered | undefined> {
   const { context, client, agent } = editing;
-  if (!editing.anchor.root || entry.transport === 'bundle') return undefined;
   const isMarked = editing.direct.includes(entry.name);
-  const everywhere = lostEverywhere(entry, agent.safeguards);
-  if (!isMarked && everywhere.length > 0) return undefined;
+  if (!isMarked || !editing.anchor.root || entry.transport === 'bundle') return undefined;
   try {
     const rendered = await renderDirect(context, client, entry);
-    const lost = [...rendered.lost, ...everywhere];
-    if (lost.length === 0) return rendered;
+    const lost = [...rendered.lost, ...lostEverywhere(entry, agent.safeguards)];
     rendered.notes.unshift(`It stays direct, and so goes without: ${lost.join(', ')}.`);
-    return isMarked ? rendered : undefined;
+    return rendered;
   } catch (error) {
     // A denied server must not stay in the file as one that the client can reach.
     if (error instanceof PatchbayError && error.code === 'policy_denied') return undefined;

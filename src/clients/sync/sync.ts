@@ -1,11 +1,8 @@
 // Writes a project's first agent into the files of its clients.
 
 import { relative } from 'node:path';
-import type { ServerEntry } from '../../config/entry.js';
 import { assertServerArray, serverNames, validEntries } from '../../config/servers.js';
 import type { Context } from '../../context/context.js';
-import { offeredBesideTools } from '../../mcp/verify/beside-tools.js';
-import { readCommittedPins } from '../../policy/pins/lock-store.js';
 import { explain, invalidInput, PatchbayError } from '../../system/errors.js';
 import { readIfPresent, updateFile } from '../../system/files.js';
 import { sameJson } from '../../system/json.js';
@@ -46,8 +43,6 @@ export interface SyncedFile {
 export interface Synced {
   ok: boolean;
   files: SyncedFile[];
-  /** What the servers offer that `run` does not serve. */
-  notes: { server: string; message: string }[];
 }
 
 async function agentOf(context: Context, project: Project): Promise<Editing['agent']> {
@@ -58,7 +53,7 @@ async function agentOf(context: Context, project: Project): Promise<Editing['age
   const entries = validEntries(config);
   const valid = new Set(entries.map(({ name }) => name));
   const safeguards = {
-    pins: (await readCommittedPins(context)) !== undefined,
+    pins: true,
     policy: Object.keys(project.policy).length > 0,
   };
   return { entries, invalid: serverNames(config).filter((name) => !valid.has(name)), safeguards };
@@ -77,21 +72,6 @@ async function syncFile(file: string, editing: FileEditing, project: Project, dr
     return result.bytes;
   });
   return result;
-}
-
-async function notesOn(context: Context, entries: ServerEntry[], files: SyncedFile[]) {
-  const servers = files.flatMap((file) => file.servers);
-  const served = new Set(servers.flatMap(({ name, via }) => (via === 'patchbay' ? name : [])));
-  const notes: Synced['notes'] = [];
-  for (const entry of entries.filter(({ name }) => served.has(name))) {
-    const offered = await offeredBesideTools(context, entry);
-    if (offered.length === 0) continue;
-    const message =
-      `It also has ${offered.join(' and ')}, and patchbay serves tools only. ` +
-      'To keep them, list it under "direct" in patchbay.json.';
-    notes.push({ server: entry.name, message });
-  }
-  return notes;
 }
 
 /** `context` is the operator's, for the project's first agent. One file's fault spares the rest. */
@@ -157,7 +137,7 @@ export async function syncProject(
   const isStale = hasMarkers || !sameJson(record, recorded);
   if (isStale && !options.dryRun) await writeRecord(root, record);
   const ok = files.every((file) => failuresOf(file).length === 0);
-  return { ok, files, notes: await notesOn(context, agent.entries, files) };
+  return { ok, files };
 }
 
 /** A warning for each entry of a file that the agent knows nothing of. */

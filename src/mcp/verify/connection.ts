@@ -18,7 +18,6 @@ import type { Definition } from '../definition.js';
 import { definitionOf } from '../definition.js';
 import type { Session, TransportName } from '../session.js';
 import type { ServerTool } from '../tool-list.js';
-import { besideToolsWrite } from './beside-tools.js';
 import { groupWarnings, reportedWarnings } from './warnings.js';
 
 export interface VerifiedTool {
@@ -123,7 +122,6 @@ async function remember(
   entry: ServerEntry,
   state: unknown[],
   verification: Verification,
-  besideTools: string[],
 ): Promise<void> {
   const { url, moved, ...facts } = verification;
   const { tools, transport } = facts;
@@ -134,7 +132,6 @@ async function remember(
   const warnings = verification.warnings.filter(({ code }) => !code.endsWith('_changed'));
   const record = { ...facts, warnings };
   const writes = [recent(context).write(workedId, record, { ttlMs: RECENT_MS })];
-  writes.push(besideToolsWrite(context, worked, besideTools));
   if (givenId !== workedId) {
     writes.push(recent(context).write(givenId, moved ? null : record, { ttlMs: RECENT_MS }));
   }
@@ -199,7 +196,7 @@ async function listAndRemember(
     tookMs,
   };
   if (options.remember !== false) {
-    await remember(context, entry, state, verification, session.transport.besideTools);
+    await remember(context, entry, state, verification);
   }
   const judged = await underPolicy(context, tools);
   const reported = reportedWarnings(session, entry.name, judged, options);

@@ -93,7 +93,8 @@ export const headers: Rule = {
     if (!context.trust.model || !reconnects || !isRemote(entry)) return undefined;
     const changes =
       changesCredentialHeaders(entry, review.configured()) ||
-      (!review.onlyVerifies && (await changesRestricted(context, entry, previous, review)));
+      ((entry.credential || !review.onlyVerifies) &&
+        (await changesRestricted(context, entry, previous, review)));
     if (!changes) return undefined;
     const field = entry.headers ? 'headers' : 'url';
     return {

@@ -16,6 +16,8 @@ interface Recorder {
   close(): Promise<void>;
 }
 
+export const STORING_TRAIL = 'storing the audit trail';
+
 const GATHER_MS = 100;
 const RETRY_MS = 2000;
 const CLOSE_WITHIN_MS = 20_000;
@@ -34,7 +36,7 @@ export function createRecorder(store: Store, listener: OnEvent | undefined): Rec
   const gaps = new Map<string, AuditEntry & { lost: number }>();
   const report = reportTo(
     { onEvent: listener, scope: DEFAULT_SCOPE, actor: 'patchbay', config: {} },
-    'storing the audit trail',
+    STORING_TRAIL,
   );
   let latest = '';
   let timer: NodeJS.Timeout | undefined;
