@@ -125,22 +125,25 @@ export function accessOf(basis: Basis): ServerAccess {
   function judge(name: string): ToolAccess {
     const listed = present.get(name);
     const pin = level === 'off' && listed ? undefined : pinned?.tools.get(name);
-    const tool = { name, pin, listed };
-    if (policy.deniesTool(name))
-      return { ...tool, access: 'denied', reason: 'The policy denies it.' };
-    if (!shows(reach, name)) return { ...tool, access: 'hidden', reason: 'The filter hides it.' };
+    // Written out, since spreading took a tenth of a fleet's check.
+    const as = (access: Access, reason?: string, change?: ToolAccess['change']): ToolAccess => ({
+      name,
+      pin,
+      listed,
+      access,
+      reason,
+      change,
+    });
+    if (policy.deniesTool(name)) return as('denied', 'The policy denies it.');
+    if (!shows(reach, name)) return as('hidden', 'The filter hides it.');
+
     const change = changeOf(basis, name, listed);
     if (change && (level === 'locked' || change === 'less safe' || change === 'gone')) {
-      return { ...tool, access: 'withheld', change, reason: CHANGES[change] };
+      return as('withheld', CHANGES[change], change);
     }
     const texts = [pin, listed].filter((each) => each !== undefined);
     const why = approvalReason(name, texts.length > 0 ? texts : [blankTool(name)]);
-    return {
-      ...tool,
-      access: why ? 'approval' : 'free',
-      change,
-      reason: why ?? (change && CHANGES[change]),
-    };
+    return as(why ? 'approval' : 'free', why ?? (change && CHANGES[change]), change);
   }
 
   return { tools: [...names].map(judge), strays, pins };

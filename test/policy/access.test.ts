@@ -313,3 +313,11 @@ test("a project's file brings its policy, and is locked without a lock file too"
     'tool_changed',
   );
 });
+
+test('the pins of a locked agent do not hold for an entry that is pointed elsewhere by hand', async () => {
+  const { builder, file, access } = await agentWith(allow('read'));
+  await builder.config.lock();
+  const other = await mcpServer();
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/http:[^"]*/, other.url));
+  expect((await access()).read).toBe('withheld');
+});
