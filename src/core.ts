@@ -178,9 +178,10 @@ export function openCore(options: CoreOptions): Core {
   const connect: Core['connect'] = async (context, config, given) => {
     const { openAgent } = await loadRuntime();
     const maxCallMs = given.maxCallMs ?? options.maxCallMs;
-    const agent = await openAgent(context, config, { ...given, maxCallMs }, pool);
+    const { agent } = await openAgent(context, config, { ...given, maxCallMs }, pool);
     agents.add(agent);
-    return { ...agent, close: () => agent.close().finally(() => agents.delete(agent)) };
+    const { close } = agent;
+    return Object.assign(agent, { close: () => close().finally(() => agents.delete(agent)) });
   };
 
   async function audit(scope: string, query: AuditQuery): Promise<AuditPage> {

@@ -35,7 +35,7 @@ export async function connectAgent(
 ): Promise<Agent> {
   const patchbay = createPatchbay(options);
   try {
-    return { ...(await patchbay.connect(config, options)), close: patchbay.close };
+    return withClose(await patchbay.connect(config, options), patchbay.close);
   } catch (error) {
     await patchbay.close();
     throw error;
@@ -59,4 +59,12 @@ export async function migrate(
 ): Promise<MigrationReport> {
   const patchbay = createPatchbay(options);
   return patchbay.migrate(migrations, targets, options).finally(patchbay.close);
+}
+
+/** A copy, since closing the patchbay closes the agent. Spreading would freeze its getters. */
+function withClose(agent: Agent, close: Agent['close']): Agent {
+  return Object.defineProperties({} as Agent, {
+    ...Object.getOwnPropertyDescriptors(agent),
+    close: { value: close, enumerable: true },
+  });
 }

@@ -22,6 +22,7 @@ export type { SearchResult } from './registry/result.js';
 export type { Agent } from './runtime/agent.js';
 export type { AgentTool, AgentToolResult } from './runtime/agent-tool.js';
 export type { ApprovalRequest, Approve } from './runtime/approval.js';
+export type { ModelTool } from './runtime/model-tools.js';
 export type { ServerStatus } from './runtime/starting.js';
 export type { Provider } from './schemas/providers.js';
 export type { Skill } from './skills/skills.js';

@@ -19,7 +19,7 @@ describe.each(['streamableHttp', 'sse'])('server-everything over %s', (transport
   test('the library ends with its real tools in the filter', async () => {
     const bench = workbench();
     const verified = await bench.verify({ name: 'everything', url, transport });
-    expect(verified).toMatchObject({ ok: true, warnings: [{ code: 'task_only' }] });
+    expect(verified).toMatchObject({ ok: true, warnings: [] });
     await bench.add({ name: 'everything', url, transport, ...verified.suggested });
     expect(await bench.servers()).toMatchObject([entry()]);
     expect((await bench.servers())[0].toolFilter.tools).toEqual(

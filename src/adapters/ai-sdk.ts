@@ -1,6 +1,9 @@
+import { PassThrough } from 'node:stream';
 import * as ai from 'ai';
 import { dynamicTool, jsonSchema, type ModelMessage, type Tool } from 'ai';
-import { mapValues, sameJson } from '../system/json.js';
+import { listOf } from '../schemas/walk.js';
+import type { JsonObject } from '../system/json.js';
+import { fingerprint, mapValues, own } from '../system/json.js';
 import {
   fileNameOf,
   isImage,
@@ -9,12 +12,14 @@ import {
   resultParts,
   textOrBlocks,
 } from './results.js';
+import type { AnyTool } from './toolset.js';
 import {
   type ApprovalOptions,
-  approvedBy,
+  afterPause,
   pausesFor,
   pendingRequestId,
   type Toolset,
+  toolsOf,
 } from './toolset.js';
 
 export type { MediaOptions } from './results.js';
@@ -22,35 +27,80 @@ export type { AnyTool, ApprovalOptions, Toolset } from './toolset.js';
 
 export { pendingRequestId };
 
-/** The id of the person's yes to this very call, if the messages end with it. */
-function approvalIn(
+/** Some providers use a call's id again, so the rest of the call counts too. */
+const callIdOf = (id: string, name: string, input: unknown): string =>
+  fingerprint([id, name, input]);
+
+/** The person's answers that the messages end with, for calls that have not run yet. */
+function answersIn(
   messages: readonly ModelMessage[],
-  id: string,
-  name: string,
-  input: unknown,
-): string | undefined {
+): { callId: string; approvalId: string; approved: boolean }[] {
   const last = messages.at(-1);
-  if (last?.role !== 'tool') return undefined;
+  if (last?.role !== 'tool') return [];
   const asked = messages.flatMap(({ role, content }) =>
     role === 'assistant' && typeof content !== 'string' ? content : [],
   );
-  // Some providers use a call's id again in a later turn.
-  const at = asked.findLastIndex((part) => part.type === 'tool-call' && part.toolCallId === id);
-  const call = asked[at];
-  if (call?.type !== 'tool-call' || call.toolName !== name) return undefined;
-  const approvalIds = asked
-    .slice(at)
-    .flatMap((part) =>
-      part.type === 'tool-approval-request' && part.toolCallId === id ? part.approvalId : [],
+  return last.content.flatMap((answer) => {
+    if (answer.type !== 'tool-approval-response') return [];
+    const { approvalId } = answer;
+    const at = asked.findIndex(
+      (part) => part.type === 'tool-approval-request' && part.approvalId === approvalId,
     );
-  const answers = last.content.flatMap((part) =>
-    part.type === 'tool-approval-response' && approvalIds.includes(part.approvalId)
-      ? part.approved
-      : [],
+    const id = own(asked[at], 'toolCallId');
+    const callAt = asked.findLastIndex(
+      (part) => part.type === 'tool-call' && part.toolCallId === id,
+    );
+    const call = asked[callAt];
+    const approved = answer.approved === true;
+    const hasRun = last.content.some(
+      (part) => part.type === 'tool-result' && part.toolCallId === id,
+    );
+    if (call?.type !== 'tool-call' || callAt > at || (approved && hasRun)) return [];
+    return { callId: callIdOf(call.toolCallId, call.toolName, call.input), approvalId, approved };
+  });
+}
+
+function yesTo(callId: string, messages: readonly ModelMessage[] = []): string | undefined {
+  const answers = answersIn(messages).filter((answer) => answer.callId === callId);
+  return answers.every(({ approved }) => approved) ? answers[0]?.approvalId : undefined;
+}
+
+/** The tools that pause, by what the SDK has of them. */
+const pausing = new WeakMap<object, AnyTool>();
+let isListening = false;
+
+/** The SDK tells no tool of a refusal. Only an integration sees the messages that a run starts with. */
+function listenForRefusals(): void {
+  if (isListening) return;
+  isListening = true;
+  const register = own(ai, 'registerTelemetry') ?? own(ai, 'registerTelemetryIntegration');
+  async function onStart({ tools = {}, messages, prompt }: JsonObject): Promise<void> {
+    const refusals = answersIn(listOf(messages ?? prompt) as ModelMessage[]).filter(
+      ({ approved }) => !approved,
+    );
+    if (refusals.length === 0) return;
+    const ours = Object.values(tools ?? {}).flatMap(
+      (each) => pausing.get(each.needsApproval) ?? [],
+    );
+    // A run may have the tools of several agents.
+    for (const { callId } of refusals) for (const { decline } of ours) await decline?.(callId);
+  }
+  if (typeof register === 'function') register({ onStart });
+}
+
+/** The SDK shows what an iterable yields as preliminary results. Any other caller awaits it. */
+function withProgress(
+  run: (onProgress: (progress: object) => void) => Promise<unknown>,
+): Promise<unknown> {
+  const updates = new PassThrough({ objectMode: true });
+  const running = run(
+    (progress) => updates.writable && updates.write({ ok: true, content: [], progress }),
   );
-  const hasRun = last.content.some((part) => part.type === 'tool-result' && part.toolCallId === id);
-  const isYes = answers.length > 0 && answers.every((approved) => approved === true);
-  return isYes && !hasRun && sameJson(call.input, input) ? approvalIds[0] : undefined;
+  running.then(
+    (result) => updates.end(result),
+    (error) => updates.destroy(error),
+  );
+  return Object.assign(running, { [Symbol.asyncIterator]: () => updates[Symbol.asyncIterator]() });
 }
 
 // Version 7 has a new form for files, and logs a warning for each in the old one.
@@ -75,18 +125,36 @@ function toBlock(media: Media) {
  * await generateText({ model, tools, stopWhen: stepCountIs(20), prompt: 'Connect our CRM.' });
  */
 export function aiSdkTools(
-  { tools }: Toolset,
+  toolset: Toolset,
   { needsApproval, mediaTypes }: ApprovalOptions & MediaOptions = {},
 ): Record<string, Tool> {
-  return mapValues(tools, (tool) => {
+  return mapValues(toolsOf(toolset), (tool) => {
     const pauses = pausesFor(tool, needsApproval);
+
+    // The SDK asks again when it resumes, and drops a yes to a call that needs none.
+    async function waits(
+      input: unknown,
+      call: { toolCallId: string; messages: ModelMessage[] },
+    ): Promise<boolean> {
+      const callId = callIdOf(call.toolCallId, tool.name, input);
+      return (
+        yesTo(callId, call.messages) !== undefined || ((await tool.pause?.(input, callId)) ?? true)
+      );
+    }
+    if (pauses) {
+      pausing.set(waits, tool);
+      listenForRefusals();
+    }
+
     return dynamicTool({
       description: tool.description,
       inputSchema: jsonSchema(tool.inputSchema),
-      ...(pauses && { needsApproval: true }),
-      execute(input, { abortSignal: signal, messages = [], toolCallId }) {
-        const approval = pauses && approvedBy(approvalIn(messages, toolCallId, tool.name, input));
-        return tool.run(input, { signal, ...approval });
+      ...(pauses && { needsApproval: waits }),
+      execute(input, { abortSignal: signal, messages, toolCallId }) {
+        const callId = pauses && callIdOf(toolCallId, tool.name, input);
+        const options = { signal, ...(callId && afterPause(callId, yesTo(callId, messages))) };
+        if (!tool.pause) return tool.run(input, options);
+        return withProgress((onProgress) => tool.run(input, { ...options, onProgress }));
       },
       toModelOutput({ output }) {
         const value = textOrBlocks(resultParts(output, tool, mediaTypes), toBlock);

@@ -5,7 +5,7 @@ import { explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { type JsonObject, own, parseJsonOr } from '../system/json.js';
 import { offerNearest, quote } from '../system/text.js';
 import { type Part, resultParts } from './results.js';
-import { type AnyTool, pendingRequestId, type Toolset } from './toolset.js';
+import { type AnyTool, pendingRequestId, type Toolset, toolsOf } from './toolset.js';
 
 type RunOptions = Parameters<AnyTool['run']>[1];
 
@@ -22,7 +22,8 @@ export function parseArguments(json: string): unknown {
 }
 
 /** Fits each tool's schema to the provider, and maps a call's arguments back before running it. */
-export function fitTools({ tools }: Toolset, provider: Provider, mediaTypes: readonly string[]) {
+export function fitTools(toolset: Toolset, provider: Provider, mediaTypes: readonly string[]) {
+  const tools = toolsOf(toolset);
   const fitted = Object.values(tools).map((tool) => ({
     ...fitSchema(tool.inputSchema, provider),
     tool,
@@ -32,8 +33,8 @@ export function fitTools({ tools }: Toolset, provider: Provider, mediaTypes: rea
   async function run(name: string, input: unknown, options: RunOptions): Promise<unknown> {
     const found = fitted.find(({ tool }) => tool.name === name);
     // An agent keeps a withheld tool out of its list, but can still say why.
-    const withheld = found ? undefined : (own(tools, name) as Toolset['tools'][string] | undefined);
-    if (withheld) return withheld.run(input, options);
+    const withheld = found ? undefined : (own(toolset.tools, name) as AnyTool | undefined);
+    if (withheld && !withheld.forApp) return withheld.run(input, options);
     if (!found) {
       return refuse(
         'unknown_tool',
@@ -45,6 +46,7 @@ export function fitTools({ tools }: Toolset, provider: Provider, mediaTypes: rea
   }
 
   return {
+    tools: fitted,
     described: fitted.map(({ tool: { name, description }, schema, strict }) => ({
       name,
       description,

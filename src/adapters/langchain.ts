@@ -8,7 +8,7 @@ import {
   resultParts,
   textOrBlocks,
 } from './results.js';
-import { pendingRequestId, type Toolset } from './toolset.js';
+import { pendingRequestId, type Toolset, toolsOf } from './toolset.js';
 
 export type { MediaOptions } from './results.js';
 export type { AnyTool, Toolset } from './toolset.js';
@@ -53,13 +53,15 @@ function resumptionOf(
  * const modelWithTools = model.bindTools(langChainTools(builder));
  */
 export function langChainTools(
-  { tools }: Toolset,
+  toolset: Toolset,
   { mediaTypes }: MediaOptions = {},
 ): StructuredToolInterface[] {
-  return Object.values(tools).map((each) => {
+  return Object.values(toolsOf(toolset)).map((each) => {
     const { name, description, inputSchema } = each;
     async function run(input: unknown, config: ToolRunnableConfig): Promise<[unknown, unknown]> {
-      const call = { signal: config.signal, approvalId: resumptionOf(config, name, input) };
+      const task = config.configurable?.checkpoint_ns;
+      const callId = task && JSON.stringify([task, config.toolCall?.id, name]);
+      const call = { signal: config.signal, callId, approvalId: resumptionOf(config, name, input) };
       const result = await throwingPauses(() => each.run(input, call));
       return [textOrBlocks(resultParts(result, each, mediaTypes), toBlock), result];
     }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import {
   type CallToolResult,
+  CLIENT_CAPABILITIES_META_KEY,
   type InputRequest,
   inputRequired,
   inputResponse,
@@ -14,15 +15,11 @@ import { operatorRuntime } from '../bundles/library.js';
 import { createToolServer } from '../bundles/server.js';
 import type { Tool } from '../bundles/tool.js';
 import type { PersonRequest } from '../context/questions.js';
-import type { Modes } from '../runtime/relay/elicitation.js';
-import {
-  answerFrom,
-  elicitationModes,
-  formFor,
-  waitForPage,
-} from '../runtime/relay/elicitation.js';
+import type { Modes } from '../requests/elicitation.js';
+import { answerFrom, formFor, modesOf, waitForPage } from '../requests/elicitation.js';
 import { ignore } from '../system/async.js';
 import { explain } from '../system/errors.js';
+import { own } from '../system/json.js';
 import { FOR_MODEL } from '../system/next-step.js';
 import { defaultHome } from '../system/paths.js';
 import { PRODUCT } from '../system/version.js';
@@ -54,7 +51,10 @@ async function elicitationFor(
   modes: Modes,
   secretPage: BuilderServerOptions['secretPage'],
 ): Promise<InputRequest | undefined> {
-  if (request.kind !== 'credential') return modes.form ? formFor(request) : undefined;
+  if (request.kind !== 'credential') {
+    const form = modes.form && formFor(request);
+    return form ? inputRequired.elicit(form as never) : undefined;
+  }
   if (!modes.url || !secretPage) return undefined;
   return inputRequired.elicitUrl({ message: request.message, url: await secretPage(request) });
 }
@@ -128,7 +128,9 @@ export function builderServer(
         const result = await tool.run(params.arguments, { signal });
         const id = pendingRequestId(result);
         if (id && !Object.hasOwn(inputResponses, id)) {
-          const modes = elicitationModes(server, envelope);
+          const modes = modesOf(
+            own(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities(),
+          );
           const elicitation = await elicitationFor(await builder.request(id), modes, secretPage);
           if (elicitation) return inputRequired({ inputRequests: { [id]: elicitation } });
         }

@@ -10,7 +10,7 @@ import {
   USUAL_MEDIA,
 } from './results.js';
 import type { Toolset } from './toolset.js';
-import { type ApprovalOptions, approvedBy, pausesFor } from './toolset.js';
+import { type ApprovalOptions, afterPause, pausesFor } from './toolset.js';
 
 export type { MediaOptions } from './results.js';
 export type { AnyTool, ApprovalOptions, Toolset } from './toolset.js';
@@ -52,21 +52,44 @@ export function openAiAgentsTools(
   toolset: Toolset,
   { needsApproval, mediaTypes = USUAL_MEDIA }: ApprovalOptions & MediaOptions = {},
 ): FunctionTool[] {
-  const { described, dispatch } = fitTools(toolset, 'openai', mediaTypes);
-  return described.map(({ name, description, schema }) => {
-    const pauses = pausesFor(toolset.tools[name], needsApproval);
+  const { tools, dispatch } = fitTools(toolset, 'openai', mediaTypes);
+  const noted = new Set<string>();
+
+  return tools.map(({ tool: own, schema, restore }) => {
+    const { name, description } = own;
+    const pauses = pausesFor(own, needsApproval);
+
+    async function waits(context: RunContext, input: unknown, callId = ''): Promise<boolean> {
+      const isDecided = context.isToolApproved({ toolName: name, callId }) !== undefined;
+      return isDecided || ((await own.pause?.(restore(input), callId)) ?? true);
+    }
+
+    /** The SDK tells no tool of a refusal, but it asks this before each turn. */
+    async function noteRefusals({ runContext }: { runContext: RunContext }): Promise<true> {
+      const records = Object.values(runContext.toJSON().approvals);
+      for (const callId of records.flatMap(({ rejected }) =>
+        Array.isArray(rejected) ? rejected : [],
+      )) {
+        if (noted.has(callId)) continue;
+        noted.add(callId);
+        await own.decline?.(callId);
+      }
+      return true;
+    }
+
     const made = tool({
       name,
       description,
       parameters: schema as never,
       strict: false,
-      needsApproval: pauses,
+      needsApproval: pauses && waits,
+      isEnabled: !pauses || noteRefusals,
       async execute(parsed, context, { toolCall, signal } = {}) {
         const call =
           toolCall && sameJson(parseJsonOr(toolCall.arguments), parsed) ? toolCall : undefined;
         // Only the text shows a number that parsing has rounded.
         const input = call ? parseArguments(call.arguments) : parsed;
-        const approval = pauses && approvedBy(approvalIn(context, name, call));
+        const approval = pauses && afterPause(call?.callId, approvalIn(context, name, call));
         const { reply } = await dispatch(name, input, { signal, ...approval }, (parts) =>
           textOrBlocks(parts, toBlock),
         );

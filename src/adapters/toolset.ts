@@ -1,5 +1,4 @@
-import type { Approve } from '../runtime/approval.js';
-import { PatchbayError } from '../system/errors.js';
+import type { AgentTool, ToolRunOptions } from '../runtime/agent-tool.js';
 import type { JsonObject } from '../system/json.js';
 import { own } from '../system/json.js';
 
@@ -11,15 +10,20 @@ export interface AnyTool {
   needsApproval?: boolean;
   leavesApproval?: true;
   maxResultChars?: number;
-  run(
-    input?: unknown,
-    options?: { signal?: AbortSignal; approve?: Approve; approvalId?: string },
-  ): Promise<unknown>;
+  forApp?: true;
+  run(input?: unknown, options?: ToolRunOptions): Promise<unknown>;
+  pause?: AgentTool['pause'];
+  decline?: AgentTool['decline'];
 }
 
 /** A builder or a connected agent. */
 export interface Toolset {
   tools: Record<string, AnyTool>;
+  readonly modelTools?: Record<string, AnyTool>;
+}
+
+export function toolsOf(toolset: Toolset): Record<string, AnyTool> {
+  return toolset.modelTools ?? toolset.tools;
 }
 
 /**
@@ -40,27 +44,17 @@ export function isFailure(result: unknown): boolean {
 
 export interface ApprovalOptions {
   /**
-   * The framework pauses for the calls that need approval, in place of the agent's `approve` and of
-   * stored requests. Default: only where `patchbay.connect` got no `approve`.
+   * The framework pauses for the calls that need approval, in place of the agent's `approve`.
+   * The pause shows and answers the call's stored request. Default: only where `patchbay.connect` got no `approve`.
    */
   needsApproval?: boolean;
 }
 
-/** The options for one call. `approvalId` names the yes that the framework got for it, if any. */
-export function approvedBy(approvalId?: string): { approve: Approve; approvalId?: string } {
-  let isUnused = approvalId !== undefined;
-  function approve(): boolean {
-    if (!isUnused) {
-      throw new PatchbayError(
-        'declined',
-        'This call needs approval, and has none. It was not run.',
-      );
-    }
-    // A second question is about a tool that changed after the person's yes.
-    isUnused = false;
-    return true;
-  }
-  return { approve, approvalId };
+/** The options for a call that a framework may have paused. `approvalId` names the person's yes. */
+export function afterPause(callId: string | undefined, approvalId?: string): ToolRunOptions {
+  return approvalId === undefined
+    ? { approve: () => 'later' }
+    : { callId, approvalId, resumed: true };
 }
 
 export function pausesFor(tool: AnyTool | undefined, wanted: boolean | undefined): boolean {

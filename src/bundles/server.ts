@@ -5,7 +5,7 @@ import type { JsonSchema } from '../schemas/walk.js';
 import { unwrapValue, withoutBooleanProperties, wrapSchema, wrapValue } from '../schemas/wrap.js';
 import { lazy } from '../system/async.js';
 import { explain } from '../system/errors.js';
-import { compact, isObject, type JsonObject, parseJsonOr } from '../system/json.js';
+import { compact, isObject, type JsonObject, own, parseJsonOr } from '../system/json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
 import { FOR_MODEL } from '../system/next-step.js';
 import { redact, redactJson } from '../system/redact.js';
@@ -58,6 +58,7 @@ function toListed(tool: Tool, modern: boolean): ListedTool {
     inputSchema: withoutBooleanProperties(wrapSchema(tool.inputSchema, 'input').schema),
     outputSchema,
     annotations: tool.annotations,
+    _meta: own(tool, '_meta'),
   }) as ListedTool;
 }
 
@@ -84,9 +85,9 @@ function isAgentTool(tool: Tool): boolean {
 }
 
 function fromAgent(tool: Tool, result: CallToolResult, modern: boolean): CallToolResult {
-  const { content, structuredContent: data, isError = false } = result;
+  const { content, structuredContent: data, isError = false, _meta } = result;
   const structuredContent = modern || data === undefined ? data : asLegacyContent(tool, data);
-  return compact({ content, structuredContent, isError });
+  return compact({ content, structuredContent, isError, _meta });
 }
 
 /** Validates, runs and masks. Whatever goes wrong is a result that a model can read. */
@@ -100,7 +101,7 @@ export async function callTool(
   let secrets = maskedValues(runtime);
   try {
     if (isAgentTool(tool)) {
-      const result = await tool.run(args, { ...runtime, signal });
+      const result = await tool.run(args, { signal } as never);
       return fromAgent(tool, result as CallToolResult, modern);
     }
     secrets = maskedValues(runtime, tool.secrets?.(runtime));

@@ -29,7 +29,7 @@ const MOST_PER_TASK = 8;
 async function fitting(cli: Cli, entry: ServerEntry, tasks: string[]): Promise<string[]> {
   const { rankTools } = await import('../registry/rank-tools.js');
   const { tools } = await verifyUnlessRecent(cli.context, entry);
-  const usable = tools.filter(({ denied, taskOnly }) => !denied && !taskOnly);
+  const usable = tools.filter(({ denied }) => !denied);
   const ranked = rankTools(
     usable.map(({ definition }) => definition),
     tasks,

@@ -29,7 +29,7 @@ export interface ExportedServer {
   status: 'exported' | 'skipped';
   reason?: string;
   /** What the client cannot express, and so lets the agent do more. */
-  lost: ('filter' | 'approval')[];
+  lost: Parameters<Losses['widens']>[0][];
   /** Set when the client's file had a narrower filter for it. */
   widensFile?: true;
   notes: string[];
@@ -146,6 +146,7 @@ async function exportServers(
       const entry = requireEntry(raw);
       const given = instead?.(entry);
       if (!given) await assertObeysPolicy(context, entry, losses);
+      if (!given && entry.hide?.length) losses.widens('hide');
       const ofPolicy = [...report.notes];
       const server =
         given ?? (await toPortable(context, entry, losses, client.id !== 'n8n-workflow'));

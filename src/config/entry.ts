@@ -40,6 +40,7 @@ const common = {
     ])
     .optional()
     .describe('Tools that a person must approve on each call'),
+  hide: z.array(z.enum(['instructions', 'prompts', 'resources'])).optional(),
   metadata: z
     .looseObject({ nodeTypeName: z.string().optional() })
     .optional()

@@ -69,6 +69,8 @@ export interface Context extends Caller {
   /** The config's id, which tells this agent's records from others in the scope. */
   agent: string;
   config: ConfigStore;
+  /** The conversation of a running agent. */
+  session?: string;
   /** Whether a project lists this agent's file. */
   isProjectAgent(): Promise<boolean>;
 }

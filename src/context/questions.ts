@@ -51,6 +51,9 @@ export interface ElicitationQuestion {
   kind: 'elicitation';
   message: string;
   server: string;
+  /** The call that the answer will count for. */
+  tool?: string;
+  arguments?: unknown;
   schema?: JsonObject;
   pageUrl?: string;
 }
@@ -72,7 +75,11 @@ export type PersonRequest = Question & {
   agent: string;
   /** Only this user can see and answer it. */
   user?: string;
+  /** The conversation of the call that asked. */
+  session?: string;
   status: 'pending' | 'answered' | 'declined';
+  answeredBy?: string;
+  answeredAt?: string;
   createdAt: string;
   expiresAt: string;
   /** A page on which it can be answered. Knowing it authorises nothing. */

@@ -37,6 +37,9 @@ const requestBase = {
   user: text,
   status: z.enum(['pending', 'answered', 'declined']),
   message: z.string(),
+  session: text,
+  answeredBy: text,
+  answeredAt: text,
   createdAt: z.string(),
   expiresAt: z.string(),
   url: text,
@@ -98,6 +101,8 @@ export const request = z
         server: z.string(),
         schema: anyObject.optional(),
         pageUrl: text,
+        tool: text,
+        arguments: z.unknown().optional(),
       })
       .meta({ id: 'ElicitationRequest' }),
   ])

@@ -55,6 +55,7 @@ const NOT_FOR_VERIFY = {
   description: true,
   toolFilter: true,
   approval: true,
+  hide: true,
   metadata: true,
 } as const;
 
@@ -116,6 +117,7 @@ const verified = z.object({
   transport: z.string(),
   url: text,
   protocolVersion: z.string(),
+  also: text,
   toolCount: z.int().optional(),
   nextCursor: text,
   note: text,
@@ -230,7 +232,7 @@ export const written = z
   })
   .meta({ id: 'Written' });
 
-const restrictions = remote.pick({ toolFilter: true, approval: true });
+const restrictions = remote.pick({ toolFilter: true, approval: true, hide: true });
 export const revision = z
   .object({
     id: z.string(),

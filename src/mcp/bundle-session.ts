@@ -5,24 +5,19 @@ import { createToolServer } from '../bundles/server.js';
 import { showProblem } from '../bundles/tool.js';
 import type { BundleEntry } from '../config/entry.js';
 import type { Context } from '../context/context.js';
-import { unlessAborted } from '../system/async.js';
 import { messageOf, PatchbayError, type Warning } from '../system/errors.js';
-import { own } from '../system/json.js';
+import { valueAt } from '../system/json.js';
 import { assertAvailable } from '../system/sandbox/wrap.js';
 import type { Channel, SessionSettings } from './channel.js';
 import { connectOverChannel, type OpenOptions, type Session } from './session.js';
 
 /** Calls one health check, and returns what went wrong, if anything. */
-async function healthFault(
-  { client, settings }: Session,
-  name: string,
-): Promise<string | undefined> {
+async function healthFault({ peer, settings }: Session, name: string): Promise<string | undefined> {
   const { signal } = settings.deadline;
   try {
-    const calling = client.callTool({ name, arguments: {} }, { signal });
-    const result = await unlessAborted(calling, signal);
+    const result = await peer.request('tools/call', { name, arguments: {} }, { signal });
     if (!result.isError) return undefined;
-    const text = String(own(result.content[0], 'text'));
+    const text = String(valueAt(result, ['content', 0, 'text']));
     return text.replace(/^[\s\S]*?\nstdout:/, 'stdout:');
   } catch (error) {
     return messageOf(error);
@@ -37,7 +32,7 @@ async function checkHealth(session: Session): Promise<void> {
     const fault = await healthFault(session, name);
     if (fault === undefined) continue;
     const message = session.settings.clean(`${name} failed. ${fault}`);
-    session.transport.warn({ code: 'unhealthy', tool: name, message });
+    session.peer.warn({ code: 'unhealthy', tool: name, message });
   }
 }
 
@@ -89,7 +84,7 @@ export async function connectBundle(
   for (const tool of tools) {
     const secrets = (tool.missingSecrets?.(runtime) ?? []).map(missingSecretWarning);
     for (const { code, message } of [...secrets, ...(tool.check?.(runtime) ?? [])]) {
-      session.transport.warn({ code, tool: tool.name, message: `${tool.name}: ${message}` });
+      session.peer.warn({ code, tool: tool.name, message: `${tool.name}: ${message}` });
     }
   }
   if (context.bundles.healthChecks) await checkHealth(session);

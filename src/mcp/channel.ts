@@ -5,6 +5,7 @@ import type { PatchbayError, Warning } from '../system/errors.js';
 import type { NetworkPolicy } from '../system/guard.js';
 import type { Limits } from '../system/limits.js';
 import type { Sandbox } from '../system/sandbox/grants.js';
+import type { ClientSide } from './client-side.js';
 
 /** What a channel reports to its session, beyond what the SDK's transport interface can say. */
 export interface ChannelEvents {
@@ -13,6 +14,8 @@ export interface ChannelEvents {
   received(bytes: number): void;
   /** No reply to this request will come. */
   lost(id: unknown, error: PatchbayError): void;
+  /** The server's request `theirs` came in the reply to `ours`. */
+  related(theirs: unknown, ours: unknown): void;
   /** No reply to any request will come. */
   broken(error: PatchbayError): void;
 }
@@ -36,6 +39,7 @@ export type OpenChannel = (events: ChannelEvents) => Channel | Promise<Channel>;
 /** What every step of opening and using one session shares. */
 export interface SessionSettings {
   access: Access;
+  client: ClientSide;
   /** The entry's plain headers. */
   headers?: Record<string, string>;
   network: NetworkPolicy;

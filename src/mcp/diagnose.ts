@@ -128,7 +128,6 @@ export function httpFailure(
 export function toFailure(error: unknown, settings: SessionSettings): PatchbayError {
   if (error instanceof PatchbayError) return error;
   const rpc = rpcErrorOf(error);
-  if (rpc?.data instanceof PatchbayError) return rpc.data;
   const said = settings.clean(messageOf(error), SHOWN_ERROR_CHARS);
   const message = rpc
     ? `The server answered with error ${rpc.code}: ${said}`

@@ -16,7 +16,7 @@ export interface FallbackOptions<T> {
 }
 
 /** The session that opens first. The other is aborted and ended before this returns. */
-export async function withFallback<T extends { transport: { end(): Promise<void> } }>(
+export async function withFallback<T extends { peer: { end(): Promise<void> } }>(
   options: FallbackOptions<T>,
   signal: AbortSignal,
 ): Promise<T> {
@@ -29,7 +29,7 @@ export async function withFallback<T extends { transport: { end(): Promise<void>
   const started = [first];
   let winner: T | undefined;
   const endUnlessWinner = (session: T): Promise<void> | undefined =>
-    session === winner ? undefined : session.transport.end();
+    session === winner ? undefined : session.peer.end();
   try {
     const settled = await within(Promise.allSettled(started), options.afterMs);
     if (settled || !options.isStuck()) {

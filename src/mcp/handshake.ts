@@ -1,47 +1,28 @@
-import {
-  Client,
-  type ClientOptions,
-  type DiscoverResult,
-  type jsonSchemaValidator,
-  SUPPORTED_PROTOCOL_VERSIONS,
-} from '@modelcontextprotocol/client';
-import { ignore, LONGEST_TIMER_MS, within } from '../system/async.js';
+import { SERVER_INFO_META_KEY, SUPPORTED_PROTOCOL_VERSIONS } from '@modelcontextprotocol/client';
+import { listOf } from '../schemas/walk.js';
+import { ignore, within } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
-import { type JsonObject, own, valueAt } from '../system/json.js';
+import { isObject, type JsonObject, own } from '../system/json.js';
 import { PRODUCT } from '../system/version.js';
 import type { SessionSettings } from './channel.js';
+import type { ClientSide } from './client-side.js';
 import { rpcErrorOf } from './diagnose.js';
-import {
-  MODERN_VERSION,
-  OLDEST_VERSION,
-  SERVER_ERROR,
-  type SessionTransport,
-} from './session-transport.js';
+import type { Greeting } from './peer.js';
+import { MODERN_VERSION, type Peer } from './peer.js';
 
-export interface HandshakeOptions {
-  /**
-   * How long to wait for the version probe before trying the older handshake as well. 0 sends no
-   * probe.
-   */
-  probeMs: number;
-  capabilities?: ClientOptions['capabilities'];
-  /** Sets handlers on the client before it connects. */
-  prepare?(client: Client): void;
-}
+const OLDEST_VERSION = '2024-11-05';
+/** The revisions that begin with `initialize`, newest first. */
+export const OLDER_VERSIONS = SUPPORTED_PROTOCOL_VERSIONS.filter(
+  (version) => version < MODERN_VERSION && version >= OLDEST_VERSION,
+);
+const PLAUSIBLE_VERSION = /^[\w.-]{1,32}$/;
 
-// The SDK's timeout must come after our deadline, whose error says more.
-const SDK_TIMEOUT_MARGIN_MS = 1000;
-
+const SERVER_ERROR = -32000;
 const INVALID_REQUEST = -32600;
 const INVALID_PARAMS = -32602;
-const UNSUPPORTED_VERSION = -32022;
+export const UNSUPPORTED_VERSION = -32022;
 // These say nothing about the protocol, so asking differently would only fail again.
 const FINAL_CODES = ['dns', 'tls', 'too_large'];
-
-// Results are checked by our own validator, which knows the limits and both dialects.
-const NO_VALIDATION: jsonSchemaValidator = {
-  getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
-};
 
 /**
  * A refusal of the version that still lists ours, as during a rolling upgrade, is worth one more
@@ -73,85 +54,95 @@ function isVersionRefusal(error: unknown): boolean {
   return code === INVALID_PARAMS || code === UNSUPPORTED_VERSION || code === INVALID_REQUEST;
 }
 
-function toDiscovery({ supportedVersions, capabilities }: JsonObject): DiscoverResult | undefined {
-  const isModern = Array.isArray(supportedVersions) && supportedVersions.includes(MODERN_VERSION);
-  if (!isModern) return undefined;
+function greetingOf(result: JsonObject, serverInfo: unknown): Greeting {
+  const { capabilities, instructions } = result;
   return {
-    supportedVersions: [MODERN_VERSION],
-    capabilities: own(capabilities, 'tools') ? { tools: {} } : {},
+    capabilities: isObject(capabilities) ? capabilities : {},
+    serverInfo: isObject(serverInfo) ? serverInfo : undefined,
+    instructions: typeof instructions === 'string' ? instructions : undefined,
   };
 }
 
 /** The version probe: a request that only a server of the modern protocol answers. */
-function sendProbe(transport: SessionTransport): Promise<JsonObject> {
-  const ask = (): Promise<JsonObject> => transport.request('server/discover', {}, true);
-  return ask().catch((error) => (offersModern(error) ? ask() : Promise.reject(error)));
+async function discover(peer: Peer): Promise<Greeting | undefined> {
+  const ask = (): Promise<JsonObject> => peer.request('server/discover', {}, { modern: true });
+  const result = await ask().catch((error) =>
+    offersModern(error) ? ask() : Promise.reject(error),
+  );
+  if (!listOf(result.supportedVersions).includes(MODERN_VERSION)) return undefined;
+  return greetingOf(result, own(result._meta, SERVER_INFO_META_KEY) ?? result.serverInfo);
+}
+
+/** Takes a sloppy reply too, with a warning. */
+function agree(peer: Peer, result: JsonObject, { clean }: SessionSettings): void {
+  const { protocolVersion: said, capabilities, serverInfo } = result;
+  const named = typeof said === 'string' && PLAUSIBLE_VERSION.test(said) ? said : undefined;
+  const version = OLDER_VERSIONS.find((known) => known <= (named ?? '')) ?? OLDEST_VERSION;
+  if (version !== named) {
+    const what = named ? `the unknown protocol version ${clean(named)}` : 'no protocol version';
+    const message = `The server names ${what}. It was treated as ${version}.`;
+    peer.warn({ code: 'unknown_version', message });
+  }
+  const isNamed = ['name', 'version'].every((key) => typeof own(serverInfo, key) === 'string');
+  if (!isObject(capabilities) || !isNamed) {
+    const message =
+      'The handshake lacks capabilities, or a name and version. Stricter clients will fail.';
+    peer.warn({ code: 'incomplete_handshake', message });
+  }
+  peer.serverVersion = named;
+  peer.agreeOn(version, greetingOf(result, isNamed ? serverInfo : undefined));
+}
+
+/** Offers ever older versions, since some servers refuse one they do not know. */
+async function offer(peer: Peer, client: ClientSide, versions: string[]): Promise<JsonObject> {
+  const { capabilities, info: clientInfo = PRODUCT } = client;
+  try {
+    return await peer.request('initialize', {
+      protocolVersion: versions[0],
+      capabilities,
+      clientInfo,
+    });
+  } catch (error) {
+    if (versions.length === 1 || peer.broken.aborted || !isVersionRefusal(error)) throw error;
+    const result = await offer(peer, client, versions.slice(1)).catch(() => Promise.reject(error));
+    const message = 'The server refuses newer protocol versions instead of naming its own.';
+    peer.warn({ code: 'version_refused', message });
+    return result;
+  }
+}
+
+async function initialize(peer: Peer, settings: SessionSettings): Promise<void> {
+  agree(peer, await offer(peer, settings.client, OLDER_VERSIONS), settings);
+  // Some servers never answer the HTTP request that carries a notification.
+  await within(peer.notify('notifications/initialized'), settings.deadline.remainingMs() / 3);
 }
 
 /**
- * Returns a client that is ready. Probes for the modern protocol first, and falls back to the older
- * `initialize` handshake on the same channel.
+ * Probes for the modern protocol, and after `probeMs` or a refusal tries `initialize` on the same
+ * channel. With 0 it sends no probe.
  */
 export async function handshake(
-  transport: SessionTransport,
+  peer: Peer,
   settings: SessionSettings,
-  options: HandshakeOptions,
-): Promise<Client> {
-  async function connect(how: { discover?: DiscoverResult; versions?: string[] }): Promise<Client> {
-    const client = new Client(PRODUCT, {
-      capabilities: options.capabilities,
-      supportedProtocolVersions: how.versions,
-      jsonSchemaValidator: NO_VALIDATION,
-    });
-    options.prepare?.(client);
-    const prior = how.discover && ({ kind: 'modern', discover: how.discover } as const);
-    const timeout = Math.min(settings.timeoutMs + SDK_TIMEOUT_MARGIN_MS, LONGEST_TIMER_MS);
-    await client.connect(transport, { prior, timeout });
-    return client;
-  }
-
-  /** Offers ever older versions, since some servers refuse one they do not know. */
-  async function initialize(versions: string[]): Promise<Client> {
-    try {
-      return await connect({ versions });
-    } catch (error) {
-      const mayRetry = versions.length > 1 && !transport.serverVersion && !transport.broken.aborted;
-      if (!mayRetry || !isVersionRefusal(error)) throw error;
-      const client = await initialize(versions.slice(1)).catch(() => Promise.reject(error));
-      transport.warn({
-        code: 'version_refused',
-        message: 'The server refuses newer protocol versions instead of naming its own.',
-      });
-      return client;
-    }
-  }
-
-  const versions = SUPPORTED_PROTOCOL_VERSIONS.filter(
-    (version) => version < MODERN_VERSION && version >= OLDEST_VERSION,
-  );
-  if (options.probeMs === 0) return initialize(versions);
+  probeMs: number,
+): Promise<void> {
+  if (probeMs === 0) return initialize(peer, settings);
 
   let probeFailure: unknown;
-  function discovered(result: JsonObject): DiscoverResult | undefined {
-    transport.announcesChanges = valueAt(result, ['capabilities', 'tools', 'listChanged']) === true;
-    const discovery = toDiscovery(result);
-    if (discovery) transport.noteCapabilities(result.capabilities);
-    return discovery;
-  }
-  const probe = sendProbe(transport).then(discovered, (error) => {
+  const probe = discover(peer).catch((error) => {
     probeFailure = error;
     const isFinal = error instanceof PatchbayError && FINAL_CODES.includes(error.code);
-    if (transport.broken.aborted || isFinal) throw error;
+    if (peer.broken.aborted || isFinal) throw error;
     return undefined;
   });
-  const discover = await within(probe, options.probeMs);
-  if (discover) return connect({ discover });
+  const greeting = await within(probe, probeMs);
+  if (greeting) return peer.agreeOn(MODERN_VERSION, greeting);
   try {
-    return await initialize(versions);
+    await initialize(peer, settings);
   } catch (error) {
     // The probe's answer may only have been slow.
-    const late = rpcErrorOf(error) && (await within(probe, options.probeMs).catch(ignore));
-    if (late) return connect({ discover: late });
+    const late = rpcErrorOf(error) && (await within(probe, probeMs).catch(ignore));
+    if (late) return peer.agreeOn(MODERN_VERSION, late);
     throw explainsRefusal(probeFailure, error) ? probeFailure : error;
   }
 }

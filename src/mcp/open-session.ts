@@ -15,6 +15,7 @@ import { reportTo } from '../system/report.js';
 import { toSandbox } from '../system/sandbox/grants.js';
 import { cleanText } from '../system/text.js';
 import type { SessionSettings } from './channel.js';
+import { VERIFYING } from './client-side.js';
 import { toFailure, wantedScopeOf } from './diagnose.js';
 import { connectRemote } from './remote-session.js';
 import { connectOverChannel, type OpenOptions, type Session } from './session.js';
@@ -71,6 +72,7 @@ export async function openSession(
     });
   const settings: SessionSettings = {
     access,
+    client: options.client ?? VERIFYING,
     headers: isRemote(entry) ? entry.headers : undefined,
     network: networkFor(context),
     limits,
@@ -86,7 +88,7 @@ export async function openSession(
     await access.report(false).catch(reportTo(context, 'noting that a credential works'));
     return session;
   } catch (error) {
-    await session?.transport.end();
+    await session?.peer.end();
     const failure = toFailure(error, settings);
     await noteRejection(access, failure);
     throw new PatchbayError(failure.code, settings.clean(failure.message), {

@@ -1,4 +1,4 @@
-import { deserializeMessage, type Transport } from '@modelcontextprotocol/server';
+import type { Transport } from '@modelcontextprotocol/server';
 import { stringifyExact } from '../system/exact-json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
 import { type Gate, lineReader, withExactData } from './message-text.js';
@@ -22,7 +22,7 @@ export function ownStdio(): Transport {
   };
   const read = lineReader(gate, (line) => {
     try {
-      transport.onmessage?.(deserializeMessage(withExactData(line)));
+      transport.onmessage?.(JSON.parse(withExactData(line)));
     } catch (error) {
       transport.onerror?.(error as Error);
     }

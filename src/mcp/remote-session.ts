@@ -101,7 +101,7 @@ async function connectNearby(
       const session = await connectToUrl(url, 'streamableHttp', { ...settings, access }, setup);
       if (access === settings.access) return { ...session, moved: true };
       // It worked without the credential, which does not show that it works with it.
-      await session.transport.end();
+      await session.peer.end();
     } catch (error) {
       if (!isAuth(error as PatchbayError)) continue;
     }

@@ -1,31 +1,34 @@
-import type { Client } from '@modelcontextprotocol/client';
-import { unlessAborted, within } from '../system/async.js';
+import { ignore, unlessAborted, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
+import { valueAt } from '../system/json.js';
 import type { OpenChannel, SessionSettings } from './channel.js';
+import type { ClientSide } from './client-side.js';
 import { toFailure } from './diagnose.js';
 import { withFallback } from './fallback.js';
-import { type HandshakeOptions, handshake } from './handshake.js';
-import { MODERN_VERSION, SessionTransport } from './session-transport.js';
-import type { ListOptions, ServerTool } from './tool-list.js';
-import { listTools } from './tool-list.js';
+import { handshake } from './handshake.js';
+import { Peer } from './peer.js';
+import type { Listed, ServerTool } from './tool-list.js';
+import { listAll } from './tool-list.js';
 
 export type TransportName = 'streamableHttp' | 'sse' | 'stdio' | 'bundle';
-export interface ClientSetup extends Pick<HandshakeOptions, 'capabilities' | 'prepare'> {
-  /** Whether the session stays open, and so has to learn of changed tools. */
-  lasting?: boolean;
+export interface ClientSetup {
+  /** For a session that stays open. Default: one that only lists. */
+  client?: ClientSide;
 }
 
 /** An open conversation with a server, over one channel, whose tools are known. */
 export interface Session {
-  client: Client;
-  /** Whoever opened the session calls `transport.end()`. */
-  transport: SessionTransport;
+  /** Whoever opened the session calls `peer.end()`. */
+  peer: Peer;
   transportName: TransportName;
   settings: SessionSettings;
   /** As they were when the session opened. */
   tools: ServerTool[];
-  currentTools(): Promise<ServerTool[]>;
+  /** Its instructions, prompts and resources, as they were then. */
+  parts: ServerTool[];
+  /** Tools and parts, listed anew when they have changed or are old. */
+  current(): Promise<ServerTool[]>;
   url?: string;
   /** True when the entry, as given, would not work for other clients. */
   moved?: boolean;
@@ -63,51 +66,51 @@ const STDIO_PROBE_MS = 3000;
 const LIST_LASTS_MS = 60_000;
 
 async function startSession(
-  transport: SessionTransport,
+  peer: Peer,
   settings: SessionSettings,
-  options: ConnectOptions & HandshakeOptions,
+  options: ConnectOptions & { probeMs: number },
 ): Promise<Session> {
   const { transportName, progress = {} } = options;
-  const channel = await transport.open(options.openChannel);
+  const channel = await peer.open(options.openChannel);
   progress.channelOpened = true;
-  const client = await handshake(transport, settings, options);
+  await handshake(peer, settings, options.probeMs);
   progress.handshakeDone = true;
 
-  const version = client.getNegotiatedProtocolVersion() ?? '';
-  const modern = version === MODERN_VERSION;
-  const declaresTools = client.getServerCapabilities()?.tools !== undefined;
-  const mirrorsHeaders = modern && transportName === 'streamableHttp';
-  const listing = { modern, declaresTools, mirrorsHeaders };
-  if (modern && options.lasting) subscribeToTools(transport);
-  const tools = await listTools(transport, settings, listing);
-  transport.live = true;
+  const mirrorsHeaders = peer.modern && transportName === 'streamableHttp';
+  const subscribe = options.client ? subscriber(peer) : ignore;
+  function list(): Promise<Listed> {
+    subscribe();
+    return listAll(peer, settings, mirrorsHeaders);
+  }
+  const listed = await list();
+  peer.live = true;
   return {
-    client,
-    transport,
+    peer,
     transportName,
     settings,
-    tools,
-    currentTools: currentTools(transport, settings, listing, tools),
+    tools: listed.tools,
+    parts: listed.parts,
+    current: keptCurrent(peer, settings, list, listed),
     ...channel.location?.(),
-    protocolVersion: modern ? version : settings.clean(transport.serverVersion ?? version),
-    warnings: transport.warnings,
+    protocolVersion: settings.clean(peer.serverVersion ?? peer.version),
+    warnings: peer.warnings,
   };
 }
 
 /** Starts a session on a new channel. On failure, closes the channel and explains the error. */
 async function connectOnce(
   settings: SessionSettings,
-  options: ConnectOptions & HandshakeOptions,
+  options: ConnectOptions & { probeMs: number },
   signal: AbortSignal,
 ): Promise<Session> {
-  const transport = new SessionTransport(settings);
+  const peer = new Peer(settings);
   try {
-    return await unlessAborted(startSession(transport, settings, options), signal);
+    return await unlessAborted(startSession(peer, settings, options), signal);
   } catch (error) {
-    const channelBroke = transport.broken.aborted && !signal.aborted;
-    const failure = toFailure(channelBroke ? transport.broken.reason : error, settings);
-    const explained = await transport.explain(failure).catch(() => failure);
-    await transport.end();
+    const channelBroke = peer.broken.aborted && !signal.aborted;
+    const failure = toFailure(channelBroke ? peer.broken.reason : error, settings);
+    const explained = await peer.explain(failure).catch(() => failure);
+    await peer.end();
     throw explained;
   }
 }
@@ -145,47 +148,56 @@ export function connectOverChannel(
  * A server of the newer era tells of changes only to a client that has asked. Once that stream
  * ends, changes may go unseen, so the tools count as changed.
  */
-function subscribeToTools(transport: SessionTransport): void {
-  if (transport.subscribed || !transport.announcesChanges) return;
-  transport.subscribed = true;
-  const ended = (): void => {
-    transport.subscribed = false;
-    transport.toolsChanged = true;
+function subscriber(peer: Peer): () => void {
+  const announced = ['tools', 'prompts', 'resources'].filter(
+    (kind) => valueAt(peer.greeting.capabilities, [kind, 'listChanged']) === true,
+  );
+  const notifications = Object.fromEntries(announced.map((kind) => [`${kind}ListChanged`, true]));
+  let isOpen = false;
+  function ended(): void {
+    isOpen = false;
+    peer.listChanged = true;
+  }
+  return () => {
+    if (isOpen || !peer.modern || announced.length === 0) return;
+    isOpen = true;
+    peer.request('subscriptions/listen', { notifications }).then(ended, ended);
   };
-  const notifications = { toolsListChanged: true };
-  transport.request('subscriptions/listen', { notifications }, true).then(ended, ended);
 }
 
-/** Gives what returns a session's tools, listed anew when they have changed or are old. */
-function currentTools(
-  transport: SessionTransport,
+function keptCurrent(
+  peer: Peer,
   settings: SessionSettings,
-  listing: ListOptions,
-  first: ServerTool[],
-): () => Promise<ServerTool[]> {
-  let latest = Promise.resolve(first);
-  let listedAt = Date.now();
+  list: () => Promise<Listed>,
+  first: Listed,
+): Session['current'] {
+  let staleAt = 0;
+  function keep({ tools, parts, ttlMs }: Listed): ServerTool[] {
+    // The official servers say 0 unless told otherwise, which would cost each call a listing.
+    staleAt = Date.now() + Math.min(ttlMs || LIST_LASTS_MS, LIST_LASTS_MS);
+    return [...tools, ...parts];
+  }
+  let latest = Promise.resolve(keep(first));
 
   async function listAgain(): Promise<ServerTool[]> {
-    const known = transport.warnings.length;
+    const known = peer.warnings.length;
     try {
-      if (listing.modern) subscribeToTools(transport);
-      const tools = await within(listTools(transport, settings, listing), settings.timeoutMs);
-      if (tools) return tools;
+      const listed = await within(list(), settings.timeoutMs);
+      if (listed) return keep(listed);
       throw new PatchbayError('timeout', 'The server did not list its changed tools in time.');
     } catch (error) {
-      transport.toolsChanged = true;
+      peer.listChanged = true;
       throw toFailure(error, settings);
     } finally {
       // The same warnings would pile up with every listing.
-      transport.warnings.length = known;
+      peer.warnings.length = known;
     }
   }
 
   return () => {
-    if (transport.toolsChanged || Date.now() - listedAt > LIST_LASTS_MS) {
-      listedAt = Date.now();
-      transport.toolsChanged = false;
+    if (peer.listChanged || Date.now() > staleAt) {
+      staleAt = Infinity;
+      peer.listChanged = false;
       latest = listAgain();
     }
     return latest;

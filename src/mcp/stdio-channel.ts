@@ -1,9 +1,12 @@
 import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { StdioEntry } from '../config/entry.js';
 import { unlessAborted, within } from '../system/async.js';
 import {
+  addressSettings,
   type Environment,
+  inheritedEnvironment,
   isOwnVariable,
   minimalEnvironment,
   pickEnvironment,
@@ -40,12 +43,27 @@ function unavailable(name: string): PatchbayError {
   return new PatchbayError('invalid_input', message, { hint });
 }
 
+/** Behind `run`, a server gets what the client would have given it, unless a sandbox confines it. */
+function environmentFor(
+  { client, sandbox, access }: SessionSettings,
+  named: Environment,
+): Environment {
+  if (sandbox) return minimalEnvironment(named);
+  if (client.onStderr) return { ...inheritedEnvironment(), ...named };
+  // It needs the logins in this machine's addresses, as for a proxy.
+  const addresses = addressSettings();
+  access.secrets.push(...secretsIn(Object.values(addresses)));
+  const minimal = minimalEnvironment(named);
+  return mapValues(minimal, (value, name) => named[name] ?? addresses[name] ?? value);
+}
+
 /** The entry's variables and arguments with `${VAR}` filled in. A value that may be a secret is noted as one. */
 function filledIn(
   { env = {}, args = [], expand }: StdioEntry,
-  { access }: SessionSettings,
+  settings: SessionSettings,
   events: ChannelEvents,
 ): { env: Environment; args: string[] } {
+  const { access } = settings;
   function valueFor(key: string, name: string, fallback: string | undefined): string {
     const fromCredential = own(access.variables, name) as string | undefined;
     const value = fromCredential ?? pickEnvironment([name])[name];
@@ -70,7 +88,7 @@ function filledIn(
     return value;
   }
   return {
-    env: { ...minimalEnvironment(), ...resolved, ...access.variables },
+    env: environmentFor(settings, { ...resolved, ...access.variables }),
     args: expand ? args.map((text) => replaceReferences(text, resolveArgument)) : args,
   };
 }
@@ -142,6 +160,11 @@ export async function openStdioChannel(
   }
 
   stderr.setEncoding('utf8').on('data', (chunk: string) => stderrLog.add(chunk));
+  const { onStderr } = settings.client;
+  if (onStderr) {
+    // By lines, so that no secret is cut in two.
+    createInterface(stderr).on('line', (line) => onStderr(redact(line, settings.access.secrets)));
+  }
   void running.exited.then(async (code) => {
     // A launcher may exit and leave the server running on its pipes.
     await (code === 0 ? running.closed : within(running.closed, EXIT_PATIENCE_MS));

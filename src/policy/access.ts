@@ -5,6 +5,7 @@ import type { ServerEntry } from '../config/entry.js';
 import type { ActivePolicy } from '../context/policy.js';
 import type { Definition } from '../mcp/definition.js';
 import { isLessSafe, isReadOnly } from '../mcp/definition.js';
+import { isPart } from '../mcp/part-names.js';
 import { nearest, offerNearest, quote } from '../system/text.js';
 import type { ServerPins } from './pins/lock.js';
 import { guardNames, matchesPin } from './pins/lock.js';
@@ -33,6 +34,8 @@ export interface Stray {
 
 export interface ServerAccess {
   tools: ToolAccess[];
+  /** Its instructions, each of its prompts, and its resources. None of them needs approval. */
+  parts: ToolAccess[];
   strays: Stray[];
   pins: ServerPins;
 }
@@ -108,10 +111,11 @@ export function accessOf(basis: Basis): ServerAccess {
     for (const name of pinned?.tools.keys() ?? []) names.add(name);
   if (!basis.listed && entry.toolFilter?.mode === 'allow')
     for (const name of entry.toolFilter.tools) names.add(name);
-  const strays = straysOf(basis, names);
+  const strays = straysOf(basis, new Set([...names].filter((name) => !isPart(name))));
 
   /** Why a tool that may run needs approval. It is judged by its agreed and its present marks. */
   function approvalReason(name: string, texts: Definition[]): string | undefined {
+    if (isPart(name)) return undefined;
     if (!runsFreely(reach, name)) return 'The entry wants approval for it.';
     if (texts.some(policy.guardsTool)) return BY_POLICY;
     const writes = !texts.every(isReadOnly);
@@ -134,7 +138,7 @@ export function accessOf(basis: Basis): ServerAccess {
       reason,
       change,
     });
-    if (policy.deniesTool(name)) return as('denied', 'The policy denies it.');
+    if (!isPart(name) && policy.deniesTool(name)) return as('denied', 'The policy denies it.');
     if (!shows(reach, name)) return as('hidden', 'The filter hides it.');
 
     const change = changeOf(basis, name, listed);
@@ -146,7 +150,9 @@ export function accessOf(basis: Basis): ServerAccess {
     return as(why ? 'approval' : 'free', why ?? (change && CHANGES[change]), change);
   }
 
-  return { tools: [...names].map(judge), strays, pins };
+  const all = [...names].map(judge);
+  const parts = all.filter(({ name }) => isPart(name));
+  return { tools: all.filter(({ name }) => !isPart(name)), parts, strays, pins };
 }
 
 export function describeStray({ name, meant }: Stray, tools: readonly ToolAccess[]): string {

@@ -1,6 +1,7 @@
 import type { ServerInput } from '../config/entry.js';
+import { INSTRUCTIONS, isPart, isPrompt, PROMPTS, RESOURCES } from '../mcp/part-names.js';
 
-export type Restrictions = Pick<ServerInput, 'toolFilter' | 'approval'>;
+export type Restrictions = Pick<ServerInput, 'toolFilter' | 'approval' | 'hide'>;
 
 const HIDDEN = 0;
 const WITH_APPROVAL = 1;
@@ -19,11 +20,11 @@ export interface Gain {
   free: (string | null)[];
 }
 
-export function isRestricted({ toolFilter, approval }: Restrictions): boolean {
-  return toolFilter !== undefined || approval !== undefined;
+export function isRestricted({ toolFilter, approval, hide }: Restrictions): boolean {
+  return toolFilter !== undefined || approval !== undefined || Boolean(hide?.length);
 }
 
-export function reachOf({ toolFilter, approval }: Restrictions): Reach {
+export function reachOf({ toolFilter, approval, hide }: Restrictions): Reach {
   const listed = new Set(toolFilter?.tools);
   const guarded = new Set(approval?.mode === 'selected' ? approval.tools : []);
   function level(isListed: boolean, isGuarded: boolean): number {
@@ -34,11 +35,15 @@ export function reachOf({ toolFilter, approval }: Restrictions): Reach {
   for (const tool of [...listed, ...guarded]) {
     named.set(tool, level(listed.has(tool), guarded.has(tool)));
   }
+  // These are there or not, so the middle level stands for "there".
+  for (const part of [INSTRUCTIONS, PROMPTS, RESOURCES]) {
+    named.set(part, hide?.some((word) => `@${word}` === part) ? HIDDEN : WITH_APPROVAL);
+  }
   return { named, others: level(false, false) };
 }
 
 export function shows({ named, others }: Reach, tool: string): boolean {
-  return (named.get(tool) ?? others) !== HIDDEN;
+  return (named.get(isPrompt(tool) ? PROMPTS : tool) ?? others) !== HIDDEN;
 }
 
 export function runsFreely({ named, others }: Reach, tool: string): boolean {
@@ -94,7 +99,12 @@ export function gainOf(before: Reach, after: Reach): Gain | undefined {
 export function describeGain({ withApproval, free }: Gain): string {
   // Not `quote`, which cuts long names: the person must see exactly what they agree to.
   const list = (tools: (string | null)[]): string =>
-    tools.map((tool) => (tool === null ? 'all other tools' : JSON.stringify(tool))).join(', ');
+    tools
+      .map((tool) => {
+        if (tool === null) return 'all other tools';
+        return isPart(tool) ? `its ${tool.slice(1)}` : JSON.stringify(tool);
+      })
+      .join(', ');
   const parts: string[] = [];
   if (withApproval.length > 0) parts.push(`use ${list(withApproval)}`);
   if (free.length > 0) parts.push(`call ${list(free)} without approval`);

@@ -49,7 +49,9 @@ export function restrictionOf(entry: unknown): Restrictions {
   const { shape } = ENTRY_SCHEMAS.remote;
   const filter = shape.toolFilter.safeParse(own(entry, 'toolFilter') ?? undefined);
   const approval = shape.approval.safeParse(own(entry, 'approval') ?? undefined);
+  const hide = shape.hide.safeParse(own(entry, 'hide') ?? undefined);
   return compact({
+    hide: hide.success ? hide.data : shape.hide.unwrap().element.options,
     toolFilter: filter.success ? filter.data : { mode: 'allow', tools: [] },
     approval: approval.success ? approval.data : { mode: 'global' },
   });

@@ -19,7 +19,10 @@ interface StoredRequest {
   question: Sealed<Question>;
   createdAt: string;
   expiresAt: string;
+  session?: string;
   reply?: Reply;
+  answeredBy?: string;
+  answeredAt?: string;
   /** The asking call's own record, which it gets back with the answer. */
   note?: unknown;
   /** Kept after delivery until it expires, so that a UI can still see how it ended. */
@@ -56,13 +59,16 @@ async function toRequest(
   context: Context,
   { id, data }: Entry<StoredRequest>,
 ): Promise<PersonRequest> {
-  const { agent, user, createdAt, expiresAt, reply } = data;
+  const { agent, user, session, createdAt, expiresAt, reply, answeredBy, answeredAt } = data;
   return compact({
     ...(await context.keyring.open(data.question, `request ${id}`)),
     id,
     agent,
     user,
+    session,
     status: statusOf(reply),
+    answeredBy,
+    answeredAt,
     createdAt,
     expiresAt,
     url: context.requestUrl?.(id),
@@ -102,12 +108,13 @@ export async function pendingRequests(context: Context): Promise<PersonRequest[]
 
 /**
  * Records a person's answer. A request takes one answer; a faulty one is refused and leaves it
- * open.
+ * open. With `delivered`, the caller uses the answer itself, and no other call can take it.
  */
 export function answerRequest(
   context: Context,
   id: string,
   answer: Answer,
+  delivered?: true,
 ): Promise<PersonRequest> {
   return exclusively(context, fingerprint(id), async () => {
     const stored = await requireStored(context, id);
@@ -117,14 +124,18 @@ export function answerRequest(
     const data = {
       ...stored.data,
       reply: await acceptAnswer(context, await toRequest(context, stored), answer),
+      answeredBy: context.user ?? context.actor,
+      answeredAt: new Date().toISOString(),
+      delivered,
     };
     await save(context, stored, data);
     const request = await toRequest(context, { ...stored, data });
-    const { kind, status } = request;
+    const { kind, status, session, answeredBy } = request;
     // Whoever answers, as over REST, may not be at work on the agent that asked.
     const config = request.agent === 'default' ? context.config : { id: request.agent };
-    const answered = { requestId: id, kind, status, ...toolOf(request) };
-    emit({ ...context, config }, { type: 'request.answer', ...answered });
+    const approved = ['approval', 'consent'].includes(kind) ? status === 'answered' : undefined;
+    const answered = { requestId: id, kind, status, approved, answeredBy, ...toolOf(request) };
+    emit({ ...context, config, session }, { type: 'request.answer', ...answered });
     return request;
   });
 }
@@ -139,18 +150,29 @@ async function undelivered(context: Context, call: unknown): Promise<Entry<Store
   return stored.filter(({ data }) => !data.delivered);
 }
 
+export interface Taken extends Pick<PersonRequest, 'id' | 'answeredBy' | 'answeredAt'> {
+  reply: Reply;
+  note?: unknown;
+}
+
 /** The answer that waits for this call. Of all callers, in any process, one gets it. */
-export async function takeAnswer(
-  context: Context,
-  call: unknown,
-): Promise<{ reply: Reply; note?: unknown } | undefined> {
+export async function takeAnswer(context: Context, call: unknown): Promise<Taken | undefined> {
   for (const stored of await undelivered(context, call)) {
-    const { data } = stored;
-    if (data.reply && (await save(context, stored, { ...data, delivered: true }))) {
-      return { reply: data.reply, note: data.note };
+    const { reply, note, answeredBy, answeredAt } = stored.data;
+    if (reply && (await save(context, stored, { ...stored.data, delivered: true }))) {
+      return { id: stored.id, reply, note, answeredBy, answeredAt };
     }
   }
   return undefined;
+}
+
+/** For a call that did not get to use its answer. With `anew`, the request waits for one again. */
+export async function giveBack(context: Context, id: string, anew = false): Promise<void> {
+  const stored = await requests(context).get(id);
+  if (!stored) return;
+  const { delivered: _, ...answered } = stored.data;
+  const { reply: _reply, answeredBy: _by, answeredAt: _at, ...open } = answered;
+  await save(context, stored, anew ? open : answered);
 }
 
 export async function takeReply(context: Context, call: unknown): Promise<Reply | undefined> {
@@ -180,6 +202,7 @@ export function draftRequest(context: Context, call: unknown, question: Question
     id: randomId(idPrefix(context, call), 4),
     agent: context.agent,
     user: context.user,
+    session: context.session,
     status: 'pending',
     createdAt: new Date().toISOString(),
     expiresAt: new Date(Date.now() + context.requestTtlMs).toISOString(),
@@ -200,6 +223,7 @@ export async function openRequest(
   const data = {
     agent,
     user,
+    session: context.session,
     note,
     // A command that needs consent may hold a secret that someone left in the config.
     question: sameJson(maskSecrets(question), question)

@@ -1,22 +1,22 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { Caller } from '../context/context.js';
+import { isForModels } from '../mcp/definition.js';
 import type { Provider } from '../schemas/providers.js';
 import type { ResultCode } from '../system/codes.js';
-import { explain } from '../system/errors.js';
+import { explain, PatchbayError } from '../system/errors.js';
 import { isSameNumber, rounded } from '../system/exact-json.js';
 import type { JsonObject } from '../system/json.js';
-import { compact, copyJson } from '../system/json.js';
-import { pausable } from '../system/pause.js';
-import { redactJson } from '../system/redact.js';
-import { emit, toShownError } from '../system/report.js';
+import { compact, copyJson, own } from '../system/json.js';
+import { reportTo } from '../system/report.js';
 import type { Approve } from './approval.js';
+import { declinePause } from './approval.js';
+import type { CallLimits } from './clock.js';
 import type { Running } from './connection.js';
 import { prepareTool } from './prepared-tool.js';
-import type { CallLimits } from './reconnecting-session.js';
-import type { OfferedTool, RunningServer } from './running-server.js';
+import type { RequestOptions, ServerRequest } from './request.js';
+import { guardedRequest, ownMeta, pauseRequest } from './request.js';
+import type { Admitted, OfferedTool, RunningServer } from './running-server.js';
 import { toolChanged } from './running-server.js';
-import type { ToolRunOptions } from './tool-call.js';
-import { sendCall } from './tool-call.js';
 
 /**
  * A server's result, or a failure in the same shape. Text in it is the server's, and not to be
@@ -28,6 +28,8 @@ export interface AgentToolResult {
   /** A number that JavaScript would round is `{ $exactNumber: '1234567890123456789' }` in it. */
   structuredContent?: unknown;
   isError?: boolean;
+  /** For programs, such as an MCP App. No model is shown it. */
+  _meta?: JsonObject;
   /** For a failure on our side, such as `invalid_input`, `declined` or `timeout`. */
   code?: ResultCode;
   /** The request that the call waits for. Once that is answered, the same call goes through. */
@@ -44,6 +46,9 @@ export interface AgentTool {
   outputSchema?: JsonObject;
   /** The server's own hints, such as `readOnlyHint`. */
   annotations?: JsonObject;
+  _meta?: JsonObject;
+  /** Only the server's own user interface may call it, so it is not among the listed tools. */
+  forApp?: true;
   server: string;
   /** The server's own name for it. */
   tool: string;
@@ -54,6 +59,15 @@ export interface AgentTool {
   maxResultChars?: number;
   /** Never throws. */
   run(input?: unknown, options?: ToolRunOptions): Promise<AgentToolResult>;
+  /** For an adapter: whether its framework has to pause for this call, whose request is then stored. */
+  pause(input: unknown, callId: string): Promise<boolean>;
+  /** For an adapter: the person said no at that pause. */
+  decline(callId: string): Promise<void>;
+}
+
+export interface ToolRunOptions extends RequestOptions {
+  /** Sent with the call. */
+  _meta?: JsonObject;
 }
 
 export interface ToolOptions extends CallLimits {
@@ -65,7 +79,7 @@ export interface ToolOptions extends CallLimits {
   exactNumbers?: boolean;
 }
 
-const MAX_RESULT_CHARS = 100_000;
+export const MAX_RESULT_CHARS = 100_000;
 
 /** C prints the double 0.1 as 0.10000000000000001. A host should get that as a number. */
 function isDouble(digits: string): boolean {
@@ -73,8 +87,11 @@ function isDouble(digits: string): boolean {
   return !Number.isInteger(value) && isSameNumber(digits, value.toPrecision(17));
 }
 
-function toFailedResult(context: Caller, thrown: unknown, byHand?: boolean): AgentToolResult {
-  const error = toShownError(context, thrown, 'a tool call', true);
+export function toFailedResult(
+  context: Caller,
+  error: PatchbayError,
+  byHand?: boolean,
+): AgentToolResult {
   // A person who calls a tool by hand reads the result themselves.
   const wording = byHand ? context.front.person : context.front.model;
   const content = [{ type: 'text' as const, text: explain(error, wording) }];
@@ -82,40 +99,65 @@ function toFailedResult(context: Caller, thrown: unknown, byHand?: boolean): Age
   return compact({ ok: false, content, isError: true, code: error.code, requestId });
 }
 
+/** The request for a call with these arguments. */
+export function callRequest(
+  { context }: Running,
+  server: RunningServer,
+  { tool, withheld }: OfferedTool,
+  name: string,
+  params: JsonObject,
+): ServerRequest {
+  if (withheld) throw toolChanged(tool.name);
+  /** The model wrote the arguments for the agreed schema, which the server may have changed. */
+  async function check(now: Admitted): Promise<void> {
+    if (!now.reworded) return;
+    const settings = { limits: context.limits, secrets: server.connection.secrets };
+    if (!(await prepareTool(now.tool, settings).takes(params.arguments ?? {})))
+      throw toolChanged(tool.name);
+  }
+  return {
+    method: 'tools/call',
+    params: { ...params, name: tool.name },
+    subject: tool.name,
+    name,
+    check,
+  };
+}
+
+function assertHasContent({ content = [] }: JsonObject): void {
+  if (Array.isArray(content) && content.every((block) => typeof own(block, 'type') === 'string'))
+    return;
+  throw new PatchbayError(
+    'protocol',
+    "The call ran, but the server's result has no valid content.",
+  );
+}
+
 export function toAgentTool(
   running: Running,
   server: RunningServer,
-  { tool, withheld, guarded, shared }: OfferedTool,
+  offered: OfferedTool,
   name: string,
   options: ToolOptions,
 ): AgentTool {
   const { context } = running;
-  const { callTimeoutMs, maxCallMs } = options;
+  const { tool, guarded, shared } = offered;
+  const { callTimeoutMs, maxCallMs, provider, exactNumbers } = options;
   const { secrets } = server.connection;
-  const prepared = prepareTool(tool, {
-    provider: options.provider,
-    exactNumbers: options.exactNumbers,
-    limits: context.limits,
-    secrets,
-  });
-
+  const prepared = prepareTool(tool, { provider, exactNumbers, limits: context.limits, secrets });
   // What a host changes in a tool must reach neither the pin nor another user.
   const forHost = <T>(value: T): T => (shared ? copyJson(value) : value);
 
-  async function call(
-    given: unknown,
-    { signal, approve = options.approve, ...own }: ToolRunOptions,
-  ): Promise<AgentToolResult> {
-    if (withheld) throw toolChanged(tool.name);
-    const args = await prepared.toArguments(given, name);
-    const { content, structuredContent, isError } = await sendCall(
-      running,
-      { server, tool, name, args, checkOutput: prepared.checkOutput },
-      { callTimeoutMs, maxCallMs, ...own, approve: approve && pausable(approve) },
-      signal,
-    );
-    const data = options.exactNumbers ? structuredContent : rounded(structuredContent, isDouble);
-    return compact({ ok: !isError, content, structuredContent: data, isError });
+  async function prepare(given: unknown, _meta?: JsonObject): Promise<ServerRequest> {
+    const args = offered.withheld ? given : await prepared.toArguments(given, name);
+    return callRequest(running, server, offered, name, compact({ arguments: args, _meta }));
+  }
+
+  async function check(result: JsonObject): Promise<void> {
+    assertHasContent(result);
+    // A result is not held to an agreed schema that the server has left.
+    if (result.isError || !tool.outputSchema || server.hasLeft(tool)) return;
+    await prepared.checkOutput(result.structuredContent, name);
   }
 
   return compact({
@@ -125,40 +167,33 @@ export function toAgentTool(
     inputSchema: forHost(prepared.inputSchema),
     outputSchema: forHost(prepared.outputSchema),
     annotations: forHost(prepared.annotations),
+    _meta: forHost(prepared._meta),
+    forApp: !isForModels(tool) || undefined,
     server: server.entry.name,
     tool: tool.name,
     needsApproval: guarded,
     leavesApproval: !options.approve || undefined,
     maxResultChars: options.maxResultChars ?? MAX_RESULT_CHARS,
-    async run(given = {}, runOptions = {}) {
-      const startedAt = performance.now();
-      const result = await call(given, runOptions).catch((error) =>
-        toFailedResult(context, error, options.byHand),
-      );
-      const durationMs = Math.round(performance.now() - startedAt);
-      const { ok, code } = result;
-      const called = { server: server.entry.name, tool: tool.name, ok, code, durationMs };
-      emit(context, { type: 'tool.call', ...called });
-      return maskedResult(result, secrets());
+    async run(given = {}, { _meta, approve = options.approve, ...own } = {}) {
+      const about = { type: 'tool.call', tool: tool.name } as const;
+      const steps = { about, prepare: () => prepare(given, _meta), check };
+      const sending = { callTimeoutMs, maxCallMs, ...own, approve };
+      const outcome = await guardedRequest(running, server, steps, sending);
+      if ('error' in outcome) return toFailedResult(context, outcome.error, options.byHand);
+      const {
+        content = [],
+        structuredContent,
+        isError,
+      } = outcome.result as Partial<CallToolResult>;
+      const data = exactNumbers ? structuredContent : rounded(structuredContent, isDouble);
+      const meta = ownMeta(outcome.result);
+      return compact({ ok: !isError, content, structuredContent: data, isError, _meta: meta });
     },
-  });
-}
-
-/** What the protocol itself writes in a result's content, as a key or as a type. */
-const PROTOCOL_WORDS = new Set(
-  `type text image audio resource resource_link data mimeType uri blob name title description size
-   annotations audience user assistant priority lastModified _meta`.split(/\s+/),
-);
-
-/** A header such as `X-Format: text` is a secret too, and masking it must not break the shape. */
-export function maskedResult<Result extends { content: unknown; structuredContent?: unknown }>(
-  result: Result,
-  secrets: string[],
-): Result {
-  if (secrets.length === 0) return result;
-  return compact({
-    ...result,
-    content: redactJson(result.content, secrets, PROTOCOL_WORDS),
-    structuredContent: redactJson(result.structuredContent, secrets),
+    // Whatever keeps it from being asked for, the call itself will report.
+    pause: (given, callId) =>
+      prepare(given ?? {})
+        .then((request) => pauseRequest(running, server, request, callId))
+        .catch(() => false),
+    decline: (callId) => declinePause(context, callId).catch(reportTo(context, 'noting a refusal')),
   });
 }

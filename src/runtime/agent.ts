@@ -2,6 +2,8 @@ import pLimit from 'p-limit';
 import type { AgentConfig } from '../config/schema.js';
 import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
 import type { Context } from '../context/context.js';
+import { definitionOf } from '../mcp/definition.js';
+import { INSTRUCTIONS, isPart, isPrompt } from '../mcp/part-names.js';
 import { serverPins } from '../policy/pins/lock.js';
 import { readPins } from '../policy/pins/lock-store.js';
 import { portableNames } from '../schemas/names.js';
@@ -9,27 +11,39 @@ import type { Provider } from '../schemas/providers.js';
 import { providerOfAgent } from '../schemas/providers.js';
 import { ignore, lazy, manyListeners } from '../system/async.js';
 import { invalidInput } from '../system/errors.js';
-import { fingerprint, own } from '../system/json.js';
+import { canonicalJson, fingerprint, own } from '../system/json.js';
+import { redact } from '../system/redact.js';
 import { reportTo } from '../system/report.js';
-import type { AgentTool, ToolOptions } from './agent-tool.js';
-import { toAgentTool } from './agent-tool.js';
+import { cut, stripInvisible } from '../system/text.js';
+import type { AgentTool } from './agent-tool.js';
+import { MAX_RESULT_CHARS, toAgentTool } from './agent-tool.js';
 import type { ApprovalRequest, Approve } from './approval.js';
-import type { Running } from './connection.js';
+import type { CallLimits } from './clock.js';
+import type { AgentClient, Running } from './connection.js';
+import type { Features } from './features.js';
+import { featuresOf, partsOf } from './features.js';
+import type { HostOptions } from './host-client.js';
+import { hostClient } from './host-client.js';
+import type { ModelTool } from './model-tools.js';
+import { resourceTools } from './model-tools.js';
 import type { Pool } from './pool.js';
 import { connectionsClosed } from './pool.js';
 import type { ReconnectingSession } from './reconnecting-session.js';
+import type { OfferedTool, RunningServer } from './running-server.js';
 import { prepareServer } from './running-server.js';
 import type { ServerStatus, Started } from './starting.js';
 import {
   contact,
   failed,
   keepTrying,
+  offering,
+  ready,
   startFromPins,
   unlessSlow,
-  withToolsToAskBy,
+  withoutLogin,
 } from './starting.js';
 
-export interface AgentOptions {
+export interface AgentOptions extends HostOptions, CallLimits {
   /** Asked before each call that needs approval. `'later'`, or leaving it out, stores a request. */
   approve?(request: ApprovalRequest): ReturnType<Approve>;
   /** A conversation. Its connections and approvals are kept apart from the user's other ones. */
@@ -38,19 +52,21 @@ export interface AgentOptions {
   connectWaitMs?: number;
   /** Repairs the input schemas for this provider. Default: that of the config's `model`. */
   provider?: Provider;
-  /** For one call. Progress from the server starts it anew. Default: 60 s. */
-  callTimeoutMs?: number;
-  /** For one call, whatever progress it reports. Default: 10 minutes. */
-  maxCallMs?: number;
   /** How much of a result's text a model is shown. Default: 100,000 characters. */
   maxResultChars?: number;
+  /** Gives the model `list_resources` and `read_resource`. */
+  resourceTools?: boolean;
   /** Cancels connecting. */
   signal?: AbortSignal;
 }
 
-export interface Agent {
-  /** Exactly the tools that the config allows, by the name that the model sees. */
+export interface Agent extends Features {
+  /** Exactly the tools that the config allows, by the name that the model sees. It follows changes. */
   tools: Record<string, AgentTool>;
+  /** What the adapters give a model. */
+  readonly modelTools: Record<string, ModelTool>;
+  /** The servers' agreed instructions, ready for a system prompt. Empty if there are none. */
+  readonly instructions: string;
   /**
    * One for each configured server. A server that failed has no tools, and costs the others
    * nothing.
@@ -64,6 +80,17 @@ export interface OpenOptions extends AgentOptions {
   ownNames?: boolean;
   /** A person makes the calls, and no model. */
   byHand?: boolean;
+  exactNumbers?: boolean;
+  /** For `run`: its client. A server with more than tools is then contacted at once, to greet it. */
+  client?: AgentClient;
+}
+
+/** An agent with what is behind it, for `run`. */
+export interface OpenAgent {
+  agent: Agent;
+  running: Running;
+  started: Started[];
+  offers: Map<string, { server: RunningServer; offered: OfferedTool }>;
 }
 
 const EDITABLE = { writable: true, configurable: true };
@@ -72,27 +99,56 @@ const CONNECT_WAIT_MS = 2000;
 /** Without a reason of ours, Node would make an error with a stack for each request. */
 const CLOSED = connectionsClosed();
 
-/** Adds the tools of these servers. A name that a model may have seen is never given again. */
-function addTools(
+const LONGEST_INSTRUCTIONS = 20_000;
+
+/** Gives what puts the present tools of some servers in place of their earlier ones. */
+function toolPlacer(
   running: Running,
   tools: Agent['tools'],
-  servers: Started[],
-  options: ToolOptions & OpenOptions,
-): void {
-  const offered = servers.flatMap(({ server, tools: ofServer }) =>
-    server ? ofServer.map((each) => ({ each, server })) : [],
-  );
-  const pairs = offered.map(({ server, each }) => [server.entry.name, each.tool.name] as const);
-  const names = options.ownNames
-    ? pairs.map(([, tool]) => tool)
-    : portableNames(pairs, Object.getOwnPropertyNames(tools));
-  for (const [index, { each, server }] of offered.entries()) {
-    const value = toAgentTool(running, server, each, names[index] as string, options);
-    // A withheld tool is offered to no model, but one that remembers its name is told why.
-    if (!each.withheld && value.name !== '__proto__') tools[value.name] = value;
-    else
-      Object.defineProperty(tools, value.name, { value, enumerable: !each.withheld, ...EDITABLE });
-  }
+  offers: OpenAgent['offers'],
+  options: OpenOptions,
+): (servers: RunningServer[]) => void {
+  // A name that a model may have seen is never given to another tool.
+  const given = new Map<string, string>();
+  const keyOf = (server: RunningServer, { tool }: OfferedTool): string =>
+    `${server.entry.name}\n${tool.name}`;
+
+  return (servers) => {
+    for (const [name, { server }] of offers) {
+      if (servers.includes(server) && offers.delete(name)) delete tools[name];
+    }
+    const all = servers.flatMap((server) =>
+      server
+        .offered()
+        .flatMap((offered) =>
+          isPart(offered.tool.name) ? [] : { server, offered, key: keyOf(server, offered) },
+        ),
+    );
+    const unnamed = all.filter(({ key }) => !given.has(key));
+    const pairs = unnamed.map(
+      ({ server, offered }) => [server.entry.name, offered.tool.name] as const,
+    );
+    const names = options.ownNames
+      ? pairs.map(([, tool]) => tool)
+      : portableNames(pairs, [...given.values()]);
+    for (const [index, { key }] of unnamed.entries()) given.set(key, names[index] as string);
+
+    for (const { server, offered, key } of all) {
+      const name = given.get(key) as string;
+      const value = toAgentTool(running, server, offered, name, options);
+      offers.set(name, { server, offered });
+      // A withheld tool is offered to no model, but one that remembers its name is told why.
+      const enumerable = !offered.withheld && !value.forApp;
+      if (enumerable && name !== '__proto__') tools[name] = value;
+      else Object.defineProperty(tools, name, { value, enumerable, ...EDITABLE });
+    }
+  };
+}
+
+export function instructionsOf(server: RunningServer): string {
+  const [part] = partsOf(server, (name) => name === INSTRUCTIONS);
+  const text = redact(stripInvisible(part?.description ?? ''), server.connection.secrets());
+  return cut(text, LONGEST_INSTRUCTIONS);
 }
 
 /** Also finds a withheld tool, which says why it does not run. */
@@ -110,21 +166,28 @@ function conversationOf(context: Context, config: AgentConfig, session: unknown)
 
 /** Gathers the tools that the config allows. No server is waited for longer than need be. */
 export async function openAgent(
-  context: Context,
+  caller: Context,
   config: AgentConfig,
   options: OpenOptions,
   pool: Pool<ReconnectingSession>,
-): Promise<Agent> {
+): Promise<OpenAgent> {
   assertServerArray(config);
   const { signal, connectWaitMs: waitMs = CONNECT_WAIT_MS } = options;
   const closing = manyListeners();
 
-  const conversation = conversationOf(context, config, options.session);
+  const conversation = conversationOf(caller, config, options.session);
+  const context = options.session === undefined ? caller : { ...caller, session: options.session };
+  const updates = new Set<(server: string, uri: string) => void>();
+  function tellOfUpdate(server: string, uri: string): void {
+    for (const listener of updates) listener(server, uri);
+  }
   const running: Running = {
     context,
     pool,
     conversation,
+    client: options.client ?? hostClient(context, options, tellOfUpdate),
     closed: closing.signal,
+    beforeClose: [],
     brief: options.byHand,
   };
   const pins = lazy(() => readPins(context));
@@ -137,30 +200,99 @@ export async function openAgent(
     const entry = requireEntry(raw);
     const server = await prepareServer(running, entry, serverPins(await pins(), entry));
 
+    const mustGreet = options.client && server.pinnedOffers?.some((kind) => kind !== 'tools');
     const started =
-      (await startFromPins(running, server)) ??
+      (await withoutLogin(running, server)) ??
+      (mustGreet ? undefined : await startFromPins(running, server)) ??
       (await unlessSlow(running, server, contact(running, server, signal), {
         waitMs,
         anotherReady,
       }));
     if (started.status.ok) noteReady();
-    return withToolsToAskBy(started);
+    return server.isSettled ? { ...started, offers: true } : started;
   }
 
   const started = await pLimit(MOST_AT_ONCE).map(serversOf(config), (raw, index) =>
     start(raw).catch((error) => failed(running, nameOf(raw) ?? `#${index}`, error)),
   );
-  const toolOptions = { ...options, provider: options.provider ?? providerOfAgent(config) };
   const tools: Agent['tools'] = {};
+  const offers: OpenAgent['offers'] = new Map();
   const servers = started.map(({ status }) => status);
-  addTools(running, tools, started, toolOptions);
+  const provider = options.provider ?? providerOfAgent(config);
+  const place = toolPlacer(running, tools, offers, { ...options, provider });
+  place(offering(started));
+
   for (const [index, first] of started.entries()) {
-    if (first.tools.length > 0) continue;
-    const update = (later: Started): void => {
-      servers[index] = later.status;
-      addTools(running, tools, [later], toolOptions);
+    const { server } = first;
+    if (!server) continue;
+    server.onChange = () => {
+      started[index] = ready(server);
+      servers[index] = started[index].status;
+      place([server]);
+      tellOfChange(server);
     };
-    keepTrying(running, first, update).catch(reportTo(context, 'connecting again'));
+    if (first.offers) continue;
+    keepTrying(running, first, ({ status }) => {
+      servers[index] = status;
+    }).catch(reportTo(context, 'connecting again'));
   }
-  return { tools, servers, close: async () => closing.abort(CLOSED) };
+
+  /** What the host last knew of each server, where it wants to be told of changes. */
+  const known = new Map(options.onChange && offering(started).map((each) => [each, textsOf(each)]));
+  function tellOfChange(server: RunningServer): void {
+    if (!options.onChange) return;
+    const [was, is] = [known.get(server), textsOf(server)];
+    known.set(server, is);
+    for (const what of ['tools', 'prompts'] as const) {
+      if (is[what] === (was?.[what] ?? '[]')) continue;
+      (async () => options.onChange?.({ server: server.entry.name, what }))().catch(
+        reportTo(context, 'telling of a change'),
+      );
+    }
+  }
+
+  const features = featuresOf(
+    running,
+    started,
+    { callTimeoutMs: options.callTimeoutMs, maxCallMs: options.maxCallMs },
+    updates,
+  );
+  const ours = options.resourceTools
+    ? resourceTools(features, options.maxResultChars ?? MAX_RESULT_CHARS)
+    : [];
+  const agent: Agent = {
+    tools,
+    servers,
+    ...features,
+    get modelTools() {
+      return ours.length === 0
+        ? tools
+        : { ...tools, ...Object.fromEntries(ours.map((tool) => [tool.name, tool])) };
+    },
+    get instructions() {
+      const sections = offering(started).map((server) => [
+        server.entry.name,
+        instructionsOf(server),
+      ]);
+      return sections
+        .filter(([, text]) => text)
+        .map(([name, text]) => `## Instructions of the server ${JSON.stringify(name)}\n\n${text}`)
+        .join('\n\n');
+    },
+    async close() {
+      await Promise.all(running.beforeClose.splice(0).map((undo) => undo()));
+      closing.abort(CLOSED);
+    },
+  };
+  return { agent, running, started, offers };
+}
+
+function textsOf(server: RunningServer): Record<'tools' | 'prompts', string> {
+  const text = (isWanted: (name: string) => boolean): string =>
+    canonicalJson(
+      partsOf(server, isWanted)
+        .map((each) => definitionOf(each, []))
+        .sort((a, b) => (a.name < b.name ? -1 : 1)),
+    );
+  return { tools: text((name) => !isPart(name)), prompts: text(isPrompt) };
 }

@@ -19,10 +19,13 @@ export interface PreparedTool {
   title?: string;
   description: string;
   annotations?: JsonObject;
+  _meta?: JsonObject;
   inputSchema: JsonObject;
   outputSchema?: JsonObject;
   /** The arguments to send, from those that the model wrote for the schema that it was shown. */
   toArguments(given: unknown, name: string): Promise<unknown>;
+  /** The arguments in the server's own shape, unchecked. */
+  restore(given: unknown): unknown;
   takes(args: unknown): Promise<boolean>;
   checkOutput(structured: unknown, name: string): Promise<void>;
 }
@@ -67,9 +70,13 @@ function prepare(tool: ServerTool, settings: Settings): PreparedTool {
   const fitted = provider && fitSchema(wrapping.schema, provider);
   const inputValidator = validatorOf(tool.inputSchema, limits);
   const outputValidator = validatorOf(tool.outputSchema, limits);
+  const restore = (given: unknown): unknown =>
+    unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
   return {
+    restore,
     title: tool.title && redact(stripInvisible(tool.title), secrets),
     annotations: redactJson(tool.annotations, secrets),
+    _meta: redactJson(tool._meta, secrets),
     description: cut(redact(stripInvisible(tool.description), secrets), LONGEST_DESCRIPTION),
     inputSchema: redactJson(fitted ? fitted.schema : wrapping.schema, secrets),
     outputSchema: redactJson(tool.outputSchema && shown(tool.outputSchema), secrets),
@@ -77,7 +84,7 @@ function prepare(tool: ServerTool, settings: Settings): PreparedTool {
       // A framework that parsed the model's text has rounded its long numbers by now.
       assertExactNumbers(JSON.stringify(given));
       const validate = await inputValidator();
-      const sent = unwrapValue(fitted ? fitted.restore(given) : given, wrapping);
+      const sent = restore(given);
       if (sent === undefined) throw invalidArguments(name, 'the argument "input" is missing');
       if (!(await validate?.(sent))) return sent;
 

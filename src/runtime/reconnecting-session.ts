@@ -1,69 +1,54 @@
-import {
-  type CallToolResult,
-  type Client,
-  type ElicitRequest,
-  type ElicitResult,
-  SdkError,
-  SdkErrorCode,
-  type Tool,
-} from '@modelcontextprotocol/client';
+import { ProtocolError } from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/entry.js';
 import type { Context } from '../context/context.js';
+import type { ClientSide } from '../mcp/client-side.js';
+import { ELICIT, notOffered } from '../mcp/client-side.js';
 import { rpcErrorOf, toFailure } from '../mcp/diagnose.js';
 import { noteRejection, openSession } from '../mcp/open-session.js';
+import type { Peer } from '../mcp/peer.js';
 import type { Session } from '../mcp/session.js';
 import type { ServerTool } from '../mcp/tool-list.js';
-import { deadline, ignore, LONGEST_TIMER_MS, unlessAborted } from '../system/async.js';
+import { ignore, unlessAborted, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
-import { compact } from '../system/json.js';
-import { emit, reportTo } from '../system/report.js';
-import { startDialogue } from './elicit.js';
-import { isSessionLost } from './lost-session.js';
+import type { JsonObject } from '../system/json.js';
+import { hostFailure, reportTo } from '../system/report.js';
+import { startClock } from './clock.js';
+import type { Exchange, Sent } from './exchange.js';
+import { carryOut } from './exchange.js';
+import { isSafeToRepeat, isSessionLost } from './lost-session.js';
 import { connectionsClosed } from './pool.js';
+import type { Standing } from './standing.js';
+import { trackQuestions } from './whose-question.js';
 
-const CALL_TIMEOUT_MS = 60_000;
 const HEADER_MISMATCH = -32020;
-const MAX_CALL_MS = 10 * 60_000;
 // After these failures, nobody knows whether the server ran the call.
 const UNKNOWN_OUTCOME = ['unreachable', 'spawn_failed', 'server_error'];
-
-export interface CallLimits {
-  /** For one call. Progress from the server starts it anew. Default: 60 s. */
-  callTimeoutMs?: number;
-  /** For one call, whatever progress it reports. */
-  maxCallMs?: number;
-}
-
-export interface CallProgress {
-  progress: number;
-  total?: number;
-  message?: string;
-}
-
-export interface CallRequest extends CallLimits {
-  args: unknown;
-  onProgress?(progress: CallProgress): void;
-  /** Picks the tool from those of the very session that would get the call, or throws to stop it. */
-  admit(listed: readonly ServerTool[]): Promise<ServerTool>;
-  /** A server does not say which call its question belongs to, so only a lone call can be sure. */
-  elicit(params: ElicitRequest['params'], isOnlyCall: boolean): Promise<ElicitResult>;
-}
+/** The requests during which a server may ask something. */
+export const MAY_ASK = ['tools/call', 'prompts/get', 'resources/read'];
+/** What the person or the host's code has stopped is no fault of the server's. */
+const ON_OUR_SIDE = ['input_required', 'cancelled', 'internal_error', 'store_error'];
+const ROOTS_PATIENCE_MS = 5000;
 
 /** A session with one server that is opened again whenever it is lost. */
 export interface ReconnectingSession {
   /** Those of the session that was opened first. */
   warnings: Warning[];
-  /** The tools as they are now. It reconnects, or lists them again, where that is needed. */
-  tools(): Promise<ServerTool[]>;
-  call(request: CallRequest, signal: AbortSignal): Promise<CallToolResult>;
+  /** The open agents that use it. Each gets its notices, and the last its requests outside calls. */
+  clients: Set<ClientSide>;
+  /** Its tools and parts as they are now. It reconnects, or lists them again, where that is needed. */
+  list(): Promise<{ listed: ServerTool[]; peer: Peer }>;
+  request(exchange: Exchange, signal: AbortSignal): Promise<JsonObject>;
   secrets(): string[];
   close(): Promise<void>;
 }
 
-function timedOut(limit: string): PatchbayError {
-  const message = `The server did not answer within ${limit}. The call may have run.`;
-  return new PatchbayError('timeout', message);
+/** A request has to be sent again: after this failure, or else with the answer to its question. */
+class Again {
+  readonly failure: unknown;
+  constructor(failure?: unknown) {
+    this.failure = failure;
+  }
 }
 
 /** Says so when nobody knows whether the call ran. */
@@ -76,38 +61,37 @@ function withOutcome(failure: PatchbayError): PatchbayError {
 export async function openReconnectingSession(
   context: Context,
   entry: ServerEntry,
+  opener: ClientSide,
+  standing: Standing,
   signal: AbortSignal,
 ): Promise<ReconnectingSession> {
   // Each session's own list is kept, not copied, since it can grow while the session is open.
   const secrets = new Set<string[]>();
-  const capabilities = { elicitation: { form: {}, url: {} } };
-  const allSecrets = (): string[] => [...new Set([...secrets].flat())];
-  const sent = new Set<CallRequest>();
+  const clients = new Set([opener]);
+  const { capabilities, info, logLevel, onStderr } = opener;
+  const calls = new Set<Sent>();
+  const questions = trackQuestions();
   let closed = false;
 
-  async function elicit({ params }: ElicitRequest): Promise<ElicitResult> {
-    const latest = [...sent].at(-1);
-    if (latest) return latest.elicit(params, sent.size === 1);
-    const dialogue = startDialogue(context, () => 'no call', {
-      name: entry.name,
-      secrets: allSecrets,
-    });
-    return dialogue.answer(params, false).catch((error) => {
-      // The server would get the text of whatever we threw here.
-      emit(context, { type: 'error', error, during: 'asking the person' });
-      return { action: 'cancel' };
-    });
-  }
-  const prepare = (client: Client): void => client.setRequestHandler('elicitation/create', elicit);
+  const client: ClientSide = {
+    ...{ capabilities, info, logLevel, onStderr },
+    answer(method, params, asking) {
+      if (calls.size > 0 && method !== 'roots/list') {
+        return questions.answer([...calls], method, params, asking);
+      }
+      return (
+        [...clients].at(-1)?.answer(method, params, asking) ?? Promise.reject(notOffered(method))
+      );
+    },
+    notice(method, params) {
+      for (const each of clients) each.notice(method, params);
+    },
+  };
 
   async function open(abort?: AbortSignal): Promise<Session> {
-    const session = await openSession(context, entry, {
-      capabilities,
-      prepare,
-      lasting: true,
-      signal: abort,
-    });
+    const session = await openSession(context, entry, { client, signal: abort });
     secrets.add(session.settings.access.secrets);
+    standing.restore(session.peer);
     return session;
   }
 
@@ -122,24 +106,24 @@ export async function openReconnectingSession(
     const seen = current;
     const session = await seen.catch(ignore);
     if (closed) throw connectionsClosed();
-    if (session && !lost.has(session) && !session.transport.broken.aborted) return session;
+    if (session && !lost.has(session) && !session.peer.broken.aborted) return session;
     if (current === seen) current = replace(session);
     return current;
   }
 
   async function replace(old: Session | undefined): Promise<Session> {
-    if (old?.transport.broken.aborted) await old.transport.end();
+    if (old?.peer.broken.aborted) await old.peer.end();
     return open();
   }
 
   /** The live session with its present tools. Listing harms nothing, so it gets a second try. */
   async function listed(): Promise<{ session: Session; tools: ServerTool[] }> {
     const session = await live();
-    const tools = await session.currentTools().catch(ignore);
+    const tools = await session.current().catch(ignore);
     if (tools) return { session, tools };
     await occupying(session, async () => lost.add(session));
     const fresh = await live();
-    return { session: fresh, tools: await fresh.currentTools() };
+    return { session: fresh, tools: await fresh.current() };
   }
 
   /** Counts a call as running, and ends a lost session when its last call is over. */
@@ -151,98 +135,116 @@ export async function openReconnectingSession(
       const others = (runningCalls.get(session) ?? 1) - 1;
       if (others > 0) runningCalls.set(session, others);
       else runningCalls.delete(session);
-      if (others === 0 && lost.has(session)) await session.transport.end();
+      if (others === 0 && lost.has(session)) await session.peer.end();
     }
   }
 
-  /** Gives the result, or the failure of a call that is known not to have run. */
+  /** Throws the failure, unless the request is known not to have run and is worth repeating. */
+  async function blame(session: Session, error: unknown): Promise<Again> {
+    const { peer, settings } = session;
+    const failure = toFailure(peer.broken.aborted ? peer.broken.reason : error, settings);
+    if (rpcErrorOf(failure)?.code === HEADER_MISMATCH) {
+      // The tool now mirrors other arguments into headers.
+      peer.listChanged = true;
+      return new Again(failure);
+    }
+    if (await isSessionLost(failure, session)) {
+      lost.add(session);
+      if (isSafeToRepeat(failure)) return new Again(failure);
+    }
+    await noteRejection(settings.access, failure).catch(reportTo(context, 'noting a rejection'));
+    if (failure.code !== 'auth_required') throw withOutcome(failure);
+    throw await peer.explain(failure, 'call').catch(() => failure);
+  }
+
   async function attempt(
     session: Session,
-    tool: ServerTool,
-    request: CallRequest,
-    abort: AbortSignal,
-  ): Promise<CallToolResult | PatchbayError> {
-    const { args, callTimeoutMs = CALL_TIMEOUT_MS } = request;
-    // Output is checked by our own validator, so the SDK is given only what it needs for mirroring
-    // headers.
-    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
-    sent.add(request);
-    try {
-      return await session.client.callTool(
-        { name: tool.name, arguments: args as Record<string, unknown> },
-        {
-          signal: abort,
-          timeout: Math.min(callTimeoutMs, LONGEST_TIMER_MS),
-          resetTimeoutOnProgress: true,
-          onprogress: ({ progress, total, message }) =>
-            request.onProgress?.(
-              compact({ progress, total, message: message && session.settings.clean(message) }),
-            ),
-          toolDefinition,
-        },
-      );
-    } catch (error) {
-      abort.throwIfAborted();
-      if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
-        throw timedOut(`${callTimeoutMs} ms`);
-      }
-      const { broken } = session.transport;
-      const failure = toFailure(broken.aborted ? broken.reason : error, session.settings);
-      const noting = noteRejection(session.settings.access, failure);
-      await noting.catch(reportTo(context, 'noting a rejection'));
-      if (rpcErrorOf(failure)?.code === HEADER_MISMATCH) {
-        // The tool now mirrors other arguments into headers.
-        session.transport.toolsChanged = true;
-        return failure;
-      }
+    tool: ServerTool | undefined,
+    exchange: Exchange,
+    signal: AbortSignal,
+  ): Promise<JsonObject | Again> {
+    const { peer } = session;
+    const mayAsk = MAY_ASK.includes(exchange.method) || exchange.method === 'tasks/result';
+    if (mayAsk && peer.takingRoots) await within(peer.takingRoots, ROOTS_PATIENCE_MS);
+    signal.throwIfAborted();
+    const abort = new AbortController();
+    const cancel = (): void => abort.abort(signal.reason);
+    const sent: Sent = {
+      exchange,
+      abort,
+      clock: startClock(exchange, (late) => abort.abort(late)),
+    };
+    signal.addEventListener('abort', cancel);
+    if (mayAsk) calls.add(sent);
+    const send = (): Promise<JsonObject> => carryOut(session, sent, tool);
+    const outcome = await (standing.handle(peer, exchange, send) ?? send()).catch((error) =>
+      error instanceof ProtocolError ? error : hostFailure(error),
+    );
+    sent.clock.stop();
+    signal.removeEventListener('abort', cancel);
+    calls.delete(sent);
 
-      if (failure.code === 'auth_required') {
-        throw await session.transport.explain(failure, 'call').catch(() => failure);
-      }
-      if (!(await isSessionLost(failure, session))) throw withOutcome(failure);
-      lost.add(session);
-      return failure;
-    } finally {
-      sent.delete(request);
+    const question = await questions.refusedTo(sent, outcome);
+    abort.signal.throwIfAborted();
+    if (question) {
+      await exchange.dialogue.answer(ELICIT, question, signal);
+      exchange.dialogue.rewind();
+      return new Again();
     }
+    if (!(outcome instanceof Error)) return outcome;
+    if (outcome instanceof PatchbayError && ON_OUR_SIDE.includes(outcome.code)) throw outcome;
+    return blame(session, outcome);
   }
 
-  async function call(
-    request: CallRequest,
-    abort: AbortSignal,
-    mayRepeat: boolean,
-  ): Promise<CallToolResult> {
+  const underWay = new Set<Promise<unknown>>();
+  let alone: Promise<unknown> | undefined;
+
+  /** A call that brings answers runs alone, so that no other call's question can get them. */
+  async function inTurn<T>(isAlone: boolean, work: () => Promise<T>): Promise<T> {
+    while (alone) await alone;
+    const working = isAlone ? Promise.all(underWay).then(work) : work();
+    const ended = working.then(ignore, ignore).then(() => {
+      underWay.delete(ended);
+      if (isAlone) alone = undefined;
+    });
+    underWay.add(ended);
+    if (isAlone) alone = ended;
+    return working;
+  }
+
+  async function request(
+    exchange: Exchange,
+    signal: AbortSignal,
+    earlier?: Again,
+  ): Promise<JsonObject> {
     const { session, tools } = await listed();
-    const tool = await request.admit(tools);
-    abort.throwIfAborted();
-    const outcome = await occupying(session, () => attempt(session, tool, request, abort));
-    if (!(outcome instanceof PatchbayError)) return outcome;
-    if (!mayRepeat) throw outcome;
-    return call(request, abort, false);
+    const tool = await exchange.admit(tools);
+    const run = (): Promise<JsonObject | Again> =>
+      occupying(session, () => attempt(session, tool, exchange, signal));
+    const hasAnswers = earlier !== undefined && !earlier.failure;
+    const outcome = await (MAY_ASK.includes(exchange.method) ? inTurn(hasAnswers, run) : run());
+    if (!(outcome instanceof Again)) return outcome;
+    if (outcome.failure && earlier?.failure) throw outcome.failure;
+    return request(exchange, signal, outcome);
   }
 
   return {
     warnings: first.warnings,
-    secrets: allSecrets,
-    tools: async () => (await listed()).tools,
-    async call(request, abort) {
-      const { maxCallMs = Math.max(MAX_CALL_MS, request.callTimeoutMs ?? 0) } = request;
-      const late = (): PatchbayError => timedOut(`${maxCallMs} ms (maxCallMs)`);
-      const limit = maxCallMs === Infinity ? undefined : deadline(maxCallMs, late, abort);
-      const signal = limit?.signal ?? abort;
-      try {
-        return await unlessAborted(call(request, signal, true), signal);
-      } catch (error) {
-        if (!abort.aborted) throw error;
-        throw new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
-      } finally {
-        limit?.clear();
-      }
+    clients,
+    secrets: () => [...new Set([...secrets].flat())],
+    async list() {
+      const { session, tools } = await listed();
+      return { listed: tools, peer: session.peer };
     },
+    request: (exchange, signal) =>
+      unlessAborted(request(exchange, signal), signal).catch((error) => {
+        if (!signal.aborted) throw error;
+        throw new PatchbayError('cancelled', 'The call was cancelled. It may have run.');
+      }),
     async close() {
       closed = true;
       const sessions = [...runningCalls.keys(), await current.catch(ignore)];
-      await Promise.all(sessions.map((session) => session?.transport.end()));
+      await Promise.all(sessions.map((session) => session?.peer.end()));
     },
   };
 }

@@ -1,10 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServerEntry } from '../config/entry.js';
-import { EACH_USER } from '../config/entry.js';
 import { assertAllowed, policyDenied } from '../context/allowed.js';
 import type { Context } from '../context/context.js';
 import type { ActivePolicy } from '../context/policy.js';
 import type { Definition } from '../mcp/definition.js';
 import { definitionOf, isReadOnly } from '../mcp/definition.js';
+import { isPart, RESOURCES } from '../mcp/part-names.js';
+import { toPrompt } from '../mcp/parts.js';
+import type { Peer } from '../mcp/peer.js';
 import type { ServerTool } from '../mcp/tool-list.js';
 import { leftoverSet } from '../mcp/verify/tool-sets.js';
 import type { ServerAccess, ToolAccess } from '../policy/access.js';
@@ -14,8 +17,10 @@ import { pinsAsSeen } from '../policy/pins/first-seen.js';
 import type { ServerPins } from '../policy/pins/lock.js';
 import { MOST_FAULTS } from '../policy/refusal.js';
 import { lacksConsent } from '../requests/consent.js';
+import { ignore } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
+import type { JsonObject } from '../system/json.js';
 import { sameJson } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { quote } from '../system/text.js';
@@ -48,12 +53,19 @@ export interface RunningServer {
   warnings: Warning[];
   /** Whether the pins alone say what the agent gets, so that nobody need be contacted for that. */
   isSettled: boolean;
-  offerPinned(): OfferedTool[];
-  /** The tools as the server has them. */
-  offer(signal?: AbortSignal): Promise<OfferedTool[]>;
-  /** All of the server's present tools. */
+  /** The names of its capabilities, as they were pinned. */
+  pinnedOffers?: readonly string[];
+  /** Once it has been contacted. */
+  peer?: Peer;
+  /** Its tools and parts as it last listed them, or else as they are pinned. */
+  offered(): OfferedTool[];
+  /** Whether the server now has another output schema for this tool. */
+  hasLeft(tool: ServerTool): boolean;
+  /** Called when what it offers has changed. */
+  onChange?(): void;
+  /** All of the server's present tools and parts. */
   list(signal?: AbortSignal): Promise<ServerTool[]>;
-  /** Throws unless the tool may be called, given the server's present list. */
+  /** Throws unless the tool or part may be used, given the server's present list. */
   admit(name: string, listed: readonly ServerTool[]): Promise<Admitted>;
 }
 
@@ -64,6 +76,7 @@ interface Judged {
   tools: Map<string, ToolAccess & { present?: ServerTool }>;
 }
 
+const GATHER_MS = 50;
 const EFFECTS = {
   new: 'It is new. Unless it is read-only, it needs approval',
   reworded: 'It has changed. The agreed text is offered',
@@ -104,11 +117,17 @@ function toOffered(tool: ToolAccess & { present?: ServerTool }): OfferedTool[] {
   if (access === 'hidden' || access === 'denied') return [];
   const withheld = access === 'withheld';
   const own = withheld || change === 'reworded' ? undefined : present;
-  return [{ tool: own ?? standIn(tool), withheld, guarded: access !== 'free', shared: !own }];
+  const agreed = own ?? standIn(tool);
+  // What is for programs needs nobody's agreement.
+  const hasExtras = !own && !withheld && (present?._meta || present?.extras?.execution);
+  const offered = hasExtras ? { ...agreed, _meta: present._meta, extras: present.extras } : agreed;
+  return [{ tool: offered, withheld, guarded: access !== 'free', shared: !own }];
 }
 
 export function toolChanged(tool: string): PatchbayError {
-  const message = `${quote(tool)} is not the tool that a person agreed to, so it was not run.`;
+  const message = isPart(tool)
+    ? `${quote(tool)} is not as a person agreed to, so it is withheld.`
+    : `${quote(tool)} is not the tool that a person agreed to, so it was not run.`;
   return new PatchbayError('tool_changed', message, { next: { do: 'acceptChange' } });
 }
 
@@ -134,7 +153,7 @@ export async function prepareServer(
 ): Promise<RunningServer> {
   const { context } = running;
   const firstPolicy = await context.policy();
-  const connection = connectionTo(running, entry, await consentCheck(context, entry));
+  const connection = connectionTo(running, entry, await consentCheck(context, entry), notice);
   const warnings: Warning[] = [];
   const told = new Set<string>();
   let pins = given;
@@ -142,14 +161,35 @@ export async function prepareServer(
   let offline: ServerAccess | undefined;
   const byPins = (): ServerAccess => (offline ??= accessOf({ entry, policy: firstPolicy, pins }));
 
+  let isRelisting = false;
+
+  /** A server may announce a change with every listing, so announcements are gathered. */
+  async function relist(): Promise<void> {
+    if (isRelisting) return;
+    isRelisting = true;
+    await sleep(GATHER_MS, undefined, { ref: false });
+    isRelisting = false;
+    // If another agent has moved the connection on since, it stays there.
+    if (await connection.isOpen().catch(ignore)) await list(running.closed).catch(ignore);
+  }
+
+  function notice(method: string, params: JsonObject): void {
+    const [, kind] = method.split('/');
+    if (kind === 'tools' || kind === 'prompts') return void relist();
+    if (kind === 'resources' && last?.tools.get(RESOURCES)?.access !== 'free') return;
+    running.client.notice(entry.name, method, params);
+  }
+
   function warnOnce(warning: Warning): void {
     if (!told.has(warning.message)) warnings.push(warning);
     told.add(warning.message);
   }
 
   function tellOfChange({ name: tool, access, change, reason, pin, listed }: ToolAccess): void {
-    // Another user's login may list more.
-    if (!change || (change === 'gone' && entry.credential === EACH_USER)) return;
+    // Another login, or a client that can do more, may be listed more. So only a tool that was
+    // there a moment ago is known to have gone.
+    const wasThere = last?.tools.get(tool)?.present !== undefined;
+    if (!change || (change === 'gone' && !wasThere)) return;
     const withheld = access === 'withheld';
     const effect = withheld
       ? `${reason} It is withheld`
@@ -178,7 +218,8 @@ export async function prepareServer(
     if (set) throw set;
     pins = await pinsAsSeen(context, entry, pins, listed, true);
     const access = accessOf({ entry, policy, pins, listed });
-    access.tools.forEach(tellOfChange);
+    const all = [...access.tools, ...access.parts];
+    all.forEach(tellOfChange);
     for (const stray of access.strays.slice(0, MOST_FAULTS)) {
       warnOnce({
         code: 'unknown_tool',
@@ -188,16 +229,20 @@ export async function prepareServer(
     }
     const byName = new Map(present.map((tool) => [tool.name, tool]));
     const tools = new Map(
-      access.tools.map((tool) => [tool.name, { ...tool, present: byName.get(tool.name) }]),
+      all.map((tool) => [tool.name, Object.assign(tool, { present: byName.get(tool.name) })]),
     );
+    const isNewList = last?.listed !== present;
     last = { listed: present, policy, tools };
+    if (isNewList) server.onChange?.();
     return tools;
   }
 
   async function list(signal?: AbortSignal): Promise<ServerTool[]> {
-    const { tools, warnings: ofServer } = await connection.list(signal);
-    if (last) return tools;
-    const judged = await judge(tools, firstPolicy);
+    const { listed: tools, warnings: ofServer, peer } = await connection.list(signal);
+    server.peer = peer;
+    const isFirst = !last;
+    const judged = await judge(tools, last?.policy ?? firstPolicy);
+    if (!isFirst) return tools;
     // A warning about a changed tool can quote its new text.
     for (const warning of ofServer) if (!judged.get(warning.tool ?? '')?.change) warnOnce(warning);
     return tools;
@@ -212,25 +257,37 @@ export async function prepareServer(
       throw policyDenied(context, about, `The policy denies ${quote(name)}.`);
     }
     if (access === 'withheld') throw toolChanged(name);
+    if (isPart(name) && (!present || access === 'hidden')) {
+      const what =
+        name === RESOURCES ? 'resources' : `prompt ${quote(toPrompt(blankTool(name)).name)}`;
+      throw new PatchbayError('not_found', `The agent gets no ${what} from ${quote(entry.name)}.`);
+    }
     if (!present || access === 'hidden')
       throw new PatchbayError('unknown_tool', `The server no longer offers ${quote(name)}.`);
     return { tool: present, guarded: access === 'approval', reworded: change === 'reworded' };
   }
 
-  return {
+  const server: RunningServer = {
     entry,
     connection,
+    pinnedOffers: pins.pinned?.offers,
     warnings,
     list,
     admit,
     get isSettled() {
       return pins.level === 'locked' && pins.pinned !== undefined && byPins().strays.length === 0;
     },
-    offerPinned: () =>
-      byPins()
-        .tools.filter(({ pin, access }) => pin || access === 'withheld')
-        .flatMap(toOffered),
-    offer: async (signal) =>
-      [...(await judge(await list(signal), firstPolicy)).values()].flatMap(toOffered),
+    hasLeft({ name, outputSchema }) {
+      const { change, listed } = last?.tools.get(name) ?? {};
+      return change === 'reworded' && !sameJson(listed?.outputSchema, outputSchema);
+    },
+    offered() {
+      if (last) return [...last.tools.values()].flatMap(toOffered);
+      const { tools, parts } = byPins();
+      return [...tools, ...parts]
+        .filter(({ pin, access }) => pin || access === 'withheld')
+        .flatMap(toOffered);
+    },
   };
+  return server;
 }

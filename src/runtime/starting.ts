@@ -1,11 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { EACH_USER } from '../config/entry.js';
+import { credentialIdOf, lacksOwn } from '../credentials/own.js';
+import { isPart } from '../mcp/part-names.js';
 import type { Failure } from '../mcp/verify/result.js';
 import { failureOf } from '../mcp/verify/result.js';
+import { obtainOwnCredential } from '../policy/own-credential.js';
 import { ignore, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import type { Running } from './connection.js';
-import type { OfferedTool, RunningServer } from './running-server.js';
+import type { RunningServer } from './running-server.js';
 
 // How the servers of an agent come up: from pins, in time, late, or after a failure.
 
@@ -14,7 +18,8 @@ export type ServerStatus = { name: string } & ({ ok: true; warnings: Warning[] }
 export interface Started {
   status: ServerStatus;
   server?: RunningServer;
-  tools: OfferedTool[];
+  /** Whether the agent gets what the server offers. */
+  offers: boolean;
 }
 
 /** Failures that can pass without anybody's doing. */
@@ -25,15 +30,12 @@ const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 30_000;
 
 export function failed({ context }: Running, name: string, error: unknown): Started {
-  return { status: { name, ...failureOf(context, error) }, tools: [] };
+  return { status: { name, ...failureOf(context, error) }, offers: false };
 }
 
-function ready(server: RunningServer, tools: OfferedTool[]): Started {
-  return {
-    status: { name: server.entry.name, ok: true, warnings: server.warnings },
-    server,
-    tools,
-  };
+export function ready(server: RunningServer): Started {
+  const status = { name: server.entry.name, ok: true as const, warnings: server.warnings };
+  return { status, server, offers: true };
 }
 
 export async function contact(
@@ -42,34 +44,45 @@ export async function contact(
   signal?: AbortSignal,
 ): Promise<Started> {
   try {
-    return ready(server, await server.offer(signal));
+    await server.list(signal);
+    return ready(server);
   } catch (error) {
-    return { ...failed(running, server.entry.name, error), server };
+    const started = failed(running, server.entry.name, error);
+    // A call of a tool that was seen earlier leads to the login.
+    return { ...started, server, offers: 'requestId' in started.status };
   }
 }
 
-/** Pinned tools are offered at once. Without a login, a call of one tells how to get it. */
+/** Nobody is asked for a login until they call a tool. With no tool to call, a request is stored. */
+export async function withoutLogin(
+  running: Running,
+  server: RunningServer,
+): Promise<Started | undefined> {
+  const { context } = running;
+  const { entry } = server;
+  if (entry.credential !== EACH_USER || running.brief) return undefined;
+  if (await credentialIdOf(context, entry)) return undefined;
+  const hasTools = server.offered().some(({ tool, withheld }) => !withheld && !isPart(tool.name));
+  const error = hasTools
+    ? lacksOwn(entry, { hint: 'A call of one of its tools asks for it.' })
+    : await obtainOwnCredential({ ...context, ask: undefined }, entry).then(
+        ignore,
+        (error) => error,
+      );
+  return error && { ...failed(running, entry.name, error), server, offers: true };
+}
+
+/** What is pinned is offered at once, and the server is contacted on its first use. */
 export async function startFromPins(
   running: Running,
   server: RunningServer,
 ): Promise<Started | undefined> {
   if (!server.isSettled) return undefined;
   try {
-    return (await server.connection.isOpen()) ? undefined : ready(server, server.offerPinned());
+    return (await server.connection.isOpen()) ? undefined : ready(server);
   } catch (error) {
-    return {
-      ...failed(running, server.entry.name, error),
-      server,
-      tools: server.offerPinned(),
-    };
+    return { ...failed(running, server.entry.name, error), server, offers: true };
   }
-}
-
-/** Offers a person who lacks a login the tools that were last seen, so that a call asks for it. */
-export function withToolsToAskBy(started: Started): Started {
-  const { server, status } = started;
-  if (!server || status.ok || !status.requestId) return started;
-  return { ...started, tools: server.offerPinned() };
 }
 
 /** Gives up on a server that has been opening for `waitMs`, but only once another one is ready. */
@@ -86,6 +99,8 @@ export function unlessSlow(
     const glance = await within(contacting, GLANCE_MS);
     const started = glance ?? (await within(contacting, Math.max(0, left())));
     if (started) return started;
+    // Its pinned tools can be offered meanwhile, and a call of one waits for it.
+    if (server.offered().length > 0) return ready(server);
     const slow = new PatchbayError('timeout', `The server has not answered within ${waitMs} ms.`, {
       hint: 'Connecting goes on, and its tools are added when it answers.',
     });
@@ -116,4 +131,9 @@ export async function keepTrying(
     status = started.status;
     delayMs = Math.min(Math.max(delayMs * 2, FIRST_RETRY_MS), LONGEST_RETRY_MS);
   }
+}
+
+/** The servers whose tools and parts the agent gets. */
+export function offering(started: readonly Started[]): RunningServer[] {
+  return started.flatMap(({ server, offers }) => (server && offers ? server : []));
 }

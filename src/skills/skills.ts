@@ -71,6 +71,7 @@ const CHOOSING = `## Choose its tools
 
 - Allow only what the task needs, by description and not by name alone. Take names from verify, with no prefix. A long list comes in pages; \`suggested\` covers only the page.
 - In a \`tools\` list, "@all", "@read-only" and "@writes" stand for those of all verified tools. For "read-only", allow "@read-only". If the server marks none so, choose by description, and say that you did.
+- \`also\` names a server's instructions, prompts and resources. The agent gets them, unless the entry's \`hide\` lists them.
 - Approval stops the agent on each call until a person agrees. A new entry with no \`toolFilter\` or \`approval\` gets the suggested one. To let a tool write without approval, the person is asked once.`;
 
 const CHANGING = `## Change, repair, rename or remove

@@ -127,7 +127,6 @@ export type WarningCode =
   | 'source_failed'
   | 'stdout_noise'
   | 'still_recorded'
-  | 'task_only'
   | 'task_tools_hidden'
   | 'tool_repaired'
   | 'tool_skipped'

@@ -9,6 +9,18 @@ export type EventDetails =
       ok: boolean;
       code?: string;
       durationMs: number;
+      /** The approval that let it run, or else the request that it waits for. */
+      requestId?: string;
+    }
+  /** Any other request of a running agent, such as `resources/read`. */
+  | {
+      type: 'server.request';
+      server: string;
+      method: string;
+      ok: boolean;
+      code?: string;
+      durationMs: number;
+      requestId?: string;
     }
   /** A guarded call was let through or stopped, by `approve` or by the answer to its request. */
   | {
@@ -17,6 +29,9 @@ export type EventDetails =
       tool: string;
       approved: boolean;
       via: 'callback' | 'request';
+      requestId: string;
+      answeredBy?: string;
+      answeredAt?: string;
     }
   | {
       type: 'credential.change';
@@ -34,6 +49,9 @@ export type EventDetails =
       requestId: string;
       kind: string;
       status: string;
+      /** For an approval or a consent. */
+      approved?: boolean;
+      answeredBy?: string;
       server?: string;
       tool?: string;
     }
@@ -48,6 +66,7 @@ export type PatchbayEvent = EventDetails & {
   actor: string;
   /** The config's id, where it has one. */
   agent?: string;
+  session?: string;
 };
 
 export type OnEvent = (event: PatchbayEvent) => unknown;
@@ -58,5 +77,6 @@ export interface Emitter {
   scope: string;
   user?: string;
   actor: string;
+  session?: string;
   config?: { readonly id?: string };
 }

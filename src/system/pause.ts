@@ -63,3 +63,8 @@ export function onPause(undo: () => Promise<unknown>): void {
 export function withoutPauses<Result>(run: () => Result): Result {
   return calls.run({ cannotPause: true }, run);
 }
+
+/** Whether a pause is stopping this call. */
+export function isPausing(): boolean {
+  return calls.getStore()?.thrown !== undefined;
+}

@@ -8,10 +8,12 @@ import { cleanText } from './text.js';
 
 /** Tells the host's listener. Whatever that throws, now or later, harms nothing. */
 export function emit(context: Emitter, details: EventDetails): void {
-  const { onEvent, scope, user, actor, config } = context;
+  const { onEvent, scope, user, actor, session, config } = context;
   if (!onEvent) return;
   const at = new Date().toISOString();
-  const event = compact(Object.assign({}, details, { at, scope, user, actor, agent: config?.id }));
+  const event = compact(
+    Object.assign({}, details, { at, scope, user, actor, session, agent: config?.id }),
+  );
   try {
     Promise.resolve(onEvent(event)).catch(ignore);
   } catch {

@@ -1,13 +1,13 @@
 // What verify says of a server that the agent has already.
 
 import type { App } from '../context/context.js';
+import { sameDefinition } from '../mcp/definition.js';
 import type { Verification } from '../mcp/verify/connection.js';
 import type { Verified } from '../mcp/verify/result.js';
 import { suggestion } from '../mcp/verify/result.js';
 import type { Access, ServerAccess } from '../policy/access.js';
 import { withAccess } from '../policy/connect.js';
 import type { Warning } from '../system/errors.js';
-import { sameJson } from '../system/json.js';
 import { cleanText, count } from '../system/text.js';
 
 /** A building model is not shown the new text of a tool that differs from its pin, either. */
@@ -18,7 +18,7 @@ export function withAgreedTexts(
 ): Verification {
   const unseen = access.tools.filter(
     ({ access, pin, listed }) =>
-      listed && (access === 'withheld' || (pin && !sameJson(pin, listed))),
+      listed && (access === 'withheld' || (pin && !sameDefinition(pin, listed))),
   );
   if (unseen.length === 0) return verification;
   const agreed = new Map(unseen.map(({ name, pin }) => [name, pin?.description ?? '']));

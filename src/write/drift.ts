@@ -59,7 +59,9 @@ const PARTS = {
   annotations: ({ title, annotations }: Definition) => [title ?? null, annotations ?? null],
 };
 
-function driftOf(entry: ServerEntry, { tools, pins }: ServerAccess): Drift | undefined {
+function driftOf(entry: ServerEntry, access: ServerAccess): Drift | undefined {
+  const { pins } = access;
+  const tools = [...access.tools, ...access.parts];
   const namesOf = (some: ToolAccess[]): string[] => some.map(({ name }) => name);
   const changed = tools.flatMap(({ name, change, pin, listed }) => {
     if (!change || change === 'new' || !pin || !listed) return [];

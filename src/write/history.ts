@@ -203,7 +203,9 @@ export interface RestrictionChange {
 /** Nothing for an entry that is absent or not valid, since that has no tools to speak of. */
 function restrictionsOf(raw: unknown): RestrictionChange['before'] | undefined {
   const { entry } = parseEntry(raw);
-  return entry && compact({ toolFilter: entry.toolFilter, approval: entry.approval });
+  return (
+    entry && compact({ toolFilter: entry.toolFilter, approval: entry.approval, hide: entry.hide })
+  );
 }
 
 export function restrictionChanges(deltas: readonly Delta[]): RestrictionChange[] {

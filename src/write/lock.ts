@@ -12,6 +12,7 @@ import {
 } from '../config/servers.js';
 import type { Context } from '../context/context.js';
 import type { Definition } from '../mcp/definition.js';
+import { sameDefinition } from '../mcp/definition.js';
 import { definitionsIn, listsAll } from '../mcp/verify/connection.js';
 import type { Failure } from '../mcp/verify/result.js';
 import { failureOf } from '../mcp/verify/result.js';
@@ -35,7 +36,7 @@ import { droppedPin, toolChange } from '../policy/pins/tool-change.js';
 import { convertRemovedPins } from '../policy/removed-before.js';
 import type { Verifier } from '../policy/rule.js';
 import { PatchbayError } from '../system/errors.js';
-import { fingerprint, sameJson } from '../system/json.js';
+import { fingerprint } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { offerNearest, quote } from '../system/text.js';
 import { revisionWrites } from './history.js';
@@ -87,13 +88,14 @@ function compare(
   const earlier = [pins.pinned, ...sides.map((side) => pinsOf(side, entry))];
   const changes: ToolChange[] = [];
   const next: [string, Definition | undefined][] = [];
-  for (const { name, access, change, pin, listed } of accessOf(basis).tools) {
+  const { tools, parts } = accessOf(basis);
+  for (const { name, access, change, pin, listed } of [...tools, ...parts]) {
     if (wanted && !wanted.has(name)) continue;
     if (change && listed) {
       // A tool that the sides of a merge pin differently is compared with a pin that it fails.
       const was = earlier
         .map((each) => each?.tools.get(name))
-        .find((each) => each && !sameJson(each, listed));
+        .find((each) => each && !sameDefinition(each, listed));
       changes.push(toolChange(entry.name, was, listed));
       next.push([name, listed]);
       continue;
@@ -180,6 +182,7 @@ export async function planLock(context: Context, selection: LockSelection): Prom
       );
       const basis = { entry, policy, listed, pins: { pinned: seen, level: 'locked' as const } };
       const { pinned, changes } = compare(basis, sides, listsAll(entry, verification), wanted);
+      if (!wanted) pinned.offers = verification.offers;
       const others = staysUnlocked ? listed.map(({ name }) => name) : [];
       if (changes.length > 0 || !wanted)
         edit.servers.set(entry.name, withSeen(pinned, entry, [], others));

@@ -35,7 +35,10 @@ async function needsContact(
   if (connectTimeoutMs(entry, limits) < connectTimeoutMs(previous, limits)) return true;
   if (!widens) return false;
   // The policy and the pins have to know which tools a wider filter lets through.
-  const showsMore = loosens({ toolFilter: previous.toolFilter }, { toolFilter: entry.toolFilter });
+  const showsMore = loosens(
+    { ...previous, approval: undefined },
+    { ...entry, approval: undefined },
+  );
   return policy.hasToolRules || (showsMore && serverPins(await pins(), entry).level !== 'off');
 }
 

@@ -29,7 +29,7 @@ function assertNoNewSet({ entry, previous, path }: Subject): void {
 }
 
 const usableAmong = (tools: VerifiedTool[]): VerifiedTool[] =>
-  tools.filter(({ denied, taskOnly }) => !denied && !taskOnly);
+  tools.filter(({ denied }) => !denied);
 
 function withNames(raw: JsonObject, entry: ServerEntry, tools: VerifiedTool[]): JsonObject {
   const { toolFilter, approval } = entry;

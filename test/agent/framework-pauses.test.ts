@@ -1,4 +1,6 @@
 // Each framework's own way to wait for the person: a pause, its state as JSON, and a new agent.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, interrupt, MemorySaver } from '@langchain/langgraph';
 import { inputRequired } from '@modelcontextprotocol/server';
 import { Agent, RunContext, RunState } from '@openai/agents';
@@ -8,7 +10,9 @@ import { aiSdkModel, langChainModel } from '../../examples/support/scripted-mode
 import { aiSdkTools } from '../../src/adapters/ai-sdk.js';
 import { langChainTools } from '../../src/adapters/langchain.js';
 import { openAiAgentsTools } from '../../src/adapters/openai-agents.js';
+import { createPatchbay } from '../../src/index.js';
 import { pausable, throwingPauses } from '../../src/system/pause.js';
+import { LOCAL } from '../support/builder.js';
 import { closing } from '../support/cleanup.js';
 import { once, scriptedRunner } from '../support/frameworks.js';
 import { bay } from '../support/patchbay.js';
@@ -30,14 +34,14 @@ async function guarded(serverOptions) {
 }
 
 describe('the AI SDK', () => {
-  async function paused() {
-    const setup = await guarded();
+  async function paused(serverOptions) {
+    const setup = await guarded(serverOptions);
     const model = aiSdkModel(once(NAME, ARGS));
-    const generate = async (messages) =>
+    const generate = async (messages, connect = setup.connect) =>
       generateText({
         model,
         messages,
-        tools: aiSdkTools(await setup.connect()),
+        tools: aiSdkTools(await connect()),
         stopWhen: stepCountIs(5),
       });
     const prompt = { role: 'user', content: 'Go.' };
@@ -55,12 +59,43 @@ describe('the AI SDK', () => {
     [true, RAN],
     [false, []],
   ])('resumes with the answer %s', async (approved, calls) => {
-    const { server, builder, generate, answered } = await paused();
+    const { server, builder, generate, answered, events } = await paused();
     expect(server.calls).toEqual([]);
+    const [{ id: requestId }] = await builder.requests();
     const { text } = await generate(answered(approved));
     expect(text === '"did write"').toBe(approved);
     expect(server.calls).toEqual(calls);
     expect(await builder.requests()).toEqual([]);
+    const trail = events.filter((event) => event.requestId === requestId);
+    expect(trail).toMatchObject([
+      { type: 'request.open' },
+      { type: 'request.answer', approved },
+      { type: 'tool.approval', approved, answeredAt: expect.any(String) },
+      ...calls.map(() => ({ type: 'tool.call', ok: true })),
+    ]);
+  });
+
+  test('a yes does not follow the entry to another server', async () => {
+    const { server, file, generate, answered } = await paused();
+    const other = await mcpServer();
+    const entry = { name: 'my-crm', url: other.url, approval: { mode: 'global' } };
+    writeFileSync(file, JSON.stringify({ mcpServers: [entry] }));
+    expect((await generate(answered(true))).text).toContain('needs approval');
+    expect([...server.calls, ...other.calls]).toEqual([]);
+  });
+
+  test('a yes waits for a server that is slow after a restart', async () => {
+    let delayMs = 0;
+    const { server, file, home, store, config, generate, answered } = await paused({
+      before: () => sleep(delayMs),
+    });
+    const entries = JSON.parse(readFileSync(file, 'utf8')).mcpServers;
+    const quick = { name: 'quick', url: (await mcpServer()).url };
+    writeFileSync(file, JSON.stringify({ mcpServers: [...entries, quick] }));
+    delayMs = 300;
+    const restarted = closing(createPatchbay({ ...LOCAL, home, store }));
+    await generate(answered(true), () => restarted.connect(config, { connectWaitMs: 1 }));
+    expect(server.calls).toEqual(RAN);
   });
 
   test('execute runs only the call that the messages approve', async () => {
@@ -81,7 +116,7 @@ describe('the AI SDK', () => {
       [ARGS, { toolCallId: 'other', messages: yes }],
       [{ text: 'other' }, { toolCallId, messages: yes }],
     ]) {
-      expect(await tools[NAME].execute(input, options)).toMatchObject({ code: 'declined' });
+      expect(await tools[NAME].execute(input, options)).toMatchObject({ ok: false });
     }
     expect(server.calls).toEqual([]);
     await Promise.all(
@@ -137,7 +172,7 @@ describe('the OpenAI Agents SDK', () => {
     const { invoke } = tools.find(({ name }) => name === NAME);
     const json = JSON.stringify(ARGS);
     for (const details of [undefined, { toolCall: { callId: 'c', name: NAME, arguments: json } }]) {
-      expect(await invoke(new RunContext(), json, details)).toContain('It was not run.');
+      expect(await invoke(new RunContext(), json, details)).toContain('was not run');
     }
     expect(server.calls).toEqual([]);
   });
@@ -257,12 +292,12 @@ describe('LangGraph', () => {
     expect(errors()).toHaveLength(1);
   });
 
-  test("a server's question pauses no call while it could belong to another", async () => {
+  test("a server's question pauses only the call that it belongs to", async () => {
     const requestedSchema = { type: 'object', properties: {} };
     const question = inputRequired.elicit({ message: 'Sure?', requestedSchema });
     const { connect, server } = await guarded({
       async call({ arguments: { text } }, { mcpReq: { inputResponses } }) {
-        await until(() => server.calls.length >= (text === 'slow' ? 3 : 2));
+        await until(() => server.calls.length >= 2);
         if (text === 'slow') return { content: [] };
         if (!inputResponses) return inputRequired({ inputRequests: { question } });
         return { content: [{ type: 'text', text: inputResponses.question.action }] };
@@ -270,8 +305,8 @@ describe('LangGraph', () => {
     });
     const tools = langChainTools(await connect({ approve: () => true, ask: pause }));
     const write = tools.find(({ name }) => name === NAME);
-    const results = await Promise.all([write.invoke({ text: 'slow' }), write.invoke(ARGS)]);
-    expect(results).toEqual(['null', 'cancel']);
+    const results = await Promise.allSettled([write.invoke({ text: 'slow' }), write.invoke(ARGS)]);
+    expect(results).toMatchObject([{ value: 'null' }, { reason: { is_bubble_up: true } }]);
   });
 
   test("a second request waits in the store, since it would get the first one's answer", async () => {

@@ -70,6 +70,12 @@ async function use(credential) {
   const results = [...agent.servers];
   for (const call of calls)
     results.push(await tools.find(({ tool }) => tool === call.name).run(call.arguments));
+  const [{ resources = [] }, { prompts = [] }] = [
+    await agent.resources.list(),
+    await agent.prompts.list(),
+  ];
+  for (const { uri } of resources) results.push(await agent.resources.read('s', uri));
+  for (const { name } of prompts) results.push(await agent.prompts.get('s', name));
   await agent.close();
   console.log(JSON.stringify(results));
   return results.map(({ code }) => code);

@@ -16,7 +16,7 @@ const stubborn = (file) =>
 test('reaches real servers of both eras', async () => {
   expect(await verify(command(EVERYTHING, 'stdio'), asOperator)).toMatchObject({
     protocolVersion: '2025-11-25',
-    warnings: [{ code: 'task_only' }],
+    warnings: [],
   });
   expect(
     await verify(command(BIN, 'host', join(root, 'examples/bundles/text.yaml')), asOperator),

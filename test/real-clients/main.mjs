@@ -1,8 +1,11 @@
 // Run by `npm run test:clients`, on Linux x64, inside a network namespace that has only loopback.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { after, test } from 'node:test';
 import { stripVTControlCharacters } from 'node:util';
 import { Client } from '@modelcontextprotocol/client';
@@ -67,6 +70,7 @@ function workspace() {
     cwd,
     env,
     patchbay: (...args) => run(process.execPath, [BIN, ...args]),
+    ask: (id, ...args) => run(join(modules, PROGRAMS[id]), args),
     client: (id, ...args) => run(join(modules, PROGRAMS[id]), ['mcp', ...args]),
   };
 }
@@ -134,5 +138,58 @@ for (const [id, [place, file, ...args]] of Object.entries(ADDS)) {
       mcpServers.map((entry) => [entry.name, entry.url]),
       [['crm', url]],
     );
+  });
+}
+
+/** Its prompt tells which roots it was given. */
+const LEDGER = `
+const send = (m) => console.log(JSON.stringify({ jsonrpc: '2.0', ...m }));
+let roots;
+require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+  const { id, method, result } = JSON.parse(line);
+  if (method === 'notifications/initialized') return send({ id: 'r', method: 'roots/list' });
+  if (id === 'r') return (roots = result?.roots.map(({ uri }) => uri));
+  const known = {
+    initialize: {
+      protocolVersion: '2025-06-18',
+      capabilities: { tools: {}, prompts: {} },
+      serverInfo: { name: 'ledger', version: '1' },
+      instructions: 'Amounts are in cents.',
+    },
+    'tools/list': { tools: [{ name: 'total', description: 'Adds.', inputSchema: { type: 'object' } }] },
+    'prompts/list': { prompts: [{ name: 'audit', description: 'Audits.' }] },
+    'prompts/get': { messages: [{ role: 'user', content: { type: 'text', text: 'Audit ' + roots } }] },
+  }[method];
+  if (id !== undefined) send(known ? { id, result: known } : { id, error: { code: -32601, message: 'No.' } });
+});`;
+
+for (const [id, prompt] of [
+  ['claude-code', '/mcp__ledger__audit'],
+  ['gemini', '/audit'],
+]) {
+  test(`${id}'s model gets instructions, and a prompt that knows the roots`, async () => {
+    let sent = '';
+    const provider = createServer(async (request, response) => {
+      sent += await text(request);
+      response.writeHead(400).end('{}');
+    });
+    await once(provider.listen(0, '127.0.0.1').unref(), 'listening');
+    const base = `http://127.0.0.1:${provider.address().port}`;
+    const space = workspace();
+    Object.assign(space.env, {
+      ANTHROPIC_BASE_URL: base,
+      ANTHROPIC_API_KEY: 'none',
+      GOOGLE_GEMINI_BASE_URL: base,
+      GEMINI_API_KEY: 'none',
+    });
+    const auth = { security: { auth: { selectedType: 'gemini-api-key' } } };
+    write(join(space.home, '.gemini/settings.json'), JSON.stringify(auth));
+    write(join(space.cwd, 'ledger.cjs'), LEDGER);
+    await space.patchbay('init', '--yes', '--client', id);
+    await space.patchbay('add', '--name', 'ledger', '--yes', '--stdio', '--', 'node', 'ledger.cjs');
+    const model = id === 'gemini' ? ['-m', 'gemini-2.5-flash'] : [];
+    await assert.rejects(space.ask(id, ...model, '-p', prompt));
+    assert(sent.includes('Amounts are in cents.'));
+    assert(sent.includes(`Audit file://${space.cwd}`));
   });
 }

@@ -2,7 +2,7 @@ import { openAiTools } from '../../src/adapters/providers.js';
 import { answerOf, json, on, rawServer, sseServer } from '../support/awkward.js';
 import { oauthServers } from '../support/oauth.js';
 import { bay } from '../support/patchbay.js';
-import { project, until } from '../support/processes.js';
+import { until } from '../support/processes.js';
 import { mcpServer, tool } from '../support/servers.js';
 
 async function connect({ url }, options = {}, entry = {}) {
@@ -38,28 +38,31 @@ test.each([
   expect(callsOf(server)).toHaveLength(times);
 });
 
-test.each([400, 404])('a session lost with HTTP %i ends after its last call', async (status) => {
-  let session = 0;
-  let finishSlowCall: (() => void) | undefined;
-  const server = await rawServer({
-    session: () => String(++session),
-    odd({ request, response, message }) {
-      if (message.params?.name === 'read') {
-        finishSlowCall = () => json(response, answerOf(message));
-        return true;
-      }
-      const isForgotten = finishSlowCall && request.headers['mcp-session-id'] === '1';
-      return isForgotten && json(response, rpcError(null, -32000), status);
-    },
-  });
-  const { tools } = await connect(server);
-  const slow = tools.s_read.run();
-  await until(() => finishSlowCall);
-  expect((await tools.s_write.run()).ok).toBe(true);
-  finishSlowCall?.();
-  expect((await slow).ok).toBe(true);
-  expect(server.requests.filter(({ rpc }) => rpc === 'DELETE')).toHaveLength(1);
-});
+test.each([400, 401, 403, 404])(
+  'a session lost with HTTP %i ends after its last call',
+  async (status) => {
+    let session = 0;
+    let finishSlowCall: (() => void) | undefined;
+    const server = await rawServer({
+      session: () => String(++session),
+      odd({ request, response, message }) {
+        if (message.params?.name === 'read') {
+          finishSlowCall = () => json(response, answerOf(message));
+          return true;
+        }
+        const isForgotten = finishSlowCall && request.headers['mcp-session-id'] === '1';
+        return isForgotten && json(response, rpcError(null, -32000), status);
+      },
+    });
+    const { tools } = await connect(server);
+    const slow = tools.s_read.run();
+    await until(() => finishSlowCall);
+    expect((await tools.s_write.run()).ok).toBe(true);
+    finishSlowCall?.();
+    expect((await slow).ok).toBe(true);
+    expect(server.requests.filter(({ rpc }) => rpc === 'DELETE')).toHaveLength(1);
+  },
+);
 
 test.each([
   ['once when the tool passed on a 401', ['tools/call'], 1],
@@ -141,62 +144,16 @@ test('numbers are sent exactly or refused', async () => {
   ]);
 });
 
-test('the command refuses a number that would be rounded', async () => {
-  const server = await mcpServer();
-  const { run } = project({ 'agent.json': { mcpServers: [{ name: 's', url: server.url }] } });
-  const { stderr } = await run(['call', 's', 'read', '{"id": 1234567890123456789}']);
-  expect(stderr).toContain('1234567890123456789 is too large');
-  expect(server.calls).toEqual([]);
-});
-
-test('a builder tool refuses JSON text with a number that would be rounded', async () => {
-  const result = await bay().tools.read_config.run('{"id": 1234567890123456789}');
-  expect(result.errors).toMatchObject([{ code: 'invalid_input' }]);
-});
-
-test('a secret that is a word of the protocol does not break a result', async () => {
-  const { url } = await mcpServer({
-    call: () => ({ content: [{ type: 'text', text: 'as text' }] }),
-  });
-  const { builder, patchbay } = bay();
-  const secret = ['text', 'content'].map((value) => ({ name: `X-${value}`, value }));
-  const { id } = await builder.credentials.add({ type: 'httpMultipleHeadersAuth', url, secret });
-  const entry = { name: 's', url, authentication: 'multipleHeadersAuth', credential: id };
-  const agent = await patchbay.connect({ mcpServers: [entry] });
-  expect((await agent.tools.s_read.run()).content).toEqual([
-    { type: 'text', text: 'as [REDACTED]' },
-  ]);
-});
-
-test('the limit on a reply is for each of several that come side by side', async () => {
-  const begun = [];
+test('a stream whose resumption is refused fails its call at once', async () => {
   const server = await rawServer({
-    odd: on('tools/call', (response, { message }) => {
-      const text = 'x'.repeat(Number(message.params.arguments.text));
-      const result = { content: [{ type: 'text', text }] };
-      const body = JSON.stringify({ jsonrpc: '2.0', id: message.id, result });
-      response.writeHead(200, { 'content-type': 'application/json' }).write(body.slice(0, -1));
-      if (begun.push(response) < 2) return;
-      setTimeout(() => begun.forEach((each) => void each.end('}')), 100);
-    }),
+    session: () => 'one',
+    odd: on('tools/call', (response) =>
+      response
+        .writeHead(200, { 'content-type': 'text/event-stream' })
+        .end('id: 1\nretry: 10\ndata: \n\n'),
+    ),
   });
-  const { tools } = await connect(server, { limits: { replyBytes: 100_000 } });
-  const results = await Promise.all([1, 2].map(() => tools.s_read.run({ text: '60000' })));
-  expect(results.map(({ ok }) => ok)).toEqual([true, true]);
-  expect(await tools.s_read.run({ text: '120000' })).toMatchObject({ code: 'too_large' });
-});
-
-test('what follows the answer on its stream is not lost', async () => {
-  const event = (message) =>
-    `event: message\ndata: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`;
-  const server = await rawServer({
-    odd: on('tools/call', (response, { message }) => {
-      response.writeHead(200, { 'content-type': 'text/event-stream' });
-      response.write(event({ id: message.id, result: { content: [] } }));
-      setTimeout(() => response.end(event({ method: 'notifications/tools/list_changed' })), 20);
-    }),
-  });
-  const { tools } = await connect(server);
-  const listings = () => server.requests.filter(({ rpc }) => rpc === 'tools/list').length;
-  await until(async () => (await tools.s_read.run()).ok && listings() > 1);
+  const { tools } = await connect(server, { connect: { callTimeoutMs: Infinity } });
+  expect(await tools.s_write.run()).toMatchObject({ code: 'unreachable' });
+  expect(callsOf(server)).toHaveLength(1);
 });

@@ -33,10 +33,12 @@ async function relayed(entry) {
 }
 
 test.each(WAYS)('run keeps every digit in both directions, over %s', async (way) => {
-  const { request, call } = await relayed(await echoEntry(way, { schema }));
+  const { cli, request, call } = await relayed(await echoEntry(way, { schema }));
   expect(await request('tools/list', '{}')).toContain(ID_SCHEMA);
   expect(await call(ARGUMENTS)).toContain(`"structuredContent":${ARGUMENTS}`);
-  expect(await call(`{"id":${NEXT}}`)).toContain(`must be equal to enum [${ID},7]`);
+  const byHand = async (id) => (await cli.run(['call', 's', 'echo', `{"id":${id}}`])).stdout;
+  expect(await byHand(ID)).toContain(`"id": ${ID}`);
+  expect(await byHand(NEXT)).toContain(`must be equal to enum [${ID},7]`);
 });
 
 test('an approval shows all digits, and is not for a number that rounds alike', async () => {

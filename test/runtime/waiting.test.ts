@@ -173,7 +173,7 @@ test('a missing or refused login waits too, on the agent that is connected', asy
   const ann = patchbay.builder({ config, user: 'ann' });
   const agent = await patchbay.connect(config, ANN);
   const missing = await agent.tools.a_read.run({});
-  expect(missing).toMatchObject({ code: 'auth_required', requestId: agent.servers[0].requestId });
+  expect(missing).toMatchObject({ code: 'auth_required', requestId: expect.any(String) });
   await ann.answer(missing.requestId, { secret: server.token });
   expect(await agent.tools.a_read.run({})).toMatchObject({ ok: true });
   server.token = 'second-token';

@@ -79,3 +79,17 @@ export const on = (wanted, act) => (exchange) =>
 export const always = (status, body = '', headers = {}) => ({
   odd: ({ response }) => response.writeHead(status, headers).end(body),
 });
+
+/** A server of 2026-07-28, from a function for each method. */
+export async function modernServer(handlers) {
+  const methods = [];
+  const listening = await serve(undefined, ({ response, message: { id, method, params } }) => {
+    methods.push(method);
+    const result = handlers[method]?.(params);
+    const reply = result
+      ? { result: { resultType: 'complete', ...result } }
+      : { error: { code: -32601, message: 'Method not found' } };
+    json(response, { jsonrpc: '2.0', id, ...reply });
+  });
+  return { ...listening, methods };
+}

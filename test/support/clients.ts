@@ -7,9 +7,8 @@ import { StreamableHTTPClientTransport as OldHttp } from '@modelcontextprotocol/
 import { closing } from './cleanup.js';
 import { BIN, project } from './processes.js';
 
-const info = { name: 'test', version: '1' };
-
-export function newClient(sdk, capabilities) {
+export function newClient(sdk, capabilities, name = 'test') {
+  const info = { name, version: '1' };
   return closing(
     sdk === 1
       ? new OldClient(info, { capabilities })
@@ -17,21 +16,18 @@ export function newClient(sdk, capabilities) {
   );
 }
 
-/** Connects a client to a command of the built CLI. */
-export async function overStdio(client, cli, args) {
+/** Connects a client to a script that runs in the project's folder. */
+export async function overCommand(client, cli, args) {
   const Transport = client instanceof OldClient ? OldStdio : StdioClientTransport;
   const env = { ...process.env, ...cli.env };
   await client.connect(
-    new Transport({
-      command: process.execPath,
-      args: [BIN, ...args],
-      cwd: cli.dir,
-      env,
-      stderr: 'ignore',
-    }),
+    new Transport({ command: process.execPath, args, cwd: cli.dir, env, stderr: 'ignore' }),
   );
   return client;
 }
+
+/** Connects a client to a command of the built CLI. */
+export const overStdio = (client, cli, args) => overCommand(client, cli, [BIN, ...args]);
 
 export async function overHttp(client, url, authorization) {
   const Transport = client instanceof OldClient ? OldHttp : StreamableHTTPClientTransport;

@@ -112,7 +112,7 @@ describe('verify', () => {
     ]);
   });
 
-  test('leaves out what is not for a model, and suggests no tool that needs a task', async () => {
+  test('leaves out what is not for a model, and suggests a tool that runs as a task', async () => {
     const tools = [
       tool('app', { _meta: { ui: { visibility: ['app'] } } }),
       tool('both', { _meta: { ui: { visibility: ['app', 'model'] } } }),
@@ -126,7 +126,10 @@ describe('verify', () => {
     const result = await patchbay.verify(
       (await import('../support/stdio.js')).stdioServer({ each }),
     );
-    expect([codes(result.warnings), result.suggested]).toEqual([['task_only'], allow()]);
+    expect([codes(result.warnings), result.suggested]).toEqual([
+      [],
+      expect.objectContaining(allow('research')),
+    ]);
   });
 });
 

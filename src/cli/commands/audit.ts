@@ -10,9 +10,10 @@ const HEADING = ['AT', 'TYPE', 'WHO', 'AGENT', 'WHAT'];
 function outcomeOf(entry: AuditEntry): unknown[] {
   switch (entry.type) {
     case 'tool.call':
-      return [entry.ok ? 'ok' : (entry.code ?? 'failed'), `${entry.durationMs} ms`];
+    case 'server.request':
+      return [entry.method, entry.ok ? 'ok' : (entry.code ?? 'failed'), `${entry.durationMs} ms`];
     case 'tool.approval':
-      return [entry.approved ? 'approved' : 'declined', `by ${entry.via}`];
+      return [entry.approved ? 'approved' : 'declined', `by ${entry.answeredBy ?? entry.via}`];
     case 'tool.changed':
       return [entry.withheld && 'withheld'];
     case 'audit.gap':

@@ -2,28 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { dataBeyondText } from '../../adapters/results.js';
 import { callName } from '../../bundles/load.js';
 import type { Task } from '../../bundles/task-runner.js';
-import { parseEntry } from '../../config/schema.js';
-import { consentsToConnect } from '../../policy/connect.js';
-import { requireConsent } from '../../requests/consent.js';
 import { findTool } from '../../runtime/agent.js';
-import type { ApprovalRequest } from '../../runtime/approval.js';
 import { withDashes } from '../../schemas/names.js';
-import { invalidInput, PatchbayError } from '../../system/errors.js';
-import { stringifyExact, wrapNumbers } from '../../system/exact-json.js';
+import { PatchbayError } from '../../system/errors.js';
 import { isObject, own, parseJsonOr } from '../../system/json.js';
 import { offerNearest, quote } from '../../system/text.js';
 import type { Cli } from '../cli.js';
-import { confirms, entryNamed } from '../cli.js';
 import { safe, showProgress } from '../output.js';
-
-/** A running agent asks for nothing, so a project's consent is asked for before it starts. */
-async function consentToStart({ context, flags, interactive }: Cli, raw: unknown): Promise<void> {
-  const { entry } = parseEntry(raw);
-  if (!entry || !context.projectRoot || !(flags.yes || interactive)) return;
-  const needed = await consentsToConnect(context, entry);
-  const ofProject = needed.filter(({ lasting }) => lasting);
-  await requireConsent(context, ofProject);
-}
+import { typedArguments, withServer } from '../with-server.js';
 
 export async function call(
   cli: Cli<{ timeoutMs?: number }>,
@@ -31,35 +17,8 @@ export async function call(
   name: string,
   json = '{}',
 ): Promise<void> {
-  const text = json === '-' ? await cli.readStdin() : json;
-  const input = parseJsonOr(wrapNumbers(text));
-  if (input === undefined) {
-    throw invalidInput(
-      'The arguments are not valid JSON.',
-      `Give an object, as in '{"text": "hi"}'.`,
-    );
-  }
-  const entry = await entryNamed(cli, server);
-
-  async function approve({ tool, arguments: args }: ApprovalRequest): Promise<boolean> {
-    const isApproved = await confirms(cli, `Call ${tool} with ${stringifyExact(args)}?`);
-    if (isApproved || cli.interactive) return isApproved;
-    throw new PatchbayError('declined', `${quote(tool)} needs approval, and was not run.`, {
-      hint: 'Give --yes to approve it.',
-    });
-  }
-
-  await consentToStart(cli, entry);
-  const agent = await cli.core.connect(
-    cli.context,
-    { mcpServers: [entry] },
-    { approve, callTimeoutMs: cli.flags.timeoutMs, ownNames: true, byHand: true },
-  );
-  try {
-    const [status] = agent.servers;
-    if (status && !status.ok) {
-      throw new PatchbayError(status.code, status.error, { hint: status.hint });
-    }
+  const input = await typedArguments(cli, json);
+  await withServer(cli, server, async (agent, entry) => {
     const names = Object.getOwnPropertyNames(agent.tools);
     const bundle = own(entry, 'transport') === 'bundle' && String(own(entry, 'bundle'));
     const respelt = names.find((each) => bundle && callName(each) === callName(name));
@@ -86,9 +45,7 @@ export async function call(
     );
     const data = dataBeyondText(result, 2);
     cli.print(result, () => (data === undefined ? texts : [...texts, data]).map(safe));
-  } finally {
-    await agent.close();
-  }
+  });
 }
 
 const POLL_MS = 100;

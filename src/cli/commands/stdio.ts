@@ -7,9 +7,8 @@ import { trustInScope } from '../../context/trust.js';
 import { secretPages } from '../../http/secret-page.js';
 import { ownStdio } from '../../mcp/own-stdio.js';
 import { getRequest } from '../../requests/requests.js';
-import { liveAgent } from '../../runtime/relay/live-agent.js';
-import type { Log } from '../../runtime/relay/relay-call.js';
-import { agentServer } from '../../runtime/relay/server.js';
+import type { Log } from '../../runtime/relay/live-agent.js';
+import { relay } from '../../runtime/relay/server.js';
 import { IN_APP } from '../../system/next-step.js';
 import type { Cli } from '../cli.js';
 import { requireConfig } from '../cli.js';
@@ -25,19 +24,14 @@ export async function run(cli: Cli, names: string[]): Promise<void> {
 
   const context: Context = { ...cli.context, ask: undefined, front: IN_APP };
   const log: Log = { log: (line) => cli.note(safe(line)), words: FOR_TERMINAL };
-  const live = liveAgent(context, [...new Set(names)], log);
   const pages = secretPages(builderFor(context));
-  const server = serveStdio(
-    agentServer(live, {
-      ...log,
-      request: (id) => getRequest(context, id),
-      secretPage: pages.urlFor,
-    }),
-    { transport: ownStdio() },
-  );
+  const close = relay(context, [...new Set(names)], ownStdio(), {
+    ...log,
+    request: (id) => getRequest(context, id),
+    secretPage: pages.urlFor,
+  });
   await untilInputEnds();
-  await server.close();
-  await Promise.all([live.close(), pages.close()]);
+  await Promise.all([close(), pages.close()]);
 }
 
 export async function mcp(cli: Cli): Promise<void> {

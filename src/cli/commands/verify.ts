@@ -37,6 +37,7 @@ function show(result: Verified, isLocked: boolean): string[] {
   return [
     `${isDrifted ? colors.yellow('drifted') : colors.green('ok')}  ${summary}`,
     ...table(['TOOL', 'MARKED', 'DESCRIPTION'], rows),
+    ...(result.also ? [`It also has ${result.also}.`] : []),
     ...(isDrifted ? [safe(wayOut)] : []),
     ...showWarnings(warnings),
   ];

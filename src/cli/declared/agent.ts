@@ -144,6 +144,18 @@ export const SERVERS: Commands = {
     common: `${AGENT} --user`,
     load: async () => (await import('../commands/call.js')).call,
   },
+  'resources <server> [uri]': {
+    about: "list a server's resources, or read one",
+    flags: YES,
+    common: `${AGENT} --user`,
+    load: async () => (await import('../commands/resources.js')).resources,
+  },
+  'prompts <server> [name] [json]': {
+    about: "list a server's prompts, or fill one with arguments",
+    flags: YES,
+    common: `${AGENT} --user`,
+    load: async () => (await import('../commands/resources.js')).prompts,
+  },
 };
 
 export const PROJECT: Commands = {

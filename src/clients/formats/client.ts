@@ -40,7 +40,7 @@ export interface Portable extends ToolRules {
 export interface Losses {
   note(message: string): void;
   /** A restriction is lost, so the agent could do more in that client than it can now. */
-  widens(what: 'filter' | 'approval'): void;
+  widens(what: 'filter' | 'approval' | 'hide'): void;
   skip(message: string): void;
   /**
    * A variable that the user must give the server in the client's own file. A value that is there

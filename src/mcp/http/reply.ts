@@ -161,7 +161,10 @@ function relayEvents(
     answered ||= messages.some(
       ({ message }) => message.method === undefined && message.id === requestId,
     );
-    for (const { json } of messages) output += `data: ${json.replaceAll('\n', ' ')}\n\n`;
+    for (const { message, json } of messages) {
+      if (message.method && 'id' in message) events.related(message.id, requestId);
+      output += `data: ${json.replaceAll('\n', ' ')}\n\n`;
+    }
     // An event without a message still has to deliver its id.
     if (messages.length === 0 && id) output += 'data:\n\n';
   }

@@ -31,11 +31,14 @@ export interface VerifiedTool {
   /** What the operator's policy says of it. */
   denied?: boolean;
   guarded?: boolean;
-  taskOnly?: boolean;
 }
 
 export interface Verification {
   tools: VerifiedTool[];
+  /** Its instructions, prompts and resources. */
+  parts?: Definition[];
+  /** The names of its capabilities. */
+  offers?: string[];
   transport: TransportName;
   url?: string;
   /** True when only `transport` and `url` work, and not those of the entry. */
@@ -73,6 +76,7 @@ export const seenTools = defineTable<{
   tools: { name: string; description: string }[];
   toolCount: number;
 }>('tools-at-url');
+const CAPABILITIES = ['tools', 'prompts', 'resources', 'completions', 'logging', 'tasks'];
 const RECENT_MS = 15 * 60_000;
 const SEEN_MS = 30 * 24 * 3600_000;
 /** More than a search result shows, since search picks those that fit the query. */
@@ -112,7 +116,6 @@ function toVerifiedTool(
     readOnly: tool.readOnly,
     destructive: tool.destructive,
     definition: definitionOf(tool, access.secrets),
-    taskOnly: tool.taskOnly,
   };
 }
 
@@ -180,13 +183,15 @@ async function listAndRemember(
   }
   const { timeoutMs, deadline } = session.settings;
   const tookMs = Math.round(timeoutMs - deadline.remainingMs());
-  await session.transport.end();
+  await session.peer.end();
 
   const { transportName: transport, url, moved, protocolVersion } = session;
   const warnings = groupWarnings(session.warnings);
   const tools = session.tools.map((tool) => toVerifiedTool(tool, session.settings));
   const verification = {
     tools,
+    parts: session.parts.map((part) => definitionOf(part, session.settings.access.secrets)),
+    offers: CAPABILITIES.filter((name) => session.peer.greeting.capabilities[name]),
     transport,
     url,
     moved,
@@ -271,6 +276,7 @@ export function listsAll(
   return entry.credential !== EACH_USER && !isCutShort;
 }
 
-export function definitionsIn({ tools }: Verification): Definition[] {
-  return tools.map(({ definition }) => definition);
+/** All that can be pinned. */
+export function definitionsIn({ tools, parts = [] }: Verification): Definition[] {
+  return [...tools.map(({ definition }) => definition), ...parts];
 }

@@ -7,6 +7,7 @@ import { maskSecrets, secretsIn } from '../../system/mask.js';
 import { wordingFor } from '../../system/next-step.js';
 import { redact } from '../../system/redact.js';
 import { shownWords, toShownError } from '../../system/report.js';
+import { describeParts } from '../parts.js';
 import type { TransportName } from '../session.js';
 import type { Verification } from './connection.js';
 
@@ -36,6 +37,8 @@ export interface Verified {
     allowed?: boolean;
     needsApproval?: boolean;
   }[];
+  /** What it has beside tools, such as "instructions, 4 prompts, resources". */
+  also?: string;
   /** For a page of the tools: how many there are, how to get the next, and what is left out. */
   toolCount?: number;
   nextCursor?: string;
@@ -86,9 +89,9 @@ export function suggestion(allowed: string[], guarded: string[]): Verified['sugg
 
 export function toVerified(
   entry: ServerEntry,
-  { tools, transport, url, protocolVersion, warnings, consented }: Verification,
+  { tools, parts = [], transport, url, protocolVersion, warnings, consented }: Verification,
 ): Verified {
-  const allowed = tools.filter(({ denied, taskOnly }) => !denied && !taskOnly);
+  const allowed = tools.filter(({ denied }) => !denied);
   const changing = allowed.filter((tool) => !tool.readOnly || tool.guarded).map(({ name }) => name);
   return compact({
     ok: true,
@@ -101,6 +104,7 @@ export function toVerified(
         denied: denied || undefined,
       }),
     ),
+    also: describeParts(parts.map(({ name }) => name)) || undefined,
     transport,
     url: url && redact(maskSecrets(url), secretsIn(entry)),
     protocolVersion,

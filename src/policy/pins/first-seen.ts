@@ -6,6 +6,7 @@ import { connectionKey } from '../../config/identity.js';
 import { NO_AGENT } from '../../config/store.js';
 import type { Context } from '../../context/context.js';
 import type { Definition } from '../../mcp/definition.js';
+import { isPart } from '../../mcp/part-names.js';
 import { defineTable } from '../../store/records.js';
 import { fingerprint } from '../../system/json.js';
 import { reachOf, shows } from '../reach.js';
@@ -96,7 +97,15 @@ async function withUnseen(
   const visible = listed.filter(({ name }) => shows(reach, name));
   const hashes =
     held?.seen || isPlain ? undefined : await hashRecords(context).get(hashesId(context, entry));
-  const known = hashes ? fromHashes(held ?? noPins(entry), hashes.data, visible) : held;
+  let known = hashes ? fromHashes(held ?? noPins(entry), hashes.data, visible) : held;
+  if (known && !held?.seen) {
+    // 0.2.0 knew only tools, so the rest is now seen for the first time.
+    const parts = visible.filter(({ name }) => isPart(name) && !held?.tools.has(name));
+    known = withTools(
+      known,
+      parts.map((part) => [part.name, part]),
+    );
+  }
   const now = withTools(
     noPins(entry),
     visible.map((tool) => [tool.name, tool]),

@@ -1,6 +1,9 @@
 import { findConflict, sidesOfConflict } from '../../config/edit/text.js';
 import type { ServerEntry } from '../../config/entry.js';
 import type { Definition } from '../../mcp/definition.js';
+import { INSTRUCTIONS, isPart, isPrompt, RESOURCES } from '../../mcp/part-names.js';
+import { fromInstructions, fromPrompt, OFFERS_RESOURCES, toPrompt } from '../../mcp/parts.js';
+import { listOf } from '../../schemas/walk.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import { compact, isObject, own, parseJsonOr, sameJson, sortKeys } from '../../system/json.js';
@@ -14,16 +17,40 @@ const FORMAT = 1;
 
 const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : 1);
 
+// As a list of lines, a change to one of them is one line of the diff.
+const toLines = (text: string): unknown => (text.includes('\n') ? text.split('\n') : text);
+const fromLines = (json: unknown): unknown => (Array.isArray(json) ? json.join('\n') : json);
+
 function toolToJson(tool: Definition): JsonObject {
-  const { title, description, inputSchema, outputSchema, annotations } = tool;
+  const { title, description, inputSchema, outputSchema, annotations, _meta } = tool;
   return compact({
     title,
-    // As a list of lines, a change to one of them is one line of the diff.
-    description: description.includes('\n') ? description.split('\n') : description,
+    description: toLines(description),
     annotations: sortKeys(annotations),
     inputSchema: sortKeys(inputSchema),
     outputSchema: sortKeys(outputSchema),
+    _meta: sortKeys(_meta),
   });
+}
+
+function partsToJson(tools: PinnedServer['tools']): JsonObject {
+  const instructions = tools.get(INSTRUCTIONS);
+  const prompts = [...tools.values()].filter(({ name }) => isPrompt(name)).sort(byName);
+  return {
+    instructions: instructions && toLines(instructions.description),
+    prompts: prompts.length > 0 ? sortKeys(prompts.map(toPrompt)) : undefined,
+    resources: tools.has(RESOURCES) || undefined,
+  };
+}
+
+function partsFromJson(json: unknown): Definition[] {
+  const instructions = fromLines(own(json, 'instructions'));
+  const prompts = listOf(own(json, 'prompts')).filter(isObject);
+  return [
+    ...(typeof instructions === 'string' ? [fromInstructions(instructions)] : []),
+    ...prompts.map((each) => compact({ ...fromPrompt(each), _meta: each._meta as JsonObject })),
+    ...(own(json, 'resources') === true ? [OFFERS_RESOURCES] : []),
+  ];
 }
 
 const namesToJson = (names?: ReadonlySet<string>): string[] | undefined =>
@@ -32,11 +59,14 @@ const namesToJson = (names?: ReadonlySet<string>): string[] | undefined =>
 const namesFromJson = (json: unknown): Set<string> | undefined =>
   Array.isArray(json) ? new Set(json.map(String)) : undefined;
 
-export function serverToJson({ name, at, tools, unaccepted, seen }: PinnedServer): JsonObject {
-  const sorted = [...tools.values()].sort(byName);
+export function serverToJson(pinned: PinnedServer): JsonObject {
+  const { name, at, offers, tools, unaccepted, seen } = pinned;
+  const sorted = [...tools.values()].filter((tool) => !isPart(tool.name)).sort(byName);
   return compact({
     name,
     at,
+    offers,
+    ...partsToJson(tools),
     seen: seen && [...seen].sort(),
     unaccepted: namesToJson(unaccepted),
     tools: Object.fromEntries(sorted.map((tool) => [tool.name, toolToJson(tool)])),
@@ -79,14 +109,14 @@ function damaged(what: string, why: string): PatchbayError {
 
 function toolFromJson(name: string, json: unknown): Definition | undefined {
   if (!isObject(json) || !isObject(json.inputSchema)) return undefined;
-  const { description } = json;
-  const text = Array.isArray(description) ? description.join('\n') : description;
+  const text = fromLines(json.description);
   if (typeof text !== 'string') return undefined;
   // Field by field, since spreading each tool took a third as long as parsing the whole lock.
   const tool: Definition = { name, description: text, inputSchema: json.inputSchema };
   if (typeof json.title === 'string') tool.title = json.title;
   if (json.outputSchema !== undefined) tool.outputSchema = json.outputSchema as JsonObject;
   if (isObject(json.annotations)) tool.annotations = json.annotations;
+  if (isObject(json._meta)) tool._meta = json._meta;
   return tool;
 }
 
@@ -102,7 +132,9 @@ export function serverFromJson(name: unknown, json: unknown, what: string): Pinn
     tools.set(tool, definition);
   }
   const [unaccepted, seen] = [own(json, 'unaccepted'), own(json, 'seen')].map(namesFromJson);
-  return { name, at, tools, unaccepted, seen };
+  for (const part of partsFromJson(json)) tools.set(part.name, part);
+  const offers = own(json, 'offers');
+  return { name, at, offers: Array.isArray(offers) ? offers : undefined, tools, unaccepted, seen };
 }
 
 export function lockFromJson(json: unknown, what: string): Lock {

@@ -2,6 +2,7 @@ import type { RemoteEntry, ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
 import { placesOf } from '../../config/identity.js';
 import type { Definition } from '../../mcp/definition.js';
+import { sameDefinition } from '../../mcp/definition.js';
 import { fingerprint, sameJson } from '../../system/json.js';
 
 /** The tools that were agreed to at one server. */
@@ -9,7 +10,10 @@ export interface PinnedServer {
   name: string;
   /** Where it connected to. The pins do not hold for an entry that has been pointed elsewhere. */
   at: string[];
+  /** With its instructions, prompts and resources; see `mcp/parts.ts`. */
   tools: ReadonlyMap<string, Definition>;
+  /** The names of its capabilities. Absent from pins that 0.2.0 made, which cover only tools. */
+  offers?: readonly string[];
   /** Pinned as they appeared at the server of an unlocked agent, with nobody asked. */
   unaccepted?: ReadonlySet<string>;
   /**
@@ -77,7 +81,7 @@ const matched = new WeakMap<Definition, Definition>();
 
 export function matchesPin(pinned: PinnedServer | undefined, definition: Definition): boolean {
   const pin = pinned?.tools.get(definition.name);
-  if (!pin || (matched.get(definition) !== pin && !sameJson(pin, definition))) return false;
+  if (!pin || (matched.get(definition) !== pin && !sameDefinition(pin, definition))) return false;
   matched.set(definition, pin);
   return true;
 }

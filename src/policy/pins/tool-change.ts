@@ -1,6 +1,7 @@
 import { diffArrays } from 'diff';
 import type { Definition } from '../../mcp/definition.js';
-import { isReadOnly, mayDestroy } from '../../mcp/definition.js';
+import { agreedPart, isReadOnly, mayDestroy } from '../../mcp/definition.js';
+import { isPart } from '../../mcp/part-names.js';
 import { propertiesOf, requiredOf } from '../../schemas/walk.js';
 import { compact, isObject, own, sameJson } from '../../system/json.js';
 import { listNames, quote, showInvisible } from '../../system/text.js';
@@ -114,9 +115,11 @@ export function toolChange(
   is: Definition,
 ): ToolChange {
   const texts: TextChange[] = [];
-  addTexts(texts, '', was ?? { name: is.name }, is);
+  const blank = { name: is.name, ...(isPart(is.name) && { inputSchema: {} }) };
+  addTexts(texts, '', was ? agreedPart(was) : blank, agreedPart(is));
   if (was) return { server, tool: is.name, type: 'changed', facts: factsOf(was, is), texts };
-  const facts = [isReadOnly(is) ? 'a new tool, marked read-only' : 'a new tool, not read-only'];
+  const mark = isReadOnly(is) ? 'marked read-only' : 'not read-only';
+  const facts = [isPart(is.name) ? 'new' : `a new tool, ${mark}`];
   return { server, tool: is.name, type: 'added', facts, texts };
 }
 

@@ -54,7 +54,7 @@ export function concernsPins({ before, after, subjects }: Review): boolean {
       reconnects ||
       verification ||
       previous?.name !== entry.name ||
-      !sameJson(previous.toolFilter, entry.toolFilter),
+      !sameJson([previous.toolFilter, previous.hide], [entry.toolFilter, entry.hide]),
   );
 }
 
@@ -151,9 +151,10 @@ function withNewlyVisible(
     start,
     accepted.map((tool) => [tool.name, tool]),
   );
+  if (!from) pinned.offers = verification.offers;
   for (const [holder, names] of inherited) pinned = withPinsOf(pinned, holder, names);
   const others =
-    level === 'locked' ? [] : (start.seen ?? verification.tools.map(({ name }) => name));
+    level === 'locked' ? [] : (start.seen ?? definitionsIn(verification).map(({ name }) => name));
   return withSeen(pinned, entry, verification.tools, others);
 }
 

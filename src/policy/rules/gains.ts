@@ -87,7 +87,7 @@ function toConsent({ entry, path }: Subject, gain: Gain, ceilings: Ceiling[]): C
     path,
     summary: other
       ? `give ${quote(entry.name)} more than ${quote(other)} has, which may be the same server`
-      : `loosen the filter or approval of ${quote(entry.name)}`,
+      : `loosen the restrictions of ${quote(entry.name)}`,
     message: `Let the agent ${describeGain(gain)} on ${server}?${twin}`,
   };
 }

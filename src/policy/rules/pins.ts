@@ -1,4 +1,6 @@
 import { connectionKey } from '../../config/identity.js';
+import { isPart } from '../../mcp/part-names.js';
+import { describeParts } from '../../mcp/parts.js';
 import type { Consent } from '../../requests/consent.js';
 import type { Warning } from '../../system/errors.js';
 import { count, quote } from '../../system/text.js';
@@ -58,12 +60,19 @@ export const unchanged: Rule = {
     if (level === 'locked' && !pinned && !verification && entry.toolFilter?.mode !== 'allow') {
       return { faults: [fault('None of its tools has a pin.')] };
     }
-    const changed = access?.tools.filter(({ change }) => change && change !== 'gone') ?? [];
-    const faults = changed.map(({ name: tool, listed, pin, change: kind }) => {
-      if (!listed) return { ...fault(`${quote(tool)} has no pin.`), tool };
-      const change = toolChange(entry.name, kind === 'new' ? undefined : pin, listed);
-      return { ...fault(describeChange(change)), tool, change };
-    });
-    return { faults };
+    const all = access ? [...access.tools, ...access.parts] : [];
+    const changed = all.filter(({ change }) => change && change !== 'gone');
+    const predatesParts = level === 'locked' && pinned && !pinned.offers;
+    const unpinned = changed.filter(({ name, pin }) => predatesParts && isPart(name) && !pin);
+    const faults = changed
+      .filter((each) => !unpinned.includes(each))
+      .map(({ name: tool, listed, pin, change: kind }) => {
+        if (!listed) return { ...fault(`${quote(tool)} has no pin.`), tool };
+        const change = toolChange(entry.name, kind === 'new' ? undefined : pin, listed);
+        return { ...fault(describeChange(change)), tool, change };
+      });
+    const what = describeParts(unpinned.map(({ name }) => name));
+    const message = `Its pins cover only tools, so the agent does not get its ${what}.`;
+    return { faults, warnings: what ? [{ code: 'tool_changed', path, message }] : [] };
   },
 };

@@ -27,11 +27,12 @@ type Recorded = Exclude<PatchbayEvent, { type: 'error' | 'server.verify' }>;
 
 // Named one by one, so that a field which an event gains later is not stored unawares.
 const FIELDS: { [Event in Recorded as Event['type']]: (keyof Event)[] } = {
-  'tool.call': ['server', 'tool', 'ok', 'code', 'durationMs'],
-  'tool.approval': ['server', 'tool', 'approved', 'via'],
+  'tool.call': ['server', 'tool', 'ok', 'code', 'durationMs', 'requestId'],
+  'server.request': ['server', 'method', 'ok', 'code', 'durationMs', 'requestId'],
+  'tool.approval': ['server', 'tool', 'approved', 'via', 'requestId', 'answeredBy', 'answeredAt'],
   'tool.changed': ['server', 'tool', 'withheld'],
   'request.open': ['requestId', 'kind', 'server', 'tool'],
-  'request.answer': ['requestId', 'kind', 'status', 'server', 'tool'],
+  'request.answer': ['requestId', 'kind', 'status', 'approved', 'answeredBy', 'server', 'tool'],
   'config.write': ['revision', 'configHash', 'servers'],
   'pins.record': ['tools'],
   'policy.deny': ['server', 'tools'],
@@ -49,8 +50,8 @@ export function isRecorded(event: PatchbayEvent): event is Recorded {
 
 /** A copy, since the host's listener gets the same event and may change it. */
 export function toEntry(event: Recorded, id: string): AuditEntry {
-  const { type, at, scope, user, actor, agent } = event;
-  const entry: AuditEntry = { id, type, at, scope, user, actor, agent };
+  const { type, at, scope, user, actor, agent, session } = event;
+  const entry: AuditEntry = { id, type, at, scope, user, actor, agent, session };
   for (const field of FIELDS[type] as string[]) {
     const value = own(event, field);
     entry[field] = typeof value === 'object' ? structuredClone(value) : value;

@@ -1,12 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  CLIENT_CAPABILITIES_META_KEY,
-  type InputRequest,
-  inputRequired,
-  type Server,
-} from '@modelcontextprotocol/server';
-import type { Answer, PersonRequest } from '../../context/questions.js';
-import { isObject, type JsonObject, own } from '../../system/json.js';
+import type { Answer, PersonRequest } from '../context/questions.js';
+import { isObject, type JsonObject, own } from '../system/json.js';
 
 /** The kinds of elicitation that a client can show. */
 export interface Modes {
@@ -19,24 +13,20 @@ export interface Modes {
 const PAGE_PATIENCE_MS = 50_000;
 const PAGE_POLL_MS = 200;
 
-export function elicitationModes(server: Server, envelope: unknown): Modes {
-  const capabilities =
-    own(envelope, CLIENT_CAPABILITIES_META_KEY) ?? server.getClientCapabilities();
+export function modesOf(capabilities: unknown): Modes {
   const modes = own(capabilities, 'elicitation');
   if (!isObject(modes)) return { form: false, url: false };
   // A client that names no mode has forms.
   return { form: Boolean(modes.form || !modes.url), url: Boolean(modes.url) };
 }
 
-function formWith(message: string, name: string, field: JsonObject): InputRequest {
-  const properties = { [name]: field as never };
-  return inputRequired.elicit({
-    message,
-    requestedSchema: { type: 'object', properties, required: [name] },
-  });
+/** Gives the `params` of an elicitation. */
+function formWith(message: string, name: string, field: JsonObject): JsonObject {
+  const requestedSchema = { type: 'object', properties: { [name]: field }, required: [name] };
+  return { mode: 'form', message, requestedSchema };
 }
 
-export function yesOrNo(message: string, title: string): InputRequest {
+export function yesOrNo(message: string, title: string): JsonObject {
   return formWith(message, 'approved', { type: 'boolean', title });
 }
 
@@ -44,8 +34,8 @@ export function yesOrNo(message: string, title: string): InputRequest {
  * The form for a question or a consent. A credential has none, since a secret must not pass through
  * the client.
  */
-export function formFor(request: PersonRequest): InputRequest | undefined {
-  const form = (name: string, field: JsonObject): InputRequest =>
+export function formFor(request: PersonRequest): JsonObject | undefined {
+  const form = (name: string, field: JsonObject): JsonObject =>
     formWith(request.message, name, field);
   if (request.kind === 'consent') return yesOrNo(request.message, 'I agree');
   if (request.kind !== 'question') return undefined;
