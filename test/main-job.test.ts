@@ -22,9 +22,7 @@ describe.each(['streamableHttp', 'sse'])('server-everything over %s', (transport
     expect(verified).toMatchObject({ ok: true, warnings: [] });
     await bench.add({ name: 'everything', url, transport, ...verified.suggested });
     expect(await bench.servers()).toMatchObject([entry()]);
-    expect((await bench.servers())[0].toolFilter.tools).toEqual(
-      names(verified).filter((name) => name !== 'simulate-research-query'),
-    );
+    expect((await bench.servers())[0].toolFilter.tools).toEqual(names(verified));
   });
 
   test('the command finds the transport, writes the entry and calls a tool', async () => {

@@ -4,10 +4,10 @@ import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { StdioEntry } from '../config/entry.js';
 import { unlessAborted, within } from '../system/async.js';
 import {
-  addressSettings,
   type Environment,
   inheritedEnvironment,
   isOwnVariable,
+  matchingEnvironment,
   minimalEnvironment,
   pickEnvironment,
   replaceReferences,
@@ -50,8 +50,8 @@ function environmentFor(
 ): Environment {
   if (sandbox) return minimalEnvironment(named);
   if (client.onStderr) return { ...inheritedEnvironment(), ...named };
-  // It needs the logins in this machine's addresses, as for a proxy.
-  const addresses = addressSettings();
+  // Without a proxy's login it would reach nothing. A registry's is only for installing.
+  const addresses = matchingEnvironment([/^(https?|all)_proxy$/i]);
   access.secrets.push(...secretsIn(Object.values(addresses)));
   const minimal = minimalEnvironment(named);
   return mapValues(minimal, (value, name) => named[name] ?? addresses[name] ?? value);

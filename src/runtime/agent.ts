@@ -202,7 +202,7 @@ export async function openAgent(
 
     const mustGreet = options.client && server.pinnedOffers?.some((kind) => kind !== 'tools');
     const started =
-      (await withoutLogin(running, server)) ??
+      (await withoutLogin(running, server, serversOf(config).length === 1)) ??
       (mustGreet ? undefined : await startFromPins(running, server)) ??
       (await unlessSlow(running, server, contact(running, server, signal), {
         waitMs,

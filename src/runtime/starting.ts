@@ -53,10 +53,14 @@ export async function contact(
   }
 }
 
-/** Nobody is asked for a login until they call a tool. With no tool to call, a request is stored. */
+/**
+ * Nobody is asked for a login until they call a tool. With no tool to call, a request is stored, and
+ * the host is asked only if the agent has no other server to work with.
+ */
 export async function withoutLogin(
   running: Running,
   server: RunningServer,
+  isOnly: boolean,
 ): Promise<Started | undefined> {
   const { context } = running;
   const { entry } = server;
@@ -65,7 +69,7 @@ export async function withoutLogin(
   const hasTools = server.offered().some(({ tool, withheld }) => !withheld && !isPart(tool.name));
   const error = hasTools
     ? lacksOwn(entry, { hint: 'A call of one of its tools asks for it.' })
-    : await obtainOwnCredential({ ...context, ask: undefined }, entry).then(
+    : await obtainOwnCredential(isOnly ? context : { ...context, ask: undefined }, entry).then(
         ignore,
         (error) => error,
       );

@@ -74,9 +74,12 @@ for (const [name, make] of Object.entries(STORES)) {
         { type: 'tool.call', code: 'approval_required', ...byAnn },
         { type: 'request.answer', requestId, status: 'answered', ...byAnn },
         { type: 'tool.approval', approved: true, via: 'request', ...byAnn },
-        { type: 'tool.call', ok: true, ...byAnn },
+        { type: 'tool.call', ok: true, requestId, ...byAnn },
+        { type: 'request.open' },
+        { type: 'request.answer', approved: false, answeredBy: 'ann' },
         { type: 'tool.approval', approved: false, via: 'callback', ...byAnn },
         { type: 'tool.call', code: 'declined' },
+        { type: 'request.open' },
         { type: 'tool.call', code: 'internal_error' },
       ]);
       const stored = await store.list('default', 'audit');

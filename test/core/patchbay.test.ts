@@ -94,6 +94,8 @@ describe('events', () => {
       { type: 'request.answer', status: 'answered' },
       { type: 'server.verify', server: 'a', ok: true },
       { type: 'config.write', servers: ['a'] },
+      { type: 'request.open', kind: 'approval' },
+      { type: 'request.answer', approved: true },
       { type: 'tool.approval', approved: true },
       { type: 'tool.call', server: 'a', tool: 'write', ok: true },
     ]);
@@ -155,6 +157,7 @@ describe('events', () => {
     const agent = await patchbay.connect({ mcpServers }, { approve: fail });
     expect(JSON.stringify(await agent.tools.a_read.run({}))).not.toContain('corp.example');
     expect(events).toMatchObject([
+      { type: 'request.open' },
       { error: thrown },
       { type: 'tool.call', code: 'internal_error' },
     ]);

@@ -165,7 +165,9 @@ describe('the trail', () => {
     const agent = await patchbay.connect({ mcpServers }, { approve: () => true });
     await agent.tools.a_write.run({});
     expect(seen.map(({ value }) => JSON.parse(value).data)).toMatchObject([
-      { tool: 'write', approved: true },
+      { type: 'request.open' },
+      { type: 'request.answer', approved: true },
+      { type: 'tool.approval', tool: 'write', approved: true },
     ]);
   });
 

@@ -188,7 +188,7 @@ test("a server gets this machine's network settings, and no token", async () => 
   const seen = await answer(await connect(answering('JSON.stringify(process.env)')));
   expect(JSON.parse(seen)).toMatchObject({
     ...settings,
-    HTTPS_PROXY: 'proxy.acme.example:3128',
+    HTTPS_PROXY: '[REDACTED]@proxy.acme.example:3128',
     PIP_INDEX_URL: 'https://pypi.acme.example/simple',
   });
   expect(seen).not.toContain(MARKER);

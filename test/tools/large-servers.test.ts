@@ -112,7 +112,7 @@ describe('verify', () => {
     ]);
   });
 
-  test('leaves out what is not for a model, and suggests a tool that runs as a task', async () => {
+  test('lists an app's own tools, so that they can be allowed, and suggests a task', async () => {
     const tools = [
       tool('app', { _meta: { ui: { visibility: ['app'] } } }),
       tool('both', { _meta: { ui: { visibility: ['app', 'model'] } } }),
@@ -121,6 +121,7 @@ describe('verify', () => {
     const each = `if (m.method === 'tools/list') return send({ id: m.id, result: { tools: [${research}] } })`;
     const { patchbay } = bay();
     expect(names(await patchbay.verify({ url: (await mcpServer({ tools })).url }))).toEqual([
+      'app',
       'both',
     ]);
     const result = await patchbay.verify(

@@ -9,6 +9,7 @@ import { assertServerArray, indexOfServer, validEntries } from '../../config/ser
 import { assertAllowed } from '../../context/allowed.js';
 import type { Context } from '../../context/context.js';
 import { unsetVariables } from '../../credentials/variables.js';
+import { readPins } from '../../policy/pins/lock-store.js';
 import { projectConsent } from '../../policy/start-consent.js';
 import { consentWrites } from '../../requests/consent.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
@@ -63,6 +64,10 @@ async function setUpAgent(cli: Cli, agent: string, only?: string): Promise<Step[
   if (only !== undefined && entries.length === 0) {
     throw invalidInput('Its entry is not valid.', '`patchbay check --offline` says why.');
   }
+  // Consents and credentials are worth having all the same.
+  await readPins(context).catch((error) =>
+    steps.push({ agent, status: 'ready', note: failure(error).error }),
+  );
   for (const entry of entries.filter((each) => !isRemote(each))) {
     const outcome = await consentToStart(cli, context, entry).catch(failure);
     steps.push({ agent, server: entry.name, runs: whatRuns(entry), ...outcome });
