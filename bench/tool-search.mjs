@@ -2,7 +2,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import MiniSearch from 'minisearch';
 import { stemmer } from 'stemmer';
-import { rankTools } from '../dist/registry/rank-tools.js';
+import { connectAgent, defineTool, memoryStore } from '../dist/index.js';
+import { toolRanker } from '../dist/registry/rank-tools.js';
 import { race, report, shown, skip } from './measure.mjs';
 import { corpus } from './registry.mjs';
 
@@ -70,7 +71,8 @@ function recallOf(tasks, search) {
 }
 
 function measureRecall(tools, tasks) {
-  const ours = recallOf(tasks, (steps) => rankTools(tools, steps).map(({ tool }) => tool.name));
+  const rank = toolRanker(tools);
+  const ours = recallOf(tasks, (steps) => rank(steps).map(({ tool }) => tool.name));
   const plain = recallOf(tasks, miniSearchOf(tools, {}));
   const boosted = recallOf(tasks, miniSearchOf(tools, { boost: { name: NAME_BOOST } }));
   const labels = {
@@ -93,10 +95,66 @@ async function measureSpeed(tools, tasks) {
     return { ...tool, name: `${tool.name}_${i}`, description };
   });
   const queries = tasks.flatMap(({ steps }) => steps).slice(0, LARGE.queries);
-  const [ms] = await race(LARGE.rounds, [() => rankTools(many, queries)]);
+  const [ms] = await race(LARGE.rounds, [() => toolRanker(many)(queries)]);
   report(`${LARGE.tools} tools with long descriptions, ${LARGE.queries} queries`, ms, {
     unit: ' ms',
   });
+}
+
+/** An agent whose servers have these tools. */
+function agentWith(servers) {
+  const named = servers.map(({ server, tools }, index) => ({
+    name: `${server.replace(/[^\w-]+/g, '-').slice(0, 30)}-${index}`,
+    tools: tools.map(({ name, description, inputSchema }) =>
+      defineTool({
+        name: name.replace(/[^\w.-]/g, '_'),
+        description: description || name,
+        inputSchema,
+        run() {},
+      }),
+    ),
+  }));
+  const mcpServers = named.map(({ name }) => ({ name, transport: 'bundle', bundle: name }));
+  return connectAgent(
+    { mcpServers },
+    { store: memoryStore(), bundles: named, connectWaitMs: 60_000 },
+  );
+}
+
+async function measureAgent(servers, tasks) {
+  const charsOf = (tools) =>
+    JSON.stringify(
+      Object.values(tools).map(({ name, description, inputSchema }) => ({
+        name,
+        description,
+        inputSchema,
+      })),
+    ).length;
+  const agent = await agentWith(servers);
+  report('What a model is given at each step', charsOf(agent.modelTools), {
+    atMost: 4000,
+    unit: ' characters',
+    detail: `${charsOf(agent.tools)} for all ${Object.keys(agent.tools).length} tools`,
+  });
+  const sizes = [];
+  for (const input of [{}, ...tasks.map(({ steps }) => ({ queries: steps }))]) {
+    sizes.push((await agent.modelTools.search_tools.run(input)).content[0].text.length);
+  }
+  report('The largest search result', Math.max(...sizes), { atMost: 12_000, unit: ' characters' });
+  await agent.close();
+
+  const large = await agentWith(Array(10).fill(servers).flat());
+  const { run } = large.modelTools.search_tools;
+  let next = 0;
+  await run({ queries: ['warm'] });
+  const [ms] = await race(tasks.length, [
+    () => run({ queries: tasks[next++ % tasks.length].steps }),
+  ]);
+  report(`A task's search among ${Object.keys(large.tools).length} tools`, ms, {
+    atMost: 20,
+    unit: ' ms',
+  });
+  await large.close();
 }
 
 if (FILES.every((path) => existsSync(path))) {
@@ -104,6 +162,7 @@ if (FILES.every((path) => existsSync(path))) {
   const tools = onOneServer(servers);
   measureRecall(tools, tasks);
   await measureSpeed(tools, tasks);
+  await measureAgent(servers, tasks);
 } else {
   skip('Tool search', 'PATCHBAY_CORPUS has no tool schemas and tasks');
 }

@@ -28,6 +28,7 @@ const EXPECTED = {
   'opentelemetry.mjs':
     /^execute_tool list_notes in chat: ok\nexecute_tool add_note in chat: declined\nchat: ok, with .*tool.approval\n$/,
   'plain-api.mjs': CONNECTED,
+  'tool-search.mjs': /gets: search_tools, call_tool\nnotes_add_note said: {"saved":1}/,
   'n8n-host.mjs': /north: notes is connected\.\nsouth, .*: unknown_credential/,
 };
 

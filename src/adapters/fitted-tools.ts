@@ -32,9 +32,10 @@ export function fitTools(toolset: Toolset, provider: Provider, mediaTypes: reado
 
   async function run(name: string, input: unknown, options: RunOptions): Promise<unknown> {
     const found = fitted.find(({ tool }) => tool.name === name);
-    // An agent keeps a withheld tool out of its list, but can still say why.
+    // An agent does not list a tool that is withheld or found by search, but answers for it.
     const withheld = found ? undefined : (own(toolset.tools, name) as AnyTool | undefined);
-    if (withheld && !withheld.forApp) return withheld.run(input, options);
+    if (withheld && !withheld.forApp && !(input instanceof PatchbayError))
+      return withheld.run(input, options);
     if (!found) {
       return refuse(
         'unknown_tool',

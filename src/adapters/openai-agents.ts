@@ -89,6 +89,9 @@ export function openAiAgentsTools(
           toolCall && sameJson(parseJsonOr(toolCall.arguments), parsed) ? toolCall : undefined;
         // Only the text shows a number that parsing has rounded.
         const input = call ? parseArguments(call.arguments) : parsed;
+        // `alwaysApprove` answers each request of one real tool, and not those behind `call_tool`.
+        const isAlways = own.server && context?.isToolApproved({ toolName: name, callId: '' });
+        if (pauses && call && isAlways) await own.pause?.(restore(input), call.callId);
         const approval = pauses && afterPause(call?.callId, approvalIn(context, name, call));
         const { reply } = await dispatch(name, input, { signal, ...approval }, (parts) =>
           textOrBlocks(parts, toBlock),

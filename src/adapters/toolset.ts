@@ -11,6 +11,7 @@ export interface AnyTool {
   leavesApproval?: true;
   maxResultChars?: number;
   forApp?: true;
+  server?: string;
   run(input?: unknown, options?: ToolRunOptions): Promise<unknown>;
   pause?: AgentTool['pause'];
   decline?: AgentTool['decline'];

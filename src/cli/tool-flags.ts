@@ -9,7 +9,6 @@ import type { Restrictions } from '../policy/reach.js';
 import { restrictionOf } from '../policy/removed-servers.js';
 import { PatchbayError } from '../system/errors.js';
 import { listNames, offerNearest, quote } from '../system/text.js';
-import { LEAST_STRENGTH } from '../tools/tool-page.js';
 import type { WriteFlags } from './change.js';
 import type { Cli } from './cli.js';
 import { usageError } from './cli.js';
@@ -23,20 +22,16 @@ export interface ToolFlags {
   for?: string[];
 }
 
-const MOST_PER_TASK = 8;
-
 /** The tools that fit `--for`, best first. */
 async function fitting(cli: Cli, entry: ServerEntry, tasks: string[]): Promise<string[]> {
-  const { rankTools } = await import('../registry/rank-tools.js');
+  const { suggestTools } = await import('../registry/suggest-tools.js');
   const { tools } = await verifyUnlessRecent(cli.context, entry);
   const usable = tools.filter(({ denied }) => !denied);
-  const ranked = rankTools(
+  const asked = suggestTools(
     usable.map(({ definition }) => definition),
     tasks,
   );
-  const strong = ranked.filter(({ strength }) => strength >= LEAST_STRENGTH);
-  if (strong.length > 0)
-    return strong.slice(0, MOST_PER_TASK * tasks.length).map(({ tool }) => tool.name);
+  if (asked.length > 0) return asked.map(({ name }) => name);
   throw new PatchbayError(
     'unknown_tool',
     `No tool of ${quote(entry.name)} fits ${listNames(tasks)}.`,

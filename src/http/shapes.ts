@@ -92,7 +92,7 @@ export const searchResult = z
     headerName: text,
     variables: texts.optional(),
     needs: texts.optional(),
-    tools: z.array(z.object({ name: z.string(), description: text })),
+    tools: z.array(z.object({ name: z.string(), description: text })).optional(),
     toolCount: z.number().optional(),
     metadata: z.object({ nodeTypeName: text }).optional(),
     source: z.string(),
@@ -112,6 +112,7 @@ const verified = z.object({
       withheld: z.boolean().optional(),
       allowed: z.boolean().optional(),
       needsApproval: z.boolean().optional(),
+      matched: texts.optional(),
     }),
   ),
   transport: z.string(),
@@ -122,10 +123,13 @@ const verified = z.object({
   nextCursor: text,
   note: text,
   consented: texts.optional(),
-  suggested: z.object({
-    toolFilter: z.object({ mode: z.literal('allow'), tools: texts }),
-    approval: z.object({ mode: z.literal('selected'), tools: texts }).optional(),
-  }),
+  suggested: z
+    .object({
+      toolFilter: z.object({ mode: z.literal('allow'), tools: texts }),
+      approval: z.object({ mode: z.literal('selected'), tools: texts }).optional(),
+    })
+    .optional()
+    .describe('Left out of a page where what the agent has already would not fit'),
   warnings: z.array(warning),
 });
 const failed = z.object({

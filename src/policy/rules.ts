@@ -35,6 +35,7 @@ const RULES: readonly Rule[] = [
   tools.newNames,
   tools.guardsMatch,
   tools.taskTools,
+  tools.fitProvider,
   tools.obeyPolicy,
   gains.freeWrites,
   pins.unchanged,

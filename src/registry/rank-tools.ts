@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from '../system/json.js';
 import { QUALITY } from './query.js';
 import { keyWords, MAX_QUERY_LENGTH, stem, synonymsOf, typoQuality, wordsOf } from './words.js';
 
-interface RankableTool {
+export interface RankableTool {
   name: string;
   title?: string;
   description?: string;
@@ -35,7 +35,7 @@ const CASE_CHANGE = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu;
 const CAPITALISED_PAIR = /(?=(\p{Lu}\p{Ll}+\p{Lu}\p{Ll}+))/gu;
 
 /** Words split at case too. `syncGitHub` also gives "github", as a brand is typed as one word. */
-function splitWords(text: string): string[] {
+export function splitWords(text: string): string[] {
   const pairs = Array.from(text.matchAll(CAPITALISED_PAIR), (match) => match[1]);
   return keyWords(`${text.replace(CASE_CHANGE, ' ')} ${pairs.join(' ')}`);
 }
@@ -90,13 +90,14 @@ function indexTools(tools: readonly RankableTool[]): ToolIndex {
   return { size: tools.length, counts, labelWords: new Set(labels.flat()) };
 }
 
-interface RankedTool<T> {
+export interface RankedTool<T> {
   tool: T;
-  /** The tool's score over the best score of its query, from 0 to 1. */
-  strength: number;
+  /** For each query that it matches: its score over that query's best, from 0 to 1. */
+  strengths: Map<string, number>;
 }
 
 interface Match {
+  query: string;
   /** The tool's position in the server's list. */
   position: number;
   strength: number;
@@ -110,6 +111,8 @@ const SATURATION = 1.2;
 const MAX_WORDS = 24;
 /** Bounds the work for one unknown word, on a server with a very large vocabulary. */
 const MAX_TYPO_CANDIDATES = 10_000;
+/** For one query. Nobody reads further than that. */
+const MOST_MATCHES = 200;
 /** How many times the best score by words a tool gets for being named. */
 const NAMED_FACTOR = { asWritten: 2, respelled: 1.5 };
 
@@ -179,25 +182,30 @@ function matchesOf(
   query: string,
   index: ToolIndex,
   names: readonly { name: string; joined: string }[],
+  counts: (position: number) => boolean,
 ): Match[] {
-  const scores = scoreWords(query, index);
+  const scores = scoreWords(query.slice(0, MAX_QUERY_LENGTH), index);
+  for (const position of scores.keys()) if (!counts(position)) scores.delete(position);
   const bestByWords = highest(scores) || 1;
   const joinedQuery = runTogether(query);
   const named = new Set<number>();
   for (const [position, { name, joined }] of names.entries()) {
     const isAsWritten = name === query;
-    if (!isAsWritten && (!joined || joined !== joinedQuery)) continue;
+    if ((!isAsWritten && (!joined || joined !== joinedQuery)) || !counts(position)) continue;
     named.add(position);
     const factor = isAsWritten ? NAMED_FACTOR.asWritten : NAMED_FACTOR.respelled;
     scores.set(position, bestByWords * factor);
   }
   const best = highest(scores);
   const matches = [...scores].map(([position, score]) => ({
+    query,
     position,
     strength: score / best,
     isNamed: named.has(position),
   }));
-  return matches.sort((a, b) => b.strength - a.strength || a.position - b.position);
+  return matches
+    .sort((a, b) => b.strength - a.strength || a.position - b.position)
+    .slice(0, MOST_MATCHES);
 }
 
 /**
@@ -212,25 +220,46 @@ function inShares(rankings: Match[][]): Match[] {
   return claims.map(({ match }) => match);
 }
 
+/** The distinct queries that say anything. */
+export function queriesIn(given: readonly string[]): string[] {
+  return [...new Set(given.map((query) => query.trim()).filter(Boolean))];
+}
+
 /**
  * The tools that match any of the queries, best first and each once. A tool whose name is a query
- * comes first, and each query gets its share. A tool that matches several has its best strength.
+ * comes first, and each query gets its share. `counts` leaves tools out before they are compared.
  */
-export function rankTools<T extends RankableTool>(
-  tools: readonly T[],
+export type Ranker<T> = (
   queries: readonly string[],
-): RankedTool<T>[] {
-  const texts = new Set(queries.map((query) => query.trim().slice(0, MAX_QUERY_LENGTH)));
-  texts.delete('');
-  if (texts.size === 0 || tools.length === 0) return [];
+  counts?: (tool: T) => boolean,
+) => RankedTool<T>[];
+
+export function toolRanker<T extends RankableTool>(tools: readonly T[]): Ranker<T> {
   const index = indexTools(tools);
   const names = tools.map(({ name }) => ({ name, joined: runTogether(name) }));
-  const rankings = [...texts].map((query) => matchesOf(query, index, names));
+  return (queries, counts = () => true) => {
+    const rankings = queriesIn(queries).map((query) =>
+      matchesOf(query, index, names, (position) => counts(tools[position] as T)),
+    );
+    // A map keeps a key in the place where it was first set.
+    const found = new Map<number, Map<string, number>>();
+    for (const { position, query, strength } of inShares(rankings)) {
+      found.set(position, (found.get(position) ?? new Map()).set(query, strength));
+    }
+    return [...found].map(([position, strengths]) => ({ tool: tools[position] as T, strengths }));
+  };
+}
 
-  // A map keeps a key in the place where it was first set.
-  const strengths = new Map<number, number>();
-  for (const { position, strength } of inShares(rankings)) {
-    strengths.set(position, Math.max(strength, strengths.get(position) ?? 0));
-  }
-  return [...strengths].map(([position, strength]) => ({ tool: tools[position] as T, strength }));
+/** Each query's `most` best tools among those that match it at least so well. */
+export function bestOf<T>(
+  ranked: readonly RankedTool<T>[],
+  query: string,
+  { most, least }: { most: number; least: number },
+): T[] {
+  const strength = ({ strengths }: RankedTool<T>): number => strengths.get(query) ?? -1;
+  return ranked
+    .filter((each) => strength(each) >= least)
+    .sort((a, b) => strength(b) - strength(a))
+    .slice(0, most)
+    .map(({ tool }) => tool);
 }

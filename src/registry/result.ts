@@ -13,8 +13,8 @@ export interface SearchResult extends Omit<Listing, 'keywords' | 'category' | 'w
   description: string;
   transport: NonNullable<Listing['transport']>;
   authentication: string;
-  /** At most 50, with those that fit the query first. Also empty when they are not known. */
-  tools: { name: string; description?: string }[];
+  /** At most 50, with those that fit the query first. Left out when they are not known. */
+  tools?: { name: string; description?: string }[];
   /** How many tools the server has. Left out when that is not known. */
   toolCount?: number;
   /** The id of the source. */
@@ -50,10 +50,11 @@ function needsOf(listing: Listing): string[] {
 }
 
 function toolsOf({ tools }: Listing): SearchResult['tools'] {
-  const shown = tools?.slice(0, MOST_TOOLS) ?? [];
-  return shown.map(({ name, description }) =>
-    compact({ name: cleanText(name, TOOL_NAME_CHARS), description: short(description) }),
-  );
+  return filled(tools)
+    ?.slice(0, MOST_TOOLS)
+    .map(({ name, description }) =>
+      compact({ name: cleanText(name, TOOL_NAME_CHARS), description: short(description) }),
+    );
 }
 
 /** A team's catalog may hold a real key, which `patchbay add` can use and a model must not get. */

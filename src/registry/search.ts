@@ -10,7 +10,7 @@ import { toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
 import { PartialListings } from './listing.js';
 import { type Candidate, rank } from './rank.js';
-import { rankTools } from './rank-tools.js';
+import { toolRanker } from './rank-tools.js';
 import { type SearchResult, toResult } from './result.js';
 
 export interface SearchResults {
@@ -127,7 +127,7 @@ async function present(
       ? await context.publishBundle?.(listing.bundle)
       : undefined;
   const { tools: all, toolCount } = await knownTools(context, listing);
-  const matching = rankTools(all, queries).map(({ tool }) => tool);
+  const matching = toolRanker(all)(queries).map(({ tool }) => tool);
   const tools = [...new Set([...matching, ...all])];
   const secrets =
     'First ask for a credential with credentialType "environment" ' +

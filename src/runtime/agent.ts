@@ -1,6 +1,12 @@
 import pLimit from 'p-limit';
 import type { AgentConfig } from '../config/schema.js';
-import { assertServerArray, nameOf, requireEntry, serversOf } from '../config/servers.js';
+import {
+  assertServerArray,
+  nameOf,
+  requireEntry,
+  serversOf,
+  validEntries,
+} from '../config/servers.js';
 import type { Context } from '../context/context.js';
 import { definitionOf } from '../mcp/definition.js';
 import { INSTRUCTIONS, isPart, isPrompt } from '../mcp/part-names.js';
@@ -8,13 +14,15 @@ import { serverPins } from '../policy/pins/lock.js';
 import { readPins } from '../policy/pins/lock-store.js';
 import { portableNames } from '../schemas/names.js';
 import type { Provider } from '../schemas/providers.js';
-import { providerOfAgent } from '../schemas/providers.js';
+import { providerOfAgent, toolCountWarning } from '../schemas/providers.js';
+import { listOf } from '../schemas/walk.js';
 import { ignore, lazy, manyListeners } from '../system/async.js';
+import type { Warning } from '../system/errors.js';
 import { invalidInput } from '../system/errors.js';
 import { canonicalJson, fingerprint, own } from '../system/json.js';
 import { redact } from '../system/redact.js';
 import { reportTo } from '../system/report.js';
-import { cut, stripInvisible } from '../system/text.js';
+import { cut, offerNearest, quote, stripInvisible } from '../system/text.js';
 import type { AgentTool } from './agent-tool.js';
 import { MAX_RESULT_CHARS, toAgentTool } from './agent-tool.js';
 import type { ApprovalRequest, Approve } from './approval.js';
@@ -25,7 +33,7 @@ import { featuresOf, partsOf } from './features.js';
 import type { HostOptions } from './host-client.js';
 import { hostClient } from './host-client.js';
 import type { ModelTool } from './model-tools.js';
-import { resourceTools } from './model-tools.js';
+import { RESOURCE_TOOLS, resourceTools } from './model-tools.js';
 import type { Pool } from './pool.js';
 import { connectionsClosed } from './pool.js';
 import type { ReconnectingSession } from './reconnecting-session.js';
@@ -42,6 +50,8 @@ import {
   unlessSlow,
   withoutLogin,
 } from './starting.js';
+import type { ToolSearch } from './tool-search.js';
+import { searchTools } from './tool-search.js';
 
 export interface AgentOptions extends HostOptions, CallLimits {
   /** Asked before each call that needs approval. `'later'`, or leaving it out, stores a request. */
@@ -56,6 +66,11 @@ export interface AgentOptions extends HostOptions, CallLimits {
   maxResultChars?: number;
   /** Gives the model `list_resources` and `read_resource`. */
   resourceTools?: boolean;
+  /**
+   * Gives the model `search_tools` and `call_tool` in place of the servers' tools, apart from those
+   * in `keep`. Default: on above 100 tools.
+   */
+  toolSearch?: ToolSearch;
   /** Cancels connecting. */
   signal?: AbortSignal;
 }
@@ -95,6 +110,7 @@ export interface OpenAgent {
 
 const EDITABLE = { writable: true, configurable: true };
 const MOST_AT_ONCE = 64;
+const MOST_DIRECT_TOOLS = 100;
 const CONNECT_WAIT_MS = 2000;
 /** Without a reason of ours, Node would make an error with a stack for each request. */
 const CLOSED = connectionsClosed();
@@ -130,7 +146,7 @@ function toolPlacer(
     );
     const names = options.ownNames
       ? pairs.map(([, tool]) => tool)
-      : portableNames(pairs, [...given.values()]);
+      : portableNames(pairs, [...given.values(), ...(options.resourceTools ? RESOURCE_TOOLS : [])]);
     for (const [index, { key }] of unnamed.entries()) given.set(key, names[index] as string);
 
     for (const { server, offered, key } of all) {
@@ -260,14 +276,33 @@ export async function openAgent(
   const ours = options.resourceTools
     ? resourceTools(features, options.maxResultChars ?? MAX_RESULT_CHARS)
     : [];
+  let searching = options.toolSearch;
+  let finders: ModelTool[] | undefined;
+  function modelTools(): Record<string, ModelTool> {
+    // Once it is on it stays on, so that the model's tools do not change back and forth.
+    if (searching === undefined && Object.keys(tools).length > MOST_DIRECT_TOOLS) searching = true;
+    if (!searching && ours.length === 0) return tools;
+    if (searching) finders ??= searchTools({ tools, offers }, validEntries(config), options);
+    const kept = listOf(own(searching, 'keep'));
+    const direct = Object.values(tools).filter(({ name }) => !searching || kept.includes(name));
+    return Object.fromEntries(
+      [...direct, ...(finders ?? []), ...ours].map((tool) => [tool.name, tool]),
+    );
+  }
+  warnOfModelTools(
+    started,
+    tools,
+    options.toolSearch,
+    provider,
+    () => Object.keys(modelTools()).length,
+  );
+
   const agent: Agent = {
     tools,
     servers,
     ...features,
     get modelTools() {
-      return ours.length === 0
-        ? tools
-        : { ...tools, ...Object.fromEntries(ours.map((tool) => [tool.name, tool])) };
+      return modelTools();
     },
     get instructions() {
       const sections = offering(started).map((server) => [
@@ -295,4 +330,24 @@ function textsOf(server: RunningServer): Record<'tools' | 'prompts', string> {
         .sort((a, b) => (a.name < b.name ? -1 : 1)),
     );
   return { tools: text((name) => !isPart(name)), prompts: text(isPrompt) };
+}
+
+/** These are about the whole agent, so each server that is up has them. */
+function warnOfModelTools(
+  started: readonly Started[],
+  tools: Agent['tools'],
+  toolSearch: ToolSearch | undefined,
+  provider: Provider | undefined,
+  countGiven: () => number,
+): void {
+  const unknown = listOf(own(toolSearch, 'keep'))
+    .map(String)
+    .filter((name) => !own(tools, name));
+  const warnings: Warning[] = unknown.map((name) => ({
+    code: 'unknown_tool',
+    message: `toolSearch.keep names ${quote(name)}, which is no tool.${offerNearest(name, Object.keys(tools))}`,
+  }));
+  const tooMany = provider && toolCountWarning(provider, countGiven());
+  if (tooMany) warnings.push(tooMany);
+  for (const { server } of started) server?.warnings.push(...warnings);
 }

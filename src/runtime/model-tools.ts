@@ -10,6 +10,8 @@ import type { Features } from './features.js';
 export type ModelTool = Pick<AgentTool, 'name' | 'description' | 'inputSchema' | 'run'> &
   Partial<AgentTool>;
 
+export const RESOURCE_TOOLS = ['list_resources', 'read_resource'];
+
 const text = (words: string): AgentToolResult['content'][number] => ({ type: 'text', text: words });
 
 function toResult<Fields>(

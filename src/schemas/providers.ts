@@ -247,6 +247,7 @@ export function checkTool(
 const MOST_TOOLS: Partial<Record<Provider, [name: string, most: number]>> = {
   openai: ['OpenAI', 128],
   'openai-strict': ['OpenAI', 128],
+  gemini: ['Gemini', 512],
 };
 
 export function toolCountWarning(
@@ -256,6 +257,6 @@ export function toolCountWarning(
 ): Warning | undefined {
   const [name, most = Number.POSITIVE_INFINITY] = (provider && MOST_TOOLS[provider]) ?? [];
   if (tools <= most) return undefined;
-  const message = `${name} takes ${most} tools in a request, and this ${holder} has ${tools}.`;
+  const message = `${name} takes ${most} tools in a request, and this ${holder} has ${tools}. That works only with tool search.`;
   return { code: 'provider_tool_count', message };
 }

@@ -60,23 +60,23 @@ A server is remote (\`url\`), a bundle (\`bundle\`: the name of scripts that the
 
 const ADDING = `## Add a server
 
-1. \`search_mcp_servers\` with \`queries\`: a product or a task. If several fit, let the person choose with \`ask_question\` (\`question\`, \`options\`). \`needs\` lists what they must provide. For a URL that they give, skip this.
+1. \`search_mcp_servers\` with \`queries\`: a product or a task. If several fit, let the person choose with \`ask_question\` (\`question\`, \`options\`). Tell them of a result's \`needs\`, if any. For a given URL, skip this.
 2. If the result has a \`credentialType\` and no \`credential\`, or verify says \`auth_required\`, call \`ask_credential\` with that \`credentialType\` and the \`url\`. For \`environment\`, give \`server\` (its name) and \`variables\` instead. If several people will each use their own account, add \`personal\`; the id is then "@user".
 3. \`verify_mcp_server\` with the server's fields, the credentialId as \`credential\`, and as \`queries\` each thing that the agent must do.
-4. \`read_config\`, then \`patch_config\` with \`operations\`, and the configHash as \`baseConfigHash\`. If verify warned of another \`url\` or \`transport\`, write that.
+4. \`read_config\`, then \`patch_config\` with the configHash as \`baseConfigHash\`, and a text like this as \`operations\`. If verify warned of another \`url\` or \`transport\`, write that.
 
 \`[{"op":"add","path":"/mcpServers/-","value":{"name":"crm","url":"https://crm.example/mcp","credential":"<credentialId>","toolFilter":{"mode":"allow","tools":["find","update"]},"approval":{"mode":"selected","tools":["update"]}}}]\``;
 
 const CHOOSING = `## Choose its tools
 
-- Allow only what the task needs, by description and not by name alone. Take names from verify, with no prefix. A long list comes in pages; \`suggested\` covers only the page.
-- In a \`tools\` list, "@all", "@read-only" and "@writes" stand for those of all verified tools. For "read-only", allow "@read-only". If the server marks none so, choose by description, and say that you did.
-- \`also\` names a server's instructions, prompts and resources. The agent gets them, unless the entry's \`hide\` lists them.
-- Approval stops the agent on each call until a person agrees. A new entry with no \`toolFilter\` or \`approval\` gets the suggested one. To let a tool write without approval, the person is asked once.`;
+- Allow only what the task needs, by verify's names and descriptions. With no purpose given, allow "@read-only", and say so.
+- In a \`tools\` list, "@all", "@read-only" and "@writes" stand for those of all verified tools. If none is marked read-only, choose by description, and say so.
+- Approval stops each call until a person agrees. A new entry with no \`toolFilter\` or \`approval\` gets the suggested one.
+- The agent also gets what verify's \`also\` names, unless \`hide\` lists it.`;
 
 const CHANGING = `## Change, repair, rename or remove
 
-\`read_config\` first. Then verify with only the \`name\`: that shows which tools are \`allowed\` and which need approval now. Patch only what changes, and keep what the person chose.
+\`read_config\` first. Verify with only the \`name\` shows what is \`allowed\` now; a rename or removal needs no verify. Patch only what changes, and keep what the person chose.
 
 - A tool more: \`{"op":"add","path":"/mcpServers/name=crm/toolFilter/tools/-","value":"list"}\`
 - Rename: \`{"op":"replace","path":"/mcpServers/name=crm/name","value":"sales"}\`

@@ -84,7 +84,7 @@ export const askCredential = defineBuilderTool({
     personal: z.boolean().optional().describe('Each person uses their own account'),
     headerName: z.string().max(100).optional().describe('Or the query parameter, if known'),
     purpose: z.string().optional().describe('Why it is needed, for the person'),
-    credentialSlot: z.string().max(100).optional(),
+    credentialSlot: z.string().max(100).optional().describe('Only for n8n: its key in the result'),
     replace: z.string().optional().describe('The id of a rejected credential'),
     server: publishedAs(
       z.union([z.string(), z.record(z.string(), z.unknown())]),

@@ -1,5 +1,6 @@
 // What verify says of a server that the agent has already.
 
+import type { ServerEntry } from '../config/entry.js';
 import type { App } from '../context/context.js';
 import { sameDefinition } from '../mcp/definition.js';
 import type { Verification } from '../mcp/verify/connection.js';
@@ -45,17 +46,30 @@ export function allowedFirst(verification: Verification, access: ServerAccess): 
   return { ...verification, tools: verification.tools.toSorted((a, b) => rank(a) - rank(b)) };
 }
 
-/** Says what the entry allows now, and suggests nothing that the person left out. */
-export function asConfigured(verified: Verified, access: ServerAccess): Verified {
-  const hidden = namesWith(access, 'hidden');
-  const allowed = verified.suggested.toolFilter.tools.filter((name) => !hidden.has(name));
-  const risky = new Set([
-    ...(verified.suggested.approval?.tools ?? []),
+/** What the queries ask for, of what verify would suggest. */
+export function suggestingOnly(asked: Set<string>, verified: Verified): Verified {
+  const { toolFilter, approval } = verified.suggested;
+  const among = (tools: string[] = []): string[] => tools.filter((name) => asked.has(name));
+  return { ...verified, suggested: suggestion(among(toolFilter.tools), among(approval?.tools)) };
+}
+
+/**
+ * Says what the entry allows now. Its suggestion keeps all of that as it is, and adds what the
+ * queries ask for, unless the person has excluded it by name.
+ */
+export function asConfigured(
+  verified: Verified,
+  { toolFilter }: ServerEntry,
+  access: ServerAccess,
+  asked?: Set<string>,
+): Verified {
+  const { toolFilter: offered, approval } = verified.suggested;
+  const kept = namesWith(access, 'free', 'approval', 'withheld');
+  const mayAdd = toolFilter?.mode === 'allow';
+  const added = offered.tools.filter((name) => mayAdd && asked?.has(name) && !kept.has(name));
+  const guarded = [
     ...namesWith(access, 'approval', 'withheld'),
-  ]);
-  const suggested = suggestion(
-    allowed,
-    allowed.filter((name) => risky.has(name)),
-  );
-  return { ...withAccess(verified, access), suggested };
+    ...added.filter((name) => approval?.tools.includes(name)),
+  ];
+  return { ...withAccess(verified, access), suggested: suggestion([...kept, ...added], guarded) };
 }

@@ -5,6 +5,7 @@ import { withoutKeys } from '../registry/result.js';
 import type { SearchResults } from '../registry/search.js';
 import { searchServers } from '../registry/search.js';
 import { parseHttpUrl } from '../system/fetch.js';
+import { compact } from '../system/json.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
 
@@ -15,11 +16,10 @@ const TOOLS_IN_COMPACT = 5;
 
 /** Each result keeps the tools that fit its query best. Verify lists them all. */
 function withFewTools(found: SearchResults): SearchResults & { note?: string } {
-  if (found.results.every(({ tools }) => tools.length <= TOOLS_IN_COMPACT)) return found;
-  const results = found.results.map((each) => ({
-    ...each,
-    tools: each.tools.slice(0, TOOLS_IN_COMPACT),
-  }));
+  if (found.results.every(({ tools = [] }) => tools.length <= TOOLS_IN_COMPACT)) return found;
+  const results = found.results.map((each) =>
+    compact({ ...each, tools: each.tools?.slice(0, TOOLS_IN_COMPACT) }),
+  );
   return {
     ...found,
     results,

@@ -16,7 +16,7 @@ import { maskSecrets } from '../system/mask.js';
 import { reportTo } from '../system/report.js';
 import { cut } from '../system/text.js';
 import { entryToVerify, isByName } from './candidate.js';
-import { allowedFirst, asConfigured, withAgreedTexts } from './configured-tools.js';
+import { allowedFirst, asConfigured, suggestingOnly, withAgreedTexts } from './configured-tools.js';
 import { defineBuilderTool, publishedAs } from './define.js';
 import { noteServers } from './recent.js';
 import { pageOfTools } from './tool-page.js';
@@ -76,7 +76,7 @@ export const verifyMcpServer = defineBuilderTool({
     connectionTimeoutMs: z.int().min(1).max(MAX_TIMEOUT_MS).optional(),
     provider: publishedAs(
       z.string().refine(providerOf, `It must be one of ${PROVIDERS.join(', ')}`),
-      z.enum(PROVIDERS),
+      z.enum(PROVIDERS).describe("The agent's model, for warnings"),
     ).optional(),
     queries: publishedAs(
       z.union(
@@ -112,9 +112,10 @@ export const verifyMcpServer = defineBuilderTool({
     const access = configured && (await accessAfter(context, configured, verification));
     if (access && context.trust.model)
       verification = withAgreedTexts(context, verification, access);
-    function present(listed: Verification): Verified {
+    function present(listed: Verification, asked?: Set<string>): Verified {
       const verified = toVerified(entry, listed);
-      return access ? asConfigured(verified, access) : verified;
+      if (configured && access) return asConfigured(verified, configured, access, asked);
+      return asked ? suggestingOnly(asked, verified) : verified;
     }
     const asked = queries?.filter((query) => query.trim());
     const page = compact({ queries: asked?.length ? asked : undefined, limit, cursor });

@@ -1,4 +1,10 @@
-import { rankTools } from '../../src/registry/rank-tools.js';
+import { toolRanker } from '../../src/registry/rank-tools.js';
+
+const rankTools = (tools, queries) =>
+  toolRanker(tools)(queries).map(({ tool, strengths }) => ({
+    tool,
+    strength: Math.max(...strengths.values()),
+  }));
 
 const TOOLS = [
   { name: 'list_issues', description: 'List the issues of a project.' },

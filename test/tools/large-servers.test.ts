@@ -112,7 +112,7 @@ describe('verify', () => {
     ]);
   });
 
-  test('lists an app's own tools, so that they can be allowed, and suggests a task', async () => {
+  test("lists an app's own tools, so that they can be allowed, and suggests a task", async () => {
     const tools = [
       tool('app', { _meta: { ui: { visibility: ['app'] } } }),
       tool('both', { _meta: { ui: { visibility: ['app', 'model'] } } }),

@@ -16,7 +16,7 @@ import { safe } from '../output.js';
 import { untilInputEnds } from '../serving.js';
 import { FOR_TERMINAL } from '../wording.js';
 
-export async function run(cli: Cli, names: string[]): Promise<void> {
+export async function run(cli: Cli<{ toolSearch?: boolean }>, names: string[]): Promise<void> {
   const config = await requireConfig(cli);
   for (const name of names) indexOfServer(config, name);
 
@@ -25,11 +25,16 @@ export async function run(cli: Cli, names: string[]): Promise<void> {
   const context: Context = { ...cli.context, ask: undefined, front: IN_APP };
   const log: Log = { log: (line) => cli.note(safe(line)), words: FOR_TERMINAL };
   const pages = secretPages(builderFor(context));
-  const close = relay(context, [...new Set(names)], ownStdio(), {
-    ...log,
-    request: (id) => getRequest(context, id),
-    secretPage: pages.urlFor,
-  });
+  const close = relay(
+    context,
+    { names: [...new Set(names)], toolSearch: cli.flags.toolSearch },
+    ownStdio(),
+    {
+      ...log,
+      request: (id) => getRequest(context, id),
+      secretPage: pages.urlFor,
+    },
+  );
   await untilInputEnds();
   await Promise.all([close(), pages.close()]);
 }

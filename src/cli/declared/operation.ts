@@ -34,6 +34,7 @@ export const MODELS: Commands = {
   'run [servers...]': {
     about: "serve the agent's allowed tools over MCP on stdio, for a client such as Cursor",
     details: 'With one server, its tools have no prefix.',
+    flags: { '--tool-search': 'offer search_tools and call_tool in place of the tools' },
     common: `${AGENT} --user --policy --audit`,
     load: async () => (await stdio()).run,
   },

@@ -114,7 +114,7 @@ const START: Draft = { step: FIND, choices: NO_CHOICES };
 
 function entryOf({ entry, verified }: NonNullable<Draft['connected']>, choices: Choices): Entry {
   const offered = verified.tools.map(({ name }) => name);
-  return { ...entry, ...withChoices(verified.suggested, choices, offered) };
+  return { ...entry, ...withChoices(verified.suggested ?? {}, choices, offered) };
 }
 
 export function AddServer({ agent }: { agent: string }): JSX.Element {
@@ -166,7 +166,7 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
           <Warnings warnings={connected.verified.warnings.slice(0, MOST_WARNINGS)} />
           <ToolPicker
             tools={connected.verified.tools}
-            base={connected.verified.suggested}
+            base={connected.verified.suggested ?? {}}
             choices={choices}
             choose={(next) => setDraft({ ...draft, choices: next })}
             done={() => turnTo(REVIEW)}

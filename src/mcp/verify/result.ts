@@ -36,6 +36,8 @@ export interface Verified {
     /** For a configured server: what its entry says now. */
     allowed?: boolean;
     needsApproval?: boolean;
+    /** The queries that it matches. */
+    matched?: string[];
   }[];
   /** What it has beside tools, such as "instructions, 4 prompts, resources". */
   also?: string;

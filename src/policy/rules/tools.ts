@@ -1,15 +1,16 @@
 // Rules on an entry's filter and approval, given the tools that its server has.
 
-import { namedTools } from '../../config/servers.js';
+import { namedTools, validEntries } from '../../config/servers.js';
 import { policyDenied } from '../../context/allowed.js';
 import type { Definition } from '../../mcp/definition.js';
 import { definitionsIn } from '../../mcp/verify/connection.js';
 import { leftoverSet } from '../../mcp/verify/tool-sets.js';
+import { providerOfAgent, toolCountWarning } from '../../schemas/providers.js';
 import { ignore } from '../../system/async.js';
 import type { Warning } from '../../system/errors.js';
 import { PatchbayError } from '../../system/errors.js';
 import { listNames, offerNearest, quote } from '../../system/text.js';
-import { accessOf, blankTool, breachesOf, describeStray } from '../access.js';
+import { accessOf, blankTool, breachesOf, describeStray, mayRun } from '../access.js';
 import { pinsAsSeen } from '../pins/first-seen.js';
 import { serverPins } from '../pins/lock.js';
 import { reachOf, shows } from '../reach.js';
@@ -176,5 +177,25 @@ export const obeyPolicy: Rule = {
       refuse([], 'approval', 'wants approval for every tool', 'Make the approval global.');
     }
     return { faults };
+  },
+};
+
+/** Warns when the agent has more tools than its provider takes in one request. */
+export const fitProvider: Rule = {
+  on: ['write'],
+  stage: 'verify',
+  async config(_context, { after, subjects, policy, pins }) {
+    const provider = providerOfAgent(after);
+    if (!provider || !subjects.some(({ verification }) => verification)) return undefined;
+    const held = await pins();
+    const tools = validEntries(after).flatMap((entry) => {
+      const { verification } = subjects.find((each) => each.entry.name === entry.name) ?? {};
+      const basis = verification
+        ? { pins: { level: 'off' as const }, listed: definitionsIn(verification) }
+        : { pins: serverPins(held, entry) };
+      return accessOf({ entry, policy, ...basis }).tools.filter(mayRun);
+    });
+    const warning = toolCountWarning(provider, tools.length);
+    return warning && { warnings: [{ ...warning, path: '/mcpServers' }] };
   },
 };

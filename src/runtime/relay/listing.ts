@@ -91,6 +91,12 @@ export function listTools(
   isOnly: boolean,
   hello: Hello,
 ): JsonObject[] {
+  const { modelTools } = agent;
+  if (modelTools !== agent.tools) {
+    return Object.values(modelTools).map(({ name, description, inputSchema, annotations }) =>
+      compact({ name, description, inputSchema, annotations }),
+    );
+  }
   return [...offers].flatMap(([name, { server, offered }]) => {
     if (offered.withheld) return [];
     const tool = agent.tools[name] as AgentTool;

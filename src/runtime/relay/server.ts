@@ -15,20 +15,23 @@ import type { Provider } from '../../schemas/providers.js';
 import { listOf } from '../../schemas/walk.js';
 import { wrapValue } from '../../schemas/wrap.js';
 import { ignore } from '../../system/async.js';
-import type { PatchbayError } from '../../system/errors.js';
+import { PatchbayError } from '../../system/errors.js';
 import { stringifyExact } from '../../system/exact-json.js';
 import type { JsonObject } from '../../system/json.js';
 import { compact, isMap, isObject, own, sameJson, valueAt } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 import type { OpenAgent, OpenOptions } from '../agent.js';
-import { callRequest } from '../agent-tool.js';
+import type { AgentTool, AgentToolResult } from '../agent-tool.js';
+import { callRequest, toFailedResult } from '../agent-tool.js';
 import { hasResources } from '../features.js';
+import type { ModelTool } from '../model-tools.js';
 import { prepareTool } from '../prepared-tool.js';
 import { MAY_ASK } from '../reconnecting-session.js';
 import type { Outcome } from '../request.js';
 import { guardedRequest, requestOf } from '../request.js';
 import type { RunningServer } from '../running-server.js';
 import { offering } from '../starting.js';
+import { CALL_TOOL, callBehind, SEARCH_TOOLS, withSchema } from '../tool-search.js';
 import type { Hello, Incoming } from './client-link.js';
 import { linkClient } from './client-link.js';
 import {
@@ -85,7 +88,21 @@ function answersFor(
     );
   }
 
-  async function callTool(): Promise<JsonObject> {
+  /** With tool search, the model has seen no schema that its client could hold it to. */
+  async function callThroughSearch(): Promise<JsonObject> {
+    const asResult = ({ content, isError }: AgentToolResult): JsonObject =>
+      compact({ content, isError });
+    const { task: _, ...plain } = params;
+    if (params.name === SEARCH_TOOLS) {
+      return asResult(await (agent.modelTools[SEARCH_TOOLS] as ModelTool).run(params.arguments));
+    }
+    const real = params.name === CALL_TOOL ? callBehind(agent, params.arguments) : undefined;
+    if (!real) return callTool(params);
+    if ('ok' in real) return asResult(real);
+    return callTool({ ...plain, name: real.tool.name, arguments: real.args }, real.tool);
+  }
+
+  async function callTool(params: JsonObject, found?: AgentTool): Promise<JsonObject> {
     const name = String(params.name);
     const { server, offered } = offers.get(name) ?? {};
     if (!server || !offered) return toolError(`There is no tool ${quote(name)}. ${MAY_NEED_SETUP}`);
@@ -97,10 +114,19 @@ function answersFor(
       secrets,
     });
     const follows =
+      !found &&
       keepsTasks(server, isOnly, incoming) &&
       (!modern || Boolean(own(incoming.capabilities.extensions, TASKS)));
     // The server checks the arguments, and words its own refusal.
-    const args = params.arguments === undefined ? undefined : prepared.restore(params.arguments);
+    let args = params.arguments === undefined ? undefined : prepared.restore(params.arguments);
+    if (found && !offered.withheld)
+      args = await prepared.toArguments(params.arguments, name).catch((error) => error);
+    if (found && args instanceof PatchbayError) {
+      return {
+        content: withSchema(found, toFailedResult(running.context, args)).content,
+        isError: true,
+      };
+    }
     const sent = compact({
       ...params,
       arguments: args ?? (offered.guarded ? {} : undefined),
@@ -178,7 +204,7 @@ function answersFor(
       };
     },
     'tools/list': () => ({ tools: listTools(open, isOnly, incoming) }),
-    'tools/call': callTool,
+    'tools/call': () => (agent.modelTools === agent.tools ? callTool(params) : callThroughSearch()),
     'prompts/list': () => ({
       prompts: listPrompts(open, isOnly).map(({ own: _own, server: _server, ...prompt }) => prompt),
     }),
@@ -210,7 +236,7 @@ function answersFor(
 /** Serves the named servers, or all, to one client. Gives what ends that. */
 export function relay(
   context: Context,
-  names: string[],
+  { names, toolSearch = false }: { names: string[]; toolSearch?: boolean },
   transport: Transport,
   person: Person,
 ): () => Promise<void> {
@@ -245,6 +271,7 @@ export function relay(
     const extensions = { ...(capabilities.extensions as object), [TASKS]: {} };
     options = {
       provider: providerOfClient(client),
+      toolSearch,
       client: {
         capabilities: { ...capabilities, extensions },
         info,
