@@ -219,7 +219,7 @@ export function searchTools(
     name: SEARCH_TOOLS,
     description:
       `Find tools for ${CALL_TOOL}. Gives the best matches of each query with their input schemas, and further ones by name; ` +
-      'query a name to get its schema. It matches words, not meaning: if a query misses, try other words or the ' +
+      'query a full name to get its schema. It matches words, not meaning: if a query misses, try other words or the ' +
       "tools' own language, or leave out queries to list the names. " +
       `The servers: ${listServers(entries)}.`,
     inputSchema: {
