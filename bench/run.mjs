@@ -14,6 +14,7 @@ const ALL = [
   'rest',
   'migrate',
   'pins',
+  'packages',
   'pool',
   'relay',
   'worst',

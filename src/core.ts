@@ -14,6 +14,7 @@ import { visibleTo } from './credentials/owner.js';
 import { createVault } from './credentials/vault.js';
 import type { CallerOptions, PatchbayOptions } from './options.js';
 import { policyReader } from './policy/operator/active.js';
+import { codePins } from './policy/pins/code-pins.js';
 import type { Agent, OpenOptions } from './runtime/agent.js';
 import { createPool } from './runtime/pool.js';
 import type { ReconnectingSession } from './runtime/reconnecting-session.js';
@@ -117,6 +118,7 @@ export function openCore(options: CoreOptions): Core {
       clientCertificates: options.network?.clientCertificates,
     },
     sandboxHost: { home: resolve(home), wrapper: options.sandboxCommand },
+    codePins,
     projectRoot: options.project?.root,
     writablePaths: options.writablePaths ?? ['/mcpServers'],
     agentSchema: options.agentSchema,

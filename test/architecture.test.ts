@@ -4,7 +4,8 @@ import { PRODUCT } from '../src/system/version.js';
 import { root } from './support/needs.js';
 
 // A folder imports only from those after it. `.` stands for the files directly in src/.
-const LAYERS = `cli console http adapters . skills tools clients runtime write policy registry mcp
+const LAYERS =
+  `cli console http adapters . skills tools clients runtime write policy registry mcp code
   requests credentials context bundles config schemas store system`.split(/\s+/);
 
 const src = join(root, 'src');

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileFailure } from '../system/files.js';
+import { own } from '../system/json.js';
 import { realPath } from '../system/paths.js';
 
 /** These change by themselves, while the bundle stays the same. */
@@ -23,34 +24,40 @@ function foreignBytecode(folder: string): string[] {
   return files.filter(isForeign);
 }
 
+/** Everything at or below these paths, but for folders with a `skipped` name. */
+export function* walk(
+  paths: readonly string[],
+  skipped?: ReadonlySet<string>,
+  seen = new Set<string>(),
+): Generator<{ path: string; real: string; isFile: boolean }> {
+  for (const path of paths) {
+    const real = realPath(path);
+    // A link may lead in a circle.
+    const stats = seen.has(real) ? undefined : statSync(path, { throwIfNoEntry: false });
+    seen.add(real);
+    yield { path, real, isFile: stats?.isFile() === true };
+    for (const name of stats?.isDirectory() ? readdirSync(path).sort() : []) {
+      const below = join(path, name);
+      if (IGNORED.has(name) || skipped?.has(name)) continue;
+      yield* walk(name === PYTHON_CACHE ? foreignBytecode(below) : [below], skipped, seen);
+    }
+  }
+}
+
 /**
  * A hash of the names and contents of all files at or below these paths. Unlike a stamp, it covers
  * the scripts too, and stays the same when git checks a file out again.
  */
 export function digestOf(base: string, paths: readonly string[]): string {
   const hash = createHash('sha256');
-  const seen = new Set<string>();
-
-  function visit(path: string): void {
-    const real = realPath(path);
-    hash.update(JSON.stringify([relative(base, path), relative(base, real)]));
-    // A link may lead in a circle.
-    if (seen.has(real)) return;
-    seen.add(real);
-    try {
-      const stats = statSync(path, { throwIfNoEntry: false });
-      if (stats?.isFile()) hash.update(`${stats.size}:`).update(readFileSync(path));
-      if (!stats?.isDirectory()) return;
-      for (const name of readdirSync(path).sort()) {
-        const below = join(path, name);
-        if (name === PYTHON_CACHE) foreignBytecode(below).forEach(visit);
-        else if (!IGNORED.has(name)) visit(below);
-      }
-    } catch (error) {
-      throw fileFailure('read', path, error);
+  try {
+    for (const { path, real, isFile } of walk(paths)) {
+      hash.update(JSON.stringify([relative(base, path), relative(base, real)]));
+      const bytes = isFile && readFileSync(path);
+      if (bytes) hash.update(`${bytes.length}:`).update(bytes);
     }
+  } catch (error) {
+    throw fileFailure('read', String(own(error, 'path') ?? base), error);
   }
-
-  for (const path of paths) visit(path);
   return hash.digest('hex');
 }

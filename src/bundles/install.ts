@@ -72,11 +72,7 @@ export async function step(
   );
 }
 
-export async function installNpm(
-  { folder, sandbox }: Site,
-  packages: string[],
-  registry?: string,
-): Promise<void> {
+export async function installNpm({ folder, sandbox }: Site, packages: string[]): Promise<void> {
   await writeFile(join(folder, 'package.json'), '{"private":true}\n');
   const options = [
     '--ignore-scripts',
@@ -84,7 +80,6 @@ export async function installNpm(
     '--no-audit',
     '--no-fund',
     '--no-package-lock',
-    ...(registry ? [`--registry=${registry}`] : []),
   ];
   // Without it, a private package's name would be looked up in the public registry.
   const { npm_config_userconfig: lower, NPM_CONFIG_USERCONFIG: upper } = process.env;

@@ -1,4 +1,6 @@
 import type { BundleLibrary } from '../bundles/library.js';
+import type { ServerEntry } from '../config/entry.js';
+import type { CodePin } from '../config/launcher.js';
 import type { AgentSchema } from '../config/schema.js';
 import type { ConfigStore } from '../config/store.js';
 import type { Keyring } from '../store/keyring.js';
@@ -27,6 +29,15 @@ export interface App {
   limits: Limits;
   network: Omit<NetworkPolicy, 'allowPrivate'>;
   sandboxHost: SandboxHost;
+  /** For whatever starts a server. `isStale`: a locked entry has a pin, but for other code. */
+  codePins: {
+    find(
+      context: Context,
+      entry: ServerEntry,
+    ): Promise<{ pin?: CodePin; locked: boolean; isStale?: boolean }>;
+    /** Pins what an agent that is not locked has first started. */
+    keep(context: Context, entry: ServerEntry, code?: CodePin): Promise<void>;
+  };
   /** The real path of the project, whose commands and bundles need a person's consent. */
   projectRoot?: string;
   /** Where a model may write. */
@@ -71,6 +82,8 @@ export interface Context extends Caller {
   config: ConfigStore;
   /** The conversation of a running agent. */
   session?: string;
+  /** Code that the person has just chosen, in `lock` or an undo. It goes before the agent's pins. */
+  code?: readonly CodePin[];
   /** Whether a project lists this agent's file. */
   isProjectAgent(): Promise<boolean>;
 }

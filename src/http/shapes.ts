@@ -198,6 +198,7 @@ export const lockReport = z.object({
   changesHash: z.string(),
   failures: z.array(failed.extend({ name: z.string() })),
   recorded: z.boolean(),
+  warnings: z.array(warning.extend({ server: z.string() })).optional(),
 });
 
 export const checkReport = z.object({

@@ -1,4 +1,5 @@
 import type { Transport } from '@modelcontextprotocol/client';
+import type { Start } from '../code/installer.js';
 import type { Access } from '../credentials/access.js';
 import type { Deadline } from '../system/async.js';
 import type { PatchbayError, Warning } from '../system/errors.js';
@@ -51,6 +52,8 @@ export interface SessionSettings {
     hasAllowList: boolean;
   };
   sandbox?: Sandbox;
+  /** What runs in place of the entry's launcher. */
+  start?: Start;
   /** For opening the session, up to the last page of tools. */
   deadline: Deadline;
   timeoutMs: number;

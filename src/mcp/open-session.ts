@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { codeToStart } from '../code/code.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { connectTimeoutMs } from '../config/servers.js';
@@ -7,10 +8,11 @@ import type { Context } from '../context/context.js';
 import { type Access, accessThrough, plainAccess } from '../credentials/access.js';
 import { requireCredential } from '../credentials/manage.js';
 import { withOwnCredential } from '../credentials/own.js';
-import { deadline } from '../system/async.js';
+import { deadline, unlessCancelled } from '../system/async.js';
 import { PatchbayError } from '../system/errors.js';
 import { networkFor } from '../system/guard.js';
 import { secretsIn } from '../system/mask.js';
+import { redact } from '../system/redact.js';
 import { reportTo } from '../system/report.js';
 import { toSandbox } from '../system/sandbox/grants.js';
 import { cleanText } from '../system/text.js';
@@ -65,6 +67,15 @@ export async function openSession(
     ? await accessThrough(context, await requireCredential(context, credential))
     : plainAccess();
   access.secrets.push(...secretsIn(entry));
+  // Installing has a time limit of its own.
+  const wanted = { verifying: options.verifying, secrets: access.variables };
+  const { code, start, isNew } = await unlessCancelled(
+    () => codeToStart(context, entry, wanted),
+    options.signal,
+  ).catch((error) => {
+    if (!(error instanceof PatchbayError)) throw error;
+    throw new PatchbayError(error.code, redact(error.message, access.secrets), error.details);
+  });
   const timeoutMs = options.timeoutMs ?? connectTimeoutMs(entry, limits);
   const late = (): PatchbayError =>
     new PatchbayError('timeout', `The server did not list its tools within ${timeoutMs} ms.`, {
@@ -72,6 +83,7 @@ export async function openSession(
     });
   const settings: SessionSettings = {
     access,
+    start,
     client: options.client ?? VERIFYING,
     headers: isRemote(entry) ? entry.headers : undefined,
     network: networkFor(context),
@@ -86,7 +98,8 @@ export async function openSession(
   try {
     session = await connectEntry(context, entry, settings, options);
     await access.report(false).catch(reportTo(context, 'noting that a credential works'));
-    return session;
+    if (isNew) await context.codePins.keep(context, entry, code);
+    return Object.assign(session, { code });
   } catch (error) {
     await session?.peer.end();
     const failure = toFailure(error, settings);

@@ -1,3 +1,4 @@
+import type { CodePin } from '../config/launcher.js';
 import { ignore, unlessAborted, within } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
@@ -29,6 +30,8 @@ export interface Session {
   parts: ServerTool[];
   /** Tools and parts, listed anew when they have changed or are old. */
   current(): Promise<ServerTool[]>;
+  /** What it was started from. */
+  code?: CodePin;
   url?: string;
   /** True when the entry, as given, would not work for other clients. */
   moved?: boolean;

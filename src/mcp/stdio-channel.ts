@@ -1,8 +1,9 @@
-import { resolve } from 'node:path';
+import { delimiter, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
+import type { Start } from '../code/installer.js';
 import type { StdioEntry } from '../config/entry.js';
-import { unlessAborted, within } from '../system/async.js';
+import { within } from '../system/async.js';
 import {
   type Environment,
   inheritedEnvironment,
@@ -93,14 +94,25 @@ function filledIn(
   };
 }
 
+function asPinned(spec: Command, start: Start | undefined): Command {
+  if (!start) return spec;
+  const { command, args, bin } = start;
+  const env = bin ? { ...spec.env, PATH: `${bin}${delimiter}${spec.env.PATH ?? ''}` } : spec.env;
+  return { ...spec, command, args: args(spec.args), env };
+}
+
 /** The command with its own program in sight. Its folder and arguments grant nothing. */
-async function confined(spec: Command, { sandbox, deadline }: SessionSettings): Promise<Command> {
+function confined(spec: Command, { sandbox, start }: SessionSettings): Command {
   if (!sandbox) return spec;
   const { command, cwd = '.' } = spec;
   const program = command.includes('/') ? resolve(cwd, command) : findProgram(command);
-  const { withoutNpx } = await import('../bundles/npx.js');
-  const given = { ...spec, sandbox: withOwn(sandbox, filesOfProgram(program)) };
-  return unlessAborted(withoutNpx(given, sandbox), deadline.signal);
+  return {
+    ...spec,
+    sandbox: withOwn(sandbox, [
+      ...filesOfProgram(program),
+      ...(start?.folder ? [start.folder] : []),
+    ]),
+  };
 }
 
 /**
@@ -119,7 +131,9 @@ export async function openStdioChannel(
     const message = 'With its variables filled in, the command is one that the policy denies.';
     throw new PatchbayError('policy_denied', message);
   }
-  const running = await startProcess(await confined({ command, args, cwd, env }, settings));
+  const running = await startProcess(
+    confined(asPinned({ command, args, cwd, env }, settings.start), settings),
+  );
   const { stdin, stdout, stderr } = running.child;
   const stderrLog = new StderrLog();
   const readLines = lineReader(sizeGate(events, settings.limits), readLine);

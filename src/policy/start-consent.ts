@@ -1,9 +1,10 @@
 // What a person agrees to before a command or a bundle runs on this computer.
 
 import { relative } from 'node:path';
+import { hashFiles } from '../code/files.js';
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import { targetKey } from '../config/identity.js';
-import type { App, Caller } from '../context/context.js';
+import type { App, Caller, Context } from '../context/context.js';
 import type { ConsentItem } from '../context/questions.js';
 import type { Consent } from '../requests/consent.js';
 import { hasConsent, lacksConsent } from '../requests/consent.js';
@@ -14,6 +15,7 @@ import { MASK, redact } from '../system/redact.js';
 import type { Grants } from '../system/sandbox/grants.js';
 import { looksSecret } from '../system/secret-shapes.js';
 import { quote, shellWords } from '../system/text.js';
+import { codeConsent, movedSinceAgreed } from './code-consent.js';
 
 export function showCommand({ command, args = [], env = {}, cwd, expand }: StdioEntry): string {
   const variables = Object.entries(env).map(
@@ -59,12 +61,8 @@ function commandConsent(entry: StdioEntry): Consent {
   };
 }
 
-async function bundleConsent(
-  { bundles }: App,
-  root: string,
-  name: string,
-): Promise<Consent | undefined> {
-  const { location, paths } = await bundles.get(name);
+async function bundleConsent(app: App, root: string, name: string): Promise<Consent | undefined> {
+  const { location, paths } = await app.bundles.get(name);
   if (!location) return undefined;
   const staysInside = isInside(root, realPath(location.path));
   // Only the operator's own --bundles can name a folder elsewhere.
@@ -108,7 +106,12 @@ export async function projectConsent(
   if (await hasConsent(context, consent)) return undefined;
   // A tenant answers its own requests, so it must not be given this one.
   if (!context.trust.usesHost) throw lacksConsent(consent);
-  return consent;
+  if (entry.transport !== 'bundle') return consent;
+  const present = { for: '', files: await hashFiles(context, entry, true) };
+  return {
+    ...consent,
+    message: consent.message + (await movedSinceAgreed(context, entry.name, present)),
+  };
 }
 
 function assertMayStart({ trust }: Caller, entry: ServerEntry): void {
@@ -138,13 +141,14 @@ async function commandConsents(
 
 /** What is needed before a command or a bundle starts. A project's consent covers a model's too. */
 export async function startConsents(
-  context: Caller,
+  context: Context,
   entry: ServerEntry,
   configured: readonly ServerEntry[],
 ): Promise<Consent[]> {
   const forModel = await commandConsents(context, entry, configured);
   const forProject = await projectConsent(context, entry);
-  return forProject ? [forProject] : forModel;
+  const forCode = await codeConsent(context, entry);
+  return [...(forProject ? [forProject] : forModel), ...(forCode ? [forCode] : [])];
 }
 
 const SHELL_WORD = String.raw`(?:[\w./:-]+|(?:'[^']*'|\\')+)`;

@@ -1,6 +1,8 @@
+import { withoutFiles } from '../code/code.js';
 import { isOAuthType } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { connectionKey } from '../config/identity.js';
+import type { CodePin } from '../config/launcher.js';
 import type { Context } from '../context/context.js';
 import type { Credential } from '../context/credential.js';
 import { requireCredential } from '../credentials/manage.js';
@@ -12,7 +14,7 @@ import { unlessCancelled } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { codeOf } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
-import { fingerprint, mapValues } from '../system/json.js';
+import { fingerprint, mapValues, sameJson } from '../system/json.js';
 import { redactJson } from '../system/redact.js';
 import type { Setting } from './dialogue.js';
 import { answerOutsideCalls } from './dialogue.js';
@@ -79,6 +81,7 @@ export function connectionTo(
   entry: ServerEntry,
   assertMayConnect: () => Promise<void>,
   notice: ClientSide['notice'],
+  pinned?: CodePin,
 ): Connection {
   const { context, pool, closed, client } = running;
   const slot = JSON.stringify([context.scope, context.user, running.conversation, entry.name]);
@@ -149,12 +152,27 @@ export function connectionTo(
     }
   }
 
+  let wanted = pinned;
+  /** A process that an earlier agent started may be of a version that has been left since. */
+  function isOutdated({ code }: ReconnectingSession): boolean {
+    const differs =
+      wanted !== undefined &&
+      code !== undefined &&
+      !sameJson(withoutFiles(wanted), withoutFiles(code));
+    const hasOtherFiles = wanted?.files !== undefined && !sameJson(wanted.files, code?.files);
+    return differs || hasOtherFiles;
+  }
+
   async function use<T>(
     work: (session: ReconnectingSession) => Promise<T>,
     signal: AbortSignal | undefined,
   ): Promise<T> {
     if (closed.aborted) throw connectionsClosed();
     try {
+      const known = wanted && (await claim());
+      if (known && pool.isOpen(known) && (await pool.use(known, async (each) => isOutdated(each))))
+        pool.drop(slot);
+      wanted = undefined;
       return await pool.use(
         await unlessCancelled(claim, signal),
         (session) => work(join(session)),

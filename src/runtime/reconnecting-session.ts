@@ -1,5 +1,6 @@
 import { ProtocolError } from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/entry.js';
+import type { CodePin } from '../config/launcher.js';
 import type { Context } from '../context/context.js';
 import type { ClientSide } from '../mcp/client-side.js';
 import { ELICIT, notOffered } from '../mcp/client-side.js';
@@ -34,6 +35,7 @@ const ROOTS_PATIENCE_MS = 5000;
 export interface ReconnectingSession {
   /** Those of the session that was opened first. */
   warnings: Warning[];
+  code?: CodePin;
   /** The open agents that use it. Each gets its notices, and the last its requests outside calls. */
   clients: Set<ClientSide>;
   /** Its tools and parts as they are now. It reconnects, or lists them again, where that is needed. */
@@ -230,6 +232,7 @@ export async function openReconnectingSession(
 
   return {
     warnings: first.warnings,
+    code: first.code,
     clients,
     secrets: () => [...new Set([...secrets].flat())],
     async list() {

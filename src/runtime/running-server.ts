@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { assertPinnedFiles } from '../code/code.js';
 import type { ServerEntry } from '../config/entry.js';
 import { assertAllowed, policyDenied } from '../context/allowed.js';
 import type { Context } from '../context/context.js';
@@ -135,13 +136,20 @@ export function toolChanged(tool: string): PatchbayError {
  * Throws if the entry is not allowed at all. Otherwise it gives a check that throws while the entry
  * lacks a consent, for which a running agent does not ask.
  */
-async function consentCheck(context: Context, entry: ServerEntry): Promise<() => Promise<void>> {
+async function consentCheck(
+  context: Context,
+  entry: ServerEntry,
+  { level }: ServerPins,
+): Promise<() => Promise<void>> {
   // A project's consent is to a bundle's files, which a pull can change at any time.
   const canLapse = entry.transport === 'bundle' && context.projectRoot !== undefined;
   let [lacking] = await consentsToConnect(context, entry);
   return async () => {
     if (lacking || canLapse) [lacking] = await consentsToConnect(context, entry);
     if (lacking) throw lacksConsent(lacking, entry.name);
+    // A bundle's scripts are read anew for each call.
+    if (entry.transport !== 'bundle' || level !== 'locked') return;
+    await assertPinnedFiles(context, entry, (await context.codePins.find(context, entry)).pin);
   };
 }
 
@@ -153,7 +161,13 @@ export async function prepareServer(
 ): Promise<RunningServer> {
   const { context } = running;
   const firstPolicy = await context.policy();
-  const connection = connectionTo(running, entry, await consentCheck(context, entry), notice);
+  const connection = connectionTo(
+    running,
+    entry,
+    await consentCheck(context, entry, given),
+    notice,
+    given.pinned?.code,
+  );
   const warnings: Warning[] = [];
   const told = new Set<string>();
   let pins = given;

@@ -10,7 +10,6 @@ import { stringifyExact, wrapNumbers } from '../system/exact-json.js';
 import type { JsonObject } from '../system/json.js';
 import { compact, isObject, mapValues, own, parseJsonOr } from '../system/json.js';
 import { cleanText, cut, offerNearest, quote } from '../system/text.js';
-import type { OpenAgent } from './agent.js';
 import type { AgentTool, AgentToolResult, ToolOptions } from './agent-tool.js';
 import { MAX_RESULT_CHARS } from './agent-tool.js';
 import type { ModelTool } from './model-tools.js';
@@ -20,7 +19,10 @@ export const SEARCH_TOOLS = 'search_tools';
 export const CALL_TOOL = 'call_tool';
 
 /** What is searched. `offers` has each tool's definition, which outlives the agent. */
-type Searched = Pick<OpenAgent, 'offers'> & { tools: Record<string, AgentTool> };
+interface Searched {
+  tools: Record<string, AgentTool>;
+  offers: ReadonlyMap<string, { offered: { tool: object } }>;
+}
 type Listed = Pick<AgentTool, 'name' | 'server' | 'description' | 'inputSchema'>;
 
 const MOST_CHARS = 11_500;

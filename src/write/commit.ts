@@ -5,7 +5,7 @@ import type { ConfigStore } from '../config/store.js';
 import { isStoredConfig } from '../config/stored.js';
 import type { Context } from '../context/context.js';
 import { bindCredential } from '../credentials/manage.js';
-import { editPins } from '../policy/pins/lock-store.js';
+import { recordPins } from '../policy/code-consent.js';
 import type { Findings } from '../policy/rule.js';
 import { bindAsConsented } from '../requests/consent.js';
 import type { RecordWrite } from '../store/store.js';
@@ -93,8 +93,9 @@ export async function saveAllowed(
     warnings.push({ code: 'credential_not_allowed', message });
   }
   try {
-    for (const { edit } of pins)
-      if (edit.servers.size > 0 || edit.locked !== undefined) await editPins(context, edit);
+    for (const { edit } of pins) {
+      if (edit.servers.size > 0 || edit.locked !== undefined) await recordPins(context, edit);
+    }
   } catch (error) {
     const message = `The config was written, but not its pins. ${why(error, 'saving pins')}`;
     warnings.push({ code: 'pins_not_saved', message });

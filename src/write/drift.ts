@@ -1,3 +1,4 @@
+import { fetchesCode } from '../code/code.js';
 import type { ServerEntry } from '../config/entry.js';
 import { EACH_USER } from '../config/entry.js';
 import type { PatchOperation } from '../config/json-patch.js';
@@ -147,6 +148,8 @@ export async function verifyAgent(
       agentShows,
       configured: [entry],
     });
+    if (pins.level !== 'locked' && fetchesCode(verification.code))
+      await context.codePins.keep(context, entry, verification.code);
     const held = serverPins(pins, entry);
     const { pinned } = await pinsAsSeen(context, entry, held, definitionsIn(verification), true);
     if (pinned && !held.pinned && !pinned.unaccepted?.size && entry.credential !== EACH_USER)

@@ -19,7 +19,9 @@ import { failureOf } from '../mcp/verify/result.js';
 import { leftoverSet } from '../mcp/verify/tool-sets.js';
 import type { Basis } from '../policy/access.js';
 import { accessOf } from '../policy/access.js';
+import { recordPins } from '../policy/code-consent.js';
 import { reportingVerifier, verifyEntry } from '../policy/connect.js';
+import { unpinnedCode } from '../policy/pins/code-change.js';
 import { pinsAsSeen } from '../policy/pins/first-seen.js';
 import type { Lock, LockEdit, PinnedServer } from '../policy/pins/lock.js';
 import {
@@ -30,16 +32,18 @@ import {
   withSeen,
   withTools,
 } from '../policy/pins/lock.js';
-import { editPins, readPins, readPinsToLock } from '../policy/pins/lock-store.js';
+import { readPins, readPinsToLock } from '../policy/pins/lock-store.js';
 import type { ToolChange } from '../policy/pins/tool-change.js';
 import { droppedPin, toolChange } from '../policy/pins/tool-change.js';
 import { convertRemovedPins } from '../policy/removed-before.js';
 import type { Verifier } from '../policy/rule.js';
+import type { Warning } from '../system/errors.js';
 import { PatchbayError } from '../system/errors.js';
 import { fingerprint } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { offerNearest, quote } from '../system/text.js';
 import { revisionWrites } from './history.js';
+import { codeToLock } from './lock-code.js';
 import { repinsOf } from './repins.js';
 
 export interface LockSelection {
@@ -51,9 +55,13 @@ export interface LockSelection {
   acceptOnly?: boolean;
   /** Shows what differs, and stores nothing. */
   dryRun?: boolean;
+  /** Resolves packages and images anew. It locks no agent. */
+  update?: boolean;
+  /** Asked before changed code is started to list its tools. Default: yes, unless it is a dry run. */
+  mayStart?(change: ToolChange): Promise<boolean>;
 }
 
-export interface LockRequest extends LockSelection {
+export interface LockRequest extends Omit<LockSelection, 'mayStart'> {
   /** From a dry run. If the changes are no longer those, nothing is recorded. */
   changesHash?: string;
 }
@@ -65,6 +73,8 @@ export interface LockReport {
   changesHash: string;
   failures: ({ name: string } & Failure)[];
   recorded: boolean;
+  /** For each server whose code cannot be pinned. */
+  warnings?: (Warning & { server: string })[];
 }
 
 /** What differs from the pins, and the way to record exactly that. */
@@ -151,7 +161,7 @@ export async function planLock(context: Context, selection: LockSelection): Prom
   assertServerArray(config);
   const entries = validEntries(config);
   const policy = await context.policy();
-  const present = selection.acceptOnly ? await readPins(context) : undefined;
+  const present = selection.acceptOnly || selection.update ? await readPins(context) : undefined;
   const staysUnlocked = present !== undefined && present.level !== 'locked';
   const { lock, locked, sides } = staysUnlocked
     ? { lock: present.lock, locked: false, sides: [] }
@@ -160,6 +170,8 @@ export async function planLock(context: Context, selection: LockSelection): Prom
   const edit: LockEdit = { servers: new Map(), locked: locked || staysUnlocked ? undefined : true };
   const failures: LockReport['failures'] = [];
   const offered: string[] = [];
+  const warnings: NonNullable<LockReport['warnings']> = [];
+  const { update, dryRun, mayStart = async () => !dryRun } = selection;
   const verifier: Verifier = selection.dryRun
     ? reportingVerifier()
     : (context, entry) => verifyEntry(context, entry, { configured: [entry] });
@@ -167,7 +179,23 @@ export async function planLock(context: Context, selection: LockSelection): Prom
   async function changesAt(raw: unknown, index: number): Promise<ToolChange[]> {
     try {
       const entry = requireEntry(raw);
-      const verification = await verifier(context, entry);
+      const before = pinsOf(lock, entry);
+      const { code, change, isMoved } = await codeToLock(context, entry, lock, {
+        update,
+        dryRun,
+        keepsFiles: !staysUnlocked,
+      });
+      const warning = await unpinnedCode(context, entry, code, true);
+      if (warning) warnings.push({ server: entry.name, ...warning });
+      const ofCode = change && !wanted ? [change] : [];
+      if (change && isMoved && !wanted && !(await mayStart(change))) {
+        edit.servers.set(entry.name, { ...(before ?? noPins(entry)), code });
+        return ofCode;
+      }
+      const verification = await verifier(
+        code && ofCode.length > 0 ? { ...context, code: [code] } : context,
+        entry,
+      );
       const listed = definitionsIn(verification);
       const set = leftoverSet(entry, listed);
       if (set) throw set;
@@ -182,11 +210,11 @@ export async function planLock(context: Context, selection: LockSelection): Prom
       );
       const basis = { entry, policy, listed, pins: { pinned: seen, level: 'locked' as const } };
       const { pinned, changes } = compare(basis, sides, listsAll(entry, verification), wanted);
-      if (!wanted) pinned.offers = verification.offers;
+      if (!wanted) Object.assign(pinned, { offers: verification.offers, code });
       const others = staysUnlocked ? listed.map(({ name }) => name) : [];
       if (changes.length > 0 || !wanted)
         edit.servers.set(entry.name, withSeen(pinned, entry, [], others));
-      return changes;
+      return [...ofCode, ...changes];
     } catch (error) {
       failures.push({ name: nameOf(raw) ?? `#${index}`, ...failureOf(context, error) });
       return [];
@@ -200,14 +228,25 @@ export async function planLock(context: Context, selection: LockSelection): Prom
     assertToolsExist(selection.tools, [...offered, ...changes.map(({ tool }) => tool)]);
   }
   const changesHash = fingerprint(changes);
-  const report = { ok: failures.length === 0, changes, changesHash, failures, recorded: false };
+  const report = {
+    ok: failures.length === 0,
+    changes,
+    changesHash,
+    failures,
+    recorded: false,
+    ...(warnings.length > 0 && { warnings }),
+  };
 
   async function record(): Promise<LockReport> {
     await convertRemovedPins(context, lock);
-    await editPins(context, edit, entries);
+    await recordPins(context, edit, entries);
     if (changes.length > 0) {
       const hash = configHash(config);
-      const facts = { note: staysUnlocked ? 'accept' : 'lock', beforeHash: hash, afterHash: hash };
+      const facts = {
+        note: update ? 'update' : staysUnlocked ? 'accept' : 'lock',
+        beforeHash: hash,
+        afterHash: hash,
+      };
       const revision = await revisionWrites(context, {
         ...facts,
         deltas: [],
@@ -224,7 +263,9 @@ export async function planLock(context: Context, selection: LockSelection): Prom
 
 /** Records the agent's present tools as the ones that are agreed to. */
 export async function lockAgent(context: Context, request: LockRequest = {}): Promise<LockReport> {
-  const { report, record } = await planLock(context, request);
+  // The person has seen a dry run, which starts no changed code. Its tools are shown by the next.
+  const mayStart = request.changesHash === undefined ? undefined : async () => false;
+  const { report, record } = await planLock(context, { ...request, mayStart });
   if (request.changesHash !== undefined && request.changesHash !== report.changesHash) {
     throw new PatchbayError('stale_hash', 'The tools have changed again since they were shown.', {
       hint: 'Nothing was recorded. Look at them anew.',

@@ -2,6 +2,7 @@
 
 import type { Context } from '../context/context.js';
 import type { Definition } from '../mcp/definition.js';
+import { codeChange } from '../policy/pins/code-change.js';
 import type { Lock, LockEdit, PinnedServer } from '../policy/pins/lock.js';
 import { matchesPin, withPinsOf, withTools } from '../policy/pins/lock.js';
 import { serverFromJson, serverToJson } from '../policy/pins/lock-format.js';
@@ -26,7 +27,7 @@ function apartFrom(pinned: PinnedServer, other: PinnedServer): PinnedServer {
   const isSame = ([name, tool]: [string, Definition]): boolean =>
     matchesPin(other, tool) && !pinned.unaccepted?.has(name) === !other.unaccepted?.has(name);
   return withTools(
-    pinned,
+    { ...pinned, code: sameJson(pinned.code, other.code) ? undefined : pinned.code },
     [...pinned.tools].filter(isSame).map(([name]) => [name, undefined]),
   );
 }
@@ -34,11 +35,16 @@ function apartFrom(pinned: PinnedServer, other: PinnedServer): PinnedServer {
 export function repinsOf(lock: Lock, { servers, locked }: LockEdit): Repins {
   const changed = [...servers].flatMap(([name, next]) => {
     const held = lock.servers.get(name);
-    const none = { ...((held ?? next) as PinnedServer), tools: new Map(), unaccepted: undefined };
+    const none = {
+      ...((held ?? next) as PinnedServer),
+      tools: new Map(),
+      unaccepted: undefined,
+      code: undefined,
+    };
     const [was, is] = [held ?? none, next ?? none];
     const isMoved = !sameJson(was.at, is.at);
     const [from, to] = isMoved ? [was, is] : [apartFrom(was, is), apartFrom(is, was)];
-    return from.tools.size + to.tools.size > 0
+    return from.tools.size + to.tools.size > 0 || from.code || to.code
       ? { from: serverToJson(from), to: serverToJson(to) }
       : [];
   });
@@ -60,11 +66,11 @@ export async function editFor(context: Context, { servers, locked }: Repins): Pr
     const [from, to] = [parse(change.from), parse(change.to)];
     const held = lock.servers.get(to.name) ?? to;
     const rest = withTools(
-      { ...held, at: to.at },
+      { ...held, at: to.at, code: from.code ? to.code : (to.code ?? held.code) },
       [...from.tools.keys()].map((name) => [name, undefined]),
     );
     const next = withPinsOf(rest, to, [...to.tools.keys()]);
-    edit.servers.set(to.name, next.tools.size > 0 ? next : null);
+    edit.servers.set(to.name, next.tools.size > 0 || next.code ? next : null);
   }
   return edit;
 }
@@ -84,6 +90,7 @@ export function describeRepins({ servers }: Repins): string[] {
     const [from, to] = [parse(change.from), parse(change.to)];
     const dropped = [...from.tools.keys()].filter((name) => !to.tools.has(name));
     return [
+      ...[codeChange(to.name, from.code, to.code) ?? []].flat(),
       ...[...to.tools.values()].map((tool) =>
         toolChange(to.name, matchesPin(from, tool) ? undefined : from.tools.get(tool.name), tool),
       ),

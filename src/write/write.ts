@@ -80,7 +80,8 @@ function neverSwaps(): Refusal {
 
 /** Reads the config, makes the edit on a copy, and runs the rules. */
 async function planWrite(given: Context, edit: Edit, options: WriteOptions): Promise<Plan> {
-  let context = given;
+  const code = options.restoredPins?.flatMap((each) => each.code ?? []);
+  let context = code?.length ? { ...given, code } : given;
   const before = (await atStage('parse', () => context.config.read())) ?? {};
   // A desktop client's servers would be lost under any patch that made this an array.
   if (isObject(before.mcpServers)) await atStage('schema', () => assertServerArray(before));

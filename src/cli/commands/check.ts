@@ -114,7 +114,7 @@ interface AgentFindings {
 }
 
 const NAME_FIELD = /\bname["']?\s*:\s*(?:"([^"]*)"|'([^']*)'|([^,}#]*))/g;
-const MENDED_BY_LOCK = ['tool_changed', 'not_locked'];
+const MENDED_BY_LOCK = ['tool_changed', 'code_changed', 'not_locked'];
 
 const fails = ({ findings }: AgentFindings): boolean => findings.some(({ warning }) => !warning);
 

@@ -1,3 +1,6 @@
+import pLimit from 'p-limit';
+import type { ToolChange } from '../../policy/pins/tool-change.js';
+import { describeChange } from '../../policy/pins/tool-change.js';
 import { count } from '../../system/text.js';
 import { editing } from '../../write/editor.js';
 import type { LockReport } from '../../write/lock.js';
@@ -9,11 +12,15 @@ import { showChange } from '../show-change.js';
 interface Flags {
   tools?: string[];
   dryRun?: boolean;
+  update?: boolean;
 }
 
-function showPlan({ changes, failures }: LockReport): string[] {
+function showPlan({ changes, failures, warnings = [] }: LockReport): string[] {
   return [
     ...changes.flatMap((change) => [...showChange(change), '']),
+    ...warnings.map(
+      ({ server, message }) => `${colors.yellow('warning')}  ${safe(`${server}: ${message}`)}`,
+    ),
     ...failures.map(
       ({ name, error, hint }) => `${colors.red('failed')}  ${safe(`${name}: ${error} ${hint}`)}`,
     ),
@@ -21,10 +28,24 @@ function showPlan({ changes, failures }: LockReport): string[] {
 }
 
 export async function lock(cli: Cli<Flags>, server: string | undefined): Promise<void> {
-  const { dryRun, tools } = cli.flags;
+  const { dryRun, tools, update } = cli.flags;
   await requireConfig(cli);
-  const { report, locked, record } = await editing(cli.context).planLock({ server, tools, dryRun });
-  const where = cli.flags.agent ? 'the store' : `${configName(cli)}.lock`;
+  // Servers are compared side by side, and the person is asked about one at a time.
+  const inTurn = pLimit(1);
+  function mayStart(change: ToolChange): Promise<boolean> {
+    if (dryRun || !(cli.flags.yes || cli.interactive)) return Promise.resolve(false);
+    return inTurn(() =>
+      confirms(cli, `${describeChange(change)}\nStart this code, to compare its tools?`),
+    );
+  }
+  const { report, locked, record } = await editing(cli.context).planLock({
+    server,
+    tools,
+    dryRun,
+    update,
+    mayStart,
+  });
+  const where = cli.flags.agent || (update && !locked) ? 'the store' : `${configName(cli)}.lock`;
   const what = count(report.changes.length, 'change');
   if (!report.ok) cli.fail();
   cli.say(showPlan(report));
@@ -37,8 +58,10 @@ export async function lock(cli: Cli<Flags>, server: string | undefined): Promise
     const unseen = count(report.failures.length, 'server');
     return cli.print(report, () => [`Nothing was recorded, and ${unseen} could not be compared.`]);
   }
-  if (locked && report.changes.length === 0) {
-    return cli.print(await record(), () => ['Nothing differs from the pins.']);
+  if ((locked || update) && report.changes.length === 0) {
+    return cli.print(await record(), () => [
+      update ? 'Nothing is newer.' : 'Nothing differs from the pins.',
+    ]);
   }
   if (await confirms(cli, `Record ${what} in ${where}?`)) {
     return cli.print(await record(), () => [`Recorded ${what} in ${where}.`]);

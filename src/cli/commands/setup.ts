@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import type { Project } from '../../clients/project/project.js';
 import { failuresOf } from '../../clients/sync/sync.js';
+import { hashFiles } from '../../code/files.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
 import { configFile } from '../../config/file.js';
@@ -9,9 +10,11 @@ import { assertServerArray, indexOfServer, validEntries } from '../../config/ser
 import { assertAllowed } from '../../context/allowed.js';
 import type { Context } from '../../context/context.js';
 import { unsetVariables } from '../../credentials/variables.js';
+import { codeConsent, movedSinceAgreed, noteAgreedCode } from '../../policy/code-consent.js';
 import { readPins } from '../../policy/pins/lock-store.js';
 import { projectConsent } from '../../policy/start-consent.js';
 import { consentWrites } from '../../requests/consent.js';
+import { ignore } from '../../system/async.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { realPath } from '../../system/paths.js';
 import type { Cli } from '../cli.js';
@@ -35,11 +38,19 @@ function failure(error: unknown): Outcome {
 
 async function consentToStart(cli: Cli, context: Context, entry: ServerEntry): Promise<Outcome> {
   await assertAllowed(context, entry, true);
-  const consent = await projectConsent(context, entry);
-  if (!consent) return { status: 'ready' };
-  if (!(await confirms(cli, consent.message))) return { status: 'open' };
-  await context.store.commit(consentWrites(context, [consent]));
-  return { status: 'agreed' };
+  const forCode = await codeConsent(context, entry).catch(ignore); // A damaged lock is told of apart.
+  const consents = [await projectConsent(context, entry), forCode].flatMap((each) => each ?? []);
+  if (consents.length === 0) return { status: 'ready' };
+  const isMoved = forCode || entry.transport === 'bundle';
+  const pin = forCode
+    ? (await context.codePins.find(context, entry)).pin
+    : { for: '', files: await hashFiles(context, entry) };
+  const note = (isMoved && (await movedSinceAgreed(context, entry.name, pin)).trim()) || undefined;
+  if (!(await confirms(cli, consents.map(({ message }) => message).join('\n'))))
+    return { status: 'open', note };
+  await context.store.commit(consentWrites(context, consents));
+  if (isMoved) await noteAgreedCode(context, entry.name, pin);
+  return { status: 'agreed', note };
 }
 
 /** An entry without a credential has only the environment, and `setup` edits no agent. */

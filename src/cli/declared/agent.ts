@@ -115,9 +115,10 @@ export const SERVERS: Commands = {
     load: async () => (await import('../commands/tools.js')).tools,
   },
   'lock [server]': {
-    about: 'show which tools differ from their pins, and record them as agreed',
+    about: 'show which tools and code differ from their pins, and record them as agreed',
     flags: {
       '--tools <names>': list('only these'),
+      '--update': 'resolve packages and images anew, and show what is newer',
       '--dry-run': 'show them and record nothing',
       '-y, --yes': 'agree to them',
     },

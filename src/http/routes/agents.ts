@@ -132,6 +132,7 @@ export const agentRoutes = [
         server: z.string().optional(),
         tools: z.array(z.string()).optional(),
         dryRun: z.boolean().optional(),
+        update: z.boolean().optional().describe('Resolve packages and images anew'),
         acceptOnly: z.boolean().optional().describe('An agent that is not locked stays so'),
         changesHash: z
           .string()

@@ -1,6 +1,8 @@
+import { hashFiles } from '../../code/files.js';
 import type { ServerEntry } from '../../config/entry.js';
 import { EACH_USER, isRemote } from '../../config/entry.js';
 import { connectionKey } from '../../config/identity.js';
+import type { CodePin } from '../../config/launcher.js';
 import { connectTimeoutMs } from '../../config/servers.js';
 import type { Caller, Context } from '../../context/context.js';
 import { isPersonal } from '../../context/credential.js';
@@ -8,6 +10,7 @@ import { noteHeaders } from '../../credentials/oauth/probe-headers.js';
 import { withOwnCredential } from '../../credentials/own.js';
 import type { Provider } from '../../schemas/providers.js';
 import { defineTable } from '../../store/records.js';
+import { ignore } from '../../system/async.js';
 import type { Warning } from '../../system/errors.js';
 import { cancelled } from '../../system/errors.js';
 import { createGuard, networkFor } from '../../system/guard.js';
@@ -39,6 +42,8 @@ export interface Verification {
   parts?: Definition[];
   /** The names of its capabilities. */
   offers?: string[];
+  /** What was started, for a command or a bundle. */
+  code?: CodePin;
   transport: TransportName;
   url?: string;
   /** True when only `transport` and `url` work, and not those of the entry. */
@@ -83,15 +88,17 @@ const SEEN_MS = 30 * 24 * 3600_000;
 const MOST_SEEN = 1000;
 const SEEN_DESCRIPTION_CHARS = 100;
 
-/** Tells apart the bundles of one name, the same command in two projects, and two sandboxes. */
+/** Tells apart the bundles of one name, the same command in two projects or versions, and two sandboxes. */
 export async function localState(
-  { bundles, projectRoot, policy }: Context,
+  context: Context,
   entry: ServerEntry,
 ): Promise<string | undefined> {
   if (isRemote(entry)) return undefined;
-  const state = entry.transport === 'bundle' ? await bundles.stamp(entry.bundle) : projectRoot;
-  const grants = (await policy()).grantsFor(entry);
-  return grants ? fingerprint([state, grants]) : state;
+  const { bundles, projectRoot, policy, codePins } = context;
+  const place = entry.transport === 'bundle' ? await bundles.stamp(entry.bundle) : projectRoot;
+  const files = await hashFiles(context, entry).catch(ignore);
+  const { pin } = await codePins.find(context, entry);
+  return fingerprint([place, (await policy()).grantsFor(entry), files, pin]);
 }
 
 /**
@@ -192,6 +199,7 @@ async function listAndRemember(
     tools,
     parts: session.parts.map((part) => definitionOf(part, session.settings.access.secrets)),
     offers: CAPABILITIES.filter((name) => session.peer.greeting.capabilities[name]),
+    code: session.code,
     transport,
     url,
     moved,

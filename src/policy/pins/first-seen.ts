@@ -97,7 +97,9 @@ async function withUnseen(
   const visible = listed.filter(({ name }) => shows(reach, name));
   const hashes =
     held?.seen || isPlain ? undefined : await hashRecords(context).get(hashesId(context, entry));
-  let known = hashes ? fromHashes(held ?? noPins(entry), hashes.data, visible) : held;
+  const hasOnlyCode = !held?.seen && held?.tools.size === 0;
+  let known = hasOnlyCode ? undefined : held;
+  if (hashes) known = fromHashes(held ?? noPins(entry), hashes.data, visible);
   if (known && !held?.seen) {
     // 0.2.0 knew only tools, so the rest is now seen for the first time.
     const parts = visible.filter(({ name }) => isPart(name) && !held?.tools.has(name));
@@ -112,7 +114,7 @@ async function withUnseen(
   );
   const all = known ? joined(known, { ...now, unaccepted: new Set(now.tools.keys()) }) : now;
   return withSeen(
-    all as PinnedServer,
+    { ...(all as PinnedServer), code: held?.code },
     entry,
     listed,
     known?.seen ?? listed.map(({ name }) => name),
@@ -136,7 +138,7 @@ export async function pinsAsSeen(
   // What another process has stored meanwhile stands.
   const lock = await editRecord(apart ?? agentRecord(context), (lock) => {
     const stored = pinsOf(lock, entry);
-    const pinned = stored?.seen ? joined(stored, seen) : seen;
+    const pinned = stored?.seen ? joined(stored, seen) : { ...seen, code: stored?.code };
     return applyEdit(lock, { servers: new Map([[entry.name, pinned ?? null]]) });
   });
   return {

@@ -1,5 +1,6 @@
 import { findConflict, sidesOfConflict } from '../../config/edit/text.js';
 import type { ServerEntry } from '../../config/entry.js';
+import type { CodePin } from '../../config/launcher.js';
 import type { Definition } from '../../mcp/definition.js';
 import { INSTRUCTIONS, isPart, isPrompt, RESOURCES } from '../../mcp/part-names.js';
 import { fromInstructions, fromPrompt, OFFERS_RESOURCES, toPrompt } from '../../mcp/parts.js';
@@ -60,7 +61,7 @@ const namesFromJson = (json: unknown): Set<string> | undefined =>
   Array.isArray(json) ? new Set(json.map(String)) : undefined;
 
 export function serverToJson(pinned: PinnedServer): JsonObject {
-  const { name, at, offers, tools, unaccepted, seen } = pinned;
+  const { name, at, offers, code, tools, unaccepted, seen } = pinned;
   const sorted = [...tools.values()].filter((tool) => !isPart(tool.name)).sort(byName);
   return compact({
     name,
@@ -70,6 +71,7 @@ export function serverToJson(pinned: PinnedServer): JsonObject {
     seen: seen && [...seen].sort(),
     unaccepted: namesToJson(unaccepted),
     tools: Object.fromEntries(sorted.map((tool) => [tool.name, toolToJson(tool)])),
+    code,
   });
 }
 
@@ -120,6 +122,21 @@ function toolFromJson(name: string, json: unknown): Definition | undefined {
   return tool;
 }
 
+function isCodePin(json: unknown): boolean {
+  if (!isObject(json) || typeof json.for !== 'string') return false;
+  const { versions = {}, npm = {}, python, files = {}, digest } = json;
+  const areTexts = (all: unknown): boolean =>
+    isObject(all) && Object.values(all).every((each) => typeof each === 'string');
+  return (
+    areTexts(versions) &&
+    areTexts(files) &&
+    isObject(npm) &&
+    Object.values(npm).every(isObject) &&
+    (python === undefined || Array.isArray(own(python, 'requirements'))) &&
+    (digest === undefined || /^sha256:[0-9a-f]{64}$/.test(String(digest)))
+  );
+}
+
 export function serverFromJson(name: unknown, json: unknown, what: string): PinnedServer {
   const [at, given] = [own(json, 'at'), own(json, 'tools')];
   if (typeof name !== 'string' || !Array.isArray(at) || !isObject(given)) {
@@ -134,7 +151,18 @@ export function serverFromJson(name: unknown, json: unknown, what: string): Pinn
   const [unaccepted, seen] = [own(json, 'unaccepted'), own(json, 'seen')].map(namesFromJson);
   for (const part of partsFromJson(json)) tools.set(part.name, part);
   const offers = own(json, 'offers');
-  return { name, at, offers: Array.isArray(offers) ? offers : undefined, tools, unaccepted, seen };
+  const code = own(json, 'code') as CodePin | undefined;
+  if (code !== undefined && !isCodePin(code))
+    throw damaged(what, `has a faulty pin for the code of ${quote(name)}`);
+  return {
+    name,
+    at,
+    offers: Array.isArray(offers) ? offers : undefined,
+    code,
+    tools,
+    unaccepted,
+    seen,
+  };
 }
 
 export function lockFromJson(json: unknown, what: string): Lock {
@@ -176,7 +204,12 @@ function mergeTools(ours: PinnedServer, theirs: PinnedServer): PinnedServer {
   for (const [name, pin] of ours.tools) {
     if (theirs.tools.has(name) && !matchesPin(theirs, pin)) tools.delete(name);
   }
-  return { ...ours, tools, seen: new Set([...(ours.seen ?? []), ...(theirs.seen ?? [])]) };
+  return {
+    ...ours,
+    code: ours.code ?? theirs.code,
+    tools,
+    seen: new Set([...(ours.seen ?? []), ...(theirs.seen ?? [])]),
+  };
 }
 
 /** Joins the sides of a merge. Where they put a server at two places, its entry decides. */

@@ -1,6 +1,7 @@
 import type { RemoteEntry, ServerEntry } from '../../config/entry.js';
 import { isRemote } from '../../config/entry.js';
 import { placesOf } from '../../config/identity.js';
+import type { CodePin } from '../../config/launcher.js';
 import type { Definition } from '../../mcp/definition.js';
 import { sameDefinition } from '../../mcp/definition.js';
 import { fingerprint, sameJson } from '../../system/json.js';
@@ -14,6 +15,7 @@ export interface PinnedServer {
   tools: ReadonlyMap<string, Definition>;
   /** The names of its capabilities. Absent from pins that 0.2.0 made, which cover only tools. */
   offers?: readonly string[];
+  code?: CodePin;
   /** Pinned as they appeared at the server of an unlocked agent, with nobody asked. */
   unaccepted?: ReadonlySet<string>;
   /**

@@ -41,13 +41,13 @@ const BREAKS: Record<string, string> = {
 };
 
 /** A text on one line, in which nothing can hide, or pass for the end of the text. */
-function spellOut(value: unknown): string {
+export function spellOut(value: unknown): string {
   const text = typeof value === 'string' ? value : JSON.stringify(value);
   return showInvisible(text).replace(/[\n\r\t]/g, (mark) => BREAKS[mark] as string);
 }
 
 /** A server could otherwise close our mark and open another, so that added words look removed. */
-function escapeMarks(text: string): string {
+export function escapeMarks(text: string): string {
   return text.replace(/\[(?=-)|-(?=\])|\{(?=\+)|\+(?=\})/g, '$&\\');
 }
 

@@ -1,6 +1,9 @@
 // What one write does to an agent's pins.
 
+import { codeKey, withoutFiles } from '../../code/code.js';
+import { hashFiles } from '../../code/files.js';
 import type { ServerEntry } from '../../config/entry.js';
+import type { CodePin } from '../../config/launcher.js';
 import { nameOf, serverNames, serversOf } from '../../config/servers.js';
 import type { Context } from '../../context/context.js';
 import type { Definition } from '../../mcp/definition.js';
@@ -161,7 +164,25 @@ function withNewlyVisible(
 /** The pins of `held` that `next` does not have. */
 function lostFrom(held: PinnedServer, next: PinnedServer): PinnedServer {
   const tools = [...held.tools].filter(([, definition]) => !matchesPin(next, definition));
-  return { ...held, tools: new Map(tools) };
+  return {
+    ...held,
+    tools: new Map(tools),
+    code: sameJson(held.code, next.code) ? undefined : held.code,
+  };
+}
+
+/** A write pins the code that it has verified, and moves none that the entry still names. */
+async function codeAfter(
+  { entry, verification, reconnects }: Subject,
+  held: CodePin | undefined,
+  { context, pins }: Planning,
+): Promise<CodePin | undefined> {
+  if (held && held.for === (await codeKey(context, entry))) return held;
+  if (pins.level !== 'locked') return withoutFiles(verification?.code);
+  // With nothing verified, the old pin stays, and keeps the entry from starting until it is locked.
+  if (!verification || !reconnects) return held;
+  await hashFiles(context, entry, true);
+  return verification.code;
 }
 
 /** Plans the pins of one entry, and gives the record that it has taken over, if any. */
@@ -171,7 +192,8 @@ async function planEntry(subject: Subject, planning: Planning): Promise<PinnedSe
   const held = from && pinsOf(pins.lock, from);
   const start = await startingPins(subject, from, planning);
   const pinned = withNewlyVisible(subject, from, start, planning);
-  if (!held && pinned.tools.size === 0) return undefined;
+  pinned.code = await codeAfter(subject, pinned.code, planning);
+  if (!held && pinned.tools.size === 0 && !pinned.code) return undefined;
   plan.edit.servers.set(pinned.name, pinned);
   if (held) plan.lost.push(lostFrom(held, pinned));
   return held;
@@ -203,5 +225,5 @@ export async function planPins(context: Context, review: Review): Promise<PinPla
     if (!plan.edit.servers.has(name)) plan.edit.servers.set(name, null);
     if (!carried.has(held)) plan.lost.push(held);
   }
-  return { ...plan, lost: plan.lost.filter(({ tools }) => tools.size > 0) };
+  return { ...plan, lost: plan.lost.filter(({ tools, code }) => tools.size > 0 || code) };
 }

@@ -14,6 +14,7 @@ import { maskSecrets } from '../../system/mask.js';
 import { wordingFor } from '../../system/next-step.js';
 import { quote } from '../../system/text.js';
 import { bindingConsent, idToBind } from '../binding-consent.js';
+import { codeConsent } from '../code-consent.js';
 import { faultAt } from '../refusal.js';
 import type { Findings, Review, Rule, RuleOptions, Subject } from '../rule.js';
 import { projectConsent, startConsents } from '../start-consent.js';
@@ -36,6 +37,7 @@ async function isOwnWork(
 ): Promise<boolean> {
   if (!review.byHand || context.trust.model) return false;
   if (review.configured().some((other) => targetKey(other) === targetKey(entry))) return false;
+  if (await codeConsent(context, entry)) return false;
   if (previous?.transport !== 'stdio' || entry.transport !== 'stdio') return true;
   return !(await projectConsent(context, previous));
 }

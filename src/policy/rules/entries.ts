@@ -2,7 +2,6 @@
 
 import type { ServerEntry } from '../../config/entry.js';
 import { onSameOrigin } from '../../config/entry.js';
-import { unversionedPackage } from '../../config/package-version.js';
 import type { AgentConfig, Fault } from '../../config/schema.js';
 import { assertServerArray, nameOf, serversOf } from '../../config/servers.js';
 import { traitsOf } from '../../config/store.js';
@@ -10,7 +9,7 @@ import { cleanName } from '../../schemas/names.js';
 import type { Warning } from '../../system/errors.js';
 import { PatchbayError } from '../../system/errors.js';
 import { own, toPointer } from '../../system/json.js';
-import { holdsSecret, maskSecrets, secretsIn } from '../../system/mask.js';
+import { holdsSecret, secretsIn } from '../../system/mask.js';
 import { cleanText, quote } from '../../system/text.js';
 import { faultAt, MOST_FAULTS } from '../refusal.js';
 import type { Rule } from '../rule.js';
@@ -89,17 +88,6 @@ export const n8nNames: Rule = {
     const advice = 'If the agent runs there, use only letters, digits, _ and -.';
     const message = `n8n 2.24 refuses the name ${quote(name)}. ${advice}`;
     return { warnings: [{ code: 'n8n_refuses_name', path: `${path}/name`, message }] };
-  },
-};
-
-export const exactVersion: Rule = {
-  on: ['check'],
-  stage: 'schema',
-  server(_context, { entry, path }) {
-    const name = unversionedPackage(entry);
-    if (!name) return undefined;
-    const message = `It runs whichever version of ${quote(maskSecrets(name))} is newest. Name a version.`;
-    return { warnings: [{ code: 'unversioned_package', path, message }] };
   },
 };
 

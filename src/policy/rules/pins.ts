@@ -1,9 +1,16 @@
+import { codeChanged, codeKey } from '../../code/code.js';
+import { hashFiles } from '../../code/files.js';
+import { isRemote } from '../../config/entry.js';
 import { connectionKey } from '../../config/identity.js';
 import { isPart } from '../../mcp/part-names.js';
 import { describeParts } from '../../mcp/parts.js';
 import type { Consent } from '../../requests/consent.js';
+import { ignore } from '../../system/async.js';
 import type { Warning } from '../../system/errors.js';
+import { sameJson } from '../../system/json.js';
 import { count, quote } from '../../system/text.js';
+import { codeChange, unpinnedCode } from '../pins/code-change.js';
+import { codeAmong } from '../pins/code-pins.js';
 import { serverPins } from '../pins/lock.js';
 import { assertPinsWritable } from '../pins/lock-store.js';
 import type { ToolChange } from '../pins/tool-change.js';
@@ -74,5 +81,38 @@ export const unchanged: Rule = {
     const what = describeParts(unpinned.map(({ name }) => name));
     const message = `Its pins cover only tools, so the agent does not get its ${what}.`;
     return { faults, warnings: what ? [{ code: 'tool_changed', path, message }] : [] };
+  },
+};
+
+/** What a command or a bundle would start is pinned, and is what was agreed to. */
+export const sameCode: Rule = {
+  on: ['check'],
+  stage: 'policy',
+  async server(context, subject, review) {
+    const { entry, path } = subject;
+    if (isRemote(entry)) return undefined;
+    const { lock, level } = await review.pins();
+    const key = await codeKey(context, entry);
+    const pin = codeAmong(lock.servers.values(), entry, key);
+    const isLocked = level === 'locked';
+    if (isLocked && !pin && lock.servers.get(entry.name)?.code) {
+      throw codeChanged(entry, 'its entry names other code than its pin');
+    }
+    const files = isLocked ? await hashFiles(context, entry).catch(ignore) : undefined;
+    if (pin?.files && !sameJson(pin.files, files)) {
+      await hashFiles(context, entry, true);
+      const change = codeChange(entry.name, pin, { ...pin, files }, context) as ToolChange;
+      subject.failure = codeChanged(entry, change.facts.join('; '));
+      return {
+        faults: [
+          { ...faultAt({ path, code: 'code_changed', message: describeChange(change) }), change },
+        ],
+      };
+    }
+    const message = 'Its files have no pin, so they can change unasked. Locking pins them.';
+    const ofFiles =
+      files && !pin?.files ? { code: 'unversioned_package' as const, message } : undefined;
+    const warning = (await unpinnedCode(context, entry, pin, false)) ?? ofFiles;
+    return warning && { warnings: [{ ...warning, path }] };
   },
 };
