@@ -9,6 +9,7 @@ import {
 import type { StdioEntry } from '../config/entry.js';
 import { isRemote, type RemoteEntry, type ServerEntry } from '../config/entry.js';
 import { fillTemplate, isTemplate } from '../config/url-template.js';
+import { inFolder } from '../config/workspace.js';
 import type { Context } from '../context/context.js';
 import type { Credential } from '../context/credential.js';
 import { requireCredential } from '../credentials/manage.js';
@@ -17,9 +18,8 @@ import type { Restrictions } from '../policy/reach.js';
 import { hasReference, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { compact, mapValues, own } from '../system/json.js';
-import { secretsIn } from '../system/mask.js';
+import { holdsSecret, secretsIn } from '../system/mask.js';
 import { ownCommand } from '../system/paths.js';
-import { looksSecret } from '../system/secret-shapes.js';
 import type { Losses, Portable, ToolRules } from './formats/client.js';
 import { filled } from './formats/common.js';
 import { variableName } from './formats/names.js';
@@ -81,15 +81,15 @@ function isSecret(value: string, key: string): boolean {
     /^Bearer /,
     '',
   );
-  return literal !== '' && (looksSecret(key) || secretsIn(value).length > 0);
+  return literal !== '' && holdsSecret(key, literal);
 }
 
-/** `inVariables` is false for a client with a vault of its own. */
+/** `inVariables` is false for a client with a vault of its own. Only `eject` writes secrets as text. */
 export async function toPortable(
   context: Context,
   entry: ServerEntry,
   losses: Losses,
-  inVariables: boolean,
+  inVariables: boolean | 'as text',
 ): Promise<Portable> {
   if (showsSecret(entry)) {
     throw invalidInput(
@@ -99,7 +99,8 @@ export async function toPortable(
   }
   const { credential: id } = await withOwnCredential(context, entry);
   const credential = id ? await requireCredential(context, id) : undefined;
-  if (entry.transport !== 'bundle') return portableOf(entry, credential, losses, inVariables);
+  if (entry.transport !== 'bundle')
+    return portableOf(inFolder(entry, context.projectRoot), credential, losses, inVariables);
   const { location } = await context.bundles.get(entry.bundle);
   if (!location) throw invalidInput('Its bundle is made in code, so no command can host it.');
   // The host reads the secrets from the vault, so the client needs none.
@@ -124,11 +125,12 @@ export function portableOf(
   entry: RemoteEntry | StdioEntry,
   credential: Held | undefined,
   losses: Pick<Losses, 'note'>,
-  inVariables: boolean,
+  inVariables: boolean | 'as text',
 ): Portable {
   const { name, connectionTimeoutMs } = entry;
   const refer: Refer = (value, variable) => {
     if (typeof value !== 'string') return `${value.prefix ?? ''}\${${value.env}}`;
+    if (inVariables === 'as text') return value;
     if (inVariables) {
       losses.note(`Its secret is written as a reference. Set ${variable} where the client runs.`);
     }
@@ -155,17 +157,21 @@ export function portableOf(
       },
     });
   }
+  const secrets = credential ? variablesFor(credential, refer) : {};
+  const fill = (word: string): string =>
+    replaceReferences(word, (whole, key) => (entry.expand && secrets[key]) || whole);
+  const args = entry.args?.map(fill);
   const env = {
     ...mapValues(entry.env ?? {}, (value, key) =>
       isSecret(value, key) ? refer(value, key) : value,
     ),
-    ...(credential && variablesFor(credential, refer)),
+    ...secrets,
   };
   return compact({
     ...rules,
     command: entry.command,
-    args: entry.args,
-    expand: (entry.expand && entry.args?.some(hasReference)) || undefined,
+    args,
+    expand: (entry.expand && args?.some(hasReference)) || undefined,
     env: filled(env),
     cwd: entry.cwd,
   });

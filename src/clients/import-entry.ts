@@ -1,5 +1,6 @@
 // Turns a server read from a client's file into a config entry and its secret.
 
+import { unescape as unescapeQuery } from 'node:querystring';
 import { ENVIRONMENT, type SecretValue as Value } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { plainHeaderFault } from '../config/plain-headers.js';
@@ -7,13 +8,14 @@ import { requireEntry } from '../config/servers.js';
 import { isTemplate, refersOnlyInPathOrQuery, variablesInUrl } from '../config/url-template.js';
 import { toServerName } from '../registry/listing.js';
 import { hasReference, pickEnvironment, replaceReferences } from '../system/environment.js';
-import { invalidInput } from '../system/errors.js';
-import { compact, own } from '../system/json.js';
-import { secretsIn } from '../system/mask.js';
+import { invalidInput, type PatchbayError } from '../system/errors.js';
+import { compact, mapValues, own } from '../system/json.js';
+import { holdsSecret, secretsIn } from '../system/mask.js';
 import { looksSecret } from '../system/secret-shapes.js';
 import { quote } from '../system/text.js';
 import type { Portable } from './formats/client.js';
 import { filled, variablesIn } from './formats/common.js';
+import { variableName } from './formats/names.js';
 
 export interface Converted {
   entry: ServerEntry;
@@ -116,8 +118,11 @@ function plainAmong(headers: Record<string, string>): Record<string, string> {
 }
 
 /** The client fills a URL from its environment, so the credential refers to the same variables. */
-function urlSecret(url: string): Converted['secret'] {
-  const variables = filled(Object.fromEntries(variablesInUrl(url).map((env) => [env, { env }])));
+function urlSecret(url: string, values: Record<string, string>): Converted['secret'] {
+  const variables = filled({
+    ...Object.fromEntries(variablesInUrl(url).map((env) => [env, { env }])),
+    ...values,
+  });
   return variables && { type: ENVIRONMENT, value: { variables } };
 }
 
@@ -128,7 +133,7 @@ const refersToEnvironment = (argument: string): boolean =>
 type Connection = Omit<Converted, 'entry' | 'notes'> & { fields: object };
 
 function remoteConnection(
-  { url = '', transport, headers = {} }: Portable,
+  { name, url = '', transport, headers = {} }: Portable,
   notes: string[],
 ): Connection {
   const { located, inHost } = withHost(url, notes);
@@ -145,19 +150,63 @@ function remoteConnection(
   if (address !== located) notes.push('Its URL holds a variable, for which the default was taken.');
   const byPath = /\/sse\/?(\?|$)/.test(address) ? 'sse' : undefined;
   const sent = [...inHost, ...variablesInUrl(address), ...variablesIn(Object.values(headers))];
+  const {
+    texts: [template = address],
+    values,
+  } = lifted(name, [address], secretsIn({ url: address }));
+  if (filled(values) && (inHeaders || !refersOnlyInPathOrQuery(template))) throw cannotLift('URL');
   return {
-    fields: { transport: transport ?? byPath, url: address, headers: plain },
-    secret: inHeaders ?? urlSecret(address),
+    fields: { transport: transport ?? byPath, url: template, headers: plain },
+    secret:
+      inHeaders ??
+      urlSecret(
+        address,
+        mapValues(values, (value) => unescapeQuery(value)),
+      ),
     sends: [...new Set(sent)],
   };
 }
 
 const isSecret = ([key, value]: [string, string]): boolean =>
-  value !== '' && !hasReference(value) && (looksSecret(key) || secretsIn(value).length > 0);
+  value !== '' && !hasReference(value) && holdsSecret(key, value);
 
-function stdioConnection({ command, args, cwd, env = {} }: Portable, notes: string[]): Connection {
+/** Puts a variable in the place of each secret in these texts, since a config gets committed. */
+function lifted(
+  server: string,
+  texts: string[],
+  found: string[],
+): { texts: string[]; values: Record<string, string> } {
+  const secrets = found.filter(
+    (secret) => !hasReference(secret) && texts.some((text) => text.includes(secret)),
+  );
+  const values: Record<string, string> = {};
+  let rest = texts;
+  for (const secret of secrets.sort((a, b) => b.length - a.length)) {
+    if (!rest.some((text) => text.includes(secret))) continue;
+    const count = Object.keys(values).length;
+    const name = variableName(server, count > 0 ? `secret ${count + 1}` : 'secret');
+    values[name] = secret;
+    rest = rest.map((text) => text.split(secret).join(`\${${name}}`));
+  }
+  return { texts: rest, values };
+}
+
+function cannotLift(where: string): PatchbayError {
+  return invalidInput(
+    `It has a secret in its ${where} that a credential cannot hold there.`,
+    'Give it in a header or a variable.',
+  );
+}
+
+function stdioConnection(
+  { name, command, args: given, cwd, env = {} }: Portable,
+  notes: string[],
+): Connection {
+  const { texts, values } = lifted(name, given ?? [], secretsIn({ args: given }));
+  const args = given && texts;
   // A shell's own `${NAME}` and a client's `${workspaceFolder}` are not ours to fill.
   const expand = (args?.some(hasReference) && args.every(refersToEnvironment)) || undefined;
+  if (filled(values) && !expand) throw cannotLift('arguments');
   if ([command, cwd, ...((!expand && args) || [])].some((word) => word && hasReference(word))) {
     notes.push(
       'Variables are filled in only in env, so those in its command stay as they are written.',
@@ -167,7 +216,7 @@ function stdioConnection({ command, args, cwd, env = {} }: Portable, notes: stri
     key,
     withoutInlineSecret(key, value, notes),
   ]);
-  const secrets = filled(Object.fromEntries(variables.filter(isSecret)));
+  const secrets = filled({ ...Object.fromEntries(variables.filter(isSecret)), ...values });
   for (const [key, value] of Object.entries(secrets ?? {})) assertNoForeignVariable(key, value);
   const plain = filled(Object.fromEntries(variables.filter((variable) => !isSecret(variable))));
   return {

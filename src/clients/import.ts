@@ -4,6 +4,7 @@ import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import type { AgentConfig } from '../config/schema.js';
 import { assertServerArray, serverNames, serversOf } from '../config/servers.js';
+import { forEveryClone } from '../config/workspace.js';
 import { assertAllowed } from '../context/allowed.js';
 import type { Context } from '../context/context.js';
 import type { Credential, CredentialInfo } from '../context/credential.js';
@@ -224,7 +225,9 @@ export async function planImport(
       if (taken.has(name) || taken.has(server.name)) {
         return leftOut('skipped', 'The config has a server of this name, which was kept.');
       }
-      return await toImported({ ...options, context, agreeTo }, server, convert(server, name));
+      const converted = convert(server, name);
+      converted.entry = forEveryClone(converted.entry, context.projectRoot);
+      return await toImported({ ...options, context, agreeTo }, server, converted);
     } catch (error) {
       return leftOut('failed', reasonOf(error, server));
     }

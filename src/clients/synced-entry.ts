@@ -1,3 +1,4 @@
+import { own } from '../system/json.js';
 import type { Portable } from './formats/client.js';
 
 /** How the script of a project's entry begins. */
@@ -11,4 +12,9 @@ export function isSyncedEntry({ command = '', args = [] }: Portable): boolean {
   const isOurs = (word: string): boolean =>
     word.startsWith(LAUNCHER_MARK) || OUR_COMMAND.test(word);
   return at >= 0 && [command, ...args.slice(0, at)].some(isOurs);
+}
+
+/** For an entry that sync wrote: the server that it runs. */
+export function serverRunBy(entry: unknown): unknown {
+  return [own(entry, 'args') ?? own(entry, 'command')].flat().at(-1);
 }

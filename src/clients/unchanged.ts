@@ -55,7 +55,7 @@ export function sameRules(inFile: ToolRules, ours: ToolRules, mark: unknown): bo
 }
 
 /** The file's server as an import and an export would give it back. */
-function reexported(inFile: Portable, name: string): Portable | undefined {
+export function reexported(inFile: Portable, name: string): Portable | undefined {
   try {
     const { entry, secret } = convert(inFile, name);
     if (entry.transport === 'bundle') return undefined;

@@ -7,6 +7,7 @@ import { basename, dirname, isAbsolute, relative, resolve, sep } from 'node:path
 import type { ServerEntry, StdioEntry } from '../config/entry.js';
 import type { CodePin } from '../config/launcher.js';
 import { launchOf } from '../config/launcher.js';
+import { inFolder } from '../config/workspace.js';
 import type { App } from '../context/context.js';
 import { ignore } from '../system/async.js';
 
@@ -16,8 +17,8 @@ const INSTALLED = new Set(['node_modules', '.venv', 'venv']);
 /** A larger file in the place of a command is a compiled program. */
 const LARGEST_SCRIPT_BYTES = 1024 * 1024;
 
-export function folderOf({ projectRoot }: App, { cwd = '.' }: StdioEntry): string {
-  return resolve(projectRoot ?? '.', cwd);
+export function folderOf({ projectRoot }: App, entry: StdioEntry): string {
+  return resolve(projectRoot ?? '.', inFolder(entry).cwd ?? '.');
 }
 
 function isScript(path: string): boolean {
@@ -30,7 +31,7 @@ function isScript(path: string): boolean {
 }
 
 function scriptsOf(app: App, entry: StdioEntry): [name: string, path: string][] {
-  const { command, args = [] } = entry;
+  const { command, args = [] } = inFolder(entry, app.projectRoot);
   const values = args.map((word) => word.replace(/^--?[\w-]+=/, ''));
   const inner = args.findIndex((word) => /^--directory(=|$)/.test(word));
   const below = inner < 0 ? '.' : (values[inner + Number(args[inner] === '--directory')] ?? '.');

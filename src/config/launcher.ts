@@ -77,7 +77,7 @@ const WRAPPERS =
   /^((ba|z|da)?sh|cmd|powershell|pwsh|wsl|env|sudo|timeout|op|doppler|dotenvx?|yarn|pnpm|uv|go|deno|nix|jbang|dnx|docker(-compose)?|podman)$/;
 const ENGINE_SWITCHES =
   /^(-[itdPq]+|--(rm|rmi|init|interactive|tty|detach|privileged|read-only|publish-all|quiet|sig-proxy|no-healthcheck|oom-kill-disable|replace|env-host|no-hosts|tls-verify|use-api-socket))$/;
-const ON_THIS_MACHINE = /^([./~]|[a-z]:\\|file:)/i;
+const ON_THIS_MACHINE = /^([./~]|\$\{workspaceFolder|[a-z]:\\|file:)/i;
 const FROM_ELSEWHERE = /:\/\/|^(git|github|gitlab|bitbucket)[:+@]|^[\w.-]+\/[\w.-]+(#|$)/;
 const COMMIT = /[#@][0-9a-f]{40}\b/;
 

@@ -4,6 +4,7 @@ import { ENVIRONMENT } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { variablesInUrl } from '../config/url-template.js';
+import { inFolder } from '../config/workspace.js';
 import { pickEnvironment, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
@@ -34,7 +35,7 @@ function referencesOf(entry: ServerEntry): { name: string; hasDefault: boolean }
 
 /** Those that a command refers to without a default, and that the environment does not give. */
 export function unsetVariables(entry: ServerEntry): string[] {
-  const unset = referencesOf(entry)
+  const unset = referencesOf(inFolder(entry))
     .filter(({ name, hasDefault }) => !hasDefault && !(name in pickEnvironment([name])))
     .map(({ name }) => name);
   return [...new Set(unset)];

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
 import { codeToStart } from '../code/code.js';
+import { folderOf } from '../code/files.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { connectTimeoutMs } from '../config/servers.js';
+import { inFolder } from '../config/workspace.js';
 import { assertAllowed } from '../context/allowed.js';
 import type { Context } from '../context/context.js';
 import { type Access, accessThrough, plainAccess } from '../credentials/access.js';
@@ -36,7 +38,8 @@ async function connectEntry(
   const { openStdioChannel } = await import('./stdio-channel.js');
   // From any other folder, `node server.js` could be another project's script.
   const { projectRoot } = context;
-  const placed = projectRoot ? { ...entry, cwd: resolve(projectRoot, entry.cwd ?? '.') } : entry;
+  const local = inFolder(entry, projectRoot ?? resolve('.'));
+  const placed = projectRoot ? { ...local, cwd: folderOf(context, entry) } : local;
   return connectOverChannel(settings, {
     ...options,
     transportName: 'stdio',

@@ -160,10 +160,13 @@ export function maskNamedSecrets(text: string): string {
   return mask(text, new Set(), false) as string;
 }
 
+/** Such as a key's file, which is no secret itself. */
+const PATH_TO_IT = /^(\.{1,2}|~)\/[\w./ -]*$|^\/[\w./ -]+\.[a-z]{2,4}$/;
+
 /** Whether a variable's value would be better kept in a credential. */
 export function holdsSecret(name: string, value: string): boolean {
   if (REFERENCES_ONLY.test(value.replaceAll(EMPTY_DEFAULT, '}')) || isSwitch(value)) return false;
-  return looksSecret(name) || secretsIn({ args: [value] }).length > 0;
+  return (looksSecret(name) && !PATH_TO_IT.test(value)) || secretsIn({ args: [value] }).length > 0;
 }
 
 /** The secrets that someone left in a document. */

@@ -5,7 +5,7 @@ export const SECRET_STEMS =
   'secret|pass|token|key|auth|cookie|sig|pwd|jwt|pat|dsn|bearer|credentials|connection';
 // These say where a secret is or how many tokens there are, and are none themselves.
 const HARMLESS_ENDING =
-  /_(url|uri|endpoint|file|path|type|name|id|env|var|limit)$|(max|num)_\w*tokens$/;
+  /_(url|uri|endpoint|file|path|dir|directory|folder|ttl|timeout|type|name|id|env|var|limit)$|(max|num)_\w*tokens$/;
 const LONGEST_NAME = 256;
 
 /** A shorter value with an ordinary name is often a word, which must not be masked everywhere. */

@@ -28,12 +28,12 @@ test('init names the vault, shortens the launcher, and knows its own entries', a
   expect(revisions.map(({ note }) => note)).toEqual(['import', 'init']);
 });
 
-test('an undo of the import says what is lost, and the command that it names redoes it', async () => {
+test('an undo of the import brings the entry back, and the command that it names redoes it', async () => {
   const { cli } = await imported();
   const synced = cli.read('.mcp.json');
   const { stdout } = await cli.run('undo');
   expect(stdout).toMatch(/Reverted rev_\w+ \(import\) in agent.json: removed crm\./);
-  expect(stdout).toContain("do not come back to the clients' files");
+  expect(cli.read('.mcp.json')).toContain(MARKER);
   const redone = await cli.run(/To redo it: patchbay (.*)/.exec(stdout)[1]);
   expect(redone.stdout).toContain(': added crm.');
   expect(JSON.parse(cli.read('.mcp.json'))).toEqual(JSON.parse(synced));
@@ -50,7 +50,7 @@ needs('git').test('init says what git keeps, and what is not to be committed', a
   git(cli, 'init');
   git(cli, 'add', '.mcp.json');
   const { next } = await cli.json('init --yes');
-  expect(next.slice(-6, -2)).toEqual([
+  expect(next.slice(-7, -3)).toEqual([
     expect.stringMatching(/^The secrets of "crm" .* rotate them\.$/),
     'Do not commit .mcp.json yet: it holds a secret of "down".',
     'Commit patchbay.json, agent.json, agent.json.lock.',

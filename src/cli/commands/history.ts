@@ -1,4 +1,3 @@
-import { realPath } from '../../system/paths.js';
 import { count } from '../../system/text.js';
 import type { Change } from '../../write/delta.js';
 import { editing } from '../../write/editor.js';
@@ -52,18 +51,11 @@ async function undoWholeRun(cli: Cli<WriteFlags>, run: string): Promise<void> {
 
 /** What the undo that is the revision `id` did, and how to take it back. */
 async function describeUndo(cli: Cli, id: string): Promise<string> {
-  const { context, project } = cli;
+  const { context } = cli;
   const { undoes = '', changes = [] } = (await getRevision(context, id)) ?? {};
   const { note } = (await getRevision(context, undoes)) ?? {};
   const what = note ? `${undoes} (${note})` : undoes;
   const lines = [`Reverted ${what} in ${configName(cli)}: ${changes.map(inWords).join(', ')}.`];
-  const isSynced = project?.clients.length && realPath(project.agents[0] ?? '') === context.agent;
-  if (note === 'import' && isSynced && changes.some(({ type }) => type === 'removed')) {
-    lines.push(
-      "The entries that were imported do not come back to the clients' files. " +
-        'Only version control has them. Their secrets stay in the vault.',
-    );
-  }
   return [...lines, `To redo it: ${commandFor(cli, 'undo', id)}`].join('\n');
 }
 

@@ -1,5 +1,6 @@
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import {
+  clientFilesIn,
   clientNamed,
   detectClients,
   findClientConfigs,
@@ -8,8 +9,9 @@ import {
 } from '../../clients/files.js';
 import type { Client, Portable } from '../../clients/formats/client.js';
 import { type ImportedServer, planImport } from '../../clients/import.js';
-import { hasSecretValue } from '../../clients/plain-secret.js';
+import { hasPlainSecret } from '../../clients/plain-secret.js';
 import { isSyncedEntry } from '../../clients/synced-entry.js';
+import { leaveDisputed, serversToTake } from '../../clients/takeover.js';
 import { toServerName } from '../../registry/listing.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
@@ -125,13 +127,36 @@ function writtenOf(found: Portable[], servers: ImportedServer[]): FileImport['wr
   });
 }
 
+interface ToTake {
+  client: Client;
+  file: string;
+  servers: Portable[];
+  error?: unknown;
+}
+
+/** The project's files, with each server that `init` has to leave marked as skipped. */
+export async function filesToTake({ core: { limits } }: Cli, root: string): Promise<ToTake[]> {
+  const files = await Promise.all(
+    clientFilesIn(root).map(({ client, file: path }) => {
+      const file = relative('.', path);
+      return readClientFile(file, client, limits)
+        .then(async (document) => ({
+          client,
+          file,
+          servers: await serversToTake(file, document, client, limits),
+        }))
+        .catch((error) => ({ client, file, servers: [], error }));
+    }),
+  );
+  leaveDisputed(root, files);
+  return files;
+}
+
 /** The part of `init` that takes over the servers of one client's file. */
 export async function importFile(
   cli: Cli<WriteFlags>,
-  client: Client,
-  file: string,
+  { client, file, servers: found, error: unreadable }: ToTake,
 ): Promise<FileImport> {
-  const { limits } = cli.core;
   // One sync follows all imports, since the other files' entries are still in its way.
   const context = { ...cli.context, afterWrite: undefined };
   const about = { client: client.id, file };
@@ -141,7 +166,7 @@ export async function importFile(
   };
   cli.say(['', `From ${file}:`]);
   try {
-    const found = await serversIn(file, await readClientFile(file, client, limits), client, limits);
+    if (unreadable) throw unreadable;
     const { servers, result } = await importServers({ ...cli, context }, found, (plan) =>
       showPlan(found, plan),
     );
@@ -153,7 +178,7 @@ export async function importFile(
     if (result.dryRun && result.changes.length > 0) cli.say(['Nothing was written.']);
     const written = result.dryRun ? [] : writtenOf(found, servers);
     const withSecret = found.flatMap((theirs, index) =>
-      hasSecretValue(theirs) ? toServerName(servers[index]?.name ?? theirs.name) : [],
+      hasPlainSecret(theirs) ? toServerName(servers[index]?.name ?? theirs.name) : [],
     );
     return { report: { ...about, servers }, written, withSecret };
   } catch (error) {

@@ -6,58 +6,17 @@ import { clientFilesIn, readClientFile, serversIn } from '../../clients/files.js
 import { hasPlainSecret } from '../../clients/plain-secret.js';
 import { isIgnored, isTracked } from '../../clients/project/git.js';
 import type { Synced } from '../../clients/sync/sync.js';
-import type { ServerEntry } from '../../config/entry.js';
 import { validEntries } from '../../config/servers.js';
-import type { Context } from '../../context/context.js';
-import { isReadOnly } from '../../mcp/definition.js';
-import { accessOf } from '../../policy/access.js';
-import type { AgentPins } from '../../policy/pins/lock.js';
-import { pinsOf, serverPins } from '../../policy/pins/lock.js';
+import { pinsOf } from '../../policy/pins/lock.js';
 import { readPins } from '../../policy/pins/lock-store.js';
 import { projectConsent } from '../../policy/start-consent.js';
-import { count, listNames, quote } from '../../system/text.js';
+import { listNames } from '../../system/text.js';
 import type { Cli } from '../cli.js';
-import { commandFor, configOf } from '../cli.js';
+import { configOf } from '../cli.js';
 import type { FileImport } from './import.js';
 
-/** A client's file that says nothing about approval gives none, where `add` would. */
-async function approvalStep(cli: Cli, entry: ServerEntry, pins: AgentPins): Promise<string[]> {
-  const policy = await cli.context.policy();
-  const known = accessOf({ entry, policy, pins: serverPins(pins, entry) });
-  const free = known.tools.filter(
-    ({ access, pin }) => access === 'free' && pin && !isReadOnly(pin),
-  );
-  const isUnknown = !known.pins.pinned?.tools.size && !entry.approval && !policy.guardsAll;
-  if (free.length === 0 && !isUnknown) return [];
-  const guarded = entry.approval?.mode === 'selected' ? entry.approval.tools : [];
-  const approval = isUnknown ? 'all' : [...guarded, '@writes'].join();
-  const command = commandFor(cli, 'update', entry.name, '--approval', approval);
-  const tools = isUnknown ? 'its tools' : `${count(free.length, 'tool')} not marked read-only`;
-  return [`${quote(entry.name)} runs ${tools} without approval. To be asked, run \`${command}\`.`];
-}
-
-/** What would be wrong with the entry in a teammate's clone, or in the repository. */
-function sharingSteps({ projectRoot }: Context, entry: ServerEntry): string[] {
-  const name = quote(entry.name);
-  const words =
-    entry.transport === 'stdio' ? [entry.command, entry.args, entry.cwd, entry.env] : [];
-  const steps: string[] = [];
-  if (projectRoot && JSON.stringify(words).includes(JSON.stringify(projectRoot).slice(1, -1))) {
-    steps.push(
-      `${name} names this folder by its path, which a clone will not have. ` +
-        "Make it relative: commands run in the project's folder.",
-    );
-  }
-  if (showsSecret(entry)) {
-    steps.push(
-      `${name} seems to hold a secret in its URL or arguments. Move it into a credential.`,
-    );
-  }
-  return steps;
-}
-
-/** What the servers still need. `imported` are the names of those that this run has added. */
-export async function serverSteps(cli: Cli, imported: Set<string>): Promise<string[]> {
+/** What the servers still need. */
+export async function serverSteps(cli: Cli): Promise<string[]> {
   const { context } = cli;
   const entries = validEntries(await configOf(cli));
   const pins = await readPins(context);
@@ -75,20 +34,17 @@ export async function serverSteps(cli: Cli, imported: Set<string>): Promise<stri
       `Run \`patchbay lock\`. Until then the tools of ${unpinned.join(', ')} are withheld.`,
     );
   }
-  for (const entry of entries.filter(({ name }) => imported.has(name))) {
-    steps.push(...(await approvalStep(cli, entry, pins)), ...sharingSteps(context, entry));
-  }
   return steps;
 }
 
 /** A second file with the same server is not imported, but sync takes the secret out of it too. */
 export async function vaultSteps(
-  { report, written, withSecret }: FileImport,
+  { report, withSecret }: FileImport,
   synced?: Synced,
 ): Promise<string[]> {
   const { file } = report;
   const inFile = synced?.files.find((each) => each.file === file)?.servers ?? [];
-  const taken = [...written, ...inFile.filter(({ status }) => status === 'replaced')];
+  const taken = inFile.filter(({ status }) => status === 'replaced');
   const names = withSecret.filter((name) => taken.some((server) => server.name === name));
   if (names.length === 0) return [];
   const moved = `The secrets of ${listNames(names)} went from ${file} into your vault.`;

@@ -1,16 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { clientFilesIn, clientNamed } from '../../clients/files.js';
-import { addToProject } from '../../clients/project/file.js';
+import { addToProject, editProject } from '../../clients/project/file.js';
 import type { Project } from '../../clients/project/project.js';
-import { documentOf } from '../../config/edit/document.js';
-import { jsonFormat } from '../../config/edit/json.js';
 import { PROJECT_FILE, SYNCED_FILE } from '../../config/file.js';
 import { assertServerArray } from '../../config/servers.js';
 import { editPins } from '../../policy/pins/lock-store.js';
-import { decodeText } from '../../system/encoding.js';
 import { PatchbayError } from '../../system/errors.js';
-import { updateFile } from '../../system/files.js';
 import { isInside, realPath } from '../../system/paths.js';
 import { assertAvailable } from '../../system/sandbox/wrap.js';
 import { writeConfig } from '../../write/write.js';
@@ -20,7 +16,7 @@ import { configOf, usageError } from '../cli.js';
 import { safe } from '../output.js';
 import * as prompts from '../prompts.js';
 import { openCli } from '../session.js';
-import { type FileImport, importFile } from './import.js';
+import { type FileImport, filesToTake, importFile } from './import.js';
 import { commitSteps, serverSteps, vaultSteps } from './init-next.js';
 import { installSkill } from './model.js';
 import { showSynced, syncWith } from './sync.js';
@@ -66,9 +62,8 @@ function originsIn(imports: FileImport[], client: string): Map<string, string> {
 async function fillProject(cli: Cli<Flags>, project: Project, files: string[]) {
   const { root } = project;
   const imports: FileImport[] = [];
-  for (const { client, file } of clientFilesIn(root)) {
-    imports.push(await importFile(cli, client, relative('.', file)));
-  }
+  const found = await filesToTake(cli, root);
+  for (const each of found) imports.push(await importFile(cli, each));
   // What was imported into another agent says nothing of the first one's servers.
   const isFirst = realPath(project.agents[0] ?? '') === cli.context.agent;
   const replaces = (client: string) => originsIn(isFirst ? imports : [], client);
@@ -79,11 +74,10 @@ async function fillProject(cli: Cli<Flags>, project: Project, files: string[]) {
 
   const written = synced?.files.flatMap(({ status, file }) => (status === 'written' && file) || []);
   const record = [relative('.', join(root, SYNCED_FILE))].filter(existsSync);
-  const imported = new Set(imports.flatMap((each) => each.written.map(({ name }) => name)));
   const ofSecrets = await Promise.all(imports.map((each) => vaultSteps(each, synced)));
   const toCommit = [files, written ?? [], record, skill.written].flat();
   const next = [
-    ...(await serverSteps(cli, imported)),
+    ...(await serverSteps(cli)),
     ...ofSecrets.flat(),
     ...(await commitSteps(cli, root, toCommit)),
     'Teammates run `patchbay setup` in their clone, and CI runs `patchbay check`.',
@@ -94,7 +88,17 @@ async function fillProject(cli: Cli<Flags>, project: Project, files: string[]) {
   const reports = imports.map(({ report }) => report);
   const ok = reports.every(succeeded) && synced?.ok !== false;
   if (!ok) next.unshift('Mend what failed, and run `patchbay init` again.');
-  return { ok, imports: reports, synced, next };
+  const taken = (synced?.files ?? []).flatMap(({ servers }) =>
+    servers.filter(({ status }) => status === 'replaced').map(({ name }) => name),
+  );
+  const left = found.flatMap(({ file, servers }, at) =>
+    servers.flatMap(({ name, skip }, index) => {
+      const { status, reason } = reports[at]?.servers[index] ?? {};
+      return skip || status === 'failed' ? { file, name, reason: skip ?? reason } : [];
+    }),
+  );
+  if (taken.length > 0) next.push('To go back, run `patchbay eject`.');
+  return { ok, imports: reports, synced, taken: [...new Set(taken)], left, next };
 }
 
 export async function init(outside: Cli<Flags>): Promise<void> {
@@ -117,6 +121,16 @@ export async function init(outside: Cli<Flags>): Promise<void> {
     const { ok, ...report } = await fillProject(cli, project, files);
     cli.print({ ok, project: file, created, ...report }, () => [
       '',
+      ...(report.taken.length > 0
+        ? [
+            safe(
+              `Took over ${report.taken.join(', ')}. Your clients now start them through patchbay.`,
+            ),
+          ]
+        : []),
+      ...report.left.map(({ file, name, reason }) =>
+        safe(`Left ${name} in ${file} as it is. ${reason}`),
+      ),
       'Next:',
       ...report.next.map((step) => `  ${safe(step)}`),
     ]);
@@ -179,10 +193,8 @@ async function offerSandbox(cli: Cli, file: string): Promise<void> {
   const question = 'Run bundles and local servers in a sandbox, with only what you grant them?';
   // Servers that are about to be imported may need grants first.
   if (!(await prompts.confirm(question, false))) return;
-  await updateFile(file, async (bytes) => {
-    const { text, encode } = decodeText(bytes ?? Buffer.alloc(0), file);
-    const document = await documentOf(jsonFormat, text, file, cli.core.limits);
-    const policy = { ...(document.value.policy as object), sandbox: true };
-    return encode(document.withValue({ ...document.value, policy }));
-  });
+  await editProject(file, (value) => ({
+    ...value,
+    policy: { ...(value.policy as object), sandbox: true },
+  }));
 }

@@ -1,3 +1,5 @@
+import type { Ejection, Leaving } from '../../clients/eject.js';
+import { planEject } from '../../clients/eject.js';
 import { readProject } from '../../clients/project/file.js';
 import type { Project } from '../../clients/project/project.js';
 import type { SyncedServer } from '../../clients/sync/edit-servers.js';
@@ -14,6 +16,7 @@ import type { Warning } from '../../system/errors.js';
 import { invalidInput } from '../../system/errors.js';
 import { realPath } from '../../system/paths.js';
 import { toShownError } from '../../system/report.js';
+import { getRevision, listRevisions } from '../../write/history.js';
 import type { Cli } from '../cli.js';
 import { usageError } from '../cli.js';
 import { colorDiff, colors, errorColors, safe, showWarnings } from '../output.js';
@@ -76,8 +79,11 @@ export async function syncAfterWrite(
     if (!first || project.clients.length === 0 || realPath(first) !== written.config.id) return [];
     const config = configFile(first, { limits: core.limits });
     const { scope, user } = written;
-    const synced = await syncProject(core.contextFor({ config, scope, user }, OPERATOR), project);
-    lines = describe(synced);
+    const context = core.contextFor({ config, scope, user }, OPERATOR);
+    const given = await planEject(context, project, await unimported(context));
+    for (const plan of given) await plan.write();
+    const synced = await syncProject(context, project);
+    lines = [...showEjected(given), ...describe(synced)];
     failures = synced.files.flatMap(failuresOf);
   } catch (error) {
     const why = explained(toShownError(written, error, 'a sync'));
@@ -164,4 +170,21 @@ export function showServer({ name, status, reason, notes }: Outcome): string[] {
     `${paint(status.padEnd(8))}  ${safe(name)}`,
     ...[reason ?? [], notes].flat().map((line) => `          ${safe(line)}`),
   ];
+}
+
+export function showEjected(plans: Ejection[]): string[] {
+  return plans.flatMap(({ file, servers }) => [
+    colors.bold(safe(file)),
+    ...servers.flatMap(({ lost, notes, ...server }) => {
+      const losses = lost.length > 0 ? [`This client cannot hold its ${lost.join(' and ')}.`] : [];
+      return showServer({ ...server, notes: [...losses, ...notes] }).map((line) => `  ${line}`);
+    }),
+  ]);
+}
+
+/** The servers that the last write took away, if it undid an import. */
+async function unimported(context: Context): Promise<Leaving[]> {
+  const [last] = await listRevisions(context, { limit: 1 });
+  if (!last?.undoes || (await getRevision(context, last.undoes))?.note !== 'import') return [];
+  return last.changes.flatMap(({ type, name }) => (type === 'removed' && name ? { name } : []));
 }

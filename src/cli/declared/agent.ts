@@ -181,6 +181,11 @@ export const PROJECT: Commands = {
     },
     load: async () => (await import('../commands/sync.js')).sync,
   },
+  'eject [servers...]': {
+    about: "put direct entries back into the clients' files, and stop syncing them",
+    flags: { ...DRY_RUN, '-y, --yes': 'even where a client cannot hold a filter or an approval' },
+    load: async () => (await import('../commands/eject.js')).eject,
+  },
   'setup [server]': {
     about: 'in a clone: agree to its commands, and give your credentials',
     details: "Without a terminal, a named server's secret is read from stdin.",

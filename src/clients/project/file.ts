@@ -7,6 +7,7 @@ import { decodeText, readText } from '../../system/encoding.js';
 import { invalidInput, PatchbayError } from '../../system/errors.js';
 import { updateFile } from '../../system/files.js';
 import type { JsonObject } from '../../system/json.js';
+import { compact } from '../../system/json.js';
 import { DEFAULT_LIMITS } from '../../system/limits.js';
 import { isInside, realPath } from '../../system/paths.js';
 import { quote } from '../../system/text.js';
@@ -55,6 +56,7 @@ function toProject(file: string, value: JsonObject): Project {
     policy: parsePolicy(policy, `The policy in ${file}`),
     clients: data.clients ?? [],
     direct: data.direct ?? [],
+    ejected: data.ejected ?? [],
   };
 }
 
@@ -94,8 +96,21 @@ export async function addToProject(
     }
     const newClients = clients.filter((id) => !project.clients.includes(id));
     if (newClients.length > 0) next.clients = [...project.clients, ...newClients];
+    if (clients.length > 0) delete next.ejected;
     const edited = document.withValue(next);
     return edited === text ? undefined : encode(edited);
   });
   return readProject(file);
+}
+
+/** Changes the file's fields, and keeps its other bytes. */
+export async function editProject(
+  file: string,
+  change: (value: JsonObject) => JsonObject,
+): Promise<void> {
+  await updateFile(file, async (bytes) => {
+    const { text, encode } = decodeText(bytes ?? Buffer.alloc(0), file);
+    const document = await documentOf(jsonFormat, text, file, DEFAULT_LIMITS);
+    return encode(document.withValue(compact(change(document.value))));
+  });
 }

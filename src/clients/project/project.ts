@@ -11,4 +11,6 @@ export interface Project {
   clients: string[];
   /** The servers that clients reach themselves, and not through `patchbay run`. */
   direct: string[];
+  /** The servers whose entries in the clients' files are the person's own again. */
+  ejected: string[];
 }

@@ -19,6 +19,7 @@ export const projectSchema = z
       .array(z.string().min(1))
       .describe('Servers that clients reach themselves, without the safeguards of patchbay.')
       .optional(),
+    ejected: z.array(z.string().min(1)).describe('Servers that sync leaves alone.').optional(),
   })
   .meta({ title: 'patchbay.json', description: 'Paths are relative, and stay in the project.' });
 

@@ -9,6 +9,7 @@ import { openForEdit } from '../edit-file.js';
 import { serversIn } from '../files.js';
 import { hasPlainSecret } from '../plain-secret.js';
 import { isSyncedEntry } from '../synced-entry.js';
+import { editable, serversToTake } from '../takeover.js';
 import { type Editing, editServers } from './edit-servers.js';
 
 export type FileEditing = Omit<Editing, 'theirs'>;
@@ -42,17 +43,29 @@ async function unmanagedAmong(keys: string[], theirs: Editing['theirs']): Promis
 async function edit(file: string, original: Buffer | undefined, editing: FileEditing) {
   const { client, context, anchor } = editing;
   const document = await openForEdit(original, file, client, context.limits);
-  const theirs = lazy(() => serversIn(file, document.value, client, context.limits));
+  const theirs = lazy(() => serversToTake(file, document.value, client, context.limits));
   const value = structuredClone(document.value);
-  const { servers, record, order, others } = await editServers({ ...editing, theirs }, value);
+  const { servers, record, order, others, replaced } = await editServers(
+    { ...editing, theirs },
+    editable(value, client),
+  );
   // A person's own file is expected to hold more than one project's servers.
-  const unmanaged = anchor.root ? await unmanagedAmong(others, theirs) : [];
-  return { servers, record, unmanaged, value, ...(await document.withValue(value, order)) };
+  const unmanaged = anchor.root
+    ? await unmanagedAmong(others, () => serversIn(file, document.value, client, context.limits))
+    : [];
+  return {
+    servers,
+    record,
+    replaced,
+    unmanaged,
+    value,
+    ...(await document.withValue(value, order)),
+  };
 }
 
 type Edited = Awaited<ReturnType<typeof edit>> & { cause?: Cause };
 
-function keepsCommentsOf(other: Edited, { text }: Edited): boolean {
+export function keepsCommentsOf(other: { text: string }, { text }: { text: string }): boolean {
   const lines = new Set(text.split('\n').map((line) => line.trim()));
   const hasComment = (line: string) => /[/#]/.test(line.replace(STRINGS, ''));
   return other.text.split('\n').every((line) => lines.has(line.trim()) || !hasComment(line));

@@ -11,6 +11,7 @@ import { shellWords } from '../../system/text.js';
 import type { Client, Portable } from '../formats/client.js';
 import { mapOf, namesOf, objectAt } from '../formats/common.js';
 import { plainKey } from '../formats/names.js';
+import { clientSideOf } from '../takeover.js';
 import { type Anchor, agentRunBy, agentWord, throughPatchbay } from './launcher.js';
 import type { DirectEntry } from './record.js';
 import {
@@ -38,6 +39,8 @@ interface EditedServers {
   order: string[];
   /** The keys of someone else's entries that stand for none of those. */
   others: string[];
+  /** The servers that took the place of someone else's entry, with its key. */
+  replaced: [ServerEntry, string][];
 }
 
 export interface Editing {
@@ -60,18 +63,11 @@ export interface Editing {
   theirs(): Promise<Portable[]>;
 }
 
-/** A person's settings that hold however the server is reached. */
-const SETTINGS = ['disabled', 'enabled', 'description', 'timeout', 'tool_timeout_sec'];
-
 const hashOf = (value: unknown): string => fingerprint(value ?? null).slice(0, 16);
-
-function settingsOf(entry: unknown): JsonObject {
-  return Object.fromEntries(Object.entries(mapOf(entry)).filter(([key]) => SETTINGS.includes(key)));
-}
 
 /** Keeps what a person has added to our entry, such as a variable that a credential reads. */
 function merged(old: JsonObject, fresh: JsonObject): JsonObject {
-  const entry = { ...old, ...fresh };
+  const entry = { ...old, ...fresh, ...clientSideOf(old) };
   if (fresh.env) entry.env = { ...mapOf(fresh.env), ...mapOf(old.env) };
   const passed = namesOf(fresh.env_vars);
   if (passed) entry.env_vars = [...new Set([...[old.env_vars ?? []].flat(), ...passed])];
@@ -112,6 +108,7 @@ export async function editServers(editing: Editing, document: JsonObject): Promi
   const foreign = new Set(Object.keys(before).filter((key) => !isOurs(key)));
   const respelt = new Map([...foreign].map((key) => [toServerName(key), key]));
   const kept = new Set<string>();
+  const replaced: EditedServers['replaced'] = [];
   const record = new Map<string, DirectEntry>();
 
   function put(key: string, value: JsonObject): void {
@@ -174,14 +171,18 @@ export async function editServers(editing: Editing, document: JsonObject): Promi
     const former = await formerNameOf(entry, key);
     const isRenamed = former !== undefined;
     if (isRenamed) remove(former);
+    if (isRenamed || (isForeign && !isAlike)) replaced.push([entry, former ?? key]);
 
     record.delete(key);
     if (direct) {
-      put(key, settingsOf(old));
+      put(key, clientSideOf(old));
       // Under the agent's name for it, it would go into someone else's entry of that name.
       writeInto(client, document, { ...direct.server, name: key });
     } else {
-      const base = agentRunBy(old) === undefined ? settingsOf(old) : mapOf(old);
+      const base =
+        agentRunBy(old) === undefined
+          ? clientSideOf(old ?? (isRenamed && before[former]))
+          : mapOf(old);
       put(key, merged(base, viaRun.value));
     }
     const now = own(document[client.container], key);
@@ -216,5 +217,5 @@ export async function editServers(editing: Editing, document: JsonObject): Promi
     servers.push({ name, status: 'removed', notes: [] });
   }
   const others = Object.keys(mapOf(document[client.container])).filter((key) => !kept.has(key));
-  return { servers, record: [...record.values()], order: [...kept], others };
+  return { servers, record: [...record.values()], order: [...kept], others, replaced };
 }

@@ -9,6 +9,7 @@ import { sameJson } from '../../system/json.js';
 import { isInside, realPath } from '../../system/paths.js';
 import { quote } from '../../system/text.js';
 import { clientNamed } from '../files.js';
+import { keepOriginal } from '../originals.js';
 import type { Project } from '../project/project.js';
 import {
   type Cause,
@@ -56,14 +57,24 @@ async function agentOf(context: Context, project: Project): Promise<Editing['age
     pins: true,
     policy: Object.keys(project.policy).length > 0,
   };
-  return { entries, invalid: serverNames(config).filter((name) => !valid.has(name)), safeguards };
+  const staying = entries.filter(({ name }) => !project.ejected.includes(name));
+  return {
+    entries: staying,
+    invalid: serverNames(config).filter((name) => !valid.has(name)),
+    safeguards,
+  };
 }
 
 async function syncFile(file: string, editing: FileEditing, project: Project, dryRun?: boolean) {
   const original = await readIfPresent(file);
   let result = await editClientFile(file, original, editing);
   if (dryRun || !result.bytes) return result;
-  // No backup is made: it would keep the secrets that an import has just taken out.
+  // Into the vault, since a copy beside it would keep the secrets that an import has just taken out.
+  const isFirst = result.servers.every(
+    ({ status }) => status !== 'current' && status !== 'removed',
+  );
+  if (original && (isFirst || result.replaced.length > 0))
+    await keepOriginal(editing.context, file, original, result.replaced);
   await updateFile(file, async (bytes) => {
     // Another write may have synced meanwhile, so both sides are read again under the lock.
     const agent = await agentOf(editing.context, project);
