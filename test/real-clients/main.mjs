@@ -141,6 +141,20 @@ for (const [id, [place, file, ...args]] of Object.entries(ADDS)) {
   });
 }
 
+for (const id of ['claude-code', 'gemini']) {
+  test(`what ${id}'s own mcp add writes works after init, and comes back with eject`, async () => {
+    const space = workspace();
+    const [, file, ...args] = ADDS[id];
+    await space.client(id, 'add', ...args);
+    const original = readFileSync(join(space.cwd, file), 'utf8');
+    await space.patchbay('init', '--yes');
+    const { said } = await space.client(id, 'list');
+    assert.match(stripVTControlCharacters(said), /run --config agent.json crm[\s\S]*\bconnected/i);
+    await space.patchbay('eject');
+    assert.equal(readFileSync(join(space.cwd, file), 'utf8'), original);
+  });
+}
+
 /** Its prompt tells which roots it was given. */
 const LEDGER = `
 const send = (m) => console.log(JSON.stringify({ jsonrpc: '2.0', ...m }));
