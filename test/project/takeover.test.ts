@@ -9,14 +9,14 @@ import { needs } from '../support/needs.js';
 import { answeringCode } from '../support/packages.js';
 import { MARKER, mcpServer } from '../support/servers.js';
 
-// It answers in hex, since a secret in a result is masked.
+// It answers backwards, since a secret in a result is masked.
 const SEES = `JSON.stringify({ args: process.argv.slice(2), cwd: process.cwd(),
   env: Object.fromEntries(Object.entries(process.env).filter(([name]) => /^(NOTES_API|TOKEN_CACHE|REGION)/.test(name))) })`;
-const SCRIPT = { 'server.cjs': answeringCode(`Buffer.from(${SEES}).toString('hex')`) };
+const SCRIPT = { 'server.cjs': answeringCode(`[...${SEES}].reverse().join('')`) };
 const LOCAL = { command: 'node', args: ['server.cjs'] };
 const KEYED = { ...LOCAL, env: { NOTES_API_KEY: MARKER } };
 const seen = async (cli, name = 's') =>
-  JSON.parse(Buffer.from((await cli.run(`call ${name} read`)).stdout.trim(), 'hex'));
+  JSON.parse([...(await cli.run(`call ${name} read`)).stdout].reverse().join(''));
 const git = ({ dir }, ...args) => execFileSync('git', args, { cwd: dir, stdio: 'ignore' });
 const ignore = () => {};
 
