@@ -16,6 +16,7 @@ import { claudeDesktop } from './formats/claude-desktop.js';
 import type { Client, Places, Portable } from './formats/client.js';
 import { cline } from './formats/cline.js';
 import { codex } from './formats/codex.js';
+import { mapOf } from './formats/common.js';
 import { copilotCli } from './formats/copilot-cli.js';
 import { cursor } from './formats/cursor.js';
 import { gemini } from './formats/gemini.js';
@@ -126,11 +127,12 @@ function withFolders(server: Portable, file: string, { home, project }: Places):
   return JSON.parse(JSON.stringify(server), fill);
 }
 
+const isEntry = (value: unknown): boolean =>
+  ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof own(value, key) === 'string');
+
 /** A README, or a plugin, often has the map of servers alone, without the key that holds it. */
 export function withContainer(document: JsonObject, client: Client): JsonObject {
   const entries = Object.values(document);
-  const isEntry = (each: unknown): boolean =>
-    ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof own(each, key) === 'string');
   return entries.length > 0 && entries.every(isEntry) ? { [client.container]: document } : document;
 }
 
@@ -150,6 +152,21 @@ export async function readerOf(
     client.read(document, { beside, places }).map((server) => withFolders(server, path, places));
 }
 
+/** Entries under another client's key. This client never ran them, so they are only reported. */
+function misplaced(document: JsonObject, { container }: Client, found: Portable[]): Portable[] {
+  const names = new Set(found.map(({ name }) => name));
+  const keys = new Set(CLIENTS.map((each) => each.container).filter((key) => key !== container));
+  return [...keys].flatMap((key) =>
+    Object.entries(mapOf(document[key]))
+      .filter(([, entry]) => isEntry(entry) || Array.isArray(own(entry, 'command')))
+      .filter(([name]) => !names.has(name))
+      .map(([name]) => ({
+        name,
+        skip: `It is under "${key}", and this client reads only "${container}". Move it there.`,
+      })),
+  );
+}
+
 export async function serversIn(
   file: string,
   document: JsonObject,
@@ -164,7 +181,9 @@ export async function serversIn(
     );
   }
   const read = await readerOf(file, client, limits);
-  return read(withContainer(document, client)).map(fromBridge);
+  const whole = withContainer(document, client);
+  const found = read(whole).map(fromBridge);
+  return client === n8nWorkflow ? found : [...found, ...misplaced(whole, client, found)];
 }
 
 /** The clients that may have written this file: one, unless they would read it differently. */

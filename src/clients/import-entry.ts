@@ -137,8 +137,9 @@ function remoteConnection(
   const inHeaders = plain ? undefined : headerSecret(headers);
   const canBeFilled = !inHeaders && /^https?:/i.test(address) && refersOnlyInPathOrQuery(address);
   if (isTemplate(address) && !canBeFilled) {
+    const names = variablesIn([address]).join(', ');
     throw invalidInput(
-      'Its URL holds a variable.',
+      `Its URL holds a variable${names && `: ${names}`}.`,
       'Set it if it names the host, or add the server with the whole URL.',
     );
   }

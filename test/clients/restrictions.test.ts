@@ -1,5 +1,6 @@
 // What a client's file forbids must reach the config, and the other way round.
 import { join } from 'node:path';
+import { cursor } from '../../src/clients/formats/cursor.js';
 import { toRestrictions } from '../../src/clients/import-rules.js';
 import { project } from '../support/in-process.js';
 import { MARKER } from '../support/servers.js';
@@ -65,6 +66,56 @@ describe('import', () => {
       },
     });
     expect(entries).toMatchObject([{ toolFilter: hides('erase'), approval: { mode: 'global' } }]);
+  });
+
+  test.each([
+    ['denied', [{ serverUrl: 'https://crm.example' }], url, 0],
+    ['denied', [{ serverUrl: 'https://CRM.example/*' }], url, 0],
+    ['denied', [{ serverUrl: 'https://crm.example' }], 'https://${HOST_:-crm.example}/mcp', 0],
+    ['denied', [{ serverUrl: 'https://crm.example/admin' }], url, 1],
+    ['allowed', [{ serverUrl: 'https://crm.example' }], url, 1],
+    ['allowed', [{ serverUrl: 'https://*.example/*' }], 'https://other.test/a.example/mcp', 0],
+    ['allowed', [{ serverName: 'crm' }], url, 1],
+    ['allowed', [{ serverName: 'crm' }, { serverUrl: 'https://b.example' }], url, 0],
+  ])("reads Claude Code's %s list %j for %s", async (kind, list, url, length) => {
+    const { servers, entries } = await imported({
+      '.mcp.json': { mcpServers: { crm: { ...http, url } } },
+      '.claude/settings.json': { [`${kind}McpServers`]: list },
+    });
+    expect(entries).toHaveLength(length);
+    expect(servers[0].status).toBe(length ? 'imported' : 'skipped');
+  });
+
+  test("takes Gemini's empty list of allowed servers for no list", async () => {
+    const settings = { mcp: { allowed: [] }, mcpServers: { crm: http } };
+    expect((await imported({ '.gemini/settings.json': settings })).entries).toHaveLength(1);
+  });
+
+  test("joins Cursor's lists of tools that need no approval", () => {
+    const beside = [{ mcpAllowlist: ['crm:a', 'b:b'] }, {}, { mcpAllowlist: ['crm:c', '*:d'] }];
+    expect(cursor.read({ mcpServers: { crm: http } }, { beside })).toMatchObject([
+      { ask: ['*'], trusted: ['a', 'c', 'd'] },
+    ]);
+  });
+
+  test.each([
+    ['.cursor/mcp.json', 'servers', 'mcpServers'],
+    ['.vscode/mcp.json', 'mcpServers', 'servers'],
+    ['.zed/settings.json', 'mcpServers', 'context_servers'],
+    ['opencode.json', 'mcpServers', 'mcp'],
+    ['.mcp.json', 'mcp', 'mcpServers'],
+  ])('says that %s does not read %s', async (file, key, right) => {
+    const { servers } = await imported({ [file]: { [key]: { crm: http } } });
+    const reason = expect.stringMatching(`"${key}".*"${right}"`);
+    expect(servers).toMatchObject([{ name: 'crm', status: 'skipped', reason }]);
+  });
+
+  test('names the variable that a host waits for', async () => {
+    const crm = { type: 'http', url: 'https://${input:app-name}.example/mcp' };
+    const files = { '.vscode/mcp.json': { servers: { crm } } };
+    expect((await imported(files)).servers[0].reason).toContain('APP_NAME');
+    const { entries } = await imported(files, { APP_NAME: 'crm' }, '--yes');
+    expect(entries).toMatchObject([{ url }]);
   });
 
   test("finds the tool behind a client's spelling", () => {

@@ -174,3 +174,23 @@ test.each([
     details: { hint: expect.stringMatching(hint) },
   });
 });
+
+describe('a TOML table that is removed', () => {
+  const open = (text) => documentOf(tomlFormat, text, 'a.toml', DEFAULT_LIMITS);
+
+  test.each(['', 'm = 1\n', 'm = 1\n\n', 'm = 1\r\n', '[s.a]\nx = 1\n\n# end\n'])(
+    'leaves %j as it was before the table came',
+    (text) => {
+      const { value } = open(text);
+      const added = open(text).withValue({ ...value, s: { ...value.s, b: { x: 1 }, c: { x: 1 } } });
+      expect(open(added).withValue(value)).toBe(text);
+    },
+  );
+
+  test.each(['a', 'b', 'c'])('leaves one blank line between the others: %s', (name) => {
+    const textOf = (names) => names.map((each) => `[${each}]\nx = 1\n`).join('\n');
+    const document = open(textOf(['a', 'b', 'c']));
+    const { [name]: _, ...rest } = document.value;
+    expect(document.withValue(rest)).toBe(textOf(Object.keys(rest)));
+  });
+});

@@ -235,3 +235,12 @@ test("undoing one write of a run warns that it stays recorded, and a run's repor
   expect((await cli.json('migrate m agents')).counts).toMatchObject({ migrated: 1, unchanged: 1 });
   expect((await cli.run(`undo ${run}`)).stdout).toContain('0 agents reverted, 1 undone earlier');
 });
+
+test("with no target, the project's agents are migrated", async () => {
+  const files = { ...COUNTING, ...fleet(3, () => ({ n: 0 })) };
+  expect((await project(files).run('migrate m')).code).toBe(2);
+  const agents = ['agents/a0.json', 'agents/a1.json'];
+  const cli = project({ ...files, 'patchbay.json': { format: 1, agents } });
+  await cli.run('migrate m');
+  expect([0, 1, 2].map((i) => JSON.parse(cli.read(`agents/a${i}.json`)).n)).toEqual([1, 1, 0]);
+});

@@ -12,6 +12,7 @@ import type { WriteFlags } from '../change.js';
 import type { Cli } from '../cli.js';
 import { usageError } from '../cli.js';
 import { colorDiff, colors, safe, showProgress } from '../output.js';
+import { projectAgents } from '../targets.js';
 
 interface Flags extends WriteFlags {
   store?: boolean;
@@ -48,10 +49,11 @@ function summary({ counts, run, stopped }: MigrationReport): string[] {
   ];
 }
 
-export async function migrate(cli: Cli<Flags>, path: string, targets: string[]): Promise<void> {
+export async function migrate(cli: Cli<Flags>, path: string, given: string[]): Promise<void> {
   const { store, check, dryRun, verify, moveCredentials, maxFailures } = cli.flags;
   const reportFile = cli.flags.report;
   const { context } = cli;
+  const targets = given.length > 0 || store ? given : projectAgents(cli);
   if (targets.length === 0 && !store) {
     throw usageError('Name the agents: files, folders, globs, or --store.');
   }

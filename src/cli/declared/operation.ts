@@ -140,7 +140,9 @@ export const MIGRATIONS: Commands = {
   },
   'migrate <migrations> [target...]': {
     about: 'apply migrations to files, folders, globs or the store',
-    details: 'The migrations are a file or a folder of ES modules and .json patches.',
+    details:
+      'The migrations are a file or a folder of ES modules and .json patches. ' +
+      "With no target, it takes the project's agents.",
     flags: {
       ...WRITING,
       '--store': 'also the agents in the store',

@@ -1,7 +1,15 @@
 import { join } from 'node:path';
+import type { UrlTest } from '../../policy/operator/url-pattern.js';
+import {
+  compileAllowedUrl,
+  compileDeniedUrl,
+  isUrlPattern,
+} from '../../policy/operator/url-pattern.js';
+import { replaceReferences } from '../../system/environment.js';
+import { parseHttpUrl } from '../../system/fetch.js';
 import { compact, isObject, type JsonObject, own, sameJson } from '../../system/json.js';
 import { PrefixIndex } from '../../system/prefix-index.js';
-import type { Client } from './client.js';
+import type { Client, Reading } from './client.js';
 import {
   anyServer,
   commonFields,
@@ -12,6 +20,7 @@ import {
   putServer,
   readCommon,
   readEach,
+  textOf,
   typeOf,
   withoutCwd,
 } from './common.js';
@@ -40,21 +49,37 @@ function rulesUnder(
   };
 }
 
-/** Whether an item of `deniedMcpServers` or `allowedMcpServers` stands for this server. */
-function standsFor(item: unknown, name: string, { url, command, args }: JsonObject): boolean {
-  const { serverName = item, serverUrl, serverCommand } = mapOf(item);
-  if (typeof serverUrl === 'string') return typeof url === 'string' && matches(serverUrl, url);
-  if (serverCommand) return sameJson(serverCommand, [command, ...(namesOf(args) ?? [])]);
-  return serverName === name;
+/** Its lists have the form of our policy's, in which a pattern with no path matches any path. */
+function coversUrl(pattern: string, text: string, compile: (pattern: string) => UrlTest): boolean {
+  const url = parseHttpUrl(text);
+  return url && isUrlPattern(pattern) ? compile(pattern)(url) : matches(pattern, text);
 }
 
-function blockedBy(settings: JsonObject[], name: string, entry: JsonObject): string | undefined {
-  const lists = (key: string): unknown[][] =>
-    settings.map((each) => each[key]).filter(Array.isArray);
-  const has = (list: unknown[]): boolean => list.some((item) => standsFor(item, name, entry));
-  if (lists('deniedMcpServers').some(has)) return 'It is in deniedMcpServers.';
+function blockedBy(
+  { beside, places }: Reading,
+  name: string,
+  entry: JsonObject,
+): string | undefined {
+  // It judges the address that it would contact, with the variables filled in.
+  const url = replaceReferences(
+    textOf(entry.url) ?? '',
+    (whole, variable, fallback) => places.env[variable] ?? fallback ?? whole,
+  );
+  const words = [entry.command, ...(namesOf(entry.args) ?? [])];
+  const has = (list: unknown[], compile: (pattern: string) => UrlTest): boolean =>
+    list.some((item) => {
+      const { serverName = item, serverUrl, serverCommand } = mapOf(item);
+      if (typeof serverUrl === 'string') return url && coversUrl(serverUrl, url, compile);
+      return serverCommand ? sameJson(serverCommand, words) : serverName === name;
+    });
+  const lists = (key: string): unknown[][] => beside.map((each) => each[key]).filter(Array.isArray);
+
+  if (has(lists('deniedMcpServers').flat(), compileDeniedUrl)) return 'It is in deniedMcpServers.';
   const allowed = lists('allowedMcpServers');
-  return allowed.length > 0 && !allowed.some(has) ? 'It is not in allowedMcpServers.' : undefined;
+  // A name does not count once the list has addresses of the server's kind.
+  const addresses = allowed.flat().filter((item) => own(item, url ? 'serverUrl' : 'serverCommand'));
+  const isAllowed = has(filled(addresses) ?? allowed.flat(), compileAllowedUrl);
+  return allowed.length > 0 && !isAllowed ? 'It is not in allowedMcpServers.' : undefined;
 }
 
 function disabledIn({ disabledMcpServers, disabledMcpjsonServers }: JsonObject): string[] {
@@ -93,7 +118,7 @@ export const claudeCode: Client = {
     return [
       ...readEach(servers, (entry, name) => ({
         ...readCommon({ ...entry, disabled: entry.disabled || off.has(name) }),
-        ...compact({ skip: blockedBy(beside, name, entry) }),
+        ...compact({ skip: blockedBy({ beside, places }, name, entry) }),
         deny: denied(name),
         ask: asked(name),
         rewritten: (denied(name) || asked(name)) && true,

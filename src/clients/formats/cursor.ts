@@ -4,9 +4,9 @@ import type { Client } from './client.js';
 import {
   anyServer,
   commonFields,
+  filled,
   loseRules,
   loseTransport,
-  namesOf,
   putServer,
   readCommon,
   readEach,
@@ -24,12 +24,15 @@ export const cursor: Client = {
   beside: (folder, { home }) =>
     [folder, join(home, '.cursor')].map((each) => join(each, 'permissions.json')),
   read(document, { beside }) {
-    const allowlist = beside.map(({ mcpAllowlist }) => namesOf(mcpAllowlist)).find(Boolean);
-    const allowed = allowlist && new PrefixIndex(allowlist);
+    // Cursor joins the project's list and the user's.
+    const lists = beside.map(({ mcpAllowlist }) => mcpAllowlist).filter(Array.isArray);
+    const allowed = filled(lists) && new PrefixIndex(lists.flat().map(String));
+    const toolsOf = (server: string): string[] =>
+      allowed?.startingWith(`${server}:`).map((item) => item.slice(server.length + 1)) ?? [];
     return readEach(document.mcpServers, (entry, name) => ({
       ...readCommon(entry),
-      ask: allowlist && ['*'],
-      trusted: allowed?.startingWith(`${name}:`).map((item) => item.slice(name.length + 1)),
+      ask: allowed && ['*'],
+      trusted: allowed && [name, '*'].flatMap(toolsOf),
     }));
   },
   write(document, given, losses) {

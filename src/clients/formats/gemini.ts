@@ -33,7 +33,8 @@ export const gemini: Client = {
   read: (document, { beside }) => {
     const lists = (key: string): Set<string>[] =>
       [document, ...beside].flatMap(({ mcp }) => {
-        const names = namesOf(own(mcp, key));
+        // An empty `allowed` blocks nothing.
+        const names = filled(namesOf(own(mcp, key)));
         return names ? [new Set(names.map(idOf))] : [];
       });
     const [excluded, allowed] = [lists('excluded'), lists('allowed')];

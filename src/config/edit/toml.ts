@@ -124,6 +124,20 @@ function endOfTable(statements: Statement[], start: number): number {
   return last;
 }
 
+/** Joins the new lines. A table that is gone takes the blank line that set it apart with it. */
+function closeGaps(statements: Statement[], lines: string[]): string {
+  const kept: string[] = [];
+  const endsBlank = (): boolean => !kept.at(-1)?.trim();
+  let inGap = false;
+  for (const [i, line] of lines.entries()) {
+    if (line.trim()) inGap = false;
+    else if (statements[i]?.header) inGap = true;
+    if (line.trim() || (line && !(inGap && endsBlank()))) kept.push(line);
+  }
+  if (inGap && endsBlank()) kept.pop();
+  return kept.join('');
+}
+
 /**
  * Rewrites the lines of changed values, and adds new keys to their tables. All other lines stay as
  * they are.
@@ -171,7 +185,7 @@ function edit(text: string, before: JsonObject, after: JsonObject): string {
   }
 
   addMissing([]);
-  return [lines.join(''), ...newTables].filter(Boolean).join(eol);
+  return [closeGaps(statements, lines), ...newTables].filter(Boolean).join(eol);
 }
 
 /**
