@@ -263,3 +263,24 @@ test('export --via-patchbay loses nothing, and a bundle needs no global patchbay
   write(cli, 'patchbay.json', { format: 1, bundles: ['tools'] });
   expect(JSON.stringify(await exported())).not.toContain(cli.dir);
 });
+
+test("an entry names what its client withholds, but never gives Gemini's file the key", async () => {
+  const cli = team(['codex', 'gemini'], [CRM]);
+  await cli.run('sync');
+  for (const name of ['PATCHBAY_SECRET_KEY', 'HTTPS_PROXY', 'no_proxy', 'NODE_EXTRA_CA_CERTS']) {
+    expect(cli.read('.codex/config.toml')).toContain(`"${name}"`);
+  }
+  expect(cli.servers('.gemini/settings.json').crm.env).toEqual({
+    NODE_EXTRA_CA_CERTS: '${NODE_EXTRA_CA_CERTS}',
+  });
+});
+
+test('adding and removing a server leaves config.toml as it was', async () => {
+  const cli = team(['codex'], [CRM], { '.codex/config.toml': 'model = "m"\n' });
+  await cli.run('sync');
+  const before = cli.read('.codex/config.toml');
+  await cli.run('add https://b.example/mcp --name b --no-verify');
+  expect(cli.read('.codex/config.toml')).toContain('[mcp_servers.b]');
+  await cli.run('remove b --yes');
+  expect(cli.read('.codex/config.toml')).toBe(before);
+});

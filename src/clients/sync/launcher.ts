@@ -6,7 +6,7 @@ import { invalidInput } from '../../system/errors.js';
 import { compact, own } from '../../system/json.js';
 import { ownCommand } from '../../system/paths.js';
 import type { Client, Portable } from '../formats/client.js';
-import { filled, variablesIn } from '../formats/common.js';
+import { variablesIn } from '../formats/common.js';
 import { LAUNCHER_MARK } from '../synced-entry.js';
 
 /** Where an entry finds its agent. */
@@ -54,15 +54,32 @@ const OWN_VARIABLES = [
   'XDG_DATA_HOME',
 ];
 
+const PROXIES = ['HTTPS_PROXY', 'HTTP_PROXY', 'ALL_PROXY', 'NO_PROXY'];
+
+/** What `run` needs, and a client withholds unless the entry names it. */
+const WITHHELD: Record<string, string[]> = {
+  codex: [
+    ...OWN_VARIABLES,
+    ...PROXIES.flatMap((name) => [name, name.toLowerCase()]),
+    'NODE_EXTRA_CA_CERTS',
+    'NODE_USE_SYSTEM_CA',
+    'SSL_CERT_FILE',
+    'SSL_CERT_DIR',
+  ],
+  // Never the vault's key: `gemini mcp add` saves the file with its variables filled in.
+  gemini: ['NODE_EXTRA_CA_CERTS'],
+};
+
 /** Codex passes on only the variables that are named, and Gemini none that looks secret. */
 function variablesFor({ id }: Client, entry: ServerEntry): Record<string, string> | undefined {
-  if (id !== 'codex' && id !== 'gemini') return undefined;
-  const names = id === 'codex' ? [...OWN_VARIABLES] : [];
+  const withheld = WITHHELD[id];
+  if (!withheld) return undefined;
+  const names = [...withheld];
   if (entry.transport === 'stdio') {
     const args = (entry.expand && entry.args) || [];
     names.push(...variablesIn([...Object.values(entry.env ?? {}), ...args]));
   }
-  return filled(Object.fromEntries(names.map((name) => [name, `\${${name}}`])));
+  return Object.fromEntries(names.map((name) => [name, `\${${name}}`]));
 }
 
 /** The agent file as an entry names it. */
