@@ -127,10 +127,6 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
       known = { version, dataKeys };
       return dataKeys;
     }
-    const withheld =
-      process.env.GEMINI_CLI && 'file' in source
-        ? 'Gemini CLI passes it on only if it is in its setting security.environmentVariableRedaction.allowed. '
-        : '';
     const given = 'key' in source ? 'The secret key' : `The key file ${source.file}`;
     throw new PatchbayError(
       'wrong_key',
@@ -138,7 +134,7 @@ export function createKeyring(store: Store, keySource: KeySource): Keyring {
       {
         hint:
           'Set PATCHBAY_SECRET_KEY to the key that the vault was made with, ' +
-          `or restore its key file. ${withheld}Nothing was changed.`,
+          'or restore its key file. Nothing was changed.',
       },
     );
   }

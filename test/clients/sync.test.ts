@@ -264,13 +264,14 @@ test('export --via-patchbay loses nothing, and a bundle needs no global patchbay
   expect(JSON.stringify(await exported())).not.toContain(cli.dir);
 });
 
-test("an entry names what its client withholds, but never gives Gemini's file the key", async () => {
+test("an entry names what its client withholds", async () => {
   const cli = team(['codex', 'gemini'], [CRM]);
   await cli.run('sync');
   for (const name of ['PATCHBAY_SECRET_KEY', 'HTTPS_PROXY', 'no_proxy', 'NODE_EXTRA_CA_CERTS']) {
     expect(cli.read('.codex/config.toml')).toContain(`"${name}"`);
   }
   expect(cli.servers('.gemini/settings.json').crm.env).toEqual({
+    PATCHBAY_SECRET_KEY: '${PATCHBAY_SECRET_KEY}',
     NODE_EXTRA_CA_CERTS: '${NODE_EXTRA_CA_CERTS}',
   });
 });

@@ -66,8 +66,7 @@ const WITHHELD: Record<string, string[]> = {
     'SSL_CERT_FILE',
     'SSL_CERT_DIR',
   ],
-  // Never the vault's key: `gemini mcp add` saves the file with its variables filled in.
-  gemini: ['NODE_EXTRA_CA_CERTS'],
+  gemini: ['PATCHBAY_SECRET_KEY', 'NODE_EXTRA_CA_CERTS'],
 };
 
 /** Codex passes on only the variables that are named, and Gemini none that looks secret. */
