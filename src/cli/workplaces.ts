@@ -11,9 +11,11 @@ import { readText } from '../system/encoding.js';
 import { PatchbayError } from '../system/errors.js';
 import type { PatchbayEvent } from '../system/events.js';
 import type { ClientCertificate } from '../system/guard.js';
+import { own } from '../system/json.js';
 import { DEFAULT_LIMITS } from '../system/limits.js';
 import { isInside, realPath } from '../system/paths.js';
 import type { CommonFlags, Workplace } from './cli.js';
+import { storingNothing } from './dry-run.js';
 import { errorColors, showWarnings } from './output.js';
 import type { Settings } from './settings.js';
 import { explained, ON_TERMINAL } from './wording.js';
@@ -48,7 +50,8 @@ export function openWorkplaces(
       options.afterWrite = async (context) =>
         (await import('./commands/sync.js')).syncAfterWrite(core, project.file, context);
     }
-    const core = openCore(options);
+    const opened = openCore(options);
+    const core = own(given.flags, 'dryRun') ? storingNothing(opened) : opened;
     cores.push(core);
     return { project, options, core };
   }

@@ -77,6 +77,8 @@ export interface Caller extends App {
 
 /** A caller at work on one agent. */
 export interface Context extends Caller {
+  /** Nothing that it stores outlasts the process, so no request of it can be answered. */
+  dryRun?: true;
   /** The config's id, which tells this agent's records from others in the scope. */
   agent: string;
   config: ConfigStore;

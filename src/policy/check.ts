@@ -1,3 +1,6 @@
+import { isRemote } from '../config/entry.js';
+import { fileBehind } from '../config/file.js';
+import { placesOfSecrets } from '../config/plain-secret.js';
 import type { AgentConfig } from '../config/schema.js';
 import { parseEntry } from '../config/schema.js';
 import { assertServerArray, invalidEntry, nameOf, serversOf } from '../config/servers.js';
@@ -143,6 +146,20 @@ export function tooManyTools(
   );
 }
 
+/** A file gets committed, so there a secret fails the check. */
+function secretsOf({ config }: Context, { servers }: Inspection): CheckFinding[] {
+  const warning = fileBehind(config) ? undefined : (true as const);
+  return servers.flatMap(({ name: server, entry }) => {
+    const places = entry ? placesOfSecrets(entry) : [];
+    if (!entry || places.length === 0) return [];
+    const advice = isRemote(entry)
+      ? 'Move it into a credential.'
+      : 'Put a variable such as ${NAME} in its place. For one in args, also set "expand": true.';
+    const message = `It holds a secret as plain text, in ${places.join(' and ')}. ${advice}`;
+    return compact({ code: 'secret_in_config' as const, server, message, warning });
+  });
+}
+
 function toFindings(context: Context, inspection: Inspection): CheckFinding[] {
   const { servers, pins, faults, warnings } = inspection;
   const indexIn = (path = ''): number => Number(path.split('/')[2] ?? -1);
@@ -169,6 +186,7 @@ function toFindings(context: Context, inspection: Inspection): CheckFinding[] {
     const message = 'It is not locked, so no other computer knows which tools were agreed to.';
     findings.unshift({ code: 'not_locked', message, warning: true });
   }
+  findings.push(...secretsOf(context, inspection));
   const tooMany = tooManyTools(inspection);
   return tooMany ? [...findings, { ...tooMany, warning: true }] : findings;
 }

@@ -86,6 +86,7 @@ export async function requireConsent(
   const what = open.map((consent) => consent.summary).join(', and to ');
   const path = open[0]?.path;
   if ('pending' in outcome) {
+    if (context.dryRun && open[0]) throw lacksConsent({ ...open[0], summary: what });
     const details = { path, ...waitingFor(outcome.pending) };
     throw new PatchbayError('consent_required', `A person must agree to ${what}.`, details);
   }

@@ -111,6 +111,7 @@ export type WarningCode =
   | 'not_shrunk'
   | 'pins_not_saved'
   | 'unmanaged_server'
+  | 'overridden_server'
   | 'unversioned_package'
   | 'unpinnable'
   | 'non_object_input'

@@ -79,17 +79,17 @@ test.each(['{"mcpServers": {"mine": {"command": "x"}}}\n', '// Mine.\n{}\n', '{\
   },
 );
 
-test('an entry that bypasses patchbay is a warning, and a missing file is called so', async () => {
+test('an entry with a secret is reported, and a missing file is called so', async () => {
   const headers = { Authorization: `Bearer ${MARKER}` };
   const mcpServers = { wiki: { type: 'http', url: 'https://wiki.example/', headers } };
   const cli = team('claude-code', { '.mcp.json': { mcpServers } });
   const message =
-    '"wiki" in .mcp.json bypasses patchbay, and holds a secret as plain text. `patchbay init` imports it.';
+    '"wiki" in .mcp.json holds a secret as plain text, in its header "Authorization". `patchbay init` moves it into the vault.';
   expect(await syncTo(cli, guarded('a'))).toMatchObject({
     code: 0,
     stdout: expect.stringContaining(message),
   });
-  expect(await findings(cli)).toEqual([{ code: 'unmanaged_server', message, warning: true }]);
+  expect(await findings(cli)).toEqual([{ code: 'secret_in_config', message }]);
   rmSync(join(cli.dir, '.mcp.json'));
   expect(await findings(cli)).toMatchObject([{ message: expect.stringContaining('is missing') }]);
 });

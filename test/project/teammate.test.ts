@@ -151,7 +151,7 @@ test('setup names a variable that the environment lacks', async () => {
     expect([code, stdout]).toEqual([1, expect.stringMatching(/needs NOTES_KEY .*CRM_TOKEN/s)]);
   }
   const piped = await cli.run('setup notes', { input: 'NOTES_KEY=right' });
-  expect(piped).toMatchObject(says(0, '"credential": "@user"'));
+  expect(piped).toMatchObject(says(1, '"credential": "@user"'));
   expect((await cli.run('setup', { env: { NOTES_KEY: 'a', CRM_TOKEN: 'b' } })).code).toBe(0);
 });
 

@@ -28,6 +28,7 @@ import { projectAgents, standInForStore, textOf, visitAgents } from '../targets.
 
 interface Flags {
   offline?: boolean;
+  strict?: boolean;
 }
 
 const MOST_AT_ONCE = 64;
@@ -68,10 +69,14 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
     );
     // It can have no lock, so it is not told to get one.
     const { findings } = await checkAgent(context, { verifier, pins: async () => UNPINNED });
+    const { reviewFile } = await import('../../clients/review.js');
+    const inFile = await reviewFile(base, file);
     const skipped = leftOut.filter(({ error }) => !error);
     noteLeftOut(cli, file, skipped);
     return [
-      ...findings.filter(({ code }) => code !== 'not_locked'),
+      ...findings.filter(({ code }) => !['not_locked', 'secret_in_config'].includes(code)),
+      // The entries have lost their secrets on the way in.
+      ...inFile.filter(({ code }) => code === 'secret_in_config'),
       ...leftOut.flatMap(({ name, error }) => (error ? findingFor(context, error, name) : [])),
     ];
   }
@@ -87,10 +92,10 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
       { verifier, pins: (agent) => pinsOfFile(agent, cli.flags.offline) },
     );
     const { project } = await cli.workplaceOf(config.id);
-    const first = project?.clients.length ? project.agents[0] : undefined;
+    const first = project?.agents[0];
     if (!project || !first || realPath(first) !== config.id) return findings;
-    const { staleFiles } = await import('./sync.js');
-    const stale = await staleFiles({ ...context, config }, project).catch(failure);
+    const { checkClients } = await import('./sync.js');
+    const stale = await checkClients({ ...context, config }, project).catch(failure);
     // An agent that cannot be read is the same finding for both.
     const known = new Set(findings.map(({ message }) => message));
     return [...findings, ...stale.filter(({ message }) => !known.has(message))];
@@ -103,6 +108,8 @@ export async function check(cli: Cli<Flags>, given: string[]): Promise<void> {
     agent: async (agent, config) => ({ agent, findings: await findingsOf(config).catch(failure) }),
     missing: (agent, error) => ({ agent, findings: failure(error), isMissing: true }),
   });
+  if (cli.flags.strict)
+    for (const each of agents.flatMap(({ findings }) => findings)) delete each.warning;
   printReport(cli, agents, cli.flags.agent && targets.length === 0 ? '--agent' : '--config');
 }
 

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
+import { overridesOf } from '../../clients/overrides.js';
 import type { Project } from '../../clients/project/project.js';
 import { failuresOf } from '../../clients/sync/sync.js';
 import { hashFiles } from '../../code/files.js';
@@ -53,15 +54,15 @@ async function consentToStart(cli: Cli, context: Context, entry: ServerEntry): P
   return { status: 'agreed', note };
 }
 
-/** An entry without a credential has only the environment, and `setup` edits no agent. */
-function lacksInEnvironment({ interactive }: Cli, entry: ServerEntry): Outcome | undefined {
-  const names = unsetVariables(entry).join(', ');
-  if (entry.credential || !names) return undefined;
-  const note =
-    `It needs ${names} from the environment, and nothing was stored. ` +
-    'To use the vault instead, give its entry "credential": "@user".';
-  // A script may set it in a later step.
-  return { status: interactive ? 'missing' : 'ready', note };
+/** What the entry's credential does not hold, the environment must. `setup` edits no agent. */
+function lacksInEnvironment(entry: ServerEntry): Outcome | undefined {
+  const inVault = entry.credential ? neededVariables(entry) : [];
+  const names = unsetVariables(entry).filter((name) => !inVault.includes(name));
+  if (names.length === 0) return undefined;
+  const needs = `It needs ${names.join(', ')} from the environment`;
+  const instead = 'To use the vault instead, give its entry "credential": "@user".';
+  const note = entry.credential ? `${needs}.` : `${needs}, and nothing was stored. ${instead}`;
+  return { status: 'missing', note };
 }
 
 /** Gets what this home lacks for one agent. Each kind of need is a pass over its entries. */
@@ -82,7 +83,7 @@ async function setUpAgent(cli: Cli, agent: string, only?: string): Promise<Step[
   for (const entry of entries.filter((each) => !isRemote(each))) {
     const outcome = await consentToStart(cli, context, entry).catch(failure);
     steps.push({ agent, server: entry.name, runs: whatRuns(entry), ...outcome });
-    const lack = lacksInEnvironment(cli, entry);
+    const lack = lacksInEnvironment(entry);
     if (lack) steps.push({ agent, server: entry.name, ...lack });
   }
   for (const entry of entries.filter((each) => each.credential)) {
@@ -116,6 +117,14 @@ async function writeAbsentFiles(cli: Cli, project: Project, agent: string): Prom
   return steps;
 }
 
+/** A client that takes a server from another scope goes round all that was set up. */
+async function findOverrides(cli: Cli, project: Project, agent: string): Promise<Step[]> {
+  if (project.clients.length === 0) return [];
+  const { files } = await syncWith(cli, project, { dryRun: true });
+  const found = await overridesOf(cli.context, project, files);
+  return found.map(({ message }) => ({ agent, status: 'failed', error: message }));
+}
+
 export async function setup(cli: Cli, server?: string): Promise<void> {
   const { project } = cli;
   if (!project) throw invalidInput('There is no patchbay.json here.', '`patchbay init` makes one.');
@@ -141,9 +150,13 @@ export async function setup(cli: Cli, server?: string): Promise<void> {
     ];
     steps.push(...(await writeAbsentFiles(cli, project, first).catch(skipped)));
   }
-  // CI stores its secrets here, and gives its yes to `check`.
+  if (server === undefined && first) {
+    // An agent that cannot be synced has its step already.
+    steps.push(...((await findOverrides(cli, project, first).catch(ignore)) ?? []));
+  }
+  // CI stores its secrets here, and gives its yes and its variables to `check`.
   const onlyStores = server !== undefined && steps.some(({ status }) => status === 'stored');
-  const ok = steps.every((step) => isDone(step) || (onlyStores && step.status === 'open'));
+  const ok = steps.every((step) => isDone(step) || (onlyStores && step.status !== 'failed'));
   cli.print({ ok, project: project.file, steps }, () => [
     ...showSteps(steps),
     showOutcome(cli, steps, server),

@@ -1,10 +1,12 @@
+import { overridesOf } from '../../clients/overrides.js';
 import { readProject } from '../../clients/project/file.js';
 import type { Project } from '../../clients/project/project.js';
+import { reviewProject } from '../../clients/review.js';
 import type { SyncedServer } from '../../clients/sync/edit-servers.js';
 import { withShortLaunchers } from '../../clients/sync/launcher.js';
 import { readRecord } from '../../clients/sync/record.js';
 import type { Synced, SyncedFile } from '../../clients/sync/sync.js';
-import { bypassesOf, failuresOf, type SyncOptions, syncProject } from '../../clients/sync/sync.js';
+import { failuresOf, type SyncOptions, syncProject } from '../../clients/sync/sync.js';
 import { configFile, SYNCED_FILE } from '../../config/file.js';
 import type { Context } from '../../context/context.js';
 import { OPERATOR } from '../../context/trust.js';
@@ -41,10 +43,12 @@ export async function sync(
   const { dryRun, outside, replace = [] } = flags;
   const replaces = () => new Map(replace.map((name) => [name, name]));
   const result = await syncWith(cli, project, { dryRun, outside, replaces });
-  cli.print(result, () => [
-    ...showSynced(result),
-    ...showWarnings(result.files.flatMap(bypassesOf)),
-  ]);
+  const context = await cli.contextOf(configFile(project.agents[0] ?? '', cli.core));
+  const warnings = [
+    ...(await reviewProject(context, project, result.files)),
+    ...(await overridesOf(context, project, result.files)),
+  ].map(({ code, message }) => ({ code, message }));
+  cli.print({ ...result, warnings }, () => [...showSynced(result), ...showWarnings(warnings)]);
 }
 
 function describe({ files }: Synced): string[] {
@@ -103,19 +107,19 @@ function outOfSync(file = '', cause: keyof typeof FAULTS = 'changed'): CheckFind
 }
 
 /** What `sync` would change in the project's client files, what it cannot, and what it leaves. */
-export async function staleFiles(context: Context, project: Project): Promise<CheckFinding[]> {
+export async function checkClients(context: Context, project: Project): Promise<CheckFinding[]> {
+  if (project.clients.length === 0) return reviewProject(context, project, []);
   const { files } = await syncProject(context, project, { dryRun: true });
-  const findings = files.flatMap((each): CheckFinding[] => [
-    ...(each.status === 'stale' ? [outOfSync(each.file, each.cause)] : []),
-    ...failuresOf(each).map((failure) => ({ code: 'sync_failed' as const, ...failure })),
-    ...bypassesOf(each).map((bypass) => ({
-      code: 'unmanaged_server' as const,
-      ...bypass,
-      warning: true as const,
-    })),
-  ]);
   const { hasMarkers } = await readRecord(project.root);
-  return hasMarkers ? [...findings, outOfSync(SYNCED_FILE, 'merge_markers')] : findings;
+  return [
+    ...files.flatMap((each): CheckFinding[] => [
+      ...(each.status === 'stale' ? [outOfSync(each.file, each.cause)] : []),
+      ...failuresOf(each).map((failure) => ({ code: 'sync_failed' as const, ...failure })),
+    ]),
+    ...(hasMarkers ? [outOfSync(SYNCED_FILE, 'merge_markers')] : []),
+    ...(await reviewProject(context, project, files)),
+    ...(await overridesOf(context, project, files)),
+  ];
 }
 
 const VIA = { patchbay: ', through patchbay', direct: ', direct' };

@@ -130,6 +130,7 @@ export const SERVERS: Commands = {
     details: "Targets are agent files, folders and globs (default: the project's agents).",
     flags: {
       '--offline': 'start and contact no server',
+      '--strict': 'fail for a warning too',
       '-y, --yes': 'consent to what needs it, for this run only',
     },
     common: `${AGENT} --policy`,

@@ -7,7 +7,6 @@ import { explain, invalidInput, PatchbayError } from '../../system/errors.js';
 import { readIfPresent, updateFile } from '../../system/files.js';
 import { sameJson } from '../../system/json.js';
 import { isInside, realPath } from '../../system/paths.js';
-import { quote } from '../../system/text.js';
 import { clientNamed } from '../files.js';
 import type { Project } from '../project/project.js';
 import {
@@ -138,15 +137,6 @@ export async function syncProject(
   if (isStale && !options.dryRun) await writeRecord(root, record);
   const ok = files.every((file) => failuresOf(file).length === 0);
   return { ok, files };
-}
-
-/** A warning for each entry of a file that the agent knows nothing of. */
-export function bypassesOf({ file, unmanaged = [] }: SyncedFile): { message: string }[] {
-  return unmanaged.map(({ name, holdsSecret }) => {
-    const secret = holdsSecret ? ', and holds a secret as plain text' : '';
-    const fault = `${quote(name)} in ${file} bypasses patchbay${secret}.`;
-    return { message: `${fault} \`patchbay init\` imports it.` };
-  });
 }
 
 /** What could not be synced in a file, each as a sentence that names it. */

@@ -1,7 +1,7 @@
 // Rules on what the entries say. None of them contacts a server.
 
-import type { ServerEntry } from '../../config/entry.js';
 import { onSameOrigin } from '../../config/entry.js';
+import { placesOfSecrets } from '../../config/plain-secret.js';
 import type { AgentConfig, Fault } from '../../config/schema.js';
 import { assertServerArray, nameOf, serversOf } from '../../config/servers.js';
 import { traitsOf } from '../../config/store.js';
@@ -9,7 +9,7 @@ import { cleanName } from '../../schemas/names.js';
 import type { Warning } from '../../system/errors.js';
 import { PatchbayError } from '../../system/errors.js';
 import { own, toPointer } from '../../system/json.js';
-import { holdsSecret, secretsIn } from '../../system/mask.js';
+import { secretsIn } from '../../system/mask.js';
 import { cleanText, quote } from '../../system/text.js';
 import { faultAt, MOST_FAULTS } from '../refusal.js';
 import type { Rule } from '../rule.js';
@@ -91,18 +91,12 @@ export const n8nNames: Rule = {
   },
 };
 
-function holdsAnySecret(entry: ServerEntry): boolean {
-  const variables = Object.entries((entry.transport === 'stdio' && entry.env) || {});
-  if (variables.some(([name, value]) => holdsSecret(name, value))) return true;
-  return secretsIn({ ...entry, env: undefined }).length > 0;
-}
-
 /** Warns of a secret that is being written into the config. */
 export const noSecrets: Rule = {
   on: ['write'],
   stage: 'policy',
   server(_context, { entry, path, reconnects }) {
-    if (!reconnects || !holdsAnySecret(entry)) return undefined;
+    if (!reconnects || placesOfSecrets(entry).length === 0) return undefined;
     const advice = 'A credential would keep it out of the config.';
     const message = `${quote(entry.name)} seems to hold a secret. ${advice}`;
     return { warnings: [{ code: 'secret_in_config', path, message }] };
