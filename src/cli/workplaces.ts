@@ -51,7 +51,8 @@ export function openWorkplaces(
         (await import('./commands/sync.js')).syncAfterWrite(core, project.file, context);
     }
     const opened = openCore(options);
-    const core = own(given.flags, 'dryRun') ? storingNothing(opened) : opened;
+    const isDry = own(given.flags, 'dryRun') || own(given.flags, 'check');
+    const core = isDry ? storingNothing(opened) : opened;
     cores.push(core);
     return { project, options, core };
   }

@@ -110,10 +110,12 @@ test('no dry run stores anything', async () => {
   const before = ['agent.json', 'patchbay.json'].map(cli.read);
   for (const line of [
     `add ${url} --name more`,
-    'update db --include read',
+    'update db --exclude write',
     'remove crm',
     'import theirs.json',
     'lock',
+    'sync',
+    'export --to cursor --out out.json',
   ]) {
     for (const flags of ['--dry-run', '--dry-run --yes']) {
       const { code, stdout, stderr } = await cli.run(`${line} ${flags}`);

@@ -10,7 +10,7 @@ import { configFile } from '../../config/file.js';
 import { assertServerArray, indexOfServer, validEntries } from '../../config/servers.js';
 import { assertAllowed } from '../../context/allowed.js';
 import type { Context } from '../../context/context.js';
-import { unsetVariables } from '../../credentials/variables.js';
+import { neededVariables, unsetVariables } from '../../credentials/variables.js';
 import { codeConsent, movedSinceAgreed, noteAgreedCode } from '../../policy/code-consent.js';
 import { readPins } from '../../policy/pins/lock-store.js';
 import { projectConsent } from '../../policy/start-consent.js';
