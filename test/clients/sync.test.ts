@@ -264,7 +264,7 @@ test('export --via-patchbay loses nothing, and a bundle needs no global patchbay
   expect(JSON.stringify(await exported())).not.toContain(cli.dir);
 });
 
-test("an entry names what its client withholds", async () => {
+test('an entry names what its client withholds', async () => {
   const cli = team(['codex', 'gemini'], [CRM]);
   await cli.run('sync');
   for (const name of ['PATCHBAY_SECRET_KEY', 'HTTPS_PROXY', 'no_proxy', 'NODE_EXTRA_CA_CERTS']) {
