@@ -119,6 +119,7 @@ export function openCore(options: CoreOptions): Core {
     },
     sandboxHost: { home: resolve(home), wrapper: options.sandboxCommand },
     codePins,
+    trySecret: async (...given) => (await import('./policy/try-secret.js')).tryAnswer(...given),
     projectRoot: options.project?.root,
     writablePaths: options.writablePaths ?? ['/mcpServers'],
     agentSchema: options.agentSchema,

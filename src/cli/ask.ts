@@ -13,6 +13,7 @@ import type {
   PersonRequest,
 } from '../context/questions.js';
 import { showBinding } from '../credentials/binding.js';
+import { labelOfCandidate } from '../requests/candidate-label.js';
 import { listOf, propertiesOf, requiredOf } from '../schemas/walk.js';
 import { type JsonObject, own, parseJsonOr } from '../system/json.js';
 import type { Cli } from './cli.js';
@@ -57,10 +58,10 @@ async function askCredential(
   const stored = request.candidates.filter(({ id }) => id !== request.replace);
   const choice = await prompts.choose(request.message, [
     { value: 'new', label: oauth ? 'Log in' : 'Enter it now' },
-    ...stored.map(({ id, name, bindings }) => ({
-      value: id,
-      label: `Use ${name}`,
-      hint: bindings.map(showBinding).join(', '),
+    ...stored.map((each) => ({
+      value: each.id,
+      label: `Use ${labelOfCandidate(each)}`,
+      hint: each.bindings.map(showBinding).join(', '),
     })),
     { value: 'skip', label: 'Decline' },
   ]);

@@ -1,4 +1,3 @@
-import { stagedVault } from '../clients/staged-vault.js';
 import { ENVIRONMENT, isOAuthType } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { EACH_USER, isRemote } from '../config/entry.js';
@@ -16,61 +15,16 @@ import {
   unsetVariables,
   variablesToAskFor,
 } from '../credentials/variables.js';
-import { credentialStates } from '../credentials/vault.js';
-import { verifyConnection } from '../mcp/verify/connection.js';
 import { typeToAskFor } from '../policy/own-credential.js';
-import { projectConsent } from '../policy/start-consent.js';
+import { trySecret } from '../policy/try-secret.js';
 import { answerRequestsMetBy } from '../requests/met.js';
-import { randomId } from '../store/records.js';
-import { codeOf, invalidInput, PatchbayError } from '../system/errors.js';
+import { codeOf, invalidInput } from '../system/errors.js';
 import type { JsonObject } from '../system/json.js';
 import { own } from '../system/json.js';
 import { promptSecret } from './ask.js';
 import type { Cli } from './cli.js';
 import * as prompts from './prompts.js';
 import { explained } from './wording.js';
-
-/**
- * A command has no way to refuse a key but to exit. It may exit for other reasons too, so that
- * counts only where a person can try again.
- */
-function refusalIn({ code, message }: PatchbayError): string | undefined {
-  if (code === 'auth_rejected') return 'The server refused that secret, so it was not kept.';
-  if (!process.stdin.isTTY || code !== 'spawn_failed' || !message.includes('exited with code'))
-    return undefined;
-  return `The server did not start with that secret, so it was not kept. ${message}`;
-}
-
-/**
- * Tries a secret before it is stored, since a mistyped one would count as set up. Throws
- * `auth_rejected` if the server refuses it. Where that could not be told, it gives the reason.
- */
-export async function trySecret(
-  context: Context,
-  entry: ServerEntry,
-  { type, secret }: Pick<Credential, 'type' | 'secret'>,
-): Promise<string | undefined> {
-  // A bundle lists its tools without its secrets, and a token would be fetched for nothing.
-  if (entry.transport === 'bundle' || isOAuthType(type)) return undefined;
-  if (await projectConsent(context, entry)) {
-    return 'It was not tried, since its command is not agreed to.';
-  }
-  const id = randomId('cred_');
-  const trial = { id, name: entry.name, type, secret, bindings: [bindingOf(entry)] };
-  const credentials = stagedVault(context.credentials, new Map([[id, trial]]));
-  try {
-    const tried = { ...entry, credential: id };
-    await verifyConnection({ ...context, credentials }, tried, { remember: false });
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof PatchbayError) || error.code === 'cancelled') throw error;
-    const refusal = refusalIn(error);
-    if (refusal) throw new PatchbayError('auth_rejected', refusal);
-    return `It could not be tried. ${error.message}`;
-  } finally {
-    await credentialStates(context).put(id, null);
-  }
-}
 
 /** Whose credential it is to be. With `credentialId`, that one gets the new value. */
 export interface Holder {
@@ -133,7 +87,12 @@ async function store(slot: Slot, type: string, given: unknown): Promise<string |
   const whole = type === ENVIRONMENT ? wholeVariables(slot, given) : undefined;
   const untried = isOAuthType(type)
     ? undefined
-    : await trySecret(context, entry, { type, secret: whole ?? parseSecret(type, given) });
+    : await trySecret(
+        context,
+        entry,
+        { type, secret: whole ?? parseSecret(type, given) },
+        process.stdin.isTTY,
+      );
   await settle(
     slot,
     await saveSecret(context, entry, { ...holderOf(slot), type, secret: whole ?? given }),

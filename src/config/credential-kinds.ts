@@ -280,11 +280,6 @@ const environment: CredentialKind = {
     const variables = fields.map(([name, value]) => [name.slice(VARIABLE_FIELD.length), value]);
     return { variables: Object.fromEntries(variables) };
   },
-  fromText(text, { variables = [] }) {
-    const [name, ...others] = variables;
-    const onlyValue = name !== undefined && others.length === 0 && !text.includes(`${name}=`);
-    return onlyValue ? { variables: { [name]: text } } : text;
-  },
   parse(input) {
     const variables = toVariables(input);
     const notSecret = toNotSecret(input, variables);

@@ -158,6 +158,9 @@ function listVariables(input: unknown): [string, unknown][] {
       .trimStart()
       .replace(/^export\s+/, '')
       .trimEnd();
+    // The padding of a bare base64 value would make a name of the secret.
+    if (/^=*$/.test(value.trim()) && (value.trim() || !/^[A-Z_\d]{1,24}$|_/.test(withoutExport)))
+      return ['', value];
     const unquoted = value.trim().replace(/^(["'])(.*)\1$/, '$2');
     return [withoutExport, unquoted];
   });

@@ -11,7 +11,7 @@ import type { NetworkPolicy } from '../system/guard.js';
 import type { Limits } from '../system/limits.js';
 import type { Front } from '../system/next-step.js';
 import type { SandboxHost } from '../system/sandbox/grants.js';
-import type { CredentialStore, OAuthOptions } from './credential.js';
+import type { Binding, Credential, CredentialStore, OAuthOptions } from './credential.js';
 import type { Listing, SearchSource } from './listing.js';
 import type { ActivePolicy } from './policy.js';
 import type { Ask } from './questions.js';
@@ -29,6 +29,12 @@ export interface App {
   limits: Limits;
   network: Omit<NetworkPolicy, 'allowPrivate'>;
   sandboxHost: SandboxHost;
+  /** Throws if the server refuses a secret that a person has just given for it. */
+  trySecret(
+    context: Context,
+    target: Binding,
+    credential: Pick<Credential, 'type' | 'secret'>,
+  ): Promise<void>;
   /** For whatever starts a server. `isStale`: a locked entry has a pin, but for other code. */
   codePins: {
     find(

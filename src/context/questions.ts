@@ -22,7 +22,14 @@ export interface CredentialQuestion {
   /** The credential will belong to this person alone. */
   personal?: boolean;
   /** Stored credentials that fit. */
-  candidates: CredentialInfo[];
+  candidates: Candidate[];
+}
+
+export interface Candidate extends CredentialInfo {
+  /** Those that use it. */
+  agents?: string[];
+  /** Its server refused it when it was last used. */
+  rejected?: boolean;
 }
 
 export interface ChoiceQuestion {

@@ -16,10 +16,12 @@ import { compact, isObject, own } from '../system/json.js';
 import { emit } from '../system/report.js';
 import { cleanText, quote } from '../system/text.js';
 import { isBound, showBinding, urlBinding } from './binding.js';
+import { forgetHolders } from './holders.js';
 import { mergeSecrets, rotatedClient } from './next-secret.js';
 import { assertHasUser, isOwn } from './own.js';
 import { personalPrefix } from './owner.js';
 import { credentialTypeOf, parseSecret, usesEnvironment } from './secret.js';
+import { assertMeantNames, parseVariables, variablesIn } from './variables.js';
 import { credentialStates, isRejected } from './vault.js';
 
 const MAX_NAME_CHARS = 128;
@@ -69,6 +71,14 @@ function defaultName(type: string, binding: Binding | undefined): string {
   return 'url' in binding ? new URL(binding.url).host : `Secrets for ${showBinding(binding)}`;
 }
 
+/** A person chooses a credential by its name, so no two start with the same one. */
+async function freeName({ credentials }: Caller, wanted: string): Promise<string> {
+  const taken = new Set((await credentials.list()).map(({ name }) => name));
+  let name = wanted;
+  for (let n = 2; taken.has(name); n++) name = `${wanted} ${n}`;
+  return name;
+}
+
 function bindingIn({ url, bundle }: NewCredential, type: string): Binding | undefined {
   if (type === ENVIRONMENT && !isTemplate(url ?? '')) return bundle ? { bundle } : undefined;
   return url ? urlBinding(url) : undefined;
@@ -87,7 +97,10 @@ export async function saveNewCredential(
   if (personal) assertHasUser(context);
   const credential: Credential = {
     id: randomId(personal ? personalPrefix(context) : 'cred_'),
-    name: cleanText(name ?? '', MAX_NAME_CHARS) || defaultName(type, binding),
+    name: await freeName(
+      context,
+      cleanText(name ?? '', MAX_NAME_CHARS) || defaultName(type, binding),
+    ),
     type,
     bindings: binding ? [binding] : [],
     updatedAt: new Date().toISOString(),
@@ -159,7 +172,7 @@ export async function setSecret(
   return infoOf(changed);
 }
 
-function nextSecret(
+export function nextSecret(
   context: Caller,
   held: Credential,
   input: unknown,
@@ -167,7 +180,8 @@ function nextSecret(
 ): JsonObject {
   if (input === undefined) return mergeSecrets(held, {}, drop);
   const rotated = rotatedClient(held, input);
-  const secret = mergeSecrets(held, checkedSecret(context, held.type, rotated ?? input), drop);
+  const given = held.type === ENVIRONMENT ? parseVariables(input, variablesIn(held.secret)) : input;
+  const secret = mergeSecrets(held, checkedSecret(context, held.type, rotated ?? given), drop);
   if (!rotated) return secret;
   // The old token would hide a wrong secret until it expires.
   return compact({ ...held.secret, tokens: undefined, ...secret });
@@ -179,7 +193,17 @@ export async function replaceCredential(
   id: string,
   { secret, name, drop = [] }: { secret?: unknown; name?: string; drop?: readonly string[] },
 ): Promise<CredentialInfo> {
-  let info = infoOf(await requireCredential(context, id));
+  const before = await requireCredential(context, id);
+  let info = infoOf(before);
+  if (before.type === ENVIRONMENT && secret !== undefined) {
+    const kept = variablesIn(before.secret).filter((each) => !drop.includes(each));
+    await assertMeantNames(
+      context,
+      parseVariables(secret, variablesIn(before.secret)),
+      kept,
+      before.bindings,
+    );
+  }
   if (secret !== undefined || drop.length > 0) {
     info = await setSecret(context, id, (held) => nextSecret(context, held, secret, drop));
   }
@@ -214,6 +238,7 @@ export async function removeCredential(
     return held;
   });
   await credentialStates(context).put(id, null);
+  await forgetHolders(context, id);
   emit(context, { type: 'credential.change', credentialId: id, change: 'removed' });
   return removed;
 }

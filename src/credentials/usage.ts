@@ -6,11 +6,15 @@ import { nameOf, serversOf } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
 import { storedAgents } from '../config/stored.js';
 import type { Context } from '../context/context.js';
+import type { CredentialInfo } from '../context/credential.js';
+import type { Candidate } from '../context/questions.js';
 import { ignore, lazy } from '../system/async.js';
 import type { Warning } from '../system/errors.js';
 import { own } from '../system/json.js';
+import { holdersOf, showAgent } from './holders.js';
 import { removeCredential } from './manage.js';
 import { credentialIdOf } from './own.js';
+import { isRejected } from './vault.js';
 
 /** Agents that are not in the store, such as a project's files, by the name to report. */
 export type OtherAgents = ReadonlyMap<string, Pick<ConfigStore, 'id' | 'read'>>;
@@ -100,4 +104,15 @@ export async function removeAndRevoke(
   if (!removed || !isOAuthType(removed.type)) return { agents, revoked: false, warnings: [] };
   const { revokeGrant } = await import('./oauth/revoke.js');
   return { agents, ...(await revokeGrant(context, removed)) };
+}
+
+/** The agents that use the credential, or that it was given to. */
+export async function agentsWith(context: Context, id: string): Promise<string[]> {
+  return [...new Set([...(await holdersOf(context, id)), ...agentsIn(await usesOf(context, id))])];
+}
+
+/** With what a person needs to tell it from the others. */
+export async function asCandidate(context: Context, info: CredentialInfo): Promise<Candidate> {
+  const agents = (await agentsWith(context, info.id)).map(showAgent);
+  return { ...info, agents, rejected: await isRejected(context, info.id) };
 }

@@ -1,10 +1,14 @@
 // Which variables an entry takes, so that each person can be asked for them by name.
 
+import { distance } from 'fastest-levenshtein';
 import { ENVIRONMENT } from '../config/credential-kinds.js';
 import type { ServerEntry } from '../config/entry.js';
 import { isRemote } from '../config/entry.js';
 import { variablesInUrl } from '../config/url-template.js';
 import { inFolder } from '../config/workspace.js';
+import type { Caller } from '../context/context.js';
+import type { Binding } from '../context/credential.js';
+import { ignore } from '../system/async.js';
 import { pickEnvironment, replaceReferences } from '../system/environment.js';
 import { invalidInput } from '../system/errors.js';
 import { isObject, type JsonObject, own } from '../system/json.js';
@@ -84,5 +88,42 @@ export function assertKnownVariables(entry: ServerEntry, secret: JsonObject): vo
   throw invalidInput(
     `The server takes only ${[...known].join(', ')}, and another name was given.`,
     'Give one NAME=value a line.',
+  );
+}
+
+/** The secrets that the tools of these bundles read. */
+async function readByBundles(context: Caller, bindings: readonly Binding[]): Promise<string[]> {
+  const names: string[] = [];
+  for (const { bundle } of bindings.filter((each) => 'bundle' in each)) {
+    const runtime = context.bundles.runtime(bundle, { ...context, trust: { usesHost: false } }, {});
+    const { tools = [] } = (await context.bundles.get(bundle).catch(ignore)) ?? {};
+    names.push(...tools.flatMap((tool) => tool.missingSecrets?.(runtime) ?? []));
+  }
+  return names;
+}
+
+/**
+ * A mistyped name would be stored beside the right one, whose old value would stay in use. The
+ * message repeats no name that was given, since that may be the start of a secret.
+ */
+export async function assertMeantNames(
+  context: Caller,
+  secret: JsonObject,
+  expected: readonly string[],
+  bindings: readonly Binding[],
+): Promise<void> {
+  const given = variablesIn(secret);
+  const lacking = expected.filter((name) => !given.includes(name));
+  const read = await readByBundles(context, bindings);
+  const unknown = given.filter((name) => !expected.includes(name) && !read.includes(name));
+  const isSlip = (name: string): boolean =>
+    read.length > 0 ||
+    lacking.some(
+      (meant) => distance(name.toUpperCase(), meant.toUpperCase()) <= Math.min(2, meant.length / 3),
+    );
+  if (lacking.length === 0 || !unknown.some(isSlip)) return;
+  throw invalidInput(
+    `A name was given that is none of ${[...new Set([...expected, ...read])].join(', ')}, so nothing was stored.`,
+    'Check its spelling, and give one NAME=value a line.',
   );
 }

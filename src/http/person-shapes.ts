@@ -61,7 +61,9 @@ export const request = z
         purpose: text.describe("The model's words"),
         replace: text,
         personal: flag,
-        candidates: z.array(credential),
+        candidates: z.array(
+          credential.extend({ agents: z.array(z.string()).optional(), rejected: flag }),
+        ),
       })
       .meta({ id: 'CredentialRequest' }),
     z

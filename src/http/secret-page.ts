@@ -2,6 +2,7 @@ import { html } from 'hono/html';
 import type { Builder } from '../builder.js';
 import { ENVIRONMENT, isOAuthType, joinFields, kindOf } from '../config/credential-kinds.js';
 import type { Answer, CredentialQuestion, PersonRequest } from '../context/questions.js';
+import { labelOfCandidate } from '../requests/candidate-label.js';
 import { randomId } from '../store/records.js';
 import { lazy } from '../system/async.js';
 import { explain, PatchbayError } from '../system/errors.js';
@@ -25,7 +26,8 @@ function storedChoice(
 ): Html | undefined {
   if (candidates.length === 0) return undefined;
   const stored = candidates.map(
-    ({ id, name }) => html`<option value="${id}" ${id === chosen && 'selected'}>${name}</option>`,
+    (each) =>
+      html`<option value="${each.id}" ${each.id === chosen && 'selected'}>${labelOfCandidate(each)}</option>`,
   );
   const options = html`<option value="">A new one</option>${stored}`;
   return html`<label>Credential<select name="credentialId">${options}</select></label>`;

@@ -86,6 +86,8 @@ export interface Findings {
   unasked?: Consent[];
   /** Bindings to add to credentials if the write goes through. */
   bindings?: { credential: string; binding: Binding }[];
+  /** The credentials that the agent gains if the write goes through. */
+  uses?: string[];
   /** What becomes of the pins if the write goes through, and those that it takes away. */
   pins?: { edit: LockEdit; lost: PinnedServer[] }[];
 }
@@ -110,6 +112,7 @@ export function mergeFindings(all: readonly (Findings | undefined)[]): Required<
     consents: found.flatMap((each) => each.consents ?? []),
     unasked: found.flatMap((each) => each.unasked ?? []),
     bindings: found.flatMap((each) => each.bindings ?? []),
+    uses: found.flatMap((each) => each.uses ?? []),
     pins: found.flatMap((each) => each.pins ?? []),
   };
 }

@@ -1,15 +1,18 @@
 import { ENVIRONMENT, kindOf, sameType } from '../config/credential-kinds.js';
-import type { Caller } from '../context/context.js';
+import type { Caller, Context } from '../context/context.js';
 import type { Binding } from '../context/credential.js';
 import type { ChoiceQuestion, CredentialQuestion, Question, Reply } from '../context/questions.js';
 import { sharesOrigin, showBinding, urlBinding } from '../credentials/binding.js';
 import {
   addCredential,
   bindCredential,
+  checkedSecret,
+  nextSecret,
   replaceCredential,
   requireCredential,
 } from '../credentials/manage.js';
 import { isOwn } from '../credentials/own.js';
+import { assertMeantNames, parseVariables } from '../credentials/variables.js';
 import { propertiesOf } from '../schemas/walk.js';
 import { ignore } from '../system/async.js';
 import { invalidInput } from '../system/errors.js';
@@ -20,7 +23,9 @@ const textOf = (value: unknown): string | undefined =>
   typeof value === 'string' && value ? value : undefined;
 
 /** Where the question names the header or the only variable, the value alone is an answer. */
-export function completeSecret(question: CredentialQuestion, secret: unknown): unknown {
+function completeSecret(question: CredentialQuestion, secret: unknown): unknown {
+  if (question.credentialType === ENVIRONMENT && question.variables)
+    return parseVariables(secret, question.variables);
   if (typeof secret !== 'string' || secret.trimStart().startsWith('{')) return secret;
   return kindOf(question.credentialType).fromText?.(secret, question) ?? secret;
 }
@@ -61,7 +66,7 @@ async function assertMayChoose(
 
 /** Chooses, replaces or adds a credential, as the answer says, and returns its id. */
 async function acceptCredential(
-  context: Caller,
+  context: Context,
   question: CredentialQuestion,
   answer: JsonObject,
 ): Promise<string> {
@@ -86,6 +91,11 @@ async function acceptCredential(
   }
   const name = textOf(answer.name);
   const secret = completeSecret(question, answer.secret);
+  const held = question.replace ? await requireCredential(context, question.replace) : undefined;
+  const whole = held ? nextSecret(context, held, secret, []) : checkedSecret(context, type, secret);
+  if (!held && question.variables)
+    await assertMeantNames(context, whole, question.variables, binding ? [binding] : []);
+  if (binding) await context.trySecret(context, binding, { type, secret: whole });
   if (question.replace) {
     const replaced = await replaceCredential(context, question.replace, { secret, name });
     return bind(replaced.id);
@@ -143,7 +153,7 @@ async function acceptContent(
  * its id goes on.
  */
 export async function acceptAnswer(
-  context: Caller,
+  context: Context,
   question: Question,
   answer: unknown,
 ): Promise<Reply> {

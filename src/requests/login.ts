@@ -131,6 +131,7 @@ async function openOwnRequest(
   loginId: string,
   url: string,
   credentialType: string,
+  replace: string | undefined,
 ): Promise<string> {
   const binding = urlBinding(url);
   const brief = { ...context, requestTtlMs: Math.min(context.requestTtlMs, LOGIN_MS + POLL_MS) };
@@ -139,6 +140,7 @@ async function openOwnRequest(
     message: `Log in to ${showBinding(binding)}`,
     credentialType,
     serverUrl: binding.url,
+    replace,
     candidates: [],
   });
   return request.id;
@@ -170,7 +172,8 @@ async function start(
 
   const id = sha256(state);
   const type = existing?.type ?? question?.credentialType ?? OAUTH;
-  const requestId = options.requestId ?? (await openOwnRequest(context, id, url, type));
+  const requestId =
+    options.requestId ?? (await openOwnRequest(context, id, url, type, existing?.id));
   await saveLogin(context, id, {
     ...started,
     type,

@@ -1,18 +1,16 @@
 import { sameType } from '../config/credential-kinds.js';
 import type { Context } from '../context/context.js';
-import type { Binding, Credential } from '../context/credential.js';
+import type { Credential } from '../context/credential.js';
+import { isPersonal } from '../context/credential.js';
 import type { CredentialQuestion } from '../context/questions.js';
 import { isBound } from '../credentials/binding.js';
 import { requireCredential } from '../credentials/manage.js';
 import { isOwn } from '../credentials/own.js';
+import { agentsWith } from '../credentials/usage.js';
 import { variablesIn } from '../credentials/variables.js';
 import { codeOf } from '../system/errors.js';
-import { answerRequest, pendingRequests } from './requests.js';
-
-/** Where the credential that is asked for will go, if that is known. */
-export function targetOf({ binding, serverUrl }: CredentialQuestion): Binding | undefined {
-  return binding ?? (serverUrl ? { url: serverUrl } : undefined);
-}
+import { own } from '../system/json.js';
+import { answerRequest, pendingRequests, targetOf } from './requests.js';
 
 function meets(context: Context, credential: Credential, question: CredentialQuestion): boolean {
   const { credentialType, personal, proposed, replace, variables = [] } = question;
@@ -29,8 +27,18 @@ function meets(context: Context, credential: Credential, question: CredentialQue
 /** A person who has just given a credential in another way has answered what asked for it. */
 export async function answerRequestsMetBy(context: Context, id: string): Promise<void> {
   const credential = await requireCredential(context, id);
-  for (const request of await pendingRequests(context)) {
-    if (request.kind !== 'credential' || !meets(context, credential, request)) continue;
+  const met = (await pendingRequests(context)).filter(
+    (each) => each.kind === 'credential' && meets(context, credential, each),
+  );
+  const agents = new Set([...(await agentsWith(context, id)), ...met.map(({ agent }) => agent)]);
+  for (const request of met) {
+    // With several agents, nothing says whose account it is meant to be.
+    const isMeant =
+      agents.size === 1 ||
+      isPersonal(id) ||
+      request.agent === context.agent ||
+      own(request, 'replace') === id;
+    if (!isMeant) continue;
     await answerRequest(context, request.id, { credentialId: id }).catch((error) => {
       if (!['unknown_request', 'already_answered'].includes(codeOf(error) ?? '')) throw error;
     });

@@ -1,6 +1,14 @@
 import type { Context } from '../context/context.js';
-import type { Answer, PersonRequest, Question, Reply } from '../context/questions.js';
-import { withMaskedBindings } from '../credentials/binding.js';
+import type { Binding } from '../context/credential.js';
+import type {
+  Answer,
+  CredentialQuestion,
+  PersonRequest,
+  Question,
+  Reply,
+} from '../context/questions.js';
+import { identityOf, withMaskedBindings } from '../credentials/binding.js';
+import { noteHolder } from '../credentials/holders.js';
 import type { Sealed } from '../store/keyring.js';
 import { exclusively } from '../store/lease.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
@@ -129,6 +137,8 @@ export function answerRequest(
       delivered,
     };
     await save(context, stored, data);
+    if ('credentialId' in data.reply)
+      await noteHolder(context, data.reply.credentialId, data.agent);
     const request = await toRequest(context, { ...stored, data });
     const { kind, status, session, answeredBy } = request;
     // Whoever answers, as over REST, may not be at work on the agent that asked.
@@ -302,4 +312,25 @@ export async function isOpen(context: Context, call: unknown): Promise<boolean> 
 /** Tells apart what is asked of, and agreed by, different people about one agent. */
 export function whose({ agent, user }: Context): unknown {
   return user === undefined ? agent : [agent, user];
+}
+
+/** Whether this agent has asked for a credential for that server, and has no yes to show for it. */
+export async function hasUnmetRequest(context: Context, target: Binding): Promise<boolean> {
+  const asked = (await requests(context).list()).filter(
+    ({ data }) =>
+      data.agent === context.agent &&
+      data.user === context.user &&
+      statusOf(data.reply) !== 'answered',
+  );
+  for (const stored of asked) {
+    const request = await toRequest(context, stored);
+    const wanted = request.kind === 'credential' && targetOf(request);
+    if (wanted && identityOf(wanted) === identityOf(target)) return true;
+  }
+  return false;
+}
+
+/** Where the credential that is asked for will go, if that is known. */
+export function targetOf({ binding, serverUrl }: CredentialQuestion): Binding | undefined {
+  return binding ?? (serverUrl ? { url: serverUrl } : undefined);
 }

@@ -8,13 +8,8 @@ import { loneCredential, requireCredential } from '../credentials/manage.js';
 import { idForConfig } from '../credentials/own.js';
 import { credentialTypeOf } from '../credentials/secret.js';
 import { failureOf } from '../mcp/verify/result.js';
-import {
-  askPerson,
-  isOpen,
-  type Outcome,
-  takeReply,
-  withdrawRequests,
-} from '../requests/requests.js';
+import { isFreeToUse } from '../policy/credential-choice.js';
+import { askPerson, isOpen, type Outcome, takeReply } from '../requests/requests.js';
 import { ignore } from '../system/async.js';
 import { explain } from '../system/errors.js';
 import { checkAsWritten, networkFor } from '../system/guard.js';
@@ -70,9 +65,12 @@ async function obtain(
     target && !need.replace
       ? await loneCredential(context, target, need.type, question.variables, question.personal)
       : undefined;
-  if (!credentialId) return askPerson(context, call, question);
-  await withdrawRequests(context, call);
-  return { credentialId };
+  const isFree =
+    credentialId &&
+    target &&
+    !(await isOpen(context, call)) &&
+    (await isFreeToUse(context, credentialId, target));
+  return isFree ? { credentialId } : askPerson(context, call, question);
 }
 
 export const askCredential = defineBuilderTool({

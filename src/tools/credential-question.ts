@@ -16,6 +16,7 @@ import {
 } from '../credentials/binding.js';
 import { requireCredential } from '../credentials/manage.js';
 import { assertHasUser, findOwn, isOwn } from '../credentials/own.js';
+import { asCandidate } from '../credentials/usage.js';
 import { declaredVariables } from '../credentials/variables.js';
 import { isRejected } from '../credentials/vault.js';
 import { serverOfType } from '../registry/search.js';
@@ -188,7 +189,9 @@ export async function credentialQuestion(
     purpose: need.purpose && cleanText(need.purpose, PURPOSE_CHARS),
     replace,
     personal,
-    candidates: (await context.credentials.list()).filter(fits),
+    candidates: await Promise.all(
+      (await context.credentials.list()).filter(fits).map((each) => asCandidate(context, each)),
+    ),
   });
   return { question, target: proposed ? undefined : binding };
 }

@@ -4,6 +4,7 @@ import { configHash } from '../config/servers.js';
 import type { ConfigStore } from '../config/store.js';
 import { isStoredConfig } from '../config/stored.js';
 import type { Context } from '../context/context.js';
+import { noteHolder } from '../credentials/holders.js';
 import { bindCredential } from '../credentials/manage.js';
 import { recordPins } from '../policy/code-consent.js';
 import type { Findings } from '../policy/rule.js';
@@ -78,13 +79,14 @@ export async function commit(
 /** Binds the credentials and saves the pins. The write stands, so a failure is a warning. */
 export async function saveAllowed(
   context: Context,
-  { consents, bindings, pins }: Required<Findings>,
+  { consents, bindings, uses, pins }: Required<Findings>,
 ): Promise<Warning[]> {
   const warnings: Warning[] = [];
   const why = (error: unknown, during: string) =>
     explain(toShownError(context, error, during), wordingFor(context));
   try {
     await bindAsConsented(context, consents);
+    for (const id of uses) await noteHolder(context, id, context.agent);
     for (const { credential, binding } of bindings) {
       await bindCredential(context, credential, binding);
     }

@@ -82,11 +82,10 @@ test("a model that knows only n8n's workflow connects a custom URL, past a misty
     });
     return { credential, ...(await bench.verify({ name: 'crm', url: server.url, credential })) };
   };
-  expect(await attempt()).toMatchObject({ code: 'auth_rejected' });
   const { credential } = await attempt();
-  expect(asked.map(({ serverUrl, proposed }) => [serverUrl, proposed])).toEqual([
-    [undefined, undefined],
-    [server.url, true],
+  expect(asked.map(({ problem }) => problem)).toEqual([
+    undefined,
+    expect.stringContaining('refused'),
   ]);
   expect(await bench.add({ name: 'crm', url: server.url, credential })).toMatchObject({ ok: true });
 });
@@ -110,7 +109,7 @@ test('without a URL, each server gets a request of its own, and its own answer',
 });
 
 test('a URL whose key the model saw masked means the configured one, or is refused', async () => {
-  const keyed = 'https://crm.example/Zk3xQ9vLm27RtYb8Wc41NpHs/mcp';
+  const keyed = `${(await mcpServer()).origin}/Zk3xQ9vLm27RtYb8Wc41NpHs/mcp`;
   const bench = workbench({ mcpServers: [{ name: 'a', url: keyed }] });
   const [shown] = (await bench.tools.read_config.run()).config.mcpServers;
   const asked = await bench.askCredential({ ...need, url: shown.url });

@@ -142,7 +142,7 @@ test('over REST, a user has their own requests and credentials, and nothing else
     };
   };
   const rest = inProcess({ authenticate });
-  const url = 'https://a.example/mcp';
+  const { url } = await mcpServer();
   const [admin, user] = [rest.as('admin'), rest.as('u1')];
   const shared = (await admin.post('/credentials', { type: BEARER, url, secret: 'x' })).body;
   const need = { credentialType: BEARER, url, personal: true };
@@ -166,7 +166,8 @@ test('over REST, a user has their own requests and credentials, and nothing else
 
 describe('a question about a credential', () => {
   test('does not call a healthy one rejected, and its answer does not overwrite it', async () => {
-    const { url } = await mcpServer({ token: MARKER });
+    const server = await mcpServer({ token: 'another' });
+    const { url } = server;
     const asked = [];
     const bench = workbench({}, { ask: (request) => asked.push(request) && { secret: 'another' } });
     const credential = await bench.bearer(url, MARKER);
@@ -176,6 +177,7 @@ describe('a question about a credential', () => {
     });
     expect(asked[0].message).not.toContain('rejected');
     expect(credentialId).not.toBe(credential);
+    server.token = MARKER;
     expect(await bench.verify({ name: 'a', url, credential })).toMatchObject({ ok: true });
   });
 

@@ -1,9 +1,5 @@
 import { isOAuthType } from '../../config/credential-kinds.js';
 import type { Answer, PersonRequest } from '../../context/questions.js';
-import { bindingOf, identityOf, urlBinding } from '../../credentials/binding.js';
-import { parseSecret } from '../../credentials/secret.js';
-import { completeSecret } from '../../requests/answers.js';
-import { targetOf } from '../../requests/met.js';
 import {
   answerRequest,
   getRequest,
@@ -11,13 +7,13 @@ import {
   withMaskedCandidates,
 } from '../../requests/requests.js';
 import { propertiesOf } from '../../schemas/walk.js';
-import { codeOf, PatchbayError } from '../../system/errors.js';
+import { PatchbayError } from '../../system/errors.js';
 import type { JsonObject } from '../../system/json.js';
 import { parseJsonOr } from '../../system/json.js';
 import { quote } from '../../system/text.js';
 import { askOnTerminal } from '../ask.js';
 import type { Cli } from '../cli.js';
-import { readableEntries, usageError } from '../cli.js';
+import { usageError } from '../cli.js';
 import { safe, table } from '../output.js';
 
 interface Flags {
@@ -72,26 +68,6 @@ async function answerFor(cli: Cli<Flags>, request: PersonRequest): Promise<Answe
   return 'later';
 }
 
-/** Only a server in the config is tried: any other address is a model's choice. */
-async function tried(cli: Cli, request: PersonRequest, given: Answer): Promise<Answer> {
-  if (request.kind !== 'credential' || !('secret' in given)) return given;
-  const target = given.url ? urlBinding(given.url) : targetOf(request);
-  const entry = (await readableEntries(cli)).find(
-    (each) => target && identityOf(bindingOf(each)) === identityOf(target),
-  );
-  const type = request.credentialType;
-  if (!entry || isOAuthType(type)) return given;
-  const secret = parseSecret(type, completeSecret(request, given.secret));
-  const { trySecret } = await import('../entry-secret.js');
-  const untried = await trySecret(cli.context, entry, { type, secret }).catch((error) => {
-    if (codeOf(error) !== 'auth_rejected') throw error;
-    const hint = `The request is still open. Run \`patchbay answer ${request.id}\` again.`;
-    throw new PatchbayError('auth_rejected', error.message, { hint });
-  });
-  if (untried) cli.note(safe(untried));
-  return request.replace ? given : { ...given, name: entry.name };
-}
-
 export async function answer(cli: Cli<Flags>, id: string | undefined): Promise<void> {
   if (!id) {
     const requests = await pendingRequests(cli.context);
@@ -107,7 +83,7 @@ export async function answer(cli: Cli<Flags>, id: string | undefined): Promise<v
   const given = await answerFor(cli, request);
   const { status, credentialId } = await (given === 'later'
     ? getRequest(cli.context, id)
-    : answerRequest(cli.context, id, await tried(cli, request, given)));
+    : answerRequest(cli.context, id, given));
   const isNew = given !== 'later' && 'secret' in given;
   cli.print({ ok: true, requestId: id, status, credentialId }, () => [
     `The request is ${status}. The model can make its call again.`,

@@ -13,7 +13,6 @@ import { isMachineClient } from '../../credentials/next-secret.js';
 import { credentialIdOf } from '../../credentials/own.js';
 import { credentialTypeOf, parseSecret } from '../../credentials/secret.js';
 import { removeAndRevoke, type Use, usesOf } from '../../credentials/usage.js';
-import { parseVariables, variablesIn } from '../../credentials/variables.js';
 import { rotateVaultKey } from '../../credentials/vault.js';
 import { replaceAndTry } from '../../policy/replace-credential.js';
 import { answerRequestsMetBy } from '../../requests/met.js';
@@ -134,10 +133,6 @@ async function readNewValue(cli: Cli<SecretFlags>, held: Credential): Promise<un
   const { clientId, fromEnv } = cli.flags;
   const rotates = isMachineClient(held) && !clientId;
   if (rotates && fromEnv) return { env: fromEnv[0] };
-  if (held.type === ENVIRONMENT && !fromEnv && !cli.interactive) {
-    const given = await readSecret(cli, held.type);
-    return parseVariables(given, variablesIn(held.secret));
-  }
   if (!rotates || !cli.interactive) return readSecret(cli, held.type);
   return prompts.hidden('The new client secret');
 }

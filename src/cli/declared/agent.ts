@@ -115,7 +115,7 @@ export const SERVERS: Commands = {
     load: async () => (await import('../commands/tools.js')).tools,
   },
   'lock [server]': {
-    about: 'show which tools and code differ from their pins, and record them as agreed',
+    about: 'show what differs from the pins, and record it as agreed',
     flags: {
       '--tools <names>': list('only these'),
       '--update': 'resolve packages and images anew, and show what is newer',

@@ -15,6 +15,7 @@ import { wordingFor } from '../../system/next-step.js';
 import { quote } from '../../system/text.js';
 import { bindingConsent, idToBind } from '../binding-consent.js';
 import { codeConsent } from '../code-consent.js';
+import { useConsent } from '../credential-choice.js';
 import { faultAt } from '../refusal.js';
 import type { Findings, Review, Rule, RuleOptions, Subject } from '../rule.js';
 import { projectConsent, startConsents } from '../start-consent.js';
@@ -116,8 +117,12 @@ export const credentials: Rule = {
       follows ? { ...credential, bindings: [binding] } : credential,
       previous,
     );
-    if (consent) return { consents: [{ ...consent, path: `${path}/credential` }] };
-    return isBound(credential, binding) ? {} : { bindings: [{ credential: id, binding }] };
+    const toUse = reconnects ? await useConsent(context, entry, credential) : undefined;
+    const consents = [consent, toUse].flatMap((each) =>
+      each ? { ...each, path: `${path}/credential` } : [],
+    );
+    const bindings = consent || isBound(credential, binding) ? [] : [{ credential: id, binding }];
+    return { consents, bindings, uses: previous?.credential === entry.credential ? [] : [id] };
   },
 };
 
