@@ -17,7 +17,10 @@ test("a client's file is diagnosed in place, and its secret is not stored", asyn
     synced: { command: 'patchbay', args: ['run', 'crm'] },
   });
   const checked = await cli.json('check .mcp.json');
-  expect(checked.agents[0].findings).toMatchObject([{ server: 'gone', code: 'unreachable' }]);
+  expect(checked.agents[0].findings).toMatchObject([
+    { server: 'gone', code: 'unreachable' },
+    { code: 'secret_in_config' },
+  ]);
   expect(existsSync(join(cli.home, 'patchbay.db'))).toBe(false);
   const listed = await cli.run('list --config .mcp.json');
   expect(listed.stdout).toContain(server.url);

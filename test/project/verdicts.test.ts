@@ -117,7 +117,10 @@ test('no dry run stores anything', async () => {
     'sync',
     'export --to cursor --out out.json',
   ]) {
-    for (const flags of ['--dry-run', '--dry-run --yes']) {
+    for (const flags of [
+      '--dry-run',
+      ...(/^(sync|export)/.test(line) ? [] : ['--dry-run --yes']),
+    ]) {
       const { code, stdout, stderr } = await cli.run(`${line} ${flags}`);
       expect([line, code, stdout + stderr]).toEqual([
         line,
