@@ -53,7 +53,11 @@ function environmentFor(
   if (client.onStderr) return { ...inheritedEnvironment(), ...named };
   // Without a proxy's login it would reach nothing. A registry's is only for installing.
   const addresses = matchingEnvironment([/^(https?|all)_proxy$/i]);
-  access.secrets.push(...secretsIn(Object.values(addresses)));
+  access.secrets.push(
+    ...Object.values(addresses).flatMap(
+      (each) => /([^/]*?:([^/]+))@/.exec(each.replace(/^\w+:\/\//, ''))?.slice(1) ?? [],
+    ),
+  );
   const minimal = minimalEnvironment(named);
   return mapValues(minimal, (value, name) => named[name] ?? addresses[name] ?? value);
 }

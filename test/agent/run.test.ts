@@ -140,5 +140,7 @@ test("a project's scripts run only while they are as agreed, and the client is t
   const late = await overStdio(newClient(2), cli, ['run']);
   expect((await late.listTools()).tools).toMatchObject([{ name: 'who' }]);
   await cli.run('setup --yes');
+  expect(await who()).toContain('"a.yaml" changed');
+  await cli.run('lock --yes');
   expect(await who()).toContain('new');
 });

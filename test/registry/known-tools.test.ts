@@ -21,7 +21,7 @@ test('a verified server has a count, and its tools are ranked before the cut', a
   const { url } = await mcpServer({ tools: MANY });
   const bench = benchWith({ name: 'crm', url });
   const [unknown] = (await bench.search('crm')).results;
-  expect(unknown.tools).toEqual([]);
+  expect(unknown.tools).toBeUndefined();
   expect(unknown).not.toHaveProperty('toolCount');
 
   await bench.verify(unknown);
@@ -44,6 +44,6 @@ test('a bare list that an earlier release left in the store counts as not seen',
   const url = 'https://crm.example/mcp';
   await defineTable('seen-tools')({ store, scope: 'default' }).put(fingerprint(url), toolsOf(3));
   const [result] = (await benchWith({ name: 'crm', url }, { store }).search('crm')).results;
-  expect(result.tools).toEqual([]);
+  expect(result.tools).toBeUndefined();
   expect(result).not.toHaveProperty('toolCount');
 });

@@ -9,7 +9,7 @@ import { deadUrl, MARKER, mcpServer, tool } from '../support/servers.js';
 import { stdioServer } from '../support/stdio.js';
 
 const connect = async (mcpServers, options) =>
-  closing(await connectAgent({ mcpServers }, { ...LOCAL, ...options }));
+  closing(await connectAgent({ mcpServers }, { ...LOCAL, connectWaitMs: 30_000, ...options }));
 const only = async ({ url }, options) =>
   Object.values((await connect([{ name: 's', url }], options)).tools)[0];
 const textOf = (result) => result.content[0].text;

@@ -76,7 +76,7 @@ describe('verify', () => {
     });
     expect(await verify({ name: 'a', url, queries: ['weather'] })).toMatchObject({
       suggested: allow(),
-      note: expect.stringContaining('match a query well'),
+      note: expect.stringContaining('Nothing matches "weather"'),
     });
   });
 

@@ -154,7 +154,11 @@ function showAgent({ agent, findings }: AgentFindings, lockFlag: string): string
     const command = shellWords(['patchbay', 'lock', lockFlag, agent]);
     lines.push(colors.dim(safe(`  To review its tools and agree to them: ${command}`)));
   }
-  if (MENDED_BY_LOCK.every((code) => findings.some((finding) => finding.code === code))) {
+  if (
+    ['tool_changed', 'not_locked'].every((code) =>
+      findings.some((finding) => finding.code === code),
+    )
+  ) {
     const command = shellWords(['patchbay', 'verify', '--all', '--accept', lockFlag, agent]);
     lines.push(colors.dim(safe(`  Or, to accept the changes without locking: ${command}`)));
   }
