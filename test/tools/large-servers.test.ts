@@ -286,7 +286,7 @@ describe('what a model is told', () => {
   test('an answer that does not fit goes back to the person, and is not blamed on the model', async () => {
     const need = {
       credentialType: 'httpHeaderAuth',
-      url: 'https://a.example/mcp',
+      url: (await mcpServer()).url,
       headerName: 'X-Key',
     };
     const asked = [];
