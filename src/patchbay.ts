@@ -16,6 +16,7 @@ import { failureOf } from './mcp/verify/result.js';
 import type { CallerOptions, ConnectOptions, MigrateOptions, PatchbayOptions } from './options.js';
 import type { Agent } from './runtime/agent.js';
 import type { AuditPage, AuditQuery } from './store/audit/read.js';
+import type { Removed } from './store/remove.js';
 import { DEFAULT_SCOPE } from './store/store.js';
 import { invalidInput } from './system/errors.js';
 import { verifyInFull } from './tools/verify-mcp-server.js';
@@ -47,6 +48,8 @@ export interface Patchbay {
   ): Promise<MigrationReport>;
   /** A page of one scope's audit trail. It is for the host: `user` only filters. */
   audit(query?: AuditQuery & { scope?: string }): Promise<AuditPage>;
+  /** Deletes a user's credentials, requests, logins, consents and audit entries in one scope. */
+  eraseUser(options: { scope?: string; user: string; dryRun?: boolean }): Promise<Removed>;
   /** Cancels what is running, closes the agents, and closes the store unless you gave it. */
   close(): Promise<void>;
 }
@@ -131,6 +134,13 @@ export function createPatchbay(options: PatchbayOptions = {}): Patchbay {
       const { scope = DEFAULT_SCOPE, ...query } = given;
       if ('scope' in given) assertNamed({ scope: given.scope });
       return core.audit(scope, query);
+    },
+    async eraseUser(given) {
+      // Without a user, the whole scope would go.
+      if (!given?.user) throw invalidInput('eraseUser needs a "user".');
+      const { scope, user } = contextFor(given);
+      const { eraseOwner } = await import('./credentials/erase-user.js');
+      return eraseOwner(core, { scope, user }, { dryRun: given.dryRun });
     },
     close: core.close,
   };

@@ -1,14 +1,8 @@
 import { type FunctionTool, type RunContext, tool } from '@openai/agents';
 import { parseJsonOr, sameJson } from '../system/json.js';
 import { fitTools, parseArguments } from './fitted-tools.js';
-import {
-  fileNameOf,
-  isImage,
-  type Media,
-  type MediaOptions,
-  textOrBlocks,
-  USUAL_MEDIA,
-} from './results.js';
+import { USUAL_MEDIA } from './media.js';
+import { fileNameOf, isImage, type Media, type MediaOptions, textOrBlocks } from './results.js';
 import type { Toolset } from './toolset.js';
 import { type ApprovalOptions, afterPause, pausesFor } from './toolset.js';
 

@@ -1,14 +1,7 @@
 import type { JsonObject } from '../system/json.js';
 import { fitTools, parseArguments } from './fitted-tools.js';
-import {
-  isImage,
-  type Media,
-  type MediaOptions,
-  PDF,
-  textOf,
-  textOrBlocks,
-  USUAL_MEDIA,
-} from './results.js';
+import { PDF, USUAL_MEDIA } from './media.js';
+import { isImage, type Media, type MediaOptions, textOf, textOrBlocks } from './results.js';
 import { isFailure, type Toolset } from './toolset.js';
 
 export type { MediaOptions } from './results.js';

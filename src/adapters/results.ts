@@ -1,6 +1,7 @@
 import { rounded, stringifyExact, unwrapNumbers, wrapNumbers } from '../system/exact-json.js';
 import { isObject, own, parseJsonOr, sameJson } from '../system/json.js';
 import { cut } from '../system/text.js';
+import { examine, USUAL_MEDIA } from './media.js';
 import { isFailure } from './toolset.js';
 
 // A tool's result as a model gets it.
@@ -21,12 +22,11 @@ export interface Media {
 
 export type Part = string | Media;
 
-export const PDF = 'application/pdf';
-export const USUAL_MEDIA = ['image/png', 'image/jpeg', 'image/webp', 'image/gif', PDF];
-
-// An API refuses the whole request over one file that is too large, and so every later one of
-// that conversation.
+// An API refuses the whole request over one file that is too large, or over too many, and so every
+// later request of that conversation.
 const MOST_BASE64_CHARS = 5 * 1024 * 1024;
+const MOST_BASE64_CHARS_IN_ALL = 3 * MOST_BASE64_CHARS;
+const MOST_FILES = 20;
 
 export const isImage = ({ mimeType }: Media): boolean => mimeType.startsWith('image/');
 
@@ -72,23 +72,44 @@ export function dataBeyondText(result: unknown, indent?: number): string | undef
   );
 }
 
-function toPart(block: unknown, mediaTypes: readonly string[]): Part {
+/** Gives what says why a file of this result must be left out. It counts those that may stay. */
+function fileRules(result: unknown, mediaTypes: readonly string[]) {
+  let files = 0;
+  let chars = 0;
+  return ({ mimeType, data }: Media, fault?: string): string | undefined => {
+    if (!mediaTypes.includes(mimeType)) return 'This type cannot be shown to you.';
+    if (data.length > MOST_BASE64_CHARS) return 'It is too large.';
+    if (fault) return fault;
+    // Anthropic takes only text in an error, and a framework does not say whose model it has.
+    if (isFailure(result)) return 'An error can hold only text.';
+    if (files === MOST_FILES || chars + data.length > MOST_BASE64_CHARS_IN_ALL) {
+      return 'The result has too many files.';
+    }
+    files++;
+    chars += data.length;
+    return undefined;
+  };
+}
+
+function toPart(block: unknown, whyNot: ReturnType<typeof fileRules>): Part {
   const audience = own(own(block, 'annotations'), 'audience');
   if (Array.isArray(audience) && audience.length > 0 && !audience.includes('assistant')) {
     return '[Left out: a part that is meant only for the user.]';
   }
   const text = own(block, 'text');
   if (typeof text === 'string') return text;
-  const media = mediaOf(block);
-  if (!media) return JSON.stringify(block);
-  const { mimeType, data } = media;
-  if (mimeType.startsWith('text/')) return Buffer.from(data, 'base64').toString();
-  const isTaken = mediaTypes.includes(mimeType);
-  if (isTaken && data.length <= MOST_BASE64_CHARS) return media;
+  const given = mediaOf(block);
+  if (!given) return JSON.stringify(block);
+  const bytes = Buffer.from(given.data, 'base64');
+  if (given.mimeType.startsWith('text/')) return bytes.toString();
+  const { mimeType, fault } = examine(bytes, given.mimeType);
+  // Encoded anew, since APIs take no line breaks in base64, and need its padding.
+  const media = { mimeType, data: bytes.toString('base64') };
+  const why = whyNot(media, fault);
+  if (!why) return media;
 
   const uri = own(own(block, 'resource'), 'uri');
-  const what = [uri, mimeType, `${Buffer.byteLength(data, 'base64')} bytes`].filter(Boolean);
-  const why = isTaken ? 'It is too large.' : 'This type cannot be shown to you.';
+  const what = [uri, mimeType, `${bytes.length} bytes`].filter(Boolean);
   return `[Left out: ${what.join(', ')}. ${why}]`;
 }
 
@@ -127,13 +148,18 @@ export function resultParts(
   const content = own(result, 'content');
   if (!Array.isArray(content)) return [JSON.stringify(result)];
   const data = dataBeyondText(result);
-  const blocks = content.map((block) => toPart(block, mediaTypes));
+  const whyNot = fileRules(result, mediaTypes);
+  const blocks = content.map((block) => toPart(block, whyNot));
   const parts = joinTexts(data === undefined ? blocks : [...blocks, data]);
   if (isFailure(result) && content.length > 0) {
     parts.unshift(typeof parts[0] === 'string' ? `Error: ${parts.shift()}` : 'Error:');
   }
-  // APIs refuse an empty block of text.
-  return cutTexts(parts, maxResultChars).filter((part) => part !== '');
+  const shown = cutTexts(parts, maxResultChars).flatMap((part): Part[] => {
+    if (typeof part !== 'string') return [part];
+    // APIs refuse a blank block of text, and half of a surrogate pair.
+    return /[^\s\p{Cc}]/u.test(part) ? [part.replace(/\p{Cs}/gu, '\ufffd')] : [];
+  });
+  return shown.length > 0 ? shown : ['[The result is empty.]'];
 }
 
 export function textOf(parts: Part[]): string {

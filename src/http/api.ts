@@ -20,6 +20,7 @@ import { credentialRoutes } from './routes/credentials.js';
 import { auditRoutes, eventRoutes } from './routes/events.js';
 import { requestRoutes } from './routes/requests.js';
 import { serverToolRoutes } from './routes/server-tools.js';
+import { userRoutes } from './routes/users.js';
 
 export const ROUTES = [
   ...catalogRoutes,
@@ -28,6 +29,7 @@ export const ROUTES = [
   ...serverToolRoutes,
   ...credentialRoutes,
   ...requestRoutes,
+  ...userRoutes,
   ...auditRoutes,
   ...eventRoutes,
 ];

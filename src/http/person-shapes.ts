@@ -197,3 +197,7 @@ export const event = z
     eventOf('request.answer', { ...asked, status: z.string() }),
   ])
   .meta({ id: 'Event' });
+
+export const erasedUser = z.object({
+  records: z.record(z.string(), z.number()).describe('How many of each kind'),
+});

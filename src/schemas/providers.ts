@@ -1,4 +1,5 @@
 import type { Warning } from '../system/errors.js';
+import { stringifyExact } from '../system/exact-json.js';
 import { isObject, type JsonObject, own, valueAt } from '../system/json.js';
 import {
   listOf,
@@ -42,6 +43,9 @@ export const GEMINI_KEYWORDS = words(
 const OBJECT_KEYWORDS = ['properties', 'required', 'additionalProperties'];
 // The limits of OpenAI's strict mode.
 const STRICT_MAX_ENUM_VALUES = 1000;
+const STRICT_MAX_PROPERTIES = 5000;
+const STRICT_MAX_CHARS = 120_000;
+const STRICT_LONG_ENUM = { values: 250, maxChars: 15_000 };
 const STRICT_MAX_NESTING = 10;
 
 /** The tool names that each provider takes, as a pattern and in words. */
@@ -127,6 +131,32 @@ function namesDefinition(ref: unknown, root: unknown): boolean {
   return (path.length === 0 || isDefinition) && isObject(valueAt(root, path));
 }
 
+const charsOf = (values: unknown[]): number =>
+  values.reduce<number>(
+    (sum, value) => sum + (isString(value) ? value : stringifyExact(value)).length,
+    0,
+  );
+
+/** These limits are for a whole schema. */
+function checkStrictTotals(root: JsonObject, report: Report): void {
+  const schemas = [...subschemas(root)].map(({ node }) => node).filter(isObject);
+  const namesIn = (keyword: string): string[] =>
+    schemas.flatMap((schema) => Object.keys(schema[keyword] ?? {}));
+  const properties = namesIn('properties');
+  const values = schemas.flatMap((schema) => listOf(schema.enum));
+  const constants = schemas.map((schema) => schema.const).filter((value) => value !== undefined);
+  if (values.length > STRICT_MAX_ENUM_VALUES) {
+    report('a schema may have at most 1,000 enum values in all');
+  }
+  if (properties.length > STRICT_MAX_PROPERTIES) {
+    report('a schema may have at most 5,000 properties in all');
+  }
+  const names = [...properties, ...namesIn('$defs'), ...namesIn('definitions')];
+  if (charsOf([...names, ...values, ...constants]) > STRICT_MAX_CHARS) {
+    report('names and values may have at most 120,000 characters in all');
+  }
+}
+
 const openaiStrict: Rules = (schema, place, report) => {
   openai(schema, place, report);
   checkForms(schema, report);
@@ -148,8 +178,10 @@ const openaiStrict: Rules = (schema, place, report) => {
   if ('$ref' in schema && Object.keys(schema).length > 1) {
     report('$ref allows no keyword beside it', false);
   }
-  if (listOf(schema.enum).length > STRICT_MAX_ENUM_VALUES) {
-    report('an enum may have at most 1,000 values');
+  if (place.depth === 1) checkStrictTotals(schema, report);
+  const values = listOf(schema.enum);
+  if (values.length > STRICT_LONG_ENUM.values && charsOf(values) > STRICT_LONG_ENUM.maxChars) {
+    report('an enum of over 250 values may have at most 15,000 characters');
   }
   const nesting = place.pointer.split('/properties/').length - 1;
   if (nesting > STRICT_MAX_NESTING) report('objects may nest at most 10 levels');

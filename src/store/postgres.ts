@@ -57,6 +57,7 @@ const MIGRATIONS = [
 
 const COMMIT = 'select patchbay_commit(?, ?, ?, ?, ?, ?, ?, ?) as done';
 const MIGRATION_LOCK = 7_061_746_368;
+const NOT_PERMITTED = '42501';
 const DEADLOCK = '40P01';
 const DEADLOCK_RETRIES = 5;
 const PATIENCE_MS = 10_000;
@@ -78,8 +79,15 @@ async function migrate(pool: PostgresPool): Promise<void> {
   const client = await pool.connect();
   try {
     // Replicas that start together take turns here, and the later ones find nothing left to do.
-    await client.query(`begin; select pg_advisory_xact_lock(${MIGRATION_LOCK});
-      create table if not exists patchbay_schema (version integer primary key)`);
+    await client.query(`begin; select pg_advisory_xact_lock(${MIGRATION_LOCK})`);
+    // `if not exists` would need the right to create, even where the table is there.
+    const found = await client.query(`select from pg_tables
+      where schemaname = current_schema() and tablename = 'patchbay_schema'`);
+    if (found.rows.length === 0) {
+      await client.query(
+        'create table if not exists patchbay_schema (version integer primary key)',
+      );
+    }
     const { rows } = await client.query(
       'select coalesce(max(version), 0) as version from patchbay_schema',
     );
@@ -119,7 +127,10 @@ async function connect(connectionString: string): Promise<pg.Pool> {
 function storeFailure(cause: unknown): PatchbayError {
   if (cause instanceof PatchbayError) return cause;
   const message = `The database cannot be used: ${messageOf(cause) || codeOf(cause)}.`;
-  const hint = 'Check that PostgreSQL runs and that its URL is right, then try again.';
+  const hint =
+    codeOf(cause) === NOT_PERMITTED
+      ? 'Start this release once as a role that may create tables. Then grant this role select on patchbay_schema, and select, insert, update and delete on patchbay_records.'
+      : 'Check that PostgreSQL runs and that its URL is right, then try again.';
   return new PatchbayError('store_error', message, { hint, cause });
 }
 

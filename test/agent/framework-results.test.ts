@@ -17,7 +17,9 @@ import { bay } from '../support/patchbay.js';
 import { listenFetch, mcpServer } from '../support/servers.js';
 
 const text = (text) => ({ type: 'text', text });
-const [PNG, PDF] = ['iVBORw0KGgo=', 'JVBERi0x'];
+const PNG =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+const PDF = btoa('%PDF-1.4\n%%EOF');
 const IMAGE = { type: 'image', mimeType: 'image/png', data: PNG };
 const FILE = { type: 'resource', resource: { uri: 'f:a', mimeType: 'application/pdf', blob: PDF } };
 const SOUND = { type: 'audio', mimeType: 'audio/wav', data: 'UklGRg==' };
@@ -153,3 +155,55 @@ test.each([undefined, 'reject'])(
     });
   },
 );
+
+const file = (mimeType, hex) => ({
+  type: 'image',
+  mimeType,
+  data: Buffer.from(hex.replaceAll(' ', ''), 'hex').toString('base64'),
+});
+const pdf = (body) => ({ ...FILE, resource: { ...FILE.resource, blob: btoa(`%PDF-1.4 ${body}`) } });
+const PNG_HEX = Buffer.from(PNG, 'base64').toString('hex');
+const webp = (hex) => file('image/webp', `52494646 16000000 57454250 ${hex}`);
+
+test.each([
+  ['It is empty', { ...IMAGE, data: '' }],
+  ['damaged', { ...IMAGE, data: btoa('<html>') }],
+  ['damaged', { ...IMAGE, data: PNG.slice(0, 60) }],
+  ['damaged', file('image/jpeg', 'ffd8 ffe0')],
+  ['8001 by 1', file('image/png', PNG_HEX.replace('5200000001', '5200001f41'))],
+  ['1 by 8001', file('image/jpeg', 'ffd8 ffc4 0002 ffc2 0008 08 1f41 0001 00 ffd9')],
+  ['8001 by 1', file('image/gif', '474946383961 411f 0100 000000 003b')],
+  ['8001 by 1', webp('56503858 0a000000 00000000 401f00 000000')],
+  ['8001 by 1', webp('56503820 0a000000 000000 9d012a 411f 0100')],
+  ['8001 by 1', webp('5650384c 0a000000 2f 401f0000 0000000000')],
+  ['damaged', pdf('')],
+  ['encrypted', pdf('/Encrypt 5 0 R %%EOF')],
+  ['over 100 pages', pdf(`${'/Type /Page '.repeat(101)}%%EOF`)],
+])('a file that an API refuses becomes a note (%s, %#)', async (why, block) => {
+  expect(await shown(await giving({ content: [block] }))).toMatch(new RegExp(`^.Left out.*${why}`));
+});
+
+test('an error holds only text, through a framework too', async () => {
+  const agent = await giving({ content: [IMAGE], isError: true });
+  const note = 'Error: [Left out: image/png, 70 bytes. An error can hold only text.]';
+  expect(await shown(agent)).toBe(note);
+  expect(
+    await langChainTools(agent)
+      .find(({ name }) => name === 'a_read')
+      .invoke({}),
+  ).toBe(note);
+});
+
+test('labels, base64 and text are mended', async () => {
+  const loose = { ...IMAGE, mimeType: 'image/jpeg', data: PNG.replaceAll('=', '') };
+  expect(await shown(await giving({ content: [text(' \n'), loose, text('a\ud83d')] }))).toEqual([
+    { type: 'image', source: { type: 'base64', media_type: 'image/png', data: PNG } },
+    text('a\ufffd'),
+  ]);
+  expect(await shown(await giving({ content: [text(' ')] }))).toBe('[The result is empty.]');
+});
+
+test('a result gives at most 20 files', async () => {
+  const blocks = await shown(await giving({ content: Array(21).fill(IMAGE) }));
+  expect(blocks.at(20).text).toContain('too many files');
+});

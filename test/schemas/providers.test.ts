@@ -80,3 +80,20 @@ needs('corpus').test(
     }
   },
 );
+
+const choice = (length, width = 1) => ({
+  type: 'string',
+  enum: Array.from({ length }, (_, i) => String(i).padStart(width, 'x')),
+});
+const fields = (length, schema, width = 1) =>
+  Object.fromEntries(choice(length, width).enum.map((name) => [name, schema]));
+
+test.each([
+  ['998 enum values and two nulls', fields(2, choice(499)), true],
+  ['1,000 enum values and two nulls', fields(2, choice(500)), false],
+  ['a long enum of long values', fields(1, choice(251, 60)), false],
+  ['5,001 properties', fields(5001, { type: 'string' }), false],
+  ['long names', fields(2001, { type: 'string' }, 60), false],
+])("strict mode's limits are for a whole schema: %s", (_, properties, strict) => {
+  expect(fitSchema(object(properties), 'openai-strict').strict).toBe(strict);
+});

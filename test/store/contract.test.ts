@@ -104,3 +104,27 @@ needs('postgres').test('a database from a later release is refused', async () =>
   );
   await expect(closing(postgresStore(url)).get(key('a'))).rejects.toThrow('has format 99');
 });
+
+needs('postgres').test('a role that may not create uses the finished tables', async () => {
+  const url = await freshDatabase();
+  const role = `app_${new URL(url).pathname.slice(-12)}`;
+  await sql(
+    url,
+    `create role ${role} login password 'test'; revoke create on schema public from public`,
+  );
+  const limited = Object.assign(new URL(url), { username: role, password: 'test' });
+  const store = closing(postgresStore(limited.href));
+  await expect(store.get(key('a'))).rejects.toMatchObject({
+    hint: expect.stringContaining('grant'),
+  });
+
+  await closing(postgresStore(url)).get(key('a'));
+  await sql(
+    url,
+    `grant select on patchbay_schema to ${role};
+    grant select, insert, update, delete on patchbay_records to ${role}`,
+  );
+  expect(await store.commit([{ ...key('a'), value: '1', ifVersion: null }])).toBe(true);
+  await store.shrink();
+  expect((await store.get(key('a'))).value).toBe('1');
+});

@@ -1,10 +1,11 @@
-import { recordsOf } from '../../credentials/erase-user.js';
+import { eraseOwner } from '../../credentials/erase-user.js';
 import { toTime } from '../../store/audit/read.js';
 import { backUp, restoreBackup } from '../../store/backup.js';
-import type { RecordKey } from '../../store/store.js';
+import type { Removal, Removed } from '../../store/remove.js';
+import { removeRecords } from '../../store/remove.js';
 import { messageOf, PatchbayError, type Warning } from '../../system/errors.js';
 import { count, quote } from '../../system/text.js';
-import { deleteRecords, oldAudit, oldHistory } from '../../write/prune.js';
+import { oldAudit, oldHistory } from '../../write/prune.js';
 import type { Cli } from '../cli.js';
 import { confirms, sqliteFileOf, usageError } from '../cli.js';
 import { safe, showWarnings } from '../output.js';
@@ -62,21 +63,26 @@ async function shrink({ core }: Cli): Promise<Warning[]> {
   }
 }
 
-async function remove(cli: Cli<DeleteFlags>, keys: RecordKey[], whose: string): Promise<void> {
-  const { dryRun } = cli.flags;
-  const records: Record<string, number> = {};
-  for (const { kind } of keys) records[kind] = (records[kind] ?? 0) + 1;
-  const kinds = Object.entries(records).map(([kind, total]) => `${kind}: ${total}`);
-  const what = `${count(keys.length, 'record')} of ${whose} (${kinds.join(', ')})`;
-  if (!dryRun && keys.length > 0) {
-    await confirmDeletion(cli, what);
-    await deleteRecords(cli.core.store, keys);
+async function remove(
+  cli: Cli<DeleteFlags>,
+  whose: string,
+  run: (options: Removal) => Promise<Removed>,
+): Promise<void> {
+  function describe({ records }: Removed): string {
+    const total = Object.values(records).reduce((sum, each) => sum + each, 0);
+    const kinds = Object.entries(records).map(([kind, each]) => `${kind}: ${each}`);
+    return `${count(total, 'record')} of ${whose} (${kinds.join(', ')})`;
   }
+  const { dryRun } = cli.flags;
+  const { records } = await run({
+    dryRun,
+    confirm: (found) => confirmDeletion(cli, describe(found)),
+  });
   // Also when nothing was found, since retention or an earlier try may have left free space.
   const warnings = dryRun ? [] : await shrink(cli);
-  const outcome = `${dryRun ? 'Would delete' : 'Deleted'} ${what}.`;
+  const outcome = `${dryRun ? 'Would delete' : 'Deleted'} ${describe({ records })}.`;
   cli.print({ ok: true, dryRun, records, warnings }, () => [
-    safe(keys.length > 0 ? outcome : 'There is nothing to delete.'),
+    safe(Object.keys(records).length > 0 ? outcome : 'There is nothing to delete.'),
     ...showWarnings(warnings),
   ]);
 }
@@ -99,7 +105,9 @@ export async function prune(cli: Cli<PruneFlags>): Promise<void> {
   const history = only === 'audit' ? [] : await oldHistory(store, rule);
   const audit = only === 'history' ? [] : await oldAudit(store, rule);
   const scopes = scope === undefined ? 'all scopes' : `the scope ${quote(scope)}`;
-  await remove(cli, [...history, ...audit], agent ? `the agent ${quote(agent)}` : scopes);
+  await remove(cli, agent ? `the agent ${quote(agent)}` : scopes, (options) =>
+    removeRecords(store, [...history, ...audit], options),
+  );
 }
 
 export async function erase(cli: Cli<DeleteFlags>): Promise<void> {
@@ -111,6 +119,7 @@ export async function erase(cli: Cli<DeleteFlags>): Promise<void> {
     );
   }
   const person = user === undefined ? '' : `the user ${quote(user)} in `;
-  const keys = await recordsOf(cli.core.store, { scope, user });
-  await remove(cli, keys, `${person}the scope ${quote(scope)}`);
+  await remove(cli, `${person}the scope ${quote(scope)}`, (options) =>
+    eraseOwner(cli.core, { scope, user }, options),
+  );
 }

@@ -27,6 +27,7 @@ export type NewCredential = z.output<typeof person.newCredential>;
 export type CredentialChange = z.output<typeof person.credentialChange>;
 export type ReplacedCredential = z.output<typeof person.replacedCredential>;
 export type RemovedCredential = z.output<typeof person.removedCredential>;
+export type ErasedUser = z.output<typeof person.erasedUser>;
 export type PersonRequest = z.output<typeof person.request>;
 export type Answer = z.output<typeof person.answer>;
 export type RequestLink = z.output<typeof person.requestLink>;

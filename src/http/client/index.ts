@@ -51,6 +51,11 @@ export function createClient(options: CreateClientOptions) {
     verify: (input: api.VerifyInput, call?: Cancellable) =>
       post<api.VerifyResult>('/verify', input, call),
     audit: (query?: Paging & AuditFilter) => get<api.AuditPage>('/audit', query),
+    eraseUser: (user: string, { signal, dryRun }: Cancellable & { dryRun?: boolean } = {}) =>
+      json<api.ErasedUser>('DELETE', `/users/${encodeURIComponent(user)}`, {
+        signal,
+        query: { dryRun },
+      }),
     /** Resolves when the signal aborts or the server ends the stream. It does not reconnect. */
     events: (onEvent: (event: api.StreamedEvent) => void, call?: EventOptions) =>
       readEvents(options, onEvent, call),
