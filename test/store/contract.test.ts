@@ -115,7 +115,7 @@ needs('postgres').test('a role that may not create uses the finished tables', as
   const limited = Object.assign(new URL(url), { username: role, password: 'test' });
   const store = closing(postgresStore(limited.href));
   await expect(store.get(key('a'))).rejects.toMatchObject({
-    hint: expect.stringContaining('grant'),
+    details: { hint: expect.stringContaining('grant') },
   });
 
   await closing(postgresStore(url)).get(key('a'));
