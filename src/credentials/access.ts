@@ -2,6 +2,7 @@ import { isOAuthType } from '../config/credential-kinds.js';
 import type { Caller } from '../context/context.js';
 import type { Credential } from '../context/credential.js';
 import type { Environment } from '../system/environment.js';
+import type { PatchbayError } from '../system/errors.js';
 import { hostFailure } from '../system/report.js';
 import { isSwitch } from '../system/secret-shapes.js';
 import { isBound } from './binding.js';
@@ -108,3 +109,13 @@ export async function accessThrough(context: Caller, credential: Credential): Pr
     },
   };
 }
+
+const beforeTheCall = new WeakSet<object>();
+
+/** Throws a failure to get a token, for a call that is known not to have run. */
+export function failBeforeTheCall(failure: PatchbayError): never {
+  beforeTheCall.add(failure);
+  throw failure;
+}
+
+export const cameBeforeTheCall = (failure: PatchbayError): boolean => beforeTheCall.has(failure);

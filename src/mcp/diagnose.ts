@@ -66,8 +66,7 @@ function authFailure(
 
 /** The scope that a server found lacking. */
 export function wantedScopeOf({ cause }: PatchbayError): string | undefined {
-  const challenge = cause instanceof Response ? extractWWWAuthenticateParams(cause) : {};
-  return challenge.error === 'insufficient_scope' ? challenge.scope : undefined;
+  return cause instanceof Response ? extractWWWAuthenticateParams(cause).scope : undefined;
 }
 
 /** The explanation in an error reply: a message in its JSON, or else the body itself. */

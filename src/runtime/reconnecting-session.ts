@@ -2,6 +2,8 @@ import { ProtocolError } from '@modelcontextprotocol/client';
 import type { ServerEntry } from '../config/entry.js';
 import type { CodePin } from '../config/launcher.js';
 import type { Context } from '../context/context.js';
+import { cameBeforeTheCall } from '../credentials/access.js';
+import { noteChallenge } from '../credentials/oauth/probe-headers.js';
 import type { ClientSide } from '../mcp/client-side.js';
 import { ELICIT, notOffered } from '../mcp/client-side.js';
 import { rpcErrorOf, toFailure } from '../mcp/diagnose.js';
@@ -55,7 +57,7 @@ class Again {
 
 /** Says so when nobody knows whether the call ran. */
 function withOutcome(failure: PatchbayError): PatchbayError {
-  if (!UNKNOWN_OUTCOME.includes(failure.code)) return failure;
+  if (!UNKNOWN_OUTCOME.includes(failure.code) || cameBeforeTheCall(failure)) return failure;
   const message = `${failure.message} The call may have run, and was not repeated.`;
   return new PatchbayError(failure.code, message);
 }
@@ -156,6 +158,9 @@ export async function openReconnectingSession(
     }
     await noteRejection(settings.access, failure).catch(reportTo(context, 'noting a rejection'));
     if (failure.code !== 'auth_required') throw withOutcome(failure);
+    await noteChallenge(context, entry, failure.cause).catch(
+      reportTo(context, 'noting a challenge'),
+    );
     throw await peer.explain(failure, 'call').catch(() => failure);
   }
 

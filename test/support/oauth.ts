@@ -98,6 +98,8 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
     authorize,
     expire: async () =>
       (await provider.AccessToken.find(state.issued.at(-1).access_token)).destroy(),
+    isLive: async () =>
+      Boolean(await provider.RefreshToken.find(state.issued.at(-1).refresh_token)),
     revoke: () => provider.AccessToken.revokeByGrantId(state.grantId),
     logIn: async (builder, options) =>
       builder.finishOAuth(
@@ -149,16 +151,25 @@ export async function quirkyProvider({ metadata, resourceMetadata = true, ...hab
       const { pathname, origin } = new URL(request.url);
       const issuer = resourceMetadata ? `${origin}/common/v2.0` : origin;
       if (resourceMetadata && pathname.startsWith('/.well-known/oauth-protected-resource')) {
-        return Response.json({ resource: server.url, authorization_servers: [issuer] });
+        return Response.json({
+          resource: server.url,
+          authorization_servers: [state.provider ?? issuer],
+          scopes_supported: state.scopes,
+        });
       }
       if (pathname !== '/mcp') {
         return (await answer(request, issuer)) ?? new Response(null, { status: 404 });
       }
-      if (request.headers.get('authorization') === 'Bearer good-token') return undefined;
+      const isRefused = state.refusesCalls && (await request.clone().text()).includes('tools/call');
+      if (!isRefused && request.headers.get('authorization') === 'Bearer good-token')
+        return undefined;
       if (state.listsToAnyone && !(await request.clone().text()).includes('tools/call')) {
         return undefined;
       }
-      return new Response(null, { status: 401, headers: { 'www-authenticate': 'Bearer' } });
+      return new Response(null, {
+        status: 401,
+        headers: { 'www-authenticate': state.challenge ?? 'Bearer' },
+      });
     },
   });
   const authorize = async (url) =>

@@ -11,18 +11,17 @@ import type { Warning } from '../../system/errors.js';
 import { showUrl, withHttp } from '../../system/fetch.js';
 import { networkFor } from '../../system/guard.js';
 import { compact, fingerprint } from '../../system/json.js';
-import { type ClientOptions, chooseClient, hostClient } from './client.js';
+import { bindToIssuer, type ClientOptions, chooseClient, hostClient } from './client.js';
 import { type AuthorizationServer, discover, NotGranted, toLoginFailure } from './discovery.js';
-import { headersAt, type PlainHeaders } from './probe-headers.js';
+import { challengeAt, headersAt, type PlainHeaders } from './probe-headers.js';
 import { needsOf, warningsFor } from './providers.js';
 import { expectedIssuer, mergeSettings, redirectFor } from './settings.js';
 import { requestTokens, tokenFetch } from './token-endpoint.js';
 import {
-  clientInformation,
+  asClient,
   OAUTH_TIMEOUT_MS,
   type OAuthClient,
   type OAuthSecret,
-  secretOfClient,
   toTokens,
   withTokenEndpoint,
 } from './tokens.js';
@@ -79,12 +78,18 @@ export async function authorize(
     new URL(url),
     { ...context, network: networkFor(context), timeoutMs: OAUTH_TIMEOUT_MS },
     async (http) => {
-      const found = await discover(http, new URL(url), { issuer: settings.issuer, headers });
+      const lastChallenge = await challengeAt(context, url);
+      const found = await discover(http, new URL(url), {
+        issuer: settings.issuer,
+        headers,
+        lastChallenge,
+      });
       const { server } = found;
+      if (ofHost && !ofHost.issuer) await bindToIssuer(context, url, ofHost, server.url);
       const held = previous?.server?.url === server.url ? previous.scope : undefined;
-      // Stepping up keeps what was granted before.
-      const wanted =
-        options.scope ?? computeScopeUnion(held, wantedScope || undefined, found.scope);
+      // What the server merely supports is asked for only when nothing else is known.
+      const needed = computeScopeUnion(held, wantedScope || undefined, found.challengedScope);
+      const wanted = options.scope ?? needed ?? found.scope;
       const needs = needsOf(server, wanted);
       let { scope } = needs;
       // This is how OpenID providers grant a refresh token.
@@ -105,7 +110,7 @@ export async function authorize(
       );
       const started = await startAuthorization(server.url, {
         ...server,
-        clientInformation: clientInformation(client),
+        clientInformation: { client_id: client.clientId },
         redirectUrl: redirectUri,
         scope,
         state,
@@ -155,8 +160,8 @@ export async function exchange(
     );
   }
   const request = {
+    ...asClient(client, server),
     metadata,
-    clientInformation: clientInformation(client, secretOfClient(client)),
     authorizationCode,
     iss,
     codeVerifier,

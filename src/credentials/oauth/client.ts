@@ -1,11 +1,14 @@
 import { RegistrationRejectedError, registerClient } from '@modelcontextprotocol/client';
 import type { App, Context } from '../../context/context.js';
 import type { RegisteredClient } from '../../context/credential.js';
+import { exclusively } from '../../store/lease.js';
+import { defineTable } from '../../store/records.js';
+import { SYSTEM_SCOPE } from '../../store/store.js';
 import { PatchbayError } from '../../system/errors.js';
 import type { Http } from '../../system/fetch.js';
 import { parseHttpUrl, showUrl } from '../../system/fetch.js';
-import { compact, own, parseJsonOr } from '../../system/json.js';
-import { cleanText } from '../../system/text.js';
+import { compact, fingerprint, own, parseJsonOr } from '../../system/json.js';
+import { cleanText, quote } from '../../system/text.js';
 import {
   type Discovery,
   loginFailure,
@@ -49,16 +52,41 @@ function clientRequired(why: string, redirectUri: string): PatchbayError {
   );
 }
 
+const place = (text: string) => parseHttpUrl(text) && showUrl(text).replace(/\/$/, '');
+
 /** The host's client for this server. Its secret goes to no issuer that someone else chose. */
 export function hostClient(
   { oauth }: App,
   url: string,
   issuer: string | undefined,
 ): RegisteredClient | undefined {
-  const place = (text: string) => parseHttpUrl(text) && showUrl(text).replace(/\/$/, '');
   const [, client] =
     Object.entries(oauth?.clients ?? {}).find(([key]) => place(key) === place(url)) ?? [];
   return issuer === undefined || issuer === client?.issuer ? client : undefined;
+}
+
+// The host's clients serve every scope, so their issuers are kept outside the scopes.
+const firstIssuers = defineTable<string>('client-issuer');
+
+/** A host's client that names no issuer belongs to the first one at which it is used. */
+export async function bindToIssuer(
+  context: Context,
+  url: string,
+  { clientId }: RegisteredClient,
+  issuer: string,
+): Promise<void> {
+  const system = { ...context, scope: SYSTEM_SCOPE };
+  const id = fingerprint([place(url), clientId]);
+  const first = await exclusively(system, id, async () => {
+    const known = await firstIssuers(system).get(id);
+    if (!known) await firstIssuers(system).put(id, issuer);
+    return known?.data ?? issuer;
+  });
+  if (place(first) === place(issuer)) return;
+  throw loginFailure(
+    `The server now names the provider ${quote(issuer)}, but its client belongs to ${quote(first)}.`,
+    'If the move is real, the host must set `issuer` for this server in `oauth.clients`.',
+  );
 }
 
 /**

@@ -43,6 +43,8 @@ export interface Discovery {
   server: AuthorizationServer;
   /** What the server asks for. We add no scope of our own. */
   scope?: string;
+  /** Set when that comes from a challenge, and is not just all that the server supports. */
+  challengedScope?: string;
 }
 
 interface DiscoveryOptions {
@@ -50,6 +52,8 @@ interface DiscoveryOptions {
   issuer?: string;
   /** The entry's. They go to the server, and never to a provider. */
   headers?: PlainHeaders;
+  /** The WWW-Authenticate of a refused call, for a server that lists its tools to anyone. */
+  lastChallenge?: string;
 }
 
 const REASON_CHARS = 200;
@@ -225,8 +229,13 @@ export async function discover(
   url: URL,
   options: DiscoveryOptions,
 ): Promise<Discovery> {
-  const { issuer, headers } = options;
-  const challenge = await challengeOf(http, url, headers);
+  const { issuer, headers, lastChallenge } = options;
+  const probed = await challengeOf(http, url, headers);
+  const challenge =
+    lastChallenge && !probed.headers.has('www-authenticate')
+      ? new Response(null, { status: 401, headers: { 'www-authenticate': lastChallenge } })
+      : probed;
+  const challengedScope = extractWWWAuthenticateParams(challenge).scope;
   const info = await publishedMetadata(http, url, challenge, options);
   const { resourceMetadata, authorizationServerMetadata: metadata } = info;
   if (metadata && !isSameProvider(issuer ?? info.authorizationServerUrl, metadata.issuer)) {
@@ -275,9 +284,7 @@ export async function discover(
       privateHost,
       ...(resource ? { resource } : { resource: showUrl(url), resourceGuessed: true }),
     },
-    scope:
-      extractWWWAuthenticateParams(challenge).scope ||
-      resourceMetadata?.scopes_supported?.join(' ') ||
-      undefined,
+    challengedScope,
+    scope: challengedScope || resourceMetadata?.scopes_supported?.join(' ') || undefined,
   };
 }

@@ -38,3 +38,21 @@ export async function headersAt(
   const remote = validEntries(config ?? {}).filter(isRemote);
   return remote.find((entry) => identityOf({ url: entry.url }) === identityOf({ url }))?.headers;
 }
+
+// A login cannot make a call to see what that needs, so the challenge to the last one is kept.
+const challenges = defineTable<string>('call-challenge');
+const CHALLENGE_MS = 24 * 3600_000;
+
+export async function noteChallenge(
+  caller: Caller,
+  entry: ServerEntry,
+  refusal: unknown,
+): Promise<void> {
+  const challenge = refusal instanceof Response && refusal.headers.get('www-authenticate');
+  if (!challenge || !isRemote(entry)) return;
+  await challenges(caller).put(idOf(caller, entry.url), challenge, { ttlMs: CHALLENGE_MS });
+}
+
+export async function challengeAt(caller: Caller, url: string): Promise<string | undefined> {
+  return (await challenges(caller).get(idOf(caller, url)))?.data;
+}

@@ -1,6 +1,5 @@
 // Token revocation, RFC 7009.
 
-import { selectClientAuthMethod } from '@modelcontextprotocol/client';
 import type { Caller } from '../../context/context.js';
 import type { Credential } from '../../context/credential.js';
 import { ignore } from '../../system/async.js';
@@ -9,14 +8,8 @@ import { type Http, parseHttpUrl } from '../../system/fetch.js';
 import { own } from '../../system/json.js';
 import { cleanText, quote } from '../../system/text.js';
 import { serverUrlOf } from '../binding.js';
-import { readValue } from '../secret.js';
 import { type AuthorizationServer, loginFailure } from './discovery.js';
-import {
-  clientInformation,
-  type OAuthClient,
-  type OAuthSecret,
-  withTokenEndpoint,
-} from './tokens.js';
+import { asClient, type OAuthClient, type OAuthSecret, withTokenEndpoint } from './tokens.js';
 
 const REASON_CHARS = 200;
 
@@ -30,25 +23,16 @@ async function endpointOf(http: Http, { url, metadata }: AuthorizationServer): P
 }
 
 /** The client proves who it is as it does at the token endpoint. */
-function requestFor(
+async function requestFor(
   credential: Credential,
   client: OAuthClient,
-  { metadata }: AuthorizationServer,
+  server: AuthorizationServer,
   fields: Record<string, string>,
-): RequestInit {
-  const secret = client.clientSecret ? readValue(client.clientSecret, credential) : undefined;
-  const method = selectClientAuthMethod(
-    clientInformation(client, secret),
-    metadata?.token_endpoint_auth_methods_supported ?? [],
-  );
+): Promise<RequestInit> {
   const body = new URLSearchParams(fields);
-  const headers: Record<string, string> = { 'content-type': 'application/x-www-form-urlencoded' };
-  if (secret && method === 'client_secret_basic') {
-    headers.authorization = `Basic ${Buffer.from(`${client.clientId}:${secret}`).toString('base64')}`;
-  } else {
-    body.set('client_id', client.clientId);
-    if (secret && method === 'client_secret_post') body.set('client_secret', secret);
-  }
+  const headers = new Headers({ 'content-type': 'application/x-www-form-urlencoded' });
+  const { addClientAuthentication, metadata } = asClient(client, server, credential);
+  await addClientAuthentication(headers, body, server.url, metadata);
   return { method: 'POST', headers, body: body.toString() };
 }
 
@@ -68,7 +52,10 @@ async function revoke(context: Caller, credential: Credential): Promise<boolean>
     const fields = tokens.refreshToken
       ? { token: tokens.refreshToken, token_type_hint: 'refresh_token' }
       : { token: tokens.accessToken, token_type_hint: 'access_token' };
-    const response = await http.fetch(endpoint, requestFor(credential, client, server, fields));
+    const response = await http.fetch(
+      endpoint,
+      await requestFor(credential, client, server, fields),
+    );
     await response.body?.cancel().catch(ignore);
     if (!response.ok) throw loginFailure(`The provider gave HTTP ${response.status}.`);
     return true;

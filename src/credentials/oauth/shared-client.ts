@@ -8,7 +8,7 @@ import type { Http } from '../../system/fetch.js';
 import { fingerprint } from '../../system/json.js';
 import type { AuthorizationServer } from './discovery.js';
 import { NotGranted } from './discovery.js';
-import { clientInformation, type OAuthClient, secretOfClient } from './tokens.js';
+import { asClient, type OAuthClient } from './tokens.js';
 
 // A registration serves everyone in the scope, since providers limit how many they take.
 
@@ -27,12 +27,11 @@ export const isUnknownClient = (error: unknown): boolean =>
  */
 function isDropped(
   { fetch }: Http,
-  { url, metadata }: AuthorizationServer,
+  server: AuthorizationServer,
   client: OAuthClient,
 ): Promise<boolean> {
-  return refreshAuthorization(url, {
-    metadata,
-    clientInformation: clientInformation(client, secretOfClient(client)),
+  return refreshAuthorization(server.url, {
+    ...asClient(client, server),
     refreshToken: 'none',
     fetchFn: fetch,
   }).then(() => false, isUnknownClient);

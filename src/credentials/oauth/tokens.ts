@@ -1,11 +1,12 @@
 import {
+  type AddClientAuthentication,
   createPrivateKeyJwtAuth,
   fetchToken,
-  type OAuthClientInformationMixed,
   type OAuthClientProvider,
   OAuthError,
   type OAuthTokens,
   refreshAuthorization,
+  selectClientAuthMethod,
 } from '@modelcontextprotocol/client';
 import type { Caller } from '../../context/context.js';
 import type { Credential, LoginSettings } from '../../context/credential.js';
@@ -60,6 +61,9 @@ const REVOKED = [
   // Slack's words for it.
   'invalid_refresh_token',
   'token_revoked',
+  // GitHub's.
+  'bad_refresh_token',
+  'incorrect_client_credentials',
 ];
 
 export function toTokens({
@@ -74,20 +78,44 @@ export function toTokens({
   return compact({ accessToken: access_token, refreshToken: refresh_token, refreshAt, expiresAt });
 }
 
-/** A login may reuse the client of an earlier credential, whose secret is in a variable. */
-export function secretOfClient({ clientId, clientSecret }: OAuthClient): string | undefined {
-  return clientSecret && readValue(clientSecret, { name: clientId });
+/** How the client proves who it is. The SDK's Basic lacks the encoding of RFC 6749, 2.3.1. */
+function authenticationOf(
+  client: OAuthClient,
+  { metadata }: AuthorizationServer,
+  owner: { name: string },
+): AddClientAuthentication {
+  const { clientId, authMethod, algorithm: alg = 'RS256' } = client;
+  if (client.privateKey) {
+    const privateKey = readValue(client.privateKey, owner);
+    return createPrivateKeyJwtAuth({ issuer: clientId, subject: clientId, alg, privateKey });
+  }
+  const secret = client.clientSecret ? readValue(client.clientSecret, owner) : undefined;
+  const method = selectClientAuthMethod(
+    compact({ client_id: clientId, client_secret: secret, token_endpoint_auth_method: authMethod }),
+    metadata?.token_endpoint_auth_methods_supported ?? [],
+  );
+  return (headers, form) => {
+    if (secret && method === 'client_secret_basic') {
+      const pair = [clientId, secret].map(encodeURIComponent).join(':');
+      headers.set('authorization', `Basic ${btoa(pair)}`);
+      return;
+    }
+    form.set('client_id', clientId);
+    if (secret && method === 'client_secret_post') form.set('client_secret', secret);
+  };
 }
 
-export function clientInformation(
-  { clientId, authMethod }: OAuthClient,
-  clientSecret?: string,
-): OAuthClientInformationMixed {
-  return compact({
-    client_id: clientId,
-    client_secret: clientSecret,
-    token_endpoint_auth_method: authMethod,
-  });
+/** What every request in a client's name needs. */
+export function asClient(
+  client: OAuthClient,
+  server: AuthorizationServer,
+  owner = { name: client.clientId },
+) {
+  return {
+    metadata: server.metadata,
+    clientInformation: { client_id: client.clientId },
+    addClientAuthentication: authenticationOf(client, server, owner),
+  };
 }
 
 /** A client for token requests, which may reach the private endpoint that was reached at login. */
@@ -130,29 +158,6 @@ function lostGrant(credential: Credential, why: string): PatchbayError {
   return new PatchbayError('auth_rejected', message, { next, credentialType: type });
 }
 
-/** What the SDK needs for the client-credentials grant. */
-function machineProvider(
-  client: OAuthClient,
-  information: OAuthClientInformationMixed,
-  { privateKey, scope }: { privateKey?: string; scope?: string },
-): OAuthClientProvider {
-  const signing = {
-    issuer: client.clientId,
-    subject: client.clientId,
-    alg: client.algorithm ?? 'RS256',
-  };
-  // These four members are all that `fetchToken` reads for this grant.
-  return {
-    clientMetadata: {},
-    clientInformation: () => information,
-    prepareTokenRequest: () =>
-      new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }),
-    addClientAuthentication: privateKey
-      ? createPrivateKeyJwtAuth({ ...signing, privateKey })
-      : undefined,
-  } as OAuthClientProvider;
-}
-
 /** Gets new tokens with the refresh token, or with the client's own credentials. */
 async function renewTokens(context: Caller, credential: Credential): Promise<OAuthSecret> {
   const secret = credential.secret as OAuthSecret;
@@ -161,7 +166,6 @@ async function renewTokens(context: Caller, credential: Credential): Promise<OAu
   const machine = secret.grant === 'client_credentials';
   if (!client || !(machine || refreshToken)) throw lostGrant(credential, 'has expired');
   const clientSecret = client.clientSecret && readValue(client.clientSecret, credential);
-  const information = clientInformation(client, clientSecret);
   const url = serverUrlOf(credential) ?? '';
   try {
     return await withTokenEndpoint(context, url, secret.server, async (http) => {
@@ -170,9 +174,9 @@ async function renewTokens(context: Caller, credential: Credential): Promise<OAu
         : await discover(http, new URL(url), { headers: await headersAt(context, url) });
       const { server } = found;
       const scope = secret.scope ?? found.scope;
-      const request = { metadata: server.metadata, fetchFn: tokenFetch(http.fetch) };
+      const request = { ...asClient(client, server, credential), fetchFn: tokenFetch(http.fetch) };
       if (!machine && refreshToken) {
-        const refresh = { ...request, clientInformation: information, refreshToken };
+        const refresh = { ...request, refreshToken };
         const ask = (resource?: string) =>
           refreshAuthorization(server.url, { ...refresh, resource });
         // Only our own guess is given up. A resource that the server named stays as at login.
@@ -181,8 +185,14 @@ async function renewTokens(context: Caller, credential: Credential): Promise<OAu
           : { server, tokens: await ask(server.resource) };
         return { ...secret, server: renewed.server, tokens: toTokens(renewed.tokens) };
       }
-      const privateKey = client.privateKey && readValue(client.privateKey, credential);
-      const provider = machineProvider(client, information, { privateKey, scope });
+      const form = { grant_type: 'client_credentials' };
+      // These members are all that `fetchToken` reads for such a grant.
+      const provider = {
+        clientMetadata: {},
+        clientInformation: () => request.clientInformation,
+        prepareTokenRequest: () => new URLSearchParams({ ...form, ...(scope && { scope }) }),
+        addClientAuthentication: request.addClientAuthentication,
+      } as OAuthClientProvider;
       const got = await requestTokens(server, (resource) =>
         fetchToken(provider, server.url, { ...request, resource }),
       );

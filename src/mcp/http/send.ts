@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { failBeforeTheCall } from '../../credentials/access.js';
 import { ignore } from '../../system/async.js';
-import { codeOf } from '../../system/errors.js';
+import { codeOf, PatchbayError } from '../../system/errors.js';
 import { type Http, retryAfterMs } from '../../system/fetch.js';
+import { own, parseJsonOr } from '../../system/json.js';
 import type { ChannelEvents, SessionSettings } from '../channel.js';
 import { urlSecretsFor } from './url-secrets.js';
 
@@ -93,7 +95,12 @@ export function createSender(
   }
 
   return async function send(url, init, repeatable) {
-    const credential = await access.headers();
+    // Whatever becomes of a question about a task, its call has started.
+    const withoutToken = (error: PatchbayError): never => {
+      if (String(own(parseJsonOr(String(init.body)), 'method')).startsWith('tasks/')) throw error;
+      return failBeforeTheCall(error);
+    };
+    const credential = await access.headers().catch(withoutToken);
     const response = await once(url, init, credential, repeatable).catch((error) => {
       // A server may close a kept socket just as we use it again.
       if (!repeatable || !DROPPED.includes(codeOf(error?.cause) ?? '')) throw error;
@@ -101,11 +108,19 @@ export function createSender(
     });
     if (response.ok) mayRenew = true;
     if (response.status === 401 && mayRenew) {
-      const renewed = await access.renew(credential);
+      const mayHaveRun = async (): Promise<boolean> =>
+        !repeatable && init.method === 'POST' && !(await wasTurnedAway(response, init, credential));
+      const renewed = await access.renew(credential).catch(async (error: PatchbayError) => {
+        await response.body?.cancel().catch(ignore);
+        const { code, message, details } = error;
+        // The challenge tells the next login which scope to ask for.
+        if (code === 'auth_rejected')
+          throw new PatchbayError(code, message, { ...details, cause: response });
+        if (await mayHaveRun()) throw error;
+        return withoutToken(error);
+      });
       mayRenew = false;
-      if (!renewed) return response;
-      const mayHaveRun = !repeatable && init.method === 'POST';
-      if (mayHaveRun && !(await wasTurnedAway(response, init, credential))) return response;
+      if (!renewed || (await mayHaveRun())) return response;
       await response.body?.cancel().catch(ignore);
       return send(url, init, repeatable);
     }
