@@ -40,7 +40,19 @@ export type CredentialInput = { name?: string; personal?: boolean } & (
       secret:
         | string
         | { clientId: string; clientSecret: SecretValue; scope?: string }
-        | { clientId: string; privateKey: SecretValue; algorithm?: string; scope?: string };
+        | { clientId: string; privateKey: SecretValue; algorithm?: string; scope?: string }
+        | { clientId: string; assertion: SecretValue; scope?: string }
+        | {
+            clientId: string;
+            clientSecret?: SecretValue;
+            identityProvider: {
+              issuer: string;
+              clientId: string;
+              clientSecret?: SecretValue;
+              idToken: SecretValue;
+            };
+            scope?: string;
+          };
     }
   | {
       type: 'environment';

@@ -236,24 +236,49 @@ export function toParameter(input: unknown): SecretHeader {
   return { name, value };
 }
 
-/** An OAuth client for the client-credentials grant, the only OAuth secret that is typed in. */
+const trim = (text: string): string => text.trim();
+
+function toIdentityProvider(input: unknown): Members {
+  const { issuer, clientId, clientSecret, idToken } = isRecord(input) ? input : ({} as Members);
+  if (typeof issuer !== 'string' || !/^https?:\/\//.test(issuer) || typeof clientId !== 'string') {
+    throw invalidInput(
+      'The identity provider lacks its URL or its client.',
+      'Give {"issuer", "clientId", "idToken"}.',
+    );
+  }
+  const provider = { issuer, clientId, idToken: toValue(idToken, 'The ID token', trim) };
+  if (clientSecret === undefined) return provider;
+  return {
+    ...provider,
+    clientSecret: toValue(clientSecret, "The identity provider's secret", trim),
+  };
+}
+
+/** An OAuth client for a grant without a browser, the only OAuth secret that is typed in. */
 export function toMachineClient(input: unknown): Members {
   const given: Members = isRecord(input) ? input : {};
-  const { clientId, clientSecret, privateKey, algorithm, scope } = given;
-  if (typeof clientId !== 'string' || (clientSecret ?? privateKey) === undefined) {
+  const { clientId, clientSecret, privateKey, algorithm, scope, assertion, identityProvider } =
+    given;
+  if (
+    typeof clientId !== 'string' ||
+    (clientSecret ?? privateKey ?? assertion ?? identityProvider) === undefined
+  ) {
     throw invalidInput('An OAuth credential comes from logging in.', {
       do: 'addCredential',
       why: 'For a machine, give {"clientId", "clientSecret"}.',
       type: 'mcpOAuth2Api',
     });
   }
-  const trim = (text: string): string => text.trim();
   const client: Members = { clientId };
   if (clientSecret !== undefined) {
     client.clientSecret = toValue(clientSecret, 'The client secret', trim);
   }
   if (privateKey !== undefined) client.privateKey = toValue(privateKey, 'The private key', trim);
   if (algorithm !== undefined) client.algorithm = algorithm;
-  const secret = { grant: 'client_credentials', client };
+  const secret: Members = { grant: 'jwt_bearer', client };
+  if (identityProvider !== undefined)
+    secret.identityProvider = toIdentityProvider(identityProvider);
+  else if (assertion !== undefined) secret.assertion = toValue(assertion, 'The assertion', trim);
+  else secret.grant = 'client_credentials';
   return scope === undefined ? secret : { ...secret, scope };
 }

@@ -1,11 +1,14 @@
+import type { DpopSession } from '@modelcontextprotocol/client';
 import { isOAuthType } from '../config/credential-kinds.js';
 import type { Caller } from '../context/context.js';
 import type { Credential } from '../context/credential.js';
 import type { Environment } from '../system/environment.js';
 import type { PatchbayError } from '../system/errors.js';
+import type { Fetch } from '../system/fetch.js';
 import { hostFailure } from '../system/report.js';
 import { isSwitch } from '../system/secret-shapes.js';
 import { isBound } from './binding.js';
+import type { OAuthSecret } from './oauth/tokens.js';
 import { alsoMaskedOf, headersOf, notSecretOf, queryOf, variablesOf } from './secret.js';
 import { credentialStates } from './vault.js';
 
@@ -13,6 +16,8 @@ import { credentialStates } from './vault.js';
 export interface Access {
   credential?: Pick<Credential, 'id' | 'name' | 'type'>;
   headers(): Promise<Record<string, string>>;
+  /** Wraps what sends those headers, where a token needs a proof with each request. */
+  prove?(fetch: Fetch): Promise<Fetch>;
   variables: Environment;
   /** The names of those that are not masked. */
   notSecret?: readonly string[];
@@ -67,7 +72,11 @@ async function oauthAccess(context: Caller, credential: Credential): Promise<Acc
   const { freshCredential, accessTokenOf, isFresh } = await import('./oauth/tokens.js');
   const access = plainAccess();
   let current = credential;
-  const header = (): string => `Bearer ${accessTokenOf(current)}`;
+  const { dpopSession, withProofs } = await import('./oauth/dpop.js');
+  // A session remembers the server's nonce. A new login brings a new key.
+  const sessions = new Map<string, DpopSession>();
+  const secret = () => current.secret as OAuthSecret;
+  const header = (): string => `${secret().tokens?.scheme ?? 'Bearer'} ${accessTokenOf(current)}`;
   return {
     ...access,
     async headers() {
@@ -75,6 +84,13 @@ async function oauthAccess(context: Caller, credential: Credential): Promise<Acc
       const token = accessTokenOf(current) ?? '';
       if (!access.secrets.includes(token)) access.secrets.push(token);
       return { authorization: header() };
+    },
+    async prove(fetch) {
+      const key = secret().dpopKey;
+      if (!key) return fetch;
+      const session = sessions.get(key.thumbprint) ?? (await dpopSession(key));
+      sessions.set(key.thumbprint, session);
+      return withProofs(fetch, session);
     },
     async renew(sent) {
       if (sent.authorization === header()) {

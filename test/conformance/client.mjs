@@ -32,11 +32,17 @@ function sample(schema) {
 
 async function logIn(credentialId) {
   const client = { clientId: given.client_id, clientSecret: given.client_secret };
-  if (scenario.includes('client-credentials')) {
+  if (/client-credentials|enterprise|wif/.test(scenario)) {
     const secret = {
       ...client,
       privateKey: given.private_key_pem,
       algorithm: given.signing_algorithm,
+      assertion: given.valid_jwt,
+      identityProvider: given.idp_issuer && {
+        issuer: given.idp_issuer,
+        clientId: given.idp_client_id,
+        idToken: given.idp_id_token,
+      },
     };
     return (await builder.credentials.add({ type: 'mcpOAuth2Api', url, secret })).id;
   }

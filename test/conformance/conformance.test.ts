@@ -11,7 +11,8 @@ const AUTH = `metadata-default metadata-var1 metadata-var2 metadata-var3 basic-c
   token-endpoint-auth-post token-endpoint-auth-none pre-registration 2025-03-26-oauth-metadata-backcompat
   2025-03-26-oauth-endpoint-fallback resource-mismatch offline-access-scope offline-access-not-supported
   authorization-server-migration iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected
-  iss-normalized metadata-issuer-mismatch client-credentials-jwt client-credentials-basic`;
+  iss-normalized metadata-issuer-mismatch client-credentials-jwt client-credentials-basic
+  enterprise-managed-authorization wif-jwt-bearer dpop dpop-nonce`;
 
 needs('peers').describe('the official conformance suite', () => {
   let suite;

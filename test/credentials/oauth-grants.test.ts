@@ -1,6 +1,6 @@
 import { connectAgent, createBuilder, memoryStore } from '../../src/index.js';
 import { oauthServers, quirkyProvider, REDIRECT } from '../support/oauth.js';
-import { MARKER } from '../support/servers.js';
+import { listenFetch, MARKER } from '../support/servers.js';
 
 const config = { read: async () => null, compareAndSwap: async () => false };
 const type = 'mcpOAuth2Api';
@@ -91,4 +91,40 @@ test('a secret with signs in it logs in, refreshes and revokes at a real provide
   expect(await oauth.isLive()).toBe(false);
   await call(url, (await builder.credentials.add({ type, url, secret })).id);
   expect(oauth.grants).toEqual(['authorization_code', 'refresh_token', 'client_credentials']);
+});
+
+test('a bound token is used and refreshed with its stored key', async () => {
+  const oauth = await oauthServers({ dpop: true });
+  const { builder, call } = host();
+  const { id } = (await oauth.logIn(builder, { url: oauth.url })).credential;
+  expect((await call(oauth.url, id, oauth.expire)).code).toBeUndefined();
+  expect(oauth.issued.map(({ token_type }) => token_type)).toEqual(['DPoP', 'DPoP']);
+});
+
+test('an ID token that the identity provider refuses has to be replaced', async () => {
+  const oauth = await quirkyProvider();
+  const grant = {
+    access_token: 'grant',
+    issued_token_type: 'urn:ietf:params:oauth:token-type:id-jag',
+    token_type: 'N_A',
+  };
+  const company = await listenFetch(async (request) => {
+    const issuer = new URL(request.url).origin;
+    if (request.method === 'GET')
+      return Response.json({ issuer, token_endpoint: `${issuer}/token` });
+    return (await request.text()).includes(MARKER)
+      ? Response.json(grant)
+      : Response.json({ error: 'invalid_grant' }, { status: 400 });
+  });
+  const secretWith = (idToken) => ({
+    clientId: 'app',
+    identityProvider: { issuer: company.origin, clientId: 'ours', idToken },
+  });
+  const { builder, call } = host();
+  const { id } = await builder.credentials.add({ type, url: oauth.url, secret: secretWith('old') });
+  expect(await call(oauth.url, id)).toMatchObject({ code: 'auth_rejected' });
+  await builder.credentials.replace(id, { secret: secretWith(MARKER) });
+  expect((await call(oauth.url, id)).code).toBeUndefined();
+  expect(oauth.tokenRequests).toContainEqual(expect.objectContaining({ assertion: 'grant' }));
+  expect(JSON.stringify(oauth.tokenRequests)).not.toContain(MARKER);
 });

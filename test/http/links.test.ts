@@ -81,15 +81,27 @@ test("only the request's user and the operator can make one, and it lasts ten mi
   expect((await api.as('bob').get('/credentials')).body.credentials).toEqual([]);
 });
 
-test('a link starts one login, which answers the request', async () => {
+test('a link starts one login, which answers the request, refreshes and is revoked', async () => {
   const oauth = await oauthServers();
   const api = inProcess();
-  const id = await ask(api, { credentialType: 'mcpOAuth2Api', url: oauth.url });
+  const need = { credentialType: 'mcpOAuth2Api', url: oauth.url };
+  const id = await ask(api, need);
   const { url } = (await link(api, id)).body;
   const location = (await submit(api, url, { choice: 'yes' })).headers.get('location');
   expect((await submit(api, url, { choice: 'yes' })).status).toBe(404);
   await visit(api, await oauth.authorize(location));
   expect((await api.get(`/requests/${id}`)).body.status).toBe('answered');
+  const { credentialId: credential } = (await api.post('/agents/a/tools/ask_credential', need))
+    .body;
+
+  await oauth.expire();
+  const entry = { name: 'crm', url: oauth.url, credential };
+  expect((await api.post('/agents/a/tools/verify_mcp_server', entry)).body).toMatchObject({
+    ok: true,
+  });
+  expect(oauth.grants).toEqual(['authorization_code', 'refresh_token']);
+  await api.send('DELETE', `/credentials/${credential}`);
+  expect(await oauth.isLive()).toBe(false);
 });
 
 test.each([

@@ -1,10 +1,14 @@
 // A real authorization server, and an MCP server that takes its tokens.
+import { createHash } from 'node:crypto';
 import Provider from 'oidc-provider';
 import { listen, mcpServer } from './servers.js';
 
 export const REDIRECT = 'http://127.0.0.1:1/callback';
 
-export async function oauthServers({ registration = true, clients = [] } = {}) {
+const thumbprintOf = ({ crv, kty, x, y }) =>
+  createHash('sha256').update(JSON.stringify({ crv, kty, x, y })).digest('base64url');
+
+export async function oauthServers({ registration = true, clients = [], dpop = false } = {}) {
   let callback;
   const issuer = await listen((request, response) => callback(request, response));
   const state = { lifetime: 3600, grants: [], issued: [], issuer };
@@ -15,12 +19,16 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
           resource: server.url,
           authorization_servers: [issuer.origin],
           scopes_supported: ['tools'],
+          ...(dpop && { dpop_bound_access_tokens_required: true }),
         });
       }
-      const value = request.headers.get('authorization')?.slice('Bearer '.length) ?? '';
+      const value = request.headers.get('authorization')?.split(' ')[1] ?? '';
       const token =
         (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
-      if (token?.aud === server.url && !token.isExpired) return undefined;
+      const proof = request.headers.get('dpop');
+      const key = proof && JSON.parse(Buffer.from(proof.split('.')[0], 'base64url').toString()).jwk;
+      const isProven = dpop ? key && token?.jkt === thumbprintOf(key) : !key;
+      if (token?.aud === server.url && !token.isExpired && isProven) return undefined;
       const challenge = `Bearer resource_metadata="${server.origin}/.well-known/oauth-protected-resource"`;
       return new Response(null, { status: 401, headers: { 'www-authenticate': challenge } });
     },
@@ -48,6 +56,7 @@ export async function oauthServers({ registration = true, clients = [] } = {}) {
       devInteractions: { enabled: false },
       registration: { enabled: registration },
       clientCredentials: { enabled: true },
+      dPoP: { enabled: true, nonceSecret: Buffer.alloc(32), requireNonce: () => true },
       revocation: { enabled: true },
       resourceIndicators: {
         getResourceServerInfo: () => ({ scope: 'tools', accessTokenFormat: 'opaque' }),

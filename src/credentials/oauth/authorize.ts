@@ -13,6 +13,7 @@ import { networkFor } from '../../system/guard.js';
 import { compact, fingerprint } from '../../system/json.js';
 import { bindToIssuer, type ClientOptions, chooseClient, hostClient } from './client.js';
 import { type AuthorizationServer, discover, NotGranted, toLoginFailure } from './discovery.js';
+import { dpopSession, newKeyFor } from './dpop.js';
 import { challengeAt, headersAt, type PlainHeaders } from './probe-headers.js';
 import { needsOf, warningsFor } from './providers.js';
 import { expectedIssuer, mergeSettings, redirectFor } from './settings.js';
@@ -159,7 +160,9 @@ export async function exchange(
       callback.get('error_description') ?? '',
     );
   }
+  const dpopKey = await newKeyFor(server);
   const request = {
+    dpop: dpopKey && (await dpopSession(dpopKey)),
     ...asClient(client, server),
     metadata,
     authorizationCode,
@@ -180,6 +183,7 @@ export async function exchange(
     scope: got.tokens.scope ?? scope,
     settings: Object.keys(settings).length > 0 ? settings : undefined,
     headers,
+    dpopKey,
     tokens: toTokens(got.tokens),
   });
 }

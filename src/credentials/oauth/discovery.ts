@@ -21,6 +21,7 @@ import { hostAndPort } from '../../system/guard.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
 import type { NextStep, Option } from '../../system/next-step.js';
 import { cleanText, quote } from '../../system/text.js';
+import { takesDpop } from './dpop.js';
 import type { PlainHeaders } from './probe-headers.js';
 import { isSameProvider } from './settings.js';
 
@@ -33,6 +34,8 @@ export interface AuthorizationServer {
   resourceGuessed?: boolean;
   /** A person wants it sent, even if it is refused. */
   resourceRequired?: boolean;
+  /** The MCP server takes tokens that are bound to a key. */
+  dpop?: boolean;
   /**
    * The token endpoint's host, when it is private and whoever logged in was allowed to reach it.
    */
@@ -282,6 +285,7 @@ export async function discover(
       url: info.authorizationServerUrl,
       metadata,
       privateHost,
+      ...(takesDpop(challenge, resourceMetadata) && { dpop: true }),
       ...(resource ? { resource } : { resource: showUrl(url), resourceGuessed: true }),
     },
     challengedScope,

@@ -8,6 +8,7 @@ import {
   refreshAuthorization,
   selectClientAuthMethod,
 } from '@modelcontextprotocol/client';
+import type { SecretValue } from '../../config/credential-parsing.js';
 import type { Caller } from '../../context/context.js';
 import type { Credential, LoginSettings } from '../../context/credential.js';
 import { PatchbayError } from '../../system/errors.js';
@@ -19,7 +20,11 @@ import { quote } from '../../system/text.js';
 import { serverUrlOf } from '../binding.js';
 import { changeCredential } from '../manage.js';
 import { readValue } from '../secret.js';
+import type { IdentityProvider } from './assertion.js';
+import { grantOf } from './assertion.js';
 import { type AuthorizationServer, discover, toLoginFailure } from './discovery.js';
+import type { DpopKey } from './dpop.js';
+import { dpopSession, newKeyFor } from './dpop.js';
 import { headersAt, type PlainHeaders } from './probe-headers.js';
 import { requestTokens, tokenFetch } from './token-endpoint.js';
 
@@ -34,7 +39,11 @@ export type OAuthClient = {
 };
 
 export type OAuthSecret = {
-  grant?: 'authorization_code' | 'client_credentials';
+  grant?: 'authorization_code' | 'client_credentials' | 'jwt_bearer';
+  /** For `jwt_bearer`: a workload's own token, or where to get one for a person. */
+  assertion?: SecretValue;
+  identityProvider?: IdentityProvider;
+  dpopKey?: DpopKey;
   /** New with each login and kept by a refresh, so that an open session can tell them apart. */
   loginId?: string;
   client?: OAuthClient;
@@ -44,7 +53,13 @@ export type OAuthSecret = {
   settings?: LoginSettings;
   /** The entry's at login, for a next one that has no config at hand. */
   headers?: PlainHeaders;
-  tokens?: { accessToken: string; refreshToken?: string; refreshAt?: number; expiresAt?: number };
+  tokens?: {
+    accessToken: string;
+    refreshToken?: string;
+    refreshAt?: number;
+    expiresAt?: number;
+    scheme?: 'DPoP';
+  };
   /** Where n8n keeps its tokens. A host that hands these over refreshes them itself. */
   oauthTokenData?: { access_token?: string };
 };
@@ -70,12 +85,20 @@ export function toTokens({
   access_token,
   refresh_token,
   expires_in,
+  token_type,
 }: OAuthTokens): OAuthSecret['tokens'] {
   const lifetimeMs = expires_in ? expires_in * 1000 : undefined;
   const expiresAt = lifetimeMs && Date.now() + lifetimeMs;
   const refreshAt =
     lifetimeMs && Date.now() + lifetimeMs - Math.min(REFRESH_EARLY_MS, lifetimeMs / 5);
-  return compact({ accessToken: access_token, refreshToken: refresh_token, refreshAt, expiresAt });
+  const scheme = /^dpop$/i.test(token_type) ? ('DPoP' as const) : undefined;
+  return compact({
+    accessToken: access_token,
+    refreshToken: refresh_token,
+    refreshAt,
+    expiresAt,
+    scheme,
+  });
 }
 
 /** How the client proves who it is. The SDK's Basic lacks the encoding of RFC 6749, 2.3.1. */
@@ -158,14 +181,15 @@ function lostGrant(credential: Credential, why: string): PatchbayError {
   return new PatchbayError('auth_rejected', message, { next, credentialType: type });
 }
 
-/** Gets new tokens with the refresh token, or with the client's own credentials. */
+/** Gets new tokens with the refresh token, or with a grant that needs no browser. */
 async function renewTokens(context: Caller, credential: Credential): Promise<OAuthSecret> {
   const secret = credential.secret as OAuthSecret;
   const { client, tokens } = secret;
   const refreshToken = tokens?.refreshToken;
-  const machine = secret.grant === 'client_credentials';
+  const machine = secret.grant === 'client_credentials' || secret.grant === 'jwt_bearer';
   if (!client || !(machine || refreshToken)) throw lostGrant(credential, 'has expired');
   const clientSecret = client.clientSecret && readValue(client.clientSecret, credential);
+  const secrets = [clientSecret ?? '', refreshToken ?? ''];
   const url = serverUrlOf(credential) ?? '';
   try {
     return await withTokenEndpoint(context, url, secret.server, async (http) => {
@@ -174,9 +198,11 @@ async function renewTokens(context: Caller, credential: Credential): Promise<OAu
         : await discover(http, new URL(url), { headers: await headersAt(context, url) });
       const { server } = found;
       const scope = secret.scope ?? found.scope;
+      const dpopKey = secret.dpopKey ?? (await newKeyFor(server));
+      const dpop = dpopKey && (await dpopSession(dpopKey));
       const request = { ...asClient(client, server, credential), fetchFn: tokenFetch(http.fetch) };
       if (!machine && refreshToken) {
-        const refresh = { ...request, refreshToken };
+        const refresh = { ...request, refreshToken, dpop };
         const ask = (resource?: string) =>
           refreshAuthorization(server.url, { ...refresh, resource });
         // Only our own guess is given up. A resource that the server named stays as at login.
@@ -185,25 +211,32 @@ async function renewTokens(context: Caller, credential: Credential): Promise<OAu
           : { server, tokens: await ask(server.resource) };
         return { ...secret, server: renewed.server, tokens: toTokens(renewed.tokens) };
       }
-      const form = { grant_type: 'client_credentials' };
+      const form = await grantOf(http, credential, { server, scope, url }, secrets);
       // These members are all that `fetchToken` reads for such a grant.
       const provider = {
         clientMetadata: {},
         clientInformation: () => request.clientInformation,
         prepareTokenRequest: () => new URLSearchParams({ ...form, ...(scope && { scope }) }),
         addClientAuthentication: request.addClientAuthentication,
+        dpop: () => dpop,
       } as OAuthClientProvider;
       const got = await requestTokens(server, (resource) =>
         fetchToken(provider, server.url, { ...request, resource }),
       );
-      return { ...secret, server: got.server, scope, tokens: toTokens(got.tokens) };
+      return {
+        ...secret,
+        ...(dpopKey && { dpopKey }),
+        server: got.server,
+        scope,
+        tokens: toTokens(got.tokens),
+      };
     });
   } catch (error) {
     if (error instanceof OAuthError && REVOKED.includes(error.code)) {
       throw lostGrant(credential, `was revoked or has expired (${error.code})`);
     }
     if (error instanceof PatchbayError) throw error;
-    const { message } = toLoginFailure(error, [clientSecret ?? '', refreshToken ?? '']);
+    const { message } = toLoginFailure(error, secrets);
     throw new PatchbayError('server_error', message, {
       hint: 'The login is kept. Try again later.',
     });

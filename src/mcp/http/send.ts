@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { failBeforeTheCall } from '../../credentials/access.js';
 import { ignore } from '../../system/async.js';
 import { codeOf, PatchbayError } from '../../system/errors.js';
-import { type Http, retryAfterMs } from '../../system/fetch.js';
+import { type Fetch, type Http, retryAfterMs } from '../../system/fetch.js';
 import { own, parseJsonOr } from '../../system/json.js';
 import type { ChannelEvents, SessionSettings } from '../channel.js';
 import { urlSecretsFor } from './url-secrets.js';
@@ -63,11 +63,9 @@ export function createSender(
     const jar = new Map(given.map((pair) => [cookieName(pair), pair]));
     for (const [name, pair] of cookies) jar.set(name, pair);
     if (cookies.size > 0) headers.set('cookie', [...jar.values()].join('; '));
-    const response = await http.fetch(
-      asSent(url),
-      { ...init, headers },
-      { repeatable, urlSecrets },
-    );
+    const plain: Fetch = (target, sent) => http.fetch(target, sent, { repeatable, urlSecrets });
+    const fetch = (await access.prove?.(plain)) ?? plain;
+    const response = await fetch(asSent(url), { ...init, headers });
     for (const cookie of response.headers.getSetCookie().slice(0, MOST_COOKIES)) {
       const [pair = ''] = cookie.split(';');
       if (cookies.size < MOST_COOKIES) cookies.set(cookieName(pair), pair);
