@@ -83,7 +83,7 @@ test("only the request's user and the operator can make one, and it lasts ten mi
 
 test('a link starts one login, which answers the request, refreshes and is revoked', async () => {
   const oauth = await oauthServers();
-  const api = inProcess();
+  const api = inProcess({ network: { allowHosts: ['127.0.0.1'] } });
   const need = { credentialType: 'mcpOAuth2Api', url: oauth.url };
   const id = await ask(api, need);
   const { url } = (await link(api, id)).body;
