@@ -21,6 +21,7 @@ import { hostAndPort } from '../../system/guard.js';
 import { isObject, parseJsonOr } from '../../system/json.js';
 import type { NextStep, Option } from '../../system/next-step.js';
 import { cleanText, quote } from '../../system/text.js';
+import { takesDpop } from './dpop.js';
 import type { PlainHeaders } from './probe-headers.js';
 import { isSameProvider } from './settings.js';
 
@@ -33,6 +34,8 @@ export interface AuthorizationServer {
   resourceGuessed?: boolean;
   /** A person wants it sent, even if it is refused. */
   resourceRequired?: boolean;
+  /** The MCP server takes tokens that are bound to a key. */
+  dpop?: boolean;
   /**
    * The token endpoint's host, when it is private and whoever logged in was allowed to reach it.
    */
@@ -43,6 +46,8 @@ export interface Discovery {
   server: AuthorizationServer;
   /** What the server asks for. We add no scope of our own. */
   scope?: string;
+  /** Set when that comes from a challenge, and is not just all that the server supports. */
+  challengedScope?: string;
 }
 
 interface DiscoveryOptions {
@@ -50,6 +55,8 @@ interface DiscoveryOptions {
   issuer?: string;
   /** The entry's. They go to the server, and never to a provider. */
   headers?: PlainHeaders;
+  /** The WWW-Authenticate of a refused call, for a server that lists its tools to anyone. */
+  lastChallenge?: string;
 }
 
 const REASON_CHARS = 200;
@@ -225,8 +232,13 @@ export async function discover(
   url: URL,
   options: DiscoveryOptions,
 ): Promise<Discovery> {
-  const { issuer, headers } = options;
-  const challenge = await challengeOf(http, url, headers);
+  const { issuer, headers, lastChallenge } = options;
+  const probed = await challengeOf(http, url, headers);
+  const challenge =
+    lastChallenge && !probed.headers.has('www-authenticate')
+      ? new Response(null, { status: 401, headers: { 'www-authenticate': lastChallenge } })
+      : probed;
+  const challengedScope = extractWWWAuthenticateParams(challenge).scope;
   const info = await publishedMetadata(http, url, challenge, options);
   const { resourceMetadata, authorizationServerMetadata: metadata } = info;
   if (metadata && !isSameProvider(issuer ?? info.authorizationServerUrl, metadata.issuer)) {
@@ -273,11 +285,10 @@ export async function discover(
       url: info.authorizationServerUrl,
       metadata,
       privateHost,
+      ...(takesDpop(challenge, resourceMetadata) && { dpop: true }),
       ...(resource ? { resource } : { resource: showUrl(url), resourceGuessed: true }),
     },
-    scope:
-      extractWWWAuthenticateParams(challenge).scope ||
-      resourceMetadata?.scopes_supported?.join(' ') ||
-      undefined,
+    challengedScope,
+    scope: challengedScope || resourceMetadata?.scopes_supported?.join(' ') || undefined,
   };
 }

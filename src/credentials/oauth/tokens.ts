@@ -1,12 +1,14 @@
 import {
+  type AddClientAuthentication,
   createPrivateKeyJwtAuth,
   fetchToken,
-  type OAuthClientInformationMixed,
   type OAuthClientProvider,
   OAuthError,
   type OAuthTokens,
   refreshAuthorization,
+  selectClientAuthMethod,
 } from '@modelcontextprotocol/client';
+import type { SecretValue } from '../../config/credential-parsing.js';
 import type { Caller } from '../../context/context.js';
 import type { Credential, LoginSettings } from '../../context/credential.js';
 import { PatchbayError } from '../../system/errors.js';
@@ -18,7 +20,11 @@ import { quote } from '../../system/text.js';
 import { serverUrlOf } from '../binding.js';
 import { changeCredential } from '../manage.js';
 import { readValue } from '../secret.js';
+import type { IdentityProvider } from './assertion.js';
+import { grantOf } from './assertion.js';
 import { type AuthorizationServer, discover, toLoginFailure } from './discovery.js';
+import type { DpopKey } from './dpop.js';
+import { dpopSession, newKeyFor } from './dpop.js';
 import { headersAt, type PlainHeaders } from './probe-headers.js';
 import { requestTokens, tokenFetch } from './token-endpoint.js';
 
@@ -33,7 +39,11 @@ export type OAuthClient = {
 };
 
 export type OAuthSecret = {
-  grant?: 'authorization_code' | 'client_credentials';
+  grant?: 'authorization_code' | 'client_credentials' | 'jwt_bearer';
+  /** For `jwt_bearer`: a workload's own token, or where to get one for a person. */
+  assertion?: SecretValue;
+  identityProvider?: IdentityProvider;
+  dpopKey?: DpopKey;
   /** New with each login and kept by a refresh, so that an open session can tell them apart. */
   loginId?: string;
   client?: OAuthClient;
@@ -43,7 +53,13 @@ export type OAuthSecret = {
   settings?: LoginSettings;
   /** The entry's at login, for a next one that has no config at hand. */
   headers?: PlainHeaders;
-  tokens?: { accessToken: string; refreshToken?: string; refreshAt?: number; expiresAt?: number };
+  tokens?: {
+    accessToken: string;
+    refreshToken?: string;
+    refreshAt?: number;
+    expiresAt?: number;
+    scheme?: 'DPoP';
+  };
   /** Where n8n keeps its tokens. A host that hands these over refreshes them itself. */
   oauthTokenData?: { access_token?: string };
 };
@@ -60,34 +76,69 @@ const REVOKED = [
   // Slack's words for it.
   'invalid_refresh_token',
   'token_revoked',
+  // GitHub's.
+  'bad_refresh_token',
+  'incorrect_client_credentials',
 ];
 
 export function toTokens({
   access_token,
   refresh_token,
   expires_in,
+  token_type,
 }: OAuthTokens): OAuthSecret['tokens'] {
   const lifetimeMs = expires_in ? expires_in * 1000 : undefined;
   const expiresAt = lifetimeMs && Date.now() + lifetimeMs;
   const refreshAt =
     lifetimeMs && Date.now() + lifetimeMs - Math.min(REFRESH_EARLY_MS, lifetimeMs / 5);
-  return compact({ accessToken: access_token, refreshToken: refresh_token, refreshAt, expiresAt });
-}
-
-/** A login may reuse the client of an earlier credential, whose secret is in a variable. */
-export function secretOfClient({ clientId, clientSecret }: OAuthClient): string | undefined {
-  return clientSecret && readValue(clientSecret, { name: clientId });
-}
-
-export function clientInformation(
-  { clientId, authMethod }: OAuthClient,
-  clientSecret?: string,
-): OAuthClientInformationMixed {
+  const scheme = /^dpop$/i.test(token_type) ? ('DPoP' as const) : undefined;
   return compact({
-    client_id: clientId,
-    client_secret: clientSecret,
-    token_endpoint_auth_method: authMethod,
+    accessToken: access_token,
+    refreshToken: refresh_token,
+    refreshAt,
+    expiresAt,
+    scheme,
   });
+}
+
+/** How the client proves who it is. The SDK's Basic lacks the encoding of RFC 6749, 2.3.1. */
+function authenticationOf(
+  client: OAuthClient,
+  { metadata }: AuthorizationServer,
+  owner: { name: string },
+): AddClientAuthentication {
+  const { clientId, authMethod, algorithm: alg = 'RS256' } = client;
+  if (client.privateKey) {
+    const privateKey = readValue(client.privateKey, owner);
+    return createPrivateKeyJwtAuth({ issuer: clientId, subject: clientId, alg, privateKey });
+  }
+  const secret = client.clientSecret ? readValue(client.clientSecret, owner) : undefined;
+  const method = selectClientAuthMethod(
+    compact({ client_id: clientId, client_secret: secret, token_endpoint_auth_method: authMethod }),
+    metadata?.token_endpoint_auth_methods_supported ?? [],
+  );
+  return (headers, form) => {
+    if (secret && method === 'client_secret_basic') {
+      const pair = [clientId, secret].map(encodeURIComponent).join(':');
+      headers.set('authorization', `Basic ${btoa(pair)}`);
+      return;
+    }
+    form.set('client_id', clientId);
+    if (secret && method === 'client_secret_post') form.set('client_secret', secret);
+  };
+}
+
+/** What every request in a client's name needs. */
+export function asClient(
+  client: OAuthClient,
+  server: AuthorizationServer,
+  owner = { name: client.clientId },
+) {
+  return {
+    metadata: server.metadata,
+    clientInformation: { client_id: client.clientId },
+    addClientAuthentication: authenticationOf(client, server, owner),
+  };
 }
 
 /** A client for token requests, which may reach the private endpoint that was reached at login. */
@@ -130,38 +181,15 @@ function lostGrant(credential: Credential, why: string): PatchbayError {
   return new PatchbayError('auth_rejected', message, { next, credentialType: type });
 }
 
-/** What the SDK needs for the client-credentials grant. */
-function machineProvider(
-  client: OAuthClient,
-  information: OAuthClientInformationMixed,
-  { privateKey, scope }: { privateKey?: string; scope?: string },
-): OAuthClientProvider {
-  const signing = {
-    issuer: client.clientId,
-    subject: client.clientId,
-    alg: client.algorithm ?? 'RS256',
-  };
-  // These four members are all that `fetchToken` reads for this grant.
-  return {
-    clientMetadata: {},
-    clientInformation: () => information,
-    prepareTokenRequest: () =>
-      new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }),
-    addClientAuthentication: privateKey
-      ? createPrivateKeyJwtAuth({ ...signing, privateKey })
-      : undefined,
-  } as OAuthClientProvider;
-}
-
-/** Gets new tokens with the refresh token, or with the client's own credentials. */
+/** Gets new tokens with the refresh token, or with a grant that needs no browser. */
 async function renewTokens(context: Caller, credential: Credential): Promise<OAuthSecret> {
   const secret = credential.secret as OAuthSecret;
   const { client, tokens } = secret;
   const refreshToken = tokens?.refreshToken;
-  const machine = secret.grant === 'client_credentials';
+  const machine = secret.grant === 'client_credentials' || secret.grant === 'jwt_bearer';
   if (!client || !(machine || refreshToken)) throw lostGrant(credential, 'has expired');
   const clientSecret = client.clientSecret && readValue(client.clientSecret, credential);
-  const information = clientInformation(client, clientSecret);
+  const secrets = [clientSecret ?? '', refreshToken ?? ''];
   const url = serverUrlOf(credential) ?? '';
   try {
     return await withTokenEndpoint(context, url, secret.server, async (http) => {
@@ -170,9 +198,11 @@ async function renewTokens(context: Caller, credential: Credential): Promise<OAu
         : await discover(http, new URL(url), { headers: await headersAt(context, url) });
       const { server } = found;
       const scope = secret.scope ?? found.scope;
-      const request = { metadata: server.metadata, fetchFn: tokenFetch(http.fetch) };
+      const dpopKey = secret.dpopKey ?? (await newKeyFor(server));
+      const dpop = dpopKey && (await dpopSession(dpopKey));
+      const request = { ...asClient(client, server, credential), fetchFn: tokenFetch(http.fetch) };
       if (!machine && refreshToken) {
-        const refresh = { ...request, clientInformation: information, refreshToken };
+        const refresh = { ...request, refreshToken, dpop };
         const ask = (resource?: string) =>
           refreshAuthorization(server.url, { ...refresh, resource });
         // Only our own guess is given up. A resource that the server named stays as at login.
@@ -181,19 +211,32 @@ async function renewTokens(context: Caller, credential: Credential): Promise<OAu
           : { server, tokens: await ask(server.resource) };
         return { ...secret, server: renewed.server, tokens: toTokens(renewed.tokens) };
       }
-      const privateKey = client.privateKey && readValue(client.privateKey, credential);
-      const provider = machineProvider(client, information, { privateKey, scope });
+      const form = await grantOf(http, credential, { server, scope, url }, secrets);
+      // These members are all that `fetchToken` reads for such a grant.
+      const provider = {
+        clientMetadata: {},
+        clientInformation: () => request.clientInformation,
+        prepareTokenRequest: () => new URLSearchParams({ ...form, ...(scope && { scope }) }),
+        addClientAuthentication: request.addClientAuthentication,
+        dpop: () => dpop,
+      } as OAuthClientProvider;
       const got = await requestTokens(server, (resource) =>
         fetchToken(provider, server.url, { ...request, resource }),
       );
-      return { ...secret, server: got.server, scope, tokens: toTokens(got.tokens) };
+      return {
+        ...secret,
+        ...(dpopKey && { dpopKey }),
+        server: got.server,
+        scope,
+        tokens: toTokens(got.tokens),
+      };
     });
   } catch (error) {
     if (error instanceof OAuthError && REVOKED.includes(error.code)) {
       throw lostGrant(credential, `was revoked or has expired (${error.code})`);
     }
     if (error instanceof PatchbayError) throw error;
-    const { message } = toLoginFailure(error, [clientSecret ?? '', refreshToken ?? '']);
+    const { message } = toLoginFailure(error, secrets);
     throw new PatchbayError('server_error', message, {
       hint: 'The login is kept. Try again later.',
     });
