@@ -1,7 +1,10 @@
 import { useEffect, useRef } from 'preact/hooks';
 import { client } from './api.js';
+import { useInterval } from './hooks.js';
 
 const RECONNECT_MS = 3000;
+/** A command, or a host's own process, puts no event on the stream. */
+const LOOK_AGAIN_MS = 3000;
 
 /**
  * Calls `changed` when a request is opened or answered, and whenever one may have been missed. A
@@ -10,6 +13,7 @@ const RECONNECT_MS = 3000;
 export function useRequestEvents(changed: () => void): void {
   const latest = useRef(changed);
   latest.current = changed;
+  useInterval(() => document.hidden || changed(), LOOK_AGAIN_MS);
   useEffect(() => {
     const tell = (): void => latest.current();
     let stream = new AbortController();

@@ -59,16 +59,20 @@ export function useAction(): {
   run(work: () => Promise<unknown>): (event?: Event) => void;
 } {
   const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
+  // The state would show it only after the next render.
+  const working = useRef(false);
+  function end(error?: Error): void {
+    working.current = false;
+    setState({ busy: false, error });
+  }
   return {
     ...state,
     run: (work) => (event) => {
       event?.preventDefault();
-      if (state.busy) return;
+      if (working.current) return;
+      working.current = true;
       setState({ busy: true });
-      work().then(
-        () => setState({ busy: false }),
-        (error) => setState({ busy: false, error }),
-      );
+      work().then(() => end(), end);
     },
   };
 }
@@ -97,8 +101,32 @@ export function useRoute(): string[] {
     return () => removeEventListener('hashchange', update);
   }, []);
   try {
-    return hash.split('/').slice(1).map(decodeURIComponent);
+    return hash.replace(/\?.*/, '').split('/').slice(1).map(decodeURIComponent);
   } catch {
     return [];
   }
+}
+
+type Query = Record<string, string>;
+const queryOfPage = (): Query =>
+  Object.fromEntries(new URLSearchParams(/\?.*/.exec(location.hash)?.[0]));
+
+/** A page's filters. They are kept in its address, and so outlast a reload and Back. */
+export function useQuery(): [Query, (next: Query) => void] {
+  const [query, setQuery] = useState(queryOfPage);
+  useEffect(() => {
+    const update = (): void => setQuery(queryOfPage());
+    addEventListener('hashchange', update);
+    return () => removeEventListener('hashchange', update);
+  }, []);
+  function keep(next: Query): void {
+    const text = String(new URLSearchParams(Object.entries(next).filter(([, value]) => value)));
+    history.replaceState(
+      null,
+      '',
+      (location.hash.replace(/\?.*/, '') || '#/') + (text && `?${text}`),
+    );
+    setQuery(queryOfPage());
+  }
+  return [query, keep];
 }

@@ -1,3 +1,5 @@
+import { ignoreRepeatedPresses } from './one-press.js';
+import type { Waiting } from './pages/requests.js';
 import './styles/base.css';
 import './styles/parts.css';
 import { type JSX, render } from 'preact';
@@ -16,7 +18,6 @@ import { History } from './pages/history.js';
 import { Requests } from './pages/requests.js';
 import { ServerSettings } from './pages/server-settings.js';
 import { Field, Problem } from './parts.js';
-import type { PersonRequest } from './types.js';
 
 function SignIn({ done }: { done(): void }): JSX.Element {
   const [token, setTyped] = useState('');
@@ -54,15 +55,13 @@ function signOut(): void {
 
 function Console(): JSX.Element {
   const [section = '', id, page, server] = useRoute();
-  const pending = useLoad(() => api<{ requests: PersonRequest[] }>('GET', '/requests'), section);
+  const pending = useLoad(() => api<Waiting>('GET', '/requests'), section);
   useRequestEvents(pending.reload);
-  const requests = pending.value?.requests;
+  const { requests = [], ofUsers = [] } = pending.value ?? {};
 
   function content(): JSX.Element {
     if (section === 'requests') {
-      return (
-        <Requests error={pending.error} requests={requests} first={id} changed={pending.reload} />
-      );
+      return <Requests key={id} waiting={pending} first={id} />;
     }
     if (section === 'credentials') return <Credentials />;
     if (section === 'audit') return <Audit />;
@@ -93,7 +92,7 @@ function Console(): JSX.Element {
         </a>
         <nav aria-label="Sections">
           {tab('agents', 'Agents')}
-          {tab('requests', 'Requests', requests?.length)}
+          {tab('requests', 'Requests', requests.length + ofUsers.length)}
           {tab('credentials', 'Credentials')}
           {tab('audit', 'Audit')}
         </nav>
@@ -141,4 +140,5 @@ takeToken();
 // Pasted into a tab that shows the console, such an address does not load the page.
 addEventListener('hashchange', () => takeToken() && location.reload());
 keepFocus();
+ignoreRepeatedPresses();
 render(<App />, document.body);

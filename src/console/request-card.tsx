@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { api } from './api.js';
 import { CredentialForm } from './credential-form.js';
 import { useAction, useLoad } from './hooks.js';
-import { Badge, Field, Problem, When } from './parts.js';
+import { Badge, Field, Notice, Problem, When } from './parts.js';
 import { SchemaFields, valuesOf } from './schema-fields.js';
 import type { Need, PersonRequest } from './types.js';
 
@@ -13,20 +13,63 @@ function answerOf({ kind }: PersonRequest, values: string[]): object {
   return kind === 'question' ? { values } : { approved: true };
 }
 
+const DECIDED: Record<string, string> = {
+  consent: 'Agreed',
+  approval: 'Approved',
+  credential: 'Given',
+};
+
+function Decision({
+  request: { kind, status, answeredBy, answeredAt },
+}: {
+  request: PersonRequest;
+}): JSX.Element {
+  if (status === 'pending') return <Notice tone="plain">It has expired, or was taken back.</Notice>;
+  const words = status === 'declined' ? 'Declined' : (DECIDED[kind] ?? 'Answered');
+  return (
+    <Notice tone={status === 'declined' ? 'plain' : 'good'}>
+      <span>
+        {words}
+        {answeredBy && ` by ${answeredBy}`}
+        {answeredAt && (
+          <>
+            , <When at={answeredAt} />
+          </>
+        )}
+      </span>
+    </Notice>
+  );
+}
+
 export function RequestCard({
   request,
+  hasExpired,
   answered,
   declined = answered,
 }: {
   request: PersonRequest;
+  hasExpired?: boolean;
   answered(): void;
   declined?(): void;
 }): JSX.Element {
   const { id, kind, agent, message, purpose, createdAt, options = [], allowMultiple } = request;
   const [values, setValues] = useState<string[]>([]);
   const { run, error } = useAction();
-  const answer = (body: object, then = answered): Promise<void> =>
-    api('POST', `/requests/${id}/answer`, body).then(() => then());
+  const [own, setOwn] = useState<PersonRequest>();
+  const now = own?.id === id ? own : request;
+  const isOpen = now.status === 'pending' && !hasExpired;
+  // It does not shrink when it is answered, or the next card would slide under the pointer.
+  const card = useRef<HTMLElement>(null);
+  const height = useRef(0);
+  useLayoutEffect(() => {
+    if (isOpen) height.current = card.current?.offsetHeight ?? 0;
+    card.current?.style.setProperty('min-height', isOpen ? '' : `${height.current}px`);
+  });
+
+  async function answer(body: object, then = answered): Promise<void> {
+    setOwn(await api<PersonRequest>('POST', `/requests/${id}/answer`, body));
+    then();
+  }
   function toggle(value: string): void {
     if (!allowMultiple) setValues([value]);
     else if (values.includes(value)) setValues(values.filter((each) => each !== value));
@@ -46,9 +89,9 @@ export function RequestCard({
   );
 
   return (
-    <article class="card stack">
+    <article ref={card} class="card stack">
       <div class="meta">
-        <Badge tone="warn">{kind}</Badge>
+        <Badge tone={isOpen ? 'warn' : 'plain'}>{kind}</Badge>
         <span>{agent}</span>
         <When at={createdAt} />
       </div>
@@ -73,7 +116,14 @@ export function RequestCard({
           The model says: <q>{purpose}</q>
         </p>
       )}
-      {kind === 'credential' ? (
+      {request.kind === 'elicitation' && request.tool && (
+        <p class="muted">
+          For {request.tool} of {request.server} with{' '}
+          <code>{JSON.stringify(request.arguments ?? {})}</code>
+        </p>
+      )}
+      {!isOpen && <Decision request={now} />}
+      {isOpen && kind === 'credential' && (
         <CredentialForm
           need={request as Need}
           login={{ requestId: id }}
@@ -82,7 +132,8 @@ export function RequestCard({
         >
           {decline}
         </CredentialForm>
-      ) : (
+      )}
+      {isOpen && kind !== 'credential' && (
         <form class="stack" onSubmit={submit}>
           {request.pageUrl && (
             <a href={request.pageUrl} target="_blank" rel="noreferrer">

@@ -334,3 +334,16 @@ export async function hasUnmetRequest(context: Context, target: Binding): Promis
 export function targetOf({ binding, serverUrl }: CredentialQuestion): Binding | undefined {
   return binding ?? (serverUrl ? { url: serverUrl } : undefined);
 }
+
+/** That they wait, and not what they ask, which is for each user alone. */
+export async function requestsOfUsers(
+  context: Context,
+): Promise<(Pick<PersonRequest, 'id' | 'kind' | 'agent' | 'createdAt'> & { user: string })[]> {
+  const open = (await requests(context).list()).filter(
+    ({ data }) => !data.reply && data.user !== undefined,
+  );
+  const all = await Promise.all(open.map((stored) => toRequest(context, stored)));
+  return all
+    .map(({ id, kind, agent, createdAt, user = '' }) => ({ id, kind, agent, createdAt, user }))
+    .sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+}

@@ -116,6 +116,7 @@ export function consoles() {
     return {
       ...opened,
       api,
+      home,
       signIn: (route = '') =>
         page
           .goto(`${api.url}/#token=${TOKEN}`)

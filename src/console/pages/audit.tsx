@@ -1,30 +1,29 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
 import type { AuditPage } from '../../http/client/contract.js';
 import { api } from '../api.js';
-import { useLoad } from '../hooks.js';
+import { sentenceOf, TYPES } from '../audit-sentence.js';
+import { useLoad, useQuery } from '../hooks.js';
 import { Empty, Field, Heading, Problem, When } from '../parts.js';
+import type { Credential } from '../types.js';
 
 const FILTERS = { agent: 'Agent', server: 'Server', tool: 'Tool', user: 'User' };
 
-function Row({ entry }: { entry: AuditPage['entries'][number] }): JSX.Element {
-  const { type, at, actor, agent, server, tool } = entry;
-  return (
-    <li>
-      <details>
-        <summary>
-          <strong>{type}</strong> {[agent, server, tool].filter(Boolean).join(' / ')} by {actor},{' '}
-          <When at={at} />
-        </summary>
-        <pre class="command">{JSON.stringify(entry, null, 2)}</pre>
-      </details>
-    </li>
-  );
-}
-
 export function Audit(): JSX.Element {
-  const [filters, setFilters] = useState<Record<string, string>>({});
-  const query = String(new URLSearchParams(Object.entries(filters).filter(([, text]) => text)));
+  const [filters, setFilters] = useQuery();
+  const set = (key: string) => (text: string) =>
+    setFilters({ ...filters, [key]: text, cursor: '' });
+  const { from, to, ...others } = filters;
+  // The days are the reader's own, and the last one counts whole.
+  const [since, until] = [from && `${from}T00:00`, to && `${to}T24:00`].map(
+    (day) => (day && new Date(day).toJSON()) || '',
+  );
+  const given = Object.entries({ ...others, since, until }).map(([key, text = '']) => [
+    key,
+    text.trim(),
+  ]);
+  const query = String(new URLSearchParams(given.filter(([, text]) => text)));
+  const stored = useLoad(() => api<{ credentials: Credential[] }>('GET', '/credentials'));
+  const credentials = new Map(stored.value?.credentials.map(({ id, name }) => [id, name]));
   const { value, error } = useLoad(() => api<AuditPage>('GET', `/audit?${query}`), query);
   const turnTo =
     (cursor = '') =>
@@ -35,13 +34,31 @@ export function Audit(): JSX.Element {
       <Heading title="Audit trail" />
       <div class="actions">
         {Object.entries(FILTERS).map(([key, label]) => (
-          <Field
-            key={key}
-            label={label}
-            optional
-            value={filters[key] ?? ''}
-            set={(text) => setFilters({ ...filters, [key]: text, cursor: '' })}
-          />
+          <Field key={key} label={label} optional value={filters[key] ?? ''} set={set(key)} />
+        ))}
+        <label class="field">
+          <span>Type</span>
+          <select
+            value={filters.type ?? ''}
+            onChange={(event) => set('type')(event.currentTarget.value)}
+          >
+            <option value="">All</option>
+            {Object.entries(TYPES).map(([type, label]) => (
+              <option key={type} value={type}>
+                {label}
+              </option>
+            ))}
+          </select>
+        </label>
+        {Object.entries({ from: 'From', to: 'To' }).map(([key, label]) => (
+          <label key={key} class="field">
+            <span>{label}</span>
+            <input
+              type="date"
+              value={filters[key] ?? ''}
+              onInput={(event) => set(key)(event.currentTarget.value)}
+            />
+          </label>
         ))}
       </div>
       <Problem error={error} />
@@ -50,7 +67,17 @@ export function Audit(): JSX.Element {
       )}
       <ul class="list summary">
         {value?.entries.map((entry) => (
-          <Row key={entry.id} entry={entry} />
+          <li key={entry.id}>
+            <details>
+              <summary>
+                {sentenceOf(entry, value.entries, credentials)}{' '}
+                <span class="muted">
+                  <When at={entry.at} />
+                </span>
+              </summary>
+              <pre class="command">{JSON.stringify(entry, null, 2)}</pre>
+            </details>
+          </li>
         ))}
       </ul>
       <div class="actions">

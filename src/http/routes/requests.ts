@@ -5,6 +5,7 @@ import {
   answerRequest,
   getRequest,
   pendingRequests,
+  requestsOfUsers,
   withMaskedCandidates,
 } from '../../requests/requests.js';
 import { invalidInput } from '../../system/errors.js';
@@ -14,6 +15,14 @@ import { makeLink } from '../request-link.js';
 import { type Call, route } from '../route.js';
 
 const text = z.string().optional();
+
+const ofUser = z.object({
+  id: z.string(),
+  kind: shapes.requestKind,
+  agent: z.string(),
+  user: z.string(),
+  createdAt: z.string(),
+});
 
 const present = ({ agents }: Call, request: PersonRequest): PersonRequest => ({
   ...withMaskedCandidates(request),
@@ -27,14 +36,23 @@ export const requestRoutes = [
     forUsers: true,
     summary: 'The requests that wait for a person',
     query: z.object({ agent: text, kind: shapes.requestKind.optional() }),
-    responses: { 200: z.object({ requests: z.array(shapes.request) }) },
+    responses: {
+      200: z.object({
+        requests: z.array(shapes.request),
+        ofUsers: z.array(ofUser).optional().describe('For the operator: those that wait for users'),
+      }),
+    },
     async handle(call) {
       const { agent, kind } = call.query;
       const requests = (await pendingRequests(call.context()))
         .map((request) => present(call, request))
         .filter((request) => !agent || request.agent === agent)
         .filter((request) => !kind || request.kind === kind);
-      return { requests };
+      const context = call.context();
+      const ofUsers = (context.trust.usesHost ? await requestsOfUsers(context) : [])
+        .map((each) => ({ ...each, agent: call.agents.idOf(each.agent) }))
+        .filter((each) => (!agent || each.agent === agent) && (!kind || each.kind === kind));
+      return ofUsers.length > 0 ? { requests, ofUsers } : { requests };
     },
   }),
   route({
