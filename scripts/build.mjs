@@ -6,6 +6,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { dropUnreachedTypes } from './drop-types.mjs';
 import { inlinePackages, leanUndici } from './inline-packages.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -21,6 +22,17 @@ execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json', '--noCh
 });
 
 await inlinePackages('dist/system/inlined');
+dropUnreachedTypes(tsc);
+
+const { openApiDocument } = await import('../dist/http/openapi.js');
+const openApi = `export const openApiDocument = () => (${JSON.stringify(openApiDocument())});\n`;
+writeFileSync('dist/http/openapi.js', openApi);
+const finishedOpenApi = {
+  name: 'finished-openapi',
+  setup(plugin) {
+    plugin.onLoad({ filter: /src.http.openapi\.ts$/ }, () => ({ contents: openApi }));
+  },
+};
 
 const { projectJsonSchema } = await import('../dist/clients/project/schema.js');
 writeFileSync('dist/patchbay.schema.json', `${JSON.stringify(projectJsonSchema(), null, 2)}\n`);
@@ -67,7 +79,7 @@ const command = await build({
   minify: true,
   metafile: true,
   mainFields: ['module', 'main'],
-  plugins: [requireOutside, englishZod, leanUndici],
+  plugins: [requireOutside, englishZod, leanUndici, finishedOpenApi],
 });
 await build({
   ...forNode,

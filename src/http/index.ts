@@ -114,12 +114,10 @@ export function createHandler(options: HandlerOptions): Handler {
     baseUrl: (c) => publicUrl ?? new URL(c.req.url).origin + basePath,
     verifications: new Shares(maxVerifications),
   };
-  const document = lazy(async () =>
-    (await import('./openapi.js')).openApiDocument(
-      ROUTES,
-      publicUrl ? new URL(publicUrl).pathname : basePath,
-    ),
-  );
+  const document = lazy(async () => ({
+    ...(await import('./openapi.js')).openApiDocument(),
+    servers: [{ url: (publicUrl ? new URL(publicUrl).pathname : basePath) || '/' }],
+  }));
 
   async function bundleEndpoint(c: HonoContext): Promise<Response> {
     const [name = '', authorization] = [c.req.param('name'), c.req.header('authorization')];

@@ -1,11 +1,13 @@
+// The build puts the finished document in this file's place, so users install none of its tools.
+
 import { OpenAPIHono } from '@hono/zod-openapi';
 import * as z from 'zod';
 import { PRODUCT } from '../system/version.js';
-import type { Route } from './route.js';
+import { ROUTES } from './api.js';
 import * as shapes from './shapes.js';
 
-/** The OpenAPI 3.1 document of these routes. */
-export function openApiDocument(routes: readonly Route[], basePath: string): object {
+/** The OpenAPI 3.1 document, but for the server's address. */
+export function openApiDocument(): object {
   const app = new OpenAPIHono();
   const registry = app.openAPIRegistry;
   const content = (schema: z.ZodType, type = 'application/json') => ({ [type]: { schema } });
@@ -15,7 +17,7 @@ export function openApiDocument(routes: readonly Route[], basePath: string): obj
   };
   registry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
 
-  for (const route of routes) {
+  for (const route of ROUTES) {
     const { method, path, summary, query, headers, body, mediaType, responses } = route;
     const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
     const successes = Object.entries(responses).map(([status, schema]) => [
@@ -62,7 +64,6 @@ export function openApiDocument(routes: readonly Route[], basePath: string): obj
   return app.getOpenAPI31Document({
     openapi: '3.1.0',
     info: { title: PRODUCT.name, version: PRODUCT.version },
-    servers: [{ url: basePath || '/' }],
     security: [{ token: [] }],
   });
 }
