@@ -15,8 +15,8 @@ import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { root } from './ensure-built.mjs';
 
-const MOST_MIB = 80;
-const MOST_PACKAGES = 65;
+const MOST_MIB = 72;
+const MOST_PACKAGES = 50;
 const nodes = process.argv.length > 2 ? process.argv.slice(2) : [process.execPath];
 const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 const scratch = mkdtempSync(join(tmpdir(), 'patchbay-package-'));

@@ -59,7 +59,7 @@ export const MOST_FAULTS = 20;
 const LONG_MS = 15;
 
 /** Lets others run if the work that began at `startedAt` was long. */
-export function giveWay(startedAt: number): Promise<void> | undefined {
+function giveWay(startedAt: number): Promise<void> | undefined {
   return performance.now() - startedAt > LONG_MS ? nextTurn() : undefined;
 }
 

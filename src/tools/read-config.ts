@@ -89,7 +89,7 @@ function partAt(config: AgentConfig, path: string, offset: number, bounded: bool
 }
 
 /** `config` has its secrets masked already. `bounded` is for compact results. */
-export function partOf(
+function partOf(
   config: AgentConfig,
   { path, cursor = '0' }: { path?: string; cursor?: string },
   bounded: boolean,

@@ -16,12 +16,12 @@ const MOST_NAMES_IN_LIST = 20;
 const QUOTED = /"(?:[^"\\]|\\.)*"/g;
 
 /** The fields by which a warning names its tools. */
-export function aboutTools(names: string[]): Pick<Warning, 'tool' | 'tools'> {
+function aboutTools(names: string[]): Pick<Warning, 'tool' | 'tools'> {
   return names.length === 1 ? { tool: names[0] } : { tools: names.slice(0, MOST_NAMES_IN_LIST) };
 }
 
 /** `a` for one tool, and `5 tools (a, b, c and 2 more)` for several. */
-export function nameTools(names: string[]): string {
+function nameTools(names: string[]): string {
   const first = names.slice(0, MOST_NAMES_IN_TEXT).join(', ');
   if (names.length === 1) return first;
   const others = names.length - MOST_NAMES_IN_TEXT;
@@ -29,7 +29,7 @@ export function nameTools(names: string[]): string {
 }
 
 /** A message without what it quotes from one tool's schema, such as a reference. */
-export function withoutQuotes(message: string): string {
+function withoutQuotes(message: string): string {
   return message.replace(QUOTED, '');
 }
 
@@ -129,7 +129,7 @@ function causesOf(tools: readonly ServerTool[], server: string, provider: Provid
 }
 
 /** One warning for each reason that the provider has to reject some of the tools. */
-export function providerWarnings(
+function providerWarnings(
   tools: readonly ServerTool[],
   server: string,
   provider: Provider,

@@ -113,7 +113,7 @@ export function anchoredAt(folder: string, policy: Policy): Policy {
 }
 
 /** What one policy grants a server. Nothing if it asks for no sandbox, or the server is remote. */
-export function grantsOf({ sandbox }: Policy, server: ServerAddress): Grants | undefined {
+function grantsOf({ sandbox }: Policy, server: ServerAddress): Grants | undefined {
   const { bundle, command, args = [] } = server;
   if (!sandbox || (bundle === undefined && command === undefined)) return undefined;
   const general = sandbox === true ? {} : sandbox;

@@ -13,7 +13,7 @@ import { count, listNames, quote } from '../../system/text.js';
 import type { TextChange, ToolChange } from './tool-change.js';
 import { escapeMarks, spellOut } from './tool-change.js';
 
-export const CODE = '@code';
+const CODE = '@code';
 const MOST_DIFFED_LINES = 2000;
 
 /** Each package's versions, with the start of its hash, since the bytes of a version could change too. */

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { inheritedEnvironment, isOwnVariable } from './environment.js';
+import { inheritedEnvironment, isOwnVariable } from '../system/environment.js';
 
 /** `open` cannot be given an environment, so our own variables are away while it runs. */
 async function openDefaultBrowser(url: string): Promise<void> {
