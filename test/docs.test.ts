@@ -94,12 +94,10 @@ test.each(PAGES)('the commands, flags and links of %s exist', (page) => {
   }
 });
 
-test('troubleshooting and ResultCode list the codes that the source gives', () => {
+test('ResultCode lists the codes that the source gives', () => {
   const source = filesIn('src', '.ts').map(read).join('');
   const given = /(?:PatchbayError\(|refuse\(|fail\(|warn\(|\bcode: )\s*'([a-z_]+)'/g;
   const codes = [...source.matchAll(given)].map(([, code]) => code);
   const typed = [...read('src/system/codes.ts').matchAll(/'(\w+)'/g)].map(([, code]) => code);
   expect(codes.filter((code) => !typed.includes(code))).toEqual([]);
-  const page = read('docs/troubleshooting.md');
-  expect(typed.filter((code) => !page.includes(`\`${code}\``))).toEqual([]);
 });

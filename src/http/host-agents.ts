@@ -4,7 +4,10 @@ import { PatchbayError } from '../system/errors.js';
 import { stringifyExact } from '../system/exact-json.js';
 import { type Agents, isAgentId } from './agents.js';
 
-/** Agents that live in the host's own database. */
+/**
+ * Agents that live in the host's own database. Give `builder` and `connect` a store with the same
+ * `id`, which defaults to the agent's, so that they share its history and requests.
+ */
 export interface AgentStores {
   /** The ids of all of the scope's agents, in any order. */
   list(scope: string): Promise<readonly string[]> | readonly string[];
