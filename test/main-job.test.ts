@@ -49,19 +49,12 @@ test('a model with a shell goes through the five steps, and the secret shows now
   const [found] = (await call('search_mcp_servers', { queries: ['ledger'] })).results;
   expect(found.url).toBe(url);
   const need = { credentialType: found.credentialType, url };
-  await answer(await call('ask_credential', need), `${MARKER}-typo\n`);
-  const { credentialId: credential } = await call('ask_credential', need);
-  expect(await call('verify_mcp_server', { ...found, credential })).toMatchObject({
-    code: 'auth_rejected',
-  });
+  const request = await call('ask_credential', need);
+  expect((await answer(request, `${MARKER}-typo\n`)).code).toBe(1);
+  expect(await call('ask_credential', need)).toMatchObject({ pending: true });
 
-  await answer(
-    await call('ask_credential', { ...need, replace: credential }),
-    `Bearer ${MARKER}\n`,
-  );
-  expect(await call('ask_credential', { ...need, replace: credential })).toMatchObject({
-    credentialId: credential,
-  });
+  await answer(request, `Bearer ${MARKER}\n`);
+  const { credentialId: credential } = await call('ask_credential', need);
   const { suggested } = await call('verify_mcp_server', { ...found, credential });
   const { configHash: baseConfigHash } = await call('read_config', {});
   await call('patch_config', {

@@ -52,7 +52,7 @@ function commands() {
 }
 
 function routes() {
-  const rows = Object.entries(openApiDocument(ROUTES, '').paths).flatMap(([full, methods]) =>
+  const rows = Object.entries(openApiDocument().paths).flatMap(([full, methods]) =>
     Object.entries(methods).map(([method, { summary }]) => {
       const path = full.replace('/v1', '');
       const route = ROUTES.find((each) => each.path === path && each.method === method);

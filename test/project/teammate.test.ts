@@ -177,7 +177,7 @@ describe('a remote server', () => {
     const { cli } = await withCrm();
     const { requestId } = await cli.json('verify crm');
     const mistyped = await cli.json(`answer ${requestId}`, { input: 'mistyped' });
-    expect(mistyped.code).toBe('auth_rejected');
+    expect(mistyped.code).toBe('invalid_input');
     expect((await cli.run(`answer ${requestId}`, { input: MARKER })).code).toBe(0);
     expect(await stored(cli)).toMatchObject([{ name: 'crm' }]);
   });
@@ -192,8 +192,9 @@ describe('a remote server', () => {
     expect(await cli.run('setup')).toMatchObject(says(1, 'refused'));
 
     pull(cli);
-    expect((await cli.json('credentials remove crm')).error).toContain('2 credentials');
-    await cli.run(`credentials rename ${(await stored(cli))[0].id} spare`);
+    const [first, second] = await stored(cli);
+    expect(first.name).not.toBe(second.name);
+    await cli.run(`credentials rename ${first.id} spare`);
     await cli.run('credentials remove spare');
     expect(await stored(cli)).toHaveLength(1);
   });
