@@ -2,7 +2,7 @@
  * Hosted servers, one a line: name | title | category | description | keywords | URL | traits.
  * A `*` after the name marks a widely used product, which wins a tie. The traits are the ways to
  * authenticate, the preferred one first, then `client` (OAuth needs a pre-registered client),
- * `unsure` (the sources disagree on whether a login is needed) and `sse`. docs/search.md says where
+ * `unsure` (the sources disagree on whether a login is needed) and `sse`. docs/tools.md says where
  * the facts come from.
  */
 export const REMOTE: string = `
