@@ -25,7 +25,8 @@ type Located = { [LOCATE]?: () => string };
 
 /**
  * An agent in a JSON, JSONC or YAML file, which is edited in place. A missing file is an empty
- * config. Its limits are those of whoever uses it, unless it is given its own.
+ * config. Its limits are those of whoever uses it, unless it is given its own. A wrapper keeps
+ * the file's lock if it passes on `id`, and follows a link that moves if it spreads the file.
  *
  * @example
  * const builder = patchbay.builder({ config: configFile('agent.yaml') });

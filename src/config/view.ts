@@ -130,6 +130,8 @@ function toDocument(config: AgentConfig, current: AgentConfig, layout: Layout): 
 /**
  * Fits a host's own document. The core and the model see its servers as a plain `mcpServers`
  * array, so every write rule applies to them, and the rest of the document as it is.
+ * `agentSchema` describes the document, not the view. A new entry has none of the fields in `keep`,
+ * nor has one that an undo brings back.
  *
  * @example
  * const config = configView(store, { at: '/tools/mcp', keyed: true, keep: ['id', 'enabled'] });

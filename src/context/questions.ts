@@ -110,7 +110,8 @@ export type Answer =
 
 /**
  * Puts a request to the person. `'later'` leaves it stored, to be answered through
- * `builder.answer`.
+ * `builder.answer`. If an answer does not fit, it is called again with `problem`, up to three times
+ * in all.
  */
 export type Ask = (request: PersonRequest) => Promise<Answer | 'later'> | Answer | 'later';
 
