@@ -26,7 +26,7 @@ const db = new pg.Pool({ connectionString: env('DATABASE_URL') }).on('error', co
 const patchbay = createPatchbay({
   store: postgresStore(db),
   secretKey: env('PATCHBAY_SECRET_KEY'),
-  network: { allowHosts: [new URL(url).host] }, // In case it is a private address.
+  network: { allowHosts: process.env.ALLOW_HOSTS?.split(',') },
   audit: true,
 });
 await db.query('create table if not exists turns (id serial, owner text, messages json)');

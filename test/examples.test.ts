@@ -75,6 +75,7 @@ needs('postgres').test(
       PATCHBAY_SECRET_KEY: 'ab'.repeat(32),
       PATCHBAY_HOME: join(folder, 'home'),
       MCP_URL: oauth.url,
+      ALLOW_HOSTS: `${oauth.server.host},${oauth.issuer.host}`,
       MODEL: 'scripted',
       PASSWORD: 'open',
       PORT: String(await freePort()),
