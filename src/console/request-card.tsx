@@ -62,7 +62,7 @@ export function RequestCard({
   const card = useRef<HTMLElement>(null);
   const height = useRef(0);
   useLayoutEffect(() => {
-    if (isOpen) height.current = card.current?.offsetHeight ?? 0;
+    if (isOpen) height.current = card.current?.getBoundingClientRect().height ?? 0;
     card.current?.style.setProperty('min-height', isOpen ? '' : `${height.current}px`);
   });
 
@@ -122,7 +122,11 @@ export function RequestCard({
           <code>{JSON.stringify(request.arguments ?? {})}</code>
         </p>
       )}
-      {!isOpen && <Decision request={now} />}
+      {!isOpen && (
+        <div class="decision">
+          <Decision request={now} />
+        </div>
+      )}
       {isOpen && kind === 'credential' && (
         <CredentialForm
           need={request as Need}

@@ -1,11 +1,14 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { ToolCall, ToolList, ToolResult } from '../http/client/contract.js';
 import { stringifyExact } from '../system/exact-json.js';
 import { api } from './api.js';
 import { link, useAction } from './hooks.js';
 import { Notice, Problem } from './parts.js';
-import { ArgumentFields, argumentsOf } from './tool-arguments.js';
+import { firstDraft, type Member, shapeOf, valueFrom } from './schema-shape.js';
+import { Argument, Members } from './tool-arguments.js';
+
+const AS_JSON: Member = { name: 'Arguments', required: true, shape: { kind: 'json' } };
 
 /** A tool's parameters, as a form that calls it. `path` is its server's in the API. */
 export function TryTool({
@@ -21,10 +24,22 @@ export function TryTool({
     setLast(undefined);
     setLast({ call, result: await api<ToolResult>('POST', `${path}/call`, call) });
   }
-  function submit(event: Event): void {
-    const form = new FormData(event.currentTarget as HTMLFormElement);
-    run(async () => send({ tool: name, arguments: argumentsOf(inputSchema, form) }))(event);
-  }
+  const shape = shapeOf(inputSchema, inputSchema);
+  const [draft, setDraft] = useState(() => firstDraft(shape));
+  // For what no field can hold, such as an empty text or a member that the schema does not name.
+  const [json, setJson] = useState(shape.kind === 'object' ? undefined : '{}');
+  const entered = () =>
+    json === undefined ? valueFrom({ ...AS_JSON, shape }, draft) : valueFrom(AS_JSON, json);
+  const submit = run(async () =>
+    send({ tool: name, arguments: entered() as ToolCall['arguments'] }),
+  );
+  const switchView = run(async () =>
+    setJson(json === undefined ? stringifyExact(entered(), 2) : undefined),
+  );
+  const end = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (last || error) end.current?.scrollIntoView({ block: 'nearest' });
+  }, [last, error]);
 
   function outcome({ call, result }: NonNullable<typeof last>): JSX.Element {
     if (result.code !== 'approval_required') {
@@ -51,15 +66,26 @@ export function TryTool({
   }
   return (
     <form class="stack" aria-label={`Try ${name}`} onSubmit={submit}>
-      <ArgumentFields schema={inputSchema} />
+      {json === undefined && shape.kind === 'object' ? (
+        <Members members={shape.members()} draft={draft} set={setDraft} />
+      ) : (
+        <Argument member={AS_JSON} draft={json} set={(text) => setJson(String(text))} />
+      )}
       <div class="actions">
         <button type="submit" aria-busy={busy}>
           Run
         </button>
+        {shape.kind === 'object' && (
+          <button type="button" class="quiet" onClick={switchView}>
+            {json === undefined ? 'Edit as JSON' : 'Discard the JSON'}
+          </button>
+        )}
         <span class="muted">This is a real call, under the saved settings.</span>
       </div>
-      <Problem error={error} />
-      {last && outcome(last)}
+      <div ref={end} class="stack outcome">
+        <Problem error={error} />
+        {last && outcome(last)}
+      </div>
     </form>
   );
 }

@@ -4,8 +4,10 @@ import type { Context } from '../context/context.js';
 import type { Core } from '../core.js';
 import { onlyOwn } from '../credentials/owner.js';
 import { findLogin, finishOAuth } from '../requests/login.js';
+import { defineTable } from '../store/records.js';
+import { SYSTEM_SCOPE } from '../store/store.js';
 import { explain, PatchbayError } from '../system/errors.js';
-import { own } from '../system/json.js';
+import { own, sha256 } from '../system/json.js';
 import type { Shares } from '../system/shares.js';
 import type { Agents } from './agents.js';
 import type { Callers } from './callers.js';
@@ -137,19 +139,35 @@ function sendBack(returnTo: string, parameters: Record<string, string>): Respons
   return new Response(null, { status: 303, headers: { location: target.href } });
 }
 
+// A `state` works once, but its page may be reloaded. These are the hashes of those that worked.
+const finishedLogins = defineTable<true>('finished-login');
+const FINISHED_MS = 24 * 60 * 60_000;
+
+const loggedInPage = (): Response => messagePage('You are logged in', 'You can close this tab.');
+
 /** The browser comes here without a token. `state` says whose login it is. */
 export async function oauthCallback({ core, callers }: Api, url: string): Promise<Response> {
+  const query = new URL(url).searchParams;
+  const finished = finishedLogins({ store: core.store, scope: SYSTEM_SCOPE });
+  if (await finished.get(sha256(query.get('state') ?? ''))) return loggedInPage();
+  let isKnown = false;
   try {
-    const { data } = await findLogin(core.store, new URL(url).searchParams);
+    const { id, data } = await findLogin(core.store, query);
+    isKnown = true;
     const { returnTo, requestId } = await finishOAuth(callers.contextOf(data), url);
-    if (!returnTo) return messagePage('You are logged in', 'You can close this tab.');
-    return sendBack(returnTo, { requestId });
+    if (returnTo) return sendBack(returnTo, { requestId });
+    await finished.put(id, true, { ttlMs: FINISHED_MS });
+    return loggedInPage();
   } catch (error) {
     if (!(error instanceof PatchbayError) || error.code === 'store_error') throw error;
     const retry = loginRetry(error);
     if (retry) return retry;
     const { returnTo, requestId = '' } = error.details;
     if (returnTo) return sendBack(returnTo, { requestId, error: error.code });
-    return messagePage('The login failed', explain(error), 400);
+    return messagePage(
+      isKnown ? 'The login failed' : 'Nothing to finish here',
+      explain(error),
+      400,
+    );
   }
 }

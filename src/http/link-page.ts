@@ -44,7 +44,10 @@ function partsOf(
 
 export function linkForm(request: Linkable, problem?: string, typed?: URLSearchParams): Response {
   const { title, details, yes } = partsOf(request, typed);
-  const body = html`${problem && html`<p role="alert">${problem}</p>`}
+  const { agent, user } = request;
+  const asked = user !== undefined && html` <strong>${showInvisible(user)}</strong>`;
+  const body = html`<p>The agent <strong>${showInvisible(agent)}</strong> asks${asked || ' you'}.</p>
+    ${problem && html`<p role="alert">${problem}</p>`}
     <form method="post">${details}
     <button name="choice" value="yes">${yes}</button>
     <button name="choice" value="no">Decline</button></form>`;

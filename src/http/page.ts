@@ -13,7 +13,7 @@ width:100%;padding:.5rem;font:inherit}
 button{padding:.5rem 1rem;margin-right:.5rem;font:inherit}[role=alert]{color:#d33}
 pre{padding:.75rem;background:#8882;white-space:pre-wrap}`;
 
-// A double click would post twice. The first post spends a link, and the browser shows the second.
+// A double click would post twice. The first post answers the request, and the browser shows the second.
 const SCRIPT = 'let sent;onpageshow=()=>{sent=false};onsubmit=()=>!sent&&(sent=true)';
 
 const sourceOf = (text: string): string =>

@@ -6,7 +6,7 @@ import type { Core } from '../core.js';
 import { onlyOwn } from '../credentials/owner.js';
 import { startOAuth } from '../requests/login.js';
 import { answerRequest, getRequest, userAsked } from '../requests/requests.js';
-import { defineTable, type Entry, randomId } from '../store/records.js';
+import { defineTable, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { codeOf, explain, invalidInput, PatchbayError } from '../system/errors.js';
 import { sha256 } from '../system/json.js';
@@ -75,7 +75,7 @@ export async function makeLink(
 
 async function submit(
   context: Context,
-  { id, version, data }: Entry<Link>,
+  link: Link,
   request: Linkable,
   fields: URLSearchParams,
   baseUrl: string,
@@ -87,11 +87,11 @@ async function submit(
   }
   const { authorizationUrl } = await startOAuth(context, {
     requestId: request.id,
-    personal: isFromUser(data) || undefined,
+    personal: isFromUser(link) || undefined,
+    // The visitor may come back and start again, but only one of their logins may store tokens.
+    once: true,
     redirectUri: `${baseUrl}/v1/oauth/callback`,
   });
-  // Every login that was started can store tokens, so a link hands out only one.
-  if (!(await links(context.store).put(id, null, { ifVersion: version }))) return closedPage();
   return new Response(null, { status: 303, headers: { location: authorizationUrl } });
 }
 
@@ -114,7 +114,7 @@ async function respond(
   let fields: URLSearchParams | undefined;
   try {
     fields = new URLSearchParams(await readBody(incoming, limits, 'patchBytes'));
-    return await submit(context, link, request, fields, baseUrl);
+    return await submit(context, link.data, request, fields, baseUrl);
   } catch (error) {
     if (!(error instanceof PatchbayError) || isClosed(error)) throw error;
     // These name the host's paths and databases.

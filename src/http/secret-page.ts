@@ -64,6 +64,8 @@ export function secretPages(builder: Builder): {
   close(): Promise<void>;
 } {
   const requestIds = new Map<string, string>();
+  // The page of a login that worked may be reloaded.
+  const finished = new Set<string>();
   const done = (): Response =>
     messagePage('Done', 'Close this tab and go back to your conversation.');
   const declined = (): Response =>
@@ -96,7 +98,11 @@ export function secretPages(builder: Builder): {
   async function handle(incoming: Request): Promise<Response> {
     try {
       const { pathname } = new URL(incoming.url);
-      if (pathname === '/callback') return await builder.finishOAuth(incoming.url).then(done);
+      if (pathname === '/callback') {
+        if (!finished.has(incoming.url)) await builder.finishOAuth(incoming.url);
+        finished.add(incoming.url);
+        return done();
+      }
       const request = await builder.request(requestIds.get(pathname) ?? '');
       if (request.status === 'declined') return declined();
       if (request.kind !== 'credential' || request.status !== 'pending') return done();

@@ -21,6 +21,7 @@ import type { OAuthSecret } from '../credentials/oauth/tokens.js';
 import { assertHasUser } from '../credentials/own.js';
 import { credentialStates } from '../credentials/vault.js';
 import type { Sealed } from '../store/keyring.js';
+import { exclusively } from '../store/lease.js';
 import { defineTable, type Entry, randomId } from '../store/records.js';
 import { type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { ignore } from '../system/async.js';
@@ -62,6 +63,9 @@ export interface FinishedLogin {
   returnTo?: string;
 }
 
+/** With `once`, a login stores nothing unless its request still waits. */
+type StartOptions = LoginOptions & { once?: boolean };
+
 interface Flow
   extends Authorization,
     Pick<LoginOptions, 'credentialId' | 'personal' | 'name' | 'returnTo'> {
@@ -70,11 +74,17 @@ interface Flow
   /** The request was opened for this login, and nothing else waits for it. */
   ownsRequest?: boolean;
   /** For starting over. */
-  options?: LoginOptions;
+  options?: StartOptions;
 }
 
 // A callback brings nothing but `state`, so logins are kept outside the scopes, under a hash of it.
-type StoredLogin = { scope: string; user?: string; tenant: boolean; flow: Sealed<Flow> };
+type StoredLogin = {
+  scope: string;
+  user?: string;
+  actor?: string;
+  tenant: boolean;
+  flow: Sealed<Flow>;
+};
 const logins = defineTable<StoredLogin>('login');
 const loginsIn = (store: Store) => logins({ store, scope: SYSTEM_SCOPE });
 const STATE_BYTES = 32;
@@ -99,7 +109,7 @@ async function questionOf(
 }
 
 /** Finds the authorization server and a client, and gives the page at which the person logs in. */
-export function startOAuth(context: Context, options: LoginOptions): Promise<StartedLogin> {
+export function startOAuth(context: Context, options: StartOptions): Promise<StartedLogin> {
   return start(context, options, !options.requestId);
 }
 
@@ -147,15 +157,15 @@ async function openOwnRequest(
 }
 
 async function saveLogin(context: Context, id: string, flow: Flow): Promise<void> {
-  const { store, scope, user, trust, keyring } = context;
+  const { store, scope, user, actor, trust, keyring } = context;
   const sealed = await keyring.seal(flow, `login ${id}`);
-  const login = { scope, user, tenant: !trust.usesHost, flow: sealed };
+  const login = { scope, user, actor, tenant: !trust.usesHost, flow: sealed };
   await loginsIn(store).put(id, login, { ttlMs: LOGIN_MS });
 }
 
 async function start(
   context: Context,
-  options: LoginOptions,
+  options: StartOptions,
   ownsRequest: boolean,
 ): Promise<StartedLogin> {
   const question = await questionOf(context, options.requestId);
@@ -262,6 +272,29 @@ export async function finishOAuth(
     throw unknownState();
   }
   const flow = await context.keyring.open(data.flow, `login ${id}`);
+  if (!flow.options?.once) return complete(context, flow, callback);
+  return exclusively(context, `login-${sha256(flow.requestId)}`, async () => {
+    await assertWaiting(context, flow.requestId);
+    return complete(context, flow, callback);
+  });
+}
+
+async function assertWaiting(context: Context, requestId: string): Promise<void> {
+  const request = await getRequest(context, requestId).catch((error) => {
+    if (error?.code !== 'unknown_request') throw error;
+  });
+  if (request?.status === 'pending') return;
+  throw loginFailure(
+    'The request has expired or was answered meanwhile, so this login was not kept.',
+    'If one is still needed, ask for a new link.',
+  );
+}
+
+async function complete(
+  context: Context,
+  flow: Flow,
+  callback: URLSearchParams,
+): Promise<FinishedLogin> {
   const secret = await exchange(context, flow, callback).catch((error) =>
     fail(context, flow, error),
   );

@@ -5,7 +5,7 @@ import { coreOf } from '../../src/patchbay.js';
 import { openRequest } from '../../src/requests/requests.js';
 import { memoryStore } from '../../src/store/memory.js';
 import { closing, tempDir } from '../support/cleanup.js';
-import { oauthServers } from '../support/oauth.js';
+import { oauthServers, quirkyProvider } from '../support/oauth.js';
 import { inProcess } from '../support/rest.js';
 import { MARKER, mcpServer } from '../support/servers.js';
 
@@ -81,15 +81,15 @@ test("only the request's user and the operator can make one, and it lasts ten mi
   expect((await api.as('bob').get('/credentials')).body.credentials).toEqual([]);
 });
 
-test('a link starts one login, which answers the request, refreshes and is revoked', async () => {
+test('a login by link answers the request, refreshes and is revoked', async () => {
   const oauth = await oauthServers();
   const api = inProcess({ network: { allowHosts: ['127.0.0.1'] } });
   const need = { credentialType: 'mcpOAuth2Api', url: oauth.url };
   const id = await ask(api, need);
   const { url } = (await link(api, id)).body;
   const location = (await submit(api, url, { choice: 'yes' })).headers.get('location');
-  expect((await submit(api, url, { choice: 'yes' })).status).toBe(404);
   await visit(api, await oauth.authorize(location));
+  expect((await submit(api, url, { choice: 'yes' })).status).toBe(404);
   expect((await api.get(`/requests/${id}`)).body.status).toBe('answered');
   const { credentialId: credential } = (await api.post('/agents/a/tools/ask_credential', need))
     .body;
@@ -102,6 +102,52 @@ test('a link starts one login, which answers the request, refreshes and is revok
   expect(oauth.grants).toEqual(['authorization_code', 'refresh_token']);
   await api.send('DELETE', `/credentials/${credential}`);
   expect(await oauth.isLive()).toBe(false);
+});
+
+async function loginLink() {
+  const provider = await quirkyProvider();
+  const events = [];
+  const onEvent = (event) => events.push(event);
+  const api = inProcess({ authenticate, onEvent, network: { allowHosts: ['127.0.0.1'] } });
+  const need = { credentialType: 'mcpOAuth2Api', url: provider.url, personal: true };
+  const { url } = (await link(api, await ask(api.as('model-ann'), need))).body;
+  /** Presses Log in, and gives the address that the provider sends the browser back to. */
+  const start = async () =>
+    provider.authorize((await submit(api, url, { choice: 'yes' })).headers.get('location'));
+  const read = async (address) => (await visit(api, address)).text();
+  const stored = async () => (await api.as('ann').get('/credentials')).body.credentials;
+  return { provider, events, api, url, start, read, stored };
+}
+
+test("a link outlasts Back and a provider's 500, and stores one login, as the user's", async () => {
+  const { provider, events, url, start, read, stored } = await loginLink();
+  const abandoned = await start();
+  expect(await read(url)).toContain('agent <strong>a</strong> asks <strong>ann</strong>');
+  provider.onToken = () => new Response(null, { status: 500 });
+  const failed = await start();
+  expect(await read(failed)).toContain('The login failed');
+  expect(await read(failed)).not.toContain('You are logged in');
+  provider.onToken = undefined;
+
+  const tabs = [await start(), await start()];
+  const worked = (await Promise.all(tabs.map(read))).map((text) => text.includes('are logged in'));
+  expect(worked.toSorted()).toEqual([false, true]);
+  expect(await read(tabs[worked.indexOf(true)])).toContain('You are logged in');
+  expect(await read(abandoned)).toContain('was not kept');
+  expect(await stored()).toHaveLength(1);
+  const who = { user: 'ann', actor: 'link from operator' };
+  expect(events.filter(({ type }) => /credential.change|request.answer/.test(type))).toMatchObject([
+    who,
+    { ...who, answeredBy: 'ann' },
+  ]);
+});
+
+test('Decline on a link also ends the login that it started', async () => {
+  const { api, url, start, read, stored } = await loginLink();
+  const back = await start();
+  await submit(api, url, { choice: 'no' });
+  expect(await read(back)).toContain('was not kept');
+  expect(await stored()).toEqual([]);
 });
 
 test.each([

@@ -50,8 +50,24 @@ function refuseUnapproved(): never {
   throw new PatchbayError('approval_required', 'This call needs approval, and was not run.');
 }
 
+const named = (type: string, ...facts: (string | undefined)[]): string =>
+  `[${type}: ${facts.filter(Boolean).join(', ')}]`;
+
+function textOfPart(part: AgentToolResult['content'][number]): string {
+  if (part.type === 'text') return part.text;
+  if (part.type === 'resource_link') return named('link', part.name, part.uri);
+  if (part.type !== 'resource') return `[${part.type}]`;
+  const { resource } = part;
+  const { uri, mimeType } = resource;
+  if ('text' in resource) return `${named('resource', uri, mimeType)}\n${resource.text}`;
+  const bytes = Buffer.from(resource.blob, 'base64');
+  return mimeType?.startsWith('text/')
+    ? `${named('resource', uri, mimeType)}\n${bytes}`
+    : named('resource', uri, mimeType, `${bytes.length} bytes`);
+}
+
 function textOf(result: AgentToolResult): string {
-  const texts = result.content.map((each) => (each.type === 'text' ? each.text : `[${each.type}]`));
+  const texts = result.content.map(textOfPart);
   return texts.concat(dataBeyondText(result, 2) ?? []).join('\n');
 }
 
