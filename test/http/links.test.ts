@@ -64,10 +64,11 @@ test('a key is given once, for the server that was asked for, and the link is ke
 });
 
 test("only the request's user and the operator can make one, and it lasts ten minutes", async () => {
-  const api = inProcess({ authenticate });
-  const shared = await ask(api.as('model-ann'));
+  const api = inProcess({ authenticate, network: { allowHosts: ['127.0.0.1'] } });
+  const need = { ...NEED, url: (await mcpServer()).url };
+  const shared = await ask(api.as('model-ann'), need);
   expect((await link(api.as('ann'), shared)).status).toBe(403);
-  const id = await ask(api.as('model-ann'), { ...NEED, personal: true });
+  const id = await ask(api.as('model-ann'), { ...need, personal: true });
   const statusFor = async (token) => (await link(api.as(token), id)).status;
   const tokens = ['ann', 'bob', 'tenant', 'model-ann'];
   expect(await Promise.all(tokens.map(statusFor))).toEqual([200, 404, 404, 403]);
