@@ -1,4 +1,5 @@
 // Hands the parsing and editing of large texts to one worker thread, a job at a time.
+// Hashing and the write rules stay on the main thread, so tens of thousands of keys still block it.
 
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
