@@ -92,6 +92,8 @@ export interface Context extends Caller {
   session?: string;
   /** Code that the person has just chosen, in `lock` or an undo. It goes before the agent's pins. */
   code?: readonly CodePin[];
+  /** Set by `lock` for a lock file with merge markers: the entries by which its sides are joined. */
+  merging?: readonly ServerEntry[];
   /** Whether a project lists this agent's file. */
   isProjectAgent(): Promise<boolean>;
 }

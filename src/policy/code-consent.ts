@@ -14,7 +14,7 @@ import { codeChange } from './pins/code-change.js';
 import { codeAmong } from './pins/code-pins.js';
 import type { LockEdit } from './pins/lock.js';
 import { EMPTY_LOCK } from './pins/lock.js';
-import { editPins, readLockFile, readPinsToLock } from './pins/lock-store.js';
+import { committedLock, editPins, readPinsToLock } from './pins/lock-store.js';
 import { describeChange } from './pins/tool-change.js';
 
 /** What this home last agreed to, for showing what has moved since. */
@@ -60,7 +60,7 @@ export async function codeConsent(
 ): Promise<Consent | undefined> {
   if (!context.projectRoot || entry.transport !== 'stdio' || context.code) return undefined;
   const { pin } = await context.codePins.find(context, entry);
-  const committed = pin && (await readLockFile(context.config));
+  const committed = pin && (await committedLock(context));
   if (!pin || !committed || !codeAmong(committed.servers.values(), entry, pin.for))
     return undefined;
   const consent = consentTo(context, entry.name, pin);

@@ -176,11 +176,13 @@ export async function planLock(context: Context, selection: LockSelection): Prom
     ? reportingVerifier()
     : (context, entry) => verifyEntry(context, entry, { configured: [entry] });
 
+  const joined = sides.length > 1 ? { ...context, merging: entries } : context;
+
   async function changesAt(raw: unknown, index: number): Promise<ToolChange[]> {
     try {
       const entry = requireEntry(raw);
       const before = pinsOf(lock, entry);
-      const { code, change, isMoved } = await codeToLock(context, entry, lock, {
+      const { code, change, isMoved } = await codeToLock(joined, entry, lock, {
         update,
         dryRun,
         keepsFiles: !staysUnlocked,
@@ -193,7 +195,7 @@ export async function planLock(context: Context, selection: LockSelection): Prom
         return ofCode;
       }
       const verification = await verifier(
-        code && ofCode.length > 0 ? { ...context, code: [code] } : context,
+        code && ofCode.length > 0 ? { ...joined, code: [code] } : joined,
         entry,
       );
       const listed = definitionsIn(verification);

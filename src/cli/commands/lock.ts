@@ -15,9 +15,19 @@ interface Flags {
   update?: boolean;
 }
 
+/** One line for each server, so that a narrowed filter does not bury a changed text. */
+function showDropped(changes: ToolChange[]): string[] {
+  const dropped = changes.filter(({ type }) => type === 'dropped');
+  return [...new Set(dropped.map(({ server }) => server))].flatMap((server) => {
+    const tools = dropped.filter((each) => each.server === server).map(({ tool }) => tool);
+    return [`${colors.bold(safe(server))}: the agent no longer sees ${safe(tools.join(', '))}`, ''];
+  });
+}
+
 function showPlan({ changes, failures, warnings = [] }: LockReport): string[] {
   return [
-    ...changes.flatMap((change) => [...showChange(change), '']),
+    ...showDropped(changes),
+    ...changes.flatMap((change) => (change.type === 'dropped' ? [] : [...showChange(change), ''])),
     ...warnings.map(
       ({ server, message }) => `${colors.yellow('warning')}  ${safe(`${server}: ${message}`)}`,
     ),

@@ -82,7 +82,7 @@ function lockFileOf(config: ConfigStore): string | undefined {
 const textOf = (bytes: Buffer, file: string): string => decodeText(bytes, file).text;
 
 /** `undefined` for an agent that has none. */
-export async function readLockFile(config: ConfigStore): Promise<Lock | undefined> {
+async function readLockFile(config: ConfigStore): Promise<Lock | undefined> {
   const file = lockFileOf(config);
   const bytes = file && (await readIfPresent(file));
   if (!bytes) return undefined;
@@ -102,9 +102,15 @@ export async function readRecord({ store, scope, id }: PinRecord): Promise<Kept>
   });
 }
 
+/** The lock file's pins. Only `lock` gets past merge markers, to start the servers that it compares. */
+export async function committedLock(context: Context): Promise<Lock | undefined> {
+  const { config, merging } = context;
+  return merging ? (await readPinsToLock(context, merging)).lock : readLockFile(config);
+}
+
 /** The pins that a checkout has, and so every other. A project's agent is locked without a file too. */
 export async function readCommittedPins(context: Context): Promise<AgentPins | undefined> {
-  const lock = await readLockFile(context.config);
+  const lock = await committedLock(context);
   if (!lock && !(await context.isProjectAgent())) return undefined;
   return { lock: lock ?? EMPTY_LOCK, level: 'locked' };
 }
