@@ -5,6 +5,7 @@ export class ApiError extends Error {
   readonly status: number;
   readonly code: string;
   readonly requestId?: string;
+  readonly faults: { code: string; path: string }[];
 
   constructor(
     status: number,
@@ -13,7 +14,7 @@ export class ApiError extends Error {
       detail?: string;
       hint?: string;
       requestId?: string;
-      errors?: { message: string }[];
+      errors?: { code: string; path: string; message: string }[];
     },
   ) {
     super(
@@ -23,6 +24,7 @@ export class ApiError extends Error {
     this.status = status;
     this.code = problem.code ?? 'unknown';
     this.requestId = problem.requestId;
+    this.faults = problem.errors ?? [];
   }
 }
 

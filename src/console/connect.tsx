@@ -1,18 +1,15 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { kindOf, OAUTH, REMOTE_KINDS, sameType } from '../config/credential-kinds.js';
+import { sameType } from '../config/credential-kinds.js';
 import { api } from './api.js';
 import { CredentialForm } from './credential-form.js';
 import { Diagnosis } from './health.js';
 import { useAction, useLoad } from './hooks.js';
+import { SignInWith } from './new-credential.js';
 import { Busy, Field, Problem } from './parts.js';
 import { OwnRequest } from './request-card.js';
 import type { Credential, Entry, Failure, Found, Verified } from './types.js';
 import { cleanUrl } from './url.js';
-
-const OAUTH_FIRST = REMOTE_KINDS.toSorted(
-  (a, b) => Number(b.type === OAUTH) - Number(a.type === OAUTH),
-);
 
 /**
  * Gets a credential where one is needed, and verifies. Nothing is contacted or started before the
@@ -34,13 +31,21 @@ export function Connect({
   const [made, setMade] = useState<Credential>();
   const stored = useLoad(() => api<{ credentials: Credential[] }>('GET', '/credentials'));
   const { run, busy, error } = useAction();
-  const { name, bundle, command, args, env, transport, metadata } = entry;
+  const name = entry.name.trim();
+  const { bundle, command, args, env, transport, metadata } = entry;
   const url = entry.url && cleanUrl(entry.url);
+
+  /** What was chosen or learnt for one URL does not hold for another. */
+  function moveTo(typed: string): void {
+    setEntry({ name: entry.name, url: typed });
+    setFailure(undefined);
+  }
 
   async function verify(credential = entry.credential): Promise<void> {
     const candidate = { name, transport, url, bundle, command, args, env, credential };
     setEntry({ ...entry, credential });
     setFailure(undefined);
+    if (!name) throw new Error('Give the server a name.');
     if (taken.includes(name))
       throw new Error(`This agent has a server "${name}" already. Choose another name.`);
     const result = await api<Verified | Failure>('POST', '/verify', candidate);
@@ -87,14 +92,12 @@ export function Connect({
         </p>
       ))}
       <form id="connect" class="pair" onSubmit={run(verify)}>
-        <Field label="Name" value={name} set={(value) => setEntry({ ...entry, name: value })} />
-        {url !== undefined && (
-          <Field
-            label="URL"
-            value={entry.url ?? ''}
-            set={(value) => setEntry({ ...entry, url: value })}
-          />
-        )}
+        <Field
+          label="Name"
+          value={entry.name}
+          set={(value) => setEntry({ ...entry, name: value })}
+        />
+        {url !== undefined && <Field label="URL" value={entry.url ?? ''} set={moveTo} />}
       </form>
       {command && (
         <label class="field">
@@ -125,21 +128,7 @@ export function Connect({
         ))}
       <Problem error={error} />
       {busy && <Busy>Connecting</Busy>}
-      {type && url !== undefined && (
-        <label class="field">
-          <span>Sign in with</span>
-          <select
-            value={kindOf(type).type}
-            onChange={(event) => setType(event.currentTarget.value)}
-          >
-            {OAUTH_FIRST.map((kind) => (
-              <option key={kind.type} value={kind.type}>
-                {kind.label}
-              </option>
-            ))}
-          </select>
-        </label>
-      )}
+      {type && url !== undefined && <SignInWith type={type} set={setType} />}
       {type ? (
         <CredentialForm
           key={`${type} ${url}`}

@@ -1,14 +1,22 @@
 import { reachOf, runsFreely, shows } from '../policy/reach.js';
 import { serverPointer } from './api.js';
-import type { Entry, Operation, Restrictions } from './types.js';
+import type { Entry, Operation, Restrictions, Tool } from './types.js';
 
 /** The switches that the person moved, by tool. They can be applied to anyone's later config. */
 export interface Choices {
   allowed: ReadonlyMap<string, boolean>;
   guarded: ReadonlyMap<string, boolean>;
+  /** The person said what may run, so a tool that comes later must not get through. */
+  onlyThese?: boolean;
 }
 
+/** As in `config/entry.ts`, which would bring zod into the page. */
+export const OWN_LOGIN = '@user';
+
 export const NO_CHOICES: Choices = { allowed: new Map(), guarded: new Map() };
+
+export const hasChoices = ({ allowed, guarded, onlyThese }: Choices): boolean =>
+  allowed.size + guarded.size > 0 || Boolean(onlyThese);
 
 // Where an entry's two switches for a tool stand. What may run is for the server to say.
 export const allows = ({ toolFilter }: Restrictions, tool: string): boolean =>
@@ -23,11 +31,24 @@ function edited(list: string[], moved: ReadonlyMap<string, boolean>, listed: boo
 }
 
 function filterWith(
-  { toolFilter }: Restrictions,
-  { allowed }: Choices,
+  base: Restrictions,
+  choices: Choices,
+  offered: Tool[],
 ): Restrictions['toolFilter'] {
-  if (allowed.size === 0) return toolFilter;
+  const { toolFilter } = base;
+  if (!hasChoices(choices)) return toolFilter;
+  // The policy wants the filter to hide these too, and their switches cannot be moved.
+  const denied = offered.filter((tool) => tool.denied).map(({ name }) => [name, false] as const);
+  const allowed = new Map([...choices.allowed, ...denied]);
   const mode = toolFilter?.mode ?? 'exclude';
+  if (mode === 'exclude' && choices.onlyThese) {
+    const names = offered.map(({ name }) => name);
+    return {
+      mode: 'allow',
+      tools: names.filter((name) => allowed.get(name) ?? allows(base, name)),
+    };
+  }
+  if (allowed.size === 0) return toolFilter;
   const tools = edited(toolFilter?.tools ?? [], allowed, mode === 'allow');
   return mode === 'exclude' && tools.length === 0 ? undefined : { mode, tools };
 }
@@ -45,8 +66,12 @@ function approvalWith(
   return tools.length > 0 ? { mode: 'selected', tools } : undefined;
 }
 
-export function withChoices(base: Restrictions, choices: Choices, offered: string[]): Restrictions {
-  return { toolFilter: filterWith(base, choices), approval: approvalWith(base, choices, offered) };
+export function withChoices(base: Restrictions, choices: Choices, offered: Tool[]): Restrictions {
+  const names = offered.map(({ name }) => name);
+  return {
+    toolFilter: filterWith(base, choices, offered),
+    approval: approvalWith(base, choices, names),
+  };
 }
 
 export function withoutTools({ toolFilter, approval }: Restrictions, gone: string[]): Restrictions {
@@ -64,10 +89,4 @@ export function operationsFor(entry: Entry, fields: Partial<Entry>): Operation[]
     const path = `${serverPointer(entry.name)}/${field}`;
     return [value === undefined ? { op: 'remove', path } : { op: 'add', path, value }];
   });
-}
-
-export function entryNamed(servers: Entry[], name: string): Entry {
-  const entry = servers.find((each) => each.name === name);
-  if (!entry) throw new Error(`This agent has no server "${name}".`);
-  return entry;
 }

@@ -5,7 +5,7 @@ import { link, useAction, useLoad } from './hooks.js';
 import { Busy, Diff, Notice, Problem, Warnings } from './parts.js';
 import { OwnRequest } from './request-card.js';
 import { Summary } from './summary.js';
-import type { Entry, Operation } from './types.js';
+import type { Effect, Entry, Operation } from './types.js';
 
 export type Config = Awaited<ReturnType<typeof readServers>>;
 
@@ -16,6 +16,7 @@ interface Preview {
   config: { mcpServers?: Entry[] };
   configHash: string;
   diff: string;
+  effects?: Effect[];
   warnings: { message: string }[];
 }
 
@@ -27,6 +28,10 @@ export interface ReviewProps {
   /** After saving, or discarding. */
   done(): void;
   cancel(): void;
+  /** Whether the server takes each user's own login, which the operator need not have. */
+  ownLogin?: boolean;
+  /** A way out of a refusal. */
+  offer?(refusal: ApiError, servers: Entry[]): ComponentChildren;
   children?: ComponentChildren;
 }
 
@@ -78,6 +83,7 @@ export function Review({ agent, change, done, cancel, ...given }: ReviewProps): 
   const saving = useAction();
   const error = preview.error ?? saving.error;
   const requestId = error instanceof ApiError ? error.requestId : undefined;
+  const lacksLogin = error instanceof ApiError && error.code === 'auth_required';
   const shown = preview.loading || preview.error ? undefined : preview.value;
 
   if (theirs) {
@@ -113,7 +119,14 @@ export function Review({ agent, change, done, cancel, ...given }: ReviewProps): 
       ) : (
         <Problem error={error} />
       )}
-      {shown && <Summary before={servers} after={shown.config.mcpServers ?? []} />}
+      {shown && (
+        <Summary
+          before={servers}
+          after={shown.config.mcpServers ?? []}
+          effects={shown.effects ?? []}
+        />
+      )}
+      {error instanceof ApiError && given.offer?.(error, servers)}
       {given.children}
       {noVerify && <Notice tone="warn">It will be saved without connecting to the server.</Notice>}
       <Warnings warnings={shown?.warnings} />
@@ -134,7 +147,7 @@ export function Review({ agent, change, done, cancel, ...given }: ReviewProps): 
         >
           Save
         </button>
-        {isDown(error) && !noVerify && (
+        {(isDown(error) || (given.ownLogin && lacksLogin)) && !noVerify && (
           <button type="button" onClick={() => setNoVerify(true)}>
             Go on without connecting
           </button>

@@ -7,6 +7,8 @@ import { parameterWords } from './tool-arguments.js';
 import { TryTool } from './try-tool.js';
 import type { Restrictions, Tool } from './types.js';
 
+type Switch = 'allowed' | 'guarded';
+
 export function ToolPicker({
   tools,
   base,
@@ -25,9 +27,14 @@ export function ToolPicker({
 }): JSX.Element {
   const names = tools.map(({ name }) => name);
   const before = { allowed: allows, guarded: guards };
-  const switchedOn = (which: keyof Choices): Set<string> =>
+  const switchedOn = (which: Switch): Set<string> =>
     new Set(names.filter((name) => choices[which].get(name) ?? before[which](base, name)));
   const [allowed, guarded] = [switchedOn('allowed'), switchedOn('guarded')];
+  for (const { name, denied } of tools) if (denied) allowed.delete(name);
+  const usable = tools.filter(({ name, withheld }) => allowed.has(name) && !withheld);
+  /** The server also asks for approval where the entry does not, as for a tool that is new. */
+  const asksAnyway = ({ name, needsApproval }: Tool): boolean =>
+    Boolean(needsApproval) && !guards(base, name);
   const [query, setQuery] = useState('');
   const [trying, setTrying] = useState<string>();
   const callable = new Map(trial?.tools.map((tool) => [tool.name, tool]));
@@ -40,15 +47,21 @@ export function ToolPicker({
   const tried = callable.get(trying ?? '');
 
   /** A switch that is moved back is no choice at all. */
-  function move(which: keyof Choices, among: Tool[], wanted: (tool: Tool) => unknown): void {
+  function move(
+    which: Switch,
+    among: Tool[],
+    wanted: (tool: Tool) => unknown,
+    onlyThese = choices.onlyThese,
+  ): void {
     const moved = new Map(choices[which]);
-    for (const tool of among) {
+    for (const tool of among.filter(({ denied }) => !denied)) {
       const on = Boolean(wanted(tool));
       if (on === before[which](base, tool.name)) moved.delete(tool.name);
       else moved.set(tool.name, on);
     }
-    choose({ ...choices, [which]: moved });
+    choose({ ...choices, [which]: moved, onlyThese });
   }
+  const ifAllShown = (value: boolean) => (shown.length === tools.length ? value : undefined);
   const bulk = (label: string, act: () => void): JSX.Element => (
     <button type="button" class="quiet" onClick={act}>
       {label}
@@ -67,9 +80,9 @@ export function ToolPicker({
         />
         <fieldset>
           <legend>Allow</legend>
-          {bulk('All', () => move('allowed', shown, () => true))}
-          {bulk('Read-only', () => move('allowed', shown, (tool) => tool.readOnly))}
-          {bulk('None', () => move('allowed', shown, () => false))}
+          {bulk('All', () => move('allowed', shown, () => true, ifAllShown(false)))}
+          {bulk('Read-only', () => move('allowed', shown, (tool) => tool.readOnly, true))}
+          {bulk('None', () => move('allowed', shown, () => false, ifAllShown(true)))}
         </fieldset>
         <fieldset>
           <legend>Approval</legend>
@@ -93,7 +106,11 @@ export function ToolPicker({
                 <th scope="row">
                   <code>{tool.name}</code> {tool.readOnly && <Badge tone="good">read-only</Badge>}
                   {tool.destructive && <Badge tone="bad">destructive</Badge>}
-                  {tool.denied && <Badge tone="bad">denied by policy</Badge>}
+                  {tool.denied && (
+                    <Badge tone="bad">denied by the policy's rule {tool.deniedBy}</Badge>
+                  )}
+                  {tool.withheld && <Badge tone="warn">withheld until its text is accepted</Badge>}
+                  {asksAnyway(tool) && <Badge tone="warn">needs approval anyway</Badge>}
                   <p class="muted">{tool.description}</p>
                   {callable.has(tool.name) && (
                     <button
@@ -112,6 +129,7 @@ export function ToolPicker({
                     type="checkbox"
                     class="switch"
                     aria-label={`Allow ${tool.name}`}
+                    disabled={tool.denied}
                     checked={allowed.has(tool.name)}
                     onChange={() => move('allowed', [tool], () => !allowed.has(tool.name))}
                   />
@@ -141,8 +159,8 @@ export function ToolPicker({
       {shown.length === 0 && <p class="muted">No tool matches.</p>}
       <div class="footer">
         <span role="status">
-          {allowed.size} of {count(tools.length, 'tool')} allowed,{' '}
-          {names.filter((name) => allowed.has(name) && guarded.has(name)).length} with approval
+          {usable.length} of {count(tools.length, 'tool')} allowed,{' '}
+          {usable.filter((tool) => guarded.has(tool.name) || asksAnyway(tool)).length} with approval
         </span>
         <button type="button" class="primary" onClick={done}>
           Review the change

@@ -30,3 +30,5 @@ export type Need = { credentialType: string } & Pick<
   PersonRequest,
   'serverUrl' | 'proposed' | 'headerName' | 'variables' | 'candidates'
 >;
+
+export type Effect = NonNullable<api.Written['effects']>[number];

@@ -64,6 +64,8 @@ export interface ActivePolicy {
   /** For a command whose variables have been filled in. Allow lists play no part. */
   deniesCommand(command: string, args: readonly string[]): boolean;
   deniesTool(name: string): boolean;
+  /** The pattern of `deniedTools` that denies it. */
+  toolDenial(name: string): string | undefined;
   guardsTool(tool: { name: string; annotations?: Record<string, unknown> }): boolean;
   /** Absent for a server that runs in no sandbox. */
   grantsFor(server: ServerAddress): Grants | undefined;

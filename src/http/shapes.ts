@@ -109,6 +109,7 @@ const verified = z.object({
       readOnly: z.boolean().optional(),
       destructive: z.boolean().optional(),
       denied: z.boolean().optional(),
+      deniedBy: text.describe("The pattern in the policy's deniedTools"),
       withheld: z.boolean().optional(),
       allowed: z.boolean().optional(),
       needsApproval: z.boolean().optional(),
@@ -172,6 +173,8 @@ const toolChange = z
   })
   .meta({ id: 'ToolChange' });
 
+const access = z.enum(['free', 'approval', 'hidden', 'denied', 'withheld']);
+
 export const accessReport = z
   .object({
     ok: z.boolean(),
@@ -181,7 +184,7 @@ export const accessReport = z
         tools: z.array(
           z.object({
             name: z.string(),
-            access: z.enum(['free', 'approval', 'hidden', 'denied', 'withheld']),
+            access,
             reason: text,
           }),
         ),
@@ -233,6 +236,10 @@ export const written = z
     note: text,
     revision: text,
     dryRun: z.literal(true).optional(),
+    effects: z
+      .array(z.object({ server: z.string(), tool: text, before: access, after: access }))
+      .optional()
+      .describe('With dryRun: the tools whose access would change. No tool means all unnamed ones'),
     diff: text.describe('With dryRun: the hunks of a unified diff'),
   })
   .meta({ id: 'Written' });

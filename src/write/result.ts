@@ -7,6 +7,7 @@ import { compact } from '../system/json.js';
 import { textOfError, toShownError } from '../system/report.js';
 import { cleanText } from '../system/text.js';
 import type { Change } from './delta.js';
+import type { Effect } from './effects.js';
 
 export interface Written<Config = AgentConfig> {
   ok: true;
@@ -22,6 +23,8 @@ export interface Written<Config = AgentConfig> {
   revision?: string;
   /** With `dryRun`, `config` and `configHash` are what a write would give. */
   dryRun?: true;
+  /** With `dryRun`: the tools whose access would change. */
+  effects?: Effect[];
 }
 
 export interface Refused {

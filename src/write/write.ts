@@ -6,7 +6,7 @@ import type { Credential } from '../context/credential.js';
 import { serverToJson } from '../policy/pins/lock-format.js';
 import { atStage, faultAt, MOST_FAULTS, Refusal, runPaced } from '../policy/refusal.js';
 import { noteRemovals } from '../policy/removed-servers.js';
-import type { Findings, RuleOptions } from '../policy/rule.js';
+import type { Findings, Review, RuleOptions } from '../policy/rule.js';
 import { applyRules } from '../policy/rules.js';
 import { consentWrites, describeConsents } from '../requests/consent.js';
 import { createTurns, ignore, within } from '../system/async.js';
@@ -19,6 +19,7 @@ import { cut } from '../system/text.js';
 import { commit, saveAllowed } from './commit.js';
 import type { Delta } from './delta.js';
 import { changesOf, deltasOf } from './delta.js';
+import { effectsOf } from './effects.js';
 import type { Revision } from './history.js';
 import { revisionWrites, TEXTS_LABEL } from './history.js';
 import { parseOperations, patchInSteps } from './operations.js';
@@ -58,6 +59,7 @@ interface Plan {
   /** For the keys that were taken out of its URLs. */
   credentials: Credential[];
   notes: string[];
+  review: Review;
 }
 
 const NOTE_CHARS = 1000;
@@ -122,6 +124,7 @@ async function planWrite(given: Context, edit: Edit, options: WriteOptions): Pro
     findings,
     credentials: moved?.credentials ?? [],
     notes,
+    review,
   };
 }
 
@@ -174,7 +177,12 @@ async function writeOrThrow(context: Context, edit: Edit, options: WriteOptions)
     const unchanged = lastLosses.filter((hash) => hash === plan.beforeHash);
     if (unchanged.length === MOST_TRIES_UNCHANGED) throw neverSwaps();
     const written = await atStage('patch', () => toWritten(context, plan, options));
-    if (options.dryRun) return { ...written, dryRun: true };
+    if (options.dryRun) {
+      // A model would read the names of hidden tools, and a migration shows only its diffs.
+      if (context.trust.model || options.run) return { ...written, dryRun: true };
+      const effects = await effectsOf(plan.review, plan.findings);
+      return { ...written, dryRun: true, ...(effects.length > 0 && { effects }) };
+    }
     if (plan.deltas.length === 0 && !options.always) return written;
     const revision = await atStage('patch', () => carryOut(context, plan, options));
     if (!revision) {

@@ -34,7 +34,7 @@ needs('chromium').describe('editing in the console', () => {
     await see('desk: asks for approval of b.');
     await page.goBack();
     await press('Review the change');
-    await see('desk: allows c.');
+    await see('desk: allows, without approval, c.');
     await theirs('toolFilter/tools', ['b']);
     await press('Save');
     await see('desk: blocks a.');

@@ -97,15 +97,19 @@ export function consoles() {
     };
   }
 
-  async function open(catalog = [], look = {}, bundles = undefined) {
+  async function open(catalog = [], look = {}, bundles = undefined, policy = undefined) {
     cleanUp.push(dropDatabase);
-    const cli = project({ 'team.json': catalog, ...bundles }, { PATCHBAY_HOME: home });
+    const cli = project(
+      { 'team.json': catalog, ...bundles, ...(policy && { 'policy.json': policy }) },
+      { PATCHBAY_HOME: home },
+    );
     const api = await serving(cli, [
       '--catalog',
       'team.json',
       '--allow-host',
       '127.0.0.1',
       ...(bundles ? ['--bundles', 'tools'] : []),
+      ...(policy ? ['--policy', 'policy.json'] : []),
     ]);
     const opened = await tab(look);
     const { faults } = opened;

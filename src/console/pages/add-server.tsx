@@ -1,11 +1,13 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { ENVIRONMENT, findKind } from '../../config/credential-kinds.js';
+import { findKind } from '../../config/credential-kinds.js';
+import { samePlace } from '../../config/renames.js';
 import { api, readServers } from '../api.js';
 import { Connect } from '../connect.js';
+import { DraftNotice } from '../drafts.js';
 import { go, link, useDraft, useLoad } from '../hooks.js';
 import { Badge, count, Empty, Heading, Notice, Problem, Warnings, whereOf } from '../parts.js';
-import { type Choices, NO_CHOICES, withChoices } from '../restrictions.js';
+import { type Choices, NO_CHOICES, OWN_LOGIN, withChoices } from '../restrictions.js';
 import { Review } from '../review.js';
 import { ToolPicker } from '../tool-picker.js';
 import type { Entry, Found, Verified } from '../types.js';
@@ -30,24 +32,6 @@ function customServer(text: string): Found | undefined {
   return url
     ? { name, title: 'Use this URL', description: '', url: cleanUrl(text), source: 'you' }
     : undefined;
-}
-
-/**
- * Search offers a bundle at this server's address, for clients elsewhere. An agent here names the
- * bundle itself, which needs no port and takes variables of its own.
- */
-function asBundle(found: Found): Found {
-  const bundle = found.source === 'bundle' && /\/bundles\/([^/]+)\/mcp$/.exec(found.url ?? '')?.[1];
-  if (!bundle) return found;
-  return {
-    ...found,
-    transport: 'bundle',
-    bundle: decodeURIComponent(bundle),
-    url: undefined,
-    needs: found.needs?.filter((need) => !need.includes('ask_credential')),
-    credential: undefined,
-    credentialType: found.variables?.length ? ENVIRONMENT : undefined,
-  };
 }
 
 function Search({ choose }: { choose(found: Found): void }): JSX.Element {
@@ -80,7 +64,7 @@ function Search({ choose }: { choose(found: Found): void }): JSX.Element {
         <Empty title="Nothing found">Try other words, or paste the server's URL.</Empty>
       )}
       <ul class="list">
-        {search.value?.results.map(asBundle).map((found) => (
+        {search.value?.results.map((found) => (
           <li key={whereOf(found)}>
             <button type="button" class="row" onClick={() => choose(found)}>
               <span>
@@ -106,23 +90,40 @@ function Search({ choose }: { choose(found: Found): void }): JSX.Element {
 interface Draft {
   step: number;
   choices: Choices;
+  ownLogin?: boolean;
   found?: Found;
   connected?: { entry: Entry; verified: Verified };
 }
 
 const START: Draft = { step: FIND, choices: NO_CHOICES };
 
-function entryOf({ entry, verified }: NonNullable<Draft['connected']>, choices: Choices): Entry {
-  const offered = verified.tools.map(({ name }) => name);
-  return { ...entry, ...withChoices(verified.suggested ?? {}, choices, offered) };
+function entryOf(
+  { entry, verified }: NonNullable<Draft['connected']>,
+  { choices, ownLogin }: Draft,
+): Entry {
+  const credential = ownLogin && entry.credential ? OWN_LOGIN : entry.credential;
+  return {
+    ...entry,
+    credential,
+    ...withChoices(verified.suggested ?? {}, choices, verified.tools),
+  };
 }
 
 export function AddServer({ agent }: { agent: string }): JSX.Element {
   const config = useLoad(() => readServers(agent));
   const [draft, setDraft] = useDraft(['add', agent], START);
   const { step, choices, found, connected } = draft;
+  const [resumed, setResumed] = useState(draft !== START);
+  function discard(): void {
+    setDraft(undefined);
+    setResumed(false);
+  }
   const turnTo = (next: number): void =>
-    setDraft(next === FIND ? undefined : { ...draft, step: next });
+    next === FIND ? discard() : setDraft({ ...draft, step: next });
+  function connect(entry: Entry, verified: Verified): void {
+    const kept = connected && samePlace(connected.entry, entry) ? draft : START;
+    setDraft({ ...kept, found, step: TOOLS, connected: { entry, verified } });
+  }
   function leave(): void {
     setDraft(undefined);
     go('agents', agent);
@@ -145,6 +146,7 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
         </ol>
       </Heading>
       <Problem error={config.error} />
+      {resumed && <DraftNotice discard={discard} />}
       {step === FIND && (
         <Search choose={(chosen) => setDraft({ ...START, step: CONNECT, found: chosen })} />
       )}
@@ -152,18 +154,26 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
         <Connect
           found={{ ...found, ...connected?.entry }}
           taken={config.value?.servers.map(({ name }) => name) ?? []}
-          done={(entry, verified) =>
-            setDraft({ ...draft, step: TOOLS, connected: { entry, verified } })
-          }
+          done={connect}
         />
       )}
       {connected && step === TOOLS && (
         <>
           <Notice tone="good">
-            Verified: {count(connected.verified.tools.length, 'tool')} over{' '}
-            {connected.verified.transport}, protocol {connected.verified.protocolVersion}.
+            Verified: {count(connected.verified.tools.length, 'tool')}, protocol{' '}
+            {connected.verified.protocolVersion}.
           </Notice>
           <Warnings warnings={connected.verified.warnings.slice(0, MOST_WARNINGS)} />
+          {connected.entry.credential && (
+            <label>
+              <input
+                type="checkbox"
+                checked={draft.ownLogin ?? false}
+                onChange={() => setDraft({ ...draft, ownLogin: !draft.ownLogin })}
+              />{' '}
+              Each user logs in as themselves
+            </label>
+          )}
           <ToolPicker
             tools={connected.verified.tools}
             base={connected.verified.suggested ?? {}}
@@ -177,7 +187,7 @@ export function AddServer({ agent }: { agent: string }): JSX.Element {
         <Review
           agent={agent}
           config={config.value}
-          change={() => [{ op: 'add', path: '/mcpServers/-', value: entryOf(connected, choices) }]}
+          change={() => [{ op: 'add', path: '/mcpServers/-', value: entryOf(connected, draft) }]}
           done={leave}
           cancel={() => turnTo(TOOLS)}
         />

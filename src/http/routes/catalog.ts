@@ -26,8 +26,10 @@ export const catalogRoutes = [
       200: shapes.serverPage,
     },
     async handle({ query: { q, limit, cursor = '0' }, context }) {
-      if (q?.trim()) return searchServers(context(), [q], limit);
-      const page = await browseServers(context(), Number(cursor), limit);
+      // To offer a bundle at a URL stores a token for it, and a GET must store none.
+      const looking = { ...context(), publishBundle: undefined };
+      if (q?.trim()) return searchServers(looking, [q], limit);
+      const page = await browseServers(looking, Number(cursor), limit);
       const next = Number(cursor) + limit;
       return { ...page, nextCursor: next < page.total ? String(next) : undefined };
     },

@@ -33,6 +33,7 @@ export interface VerifiedTool {
   definition: Definition;
   /** What the operator's policy says of it. */
   denied?: boolean;
+  deniedBy?: string;
   guarded?: boolean;
 }
 
@@ -167,6 +168,7 @@ export async function underPolicy(context: Caller, tools: VerifiedTool[]): Promi
   return tools.map((tool) => ({
     ...tool,
     denied: policy.deniesTool(tool.name),
+    deniedBy: context.trust.model ? undefined : policy.toolDenial(tool.name),
     guarded: policy.guardsTool(tool.definition),
   }));
 }

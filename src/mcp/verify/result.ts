@@ -31,6 +31,8 @@ export interface Verified {
     destructive?: true;
     /** By the operator's policy. */
     denied?: true;
+    /** The pattern that denies it. A model is not told. */
+    deniedBy?: string;
     /** It differs from its pin, so the agent does not get it. */
     withheld?: true;
     /** For a configured server: what its entry says now. */
@@ -97,13 +99,14 @@ export function toVerified(
   const changing = allowed.filter((tool) => !tool.readOnly || tool.guarded).map(({ name }) => name);
   return compact({
     ok: true,
-    tools: tools.map(({ name, description, readOnly, destructive, denied }) =>
+    tools: tools.map(({ name, description, readOnly, destructive, denied, deniedBy }) =>
       compact({
         name,
         description,
         readOnly: readOnly || undefined,
         destructive: destructive || undefined,
         denied: denied || undefined,
+        deniedBy,
       }),
     ),
     also: describeParts(parts.map(({ name }) => name)) || undefined,

@@ -31,6 +31,8 @@ function combine(policies: readonly Policy[]): ActivePolicy {
   const lists = policies.map(compileLists);
   const deniedTools = policies.flatMap((policy) => policy.deniedTools ?? []);
   const deniesUrl = compileUrlDenials(policies);
+  const toolDenial = (name: string): string | undefined =>
+    deniedTools.find((pattern) => matchesWildcards(pattern, name));
   return {
     denial(server, byName) {
       // A bridge such as mcp-remote takes its server as an argument.
@@ -44,7 +46,8 @@ function combine(policies: readonly Policy[]): ActivePolicy {
       const denial = compileLists({ deniedMcpServers })({ command, args }, false);
       return denial !== undefined || args.some(deniesUrl);
     },
-    deniesTool: (name) => deniedTools.some((pattern) => matchesWildcards(pattern, name)),
+    deniesTool: (name) => toolDenial(name) !== undefined,
+    toolDenial,
     guardsTool: (tool) => policies.some((policy) => guards(policy, tool)),
     grantsFor: (server) => narrowest(policies.map((policy) => grantsOf(policy, server))),
     hasAllowList: policies.some((policy) => policy.allowedMcpServers),
