@@ -1,10 +1,10 @@
 // What a write would change about what may run.
 
 import type { ServerEntry } from '../config/entry.js';
-import { definitionsIn } from '../mcp/verify/connection.js';
 import { earlierEntries } from '../config/renames.js';
 import { namedTools, validEntries } from '../config/servers.js';
 import type { Definition } from '../mcp/definition.js';
+import { definitionsIn } from '../mcp/verify/connection.js';
 import { type Access, accessOf, blankTool } from '../policy/access.js';
 import type { AgentPins } from '../policy/pins/lock.js';
 import { applyEdit, serverPins } from '../policy/pins/lock.js';
