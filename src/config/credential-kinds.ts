@@ -132,6 +132,15 @@ export const BASIC = 'httpBasicAuth';
 export const QUERY = 'httpQueryAuth';
 export const OAUTH = 'mcpOAuth2Api';
 export const OAUTH_TYPE = /^(oAuth2Api|\w+OAuth2(Api)?)$/;
+/** The secrets that a machine's OAuth client may hold, as a person calls them. */
+export const MACHINE_SECRETS = {
+  clientSecret: 'client secret',
+  privateKey: 'private key',
+  assertion: 'assertion',
+  idToken: 'ID token',
+};
+export type MachineSecret = keyof typeof MACHINE_SECRETS;
+
 const VARIABLE_FIELD = 'variable:';
 
 function sendAsIs({ name, value }: SecretHeader): SentHeader {

@@ -7,12 +7,15 @@ import {
   kindOf,
   type SecretField,
 } from '../config/credential-kinds.js';
+import type { CredentialUses } from '../http/client/contract.js';
+import { labelOfCandidate } from '../requests/candidate-label.js';
 import { ApiError, api } from './api.js';
-import { useAction, useInterval } from './hooks.js';
-import { Busy, Field, Notice, Problem } from './parts.js';
-import type { Need, PersonRequest } from './types.js';
-
-const LOGIN_POLL_MS = 700;
+import { useAction, useLoad } from './hooks.js';
+import { useLogin } from './login.js';
+import { Busy, Field, Notice, Problem, Warnings } from './parts.js';
+import type { Need } from './types.js';
+import { cleanUrl } from './url.js';
+import { inPlainWords } from './wording.js';
 
 export interface CredentialFormProps {
   need: Need;
@@ -23,18 +26,27 @@ export interface CredentialFormProps {
   children?: ComponentChildren;
 }
 
-function SecretInput({
+export async function agentsUsing(id: string): Promise<string[]> {
+  const { agents } = await api<CredentialUses>('GET', `/credentials/${id}/uses`);
+  return agents.map(({ agent }) => agent);
+}
+
+export function SecretInput({
   field,
   value,
   set,
+  optional,
+  multiline = Boolean(field.repeated),
 }: {
   field: SecretField;
+  optional?: boolean;
+  multiline?: boolean;
   value: string;
   set(value: string): void;
 }): JSX.Element {
-  const { label, hidden, example, repeated } = field;
-  if (!repeated) {
-    return <Field label={label} value={value} set={set} secret={hidden} placeholder={example} />;
+  const { label, hidden, example } = field;
+  if (!multiline) {
+    return <Field {...{ label, value, set, optional }} secret={hidden} placeholder={example} />;
   }
   return (
     <label class="field">
@@ -42,13 +54,26 @@ function SecretInput({
       <textarea
         class="secret"
         rows={3}
-        required
+        required={!optional}
         spellcheck={false}
         value={value}
         onInput={(event) => set(event.currentTarget.value)}
       />
     </label>
   );
+}
+
+function CandidateOption({
+  candidate,
+}: {
+  candidate: NonNullable<Need['candidates']>[number];
+}): JSX.Element {
+  const { id, name } = candidate;
+  // One from the vault's list comes without its agents, and must not pass for unused.
+  const looked = useLoad(async () => candidate.agents ?? agentsUsing(id), id);
+  const agents = candidate.agents ?? looked.value;
+  const bare = looked.error ? `${name} (who uses it is not known)` : name;
+  return <option value={id}>{agents ? labelOfCandidate({ ...candidate, agents }) : bare}</option>;
 }
 
 /** Takes a secret, a stored credential or a login. */
@@ -66,39 +91,26 @@ export function CredentialForm({
     url: need.serverUrl ?? '',
     ...Object.fromEntries(fields.map(({ name, known }) => [name, known ?? ''])),
   });
-  const [started, setStarted] = useState<{ authorizationUrl: string; requestId: string }>();
-  const [refused, setRefused] = useState(false);
+  const { start, isWaiting, failure, warnings } = useLogin(loggedIn);
   const [ownClient, setOwnClient] = useState(false);
   const { run, busy, error } = useAction();
   const bind = (key: string) => ({
     value: values[key] ?? '',
     set: (value: string) => setValues((old) => ({ ...old, [key]: value })),
   });
-  const { url, secret, credentialId, clientId } = values;
-
-  useInterval(async () => {
-    if (!started) return;
-    const request = await api<PersonRequest>('GET', `/requests/${started.requestId}`).catch(
-      // One that has expired will never be answered. Any other failure may pass.
-      (cause) => ({ status: cause.status === 404 ? 'declined' : 'pending', credentialId: '' }),
-    );
-    if (request.status === 'pending') return;
-    setStarted(undefined);
-    if (request.status === 'answered' && request.credentialId) loggedIn(request.credentialId);
-    else setRefused(true);
-  }, LOGIN_POLL_MS);
+  const { secret, credentialId } = values;
+  const typedUrl = values.url?.trim();
+  const url = typedUrl && (typedUrl === need.serverUrl ? typedUrl : cleanUrl(typedUrl));
 
   async function logIn(): Promise<void> {
-    setRefused(false);
     try {
-      const begun = await api<NonNullable<typeof started>>('POST', '/oauth/start', {
+      await start({
         ...login,
+        name: login?.name?.trim(),
         url,
-        clientId: clientId || undefined,
-        clientSecret: secret || undefined,
+        clientId: values.clientId?.trim() || undefined,
+        clientSecret: secret?.trim() || undefined,
       });
-      setStarted(begun);
-      open(begun.authorizationUrl, '_blank', 'noopener');
     } catch (cause) {
       if (cause instanceof ApiError && cause.code === 'client_required') setOwnClient(true);
       throw cause;
@@ -136,18 +148,17 @@ export function CredentialForm({
           <span>Credential</span>
           <select onChange={(event) => bind('credentialId').set(event.currentTarget.value)}>
             <option value="">A new one</option>
-            {candidates.map(({ id, name }) => (
-              <option key={id} value={id}>
-                {name}
-              </option>
+            {candidates.map((each) => (
+              <CandidateOption key={each.id} candidate={each} />
             ))}
           </select>
         </label>
       )}
       {!credentialId && secretFields()}
       <Problem error={error} />
-      {refused && <Notice tone="bad">The login was denied or failed. Nothing has changed.</Notice>}
-      {started && (
+      {failure && <Notice tone="bad">{inPlainWords(failure)}</Notice>}
+      <Warnings warnings={warnings} />
+      {isWaiting && (
         <Busy>
           Waiting for you to finish in the other tab.{' '}
           {/* A login's address works once, so this starts another. */}

@@ -8,6 +8,7 @@ import type { Fetch } from '../system/fetch.js';
 import { hostFailure } from '../system/report.js';
 import { isSwitch } from '../system/secret-shapes.js';
 import { isBound } from './binding.js';
+import { isMachineClient } from './next-secret.js';
 import type { OAuthSecret } from './oauth/tokens.js';
 import { alsoMaskedOf, headersOf, notSecretOf, queryOf, variablesOf } from './secret.js';
 import { credentialStates } from './vault.js';
@@ -15,6 +16,8 @@ import { credentialStates } from './vault.js';
 /** What a connection gets from a credential. */
 export interface Access {
   credential?: Pick<Credential, 'id' | 'name' | 'type'>;
+  /** A person mends it by logging in again, and not with a new value. */
+  isLogin?: boolean;
   headers(): Promise<Record<string, string>>;
   /** Wraps what sends those headers, where a token needs a proof with each request. */
   prove?(fetch: Fetch): Promise<Fetch>;
@@ -113,6 +116,7 @@ export async function accessThrough(context: Caller, credential: Credential): Pr
     headers: () => access.headers().catch((error) => Promise.reject(hostFailure(error))),
     renew: (sent) => access.renew(sent).catch((error) => Promise.reject(hostFailure(error))),
     credential: { id, name, type },
+    isLogin: isOAuthType(type) && !isMachineClient(credential),
     mayGoTo: (url) => isBound(credential, { url }),
     async report(rejected, wantedScope) {
       const state = (await states.get(id))?.data;

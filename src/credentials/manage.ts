@@ -1,4 +1,4 @@
-import { ENVIRONMENT, sameType } from '../config/credential-kinds.js';
+import { ENVIRONMENT, kindOf, sameType } from '../config/credential-kinds.js';
 import { isTemplate } from '../config/url-template.js';
 import type { Caller } from '../context/context.js';
 import {
@@ -67,7 +67,7 @@ export function checkedSecret({ trust }: Caller, type: string, input: unknown): 
 }
 
 function defaultName(type: string, binding: Binding | undefined): string {
-  if (!binding) return type;
+  if (!binding) return kindOf(type).label;
   return 'url' in binding ? new URL(binding.url).host : `Secrets for ${showBinding(binding)}`;
 }
 
@@ -184,7 +184,8 @@ export function nextSecret(
   const secret = mergeSecrets(held, checkedSecret(context, held.type, rotated ?? given), drop);
   if (!rotated) return secret;
   // The old token would hide a wrong secret until it expires.
-  return compact({ ...held.secret, tokens: undefined, ...secret });
+  const gone = { tokens: undefined, assertion: undefined, identityProvider: undefined };
+  return compact({ ...held.secret, ...gone, ...secret });
 }
 
 /** Replaces the value or the name under the same id, so that no config has to change. */

@@ -1,10 +1,11 @@
 // How a new value relates to the one that a credential holds.
 
-import { ENVIRONMENT, isOAuthType, kindOf } from '../config/credential-kinds.js';
+import type { MachineSecret } from '../config/credential-kinds.js';
+import { ENVIRONMENT, isOAuthType, kindOf, MACHINE_SECRETS } from '../config/credential-kinds.js';
 import { toHeaders } from '../config/credential-parsing.js';
 import type { Credential } from '../context/credential.js';
 import { invalidInput } from '../system/errors.js';
-import { isObject, type JsonObject, own, parseJsonOr } from '../system/json.js';
+import { compact, isObject, type JsonObject, own, parseJsonOr } from '../system/json.js';
 import { notSecretOf } from './secret.js';
 
 const HEADERS = 'httpMultipleHeadersAuth';
@@ -71,19 +72,61 @@ export function mergeSecrets(
 }
 
 export function isMachineClient({ type, secret }: Held): boolean {
-  return isOAuthType(type) && secret.grant === 'client_credentials';
+  return isOAuthType(type) && ['client_credentials', 'jwt_bearer'].includes(String(secret.grant));
 }
 
-/** For a machine's client that is given only a new secret or key: the whole client with it. */
-export function rotatedClient(held: Held, input: unknown): JsonObject | undefined {
+/** What a machine's client gets anew when it is given a value alone. */
+export function machineSecretOf(held: Held): MachineSecret | undefined {
   if (!isMachineClient(held)) return undefined;
+  const { identityProvider, assertion, client } = held.secret;
+  if (identityProvider) return 'idToken';
+  if (assertion) return 'assertion';
+  return own(client, 'privateKey') ? 'privateKey' : 'clientSecret';
+}
+
+/** What a form needs to ask for a new value. It leaves out Basic's user, which may be the key. */
+export function outlineOf(held: Held): { names: string[]; machineSecret?: MachineSecret } {
+  const { type } = kindOf(held.type);
+  if (type === HEADERS || type === ENVIRONMENT) {
+    return { names: [...partsOf(held).values()].map(({ name }) => name) };
+  }
+  const { name } = held.secret;
+  return { names: typeof name === 'string' ? [name] : [], machineSecret: machineSecretOf(held) };
+}
+
+/** For a machine's client that is given only a part anew: the whole client with it. */
+export function rotatedClient(held: Held, input: unknown): JsonObject | undefined {
+  const usual = machineSecretOf(held);
+  if (!usual) return undefined;
   const parsed = typeof input === 'string' ? parseJsonOr(input.trim()) : input;
   const isFields = isObject(parsed) && !('env' in parsed);
-  const given = isFields ? parsed : { clientSecret: isObject(parsed) ? parsed : input };
+  const given: JsonObject = isFields ? parsed : { [usual]: isObject(parsed) ? parsed : input };
   if (own(given, 'clientId') !== undefined) return undefined;
-  if (typeof given.clientSecret === 'string' && !given.clientSecret.trim()) {
-    throw invalidInput('The client secret is empty.', 'Paste it again.');
+  for (const [part, noun] of Object.entries(MACHINE_SECRETS)) {
+    const value = given[part];
+    if (typeof value === 'string' && !value.trim()) {
+      throw invalidInput(`The ${noun} is empty.`, 'Paste it again.');
+    }
   }
-  const { client } = held.secret;
-  return { clientId: own(client, 'clientId'), algorithm: own(client, 'algorithm'), ...given };
+  const { client, assertion, identityProvider } = held.secret;
+  const has = (...keys: string[]): boolean => keys.some((key) => given[key] !== undefined);
+  const kept: JsonObject = {
+    clientId: own(client, 'clientId'),
+    algorithm: own(client, 'algorithm'),
+  };
+  if (!has(usual, 'clientSecret', 'privateKey', 'assertion', 'identityProvider')) {
+    throw invalidInput(`No new ${MACHINE_SECRETS[usual]} was given.`, 'Paste it alone.');
+  }
+  if (!has('clientSecret', 'privateKey')) {
+    kept.clientSecret = own(client, 'clientSecret');
+    kept.privateKey = own(client, 'privateKey');
+  }
+  // A provider that is given takes nothing over, or the old one's secrets could be sent to it.
+  if (!has('assertion', 'identityProvider')) {
+    kept.assertion = assertion;
+    if (isObject(identityProvider)) {
+      kept.identityProvider = { ...identityProvider, ...compact({ idToken: given.idToken }) };
+    }
+  }
+  return { ...kept, ...given };
 }

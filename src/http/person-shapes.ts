@@ -25,6 +25,14 @@ export const credentialPage = z.object({
   nextCursor: text,
 });
 
+export const credentialOutline = credential.extend({
+  names: texts.describe('Of its variables, its headers or its parameter'),
+  machineSecret: z
+    .enum(['clientSecret', 'privateKey', 'assertion', 'idToken'])
+    .optional()
+    .describe("For a machine's OAuth client: what a new value replaces"),
+});
+
 export const credentialUses = z.object({
   agents: z.array(z.object({ agent: z.string(), servers: texts })),
 });
@@ -60,6 +68,10 @@ export const request = z
         headerName: text,
         purpose: text.describe("The model's words"),
         replace: text,
+        login: z
+          .object({ failure: text })
+          .optional()
+          .describe('Its last login, until that expires. Only where one request is read'),
         personal: flag,
         candidates: z.array(
           credential.extend({ agents: z.array(z.string()).optional(), rejected: flag }),

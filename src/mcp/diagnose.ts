@@ -1,5 +1,5 @@
 import { extractWWWAuthenticateParams, ProtocolError } from '@modelcontextprotocol/client';
-import { BASIC, isOAuthType } from '../config/credential-kinds.js';
+import { BASIC } from '../config/credential-kinds.js';
 import type { ResultCode } from '../system/codes.js';
 import { messageOf, PatchbayError } from '../system/errors.js';
 import { firewallFailure, isWebPage, retryAfterMs, showUrl } from '../system/fetch.js';
@@ -57,7 +57,7 @@ function authFailure(
   const lacking = quoteMasked(scope ?? 'that this needs', access.secrets);
   const why = lacksScope ? ` It lacks the scope ${lacking}.` : said;
   const { id, name, type } = credential;
-  const next: NextStep = isOAuthType(type)
+  const next: NextStep = access.isLogin
     ? { do: 'replaceCredential', id, type, loginUrl: where }
     : { do: 'replaceCredential', id, type, why: 'The key is wrong, expired or lacks rights.' };
   const message = `${where} rejected the credential ${quote(name)} (HTTP ${status}).${why}`;

@@ -82,6 +82,21 @@ const LOGIN_MS = 15 * 60_000;
 // Time to read the result of a login that finished at the last moment.
 const POLL_MS = 60_000;
 
+// A request may outlast its login, so it does not tell whoever waits that the login is over.
+const attempts = defineTable<{ failure?: string }>('login-attempt');
+
+/** How the last login for a request stands. Nothing, once that has expired. */
+export async function loginFor(
+  context: Context,
+  requestId: string,
+): Promise<{ failure?: string } | undefined> {
+  return (await attempts(context).get(requestId))?.data;
+}
+
+async function noteFailure(context: Context, { requestId }: Flow, failure: string): Promise<void> {
+  await attempts(context).put(requestId, { failure }, { ttlMs: LOGIN_MS });
+}
+
 async function questionOf(
   context: Context,
   requestId: string | undefined,
@@ -151,6 +166,7 @@ async function saveLogin(context: Context, id: string, flow: Flow): Promise<void
   const sealed = await keyring.seal(flow, `login ${id}`);
   const login = { scope, user, tenant: !trust.usesHost, flow: sealed };
   await loginsIn(store).put(id, login, { ttlMs: LOGIN_MS });
+  await attempts(context).put(flow.requestId, {}, { ttlMs: LOGIN_MS });
 }
 
 async function start(
@@ -237,6 +253,7 @@ async function fail(context: Context, flow: Flow, error: unknown): Promise<never
       throw new PatchbayError(code, message, { hint, requestId, returnTo, authorizationUrl });
     }
   }
+  if (!denied) await noteFailure(context, flow, message);
   if (denied || ownsRequest) await settle(context, flow, { skipped: true });
   throw new PatchbayError(code, message, { ...details, requestId, returnTo });
 }
@@ -265,13 +282,17 @@ export async function finishOAuth(
   const secret = await exchange(context, flow, callback).catch((error) =>
     fail(context, flow, error),
   );
-  const credential = flow.credentialId
-    ? await setSecret(context, flow.credentialId, secret)
-    : await saveNewCredential(
+  const storing = flow.credentialId
+    ? setSecret(context, flow.credentialId, secret)
+    : saveNewCredential(
         context,
         { name: flow.name, personal: flow.personal, type: flow.type, secret },
         urlBinding(flow.url),
       );
+  const credential = await storing.catch(async (error) => {
+    await noteFailure(context, flow, 'The login could not be stored.').catch(ignore);
+    throw error;
+  });
   await settle(context, flow, { credentialId: credential.id, url: flow.url });
   return { credential, requestId: flow.requestId, returnTo: flow.returnTo };
 }

@@ -1,4 +1,9 @@
-import { ENVIRONMENT, isOAuthType, kindOf } from '../../config/credential-kinds.js';
+import {
+  ENVIRONMENT,
+  isOAuthType,
+  kindOf,
+  MACHINE_SECRETS,
+} from '../../config/credential-kinds.js';
 import type { ServerEntry } from '../../config/entry.js';
 import type { Credential, CredentialInfo } from '../../context/credential.js';
 import {
@@ -9,7 +14,7 @@ import {
   withMaskedBindings,
 } from '../../credentials/binding.js';
 import { addCredential, replaceCredential, requireCredential } from '../../credentials/manage.js';
-import { isMachineClient } from '../../credentials/next-secret.js';
+import { machineSecretOf } from '../../credentials/next-secret.js';
 import { credentialIdOf } from '../../credentials/own.js';
 import { credentialTypeOf, parseSecret } from '../../credentials/secret.js';
 import { removeAndRevoke, type Use, usesOf } from '../../credentials/usage.js';
@@ -131,10 +136,10 @@ function showSome(names: string[]): string {
 
 async function readNewValue(cli: Cli<SecretFlags>, held: Credential): Promise<unknown> {
   const { clientId, fromEnv } = cli.flags;
-  const rotates = isMachineClient(held) && !clientId;
+  const rotates = !clientId && machineSecretOf(held);
   if (rotates && fromEnv) return { env: fromEnv[0] };
   if (!rotates || !cli.interactive) return readSecret(cli, held.type);
-  return prompts.hidden('The new client secret');
+  return prompts.hidden(`The new ${MACHINE_SECRETS[rotates]}`);
 }
 
 export async function replace(

@@ -19,6 +19,7 @@ import { emit } from '../../system/report.js';
 import { quote } from '../../system/text.js';
 import { serverUrlOf } from '../binding.js';
 import { changeCredential } from '../manage.js';
+import { isMachineClient } from '../next-secret.js';
 import { readValue } from '../secret.js';
 import type { IdentityProvider } from './assertion.js';
 import { grantOf } from './assertion.js';
@@ -171,13 +172,10 @@ export function isFresh(credential: Credential): boolean {
 
 function lostGrant(credential: Credential, why: string): PatchbayError {
   const { id, type } = credential;
-  const next = {
-    do: 'replaceCredential',
-    id,
-    type,
-    loginUrl: serverUrlOf(credential) ?? '',
-  } as const;
-  const message = `The login of ${quote(credential.name)} ${why}.`;
+  const isMachine = isMachineClient(credential);
+  const login = !isMachine && { loginUrl: serverUrlOf(credential) ?? '' };
+  const next = { do: 'replaceCredential', id, type, ...login } as const;
+  const message = `The ${isMachine ? 'secret' : 'login'} of ${quote(credential.name)} ${why}.`;
   return new PatchbayError('auth_rejected', message, { next, credentialType: type });
 }
 
@@ -186,7 +184,7 @@ async function renewTokens(context: Caller, credential: Credential): Promise<OAu
   const secret = credential.secret as OAuthSecret;
   const { client, tokens } = secret;
   const refreshToken = tokens?.refreshToken;
-  const machine = secret.grant === 'client_credentials' || secret.grant === 'jwt_bearer';
+  const machine = isMachineClient(credential);
   if (!client || !(machine || refreshToken)) throw lostGrant(credential, 'has expired');
   const clientSecret = client.clientSecret && readValue(client.clientSecret, credential);
   const secrets = [clientSecret ?? '', refreshToken ?? ''];

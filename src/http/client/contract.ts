@@ -22,6 +22,7 @@ export type RevisionPage = z.output<typeof shapes.revisionPage>;
 export type AuditPage = z.output<typeof shapes.auditPage>;
 export type Credential = z.output<typeof person.credential>;
 export type CredentialPage = z.output<typeof person.credentialPage>;
+export type CredentialOutline = z.output<typeof person.credentialOutline>;
 export type CredentialUses = z.output<typeof person.credentialUses>;
 export type NewCredential = z.output<typeof person.newCredential>;
 export type CredentialChange = z.output<typeof person.credentialChange>;

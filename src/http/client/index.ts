@@ -113,6 +113,7 @@ export function createClient(options: CreateClientOptions) {
 
     credentials: {
       list: (query?: Paging) => get<api.CredentialPage>('/credentials', query),
+      get: (id: string, call?: Cancellable) => get<api.CredentialOutline>(credential(id), call),
       uses: (id: string, call?: Cancellable) =>
         get<api.CredentialUses>(`${credential(id)}/uses`, call),
       add: (body: api.NewCredential, call?: Cancellable) =>

@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import { infoOf } from '../../context/credential.js';
 import { withMaskedBindings } from '../../credentials/binding.js';
-import { addCredential, unknownCredential } from '../../credentials/manage.js';
+import { addCredential, requireCredential, unknownCredential } from '../../credentials/manage.js';
+import { outlineOf } from '../../credentials/next-secret.js';
 import { agentsIn, removeAndRevoke, usesOf } from '../../credentials/usage.js';
 import { isRejected } from '../../credentials/vault.js';
 import { replaceAndTry } from '../../policy/replace-credential.js';
@@ -62,6 +64,16 @@ export const credentialRoutes = [
     query: paging.extend({ limit: pageSize.optional().describe('Default: all') }),
     responses: { 200: shapes.credentialPage },
     handle: list,
+  }),
+  route({
+    method: 'get',
+    path: '/credentials/{id}',
+    summary: 'A credential and the names of its parts, without their values',
+    responses: { 200: shapes.credentialOutline },
+    async handle({ context, params }) {
+      const held = await requireCredential(context(), params.id ?? '');
+      return { ...withMaskedBindings(infoOf(held)), ...outlineOf(held) };
+    },
   }),
   route({
     method: 'get',

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Answer, PersonRequest } from '../../context/questions.js';
-import { startOAuth } from '../../requests/login.js';
+import { loginFor, startOAuth } from '../../requests/login.js';
 import {
   answerRequest,
   getRequest,
@@ -61,7 +61,11 @@ export const requestRoutes = [
     forUsers: true,
     summary: 'One request, also after it was answered',
     responses: { 200: shapes.request },
-    handle: async (call) => present(call, await getRequest(call.context(), call.params.id ?? '')),
+    async handle(call) {
+      const context = call.context();
+      const request = await getRequest(context, call.params.id ?? '');
+      return { ...present(call, request), login: await loginFor(context, request.id) };
+    },
   }),
   route({
     method: 'post',
