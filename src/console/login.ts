@@ -48,6 +48,10 @@ export function useLogin(
     followed.current = given ? [] : ids.filter((_, i) => outcomes[i]?.mayPass);
     const failure = outcomes.findLast((each) => each.failure)?.failure;
     if (given) {
+      // Each further try opened a request of its own, which would go on waiting under Requests.
+      for (const id of ids.filter((_, i) => outcomes[i]?.mayPass)) {
+        api('POST', `/requests/${id}/answer`, { skipped: true }).catch(() => {});
+      }
       setState({});
       loggedIn(given);
     } else if (failure) setState({ failure });

@@ -125,7 +125,9 @@ needs('chromium').describe('accounts in the console', () => {
     // The first agent takes its answer, and so holds the credential that the second is offered.
     for (const agent of ['a', 'b']) await api.post(`/agents/${agent}/tools/ask_credential`, need);
     await page.goto(`${api.url}/#/requests`);
-    await page.getByRole('option', { name: /\(used by a\)/ }).waitFor({ state: 'attached' });
+    await see('A credential');
+    expect((await api.get('/requests')).body.requests).toMatchObject([{ agent: 'b' }]);
+    expect((await page.locator('option').allTextContents()).join()).toContain('(used by a');
   });
 });
 
