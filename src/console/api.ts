@@ -62,8 +62,13 @@ export async function api<T>(
 }
 
 /** For what waits on a server, and so must end when its page is left. */
-export async function apiUntil<T>(signal: AbortSignal, method: string, path: string): Promise<T> {
-  return (await send(method, path, undefined, undefined, signal)).json();
+export async function apiUntil<T>(
+  signal: AbortSignal,
+  method: string,
+  path: string,
+  body?: unknown,
+): Promise<T> {
+  return (await send(method, path, body, undefined, signal)).json();
 }
 
 export const agentPath = (agent: string): string => `/agents/${encodeURIComponent(agent)}`;

@@ -1,28 +1,53 @@
-import type { JSX } from 'preact';
+import { type ComponentChildren, Fragment, type JSX } from 'preact';
 import type { LockReport } from '../http/client/contract.js';
 import { agentPath, api } from './api.js';
+import { Diagnosis } from './health.js';
 import { useAction, useLoad } from './hooks.js';
-import { Busy, Diff, Problem } from './parts.js';
+import { labelOf } from './offers.js';
+import { Badge, Busy, Problem } from './parts.js';
 
 type ToolChange = LockReport['changes'][number];
 
-function oldAndNew({ texts }: ToolChange): string {
-  return texts
-    .flatMap(({ field, old, new: now }) => [`@ ${field}`, old && `- ${old}`, now && `+ ${now}`])
-    .filter(Boolean)
-    .join('\n');
+/** The API marks words as `[-old-]` and `{+new+}`, and escapes a server's own such marks. */
+const MARKED = /(\[-.*?-\]|\{\+.*?\+\})/s;
+
+function side(marked: string, Mark: 'del' | 'ins'): ComponentChildren {
+  const opening = Mark === 'del' ? '[' : '{';
+  return marked.split(MARKED).map((piece, i) => {
+    if (i % 2 === 0) return piece;
+    return piece[0] === opening && <Mark key={i}>{piece.slice(2, -2)}</Mark>;
+  });
 }
 
-/** How the agent's tools differ from their pins. Only what is shown here can be accepted. */
+function OldAndNew({ texts }: ToolChange): JSX.Element {
+  return (
+    <pre class="diff">
+      {texts.map(({ field, old, new: now, marked }) => (
+        <Fragment key={field}>
+          <span class="place">{field}</span>
+          {old && <span class="removed">- {side(marked, 'del')}</span>}
+          {now && <span class="added">+ {side(marked, 'ins')}</span>}
+        </Fragment>
+      ))}
+    </pre>
+  );
+}
+
+/**
+ * How one server's tools differ from their pins. Only what is shown here can be accepted. That
+ * locks no agent, which would withhold the tools that others have at a `@user` server.
+ */
 export function ChangedTools({
   agent,
+  server,
   accepted,
 }: {
   agent: string;
+  server: string;
   accepted(): void;
 }): JSX.Element {
   const lock = (body: object): Promise<LockReport> =>
-    api('POST', `${agentPath(agent)}/lock`, { ...body, acceptOnly: true });
+    api('POST', `${agentPath(agent)}/lock`, { ...body, server, acceptOnly: true });
   const shown = useLoad(() => lock({ dryRun: true }));
   const { run, busy, error } = useAction();
 
@@ -35,33 +60,38 @@ export function ChangedTools({
     await lock({ ...selection, changesHash: now.changesHash });
     accepted();
   }
-  const changes = shown.value?.changes;
+  const failure = shown.value?.failures[0];
+  const changes = failure ? undefined : shown.value?.changes;
 
   return (
     <section class="stack" aria-label="Changed tools">
-      <h2>Changed tools</h2>
+      <h3>Changed tools</h3>
       {shown.loading && <Busy>Comparing</Busy>}
       {changes?.length === 0 && <p class="muted">None of those that the agent sees has changed.</p>}
       {changes?.map((change) => {
-        const { server, tool, facts, texts } = change;
+        const { tool, type, facts, texts } = change;
         return (
-          <article key={`${server} ${tool}`} class="card stack">
+          <article key={tool} class="stack">
             <div class="spread">
               <p>
-                <code>{tool}</code> of {server}: {facts.join('; ')}
+                <code>{labelOf(tool)}</code>: {facts.join('; ')}{' '}
+                {type !== 'dropped' && <Badge tone="warn">not accepted</Badge>}
               </p>
-              <button
-                type="button"
-                aria-label={`Accept ${tool} of ${server}`}
-                onClick={run(() => accept([change], { server, tools: [tool] }))}
-              >
-                Accept
-              </button>
+              {tool !== '@code' && (
+                <button
+                  type="button"
+                  aria-label={`Accept ${tool} of ${server}`}
+                  onClick={run(() => accept([change], { tools: [tool] }))}
+                >
+                  Accept
+                </button>
+              )}
             </div>
-            {texts.length > 0 && <Diff text={oldAndNew(change)} />}
+            {texts.length > 0 && <OldAndNew {...change} />}
           </article>
         );
       })}
+      {failure && <Diagnosis failure={failure} />}
       <Problem error={error ?? shown.error} />
       {changes && (
         <div class="actions">

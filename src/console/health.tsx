@@ -1,48 +1,89 @@
+import pLimit from 'p-limit';
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import { agentPath, apiUntil } from './api.js';
-import { Badge, Notice } from './parts.js';
+import { type Loaded, useInterval, useLoad } from './hooks.js';
+import { Badge, count, Notice } from './parts.js';
 import type { Failure, Health, Report } from './types.js';
 import { inPlainWords } from './wording.js';
 
 const FRESH_MS = 60_000;
-type Checked = Report & { at: string };
+export type Checked = Report & { at: string };
 
 const reports = new Map<string, Checked>();
-const lanes = [Promise.resolve(), Promise.resolve(), Promise.resolve()];
-const keyOf = (agent: string, hash: string): string => `${agent} ${hash.replaceAll('"', '')}`;
+/** A browser has six connections to a server, and the rest of the console needs two. */
+const inTurn = pLimit(4);
 
 /** For when health may have changed though no config has, as with a credential. */
 export function forgetHealth(): void {
   reports.clear();
 }
 
-/** An agent's health at this hash. Not every visit should connect to its servers. */
-export async function healthOf(agent: string, hash: string, signal: AbortSignal): Promise<Checked> {
-  const known = reports.get(keyOf(agent, hash));
+const TONES = {
+  checking: 'plain',
+  'not checked': 'plain',
+  healthy: 'good',
+  drifted: 'warn',
+  'needs a login': 'warn',
+  'breaks the policy': 'bad',
+  failing: 'bad',
+} as const;
+
+function stateOf({ servers, details }: Report): keyof typeof TONES {
+  const failure = servers.find((each) => !each.ok);
+  if (details?.breaches.length) return 'breaks the policy';
+  if (failure) return failure.code === 'auth_required' ? 'needs a login' : 'failing';
+  return servers.some(({ drift }) => drift) ? 'drifted' : 'healthy';
+}
+
+/**
+ * The health of one server, or else of all, at this hash. Not every visit should connect. Only good
+ * health is kept, since a fault can be mended from anywhere: by a login, an answer or a command.
+ */
+export async function healthOf(
+  agent: string,
+  hash: string,
+  signal: AbortSignal,
+  server?: string,
+): Promise<Checked> {
+  const key = JSON.stringify([agent, hash.replace(/^W\/|"/g, ''), server]);
+  const known = reports.get(key);
   if (known && Date.now() - Date.parse(known.at) < FRESH_MS) return known;
-  const report = await apiUntil<Report>(signal, 'POST', `${agentPath(agent)}/verify`);
+  const report = await inTurn(() =>
+    apiUntil<Report>(signal, 'POST', `${agentPath(agent)}/verify`, { server }),
+  );
   const checked = { ...report, at: new Date().toISOString() };
-  reports.set(keyOf(agent, hash), checked);
+  if (stateOf(report) === 'healthy') reports.set(key, checked);
   return checked;
 }
 
-/** A list checks a few agents at a time, and starts no check once it has been left. */
-export function healthInTurn(agent: string, hash: string, signal: AbortSignal): Promise<Checked> {
-  const report = (lanes.shift() as Promise<void>).then(() => {
-    signal.throwIfAborted();
-    return healthOf(agent, hash, signal);
-  });
-  lanes.push(report.then(() => {}).catch(() => {}));
-  return report;
+/** Each server is asked by itself, so that one which hangs holds up no other. */
+export function useHealth(agent: string, hash: string, server: string, round = 0): Loaded<Checked> {
+  const health = useLoad((signal) => healthOf(agent, hash, signal, server), `${hash} ${round}`);
+  return health.loading || health.error ? { ...health, value: undefined } : health;
 }
 
-export const toneOf = (health?: Health): 'good' | 'warn' | 'bad' | 'plain' =>
-  !health ? 'plain' : !health.ok ? 'bad' : health.drift ? 'warn' : 'good';
+export function HealthBadge({
+  health: { value, error },
+  name,
+}: {
+  health: Loaded<Checked>;
+  name?: string;
+}): JSX.Element {
+  const state = value ? stateOf(value) : error ? 'not checked' : 'checking';
+  return <Badge tone={TONES[state]}>{name ? `${name} · ${state}` : state}</Badge>;
+}
 
-export const STATES = { plain: 'checking', good: 'healthy', warn: 'drifted', bad: 'failing' };
-
-export function HealthBadge({ health }: { health?: Health }): JSX.Element {
-  return <Badge tone={toneOf(health)}>{STATES[toneOf(health)]}</Badge>;
+export function Age({ at }: { at: string }): JSX.Element {
+  const [, tick] = useState(0);
+  useInterval(() => tick(Date.now()), 10_000);
+  const minutes = Math.floor((Date.now() - Date.parse(at)) / 60_000);
+  const age = minutes < 120 ? count(minutes, 'minute') : count(Math.floor(minutes / 60), 'hour');
+  return (
+    <time class="meta" dateTime={at}>
+      checked {minutes < 1 ? 'just now' : `${age} ago`}
+    </time>
+  );
 }
 
 export function Diagnosis({ failure: { code, error, hint } }: { failure: Failure }): JSX.Element {

@@ -150,7 +150,18 @@ const drift = z.object({
   unmatched: texts,
   withheld: texts.optional(),
 });
+const access = z.enum(['free', 'approval', 'hidden', 'denied', 'withheld']);
+const toolAccess = z.array(z.object({ name: z.string(), access, reason: text }));
+
+const serverDetails = z.object({
+  tools: toolAccess,
+  parts: z.array(z.object({ name: z.string(), access, text: z.string(), accepted: z.boolean() })),
+  pinned: texts,
+  breaches: texts,
+});
+
 export const agentReport = z.object({
+  details: serverDetails.optional().describe('When only one server was asked for'),
   locked: z.boolean(),
   servers: z.array(
     z.union([
@@ -178,13 +189,7 @@ export const accessReport = z
     servers: z.array(
       z.object({
         name: z.string(),
-        tools: z.array(
-          z.object({
-            name: z.string(),
-            access: z.enum(['free', 'approval', 'hidden', 'denied', 'withheld']),
-            reason: text,
-          }),
-        ),
+        tools: toolAccess,
         code: text,
         error: text.describe('Why it could not be asked. Its tools are then the ones known before'),
       }),

@@ -207,27 +207,30 @@ export async function checkAgent(
   return { ok: findings.every(({ warning }) => warning), findings };
 }
 
+/** What may run at one server. */
+export function accessAt(
+  context: Context,
+  { policy, pins }: Inspection,
+  { name, entry, access, failure }: Inspection['servers'][number],
+): AccessReport['servers'][number] {
+  const known = access ?? (entry && accessOf({ entry, policy, pins: serverPins(pins, entry) }));
+  const { code, message: error } = failure
+    ? findingFor(context, failure)
+    : ({} as Partial<CheckFinding>);
+  const tools = (known?.tools ?? []).map(({ name, access, reason }) =>
+    code === 'policy_denied'
+      ? { name, access: 'denied' as const, reason: error }
+      : compact({ name, access, reason }),
+  );
+  return compact({ name, tools, code, error });
+}
+
 /** What may run. It changes nothing. */
 export async function agentAccess(
   context: Context,
   options: InspectOptions = {},
 ): Promise<AccessReport> {
-  const { servers, policy, pins } = await inspect(
-    context,
-    (await context.config.read()) ?? {},
-    options,
-  );
-  const reports = servers.map(({ name, entry, access, failure }) => {
-    const known = access ?? (entry && accessOf({ entry, policy, pins: serverPins(pins, entry) }));
-    const { code, message: error } = failure
-      ? findingFor(context, failure)
-      : ({} as Partial<CheckFinding>);
-    const tools = (known?.tools ?? []).map(({ name, access, reason }) =>
-      code === 'policy_denied'
-        ? { name, access: 'denied' as const, reason: error }
-        : compact({ name, access, reason }),
-    );
-    return compact({ name, tools, code, error });
-  });
-  return { ok: reports.every(({ code }) => !code), servers: reports };
+  const inspection = await inspect(context, (await context.config.read()) ?? {}, options);
+  const servers = inspection.servers.map((server) => accessAt(context, inspection, server));
+  return { ok: servers.every(({ code }) => !code), servers };
 }

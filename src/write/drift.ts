@@ -2,23 +2,26 @@ import { fetchesCode } from '../code/code.js';
 import type { ServerEntry } from '../config/entry.js';
 import { EACH_USER } from '../config/entry.js';
 import type { PatchOperation } from '../config/json-patch.js';
-import { namedTools } from '../config/servers.js';
+import { indexOfServer, namedTools, serversOf } from '../config/servers.js';
 import type { Context } from '../context/context.js';
+import type { AccessReport } from '../http/client/contract.js';
 import type { Definition } from '../mcp/definition.js';
 import type { Verification, VerifyOptions } from '../mcp/verify/connection.js';
 import { definitionsIn, listsAll } from '../mcp/verify/connection.js';
 import { failureOf, toVerified, type VerifyResult } from '../mcp/verify/result.js';
 import { isToolSet } from '../mcp/verify/tool-sets.js';
 import type { ServerAccess, ToolAccess } from '../policy/access.js';
-import { inspect, tooManyTools } from '../policy/check.js';
+import type { Inspection } from '../policy/check.js';
+import { accessAt, findingFor, inspect, tooManyTools } from '../policy/check.js';
 import { verifyEntry, withAccess } from '../policy/connect.js';
 import { pinsAsSeen } from '../policy/pins/first-seen.js';
-import { serverPins } from '../policy/pins/lock.js';
+import { pinsOf, serverPins } from '../policy/pins/lock.js';
 import { readPins } from '../policy/pins/lock-store.js';
 import { reachOf, shows } from '../policy/reach.js';
 import { providerOfAgent } from '../schemas/providers.js';
 import type { Warning } from '../system/errors.js';
 import { compact, sameJson, toPointer } from '../system/json.js';
+import { showInvisible } from '../system/text.js';
 import { lockAgent } from './lock.js';
 
 export interface Drift {
@@ -36,7 +39,21 @@ export type ServerReport = {
   drift?: Drift;
 } & VerifyResult;
 
+/** What a person who looks at one server is told beside its health. */
+export interface ServerDetails {
+  /** Just as `access` reports them. */
+  tools: AccessReport['servers'][number]['tools'];
+  /** Its instructions, prompts and resources, in the server's present words. */
+  parts: { name: string; access: ToolAccess['access']; text: string; accepted: boolean }[];
+  /** Its pinned packages with their versions, or its image's digest. */
+  pinned: string[];
+  /** How its entry breaks the policy. */
+  breaches: string[];
+}
+
 export interface AgentReport {
+  /** When only one server was asked for. */
+  details?: ServerDetails;
   /** Whether only `lock` accepts a change. */
   locked: boolean;
   servers: ServerReport[];
@@ -125,18 +142,41 @@ function mending(
   return patch;
 }
 
+function detailsOf(context: Context, inspection: Inspection): ServerDetails | undefined {
+  const [server] = inspection.servers;
+  if (!server) return undefined;
+  const { entry, access, verification } = server;
+  const { versions = {}, digest } =
+    verification?.code ?? (entry && pinsOf(inspection.pins.lock, entry)?.code) ?? {};
+  const packages = Object.entries(versions).map((each) => each.join(' '));
+  return {
+    tools: accessAt(context, inspection, server).tools,
+    parts: (access?.parts ?? []).flatMap(({ name, access, listed, change }) =>
+      listed ? { name, access, text: showInvisible(listed.description), accepted: !change } : [],
+    ),
+    pinned: digest ? [...packages, digest] : packages,
+    breaches: inspection.faults
+      .filter(({ error }) => error.code === 'policy_denied')
+      .map(({ error }) => findingFor(context, error).message),
+  };
+}
+
 /**
  * Verifies every configured server at once, and compares its tools with their pins. For an agent
  * that is not locked, `accept` first takes them as they are.
  */
 export async function verifyAgent(
   context: Context,
-  { accept = false, ...options }: VerifyOptions & { accept?: boolean } = {},
+  {
+    accept = false,
+    server,
+    ...options
+  }: VerifyOptions & { accept?: boolean; server?: string } = {},
 ): Promise<AgentReport> {
   const config = (await context.config.read()) ?? {};
   const provider = options.provider ?? providerOfAgent(config);
   if (accept && (await readPins(context)).level === 'unlocked')
-    await lockAgent(context, { acceptOnly: true });
+    await lockAgent(context, { acceptOnly: true, server });
   const pins = await readPins(context);
 
   async function verifier(context: Context, entry: ServerEntry): Promise<Verification> {
@@ -157,7 +197,11 @@ export async function verifyAgent(
     return verification;
   }
 
-  const inspection = await inspect(context, config, { verifier, pins: async () => pins });
+  const isOne = server !== undefined;
+  const asked = isOne
+    ? { ...config, mcpServers: [serversOf(config)[indexOfServer(config, server)]] }
+    : config;
+  const inspection = await inspect(context, asked, { verifier, pins: async () => pins });
   const patch: PatchOperation[] = [];
   const servers = inspection.servers.map(({ name, entry, verification, access, failure }) => {
     if (!entry || !verification || !access || failure)
@@ -170,6 +214,7 @@ export async function verifyAgent(
   return {
     locked: pins.level === 'locked',
     servers,
+    ...(isOne && { details: detailsOf(context, inspection) }),
     ...(patch.length > 0 && { patch }),
     ...(tooMany && { warnings: [tooMany] }),
   };

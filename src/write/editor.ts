@@ -49,6 +49,8 @@ export interface HistoryQuery {
 export interface DriftOptions extends VerifyOptions {
   /** Takes the present tools of an agent that is not locked as agreed. */
   accept?: boolean;
+  /** Only this server, and with its `details`. */
+  server?: string;
 }
 
 /** One agent's config, with the person's trust. No method throws. */

@@ -1,41 +1,111 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { CheckReport } from '../../http/client/contract.js';
 import { agentPath, api, readServers, serverPointer } from '../api.js';
 import { ChangedTools } from '../changed-tools.js';
-import { Diagnosis, Drift, forgetHealth, HealthBadge, healthOf } from '../health.js';
+import { Age, Diagnosis, Drift, forgetHealth, HealthBadge, useHealth } from '../health.js';
 import { go, link, useAction, useLoad } from '../hooks.js';
-import { MendWarnings, mending } from '../mend.js';
+import { MendWarning, mending } from '../mend.js';
+import { Offers } from '../offers.js';
 import { Confirm } from '../panel.js';
-import { count, Empty, Heading, Problem, Warnings, When, whereOf } from '../parts.js';
+import { Empty, Heading, Problem, Warnings, whereOf } from '../parts.js';
 import { Review, type ReviewProps } from '../review.js';
-import type { Health } from '../types.js';
+import type { Entry } from '../types.js';
+import { linkToList } from './agents.js';
+import { isNoAgent } from './history.js';
 
-/** What may run, as the server has worked it out. */
-function summaryOf(health?: Health): string {
-  if (!health?.ok) return '';
-  const usable = health.tools.filter(({ allowed, withheld }) => allowed && !withheld);
-  const guarded = usable.filter(({ needsApproval }) => needsApproval).length;
-  const tools = `${count(usable.length, 'tool')} of ${health.tools.length}`;
-  return `${tools} · ${guarded || 'none'} with approval`;
+type Pending = Pick<ReviewProps, 'change' | 'children'>;
+
+function ServerCard({
+  agent,
+  entry,
+  etag,
+  round,
+  review,
+}: {
+  agent: string;
+  entry: Entry;
+  etag: string;
+  round: number;
+  review(pending: Pending): void;
+}): JSX.Element {
+  const { name } = entry;
+  const health = useHealth(agent, etag, name, round);
+  const report = health.value;
+  const its = report?.servers[0];
+  const details = report?.details;
+  const failure = its && !its.ok ? its : undefined;
+  return (
+    <article class="card stack" aria-label={name}>
+      <div class="spread">
+        <div>
+          <h2>
+            {name} <HealthBadge health={health} />
+          </h2>
+          <p class="muted">
+            <code>{whereOf(entry)}</code>
+          </p>
+          {details && details.pinned.length > 0 && (
+            <p class="muted">
+              Pinned to <code>{details.pinned.join(', ')}</code>
+            </p>
+          )}
+          {report && <Age at={report.at} />}
+        </div>
+        <div class="actions">
+          <a class="button" href={link('agents', agent, 'servers', name)}>
+            Tools
+          </a>
+          <a class="button" href={link('agents', agent, 'settings', name)}>
+            Settings
+          </a>
+          <button
+            type="button"
+            class="danger"
+            onClick={() => review({ change: () => [{ op: 'remove', path: serverPointer(name) }] })}
+          >
+            Remove
+          </button>
+        </div>
+      </div>
+      <Problem error={health.error} />
+      {failure && <Diagnosis failure={failure} />}
+      {failure?.code === 'auth_rejected' && <a href={link('credentials')}>Renew its credential</a>}
+      {its?.ok && details && (
+        <>
+          <Offers details={details} listed={its.tools} />
+          <Warnings warnings={details.breaches.map((message) => ({ message }))} />
+        </>
+      )}
+      {its?.drift && <Drift drift={its.drift} />}
+      {(its?.drift || failure?.code === 'code_changed') && (
+        <ChangedTools agent={agent} server={name} accepted={health.reload} />
+      )}
+      {report?.patch && (
+        <div class="actions">
+          <button
+            type="button"
+            onClick={() =>
+              review({
+                change: (now) => mending(report, entry, now),
+                children: <MendWarning report={report} entry={entry} />,
+              })
+            }
+          >
+            Mend the config
+          </button>
+        </div>
+      )}
+    </article>
+  );
 }
 
 export function Agent({ agent }: { agent: string }): JSX.Element {
   const [round, setRound] = useState(0);
   const config = useLoad(() => readServers(agent), round);
   const { servers, etag = '' } = config.value ?? {};
-  const report = useLoad(
-    async (signal) => (etag ? healthOf(agent, etag, signal) : undefined),
-    config.value,
-  );
-  const check = useLoad(
-    () => api<CheckReport>('POST', `${agentPath(agent)}/check`, { offline: true }),
-    round,
-  );
-  const [pending, setPending] = useState<Pick<ReviewProps, 'change' | 'children'>>();
+  const [pending, setPending] = useState<Pending>();
   const [deleting, setDeleting] = useState(false);
   const { run, error } = useAction();
-  const health = config.loading || report.loading || report.error ? undefined : report.value;
   function checkAgain(): void {
     forgetHealth();
     setPending(undefined);
@@ -60,10 +130,22 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
       </>
     );
   }
+  const back: [string, string] = ['Agents', linkToList()];
+  if (isNoAgent(config.error)) {
+    return (
+      <>
+        <Heading title={agent} back={back} />
+        <Empty title="There is no such agent">
+          If it was deleted, its <a href={link('agents', agent, 'history')}>history</a> can bring it
+          back.
+        </Empty>
+      </>
+    );
+  }
   return (
     <>
-      <Heading title={agent} back={['Agents', link('agents')]}>
-        <button type="button" aria-busy={report.loading} onClick={checkAgain}>
+      <Heading title={agent} back={back}>
+        <button type="button" aria-busy={config.loading} onClick={checkAgain}>
           Check again
         </button>
         <a class="button" href={link('agents', agent, 'history')}>
@@ -73,89 +155,25 @@ export function Agent({ agent }: { agent: string }): JSX.Element {
           Add a server
         </a>
       </Heading>
-      <Problem error={config.error ?? report.error ?? error} />
+      <Problem error={config.error ?? error} />
       {servers?.length === 0 && (
         <Empty title="No servers yet">
           Add one by its name, by what it should do, or by its URL.
         </Empty>
       )}
-      {servers?.map((entry) => {
-        const its = health?.servers.find(({ name }) => name === entry.name);
-        const refusals = check.value?.findings.filter(
-          ({ code, server }) => code === 'policy_denied' && server === entry.name,
-        );
-        return (
-          <article key={entry.name} class="card stack" aria-label={entry.name}>
-            <div class="spread">
-              <div>
-                <h2>
-                  {entry.name} <HealthBadge health={its} />
-                </h2>
-                <p class="muted">
-                  <code>{whereOf(entry)}</code>
-                </p>
-                <p class="muted">{summaryOf(its)}</p>
-              </div>
-              <div class="actions">
-                <a class="button" href={link('agents', agent, 'servers', entry.name)}>
-                  Tools
-                </a>
-                <a class="button" href={link('agents', agent, 'settings', entry.name)}>
-                  Settings
-                </a>
-                <button
-                  type="button"
-                  class="danger"
-                  onClick={() =>
-                    setPending({
-                      change: () => [{ op: 'remove', path: serverPointer(entry.name) }],
-                    })
-                  }
-                >
-                  Remove
-                </button>
-              </div>
-            </div>
-            {its && !its.ok && <Diagnosis failure={its} />}
-            {its && !its.ok && its.code === 'auth_rejected' && (
-              <a href={link('credentials')}>Renew its credential</a>
-            )}
-            {its?.ok && <Warnings warnings={refusals} />}
-            {its?.drift && <Drift drift={its.drift} />}
-          </article>
-        );
-      })}
-      {health?.servers.some(({ drift }) => drift) && (
-        <ChangedTools agent={agent} accepted={checkAgain} />
-      )}
+      {servers?.map((entry) => (
+        <ServerCard key={entry.name} {...{ agent, entry, etag, round }} review={setPending} />
+      ))}
       <div class="actions">
-        {health?.patch && servers && (
-          <button
-            type="button"
-            onClick={() =>
-              setPending({
-                change: (now) => mending(health, now),
-                children: <MendWarnings report={health} servers={servers} />,
-              })
-            }
-          >
-            Mend the config
-          </button>
-        )}
         {servers && (
           <button type="button" class="danger" onClick={() => setDeleting(true)}>
             Delete the agent
           </button>
         )}
-        {health && (
-          <span class="meta">
-            Checked <When at={health.at} />
-          </span>
-        )}
       </div>
       {deleting && (
         <Confirm
-          warning={`Whatever runs ${agent} will lose its servers.`}
+          warning={`Whatever runs ${agent} will lose its servers. You can bring it back from Deleted agents.`}
           yes="Delete it"
           confirmed={run(deleteAgent)}
           close={() => setDeleting(false)}

@@ -1,11 +1,16 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { agentPath, api, readServers } from '../api.js';
+import { ApiError, agentPath, api, readServers } from '../api.js';
 import { link, useAction, useLoad } from '../hooks.js';
 import { Badge, Diff, Empty, Heading, Problem, When } from '../parts.js';
 import { type Config, Review } from '../review.js';
 import { FIELD_WORDS, toolChanges } from '../summary.js';
 import type { Revision } from '../types.js';
+
+export const isNoAgent = (error: unknown): boolean =>
+  error instanceof ApiError && error.code === 'unknown_agent';
+
+const isDeletion = ({ note }: Revision): boolean => note === 'delete';
 
 function inWords({ type, name, path, fields = [] }: Revision['changes'][number]): string {
   const what = fields.map((field) => FIELD_WORDS[field] ?? field).join(', ');
@@ -19,7 +24,7 @@ function RevisionCard({
 }: {
   revision: Revision;
   undone: boolean;
-  undo(): Promise<void>;
+  undo?(): Promise<void>;
 }): JSX.Element {
   const { at, actor, note, undoes, changes, diff, restrictions = [] } = revision;
   const sentences = restrictions.flatMap(({ server, before, after }) =>
@@ -30,19 +35,23 @@ function RevisionCard({
     <article class="card stack">
       <div class="spread">
         <div>
-          <h2>{changes.map(inWords).join(', ') || 'created'}</h2>
+          <h2>
+            {isDeletion(revision)
+              ? 'deleted the agent'
+              : changes.map(inWords).join(', ') || 'created'}
+          </h2>
           {sentences.map((sentence) => (
             <p key={sentence}>{sentence}</p>
           ))}
           <div class="meta">
             <When at={at} />
             <span>by {actor}</span>
-            {note && <span>{note}</span>}
+            {note && !isDeletion(revision) && <span>{note}</span>}
             {undoes && <Badge>an undo</Badge>}
             {undone && <Badge>undone</Badge>}
           </div>
         </div>
-        {!undone && changes.length > 0 && (
+        {undo && !undone && (changes.length > 0 || isDeletion(revision)) && (
           <button type="button" aria-busy={busy} onClick={run(undo)}>
             Undo
           </button>
@@ -82,6 +91,16 @@ export function History({ agent }: { agent: string }): JSX.Element {
       </>
     );
   }
+  const [latest] = value?.revisions ?? [];
+  const deletion = latest && isDeletion(latest) ? latest : undefined;
+  async function undo({ id, afterHash }: Revision): Promise<void> {
+    const config = await readServers(agent).catch((error) => {
+      if (!isNoAgent(error)) throw error;
+      // What the deletion left, so that an agent which is made meanwhile is not written over.
+      return { servers: [], etag: `"${afterHash}"` };
+    });
+    setUndoing({ change: { undo: id }, config });
+  }
   const undone = new Set(value?.revisions.flatMap(({ undoes }) => undoes?.split(' ') ?? []));
   return (
     <>
@@ -95,9 +114,7 @@ export function History({ agent }: { agent: string }): JSX.Element {
           key={revision.id}
           revision={revision}
           undone={undone.has(revision.id)}
-          undo={async () =>
-            setUndoing({ change: { undo: revision.id }, config: await readServers(agent) })
-          }
+          undo={deletion && revision !== deletion ? undefined : () => undo(revision)}
         />
       ))}
       {value?.nextCursor && limit < 500 && (

@@ -87,7 +87,7 @@ export function createClient(options: CreateClientOptions) {
           ...writing(call),
           body: { revision: call?.revision },
         }),
-      verify: (id: string, body?: { accept?: boolean }, call?: Cancellable) =>
+      verify: (id: string, body?: { accept?: boolean; server?: string }, call?: Cancellable) =>
         post<api.AgentReport>(`${agent(id)}/verify`, body, call),
       lock: (
         id: string,

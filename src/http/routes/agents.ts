@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { serverNames } from '../../config/servers.js';
+import { EMPTY_HASH, serverNames } from '../../config/servers.js';
 import { asModel } from '../../core.js';
 import { explain, PatchbayError } from '../../system/errors.js';
 import { createTools, toolNamed } from '../../tools/tools.js';
 import { editing } from '../../write/editor.js';
+import { isAgentId } from '../agents.js';
 import { type Call, paging, route } from '../route.js';
 import * as shapes from '../shapes.js';
 import {
@@ -50,18 +51,43 @@ async function idsWith(
   return found.slice(0, most);
 }
 
+/** The same for deleted agents. Revisions are kept under a hash, so only the trail has their ids. */
+async function deletedIdsWith(
+  { agents, scope, core }: Call,
+  text: string,
+  cursor = '',
+): Promise<string[]> {
+  const { entries } = await core.audit(scope, { type: 'config.write', limit: 1000 });
+  const emptied = entries.flatMap(({ agent, configHash }) =>
+    agent && configHash === EMPTY_HASH ? agents.idOf(agent) : [],
+  );
+  const found: string[] = [];
+  for (const id of [...new Set(emptied)].sort()) {
+    const fits = isAgentId(id) && id > cursor && id.toLowerCase().includes(text.toLowerCase());
+    // A file that does not parse is there all the same.
+    if (fits && !(await agents.snapshot(scope, id).catch(() => true))) found.push(id);
+  }
+  return found;
+}
+
 export const agentRoutes = [
   route({
     method: 'get',
     path: '/agents',
     summary: 'List the agents',
-    query: paging.extend({ q: z.string().optional().describe('Part of the id, in any case') }),
+    query: paging.extend({
+      q: z.string().optional().describe('Part of the id, in any case'),
+      deleted: z
+        .stringbool()
+        .optional()
+        .describe('Instead, those deleted in the last 1,000 writes'),
+    }),
     responses: {
       200: shapes.agentPage,
     },
     async handle(call) {
-      const { limit, cursor, q = '' } = call.query;
-      const ids = await idsWith(call, q.trim(), cursor, limit + 1);
+      const { limit, cursor, q = '', deleted } = call.query;
+      const ids = await (deleted ? deletedIdsWith : idsWith)(call, q.trim(), cursor, limit + 1);
       const agents = await Promise.all(ids.slice(0, limit).map((id) => summaryOf(call, id)));
       return { agents, nextCursor: ids.length > limit ? ids[limit - 1] : undefined };
     },
@@ -104,7 +130,12 @@ export const agentRoutes = [
     summary:
       'Verify every server of an agent, and report drift. ' +
       '`accept` takes the present tools as known',
-    body: z.object({ accept: z.boolean().optional() }).optional(),
+    body: z
+      .object({
+        accept: z.boolean().optional(),
+        server: z.string().optional().describe('Only this one, with its details'),
+      })
+      .optional(),
     responses: { 200: shapes.agentReport },
     async handle(call) {
       const context = await existingAgent(call);

@@ -1,0 +1,81 @@
+import type { JSX } from 'preact';
+import { INSTRUCTIONS, isPrompt, PROMPT, RESOURCES } from '../mcp/part-names.js';
+import { Badge, count } from './parts.js';
+import type { Report } from './types.js';
+
+type Details = NonNullable<Report['details']>;
+type Access = Details['tools'][number]['access'];
+
+const MARKS = {
+  free: ['good', 'free'],
+  approval: ['warn', 'with approval'],
+  hidden: ['plain', 'blocked'],
+  denied: ['bad', 'denied by policy'],
+  withheld: ['bad', 'withheld'],
+} as const;
+
+const PARTS = new Map([
+  [INSTRUCTIONS, 'Instructions'],
+  [RESOURCES, 'Resources'],
+  ['@code', 'Code'],
+]);
+
+/** What a person calls a tool, or a part that is pinned like one. */
+export const labelOf = (name: string): string =>
+  isPrompt(name) ? `Prompt ${name.slice(PROMPT.length)}` : (PARTS.get(name) ?? name);
+
+function Mark({ access }: { access: Access }): JSX.Element {
+  const [tone, words] = MARKS[access];
+  return <Badge tone={tone}>{words}</Badge>;
+}
+
+/** What may run at a server that answered. It only counts what `access` says. */
+export function Offers({
+  details: { tools, parts },
+  listed,
+}: {
+  details: Details;
+  listed: { name: string }[];
+}): JSX.Element {
+  const names = new Set(listed.map(({ name }) => name));
+  const present = tools.filter(({ name }) => names.has(name));
+  const number = (wanted: string): number =>
+    present.filter(({ access }) => access === wanted).length;
+  const figures = [
+    `${count(number('free') + number('approval'), 'tool')} of ${present.length} allowed`,
+    ...Object.entries(MARKS).map(([access, [, words]]) => {
+      const isShown = access === 'free' || access === 'approval' || number(access) > 0;
+      return isShown && `${number(access)} ${words}`;
+    }),
+    tools.length > present.length && `${tools.length - present.length} gone`,
+  ];
+  return (
+    <>
+      <details>
+        <summary>{figures.filter(Boolean).join(' · ')}</summary>
+        <ul class="offers">
+          {tools.map(({ name, access, reason }) => (
+            <li key={name}>
+              <code>{name}</code> {names.has(name) ? <Mark access={access} /> : <Badge>gone</Badge>}{' '}
+              <span class="muted">{reason}</span>
+            </li>
+          ))}
+        </ul>
+      </details>
+      {parts.length > 0 && (
+        <details>
+          <summary>Instructions, prompts and resources</summary>
+          <ul class="offers">
+            {parts.map(({ name, access, text, accepted }) => (
+              <li key={name}>
+                <strong>{labelOf(name)}</strong> {access !== 'free' && <Mark access={access} />}{' '}
+                {!accepted && <Badge tone="warn">not accepted</Badge>}
+                <p class="muted">{text}</p>
+              </li>
+            ))}
+          </ul>
+        </details>
+      )}
+    </>
+  );
+}
