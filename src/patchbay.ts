@@ -139,7 +139,7 @@ export function createPatchbay(options: PatchbayOptions = {}): Patchbay {
       // Without a user, the whole scope would go.
       if (!given?.user) throw invalidInput('eraseUser needs a "user".');
       const { scope, user } = contextFor(given);
-      const { eraseOwner } = await import('./credentials/erase-user.js');
+      const { eraseOwner } = await import('./erase.js');
       return eraseOwner(core, { scope, user }, { dryRun: given.dryRun });
     },
     close: core.close,

@@ -6,6 +6,7 @@ import { useAction, useLoad } from './hooks.js';
 import { Badge, Field, Notice, Problem, When } from './parts.js';
 import { SchemaFields, valuesOf } from './schema-fields.js';
 import type { Need, PersonRequest } from './types.js';
+import { inPlainWords } from './wording.js';
 
 const YES: Record<string, string> = { consent: 'Agree', approval: 'Run it once' };
 
@@ -52,7 +53,9 @@ export function RequestCard({
   answered(): void;
   declined?(): void;
 }): JSX.Element {
-  const { id, kind, agent, message, purpose, createdAt, options = [], allowMultiple } = request;
+  const { id, kind, agent, purpose, createdAt, options = [], allowMultiple } = request;
+  // Any other message quotes what would run, which must stay as it is.
+  const message = kind === 'credential' ? inPlainWords(request.message) : request.message;
   const [values, setValues] = useState<string[]>([]);
   const { run, error } = useAction();
   const [own, setOwn] = useState<PersonRequest>();

@@ -1,8 +1,15 @@
 import { ENVIRONMENT, kindOf, sameType } from '../config/credential-kinds.js';
+import { validEntries } from '../config/servers.js';
 import type { Caller, Context } from '../context/context.js';
 import type { Binding } from '../context/credential.js';
 import type { ChoiceQuestion, CredentialQuestion, Question, Reply } from '../context/questions.js';
-import { sharesOrigin, showBinding, urlBinding } from '../credentials/binding.js';
+import {
+  bindingOf,
+  identityOf,
+  sharesOrigin,
+  showBinding,
+  urlBinding,
+} from '../credentials/binding.js';
 import {
   addCredential,
   bindCredential,
@@ -64,6 +71,13 @@ async function assertMayChoose(
   }
 }
 
+/** A new credential is named after the agent's server that it is for, if there is one yet. */
+async function serverNameFor({ config }: Context, binding?: Binding): Promise<string | undefined> {
+  if (!binding) return undefined;
+  const entries = validEntries((await config.read().catch(ignore)) ?? {});
+  return entries.find((entry) => identityOf(bindingOf(entry)) === identityOf(binding))?.name;
+}
+
 /** Chooses, replaces or adds a credential, as the answer says, and returns its id. */
 async function acceptCredential(
   context: Context,
@@ -102,7 +116,12 @@ async function acceptCredential(
   }
   const added = await addCredential(
     context,
-    { type, name, secret, personal: question.personal },
+    {
+      type,
+      name: name ?? (await serverNameFor(context, binding)),
+      secret,
+      personal: question.personal,
+    },
     binding,
   );
   return added.id;

@@ -1,4 +1,3 @@
-import { deleteRecords } from '../write/prune.js';
 import type { RecordKey, Store } from './store.js';
 
 export interface Removed {
@@ -24,4 +23,14 @@ export async function removeRecords(
     await deleteRecords(store, keys);
   }
   return { records };
+}
+
+const BATCH_SIZE = 500;
+
+/** In batches, so that other writers get their turn. */
+export async function deleteRecords(store: Store, keys: readonly RecordKey[]): Promise<void> {
+  for (let start = 0; start < keys.length; start += BATCH_SIZE) {
+    const batch = keys.slice(start, start + BATCH_SIZE);
+    await store.commit(batch.map((key) => ({ ...key, value: null })));
+  }
 }

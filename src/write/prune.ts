@@ -106,11 +106,3 @@ export async function oldAudit(store: Store, rule: PruneRule): Promise<RecordKey
   }
   return keys;
 }
-
-/** In batches, so that other writers get their turn. */
-export async function deleteRecords(store: Store, keys: readonly RecordKey[]): Promise<void> {
-  for (let start = 0; start < keys.length; start += BATCH_SIZE) {
-    const batch = keys.slice(start, start + BATCH_SIZE);
-    await store.commit(batch.map((key) => ({ ...key, value: null })));
-  }
-}

@@ -1,4 +1,4 @@
-import { eraseOwner } from '../../credentials/erase-user.js';
+import { eraseOwner } from '../../erase.js';
 import { toTime } from '../../store/audit/read.js';
 import { backUp, restoreBackup } from '../../store/backup.js';
 import type { Removal, Removed } from '../../store/remove.js';

@@ -18,7 +18,9 @@ const MOVED = 'The server has another address now, so your choices for the old o
 export function EditServer({ agent, name: asked }: { agent: string; name: string }): JSX.Element {
   const { value, error, loading, reload } = useLoad(async (signal) => {
     const config = await readServers(agent);
-    return { config, report: await healthOf(agent, config.etag, signal) };
+    // One that was renamed meanwhile is found among all of them.
+    const only = config.servers.find((each) => each.name === asked)?.name;
+    return { config, report: await healthOf(agent, config.etag, signal, only) };
   });
   const { entry, draft, resumed, keep } = useServerDraft<Choices>(
     ['tools', agent],

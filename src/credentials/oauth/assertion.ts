@@ -10,7 +10,6 @@ import { quote } from '../../system/text.js';
 import { readValue } from '../secret.js';
 import type { Discovery } from './discovery.js';
 import { loginFailure } from './discovery.js';
-import type { OAuthSecret } from './tokens.js';
 
 export type IdentityProvider = {
   issuer: string;
@@ -18,6 +17,8 @@ export type IdentityProvider = {
   clientSecret?: SecretValue;
   idToken: SecretValue;
 };
+
+type Assertions = { assertion?: SecretValue; identityProvider?: IdentityProvider };
 
 /** The SDK's discovery insists on fields that only a login in a browser needs. */
 async function tokenEndpointOf(http: Http, issuer: string): Promise<string> {
@@ -40,7 +41,7 @@ export async function grantOf(
   { server, scope, url }: Discovery & { url: string },
   secrets: string[],
 ): Promise<Record<string, string>> {
-  const { assertion, identityProvider } = credential.secret as OAuthSecret;
+  const { assertion, identityProvider } = credential.secret as Assertions;
   function read(value: SecretValue): string {
     const text = readValue(value, credential);
     secrets.push(text);

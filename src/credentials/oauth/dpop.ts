@@ -5,7 +5,6 @@ import { DpopSession, generateDpopKeyPair, withDpop } from '@modelcontextprotoco
 import { ignore } from '../../system/async.js';
 import type { Fetch } from '../../system/fetch.js';
 import { own } from '../../system/json.js';
-import type { AuthorizationServer } from './discovery.js';
 
 /** Kept with the credential, since its refresh token is bound to the key too. */
 export type DpopKey = { jwk: webcrypto.JsonWebKey; thumbprint: string };
@@ -22,7 +21,7 @@ export function takesDpop(challenge: Response, resourceMetadata: unknown): boole
   return isRequired || /(^|,)\s*dpop(\s|,|$)/i.test(schemes);
 }
 
-export async function newKeyFor(server: AuthorizationServer): Promise<DpopKey | undefined> {
+export async function newKeyFor(server: { dpop?: boolean }): Promise<DpopKey | undefined> {
   if (!server.dpop) return undefined;
   const { privateKey, thumbprint } = await generateDpopKeyPair({ alg: ALG, extractable: true });
   return { jwk: await crypto.subtle.exportKey('jwk', privateKey), thumbprint };

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { eraseOwner } from '../../credentials/erase-user.js';
+import { eraseOwner } from '../../erase.js';
 import * as shapes from '../person-shapes.js';
 import { route } from '../route.js';
 

@@ -4,7 +4,8 @@ import type { Removal, Removed } from '../store/remove.js';
 import { removeRecords } from '../store/remove.js';
 import { type DumpedRecord, type RecordKey, type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { own, parseJsonOr } from '../system/json.js';
-import { type Owner, personalPrefix } from './owner.js';
+import type { Owner } from './credentials/owner.js';
+import { personalPrefix } from './credentials/owner.js';
 
 const fieldOf = ({ value }: DumpedRecord, field: string): unknown =>
   own(own(parseJsonOr(value), 'data'), field);
