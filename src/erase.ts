@@ -1,11 +1,11 @@
-import type { Core } from '../core.js';
-import { allRecords } from '../store/records.js';
-import type { Removal, Removed } from '../store/remove.js';
-import { removeRecords } from '../store/remove.js';
-import { type DumpedRecord, type RecordKey, type Store, SYSTEM_SCOPE } from '../store/store.js';
-import { own, parseJsonOr } from '../system/json.js';
+import type { Core } from './core.js';
 import type { Owner } from './credentials/owner.js';
 import { personalPrefix } from './credentials/owner.js';
+import { allRecords } from './store/records.js';
+import type { Removal, Removed } from './store/remove.js';
+import { removeRecords } from './store/remove.js';
+import { type DumpedRecord, type RecordKey, type Store, SYSTEM_SCOPE } from './store/store.js';
+import { own, parseJsonOr } from './system/json.js';
 
 const fieldOf = ({ value }: DumpedRecord, field: string): unknown =>
   own(own(parseJsonOr(value), 'data'), field);

@@ -1,5 +1,4 @@
 import type { JSX } from 'preact';
-import { entryNamed } from '../cli/cli.js';
 import { serverPointer } from './api.js';
 import { Notice } from './parts.js';
 import { listed } from './summary.js';
@@ -7,6 +6,12 @@ import type { Entry, Operation, Report } from './types.js';
 
 const LISTS = ['toolFilter', 'approval'] as const;
 type List = (typeof LISTS)[number];
+
+function entryNamed(servers: Entry[], name: string): Entry {
+  const entry = servers.find((each) => each.name === name);
+  if (!entry) throw new Error(`This agent has no server "${name}".`);
+  return entry;
+}
 
 function namesIn(entry: Entry, field: List): string[] {
   const list = entry[field];

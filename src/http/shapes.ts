@@ -152,7 +152,6 @@ const drift = z.object({
   withheld: texts.optional(),
 });
 const access = z.enum(['free', 'approval', 'hidden', 'denied', 'withheld']);
-const access = z.enum(['free', 'approval', 'hidden', 'denied', 'withheld']);
 
 const toolAccess = z.array(z.object({ name: z.string(), access, reason: text }));
 

@@ -1,4 +1,5 @@
 import { defineTable } from '../store/records.js';
+import { deleteRecords } from '../store/remove.js';
 import { DEFAULT_SCOPE, type Store, SYSTEM_SCOPE } from '../store/store.js';
 import { invalidInput } from '../system/errors.js';
 import type { OnEvent } from '../system/events.js';
@@ -30,7 +31,7 @@ async function sweep(store: Store, { historyDays, auditDays }: Retention): Promi
   const id = JSON.stringify([historyDays, auditDays]);
   if (await table.get(id)) return;
   if (!(await table.put(id, true, { ifVersion: null, ttlMs: HOUR_MS }))) return;
-  const { deleteRecords, oldAudit, oldHistory } = await import('./prune.js');
+  const { oldAudit, oldHistory } = await import('./prune.js');
   if (auditDays) await deleteRecords(store, await oldAudit(store, { before: daysAgo(auditDays) }));
   if (!historyDays) return;
   await deleteRecords(store, await oldHistory(store, { before: daysAgo(historyDays) }));
