@@ -1,6 +1,10 @@
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ResourceList } from '../http/client/contract.js';
 import { INSTRUCTIONS, isPrompt, PROMPT, RESOURCES } from '../mcp/part-names.js';
-import { Badge, count } from './parts.js';
+import { apiUntil } from './api.js';
+import { useLoad } from './hooks.js';
+import { Badge, count, Problem } from './parts.js';
 import type { Report } from './types.js';
 
 type Details = NonNullable<Report['details']>;
@@ -29,14 +33,34 @@ function Mark({ access }: { access: Access }): JSX.Element {
   return <Badge tone={tone}>{words}</Badge>;
 }
 
+function Resources({ path }: { path: string }): JSX.Element {
+  const { value, error } = useLoad((signal) =>
+    apiUntil<ResourceList>(signal, 'GET', `${path}/resources`),
+  );
+  return (
+    <>
+      <Problem error={error} />
+      {value?.resources.map(({ name, uri }) => (
+        <p key={uri} class="muted">
+          {name} <code>{uri}</code>
+        </p>
+      ))}
+    </>
+  );
+}
+
 /** What may run at a server that answered. It only counts what `access` says. */
 export function Offers({
   details: { tools, parts },
   listed,
+  path,
 }: {
+  /** The server's, in the API. */
+  path: string;
   details: Details;
   listed: { name: string }[];
 }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
   const names = new Set(listed.map(({ name }) => name));
   const present = tools.filter(({ name }) => names.has(name));
   const number = (wanted: string): number =>
@@ -63,7 +87,7 @@ export function Offers({
         </ul>
       </details>
       {parts.length > 0 && (
-        <details>
+        <details onToggle={(event) => setOpen(event.currentTarget.open)}>
           <summary>Instructions, prompts and resources</summary>
           <ul class="offers">
             {parts.map(({ name, access, text, accepted }) => (
@@ -71,6 +95,7 @@ export function Offers({
                 <strong>{labelOf(name)}</strong> {access !== 'free' && <Mark access={access} />}{' '}
                 {!accepted && <Badge tone="warn">not accepted</Badge>}
                 <p class="muted">{text}</p>
+                {isOpen && name === RESOURCES && access === 'free' && <Resources path={path} />}
               </li>
             ))}
           </ul>

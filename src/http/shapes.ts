@@ -306,6 +306,10 @@ const auditEntry = z.looseObject({
 
 export const auditPage = z.object({ entries: z.array(auditEntry), nextCursor: text });
 
+export const resourceList = z.object({
+  resources: z.array(z.object({ name: z.string(), uri: z.string().describe('Or its template') })),
+});
+
 export const toolList = z.object({
   tools: z.array(
     z.object({

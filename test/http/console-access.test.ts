@@ -65,7 +65,7 @@ needs('chromium').describe("an agent's page", () => {
     expect(await page.locator('del, ins').allTextContents()).toEqual(['brief', 'nosy']);
     await page.getByText('Instructions, prompts and resources').click();
     await see(/^Prompt simple/);
-    await see('The server offers resources.', 'offers');
+    await see(/^demo:\/\/resource\/static/, 'offers');
     await press('Accept find of desk');
     await page.getByRole('article', { name: 'desk' }).getByText('healthy').waitFor();
     const { servers } = (await api.get('/agents/help/access?offline=true')).body;

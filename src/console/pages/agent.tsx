@@ -72,7 +72,11 @@ function ServerCard({
       {failure?.code === 'auth_rejected' && <a href={link('credentials')}>Renew its credential</a>}
       {its?.ok && details && (
         <>
-          <Offers details={details} listed={its.tools} />
+          <Offers
+            details={details}
+            listed={its.tools}
+            path={`${agentPath(agent)}/servers/${encodeURIComponent(entry.name)}`}
+          />
           <Warnings warnings={details.breaches.map((message) => ({ message }))} />
         </>
       )}

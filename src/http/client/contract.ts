@@ -35,6 +35,7 @@ export type RequestLink = z.output<typeof person.requestLink>;
 export type Login = z.output<typeof person.login>;
 export type StartedLogin = z.output<typeof person.startedLogin>;
 export type StreamedEvent = z.output<typeof person.event>;
+export type ResourceList = z.output<typeof shapes.resourceList>;
 export type ToolList = z.output<typeof shapes.toolList>;
 export type ToolCall = z.output<typeof shapes.toolCall>;
 export type ToolResult = z.output<typeof shapes.toolResult>;

@@ -106,6 +106,8 @@ export function createClient(options: CreateClientOptions) {
         post<api.CheckReport>(`${agent(id)}/check`, body, call),
       tools: (id: string, name: string, call?: Cancellable) =>
         get<api.ToolList>(`${server(id, name)}/tools`, call),
+      resources: (id: string, name: string, call?: Cancellable) =>
+        get<api.ResourceList>(`${server(id, name)}/resources`, call),
       /** Give `approved` only once the person has confirmed this very call. */
       call: (id: string, name: string, body: api.ToolCall, call?: Cancellable) =>
         post<api.ToolResult>(`${server(id, name)}/call`, body, call),

@@ -88,6 +88,23 @@ export const serverToolRoutes = [
       })),
   }),
   route({
+    method: 'get',
+    path: '/agents/{id}/servers/{server}/resources',
+    summary: 'The resources that an agent may read at one server',
+    responses: { 200: shapes.resourceList },
+    handle: (call) =>
+      withTools(call, async (agent) => {
+        const list = await agent.resources.list(call.params.server);
+        if (!list.ok) throw new PatchbayError(list.code, list.error);
+        return {
+          resources: [
+            ...list.resources.map(({ name, uri }) => ({ name, uri })),
+            ...list.templates.map(({ name, uriTemplate }) => ({ name, uri: uriTemplate })),
+          ],
+        };
+      }),
+  }),
+  route({
     method: 'post',
     path: '/agents/{id}/servers/{server}/call',
     summary: 'Call one allowed tool as the agent would. A call that fails is a 200 too',
