@@ -183,6 +183,7 @@ export async function planEject(
   project: Project,
   leaving: Leaving[],
 ): Promise<Ejection[]> {
+  if (leaving.length === 0) return [];
   const files = new Map<string, Client>();
   for (const client of project.clients.map(clientNamed)) {
     const file = projectFileOf(client, project.root);
