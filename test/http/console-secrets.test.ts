@@ -121,7 +121,10 @@ needs('chromium').describe('secrets in the console', () => {
       createdAt,
       schema: { properties },
     };
-    const requests = [request, { ...APPROVAL, id: 'a', createdAt }].map((each) => ({ ...each, status: 'pending' }));
+    const requests = [request, { ...APPROVAL, id: 'a', createdAt }].map((each) => ({
+      ...each,
+      status: 'pending',
+    }));
     await page.route('**/v1/requests', (route) => route.fulfill({ json: { requests } }));
     await signIn('requests');
     await page.getByLabel('Seats').fill('3');

@@ -189,29 +189,27 @@ test('init imports and pins, and a second run accepts no changed tool', async ()
   expect((await cli.run('call local read')).code).toBe(0);
 });
 
-test('init says what runs without approval, and the command that it names mends that', async () => {
+test('init adds no approval, and update adds one', async () => {
   const server = await mcpServer();
   const cli = project({ '.mcp.json': { mcpServers: { crm: { type: 'http', url: server.url } } } });
-  const [step] = (await cli.json('init')).next;
-  const [, command] = /2 tools not marked read-only .*`patchbay (.*)`/.exec(step);
-  await cli.run(command.replaceAll("'", ''));
+  await cli.run('init');
+  expect(cli.servers()[0].approval).toBeUndefined();
+  await cli.run('update crm --approval @writes');
   expect(cli.servers()[0].approval).toEqual({ mode: 'selected', tools: ['write', 'erase'] });
   await cli.run('update crm --approval none');
   expect(cli.servers()[0].approval).toBeUndefined();
 });
 
-test('init says what should not be committed as it is', async () => {
+test('init writes neither this folder nor a secret into the agent', async () => {
   const servers = {
     here: { command: 'node', args: ['${workspaceFolder}/server.js'] },
     keyed: { url: `https://crm.example/mcp?apiKey=${MARKER}` },
   };
   const cli = project({ '.vscode/mcp.json': { servers } });
-  const steps = (await cli.json('init --no-verify')).next.join('\n');
-  expect(steps).toContain('`patchbay update here --approval all`');
-  expect(steps.match(/^"\w+" (names this folder|seems to hold a secret)/gm)).toEqual([
-    '"here" names this folder',
-    '"keyed" seems to hold a secret',
-  ]);
+  await cli.run('init --no-verify');
+  expect(cli.servers().map(({ name }) => name)).toEqual(['here', 'keyed']);
+  expect(cli.read()).not.toContain(cli.dir);
+  expect(cli.read()).not.toContain(MARKER);
 });
 
 test("--policy and the project's both hold, for every command", async () => {
