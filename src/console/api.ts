@@ -86,3 +86,6 @@ export async function readServers(agent: string): Promise<{ servers: Entry[]; et
     : [];
   return { servers, etag: response.headers.get('etag') ?? '' };
 }
+
+export const serverPath = (agent: string, name: string): string =>
+  `${agentPath(agent)}/servers/${encodeURIComponent(name)}`;

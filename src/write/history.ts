@@ -208,7 +208,7 @@ function restrictionsOf(raw: unknown): RestrictionChange['before'] | undefined {
   );
 }
 
-export function restrictionChanges(deltas: readonly Delta[]): RestrictionChange[] {
+function restrictionChanges(deltas: readonly Delta[]): RestrictionChange[] {
   return deltas.flatMap((delta) => {
     if ('key' in delta || !delta.before || !delta.after) return [];
     const [before, after] = [restrictionsOf(delta.before), restrictionsOf(delta.after)];

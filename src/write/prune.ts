@@ -14,7 +14,7 @@ export interface PruneRule {
 }
 
 const PAGE_SIZE = 50;
-const BATCH_SIZE = 500;
+const KEYS_PER_PAUSE = 500;
 /** Sorts after every character of a revision's id. */
 const LAST = '~';
 
@@ -101,7 +101,7 @@ export async function oldAudit(store: Store, rule: PruneRule): Promise<RecordKey
     for await (const { id, data } of auditEntries({ store, scope }).all()) {
       if (id >= before) break;
       if (agent !== undefined && data.agent !== agent) continue;
-      if (keys.push({ scope, kind: 'audit', id }) % BATCH_SIZE === 0) await breathe();
+      if (keys.push({ scope, kind: 'audit', id }) % KEYS_PER_PAUSE === 0) await breathe();
     }
   }
   return keys;

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { agentPath, api, readServers, serverPointer } from '../api.js';
+import { agentPath, api, readServers, serverPath, serverPointer } from '../api.js';
 import { ChangedTools } from '../changed-tools.js';
 import { Age, Diagnosis, Drift, forgetHealth, HealthBadge, useHealth } from '../health.js';
 import { go, link, useAction, useLoad } from '../hooks.js';
@@ -72,11 +72,7 @@ function ServerCard({
       {failure?.code === 'auth_rejected' && <a href={link('credentials')}>Renew its credential</a>}
       {its?.ok && details && (
         <>
-          <Offers
-            details={details}
-            listed={its.tools}
-            path={`${agentPath(agent)}/servers/${encodeURIComponent(entry.name)}`}
-          />
+          <Offers details={details} listed={its.tools} path={serverPath(agent, name)} />
           <Warnings warnings={details.breaches.map((message) => ({ message }))} />
         </>
       )}

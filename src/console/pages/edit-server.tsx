@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { samePlace } from '../../config/renames.js';
 import type { ToolList } from '../../http/client/contract.js';
-import { agentPath, apiUntil, readServers } from '../api.js';
+import { apiUntil, readServers, serverPath } from '../api.js';
 import { DraftNotice, follow, noServer, useServerDraft } from '../drafts.js';
 import { Diagnosis, forgetHealth, healthOf } from '../health.js';
 import { go, link, useLoad } from '../hooks.js';
@@ -29,7 +29,7 @@ export function EditServer({ agent, name: asked }: { agent: string; name: string
   );
   const name = entry?.name ?? asked;
   const health = value?.report.servers.find((each) => each.name === name);
-  const path = `${agentPath(agent)}/servers/${encodeURIComponent(name)}`;
+  const path = serverPath(agent, name);
   const callable = useLoad(
     async (signal) => (health?.ok ? apiUntil<ToolList>(signal, 'GET', `${path}/tools`) : undefined),
     value,
